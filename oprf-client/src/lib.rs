@@ -1,0 +1,1 @@
+//! The client of darkmatter-oprf, a post-quantum, partially oblivious PRF.

@@ -1,0 +1,1 @@
+//! The PRF, keys, messages and bootstrap kernel of darkmatter-oprf.

@@ -1,0 +1,1 @@
+//! The server of darkmatter-oprf, a post-quantum, partially oblivious PRF.

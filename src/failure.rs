@@ -1,0 +1,38 @@
+//! Failures of the command, sorted by exit status.
+
+use std::process::ExitCode;
+
+/// What every subcommand returns.
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+/// An error with the exit status that scripts rely on. `?` gives status 4.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    status: Status,
+    error: anyhow::Error,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Status {
+    BadInput = 2,
+    Other = 4,
+}
+
+impl Failure {
+    /// The user's arguments or input are at fault.
+    pub(crate) fn bad_input(error: impl Into<anyhow::Error>) -> Self {
+        Self { status: Status::BadInput, error: error.into() }
+    }
+
+    /// Prints the error with its causes, and gives the exit status.
+    pub(crate) fn report(&self) -> ExitCode {
+        eprintln!("error: {:#}", self.error);
+        ExitCode::from(self.status as u8)
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self { status: Status::Other, error: error.into() }
+    }
+}

@@ -1,0 +1,1 @@
+//! Relations, proof hooks and proofs for darkmatter-oprf.
