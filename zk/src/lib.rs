@@ -1,1 +1,3 @@
 //! Relations, proof hooks and proofs for darkmatter-oprf.
+
+pub mod ligero;

@@ -1,0 +1,93 @@
+//! Zero-knowledge Ligero with several commitment phases, for any statement.
+//!
+//! It is hash-based and has no set-up. A [`Layout`] declares integers of known range and triples
+//! with x·y = z, phase by phase. Each phase ends with a challenge, on which later values and all
+//! equations may depend. Equations hold over the integers: [`Constraints`] refuses one that could
+//! wrap round the field. `docs/proofs.md` has the parameters and the security arguments.
+//!
+//! # Example
+//!
+//! Knowing two 16-bit factors of a number, neither of them 1:
+//!
+//! ```
+//! use oprf_zk::ligero::{Constraints, Layout, Prover, Verifier};
+//!
+//! let mut layout = Layout::new();
+//! let factors = layout.integers(2, 2, 16);
+//! let product = layout.products(1).at(0);
+//! let constrain = |constraints: &mut Constraints| {
+//!     let n = constraints.multiply("factors", product, factors.at(0), factors.at(1));
+//!     constraints.equation("result").plus(1, n).equals(60_491)
+//! };
+//!
+//! let mut prover = Prover::new(&layout, b"factors of 60491", &mut rand::rng());
+//! prover.set_each(factors, &[241, 251]);
+//! prover.set_product(product, 241, 251);
+//! let proof = prover.finish(constrain)?;
+//!
+//! assert_eq!(proof.len(), layout.proof_len());
+//! Verifier::new(&layout, b"factors of 60491", &proof)?.finish(constrain)?;
+//! # Ok::<(), oprf_zk::ligero::Error>(())
+//! ```
+
+pub(crate) mod code;
+mod commitment;
+mod constraints;
+pub(crate) mod field;
+mod layout;
+mod merkle;
+mod proof;
+pub(crate) mod prover;
+mod shape;
+#[cfg(test)]
+mod tests;
+pub(crate) mod transcript;
+mod verifier;
+
+pub use constraints::{Constraints, Equation};
+pub use layout::{Integer, Integers, Layout, Product, Products};
+pub use prover::Prover;
+pub use verifier::Verifier;
+
+/// Why a proof could not be made, or was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The witness breaks a constraint, so the prover made no proof.
+    #[error("the witness breaks the constraints named \"{family}\"")]
+    Unsatisfied {
+        /// The equations' family, or `ranges` for a value outside its range.
+        family: &'static str,
+    },
+    /// An equation is too large to mean the same in the field as over the integers.
+    #[error(
+        "an equation of \"{family}\" could wrap round the field; narrow its ranges or split it"
+    )]
+    Wraps {
+        /// The equation's family.
+        family: &'static str,
+    },
+    /// The proof has the wrong length for the layout.
+    #[error("the proof has {found} bytes, but one for this statement has {expected}")]
+    Length {
+        /// The layout's proof length.
+        expected: usize,
+        /// The length given.
+        found: usize,
+    },
+    /// A number in the proof is not below the field's modulus.
+    #[error("the proof holds a number outside the field")]
+    Encoding,
+    /// A column is not the committed one. This is also how another statement's proof fails.
+    #[error("the proof is for another statement, or was altered")]
+    Opening,
+    /// The committed rows are not codewords.
+    #[error("the proof's rows are not codewords")]
+    ProximityTest,
+    /// The committed values break an equation.
+    #[error("the proof's values break an equation")]
+    LinearTest,
+    /// A committed value is outside its range, or a product is wrong.
+    #[error("the proof's values break a range or a product")]
+    QuadraticTest,
+}

@@ -1,0 +1,125 @@
+//! A layout cut into rows, and the challenges that both sides derive for it.
+
+use std::ops::Range;
+
+use super::code::{DIMENSIONS, EXPANSION, QUERIES};
+use super::field::{Cubic, DEGREE};
+use super::layout::{Layout, Variable};
+use super::merkle::{CAP, HASH_LEN, path_len};
+use super::proof::{ELEMENT_LEN, Responses};
+use super::transcript::{Stream, Transcript};
+
+/// One mask row over the extension for each of the three tests. They end the last phase.
+pub(super) const MASK_ROWS: usize = 3 * DEGREE;
+
+#[derive(Clone)]
+pub(super) struct Shape {
+    pub(super) dimension: usize,
+    /// For each phase, the rows of each kind of variable.
+    sections: Vec<[Range<usize>; 4]>,
+    /// The number of witness rows in all phases.
+    pub(super) rows: usize,
+}
+
+/// Three rows with x·y = z at every witness. A row of bits is all three.
+pub(super) type Gate = [usize; 3];
+
+/// The verifier's choices for the three tests.
+pub(super) struct TestChallenges {
+    pub(super) rows: Vec<Cubic>,
+    pub(super) equations: Stream,
+    pub(super) gates: Vec<Cubic>,
+}
+
+impl Shape {
+    /// The shape with the shortest proof.
+    pub(super) fn smallest(layout: &Layout) -> Self {
+        let shapes = DIMENSIONS.into_iter().map(|dimension| Self::new(layout, dimension));
+        shapes.min_by_key(Self::proof_len).expect("there are dimensions")
+    }
+
+    fn new(layout: &Layout, dimension: usize) -> Self {
+        let mut rows = 0;
+        let mut take = |variables: usize| {
+            let start = rows;
+            rows += variables.div_ceil(dimension - QUERIES);
+            start..rows
+        };
+        let phases = layout.phases.iter();
+        let sections =
+            phases.map(|n| [n.bits, n.products, n.products, n.products].map(&mut take)).collect();
+        Self { dimension, sections, rows }
+    }
+
+    /// The number of witnesses in a row.
+    pub(super) fn width(&self) -> usize {
+        self.dimension - QUERIES
+    }
+
+    pub(super) fn columns(&self) -> usize {
+        EXPANSION * self.dimension
+    }
+
+    pub(super) fn phases(&self) -> usize {
+        self.sections.len()
+    }
+
+    pub(super) fn witness_rows(&self, phase: usize) -> Range<usize> {
+        let [first, .., last] = &self.sections[phase];
+        first.start..last.end
+    }
+
+    /// The number of values under a leaf of a phase's tree.
+    pub(super) fn column_len(&self, phase: usize) -> usize {
+        let masks = if phase + 1 == self.phases() { MASK_ROWS } else { 0 };
+        self.witness_rows(phase).len() + masks
+    }
+
+    /// Where a variable lies when all rows' witnesses are laid end to end.
+    pub(super) fn position(&self, variable: Variable) -> usize {
+        self.sections[variable.phase][variable.kind as usize].start * self.width() + variable.index
+    }
+
+    pub(super) fn gates(&self) -> Vec<Gate> {
+        let mut gates = Vec::new();
+        for [bits, x, y, z] in &self.sections {
+            gates.extend(bits.clone().map(|row| [row; 3]));
+            gates.extend((0..x.len()).map(|i| [x.start + i, y.start + i, z.start + i]));
+        }
+        gates
+    }
+
+    pub(super) fn proof_len(&self) -> usize {
+        let tree = (CAP + QUERIES * (1 + path_len(self.columns()))) * HASH_LEN;
+        let columns = QUERIES * (self.rows + MASK_ROWS) * ELEMENT_LEN;
+        self.phases() * tree + columns + Responses::encoded_len(self)
+    }
+
+    pub(super) fn transcript(&self, statement: &[u8]) -> Transcript {
+        let mut transcript = Transcript::new("dmoprf-v1 ligero");
+        let sections = self.sections.iter().flatten().map(Range::len);
+        let numbers = [self.dimension, EXPANSION, QUERIES].into_iter().chain(sections);
+        let bytes: Vec<u8> = numbers.flat_map(|n| (n as u64).to_le_bytes()).collect();
+        transcript.absorb("shape", &bytes);
+        transcript.absorb("statement", statement);
+        transcript
+    }
+
+    /// To be drawn once every phase is committed.
+    pub(super) fn test_challenges(&self, transcript: &Transcript) -> TestChallenges {
+        let stream = |label| Stream::new(transcript.challenge(label));
+        TestChallenges {
+            rows: stream("proximity").cubics(self.rows),
+            equations: stream("linear"),
+            gates: stream("quadratic").cubics(self.gates().len()),
+        }
+    }
+
+    /// Absorbs the responses, and draws the columns to open.
+    pub(super) fn queries(&self, transcript: &mut Transcript, responses: &Responses) -> Vec<usize> {
+        let mut bytes = Vec::with_capacity(Responses::encoded_len(self));
+        responses.write(self, &mut bytes);
+        transcript.absorb("responses", &bytes);
+        Stream::new(transcript.challenge("columns")).distinct_indices(QUERIES, self.columns())
+    }
+}

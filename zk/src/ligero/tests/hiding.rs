@@ -1,0 +1,145 @@
+//! What a proof shows of its witness. Each test also runs against provers that leave out one
+//! source of randomness, and must catch them.
+
+use std::collections::HashSet;
+
+use sha2::Digest;
+
+use super::*;
+use crate::ligero::merkle::leaf_hasher;
+use crate::ligero::proof::{Opening, Proof, holds_witness};
+
+/// One row of equal bits, whose weight is the statement. The masks have a phase to themselves.
+fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Shape, Proof) {
+    let mut layout = Layout::new();
+    let bits = layout.bits(370);
+    layout.next_phase();
+    let constrain =
+        |c: &mut Constraints| c.equation("sum").plus_each(&[1; 370], bits).equals(370 * bit);
+    let mut prover = Prover::new(&layout, b"", &mut rng(seed));
+    prover.sabotage = sabotage;
+    prover.set_each(bits, &[bit; 370]);
+    let bytes = prover.finish(constrain).unwrap();
+    Verifier::new(&layout, b"", &bytes).unwrap().finish(constrain).unwrap();
+    let shape = Shape::smallest(&layout);
+    let proof = Proof::from_bytes(&shape, &bytes).unwrap();
+    (shape, proof)
+}
+
+/// No word comes twice, and each byte position passes a chi-squared test on both nibbles.
+fn looks_uniform(words: &[u64]) -> bool {
+    let expected = words.len() as f64 / 16.0;
+    let nibble_is_flat = |nibble: u32| {
+        let mut counts = [0.0; 16];
+        words.iter().for_each(|word| counts[(word >> (4 * nibble)) as usize & 15] += 1.0);
+        // With 15 degrees of freedom, 65 is passed with probability 3·10^-8.
+        counts.iter().map(|count| (count - expected).powi(2) / expected).sum::<f64>() < 65.0
+    };
+    words.iter().collect::<HashSet<_>>().len() == words.len() && (0..16).all(nibble_is_flat)
+}
+
+/// The parts of a few proofs that do not look uniform.
+fn skewed_parts(bit: i64, sabotage: Sabotage) -> Vec<&'static str> {
+    let names = ["proximity", "linear", "quadratic", "witness columns", "mask columns", "salts"];
+    let mut parts = names.map(|_| Vec::new());
+    for seed in 0..4 {
+        let (shape, proof) = proof_of(bit, sabotage, seed);
+        for (test, response) in proof.responses.polynomials().into_iter().enumerate() {
+            let sent = |&(point, _): &(usize, _)| test != 2 || !holds_witness(&shape, point);
+            let values = response.iter().enumerate().filter(sent);
+            parts[test].extend(values.flat_map(|(_, value)| value.0).map(|e| e.value));
+        }
+        for (phase, opening) in proof.openings.iter().flat_map(|query| query.iter().enumerate()) {
+            parts[3 + phase].extend(opening.values.iter().map(|element| element.value));
+            parts[5].extend(opening.salt.as_chunks().0.iter().map(|&w| u64::from_le_bytes(w)));
+        }
+    }
+    names.into_iter().zip(parts).filter(|(_, words)| !looks_uniform(words)).map(|p| p.0).collect()
+}
+
+#[test]
+fn columns_and_responses_look_uniform_whatever_the_witness() {
+    for bit in [0, 1] {
+        assert_eq!(skewed_parts(bit, Sabotage::None), [""; 0]);
+    }
+}
+
+#[test]
+fn they_do_not_without_any_one_source_of_randomness() {
+    for (sabotage, parts) in [
+        (Sabotage::NoPadding, &["witness columns"][..]),
+        (Sabotage::NoSalts, &["salts"]),
+        (Sabotage::NoProximityMask, &["proximity", "mask columns"]),
+        (Sabotage::NoLinearMask, &["linear", "mask columns"]),
+        (Sabotage::NoQuadraticMask, &["mask columns"]),
+    ] {
+        assert_eq!(skewed_parts(0, sabotage), parts, "{sabotage:?}");
+    }
+}
+
+/// Plays a verifier who guesses that the row holds 370 zeros. The guess and the opened columns
+/// determine the row's polynomial, and so everything else that is not blinded.
+struct Guess {
+    shape: Shape,
+    code: Code,
+    proof: Proof,
+    queries: Vec<usize>,
+    gate_challenge: Cubic,
+}
+
+impl Guess {
+    fn new(bit: i64, sabotage: Sabotage) -> Self {
+        let (shape, proof) = proof_of(bit, sabotage, 7);
+        let mut transcript = shape.transcript(b"");
+        proof.caps.iter().for_each(|cap| transcript.absorb("commitment", cap.as_flattened()));
+        let gate_challenge = shape.test_challenges(&transcript).gates[0];
+        let queries = shape.queries(&mut transcript, &proof.responses);
+        Self { code: Code::new(shape.dimension), shape, proof, queries, gate_challenge }
+    }
+
+    /// Lagrange's formula. Only the opened columns have non-zero values.
+    fn row_at(&self, x: Element) -> Element {
+        use ark_poly::EvaluationDomain;
+
+        let opened = self.queries.iter().map(|&column| self.code.point(column));
+        let zeros = subgroup(self.shape.dimension).elements().take(self.shape.width());
+        let points: Vec<_> = opened.chain(zeros).collect();
+        let term = |(query, &point): (&Vec<Opening>, &Element)| {
+            let others = || points.iter().filter(|&&other| other != point);
+            let at = |x: Element| others().map(|&other| x - other).product::<Element>();
+            query[0].values[0] * at(x) / at(point)
+        };
+        self.proof.openings.iter().zip(&points).map(term).sum()
+    }
+
+    /// Hashes an opened column's neighbour under the salts that the proof shows.
+    fn confirmed_by_a_hash(&self) -> bool {
+        let query = (0..QUERIES).find(|&q| !self.queries.contains(&(self.queries[q] ^ 1))).unwrap();
+        let value = self.row_at(self.code.point(self.queries[query] ^ 1)).value.to_le_bytes();
+        let sibling = self.proof.openings[query][0].path[0];
+        let mut salts = self.proof.openings.iter().map(|query| &query[0].salt);
+        salts.any(|salt| leaf_hasher(salt).chain_update(value).finalize()[..] == sibling)
+    }
+
+    /// Predicts the quadratic response at a point that was not opened.
+    fn confirmed_by_the_quadratic_response(&self) -> bool {
+        let value = self.row_at(subgroup(2 * self.shape.dimension).group_gen);
+        let predicted = self.gate_challenge * (value * value - value);
+        self.proof.responses.quadratic[1] == predicted
+    }
+}
+
+#[test]
+fn the_salts_stop_a_guess_from_being_checked() {
+    assert!(!Guess::new(0, Sabotage::None).confirmed_by_a_hash());
+    assert!(Guess::new(0, Sabotage::NoSalts).confirmed_by_a_hash());
+    assert!(!Guess::new(1, Sabotage::NoSalts).confirmed_by_a_hash());
+}
+
+#[test]
+fn the_quadratic_mask_stops_a_guess_from_being_checked() {
+    let confirmed = |bit, sabotage| Guess::new(bit, sabotage).confirmed_by_the_quadratic_response();
+    assert!(!confirmed(0, Sabotage::None));
+    assert!(confirmed(0, Sabotage::NoQuadraticMask));
+    assert!(!confirmed(1, Sabotage::NoQuadraticMask));
+}

@@ -1,0 +1,212 @@
+//! Tests of the proof system on statements of their own, at the real code parameters.
+
+mod hiding;
+mod soundness;
+
+use chacha20::ChaCha20Rng;
+use rand_core::SeedableRng;
+
+use super::code::{Code, DIMENSIONS, EXPANSION, QUERIES, subgroup};
+use super::commitment::Polynomial;
+use super::field::{Cubic, Element, ONE, ZERO, dot};
+use super::merkle::Salt;
+use super::proof::Responses;
+use super::prover::Attempt;
+use super::shape::Shape;
+use super::transcript::Stream;
+use super::{Constraints, Error, Integer, Integers, Layout, Product, Prover, Verifier};
+
+/// A way in which a prover departs from the protocol.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Sabotage {
+    None,
+    NoPadding,
+    NoSalts,
+    NoProximityMask,
+    NoLinearMask,
+    NoQuadraticMask,
+    /// Commits to a polynomial of twice the degree.
+    HighDegree,
+    /// Alters the linear response so that it has the right sum.
+    ForgedSum,
+}
+
+impl Sabotage {
+    pub(super) fn phase(self, rows: &mut [Polynomial], salts: &mut [Salt]) {
+        match self {
+            Self::NoSalts => salts.fill([0; 32]),
+            Self::NoPadding => {
+                rows.iter_mut().for_each(|row| row.last_chunk_mut::<QUERIES>().unwrap().fill(ZERO));
+            }
+            Self::HighDegree => *rows[0] = rows[0].iter().flat_map(|&value| [value, ONE]).collect(),
+            _ => {}
+        }
+    }
+
+    pub(super) fn masks(self, masks: &mut Responses) {
+        match self {
+            Self::NoProximityMask => masks.proximity.fill(Cubic::ZERO),
+            Self::NoLinearMask => masks.linear.fill(Cubic::ZERO),
+            Self::NoQuadraticMask => masks.quadratic.fill(Cubic::ZERO),
+            _ => {}
+        }
+    }
+
+    pub(super) fn responses(self, responses: &mut Responses, target: Cubic) {
+        if self == Self::ForgedSum {
+            let excess = responses.linear_sum() - target;
+            responses.linear[0] -= excess;
+        }
+    }
+}
+
+fn rng(seed: u64) -> ChaCha20Rng {
+    ChaCha20Rng::seed_from_u64(seed)
+}
+
+/// Two phases: bits with a given weight, then a challenge's sum of them, and its square.
+struct Toy {
+    layout: Layout,
+    bits: Integers,
+    sum: Integer,
+    square: Integer,
+    product: Product,
+}
+
+const TOY_BITS: usize = 32;
+const TOY_WEIGHT: i64 = 12;
+const STATEMENT: &[u8] = b"toy";
+
+impl Toy {
+    fn new() -> Self {
+        let mut layout = Layout::new();
+        let bits = layout.bits(TOY_BITS);
+        layout.next_phase();
+        let sum = layout.integers(1, -4096, 13).at(0);
+        let square = layout.integers(1, 0, 25).at(0);
+        let product = layout.products(1).at(0);
+        Self { layout, bits, sum, square, product }
+    }
+
+    fn witness() -> [i64; TOY_BITS] {
+        std::array::from_fn(|i| i64::from(i < TOY_WEIGHT as usize))
+    }
+
+    fn constrain(&self, challenge: [u8; 32], c: &mut Constraints) -> Result<(), Error> {
+        let coefficients = challenge.map(|byte| byte as i8);
+        c.equation("weight").plus_each(&[1; TOY_BITS], self.bits).equals(TOY_WEIGHT)?;
+        c.equation("sum").plus_each(&coefficients, self.bits).plus(-1, self.sum).equals(0)?;
+        let square = c.multiply("factors", self.product, self.sum, self.sum);
+        c.equation("square").plus(1, square).plus(-1, self.square).equals(0)
+    }
+
+    /// `cheat` may rewrite the second phase, and is given the true sum.
+    fn attempt(
+        &self,
+        bits: &[i64],
+        sabotage: Sabotage,
+        cheat: impl FnOnce(&mut Prover, i64),
+    ) -> Attempt {
+        let mut prover = Prover::new(&self.layout, STATEMENT, &mut rng(1));
+        prover.sabotage = sabotage;
+        prover.set_each(self.bits, bits);
+        let challenge = prover.next_phase();
+        let sum = bits.iter().zip(challenge).map(|(bit, byte)| bit * i64::from(byte as i8)).sum();
+        prover.set(self.sum, sum);
+        prover.set(self.square, sum * sum);
+        prover.set_product(self.product, sum, sum);
+        cheat(&mut prover, sum);
+        prover.attempt(|constraints| self.constrain(challenge, constraints)).unwrap()
+    }
+
+    fn proof(&self) -> Vec<u8> {
+        self.attempt(&Self::witness(), Sabotage::None, |_, _| ()).checked().unwrap()
+    }
+
+    fn verify(&self, statement: &[u8], proof: &[u8]) -> Result<(), Error> {
+        let mut verifier = Verifier::new(&self.layout, statement, proof)?;
+        let challenge = verifier.next_phase();
+        verifier.finish(|constraints| self.constrain(challenge, constraints))
+    }
+}
+
+#[test]
+fn an_honest_proof_verifies_and_has_the_stated_length() {
+    let toy = Toy::new();
+    let proof = toy.proof();
+    assert_eq!(toy.verify(STATEMENT, &proof), Ok(()));
+    assert_eq!(proof.len(), toy.layout.proof_len());
+}
+
+#[test]
+fn random_satisfiable_systems_verify() {
+    let mut stream = Stream::new([2; 32]);
+    let mut below = |limit: u64| (stream.element().value % limit) as i64;
+    // The counts straddle a row's end, include empty phases, and reach a larger dimension.
+    for (seed, counts) in [&[0][..], &[370], &[371, 0], &[0, 5, 740], &[9000]].iter().enumerate() {
+        let mut layout = Layout::new();
+        let mut phases = Vec::new();
+        for (phase, &count) in counts.iter().enumerate() {
+            if phase > 0 {
+                layout.next_phase();
+            }
+            let (min, width) = (below(200) - 100, if count == 9000 { 9 } else { 1 + below(3) });
+            let values: Vec<_> = (0..count).map(|_| min + below(1 << width)).collect();
+            let coefficients: Vec<_> = (0..count).map(|_| below(1 << 30) - (1 << 29)).collect();
+            phases.push((layout.integers(count, min, width as u32), values, coefficients));
+        }
+        let constrain = |constraints: &mut Constraints, error: i64| {
+            phases.iter().try_for_each(|(integers, values, coefficients)| {
+                let sum: i64 = values.iter().zip(coefficients).map(|(v, c)| v * c).sum();
+                constraints.equation("sum").plus_each(coefficients, *integers).equals(sum + error)
+            })
+        };
+        let mut prover = Prover::new(&layout, b"", &mut rng(seed as u64));
+        phases.iter().for_each(|(integers, values, _)| prover.set_each(*integers, values));
+        let proof = prover.finish(|c| constrain(c, 0)).unwrap();
+        assert_eq!(proof.len(), layout.proof_len());
+        assert_eq!(Shape::smallest(&layout).dimension > 512, counts[0] == 9000);
+
+        let verifier = || Verifier::new(&layout, b"", &proof).unwrap();
+        assert_eq!(verifier().finish(|c| constrain(c, 0)), Ok(()));
+        assert_eq!(verifier().finish(|c| constrain(c, 1)), Err(Error::LinearTest));
+    }
+}
+
+#[test]
+fn codewords_are_evaluations_at_distinct_points_off_the_product_subgroup() {
+    use ark_poly::EvaluationDomain;
+
+    let code = Code::new(512);
+    let mut points: Vec<_> = (0..512 * EXPANSION).map(|column| code.point(column)).collect();
+    let mut stream = Stream::new([3; 32]);
+    let polynomial: Vec<_> = (0..1024).map(|_| stream.element()).collect();
+    let horner = |point: Element| polynomial.iter().rev().fold(ZERO, |sum, &c| sum * point + c);
+    for column in stream.distinct_indices(20, points.len()) {
+        let part = code.encode_part(&polynomial, &code.part_powers(column / 512));
+        assert_eq!(part[column % 512], horner(points[column]));
+        assert_eq!(dot(&polynomial, &code.powers(column)), horner(points[column]));
+    }
+    points.extend(subgroup(1024).elements());
+    points.sort();
+    points.dedup();
+    assert_eq!(points.len(), 512 * EXPANSION + 1024);
+}
+
+#[test]
+fn every_dimension_has_a_query_error_below_two_to_the_minus_129() {
+    for dimension in DIMENSIONS {
+        let length = (EXPANSION * dimension) as f64;
+        let agreement = (length + dimension as f64) / 2.0;
+        let log2 = |i: usize| ((agreement - i as f64) / (length - i as f64)).log2();
+        let error: f64 = (0..QUERIES).map(log2).sum();
+        assert!(error < if dimension == 512 { -131.0 } else { -129.6 }, "{dimension}: {error}");
+    }
+}
+
+#[test]
+fn debug_shows_no_witness() {
+    let toy = Toy::new();
+    let prover = Prover::new(&toy.layout, STATEMENT, &mut rng(1));
+    assert_eq!(format!("{prover:?}"), "Prover { phase: 0, .. }");
+}
