@@ -1,0 +1,127 @@
+//! Blind rotation of a batch: how its accumulators are shared among lanes, caches and threads.
+
+use rayon::prelude::*;
+
+use super::backend::Job;
+use super::complex::Complex;
+use super::fft::BLOCK;
+use super::fourier_key::FourierKey;
+use super::lanes::{Buffer, Lanes};
+use super::spectra::{self, ROUNDER};
+use super::step::{self, Factors};
+
+fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().map_or(default, |v| v.parse().unwrap())
+}
+
+const TWO_TO_64: f64 = (1_u128 << 64) as f64;
+
+impl FourierKey {
+    /// Multiplies each accumulator by X to the power Σ exponent\[i\]·bit\[i\].
+    ///
+    /// `accumulators` holds GLWE ciphertexts in the top bits of their words, and `exponents` has a
+    /// row of [`Self::bits`] values for each. The key bits are taken in the given `order`.
+    ///
+    /// Each step adds the gadget's rounding noise once, whatever its key bit, and twice the key
+    /// noise of an external product. The exponents choose table entries, but no branch.
+    pub fn rotate(&self, accumulators: &mut [u64], exponents: &[u16], order: &[usize]) {
+        let count = accumulators.len() / self.shape.ciphertext_len();
+        assert_eq!(accumulators.len(), count * self.shape.ciphertext_len());
+        assert_eq!(exponents.len(), count * self.bits());
+
+        let width = self.backend.width();
+        let groups = count.div_ceil(width);
+        let tile_count =
+            groups.div_ceil(tune("TILE", 16)).next_multiple_of(rayon::current_num_threads());
+        let tile_len = groups.div_ceil(tile_count.max(1)).max(1) * width;
+        accumulators
+            .par_chunks_mut(tile_len * self.shape.ciphertext_len())
+            .zip(exponents.par_chunks(tile_len * self.bits()))
+            .with_max_len(1)
+            .for_each(|(accumulators, exponents)| self.rotate_tile(accumulators, exponents, order));
+    }
+
+    pub(super) fn rotate_tile(&self, accumulators: &mut [u64], exponents: &[u16], order: &[usize]) {
+        self.backend.dispatch(Tile { key: self, accumulators, exponents, order });
+    }
+}
+
+/// One thread's share of a batch.
+struct Tile<'a> {
+    key: &'a FourierKey,
+    accumulators: &'a mut [u64],
+    exponents: &'a [u16],
+    order: &'a [usize],
+}
+
+impl Job for Tile<'_> {
+    type Output = ();
+
+    fn run<L: Lanes>(self, lanes: L) {
+        let Self { key, accumulators, exponents, order } = self;
+        let group_len = L::WIDTH * key.shape.ciphertext_len();
+        let state_len = key.gadget.levels * (key.shape.rank + 1) * step::stride(key);
+        let mut buffer = Buffer::zeroed(accumulators.len().div_ceil(group_len) * state_len);
+        let states = buffer.as_mut_slice();
+        let mut factors = Factors::<L>::new(&key.plan);
+
+        for (state, group) in states.chunks_mut(state_len).zip(accumulators.chunks(group_len)) {
+            load(lanes, key, state, group);
+        }
+        for run in order.chunks(tune("RUN", 16)) {
+            for (state, rows) in
+                states.chunks_mut(state_len).zip(exponents.chunks(L::WIDTH * key.bits()))
+            {
+                for &bit in run {
+                    factors.set(&key.plan, rows.chunks(key.bits()).map(|row| row[bit]));
+                    step::run(lanes, key, bit, &factors, state);
+                }
+            }
+        }
+        for (state, group) in states.chunks_mut(state_len).zip(accumulators.chunks_mut(group_len)) {
+            store(lanes, key, state, group);
+        }
+    }
+}
+
+/// Brings a group of accumulators into the form that a step leaves behind.
+fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &[u64]) {
+    let degree = key.shape.degree;
+    let convert = |word: u64| word as i64 as f64 * (BLOCK as f64 / TWO_TO_64);
+    for (position, poly) in state.chunks_mut(step::stride(key)).take(key.shape.rank + 1).enumerate()
+    {
+        let poly = &mut poly[..degree / 2];
+        for (index, accumulator) in group.chunks(key.shape.ciphertext_len()).enumerate() {
+            spectra::load::<L, _>(
+                poly,
+                index,
+                &accumulator[position * degree..][..degree],
+                convert,
+            );
+        }
+        key.plan.outer::<L, true>(lanes, poly);
+    }
+}
+
+fn store<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &mut [u64]) {
+    let degree = key.shape.degree;
+    let scale = 1.0 / key.plan.frequencies() as f64;
+    let convert = |value: f64| {
+        let fraction = value * scale - (value * scale + ROUNDER - ROUNDER);
+        // Half scale keeps 1/2 inside the range of an i64.
+        ((fraction * (TWO_TO_64 / 2.0)) as i64 as u64) << 1
+    };
+    for (position, poly) in state.chunks_mut(step::stride(key)).take(key.shape.rank + 1).enumerate()
+    {
+        let poly = &mut poly[..degree / 2];
+        key.plan.outer::<L, false>(lanes, poly);
+        for (index, accumulator) in group.chunks_mut(key.shape.ciphertext_len()).enumerate() {
+            spectra::store::<L, _>(
+                poly,
+                index,
+                &mut accumulator[position * degree..][..degree],
+                convert,
+            );
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The PRF in the clear. Stored outputs depend on every bit of this file's behaviour.
+//!
+//! Bits and trits are held one to a byte. Secret values meet only masks, sums and remainders by
+//! constants, so the work does not depend on them.
+
+use std::sync::LazyLock;
+
+use sha2::{Digest, Sha256, Sha512};
+use zeroize::{ZeroizeOnDrop, Zeroizing};
+
+use crate::{Error, Output, bits};
+
+/// The most bytes in a tag, an input or a context.
+pub const MAX_INPUT_LEN: usize = u16::MAX as usize;
+
+/// Bits of x, the hashed input.
+pub const INPUT_BITS: usize = 256;
+/// Trits of P·x.
+pub const PARITY_TRITS: usize = 768;
+/// Bits of y: x, then two for each parity trit.
+pub const ENCODED_BITS: usize = INPUT_BITS + 2 * PARITY_TRITS;
+/// Bits of w, the hidden layer.
+pub const HIDDEN_BITS: usize = 256;
+/// Trits of z.
+pub const OUTPUT_TRITS: usize = 81;
+
+const KEY_ROW_LEN: usize = (ENCODED_BITS + 1).div_ceil(8);
+
+/// y, one bit to a byte.
+pub type Encoded = Zeroizing<[u8; ENCODED_BITS]>;
+/// w, one bit to a byte.
+pub type Hidden = Zeroizing<[u8; HIDDEN_BITS]>;
+/// z, one trit to a byte.
+pub type Trits = Zeroizing<[u8; OUTPUT_TRITS]>;
+
+/// P, the parity rows of the input code.
+pub static INPUT_CODE: LazyLock<Vec<[u8; INPUT_BITS]>> =
+    LazyLock::new(|| ternary_matrix("input code", PARITY_TRITS));
+/// G_out.
+pub static OUTPUT_CODE: LazyLock<Vec<[u8; HIDDEN_BITS]>> =
+    LazyLock::new(|| ternary_matrix("output code", OUTPUT_TRITS));
+
+/// A tag, an input or a context that is short enough to frame.
+#[derive(Clone, Copy)]
+pub struct Field<'a>(&'a [u8]);
+
+crate::redacted_debug!(Field<'_>);
+
+impl<'a> Field<'a> {
+    /// Checks the length. `what` names the field in the error.
+    pub fn new(what: &'static str, bytes: &'a [u8]) -> Result<Self, Error> {
+        if bytes.len() > MAX_INPUT_LEN {
+            return Err(Error::TooLong { what, len: bytes.len() });
+        }
+        Ok(Self(bytes))
+    }
+
+    /// The bytes without their length.
+    pub fn bytes(self) -> &'a [u8] {
+        self.0
+    }
+
+    /// The length, as a frame has it.
+    pub fn prefix(self) -> [u8; 2] {
+        (self.0.len() as u16).to_be_bytes()
+    }
+}
+
+impl<'a, const N: usize> From<&'a [u8; N]> for Field<'a> {
+    fn from(bytes: &'a [u8; N]) -> Self {
+        const { assert!(N <= MAX_INPUT_LEN) };
+        Self(bytes)
+    }
+}
+
+/// `frame(fields...)`: each field behind its length as two big-endian bytes.
+pub fn frame(fields: &[Field<'_>]) -> Zeroizing<Vec<u8>> {
+    let mut framed = Vec::with_capacity(fields.iter().map(|field| 2 + field.0.len()).sum());
+    for field in fields {
+        framed.extend(field.prefix());
+        framed.extend(field.0);
+    }
+    Zeroizing::new(framed)
+}
+
+/// `SHA-256(frame("dmoprf-v1 " ‖ label, fields...))`.
+pub fn hash(label: &'static str, fields: &[Field<'_>]) -> [u8; 32] {
+    labelled::<Sha256>(label, fields).finalize().into()
+}
+
+fn labelled<D: Digest>(label: &'static str, fields: &[Field<'_>]) -> D {
+    let label = format!("dmoprf-v1 {label}");
+    let mut hasher = D::new();
+    for field in [Field(label.as_bytes())].iter().chain(fields) {
+        hasher.update(field.prefix());
+        hasher.update(field.0);
+    }
+    hasher
+}
+
+/// The 64-byte blocks of `stream(label, fields...)`.
+fn stream(
+    label: &'static str,
+    fields: &[Field<'_>],
+) -> impl Iterator<Item = Zeroizing<[u8; 64]>> + use<> {
+    let root = Zeroizing::new(<[u8; 64]>::from(labelled::<Sha512>(label, fields).finalize()));
+    (0_u32..).map(move |counter| {
+        let hasher = Sha512::new_with_prefix(root.as_slice()).chain_update(counter.to_be_bytes());
+        Zeroizing::new(hasher.finalize().into())
+    })
+}
+
+fn ternary_matrix<const COLUMNS: usize>(label: &'static str, rows: usize) -> Vec<[u8; COLUMNS]> {
+    let bytes = stream(label, &[]).flat_map(|block| *block).filter(|&byte| byte != 255);
+    let trits: Vec<u8> = bytes.map(|byte| byte % 3).take(rows * COLUMNS).collect();
+    trits.as_chunks().0.to_vec()
+}
+
+fn dot_mod3(trits: &[u8], bits: &[u8]) -> u8 {
+    let sum: u16 = trits.iter().zip(bits).map(|(trit, bit)| u16::from(trit * bit)).sum();
+    (sum % 3) as u8
+}
+
+/// y for a tag and an input.
+pub fn encode(tag: Field<'_>, input: Field<'_>) -> Encoded {
+    let hashed = stream("input", &[tag, input]).next().expect("a stream has no end");
+    let mut encoded = Zeroizing::new([0; ENCODED_BITS]);
+    let (x, parity) = encoded.split_at_mut(INPUT_BITS);
+    for (index, bit) in x.iter_mut().enumerate() {
+        *bit = bits::bit(hashed.as_slice(), index);
+    }
+    for (pair, row) in parity.as_chunks_mut().0.iter_mut().zip(INPUT_CODE.iter()) {
+        let trit = dot_mod3(row, x);
+        *pair = [trit & 1, trit >> 1];
+    }
+    encoded
+}
+
+/// A_t, the key for one tag.
+#[derive(ZeroizeOnDrop)]
+pub struct TagKey(Vec<u8>);
+
+crate::redacted_debug!(TagKey);
+
+impl TagKey {
+    /// Expands the server's seed for a tag.
+    pub fn derive(seed: &[u8; 32], tag: Field<'_>) -> Self {
+        let mut rows = vec![0; HIDDEN_BITS * KEY_ROW_LEN];
+        for (chunk, block) in rows.chunks_mut(64).zip(stream("key", &[seed.into(), tag])) {
+            chunk.copy_from_slice(&block[..chunk.len()]);
+        }
+        Self(rows)
+    }
+
+    /// The packed rows. Bit [`ENCODED_BITS`] of each is its constant term.
+    pub fn rows(&self) -> &[[u8; KEY_ROW_LEN]] {
+        self.0.as_chunks().0
+    }
+
+    /// w = A_t·(y, 1) mod 2.
+    pub fn hidden_layer(&self, encoded: &Encoded) -> Hidden {
+        let mut packed = Zeroizing::new([0; KEY_ROW_LEN]);
+        bits::pack(encoded.iter().map(|&bit| bit.into()).chain([1]), 1, packed.as_mut_slice());
+        let mut hidden = Zeroizing::new([0; HIDDEN_BITS]);
+        for (bit, row) in hidden.iter_mut().zip(self.rows()) {
+            let folded = row.iter().zip(packed.iter()).fold(0, |sum, (a, y)| sum ^ (a & y));
+            *bit = folded.count_ones() as u8 & 1;
+        }
+        hidden
+    }
+}
+
+/// z = G_out·w mod 3.
+pub fn compress(hidden: &Hidden) -> Trits {
+    Zeroizing::new(std::array::from_fn(|row| dot_mod3(&OUTPUT_CODE[row], hidden.as_slice())))
+}
+
+/// The output for z.
+pub fn finalize(tag: Field<'_>, input: Field<'_>, trits: &Trits) -> Output {
+    hash("finalize", &[tag, input, (&**trits).into()]).into()
+}
+
+/// The whole PRF.
+pub fn evaluate(seed: &[u8; 32], tag: Field<'_>, input: Field<'_>) -> Output {
+    let hidden = TagKey::derive(seed, tag).hidden_layer(&encode(tag, input));
+    finalize(tag, input, &compress(&hidden))
+}
