@@ -1,1 +1,37 @@
-//! The client of darkmatter-oprf, a post-quantum, partially oblivious PRF.
+//! The client of a post-quantum, partially oblivious PRF.
+//!
+//! [`OprfClient`] gets the PRF of a public tag and a secret input from a server, which never sees
+//! the input or the output. It does no I/O: messages have `to_bytes`, `from_bytes` and serde.
+//!
+//! ```
+//! use oprf_client::{NoProof, OprfClient};
+//! use oprf_server::{OprfServer, TrustClients, VerifiedKey, VerifiedRequest};
+//!
+//! let rng = &mut rand::rng();
+//! let server = OprfServer::new(rng);
+//!
+//! // Once for each client: it sends its evaluation key, and the server checks and loads it.
+//! let client = OprfClient::new(rng);
+//! let key = VerifiedKey::new(client.evaluation_key(&NoProof, rng)?, &TrustClients)?.load();
+//!
+//! // For each evaluation: one request and one response. Both sides know the tag and the context.
+//! let (state, request) = client.blind(b"alice", b"a password", b"login", &NoProof, rng)?;
+//! let request = VerifiedRequest::new(request, &key, &[b"alice"], b"login", &TrustClients)?;
+//! let response = server.blind_evaluate(&key, &request, rng)?;
+//! let output = client.finalize(&state, &response)?;
+//!
+//! assert_eq!(output, server.evaluate(b"alice", b"a password")?);
+//! # Ok::<(), oprf_client::Error>(())
+//! ```
+
+mod client;
+mod state;
+
+pub use oprf_core::{
+    Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Request, Response,
+    rand_core,
+};
+pub use oprf_zk::{NoProof, Prover};
+
+pub use crate::client::OprfClient;
+pub use crate::state::BlindState;

@@ -1,1 +1,42 @@
-//! The server of darkmatter-oprf, a post-quantum, partially oblivious PRF.
+//! The server of a post-quantum, partially oblivious PRF.
+//!
+//! [`OprfServer`] evaluates the PRF on encrypted inputs, and learns only their public tags. It takes
+//! only keys and requests that a [`Verifier`] has passed, does no I/O, and spreads its work over
+//! the current rayon pool.
+//!
+//! ```
+//! use oprf_client::{NoProof, OprfClient};
+//! use oprf_server::{OprfServer, TrustClients, VerifiedKey, VerifiedRequest};
+//!
+//! let rng = &mut rand::rng();
+//! let server = OprfServer::new(rng);
+//!
+//! // Once for each client: it sends its evaluation key, and the server checks and loads it.
+//! let client = OprfClient::new(rng);
+//! let key = VerifiedKey::new(client.evaluation_key(&NoProof, rng)?, &TrustClients)?.load();
+//!
+//! // For each evaluation: one request and one response. Both sides know the tag and the context.
+//! let (state, request) = client.blind(b"alice", b"a password", b"login", &NoProof, rng)?;
+//! let request = VerifiedRequest::new(request, &key, &[b"alice"], b"login", &TrustClients)?;
+//! let response = server.blind_evaluate(&key, &request, rng)?;
+//! let output = client.finalize(&state, &response)?;
+//!
+//! assert_eq!(output, server.evaluate(b"alice", b"a password")?);
+//! # Ok::<(), oprf_client::Error>(())
+//! ```
+//!
+//! Two limits are the caller's to enforce: a rate of evaluations for each tag, which is what stops
+//! guessing, and a lifetime cap for each tag, on which the secrecy of its key rests. The project's
+//! `SECURITY.md` gives the figures.
+
+mod server;
+mod verified;
+
+pub use oprf_core::{
+    Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Request, Response,
+    rand_core,
+};
+pub use oprf_zk::{TrustClients, Verifier};
+
+pub use crate::server::OprfServer;
+pub use crate::verified::{LoadedKey, VerifiedKey, VerifiedRequest};

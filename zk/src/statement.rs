@@ -1,0 +1,87 @@
+//! What the hooks are given: public statements, and the witnesses for them.
+
+use oprf_core::internal::prf::{self, Field};
+use oprf_core::internal::{Anchor, ClientSecrets, InputOpening, binding};
+use oprf_core::{Error, EvaluationKey, Request};
+
+/// The claim that an evaluation key is well formed.
+#[derive(Clone, Copy, Debug)]
+pub struct KeyStatement<'a> {
+    pub(crate) key: &'a EvaluationKey,
+}
+
+impl<'a> KeyStatement<'a> {
+    #[doc(hidden)]
+    pub fn new(key: &'a EvaluationKey) -> Self {
+        Self { key }
+    }
+
+    /// A hash of the whole statement: the suite and every byte of the key but its proof.
+    pub fn digest(&self) -> [u8; 32] {
+        prf::hash("key statement", &[self.key.fingerprint().as_bytes().into()])
+    }
+}
+
+/// The secrets behind a [`KeyStatement`].
+#[derive(Clone, Copy, Debug)]
+pub struct KeyWitness<'a> {
+    pub(crate) secrets: &'a ClientSecrets,
+}
+
+impl<'a> KeyWitness<'a> {
+    #[doc(hidden)]
+    pub fn new(secrets: &'a ClientSecrets) -> Self {
+        Self { secrets }
+    }
+}
+
+/// The claim that a request encrypts valid encodings under the secret of a key's anchor.
+#[derive(Clone, Copy, Debug)]
+pub struct RequestStatement<'a> {
+    pub(crate) anchor: &'a Anchor,
+    pub(crate) request: &'a Request,
+    digest: [u8; 32],
+}
+
+impl<'a> RequestStatement<'a> {
+    /// Refuses a request for another key, or without one tag for each input.
+    #[doc(hidden)]
+    pub fn new(
+        anchor: &'a Anchor,
+        request: &'a Request,
+        tags: &[Field<'_>],
+        context: Field<'_>,
+    ) -> Result<Self, Error> {
+        if request.key_fingerprint() != anchor.fingerprint {
+            return Err(Error::WrongKey {
+                expected: anchor.fingerprint,
+                found: request.key_fingerprint(),
+            });
+        }
+        if request.input_count() != tags.len() {
+            return Err(Error::CountMismatch { inputs: request.input_count(), given: tags.len() });
+        }
+        let digest = prf::hash("request statement", &[(&binding(request, tags)).into(), context]);
+        Ok(Self { anchor, request, digest })
+    }
+
+    /// A hash of the whole statement: the suite, the key's fingerprint, the ciphertexts, each
+    /// input's tag and the caller's context. A proof must bind it.
+    pub fn digest(&self) -> [u8; 32] {
+        self.digest
+    }
+}
+
+/// The secrets behind a [`RequestStatement`].
+#[derive(Clone, Copy, Debug)]
+pub struct RequestWitness<'a> {
+    pub(crate) secrets: &'a ClientSecrets,
+    pub(crate) openings: &'a [InputOpening],
+}
+
+impl<'a> RequestWitness<'a> {
+    #[doc(hidden)]
+    pub fn new(secrets: &'a ClientSecrets, openings: &'a [InputOpening]) -> Self {
+        Self { secrets, openings }
+    }
+}
