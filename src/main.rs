@@ -1,6 +1,10 @@
 //! The `dmoprf` command.
 
+mod bench;
+mod demo;
 mod failure;
+mod progress;
+mod secret;
 
 use std::process::ExitCode;
 
@@ -17,7 +21,12 @@ struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {}
+enum Command {
+    /// Run the whole protocol on a typed or sample password, with each step's time and bytes
+    Demo(demo::DemoArgs),
+    /// Time each step at the real parameters, and check every timed output
+    Bench(bench::BenchArgs),
+}
 
 fn main() -> ExitCode {
     match run(Cli::parse().command) {
@@ -27,5 +36,8 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Outcome {
-    match command {}
+    match command {
+        Command::Demo(args) => demo::run(&args),
+        Command::Bench(args) => bench::run(&args),
+    }
 }

@@ -1,0 +1,5 @@
+//! Tests through the `dmoprf` command, as a user runs it.
+
+mod bench;
+mod demo;
+mod support;

@@ -1,0 +1,54 @@
+//! Runs the command.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+/// How a run ended.
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Run {
+    /// Asserts success, and gives standard output.
+    #[track_caller]
+    pub(crate) fn success(self) -> String {
+        assert_eq!(self.status, Some(0), "{self:#?}");
+        self.stdout
+    }
+
+    /// Asserts this exit status, and a message that contains `cause`.
+    #[track_caller]
+    pub(crate) fn fails(&self, status: i32, cause: &str) {
+        assert_eq!(self.status, Some(status), "{self:#?}");
+        assert!(self.stderr.contains(cause), "no {cause:?} in {self:#?}");
+    }
+}
+
+/// The command with these arguments, not yet started.
+pub(crate) fn command(args: &[impl AsRef<OsStr>]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_dmoprf"));
+    command.args(args);
+    command
+}
+
+/// Runs the command to its end, with `stdin` as its standard input.
+pub(crate) fn dmoprf(args: &[impl AsRef<OsStr>], stdin: impl AsRef<[u8]>) -> Run {
+    let mut child = command(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // A command that refuses early closes the pipe, and its status tells the rest.
+    let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
+    let output = child.wait_with_output().unwrap();
+    Run {
+        status: output.status.code(),
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    }
+}
