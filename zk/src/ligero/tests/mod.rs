@@ -8,7 +8,7 @@ use rand_core::SeedableRng;
 
 use super::code::{Code, DIMENSIONS, EXPANSION, QUERIES, subgroup};
 use super::commitment::Polynomial;
-use super::field::{Cubic, Element, ONE, ZERO, dot};
+use super::field::{Cubic, Element, ONE, ZERO, dot, from_signed, to_signed};
 use super::merkle::Salt;
 use super::proof::Responses;
 use super::prover::Attempt;
@@ -57,6 +57,27 @@ impl Sabotage {
             let excess = responses.linear_sum() - target;
             responses.linear[0] -= excess;
         }
+    }
+}
+
+/// What cheating provers do to values that they have set.
+impl Prover {
+    /// Forces every digit to be a bit, so that a value out of range breaks an equation instead.
+    pub(crate) fn truncate(&mut self, integers: Integers) {
+        let digits = integers.count * integers.first.width as usize;
+        for digit in self.slots(integers.first.variable, digits) {
+            *digit = from_signed(to_signed(*digit) & 1);
+        }
+    }
+
+    pub(crate) fn value(&mut self, integer: Integer) -> i64 {
+        let digits = self.slots(integer.variable, integer.width as usize).iter().rev();
+        integer.min + digits.fold(0, |value, &digit| 2 * value + to_signed(digit))
+    }
+
+    /// Adds `excess / modulus`, which need not be an integer, to a quotient.
+    pub(crate) fn wrap(&mut self, quotient: Integer, excess: i64, modulus: i64) {
+        self.slots(quotient.variable, 1)[0] += from_signed(excess) / from_signed(modulus);
     }
 }
 

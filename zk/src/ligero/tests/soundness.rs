@@ -3,7 +3,7 @@
 use ark_ff::Field;
 
 use super::*;
-use crate::ligero::field::{MODULUS, from_signed};
+use crate::ligero::field::MODULUS;
 use crate::ligero::merkle::{CAP, HASH_LEN};
 use crate::ligero::prover::{PRODUCTS, RANGES};
 

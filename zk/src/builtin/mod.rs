@@ -1,0 +1,78 @@
+//! The built-in proofs of both relations, on [`ligero`](crate::ligero).
+
+mod key;
+mod lwe;
+mod request;
+#[cfg(test)]
+mod tests;
+
+use oprf_core::{Error, MAX_BATCH, Proof, ProofSystemId};
+use rand_core::CryptoRng;
+
+use crate::relation::NoiseGroup;
+use crate::{KeyStatement, KeyWitness, Prover, RequestStatement, RequestWitness, Verifier, ligero};
+
+/// The built-in prover and verifier: zero-knowledge, hash-based and without a set-up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ligero;
+
+impl Ligero {
+    /// The number that its proofs carry. A change to their format takes a new one.
+    pub const ID: ProofSystemId = ProofSystemId(1);
+
+    /// The exact length in bytes of the proof for a request with this many inputs. More than
+    /// [`MAX_BATCH`] count as that many.
+    pub fn request_proof_len(inputs: usize) -> usize {
+        request::Variables::new(inputs.min(MAX_BATCH)).layout.proof_len()
+    }
+
+    /// The exact length in bytes of a key's proof.
+    pub fn key_proof_len() -> usize {
+        key::Variables::new().layout.proof_len()
+    }
+
+    /// The largest Euclidean norm that a verified key's noise can have in a group, over the square
+    /// root of [`NoiseGroup::expected_squared_norm`].
+    pub fn noise_slack(group: NoiseGroup) -> f64 {
+        (key::verified_squared_norm(group) / group.expected_squared_norm() as f64).sqrt()
+    }
+}
+
+impl Prover for Ligero {
+    fn prove_key(
+        &self,
+        statement: &KeyStatement<'_>,
+        witness: &KeyWitness<'_>,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        Proof::new(Self::ID, key::prove(statement, witness, rng)?)
+    }
+
+    fn prove_request(
+        &self,
+        statement: &RequestStatement<'_>,
+        witness: &RequestWitness<'_>,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        statement.check(witness)?;
+        Proof::new(Self::ID, request::prove(statement, witness, rng).map_err(unproved)?)
+    }
+}
+
+impl Verifier for Ligero {
+    fn verify_key(&self, statement: &KeyStatement<'_>, proof: &Proof) -> Result<(), Error> {
+        key::verify(statement, proof.bytes_for(Self::ID)?).map_err(rejected)
+    }
+
+    fn verify_request(&self, statement: &RequestStatement<'_>, proof: &Proof) -> Result<(), Error> {
+        request::verify(statement, proof.bytes_for(Self::ID)?).map_err(rejected)
+    }
+}
+
+fn unproved(error: ligero::Error) -> Error {
+    Error::ProvingFailed(error.to_string())
+}
+
+fn rejected(error: ligero::Error) -> Error {
+    Error::ProofRejected(error.to_string())
+}
