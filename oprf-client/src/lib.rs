@@ -31,7 +31,7 @@ pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Request, Response,
     rand_core,
 };
-pub use oprf_zk::{NoProof, Prover};
+pub use oprf_zk::{Ligero, NoProof, Prover};
 
 pub use crate::client::OprfClient;
 pub use crate::state::BlindState;

@@ -36,7 +36,7 @@ pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Request, Response,
     rand_core,
 };
-pub use oprf_zk::{TrustClients, Verifier};
+pub use oprf_zk::{Ligero, TrustClients, Verifier};
 
 pub use crate::server::OprfServer;
 pub use crate::verified::{LoadedKey, VerifiedKey, VerifiedRequest};
