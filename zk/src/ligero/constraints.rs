@@ -4,6 +4,7 @@
 //! it arrives and none is stored. Dense systems cost time but no memory.
 
 use std::fmt;
+use std::ops::Range;
 
 use zeroize::Zeroize;
 
@@ -12,6 +13,7 @@ use super::field::{Accumulator, Cubic, DEGREE, Element, MODULUS, ONE, ZERO, from
 use super::layout::{Integer, Integers, Product, Variable};
 use super::shape::Shape;
 use super::transcript::Stream;
+use super::weights::Weights;
 
 /// Collects the equations of a statement. Prover and verifier must write the same ones, in the
 /// same order.
@@ -20,7 +22,9 @@ pub struct Constraints<'a> {
     stream: Stream,
     /// The prover's values, with which it finds the families that fail.
     witness: Option<&'a [Element]>,
-    folded: Folded,
+    weights: Weights,
+    target: Cubic,
+    families: Vec<Family>,
 }
 
 /// All equations as one: the sum of `weights[i] · witness[i]` is `target`.
@@ -49,11 +53,12 @@ impl<'a> Constraints<'a> {
         witness: Option<&'a [Element]>,
         constrain: impl FnOnce(&mut Constraints) -> Result<(), Error>,
     ) -> Result<Folded, Error> {
-        let weights = vec![Cubic::ZERO; shape.rows * shape.width()];
-        let folded = Folded { weights, target: Cubic::ZERO, families: Vec::new() };
-        let mut constraints = Self { shape, stream, witness, folded };
+        let weights = Weights::new(shape.rows * shape.width());
+        let mut constraints =
+            Self { shape, stream, witness, weights, target: Cubic::ZERO, families: Vec::new() };
         constrain(&mut constraints)?;
-        Ok(constraints.folded)
+        let Self { weights, target, families, .. } = constraints;
+        Ok(Folded { weights: weights.finish(), target, families })
     }
 
     /// Starts an equation. Errors name it by `family`.
@@ -141,8 +146,15 @@ impl Equation<'_, '_> {
         let Integer { variable, width: 1, min: 0, bound } = integers.first else {
             return coefficients.enumerate().fold(self, |sum, (i, c)| sum.plus(c, integers.at(i)));
         };
-        self.grow(coefficients.clone().map(|c: i64| u128::from(c.unsigned_abs())).sum(), bound);
-        self.accumulate(variable, integers.count, coefficients.map(from_signed));
+        let total: u128 = coefficients.clone().map(|c: i64| u128::from(c.unsigned_abs())).sum();
+        self.grow(total, bound);
+        if total <= i32::MAX as u128 {
+            let run =
+                self.evaluate(variable, integers.count, coefficients.clone().map(from_signed));
+            self.constraints.weights.add_narrow(run, self.weight, coefficients.map(|c| c as i32));
+        } else {
+            self.accumulate(variable, integers.count, coefficients.map(from_signed));
+        }
         self
     }
 
@@ -200,24 +212,31 @@ impl Equation<'_, '_> {
         count: usize,
         coefficients: impl Iterator<Item = Element> + Clone,
     ) {
-        let Constraints { shape, witness, folded, .. } = &mut *self.constraints;
-        let start = shape.position(first);
-        let weight = self.weight;
-        let weights = &mut folded.weights[start..start + count];
-        for (sum, coefficient) in weights.iter_mut().zip(coefficients.clone()) {
-            *sum += weight * coefficient;
-        }
-        if let Some(witness) = witness {
+        let run = self.evaluate(first, count, coefficients.clone());
+        self.constraints.weights.add(run, self.weight, coefficients);
+    }
+
+    /// Adds the terms' value, if there is a witness. Returns where their variables lie.
+    #[inline]
+    fn evaluate(
+        &mut self,
+        first: Variable,
+        count: usize,
+        coefficients: impl Iterator<Item = Element>,
+    ) -> Range<usize> {
+        let start = self.constraints.shape.position(first);
+        if let Some(witness) = self.constraints.witness {
             let mut sum = Accumulator::default();
             for (&value, coefficient) in witness[start..start + count].iter().zip(coefficients) {
                 sum.add_product(value, coefficient);
             }
             self.value += sum.reduce();
         }
+        start..start + count
     }
 
     fn close(mut self, magnitude: u128) {
-        let Folded { target, families, .. } = &mut self.constraints.folded;
+        let Constraints { target, families, .. } = &mut *self.constraints;
         *target -= self.weight * self.constant;
         let known = families.iter().position(|family| family.name == self.family);
         let index = known.unwrap_or_else(|| {

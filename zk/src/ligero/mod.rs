@@ -43,6 +43,7 @@ mod shape;
 mod tests;
 pub(crate) mod transcript;
 mod verifier;
+mod weights;
 
 pub use constraints::{Constraints, Equation};
 pub use layout::{Integer, Integers, Layout, Product, Products};

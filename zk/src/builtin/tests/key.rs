@@ -156,7 +156,7 @@ fn the_prover_starts_again_after_a_long_projection() {
     let client =
         Client::with_noise(KeySwitch, KeySwitch.max_squared_norm() as f64 - 500.0, |_| 0..1);
     let (statement, witness) = (KeyStatement::new(&client.key), KeyWitness::new(&client.secrets));
-    let seed = 0; // SEED
+    let seed = 13;
     assert!(!Run::start(&statement, &witness, &mut rng(seed)).project().1, "choose another seed");
     assert_eq!(client.verify(&client.prove(seed).unwrap()), Ok(()));
 }

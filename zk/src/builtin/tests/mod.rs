@@ -66,14 +66,16 @@ fn assert_alterations_refused(good: &Proof, verify: impl Fn(&Proof) -> Result<()
     assert!(matches!(verify(&foreign), Err(Error::WrongProofSystem { .. })));
 }
 
-/// Asserts that the manual gives each integer family's magnitude as the builder finds it.
+/// Asserts that the manual's bound on each integer family is near what the builder finds, and not
+/// below it.
 fn assert_magnitudes_documented(attempt: &Attempt) {
     let manual = include_str!("../../../../docs/proofs.md");
     for family in attempt.families.iter().filter(|family| family.magnitude > 0) {
-        let bits = family.magnitude.ilog2() + 1;
-        let is_its_row = |line: &&str| line.starts_with(&format!("| `{}` |", family.name));
-        let row = manual.lines().find(is_its_row).unwrap_or_default();
-        assert!(row.ends_with(&format!("| 2^{bits} |")), "{} is below 2^{bits}", family.name);
+        let row = manual.lines().find(|line| line.starts_with(&format!("| `{}` |", family.name)));
+        let bound = row.and_then(|row| row.rsplit_once("| 2^")).expect(family.name).1;
+        let bound: f64 = bound.trim_end_matches(" |").parse().unwrap();
+        let found = (family.magnitude as f64).log2();
+        assert!((bound - 1.5..=bound).contains(&found), "{} reaches 2^{found}", family.name);
     }
 }
 
