@@ -10,8 +10,8 @@ pub type Scalar = [f64; 2];
 
 pub trait ComplexLanes: Lanes {
     #[inline(always)]
-    fn broadcast(self, [re, im]: Scalar) -> Complex<Self> {
-        [self.splat(re), self.splat(im)]
+    fn broadcast(self, value: &Scalar) -> Complex<Self> {
+        [self.splat(value[0]), self.splat(value[1])]
     }
 
     #[inline(always)]

@@ -13,16 +13,14 @@ use super::lanes::Lanes;
 pub const BLOCK: usize = 16;
 
 /// The powers w, w² and w³ of the root that splits one modulus.
-pub type Twiddles = [Scalar; 3];
+type Twiddles = [Scalar; 3];
 
 /// The constants for one degree.
 #[derive(Debug)]
 pub struct Plan {
     /// ζ^e, for each e below 2N.
     pub roots: Vec<Scalar>,
-    /// The first pass, whose butterflies span the whole polynomial.
-    pub edge: Twiddles,
-    middle: Vec<Pass>,
+    passes: Vec<Pass>,
     /// The last two passes.
     pub blocks: Vec<BlockPlan>,
 }
@@ -55,13 +53,13 @@ impl Plan {
             (0..radix).map(move |branch| (exponent + branch * 2 * degree) / radix)
         };
 
-        let mut exponents: Vec<usize> = split(degree / 2, 4).collect();
-        let mut middle = Vec::new();
-        let mut span = degree / 8;
+        let mut exponents: Vec<usize> = vec![degree / 2];
+        let mut passes = Vec::new();
+        let mut span = degree / 2;
         while span > BLOCK {
             let radix = if span.ilog2() % 2 == 1 { 2 } else { 4 };
             let twiddles = exponents.iter().map(|exponent| twiddles(exponent / radix)).collect();
-            middle.push(Pass { radix, span, twiddles });
+            passes.push(Pass { radix, span, twiddles });
             exponents = exponents.iter().flat_map(|&exponent| split(exponent, radix)).collect();
             span /= radix;
         }
@@ -70,7 +68,7 @@ impl Plan {
             whole: twiddles(exponent / 4),
             quarters: [0, 1, 2, 3].map(|branch| twiddles((exponent + branch * 2 * degree) / BLOCK)),
         });
-        Self { edge: twiddles(degree / 8), middle, blocks: blocks.collect(), roots }
+        Self { passes, blocks: blocks.collect(), roots }
     }
 
     /// M, the number of complex values in a polynomial.
@@ -90,32 +88,20 @@ impl Plan {
         self.outer::<L, false>(lanes, poly);
     }
 
-    /// The edge pass and the middle passes, in either direction.
+    /// The passes that span more than a block, in either direction.
     pub fn outer<L: Lanes, const FORWARD: bool>(&self, lanes: L, poly: &mut [Complex<L>]) {
-        if !FORWARD {
-            self.middle::<L, FORWARD>(lanes, poly);
-        }
-        lanes.vectorize(
-            #[inline(always)]
-            || radix4_pass::<L, FORWARD>(lanes, poly, &self.edge),
-        );
-        if FORWARD {
-            self.middle::<L, FORWARD>(lanes, poly);
-        }
-    }
-
-    /// The passes between the edge and the blocks, in either direction.
-    pub fn middle<L: Lanes, const FORWARD: bool>(&self, lanes: L, poly: &mut [Complex<L>]) {
         lanes.vectorize(
             #[inline(always)]
             || {
-                for step in 0..self.middle.len() {
+                for step in 0..self.passes.len() {
                     let pass =
-                        &self.middle[if FORWARD { step } else { self.middle.len() - 1 - step }];
+                        &self.passes[if FORWARD { step } else { self.passes.len() - 1 - step }];
                     for (values, twiddles) in poly.chunks_exact_mut(pass.span).zip(&pass.twiddles) {
                         match pass.radix {
                             2 => radix2_pass::<L, FORWARD>(lanes, values, twiddles[0]),
-                            _ => radix4_pass::<L, FORWARD>(lanes, values, twiddles),
+                            _ => {
+                                radix4_pass::<L, FORWARD>(lanes, values, broadcast(lanes, twiddles))
+                            }
                         }
                     }
                 }
@@ -128,7 +114,7 @@ impl Plan {
             #[inline(always)]
             || {
                 for (block, plan) in poly.as_chunks_mut().0.iter_mut().zip(&self.blocks) {
-                    plan.transform::<L, FORWARD>(lanes, block);
+                    plan.transform::<L, FORWARD>(lanes, std::slice::from_mut(block), 1, 0);
                 }
             },
         );
@@ -136,21 +122,31 @@ impl Plan {
 }
 
 impl BlockPlan {
-    /// The last two passes, in either direction.
+    /// The last two passes, in either direction, on `count` blocks that lie `stride` apart.
     #[inline(always)]
     pub fn transform<L: Lanes, const FORWARD: bool>(
         &self,
         lanes: L,
-        block: &mut [Complex<L>; BLOCK],
+        blocks: &mut [[Complex<L>; BLOCK]],
+        count: usize,
+        stride: usize,
     ) {
-        if FORWARD {
-            radix4_pass::<L, FORWARD>(lanes, block, &self.whole);
+        macro_rules! pass {
+            ($slots:expr, $twiddles:expr) => {
+                let twiddles = broadcast(lanes, $twiddles);
+                for row in 0..count {
+                    radix4_pass::<L, FORWARD>(lanes, &mut blocks[row * stride][$slots], twiddles);
+                }
+            };
         }
-        for (quarter, twiddles) in block.chunks_exact_mut(4).zip(&self.quarters) {
-            radix4_pass::<L, FORWARD>(lanes, quarter, twiddles);
+        if FORWARD {
+            pass!(.., &self.whole);
+        }
+        for (quarter, twiddles) in self.quarters.iter().enumerate() {
+            pass!(4 * quarter..4 * quarter + 4, twiddles);
         }
         if !FORWARD {
-            radix4_pass::<L, FORWARD>(lanes, block, &self.whole);
+            pass!(.., &self.whole);
         }
     }
 }
@@ -169,7 +165,7 @@ fn radix2_pass<L: Lanes, const FORWARD: bool>(
     values: &mut [Complex<L>],
     twiddle: Scalar,
 ) {
-    let twiddle = lanes.broadcast(twiddle);
+    let twiddle = lanes.broadcast(&twiddle);
     let (low, high) = values.split_at_mut(values.len() / 2);
     for (a, b) in low.iter_mut().zip(high) {
         if FORWARD {
@@ -185,9 +181,8 @@ fn radix2_pass<L: Lanes, const FORWARD: bool>(
 fn radix4_pass<L: Lanes, const FORWARD: bool>(
     lanes: L,
     values: &mut [Complex<L>],
-    twiddles: &Twiddles,
+    twiddles: [Complex<L>; 3],
 ) {
-    let twiddles = broadcast(lanes, twiddles);
     let [a, b, c, d] = quarters(values);
     for index in 0..a.len() {
         let inputs = [a[index], b[index], c[index], d[index]];
@@ -198,7 +193,7 @@ fn radix4_pass<L: Lanes, const FORWARD: bool>(
 
 /// Four slices of one length, so that one bounds check serves them all.
 #[inline(always)]
-pub fn quarters<T>(values: &mut [T]) -> [&mut [T]; 4] {
+fn quarters<T>(values: &mut [T]) -> [&mut [T]; 4] {
     let len = values.len() / 4;
     let (a, rest) = values.split_at_mut(len);
     let (b, rest) = rest.split_at_mut(len);
@@ -207,13 +202,13 @@ pub fn quarters<T>(values: &mut [T]) -> [&mut [T]; 4] {
 }
 
 #[inline(always)]
-pub fn broadcast<L: Lanes>(lanes: L, twiddles: &Twiddles) -> [Complex<L>; 3] {
-    [lanes.broadcast(twiddles[0]), lanes.broadcast(twiddles[1]), lanes.broadcast(twiddles[2])]
+fn broadcast<L: Lanes>(lanes: L, twiddles: &Twiddles) -> [Complex<L>; 3] {
+    [lanes.broadcast(&twiddles[0]), lanes.broadcast(&twiddles[1]), lanes.broadcast(&twiddles[2])]
 }
 
 /// The values of a + b·Y + c·Y² + d·Y³ at Y = w, i·w, -w and -i·w.
 #[inline(always)]
-pub fn split4<L: Lanes>(
+fn split4<L: Lanes>(
     lanes: L,
     [a, b, c, d]: [Complex<L>; 4],
     [w1, w2, w3]: [Complex<L>; 3],
@@ -227,7 +222,7 @@ pub fn split4<L: Lanes>(
 
 /// Four times the inverse of [`split4`].
 #[inline(always)]
-pub fn join4<L: Lanes>(
+fn join4<L: Lanes>(
     lanes: L,
     [y0, y1, y2, y3]: [Complex<L>; 4],
     [w1, w2, w3]: [Complex<L>; 3],

@@ -11,14 +11,14 @@ use super::spectra::Interleave;
 use crate::suite::{Gadget, Shape};
 
 /// The most polynomials in an accumulator, k + 1.
-pub(super) const MAX_POLYS: usize = 5;
+pub const MAX_POLYS: usize = 5;
 
 /// A GGSW ciphertext for each bit of an LWE secret, ready for [`FourierKey::rotate`].
 pub struct FourierKey {
-    pub(super) backend: Backend,
-    pub(super) plan: Plan,
-    pub(super) shape: Shape,
-    pub(super) gadget: Gadget,
+    pub backend: Backend,
+    pub plan: Plan,
+    pub shape: Shape,
+    pub gadget: Gadget,
     /// By key bit, frequency, row and column, so that a rotation reads it in order.
     spectra: Vec<Scalar>,
 }
@@ -72,7 +72,7 @@ impl FourierKey {
         size_of_val(self.spectra.as_slice())
     }
 
-    pub(super) fn entry(&self, bit: usize) -> &[Scalar] {
+    pub fn entry(&self, bit: usize) -> &[Scalar] {
         &self.spectra[bit * self.entry_len()..][..self.entry_len()]
     }
 

@@ -3,6 +3,9 @@
 use bytemuck::Pod;
 use pulp::Simd;
 
+/// Words that fill a whole number of vectors on every instruction set.
+pub type Words = [u32; 16];
+
 /// Vertical arithmetic on `WIDTH` values at once.
 ///
 /// The instructions are enabled only inside [`Lanes::vectorize`], so whatever runs there must be
@@ -20,6 +23,14 @@ pub trait Lanes: Copy + Send + Sync {
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     /// c - a·b
     fn mul_sub(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+
+    /// sums + weight·words, modulo 2^32.
+    #[inline(always)]
+    fn add_multiple(self, sums: &mut Words, weight: u32, words: &Words) {
+        for (sum, word) in sums.iter_mut().zip(words) {
+            *sum = sum.wrapping_add(word.wrapping_mul(weight));
+        }
+    }
 }
 
 /// An instruction set that this processor was found to have.
@@ -62,6 +73,14 @@ impl<S: Simd> Lanes for Native<S> {
     #[inline(always)]
     fn mul_sub(self, a: S::f64s, b: S::f64s, c: S::f64s) -> S::f64s {
         self.0.negate_mul_add_f64s(a, b, c)
+    }
+
+    #[inline(always)]
+    fn add_multiple(self, sums: &mut Words, weight: u32, words: &Words) {
+        let weight = self.0.splat_u32s(weight);
+        for (sum, &word) in S::as_mut_simd_u32s(sums).0.iter_mut().zip(S::as_simd_u32s(words).0) {
+            *sum = self.0.add_u32s(*sum, self.0.mul_u32s(word, weight));
+        }
     }
 }
 

@@ -11,13 +11,13 @@ pub mod fft;
 mod fourier_key;
 pub mod lanes;
 mod poly_matrix;
-mod rotation;
+pub mod rotation;
 mod self_check;
 pub mod spectra;
-mod step;
+pub mod step;
 mod word_matrix;
 
 pub use self::backend::{Backend, Job};
-pub use self::fourier_key::FourierKey;
+pub use self::fourier_key::{FourierKey, MAX_POLYS};
 pub use self::poly_matrix::{PolyMatrix, join_limbs, split_limbs};
 pub use self::word_matrix::WordMatrix;

@@ -94,10 +94,11 @@ impl Job for Multiply<'_> {
                     #[inline(always)]
                     || {
                         for (frequency, sum) in sum.iter_mut().enumerate() {
-                            *sum = lanes.broadcast([0.0; 2]);
+                            *sum = lanes.broadcast(&[0.0; 2]);
                             for row in 0..*rows {
-                                let entry = lanes
-                                    .broadcast(matrix[(frequency * rows + row) * columns + column]);
+                                let entry = lanes.broadcast(
+                                    &matrix[(frequency * rows + row) * columns + column],
+                                );
                                 *sum = lanes.product_sum(
                                     inputs[row * frequencies + frequency],
                                     entry,

@@ -10,9 +10,10 @@ use super::lanes::{Buffer, Lanes};
 use super::spectra::{self, ROUNDER};
 use super::step::{self, Factors};
 
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().map_or(default, |v| v.parse().unwrap())
-}
+/// The most groups of lanes that share one pass over the key. Their states stay in the L3 cache.
+const TILE_GROUPS: usize = 16;
+/// Key bits that one group goes through while its state is in L2, and those entries are in L3.
+const RUN_BITS: usize = 16;
 
 const TWO_TO_64: f64 = (1_u128 << 64) as f64;
 
@@ -32,7 +33,7 @@ impl FourierKey {
         let width = self.backend.width();
         let groups = count.div_ceil(width);
         let tile_count =
-            groups.div_ceil(tune("TILE", 16)).next_multiple_of(rayon::current_num_threads());
+            groups.div_ceil(TILE_GROUPS).next_multiple_of(rayon::current_num_threads());
         let tile_len = groups.div_ceil(tile_count.max(1)).max(1) * width;
         accumulators
             .par_chunks_mut(tile_len * self.shape.ciphertext_len())
@@ -68,7 +69,7 @@ impl Job for Tile<'_> {
         for (state, group) in states.chunks_mut(state_len).zip(accumulators.chunks(group_len)) {
             load(lanes, key, state, group);
         }
-        for run in order.chunks(tune("RUN", 16)) {
+        for run in order.chunks(RUN_BITS) {
             for (state, rows) in
                 states.chunks_mut(state_len).zip(exponents.chunks(L::WIDTH * key.bits()))
             {
@@ -85,7 +86,7 @@ impl Job for Tile<'_> {
 }
 
 /// Brings a group of accumulators into the form that a step leaves behind.
-fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &[u64]) {
+pub fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &[u64]) {
     let degree = key.shape.degree;
     let convert = |word: u64| word as i64 as f64 * (BLOCK as f64 / TWO_TO_64);
     for (position, poly) in state.chunks_mut(step::stride(key)).take(key.shape.rank + 1).enumerate()
@@ -103,7 +104,7 @@ fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &
     }
 }
 
-fn store<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &mut [u64]) {
+pub fn store<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &mut [u64]) {
     let degree = key.shape.degree;
     let scale = 1.0 / key.plan.frequencies() as f64;
     let convert = |value: f64| {

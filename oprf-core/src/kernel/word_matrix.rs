@@ -6,16 +6,14 @@ use rayon::prelude::*;
 use zeroize::{Zeroize, Zeroizing};
 
 use super::backend::{Backend, Job};
-use super::lanes::Lanes;
+use super::lanes::{Lanes, Words};
 
 /// Columns that are stored, and summed, together.
-const PANEL: usize = 24;
+const PANEL: usize = size_of::<Words>() / size_of::<u32>();
 /// Vectors that share one pass over a panel.
-const VECTORS: usize = 3;
+const VECTORS: usize = 6;
 /// Rows of a panel that stay in L1 while all vectors pass over them.
 const ROWS: usize = 128;
-
-type PanelRow = [u32; PANEL];
 
 /// A matrix of words, such as the ciphertexts of a key switch, laid out to be read once a batch.
 pub struct WordMatrix {
@@ -23,7 +21,7 @@ pub struct WordMatrix {
     rows: usize,
     columns: usize,
     /// By band of `ROWS` rows, then panel, then row.
-    panels: Vec<PanelRow>,
+    panels: Vec<Words>,
 }
 
 impl WordMatrix {
@@ -111,7 +109,7 @@ impl Job for Multiply<'_> {
                 {
                     let sums = lanes.vectorize(
                         #[inline(always)]
-                        || weighted_sums(panel_rows, weights),
+                        || weighted_sums(lanes, panel_rows, weights),
                     );
                     for (product, sums) in products.chunks_mut(columns).zip(sums) {
                         for (value, sum) in product[panel * PANEL..].iter_mut().zip(sums) {
@@ -125,14 +123,15 @@ impl Job for Multiply<'_> {
 }
 
 #[inline(always)]
-fn weighted_sums(rows: &[PanelRow], weights: &[[u32; VECTORS]]) -> [PanelRow; VECTORS] {
+fn weighted_sums<L: Lanes>(
+    lanes: L,
+    rows: &[Words],
+    weights: &[[u32; VECTORS]],
+) -> [Words; VECTORS] {
     let mut sums = [[0_u32; PANEL]; VECTORS];
     for (row, weights) in rows.iter().zip(weights) {
         for vector in 0..VECTORS {
-            for column in 0..PANEL {
-                sums[vector][column] =
-                    sums[vector][column].wrapping_add(row[column].wrapping_mul(weights[vector]));
-            }
+            lanes.add_multiple(&mut sums[vector], weights[vector], row);
         }
     }
     sums
