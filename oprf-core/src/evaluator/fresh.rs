@@ -29,7 +29,11 @@ impl PublicKey {
         key.ciphertexts(part, 0, &mut rows);
         rows.iter_mut().for_each(|word| *word >>= SPARE_BITS);
         let limbs: Vec<i32> = rows.chunks(LEN).flat_map(split_limbs).collect();
-        Self(PolyMatrix::new(backend, ACCUMULATOR.degree, 2 * (ACCUMULATOR.rank + 1), &limbs))
+        Self::from_limbs(&limbs, backend)
+    }
+
+    pub(super) fn from_limbs(limbs: &[i32], backend: Backend) -> Self {
+        Self(PolyMatrix::new(backend, ACCUMULATOR.degree, 2 * (ACCUMULATOR.rank + 1), limbs))
     }
 
     /// GLWE ciphertexts Σ r_i·pk_i + e, each with its own binary r_i and key noise e.

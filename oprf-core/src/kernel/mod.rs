@@ -15,6 +15,8 @@ pub mod rotation;
 mod self_check;
 pub mod spectra;
 pub mod step;
+#[cfg(test)]
+mod tests;
 mod word_matrix;
 
 pub use self::backend::{Backend, Job};
