@@ -45,14 +45,19 @@ impl OprfClient {
     ///
     /// # Errors
     ///
-    /// Those of the prover.
+    /// Those of the prover, or [`Error::WrongKey`] if the key differs from the one made before.
     pub fn evaluation_key<R: CryptoRng + ?Sized>(
         &self,
         prover: &dyn Prover,
-        mut rng: &mut R,
+        rng: &mut R,
     ) -> Result<EvaluationKey, Error> {
         let key = self.secrets.evaluation_key();
-        self.fingerprint.get_or_init(|| key.fingerprint());
+        // The noise is the same each time, so a faulty copy beside the good one could leak secrets.
+        let expected = *self.fingerprint.get_or_init(|| key.fingerprint());
+        if key.fingerprint() != expected {
+            return Err(Error::WrongKey { expected, found: key.fingerprint() });
+        }
+        let mut rng = self.seed.hedged_rng(&[expected.as_bytes().into()], rng);
         let proof = prover.prove_key(
             &KeyStatement::new(&key),
             &KeyWitness::new(&self.secrets),
@@ -100,7 +105,7 @@ impl OprfClient {
         queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
         context: &[u8],
         prover: &dyn Prover,
-        mut rng: &mut R,
+        rng: &mut R,
     ) -> Result<(BlindState, Request), Error> {
         check_batch(queries.len())?;
         let context = Field::new("context", context)?;
@@ -111,13 +116,14 @@ impl OprfClient {
             })
             .collect::<Result<Vec<_>, Error>>()?;
 
+        let mut rng = self.seed.hedged_rng(&[&[context], queries.as_flattened()].concat(), rng);
         let openings: Vec<InputOpening> = queries
             .iter()
-            .map(|&[tag, input]| InputOpening::new(&prf::encode(tag, input), rng))
+            .map(|&[tag, input]| InputOpening::new(&prf::encode(tag, input), &mut rng))
             .collect();
         let inputs = openings
             .iter()
-            .map(|opening| EncryptedInput::new(&self.secrets, opening, rng))
+            .map(|opening| EncryptedInput::new(&self.secrets, opening, &mut rng))
             .collect();
         let request = Request::from_inputs(self.fingerprint(), inputs)?;
 
@@ -149,6 +155,8 @@ impl OprfClient {
     /// Decrypts the response to a request from [`Self::batch_blind`], in the order of its inputs.
     ///
     /// This catches a mix-up, but not a server that cheats or a response altered in transit.
+    /// Whoever can alter responses and then see whether the output was right learns a bit of this
+    /// client's key each time, so authenticate them, and replace the keys after unexplained failures.
     ///
     /// # Errors
     ///

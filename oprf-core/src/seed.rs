@@ -1,11 +1,12 @@
 //! Expansion of a 32-byte seed by ChaCha20 (RFC 8439), each row under its own nonce.
 
-use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher};
-use rand_core::CryptoRng;
+use chacha20::{ChaCha20, ChaCha20Rng};
+use rand_core::{CryptoRng, SeedableRng};
 use zeroize::ZeroizeOnDrop;
 
 use crate::keys::{KeyPart, Secret};
+use crate::prf::{self, Field};
 use crate::suite::Shape;
 
 /// What a stream is for. Its code is the first word of the nonce.
@@ -50,6 +51,19 @@ impl Seed {
         let mut seed = Self([0; 32]);
         rng.fill_bytes(&mut seed.0);
         seed
+    }
+
+    /// A generator for one operation, from the caller's randomness, this secret seed and
+    /// what the operation is given. If `rng` repeats itself, as after a fork or a restored snapshot,
+    /// only an identical operation repeats, and that shows nothing new.
+    pub fn hedged_rng<R: CryptoRng + ?Sized>(
+        &self,
+        operation: &[Field<'_>],
+        rng: &mut R,
+    ) -> impl CryptoRng + use<R> {
+        let random = Self::random(rng);
+        let fields = [&[(&self.0).into(), (&random.0).into()], operation].concat();
+        ChaCha20Rng::from_seed(Self(prf::hash("randomness", &fields)).0)
     }
 
     /// The key stream under the nonce `le32(label) ‖ le64(row)`, from block 0.

@@ -5,19 +5,19 @@
 //! the current rayon pool.
 //!
 //! ```
-//! use oprf_client::{NoProof, OprfClient};
-//! use oprf_server::{OprfServer, TrustClients, VerifiedKey, VerifiedRequest};
+//! use oprf_client::{Ligero, OprfClient};
+//! use oprf_server::{OprfServer, VerifiedKey, VerifiedRequest};
 //!
 //! let rng = &mut rand::rng();
 //! let server = OprfServer::new(rng);
 //!
-//! // Once for each client: it sends its evaluation key, and the server checks and loads it.
+//! // Once for each client: it sends its evaluation key, and the server checks its proof.
 //! let client = OprfClient::new(rng);
-//! let key = VerifiedKey::new(client.evaluation_key(&NoProof, rng)?, &TrustClients)?.load();
+//! let key = VerifiedKey::new(client.evaluation_key(&Ligero, rng)?, &Ligero)?.load();
 //!
 //! // For each evaluation: one request and one response. Both sides know the tag and the context.
-//! let (state, request) = client.blind(b"alice", b"a password", b"login", &NoProof, rng)?;
-//! let request = VerifiedRequest::new(request, &key, &[b"alice"], b"login", &TrustClients)?;
+//! let (state, request) = client.blind(b"alice", b"a password", b"login", &Ligero, rng)?;
+//! let request = VerifiedRequest::new(request, &key, &[b"alice"], b"login", &Ligero)?;
 //! let response = server.blind_evaluate(&key, &request, rng)?;
 //! let output = client.finalize(&state, &response)?;
 //!
@@ -33,8 +33,8 @@ mod server;
 mod verified;
 
 pub use oprf_core::{
-    Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Request, Response,
-    rand_core,
+    Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId,
+    Request, Response, rand_core,
 };
 pub use oprf_zk::{Ligero, TrustClients, Verifier};
 

@@ -71,6 +71,7 @@ impl OprfServer {
                 found: request.key_fingerprint(),
             });
         }
+        let rng = &mut self.seed.hedged_rng(&[binding.into()], rng);
         let mut outputs = Vec::with_capacity(tags.len());
         for (input, tag) in request.inputs().iter().zip(tags) {
             if progress(outputs.len()).is_break() {

@@ -2,14 +2,14 @@
 //! out of their ratios.
 
 use anyhow::{Result, ensure};
-use oprf_client::{NoProof, OprfClient};
+use oprf_client::{Ligero, OprfClient};
 use oprf_core::internal::kernel::Backend;
-use oprf_core::{EvaluationKey, Request};
-use oprf_server::{LoadedKey, OprfServer, TrustClients, VerifiedKey, VerifiedRequest};
+use oprf_server::{LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
 use rand::RngExt;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::report::{Report, Samples};
+use super::report::{BATCH, Report, Samples};
+use super::stopwatch::Stopwatch;
 use crate::progress::{spinner, timed};
 
 const TAG: &[u8] = b"bench";
@@ -37,26 +37,37 @@ fn run_round(report: &mut Report) -> Result<()> {
     let input: [u8; 32] = rng.random();
     let expected = server.evaluate(TAG, &input)?;
 
-    let (client, key) = report.keygen_s.time(|| {
+    let prover = Stopwatch::default();
+
+    let (keys, seconds) = timed(|| {
         let client = OprfClient::new(rng);
-        client.evaluation_key(&NoProof, rng).map(|key| (client, key.to_bytes()))
-    })?;
-    report.key_bytes = key.len();
-    let key = VerifiedKey::new(EvaluationKey::from_bytes(&key)?, &TrustClients)?;
+        client.evaluation_key(&prover, rng).map(|key| (client, key))
+    });
+    let (client, key) = keys?;
+    report.keygen_s.push(seconds - prover.last_seconds());
+    report.key_prove_s.push(prover.last_seconds());
+    report.key_proof_bytes = key.proof().as_bytes().len();
+    report.key_bytes = key.to_bytes().len() - report.key_proof_bytes;
+    let key = report.key_verify_s.time(|| VerifiedKey::new(key, &Ligero))?;
     let loaded = report.load_s.time(|| key.load());
     report.loaded_key_bytes = loaded.memory();
 
-    let (state, request) =
-        report.blind_s.time(|| client.blind(TAG, &input, CONTEXT, &NoProof, rng))?;
-    let request = request.to_bytes();
-    report.request_bytes = request.len();
-    let request = VerifiedRequest::new(
-        Request::from_bytes(&request)?,
-        &loaded,
-        &[TAG],
-        CONTEXT,
-        &TrustClients,
-    )?;
+    let (_, batch) = client.batch_blind(&[(TAG, input); BATCH], CONTEXT, &prover, rng)?;
+    report.batch_prove_s.push(prover.last_seconds());
+    report.batch_proof_bytes = batch.proof().as_bytes().len();
+    report
+        .batch_verify_s
+        .time(|| VerifiedRequest::new(batch, &loaded, &[TAG; BATCH], CONTEXT, &Ligero))?;
+
+    let (blinded, seconds) = timed(|| client.blind(TAG, &input, CONTEXT, &prover, rng));
+    let (state, request) = blinded?;
+    report.blind_s.push(seconds - prover.last_seconds());
+    report.request_prove_s.push(prover.last_seconds());
+    report.request_proof_bytes = request.proof().as_bytes().len();
+    report.request_bytes = request.to_bytes().len() - report.request_proof_bytes;
+    let request = report
+        .request_verify_s
+        .time(|| VerifiedRequest::new(request, &loaded, &[TAG], CONTEXT, &Ligero))?;
 
     let mut evaluate = |key: &LoadedKey, samples: &mut Samples| -> Result<()> {
         let response = samples.time(|| server.blind_evaluate(key, &request, &mut rand::rng()))?;

@@ -2,6 +2,7 @@
 
 mod measure;
 mod report;
+mod stopwatch;
 
 use std::io::{self, Write};
 

@@ -6,7 +6,10 @@ use serde::{Serialize, Serializer};
 
 use crate::progress::{format_bytes, format_seconds, timed};
 
-/// Scripts rely on these field names. Sizes of messages leave out their proofs.
+/// The inputs in the batch whose proof is measured.
+pub(super) const BATCH: usize = 64;
+
+/// Scripts rely on these field names. Proofs are timed and sized apart from their messages.
 #[derive(Debug, Default, Serialize)]
 pub(super) struct Report {
     pub(super) backend: String,
@@ -24,6 +27,15 @@ pub(super) struct Report {
     pub(super) response_bytes: usize,
     pub(super) key_bytes: usize,
     pub(super) loaded_key_bytes: usize,
+    pub(super) request_prove_s: Samples,
+    pub(super) request_verify_s: Samples,
+    pub(super) request_proof_bytes: usize,
+    pub(super) batch_prove_s: Samples,
+    pub(super) batch_verify_s: Samples,
+    pub(super) batch_proof_bytes: usize,
+    pub(super) key_prove_s: Samples,
+    pub(super) key_verify_s: Samples,
+    pub(super) key_proof_bytes: usize,
 }
 
 /// One step's times in seconds, reported as their median.
@@ -60,7 +72,7 @@ impl fmt::Display for Report {
             "Kernel: {}. Threads: {}. Rounds: {}.",
             self.backend, self.threads, self.rounds
         )?;
-        writeln!(out, "Every output equalled the plain PRF.\n")?;
+        writeln!(out, "Every output equalled the plain PRF, and every proof verified.\n")?;
 
         writeln!(out, "{:<34}{:>12}{:>14}", "Step", "Median time", "Evaluations")?;
         for (name, samples) in [
@@ -70,6 +82,12 @@ impl fmt::Display for Report {
             ("blind evaluation", &self.evaluate_s),
             ("finalize", &self.finalize_s),
             ("evaluation on tfhe's rotation", &self.reference_evaluate_s),
+            ("proving a request", &self.request_prove_s),
+            ("verifying a request", &self.request_verify_s),
+            (&format!("proving a batch of {BATCH}"), &self.batch_prove_s),
+            (&format!("verifying a batch of {BATCH}"), &self.batch_verify_s),
+            ("proving a key", &self.key_prove_s),
+            ("verifying a key", &self.key_verify_s),
         ] {
             let seconds = samples.median();
             writeln!(
@@ -99,8 +117,11 @@ impl fmt::Display for Report {
             ("response", self.response_bytes),
             ("evaluation key", self.key_bytes),
             ("loaded key, in memory", self.loaded_key_bytes),
+            ("request proof", self.request_proof_bytes),
+            (&format!("the same, each in a batch of {BATCH}"), self.batch_proof_bytes / BATCH),
+            ("key proof", self.key_proof_bytes),
         ] {
-            writeln!(out, "{name:<30}{:>16}", format_bytes(bytes))?;
+            writeln!(out, "{name:<32}{:>14}", format_bytes(bytes))?;
         }
         Ok(())
     }

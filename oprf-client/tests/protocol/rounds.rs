@@ -1,6 +1,9 @@
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use oprf_client::{Error, MAX_BATCH, MAX_INPUT_LEN, Output};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 use zeroize::ZeroizeOnDrop;
 
 use super::*;
@@ -41,6 +44,33 @@ fn one_input_never_gives_the_same_request_twice() {
     let [first, second] = [(); 2].map(|()| blind(&[("tag", "input")]).1.to_bytes());
     let equal = first.iter().zip(&second).filter(|(a, b)| a == b).count();
     assert!(equal < 120, "{equal} bytes are equal");
+}
+
+#[test]
+fn a_generator_that_repeats_itself_gives_other_inputs_other_masks() {
+    let mask_seed = |input: &[u8]| {
+        let rng = &mut StdRng::seed_from_u64(1);
+        CLIENT.blind(b"tag", input, b"", &NoProof, rng).unwrap().1.to_bytes()[42..74].to_vec()
+    };
+    assert_eq!(mask_seed(b"one"), mask_seed(b"one"));
+    assert_ne!(mask_seed(b"one"), mask_seed(b"two"));
+}
+
+#[test]
+fn no_two_evaluations_of_one_ciphertext_share_their_randomness() {
+    let mut bytes = blind(&[("tag", "input"); 2]).1.to_bytes();
+    bytes.copy_within(42..42 + 2944, 42 + 2944);
+    let twice = trust(Request::from_bytes(&bytes).unwrap(), &["tag"; 2]);
+    bytes[41] = 1;
+    bytes.drain(42..42 + 2944);
+    let once = trust(Request::from_bytes(&bytes).unwrap(), &["tag"]);
+
+    // Within a batch, between requests under a repeating generator, and between calls.
+    let results = [(&twice, 1), (&once, 1), (&once, 2)].into_iter().flat_map(|(request, seed)| {
+        let response = SERVER.blind_evaluate(&LOADED, request, &mut StdRng::seed_from_u64(seed));
+        response.unwrap().to_bytes()[42..].chunks(1520).map(<[u8]>::to_vec).collect::<Vec<_>>()
+    });
+    assert_eq!(results.collect::<HashSet<_>>().len(), 4);
 }
 
 #[test]

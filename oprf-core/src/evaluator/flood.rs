@@ -3,7 +3,7 @@
 //! A sample is Σ 4^i·x_i over 21 draws from one narrow discrete Gaussian. Each partial sum is wide
 //! enough to smooth the gaps of the next term (σ/√17 = 2.40, against a smoothing deviation of 2.38
 //! for ε = 2^-160), so the sum is a discrete Gaussian on all the integers. A scaled `f64` would
-//! leave gaps in the low bits, through which the hidden noise shows.
+//! give neither constant time nor a bound on how evenly it covers the low bits.
 
 use std::sync::LazyLock;
 
@@ -153,10 +153,12 @@ mod tests {
     }
 
     #[test]
-    fn samples_have_uniform_low_bits_which_a_scaled_float_lacks() {
+    fn samples_have_uniform_low_bits() {
         assert!(low_bits_are_uniform(&FLOOD));
-        let scaled: Vec<i64> =
-            FLOOD.iter().map(|&sample| (sample << 14) as f64 as i64 | sample & 1).collect();
-        assert!(!low_bits_are_uniform(&scaled));
+        // The same draws in a radix too wide for them to smooth.
+        let mut rng = ChaCha20Rng::from_seed([9; 32]);
+        let gappy: Vec<i64> =
+            (0..SAMPLES).map(|_| (0..7).fold(0, |sum, _| 64 * sum + draw(&mut rng))).collect();
+        assert!(!low_bits_are_uniform(&gappy));
     }
 }

@@ -1,11 +1,12 @@
 //! A known-answer test that a back end must pass before it is chosen.
 //!
-//! It runs inside a `LazyLock`, so it keeps to one key bit and one tile, which rayon does not split.
+//! It runs inside a `LazyLock`, so it keeps to work of one piece, which rayon does not split.
 //! A worker that waited for a split could steal a task that needs the same lock.
 
 use super::backend::Backend;
 use super::fourier_key::FourierKey;
 use super::poly_matrix::PolyMatrix;
+use super::word_matrix::WordMatrix;
 use crate::suite::{ACCUMULATOR, Gadget, MOD2_GADGET, MOD3_GADGET};
 
 /// Enough to fill the widest back end and start a second group.
@@ -13,7 +14,10 @@ const BATCH: usize = 9;
 const DEGREE: usize = ACCUMULATOR.degree;
 
 pub(super) fn passes(backend: Backend) -> bool {
-    multiplies(backend) && rotates(backend, MOD2_GADGET) && rotates(backend, MOD3_GADGET)
+    multiplies_words(backend)
+        && multiplies_polynomials(backend)
+        && rotates(backend, MOD2_GADGET)
+        && rotates(backend, MOD3_GADGET)
 }
 
 fn pattern(len: usize) -> Vec<u64> {
@@ -26,8 +30,20 @@ fn rotated(poly: &[u64], power: usize, index: usize) -> u64 {
     if source < DEGREE { poly[source] } else { poly[source - DEGREE].wrapping_neg() }
 }
 
+/// Takes multiples of one row.
+fn multiplies_words(backend: Backend) -> bool {
+    let row = pattern(DEGREE);
+    let weights: [i8; BATCH] = std::array::from_fn(|index| 3 * index as i8 - 11);
+    let mut products = vec![0; BATCH * DEGREE];
+    WordMatrix::new(backend, 1, DEGREE, |_, words| words.copy_from_slice(&row))
+        .multiply_share(&weights, &mut products);
+    let multiple =
+        |weight: i8| row.iter().map(move |word| ((word >> 32) as u32).wrapping_mul(weight as u32));
+    weights.into_iter().flat_map(multiple).eq(products)
+}
+
 /// Multiplies by 1 + X^7.
-fn multiplies(backend: Backend) -> bool {
+fn multiplies_polynomials(backend: Backend) -> bool {
     let factor: Vec<i32> = (0..DEGREE).map(|index| (index == 0 || index == 7).into()).collect();
     let polys: Vec<u64> = pattern(BATCH * DEGREE).iter().map(|word| word >> 39).collect();
     let limbs: Vec<i32> = polys.iter().map(|&value| value as i32).collect();

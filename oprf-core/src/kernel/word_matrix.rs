@@ -63,10 +63,12 @@ impl WordMatrix {
         products
             .par_chunks_mut(share * self.columns)
             .zip(vectors.par_chunks(share * self.rows))
-            .for_each(|(products, vectors)| {
-                self.backend.dispatch(Multiply { matrix: self, vectors, products })
-            });
+            .for_each(|(products, vectors)| self.multiply_share(vectors, products));
         products
+    }
+
+    pub(super) fn multiply_share(&self, vectors: &[i8], products: &mut [u32]) {
+        self.backend.dispatch(Multiply { matrix: self, vectors, products });
     }
 }
 
