@@ -23,6 +23,9 @@
 //! assert_eq!(output, server.evaluate(b"alice", b"a password")?);
 //! # Ok::<(), oprf_client::Error>(())
 //! ```
+//!
+//! Unoptimised, the arithmetic is too slow to use. For debug builds, put `opt-level = 3` under
+//! `[profile.dev.package."*"]` in your `Cargo.toml`.
 
 mod client;
 mod state;

@@ -25,6 +25,9 @@
 //! # Ok::<(), oprf_client::Error>(())
 //! ```
 //!
+//! Unoptimised, the arithmetic is too slow to use. For debug builds, put `opt-level = 3` under
+//! `[profile.dev.package."*"]` in your `Cargo.toml`.
+//!
 //! Two limits are the caller's to enforce: a rate of evaluations for each tag, which is what stops
 //! guessing, and a lifetime cap for each tag, on which the secrecy of its key rests. The project's
 //! `SECURITY.md` gives the figures.
