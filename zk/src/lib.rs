@@ -11,6 +11,7 @@ mod hooks;
 pub mod ligero;
 pub mod relation;
 mod ring;
+pub mod size;
 mod statement;
 
 pub use oprf_core::{Error, Proof, ProofSystemId, rand_core};
