@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod estimate;
 mod failure;
 mod progress;
 mod secret;
@@ -26,6 +27,8 @@ enum Command {
     Demo(demo::DemoArgs),
     /// Time each step at the real parameters, and check every timed output
     Bench(bench::BenchArgs),
+    /// Work out sizes, noise and security for a parameter set, without making keys
+    Estimate(estimate::EstimateArgs),
 }
 
 fn main() -> ExitCode {
@@ -39,5 +42,6 @@ fn run(command: Command) -> Outcome {
     match command {
         Command::Demo(args) => demo::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Estimate(args) => estimate::run(&args),
     }
 }

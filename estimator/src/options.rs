@@ -1,0 +1,61 @@
+//! The questions that are asked of a parameter set.
+
+use crate::Error;
+use crate::parameters::Domain;
+
+/// The batch size, the number of evaluations, and whether to mend the paper's scripts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub(crate) batch: u64,
+    pub(crate) evaluations: u64,
+    pub(crate) corrected: bool,
+}
+
+impl Options {
+    /// The batch size that the paper amortises over.
+    pub const DEFAULT_BATCH: u64 = 64;
+    /// As many evaluations as the service allows one tag, unless it is told otherwise.
+    pub const DEFAULT_EVALUATIONS: u64 = 1 << 20;
+
+    pub(crate) const BATCH: Domain = Domain::Whole(1, 1 << 20);
+    pub(crate) const EVALUATIONS: Domain = Domain::Whole(1, 1 << 52);
+
+    /// The defaults, with the paper's scripts as printed.
+    pub fn new() -> Self {
+        Self {
+            batch: Self::DEFAULT_BATCH,
+            evaluations: Self::DEFAULT_EVALUATIONS,
+            corrected: false,
+        }
+    }
+
+    /// Sets L, the number of inputs that share one request and one proof.
+    #[must_use]
+    pub fn with_batch(self, batch: u64) -> Self {
+        Self { batch, ..self }
+    }
+
+    /// Sets Q, the number of evaluations under one tag.
+    #[must_use]
+    pub fn with_evaluations(self, evaluations: u64) -> Self {
+        Self { evaluations, ..self }
+    }
+
+    /// Mends the defects of the paper's scripts. The suite's figures never have them.
+    #[must_use]
+    pub fn with_corrections(self, corrected: bool) -> Self {
+        Self { corrected, ..self }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        Self::BATCH.check("batch", self.batch as f64)?;
+        Self::EVALUATIONS.check("evaluations", self.evaluations as f64)?;
+        Ok(())
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,117 @@
+//! Named parameters and the values that each may take.
+
+use std::fmt;
+
+use crate::Error;
+
+/// One key of a parameter file.
+#[derive(Debug)]
+pub(crate) struct Field {
+    pub(crate) name: &'static str,
+    pub(crate) help: &'static str,
+    pub(crate) domain: Domain,
+}
+
+/// Inclusive ranges. Their ends keep every model finite and every search short.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Domain {
+    Whole(u64, u64),
+    PowerOfTwo(u64, u64),
+    Real(f64, f64),
+}
+
+impl Domain {
+    pub(crate) fn check(self, name: &str, value: f64) -> Result<f64, Error> {
+        let whole = |min, max| value.fract() == 0.0 && (min as f64..=max as f64).contains(&value);
+        let valid = match self {
+            Self::Whole(min, max) => whole(min, max),
+            Self::PowerOfTwo(min, max) => whole(min, max) && (value as u64).is_power_of_two(),
+            Self::Real(min, max) => (min..=max).contains(&value),
+        };
+        match valid {
+            true => Ok(value),
+            false if value.is_nan() => Err(Error::invalid(name, "not a number", self)),
+            false => Err(Error::invalid(name, Number(value), self)),
+        }
+    }
+
+    /// Reads a decimal number, or a power of two such as `2^-62`.
+    pub(crate) fn parse(self, name: &str, text: &str) -> Result<f64, Error> {
+        let text = text.trim();
+        let value = match text.strip_prefix("2^") {
+            Some(exponent) => exponent.parse().map(f64::exp2),
+            None => text.parse(),
+        };
+        self.check(name, value.map_err(|_| Error::invalid(name, format!("{text:?}"), self))?)
+    }
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Whole(min, max) => write!(f, "a whole number from {min} to {max}"),
+            Self::PowerOfTwo(min, max) => write!(f, "a power of two from {min} to {max}"),
+            Self::Real(min, max) => write!(f, "a number from {} to {}", Number(min), Number(max)),
+        }
+    }
+}
+
+/// Prints a value so that TOML, JSON and CSV read it back exactly, whole numbers without a point.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Number(pub(crate) f64);
+
+impl Number {
+    fn whole(self) -> Option<i64> {
+        (self.0.fract() == 0.0 && self.0.abs() < 1e18).then_some(self.0 as i64)
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.whole() {
+            Some(whole) => write!(f, "{whole}"),
+            None => write!(f, "{:?}", self.0),
+        }
+    }
+}
+
+impl serde::Serialize for Number {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.whole() {
+            Some(whole) => serializer.serialize_i64(whole),
+            None => serializer.serialize_f64(self.0),
+        }
+    }
+}
+
+/// Declares a struct of parameters together with its table of fields.
+///
+/// Every parameter is an `f64`, as the models are. Its domain says whether it must be whole.
+macro_rules! parameters {
+    ($(#[$meta:meta])* struct $type:ident { $(#[doc = $help:literal] $name:ident: $domain:expr,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq)]
+        pub(crate) struct $type { $(#[doc = $help] pub(crate) $name: f64,)* }
+
+        impl $type {
+            pub(crate) const FIELDS: &[$crate::parameters::Field] = &[$(
+                $crate::parameters::Field {
+                    name: stringify!($name),
+                    help: $help.trim_ascii(),
+                    domain: $domain,
+                },
+            )*];
+
+            /// In the order of `FIELDS`.
+            pub(crate) fn values(&self) -> Vec<f64> {
+                vec![$(self.$name),*]
+            }
+
+            /// In the order of `FIELDS`.
+            pub(crate) fn values_mut(&mut self) -> Vec<&mut f64> {
+                vec![$(&mut self.$name),*]
+            }
+        }
+    };
+}
+pub(crate) use parameters;

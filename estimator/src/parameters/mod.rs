@@ -1,0 +1,139 @@
+//! Parameter sets: the built-in ones, and changes to them.
+
+mod field;
+mod file;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub(crate) use field::{Domain, Field, Number, parameters};
+pub use file::MAX_FILE_LEN;
+
+use crate::Error;
+use crate::error::excerpt;
+use crate::paper::{Paper, Scheme};
+use crate::suite::Suite;
+
+/// A built-in parameter set. It also decides which model is applied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preset {
+    /// The suite that this release implements.
+    Default,
+    /// The OPRF of "Crypto Dark Matter on the Torus".
+    PaperOprf,
+    /// The verifiable OPRF of the same paper.
+    PaperVoprf,
+}
+
+impl Preset {
+    const ALL: [Self; 3] = [Self::Default, Self::PaperOprf, Self::PaperVoprf];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Default => "default",
+            Self::PaperOprf => "paper-oprf",
+            Self::PaperVoprf => "paper-voprf",
+        }
+    }
+
+    fn fields(self) -> &'static [Field] {
+        match self {
+            Self::Default => Suite::FIELDS,
+            Self::PaperOprf | Self::PaperVoprf => Paper::FIELDS,
+        }
+    }
+}
+
+impl fmt::Display for Preset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Preset {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::ALL.into_iter().find(|set| set.name().eq_ignore_ascii_case(name.trim()));
+        found.ok_or_else(|| Error::unknown("set", name, &Self::ALL.map(Self::name)))
+    }
+}
+
+/// Values for every parameter of a [`Preset`], each within its range.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParameterSet {
+    preset: Preset,
+    values: Values,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Values {
+    Suite(Box<Suite>),
+    Paper(Paper, Scheme),
+}
+
+impl ParameterSet {
+    /// The preset's own values.
+    pub fn new(preset: Preset) -> Self {
+        let values = match preset {
+            Preset::Default => Values::Suite(Box::new(Suite::shipped())),
+            Preset::PaperOprf => Values::Paper(Paper::OPRF, Scheme::Oprf),
+            Preset::PaperVoprf => Values::Paper(Paper::VOPRF, Scheme::Voprf),
+        };
+        Self { preset, values }
+    }
+
+    /// The preset that this set started from.
+    pub fn preset(&self) -> Preset {
+        self.preset
+    }
+
+    /// A parameter's value, by its key in a parameter file.
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.entries().find(|(field, _)| field.name == name).map(|(_, value)| value)
+    }
+
+    /// Changes one parameter.
+    ///
+    /// # Errors
+    /// If the set has no such parameter, or the value is out of its range.
+    pub fn set(&mut self, name: &str, value: f64) -> Result<(), Error> {
+        let (index, field) = self.field(name)?;
+        let mut values = match &mut self.values {
+            Values::Suite(suite) => suite.values_mut(),
+            Values::Paper(paper, _) => paper.values_mut(),
+        };
+        *values[index] = field.domain.check(name, value)?;
+        Ok(())
+    }
+
+    pub(crate) fn values(&self) -> &Values {
+        &self.values
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static Field, f64)> + use<> {
+        self.preset.fields().iter().zip(match &self.values {
+            Values::Suite(suite) => suite.values(),
+            Values::Paper(paper, _) => paper.values(),
+        })
+    }
+
+    /// The parameters that differ from the preset's.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (&'static Field, f64)> + use<> {
+        let pairs = self.entries().zip(Self::new(self.preset).entries());
+        pairs.filter(|(ours, preset)| ours.1 != preset.1).map(|(ours, _)| ours)
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Result<(usize, &'static Field), Error> {
+        let find = |set: Preset| set.fields().iter().enumerate().find(|(_, f)| f.name == name);
+        find(self.preset).ok_or_else(|| {
+            if let Some(other) = Preset::ALL.into_iter().find(|&set| find(set).is_some()) {
+                let hint = format!("it belongs to the set {other}, not to {}", self.preset);
+                return Error::UnknownName { kind: "parameter", name: excerpt(name), hint };
+            }
+            let known: Vec<_> = self.preset.fields().iter().map(|field| field.name).collect();
+            Error::unknown("parameter", name, &known)
+        })
+    }
+}

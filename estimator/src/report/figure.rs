@@ -1,0 +1,202 @@
+//! One line of a report.
+
+use std::fmt;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub(super) key: &'static str,
+    pub(super) title: String,
+    pub(super) figures: Vec<Figure>,
+}
+
+impl Section {
+    pub(crate) fn new(key: &'static str, title: impl Into<String>) -> Self {
+        Self { key, title: title.into(), figures: Vec::new() }
+    }
+
+    pub(crate) fn push(&mut self, figure: Figure) {
+        self.figures.push(figure);
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Figure {
+    /// Ends in the unit. Scripts rely on it.
+    pub(super) key: String,
+    pub(crate) label: String,
+    pub(crate) value: Value,
+    pub(crate) unit: Unit,
+    pub(super) remark: String,
+    /// The numbers of the errata that affect it.
+    pub(super) errata: Vec<u8>,
+    pub(super) in_table: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Value {
+    Number(f64),
+    List(Vec<u32>),
+    /// The model has no answer at these parameters.
+    Missing,
+}
+
+impl From<f64> for Value {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<Option<f64>> for Value {
+    fn from(number: Option<f64>) -> Self {
+        number.map_or(Self::Missing, Self::Number)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Unit {
+    Count,
+    /// Several whole numbers.
+    List,
+    Bytes,
+    /// With this many decimals.
+    Kib(usize),
+    Mib,
+    /// Of security.
+    Bits,
+    /// The figure is the base-2 logarithm of a quantity.
+    Log2,
+    /// A standard deviation, as a fraction of the torus.
+    StdDev,
+    /// A distance, in standard deviations.
+    Sigmas,
+}
+
+impl Unit {
+    fn key_suffix(self) -> &'static str {
+        match self {
+            Self::Count | Self::List => "",
+            Self::Bytes => "_bytes",
+            Self::Kib(_) => "_kib",
+            Self::Mib => "_mib",
+            Self::Bits => "_bits",
+            Self::Log2 => "_log2",
+            Self::StdDev => "_std_dev",
+            Self::Sigmas => "_sigmas",
+        }
+    }
+
+    /// What follows the number in a table.
+    pub(super) fn symbol(self) -> &'static str {
+        match self {
+            Self::Count | Self::List | Self::Log2 | Self::StdDev => "",
+            Self::Bytes => "B",
+            Self::Kib(_) => "KiB",
+            Self::Mib => "MiB",
+            Self::Bits => "bits",
+            Self::Sigmas => "sd",
+        }
+    }
+
+    pub(crate) fn axis_label(self) -> &'static str {
+        match self {
+            Self::Count | Self::List => "count",
+            Self::Bytes => "bytes",
+            Self::Log2 => "log2",
+            Self::StdDev => "fraction of the torus",
+            Self::Sigmas => "standard deviations",
+            Self::Kib(_) | Self::Mib | Self::Bits => self.symbol(),
+        }
+    }
+
+    /// Drops the digits that the models cannot vouch for.
+    fn round(self, number: f64) -> f64 {
+        match self {
+            Self::Count | Self::List | Self::Bytes => number.ceil(),
+            Self::Kib(decimals) => round(number, decimals),
+            Self::Mib => round(number, 1),
+            Self::Bits | Self::Log2 | Self::Sigmas => round(number, 2),
+            Self::StdDev => format!("{number:.3e}").parse().unwrap_or(number),
+        }
+    }
+}
+
+/// Rounds as Python does, which the paper's figures depend on: 246.25 becomes 246.2.
+pub(crate) fn round(number: f64, decimals: usize) -> f64 {
+    format!("{number:.decimals$}").parse().unwrap_or(number)
+}
+
+impl Figure {
+    pub(crate) fn new(
+        name: &str,
+        label: impl Into<String>,
+        value: impl Into<Value>,
+        unit: Unit,
+    ) -> Self {
+        let value = match value.into() {
+            Value::Number(number) => Value::Number(unit.round(number)),
+            other => other,
+        };
+        Self {
+            key: format!("{name}{}", unit.key_suffix()),
+            label: label.into(),
+            value,
+            unit,
+            remark: String::new(),
+            errata: Vec::new(),
+            in_table: true,
+        }
+    }
+
+    pub(crate) fn remark(self, remark: impl Into<String>) -> Self {
+        Self { remark: remark.into(), ..self }
+    }
+
+    pub(crate) fn errata(mut self, numbers: &[u8]) -> Self {
+        self.errata.extend(numbers);
+        self.errata.sort_unstable();
+        self.errata.dedup();
+        self
+    }
+
+    /// Leaves the figure out of the table, where another's remark gives it.
+    pub(crate) fn data_only(self) -> Self {
+        Self { in_table: false, ..self }
+    }
+
+    pub(crate) fn number(&self) -> Option<f64> {
+        match self.value {
+            Value::Number(number) => Some(number),
+            Value::List(_) | Value::Missing => None,
+        }
+    }
+}
+
+/// The value as a table shows it, without the unit's symbol.
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let number = match &self.value {
+            Value::Number(number) => *number,
+            Value::List(items) => return write!(f, "({})", comma_separated(items)),
+            Value::Missing => return f.write_str("none"),
+        };
+        match self.unit {
+            Unit::Count | Unit::List | Unit::Bytes => {
+                let digits = format!("{number:.0}");
+                for (index, digit) in digits.char_indices() {
+                    let starts_group = index > 0 && (digits.len() - index) % 3 == 0;
+                    write!(f, "{}{digit}", if starts_group { "," } else { "" })?;
+                }
+                Ok(())
+            }
+            Unit::Kib(decimals) => write!(f, "{number:.decimals$}"),
+            Unit::Mib | Unit::Bits | Unit::Sigmas => write!(f, "{number:.1}"),
+            Unit::Log2 => write!(f, "2^{number:.1}"),
+            Unit::StdDev if (1e-3..1.0).contains(&number) => write!(f, "{number:.4}"),
+            Unit::StdDev => write!(f, "2^{:.1}", number.log2()),
+        }
+    }
+}
+
+pub(super) fn comma_separated(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+}

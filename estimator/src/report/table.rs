@@ -1,0 +1,88 @@
+//! A report as text for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::figure::comma_separated;
+use super::{Report, Value};
+use crate::parameters::Number;
+
+const WIDTH: usize = 100;
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.heading(f)?;
+        self.figure_rows(f)?;
+
+        let mut errata = self.errata().peekable();
+        if errata.peek().is_some() {
+            let mended = if self.options.corrected { "mended here" } else { "--corrected mends" };
+            writeln!(f, "\nErrata that bear on the figures marked with their number (* {mended})")?;
+        }
+        for (erratum, _) in errata {
+            let mark = format!("[{}]{}", erratum.number, if erratum.in_script { "*" } else { "" });
+            paragraph(f, &format!("  {mark:<6}"), erratum.summary)?;
+        }
+
+        writeln!(
+            f,
+            "\nTo check the security, paste this into Sage beside malb/lattice-estimator:"
+        )?;
+        write!(f, "\n{}", self.lattice_estimator_script())?;
+
+        // Last, where a terminal leaves them in view.
+        for warning in &self.warnings {
+            writeln!(f)?;
+            paragraph(f, "WARNING: ", warning)?;
+        }
+        Ok(())
+    }
+}
+
+impl Report {
+    fn heading(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut heading = self.set.preset().to_string();
+        for (field, value) in self.set.changes() {
+            heading += &format!(", {}={}", field.name, Number(value));
+        }
+        if self.options.corrected && self.errata().next().is_some() {
+            heading += ", corrected";
+        }
+        paragraph(f, "Set: ", &heading)
+    }
+
+    fn figure_rows(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let rows = || self.sections.iter().flat_map(|s| &s.figures).filter(|row| row.in_table);
+        let label_width = rows().map(|row| row.label.chars().count()).max().unwrap_or(0);
+        let value_width = rows().map(|row| row.to_string().len()).max().unwrap_or(0);
+        for section in &self.sections {
+            writeln!(f, "\n{}", section.title)?;
+            for row in section.figures.iter().filter(|row| row.in_table) {
+                let symbol =
+                    if matches!(row.value, Value::Missing) { "" } else { row.unit.symbol() };
+                let marks = match row.errata.as_slice() {
+                    [] => String::new(),
+                    numbers => format!("[{}] ", comma_separated(numbers)),
+                };
+                let (label, value, remark) = (&row.label, row.to_string(), &row.remark);
+                let line = format!(
+                    "  {label:<label_width$}  {value:>value_width$} {symbol:<4}  {marks}{remark}"
+                );
+                writeln!(f, "{}", line.trim_end())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Wraps `text`, with later lines indented to the end of `prefix`.
+fn paragraph(f: &mut Formatter<'_>, prefix: &str, text: &str) -> fmt::Result {
+    let mut line = prefix.to_owned();
+    for word in text.split(' ') {
+        if line.len() + word.len() > WIDTH {
+            writeln!(f, "{}", line.trim_end())?;
+            line = " ".repeat(prefix.len());
+        }
+        line = line + word + " ";
+    }
+    writeln!(f, "{}", line.trim_end())
+}

@@ -1,0 +1,159 @@
+//! How hard an LWE problem is.
+
+mod attacks;
+
+use crate::Error;
+use crate::parameters::{Domain, Number};
+
+/// How the coefficients of a secret or of the noise are drawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Distribution {
+    /// Uniform on the integers from `low` to `high`.
+    Uniform {
+        /// The least value.
+        low: i64,
+        /// The greatest value.
+        high: i64,
+    },
+    /// tfhe's `TUniform`: uniform from −2^`log_bound` to 2^`log_bound`, the ends half as likely.
+    TUniform {
+        /// The base-2 logarithm of the bound.
+        log_bound: u32,
+    },
+    /// A discrete Gaussian around zero.
+    Gaussian {
+        /// The standard deviation, in integers and not relative to the modulus.
+        std_dev: f64,
+    },
+}
+
+impl Distribution {
+    /// Uniform on {0, 1}.
+    pub const BINARY: Self = Self::Uniform { low: 0, high: 1 };
+    /// Uniform on {−1, 0, 1}.
+    pub const TERNARY: Self = Self::Uniform { low: -1, high: 1 };
+
+    pub(crate) fn variance(self) -> f64 {
+        match self {
+            Self::Uniform { low, high } => {
+                ((high as f64 - low as f64 + 1.0).max(1.0).powi(2) - 1.0) / 12.0
+            }
+            Self::TUniform { log_bound } => ((2.0 * f64::from(log_bound)).exp2() + 0.5) / 3.0,
+            Self::Gaussian { std_dev } => std_dev * std_dev.max(0.0),
+        }
+    }
+
+    /// The bits that it costs to hit a coefficient by guessing its likeliest value.
+    fn min_entropy(self) -> f64 {
+        match self {
+            Self::Uniform { low, high } => (high as f64 - low as f64 + 1.0).log2(),
+            Self::TUniform { log_bound } => f64::from(log_bound) + 1.0,
+            Self::Gaussian { std_dev } if std_dev >= 1.0 => {
+                (std_dev * std::f64::consts::TAU.sqrt()).log2()
+            }
+            Self::Gaussian { std_dev } => {
+                let weight = |i: i32| (-(f64::from(i) / std_dev).powi(2) / 2.0).exp();
+                (-8..=8).map(weight).sum::<f64>().log2()
+            }
+        }
+    }
+
+    fn to_sage(self) -> String {
+        match self {
+            Self::Uniform { low, high } => format!("ND.Uniform({low}, {high})"),
+            Self::TUniform { log_bound } => format!("ND.TUniform({log_bound})"),
+            Self::Gaussian { std_dev } => format!("ND.DiscreteGaussian({std_dev:?})"),
+        }
+    }
+}
+
+/// An LWE problem with unlimited samples. GLWE counts as LWE of dimension k·N.
+///
+/// ```
+/// use oprf_estimator::{Distribution, Lwe};
+///
+/// let lwe = Lwe::new(2048, 50, Distribution::BINARY, Distribution::TUniform { log_bound: 3 })?;
+/// assert!(lwe.security().bits() > 128.0);
+/// # Ok::<(), oprf_estimator::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lwe {
+    dimension: u64,
+    log_q: f64,
+    secret: Distribution,
+    noise: Distribution,
+}
+
+impl Lwe {
+    /// The problem in this dimension, modulo 2^`log_q`.
+    ///
+    /// # Errors
+    /// If the dimension or the modulus is zero or huge, or a distribution has no spread.
+    pub fn new(
+        dimension: u64,
+        log_q: u32,
+        secret: Distribution,
+        noise: Distribution,
+    ) -> Result<Self, Error> {
+        Domain::Whole(1, 1 << 24).check("dimension", dimension as f64)?;
+        let log_q = Domain::Whole(1, 1024).check("log_q", log_q.into())?;
+        let spread = Domain::Real(1e-50, 1e50);
+        spread.check("the secret's standard deviation", secret.variance().sqrt())?;
+        spread.check("the noise's standard deviation", noise.variance().sqrt())?;
+        Ok(Self { dimension, log_q, secret, noise })
+    }
+
+    /// The cost of the attacks that are modelled, in classical gates.
+    pub fn security(&self) -> Security {
+        let n = self.dimension as f64;
+        let noise = self.noise.variance().sqrt();
+        // With samples to spare, the attacker can swap a wider secret for some of the noise.
+        let secret = self.secret.variance().sqrt().min(noise);
+        let problem = attacks::Problem { n, log_q: self.log_q, secret, noise };
+
+        // Guess the secret, or guess n noise terms and solve for it.
+        let guessing = n * self.secret.min_entropy().min(self.noise.min_entropy()) + 3.0 * n.log2();
+        Security {
+            primal: problem.primal().min(guessing),
+            dual_hybrid: problem.dual_hybrid().min(guessing),
+        }
+    }
+
+    /// The problem as a Python expression for the lattice estimator (malb/lattice-estimator).
+    pub fn to_lattice_estimator(&self) -> String {
+        let (secret, noise) = (self.secret.to_sage(), self.noise.to_sage());
+        format!(
+            "LWE.Parameters(n={}, q=2**{}, Xs={secret}, Xe={noise})",
+            self.dimension, self.log_q
+        )
+    }
+
+    pub(crate) fn shape(&self) -> String {
+        format!("n = {}, q = 2^{}", self.dimension, Number(self.log_q))
+    }
+}
+
+/// The base-2 logarithms of attacks' costs. Each is capped by the cost of plain guessing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Security {
+    primal: f64,
+    dual_hybrid: f64,
+}
+
+impl Security {
+    /// The cheapest attack.
+    pub fn bits(&self) -> f64 {
+        self.primal.min(self.dual_hybrid)
+    }
+
+    /// The cheaper of the unique-SVP and bounded-distance-decoding attacks.
+    pub fn primal_bits(&self) -> f64 {
+        self.primal
+    }
+
+    /// MATZOV's dual attack, which guesses part of the secret.
+    pub fn dual_hybrid_bits(&self) -> f64 {
+        self.dual_hybrid
+    }
+}

@@ -1,0 +1,93 @@
+//! Estimates for this project's protocol, at the shipped parameters or at others.
+
+mod digits;
+mod noise;
+mod parameters;
+mod proofs;
+mod risks;
+mod sizes;
+
+use oprf_core::MAX_BATCH;
+pub(crate) use parameters::Suite;
+
+use crate::parameters::Domain;
+use crate::report::{Report, Secret, TARGET_BITS};
+use crate::{Distribution, Error, Lwe, Options, input_code};
+
+pub(crate) fn fill(report: &mut Report, suite: &Suite, options: &Options) -> Result<(), Error> {
+    suite.check()?;
+    let batch = Domain::Whole(1, MAX_BATCH as u64).check("batch", options.batch as f64)?;
+    sizes::fill(report, suite, batch);
+    proofs::fill(report, suite, batch);
+    risks::fill(report, suite, options.evaluations as f64);
+    report.push_security(secrets(suite)?);
+    input_code::add(report, suite.input_bits, suite.parity_trits, "parity_trits");
+    check_prf(report, suite);
+    Ok(())
+}
+
+fn secrets(suite: &Suite) -> Result<[Secret; 5], Error> {
+    let binary =
+        |n: f64, log_q: f64, noise| Lwe::new(n as u64, log_q as u32, Distribution::BINARY, noise);
+    let under = |key: parameters::Key| binary(key.dimension(), key.log_q, suite.key_noise());
+    Ok([
+        Secret {
+            name: "request",
+            label: "Request secret s0",
+            lwe: binary(suite.request_dimension, suite.request_log_q, suite.request_noise())?,
+            remedy: "raise request_dimension or request_noise_bits, or lower request_log_q",
+        },
+        Secret {
+            name: "mod2",
+            label: "Mod-2 secret S1",
+            lwe: under(suite.mod2())?,
+            remedy: "raise mod2_glwe_dimension or mod2_polynomial_size, or lower mod2_log_q",
+        },
+        Secret {
+            name: "key_switch",
+            label: "Key-switch secret s1",
+            lwe: under(suite.key_switch())?,
+            remedy: "raise key_switch_dimension, or lower key_switch_log_q",
+        },
+        Secret {
+            name: "mod3",
+            label: "Mod-3 secret S2",
+            lwe: under(suite.mod3())?,
+            remedy: "raise mod3_glwe_dimension or mod3_polynomial_size, or lower mod3_log_q",
+        },
+        Secret {
+            name: "packing",
+            label: "Packing secret S3",
+            lwe: under(suite.packing())?,
+            remedy: "raise packing_glwe_dimension or packing_polynomial_size, or lower packing_log_q",
+        },
+    ])
+}
+
+/// The PRF's own security has no model, only the rules that its dimensions were chosen by.
+fn check_prf(report: &mut Report, suite: &Suite) {
+    let wide = 2.0 * TARGET_BITS;
+    if suite.input_bits < wide {
+        report.warn(format!(
+            "input_bits is below {wide}: a collision, which one evaluation answers twice, costs \
+             only 2^{} hashes.",
+            suite.input_bits / 2.0
+        ));
+    }
+    if suite.hidden_bits < wide {
+        report.warn(format!("hidden_bits is below {wide}, the least that the PRF is meant for."));
+    }
+    let trits = |bits: f64| (bits / 3f64.log2()).ceil();
+    if suite.output_trits < trits(TARGET_BITS) {
+        report.warn(format!(
+            "output_trits is below {}: an output holds fewer than {TARGET_BITS} bits.",
+            trits(TARGET_BITS)
+        ));
+    }
+    if suite.output_trits > trits(suite.hidden_bits / 2.0) {
+        report.warn(format!(
+            "output_trits is above {}: an output tells more than half of the hidden_bits.",
+            trits(suite.hidden_bits / 2.0)
+        ));
+    }
+}

@@ -1,0 +1,240 @@
+//! The parameters of this project's protocol.
+
+use oprf_core::internal::{prf, suite};
+
+use crate::parameters::Domain::{PowerOfTwo, Real, Whole};
+use crate::parameters::parameters;
+use crate::{Distribution, Error};
+
+parameters! {
+    /// The PRF's dimensions, and the TFHE parameters that evaluate it.
+    struct Suite {
+        /// The bits that an input is hashed to.
+        input_bits: Whole(1, 1 << 16),
+        /// The input code's parity trits. Each adds two bits to an encoded input.
+        parity_trits: Whole(1, 1 << 16),
+        /// The rows of the server's key. Each costs one mod-2 bootstrap.
+        hidden_bits: Whole(1, 1 << 16),
+        /// The trits of an output. Each costs one mod-3 bootstrap.
+        output_trits: Whole(1, 1 << 16),
+        /// n of s0, the LWE secret of requests.
+        request_dimension: Whole(1, 1 << 16),
+        /// The bits of a request's modulus.
+        request_log_q: Whole(2, 64),
+        /// Request noise is uniform on 2^this values around zero.
+        request_noise_bits: Whole(1, 62),
+        /// The encryptions of 0 that commit a client to s0.
+        anchor_rows: Whole(1, 1 << 16),
+        /// Key noise is uniform up to 2^this in magnitude, at each key's own modulus.
+        key_noise_log_bound: Whole(1, 61),
+        /// k of S1, the GLWE secret of the mod-2 bootstrap.
+        mod2_glwe_dimension: Whole(1, 32),
+        /// N of S1.
+        mod2_polynomial_size: PowerOfTwo(16, 1 << 16),
+        /// The bits of the mod-2 bootstrap key's modulus.
+        mod2_log_q: Whole(2, 64),
+        /// That key's levels.
+        mod2_levels: Whole(1, 32),
+        /// The bits of each of its digits.
+        mod2_base_log: Whole(1, 63),
+        /// n of s1, the LWE secret that the key switch leads to.
+        key_switch_dimension: Whole(1, 1 << 16),
+        /// The bits of the key switch's modulus.
+        key_switch_log_q: Whole(2, 64),
+        /// That key's levels.
+        key_switch_levels: Whole(1, 32),
+        /// The bits of each of its digits.
+        key_switch_base_log: Whole(1, 63),
+        /// k of S2, the GLWE secret of the mod-3 bootstrap.
+        mod3_glwe_dimension: Whole(1, 32),
+        /// N of S2.
+        mod3_polynomial_size: PowerOfTwo(16, 1 << 16),
+        /// The bits of the mod-3 bootstrap key's modulus.
+        mod3_log_q: Whole(2, 64),
+        /// That key's levels.
+        mod3_levels: Whole(1, 32),
+        /// The bits of each of its digits.
+        mod3_base_log: Whole(1, 63),
+        /// k of S3, the GLWE secret of responses.
+        packing_glwe_dimension: Whole(1, 128),
+        /// N of S3.
+        packing_polynomial_size: PowerOfTwo(16, 1 << 16),
+        /// The bits of the packing key's modulus.
+        packing_log_q: Whole(2, 64),
+        /// That key's levels.
+        packing_levels: Whole(1, 32),
+        /// The bits of each of its digits.
+        packing_base_log: Whole(1, 63),
+        /// The standard deviation of the noise that hides the server's key, as a fraction of q.
+        flood_std_dev: Real(1e-18, 0.25),
+        /// The bits that a response keeps of each coefficient.
+        response_bits: Whole(2, 64),
+    }
+}
+
+/// Encryptions of one secret's bits under the next secret. LWE is the case of degree 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Key {
+    /// What its parameters' names start with.
+    prefix: &'static str,
+    /// The bits that it encrypts.
+    pub(super) source: f64,
+    pub(super) rank: f64,
+    pub(super) degree: f64,
+    pub(super) log_q: f64,
+    pub(super) levels: f64,
+    pub(super) base_log: f64,
+}
+
+impl Key {
+    /// The coefficients of the secret that it is under.
+    pub(super) fn dimension(&self) -> f64 {
+        self.rank * self.degree
+    }
+
+    /// Its ciphertexts, if it is a key-switching or packing key.
+    pub(super) fn switching_rows(&self) -> f64 {
+        self.source * self.levels
+    }
+
+    /// Its ciphertexts, if it is a bootstrap key.
+    pub(super) fn bootstrap_rows(&self) -> f64 {
+        self.switching_rows() * (self.rank + 1.0)
+    }
+
+    /// The ciphertexts in the public key that goes with a bootstrap key.
+    pub(super) fn public_rows(&self) -> f64 {
+        self.rank
+    }
+
+    /// The noise terms of a bootstrap key and its public key, which a proof bounds together.
+    pub(super) fn bootstrap_noise_terms(&self) -> f64 {
+        (self.bootstrap_rows() + self.public_rows()) * self.degree
+    }
+}
+
+impl Suite {
+    /// The suite that `oprf-core` implements.
+    pub(crate) fn shipped() -> Self {
+        let noise_values = suite::INPUT_NOISE.count();
+        Self {
+            input_bits: prf::INPUT_BITS as f64,
+            parity_trits: prf::PARITY_TRITS as f64,
+            hidden_bits: prf::HIDDEN_BITS as f64,
+            output_trits: prf::OUTPUT_TRITS as f64,
+            request_dimension: suite::INPUT.dimension() as f64,
+            request_log_q: suite::INPUT.modulus_bits.into(),
+            request_noise_bits: noise_values.ilog2().into(),
+            anchor_rows: suite::ANCHOR_ROWS as f64,
+            key_noise_log_bound: suite::KEY_NOISE_BOUND.ilog2().into(),
+            mod2_glwe_dimension: suite::ACCUMULATOR.rank as f64,
+            mod2_polynomial_size: suite::ACCUMULATOR.degree as f64,
+            mod2_log_q: suite::ACCUMULATOR.modulus_bits.into(),
+            mod2_levels: suite::MOD2_GADGET.levels as f64,
+            mod2_base_log: suite::MOD2_GADGET.base_bits.into(),
+            key_switch_dimension: suite::SWITCHED.dimension() as f64,
+            key_switch_log_q: suite::SWITCHED.modulus_bits.into(),
+            key_switch_levels: suite::SWITCH_GADGET.levels as f64,
+            key_switch_base_log: suite::SWITCH_GADGET.base_bits.into(),
+            mod3_glwe_dimension: suite::ACCUMULATOR.rank as f64,
+            mod3_polynomial_size: suite::ACCUMULATOR.degree as f64,
+            mod3_log_q: suite::ACCUMULATOR.modulus_bits.into(),
+            mod3_levels: suite::MOD3_GADGET.levels as f64,
+            mod3_base_log: suite::MOD3_GADGET.base_bits.into(),
+            packing_glwe_dimension: suite::PACKED.rank as f64,
+            packing_polynomial_size: suite::PACKED.degree as f64,
+            packing_log_q: suite::PACKED.modulus_bits.into(),
+            packing_levels: suite::PACKING_GADGET.levels as f64,
+            packing_base_log: suite::PACKING_GADGET.base_bits.into(),
+            flood_std_dev: suite::FLOOD_DEVIATION,
+            response_bits: suite::RESPONSE_BITS.into(),
+        }
+    }
+
+    /// Refuses values that no implementation could have together.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let at_most = |name: &str, value: f64, limit_name: &str, limit: f64| match value <= limit {
+            true => Ok(()),
+            false => Err(Error::invalid(name, value, format!("at most `{limit_name}`, {limit}"))),
+        };
+        for key in [self.mod2(), self.key_switch(), self.mod3(), self.packing()] {
+            let (prefix, log_q) = (key.prefix, format!("{}_log_q", key.prefix));
+            let digits = format!("{prefix}_levels * {prefix}_base_log");
+            at_most(&digits, key.levels * key.base_log, &log_q, key.log_q)?;
+            at_most("key_noise_log_bound", self.key_noise_log_bound, &log_q, key.log_q)?;
+        }
+        at_most(
+            "request_noise_bits",
+            self.request_noise_bits,
+            "request_log_q",
+            self.request_log_q,
+        )?;
+        at_most("response_bits", self.response_bits, "packing_log_q", self.packing_log_q)
+    }
+
+    pub(super) fn encoded_bits(&self) -> f64 {
+        self.input_bits + 2.0 * self.parity_trits
+    }
+
+    /// The magnitude of the most negative request noise.
+    pub(super) fn request_noise_bound(&self) -> f64 {
+        (self.request_noise_bits - 1.0).exp2()
+    }
+
+    pub(super) fn request_noise(&self) -> Distribution {
+        let bound = self.request_noise_bound() as i64;
+        Distribution::Uniform { low: -bound, high: bound - 1 }
+    }
+
+    pub(super) fn key_noise(&self) -> Distribution {
+        Distribution::TUniform { log_bound: self.key_noise_log_bound as u32 }
+    }
+
+    pub(super) fn mod2(&self) -> Key {
+        Key {
+            prefix: "mod2",
+            source: self.request_dimension,
+            rank: self.mod2_glwe_dimension,
+            degree: self.mod2_polynomial_size,
+            log_q: self.mod2_log_q,
+            levels: self.mod2_levels,
+            base_log: self.mod2_base_log,
+        }
+    }
+
+    pub(super) fn key_switch(&self) -> Key {
+        Key {
+            prefix: "key_switch",
+            source: self.mod2().dimension(),
+            rank: self.key_switch_dimension,
+            degree: 1.0,
+            log_q: self.key_switch_log_q,
+            levels: self.key_switch_levels,
+            base_log: self.key_switch_base_log,
+        }
+    }
+
+    pub(super) fn mod3(&self) -> Key {
+        Key {
+            prefix: "mod3",
+            source: self.key_switch_dimension,
+            rank: self.mod3_glwe_dimension,
+            degree: self.mod3_polynomial_size,
+            log_q: self.mod3_log_q,
+            levels: self.mod3_levels,
+            base_log: self.mod3_base_log,
+        }
+    }
+
+    pub(super) fn packing(&self) -> Key {
+        Key {
+            prefix: "packing",
+            source: self.mod3().dimension(),
+            rank: self.packing_glwe_dimension,
+            degree: self.packing_polynomial_size,
+            log_q: self.packing_log_q,
+            levels: self.packing_levels,
+            base_log: self.packing_base_log,
+        }
+    }
+}

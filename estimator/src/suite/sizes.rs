@@ -1,0 +1,104 @@
+//! Bytes on the wire and in memory, and the work of one evaluation.
+
+use oprf_core::internal::KeyPart;
+use oprf_core::{EvaluationKey, Request, Response};
+
+use super::Suite;
+use super::parameters::Key;
+use crate::report::{Figure, Report, Section, Unit};
+
+/// Masks travel as a seed, and only bodies in full.
+const SEED_BYTES: f64 = 32.0;
+
+pub(super) fn fill(report: &mut Report, suite: &Suite, batch: f64) {
+    report.push(wire(suite, batch));
+    report.push(memory(suite));
+    report.push(work(suite));
+}
+
+fn packed(coefficients: f64, bits: f64) -> f64 {
+    (coefficients * bits / 8.0).ceil()
+}
+
+fn bytes(name: &str, label: impl Into<String>, bytes: f64) -> Figure {
+    Figure::new(name, label, bytes, Unit::Bytes)
+}
+
+fn wire(suite: &Suite, batch: f64) -> Section {
+    let mut section = Section::new("wire", "On the wire, without proofs");
+
+    let input = SEED_BYTES + packed(suite.encoded_bits(), suite.request_log_q);
+    let packing = suite.packing();
+    let masks = (suite.output_trits / packing.degree).ceil() * packing.dimension();
+    let output = packed(masks + suite.output_trits, suite.response_bits);
+    for (name, label, framing, each) in [
+        ("request", "Request", Request::encoded_len(0, 0) as f64, input),
+        ("response", "Response", Response::encoded_len(0) as f64, output),
+    ] {
+        section.push(bytes(name, label, framing + each).remark(format!("{framing} of framing")));
+        let (name, label) = (format!("batch_{name}"), format!("{label}, batch of {batch}"));
+        section.push(bytes(&name, label, framing + batch * each));
+    }
+
+    let bodies = |key: Key, rows: f64| packed(rows * key.degree, key.log_q);
+    let switching = |key: Key| bodies(key, key.switching_rows());
+    let bootstrap = |key: Key| bodies(key, key.bootstrap_rows()) + bodies(key, key.public_rows());
+    let parts = [
+        ("anchor", "Anchor", packed(suite.anchor_rows, suite.request_log_q)),
+        ("mod2_key", "Mod-2 bootstrap and public keys", bootstrap(suite.mod2())),
+        ("key_switch_key", "Key switch", switching(suite.key_switch())),
+        ("mod3_key", "Mod-3 bootstrap and public keys", bootstrap(suite.mod3())),
+        ("packing_key", "Packing key", switching(packing)),
+    ];
+    let shipped_bodies: usize = KeyPart::ALL.map(KeyPart::encoded_len).iter().sum();
+    let framing = (EvaluationKey::encoded_len(0) - shipped_bodies) as f64;
+    let total = framing + parts.iter().map(|part| part.2).sum::<f64>();
+    let remark = format!("{framing} of framing and seed");
+    section.push(bytes("key", "Evaluation key, sent once", total).remark(remark));
+    for (name, label, size) in parts {
+        section.push(bytes(name, format!("  {label}"), size));
+    }
+    section
+}
+
+/// A server expands the masks. It keeps bootstrap keys as `f64` spectra, and the others as words.
+fn memory(suite: &Suite) -> Section {
+    let coefficients = |key: Key, rows: f64| rows * (key.rank + 1.0) * key.degree;
+    let switching = |key: Key| {
+        coefficients(key, key.switching_rows()) * if key.log_q <= 32.0 { 4.0 } else { 8.0 }
+    };
+    // A public key is split into two limbs, so that its products are exact.
+    let bootstrap =
+        |key: Key| coefficients(key, key.bootstrap_rows() + 2.0 * key.public_rows()) * 8.0;
+    let parts = [
+        ("mod2_key", "Mod-2 bootstrap and public keys", bootstrap(suite.mod2())),
+        ("key_switch_key", "Key switch", switching(suite.key_switch())),
+        ("mod3_key", "Mod-3 bootstrap and public keys", bootstrap(suite.mod3())),
+        ("packing_key", "Packing key", switching(suite.packing())),
+    ];
+
+    let mut section = Section::new("memory", "In a server's memory");
+    section.push(bytes("loaded_key", "Loaded key", parts.iter().map(|part| part.2).sum()));
+    for (name, label, size) in parts {
+        section.push(bytes(name, format!("  {label}"), size));
+    }
+    section
+}
+
+fn work(suite: &Suite) -> Section {
+    let (mod2, mod3) = (suite.hidden_bits, suite.output_trits);
+    let products = mod2 * suite.request_dimension + mod3 * suite.key_switch_dimension;
+    let mut section = Section::new("work", "Work for one evaluation");
+    for (name, label, count) in [
+        ("bootstraps", "Bootstraps", mod2 + mod3),
+        ("mod2_bootstraps", "  Mod 2", mod2),
+        ("mod3_bootstraps", "  Mod 3", mod3),
+        ("external_products", "External products", products),
+        ("key_switches", "Key switches", mod3),
+        // One for each accumulator, one before each key switch and one with each flood.
+        ("zero_encryptions", "Fresh encryptions of 0", mod2 + 3.0 * mod3),
+    ] {
+        section.push(Figure::new(name, label, count, Unit::Count));
+    }
+    section
+}

@@ -1,0 +1,247 @@
+//! Estimates along one parameter.
+
+mod plot;
+
+use std::str::FromStr;
+
+use rayon::prelude::*;
+
+use crate::parameters::{Domain, Number};
+use crate::{Error, Options, ParameterSet, Preset, Report, estimate};
+
+const MAX_POINTS: usize = 256;
+/// A range without a step is cut into at most this many.
+const DEFAULT_STEPS: f64 = 16.0;
+/// A figure that moves by less than this fraction is plotted only on request.
+const NOTABLE_CHANGE: f64 = 0.02;
+const ANY_NUMBER: Domain = Domain::Real(-1e300, 1e300);
+const SYNTAX: &str = "NAME=FROM..TO, NAME=FROM..TO:STEP or NAME=A,B,C";
+
+/// A parameter, or `batch` or `evaluations`, and the values to try for it.
+///
+/// Written `NAME=FROM..TO`, `NAME=FROM..TO:STEP` or `NAME=A,B,C`. A range includes its end, and a
+/// step such as `x2` multiplies.
+///
+/// ```
+/// use oprf_estimator::{Options, ParameterSet, Preset, Sweep};
+///
+/// let sweep: Sweep = "batch=1..64:x4".parse()?;
+/// let results = sweep.run(&ParameterSet::new(Preset::PaperOprf), &Options::new())?;
+/// assert_eq!(results.to_csv(&["online.proof_per_query_kib"])?.lines().count(), 1 + 4);
+/// # Ok::<(), oprf_estimator::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sweep {
+    name: String,
+    points: Points,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Points {
+    List(Vec<f64>),
+    Range { from: f64, to: f64, step: Option<Step> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Step {
+    Add(f64),
+    Multiply(f64),
+}
+
+impl FromStr for Sweep {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let malformed = || Error::invalid("sweep", format!("{text:?}"), SYNTAX);
+        let (name, values) = text.split_once('=').ok_or_else(malformed)?;
+        let number = |text: &str| ANY_NUMBER.parse(name, text).map_err(|_| malformed());
+        let points = match values.split_once("..") {
+            None => Points::List(values.split(',').map(number).collect::<Result<_, _>>()?),
+            Some((from, rest)) => {
+                let rest = rest.strip_prefix('=').unwrap_or(rest);
+                let (to, step) = rest.split_once(':').map_or((rest, None), |(a, b)| (a, Some(b)));
+                let step = step.map(|step| match step.trim().strip_prefix('x') {
+                    Some(factor) => number(factor).map(Step::Multiply),
+                    None => number(step).map(Step::Add),
+                });
+                Points::Range { from: number(from)?, to: number(to)?, step: step.transpose()? }
+            }
+        };
+        Ok(Self { name: name.trim().to_owned(), points })
+    }
+}
+
+impl Sweep {
+    /// Estimates `set` at each value, in the current rayon pool.
+    ///
+    /// # Errors
+    /// If the name is unknown, there are more than 256 values, or the set is invalid at one of them.
+    pub fn run(&self, set: &ParameterSet, options: &Options) -> Result<SweepResults, Error> {
+        let values = self.values(match &*self.name {
+            "batch" => Options::BATCH,
+            "evaluations" => Options::EVALUATIONS,
+            name => set.field(name)?.1.domain,
+        })?;
+        let point = |&value: &f64| {
+            let (mut set, mut options) = (set.clone(), *options);
+            match &*self.name {
+                "batch" => options.batch = value as u64,
+                "evaluations" => options.evaluations = value as u64,
+                name => set.set(name, value)?,
+            }
+            Ok((value, estimate(&set, &options)?))
+        };
+        // Collected in order, so that the error is always that of the first bad value.
+        let points: Vec<Result<_, Error>> = values.par_iter().map(point).collect();
+        let points = points.into_iter().collect::<Result<_, _>>()?;
+        Ok(SweepResults { name: self.name.clone(), preset: set.preset(), points })
+    }
+
+    /// In rising order, and never empty.
+    fn values(&self, domain: Domain) -> Result<Vec<f64>, Error> {
+        let mut values = match self.points {
+            Points::List(ref values) => values.clone(),
+            Points::Range { from, to, step } => self.range(domain, from, to, step)?,
+        };
+        if values.len() > MAX_POINTS {
+            let expected = format!("at most {MAX_POINTS} values; take a larger step");
+            return Err(Error::invalid("sweep", format!("too long for {}", self.name), expected));
+        }
+        values.iter().try_for_each(|&value| domain.check(&self.name, value).map(drop))?;
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        Ok(values)
+    }
+
+    fn range(
+        &self,
+        domain: Domain,
+        from: f64,
+        to: f64,
+        step: Option<Step>,
+    ) -> Result<Vec<f64>, Error> {
+        if domain.check(&self.name, from)? > domain.check(&self.name, to)? {
+            let range = format!("{}={}..{}", self.name, Number(from), Number(to));
+            return Err(Error::invalid("sweep", range, "a range that rises"));
+        }
+        let even = (to - from) / DEFAULT_STEPS;
+        let step = match (step, domain) {
+            (Some(Step::Add(size)), _) if size <= 0.0 => {
+                return Err(Error::invalid("step", Number(size), "above 0"));
+            }
+            (Some(Step::Multiply(factor)), _) if factor <= 1.0 => {
+                return Err(Error::invalid("step", format!("x{}", Number(factor)), "above x1"));
+            }
+            (Some(step), _) => step,
+            (None, _) if from == to => return Ok(vec![from]),
+            (None, Domain::PowerOfTwo(..)) => Step::Multiply(2.0),
+            (None, Domain::Whole(..)) => Step::Add(even.ceil()),
+            (None, Domain::Real(..)) => Step::Add(even),
+        };
+        let value = |index: i32| {
+            let value = match step {
+                Step::Add(size) => from + size * f64::from(index),
+                Step::Multiply(factor) => from * factor.powi(index),
+            };
+            // Twelve digits, so that 0.1 + 0.2 is 0.3 and a range keeps its end.
+            let tidy = format!("{value:.11e}").parse().unwrap_or(value);
+            if index == 0 || value.fract() == 0.0 { value } else { tidy }
+        };
+        let within = |value: &f64| *value <= to || *value / to < 1.0 + 1e-11 && to.fract() != 0.0;
+        Ok((0..=MAX_POINTS as i32).map(value).take_while(within).map(|v| v.min(to)).collect())
+    }
+}
+
+/// The report at each value of a [`Sweep`].
+#[derive(Clone, Debug)]
+pub struct SweepResults {
+    name: String,
+    preset: Preset,
+    points: Vec<(f64, Report)>,
+}
+
+impl SweepResults {
+    /// Each value with its report, in rising order.
+    pub fn points(&self) -> &[(f64, Report)] {
+        &self.points
+    }
+
+    /// One row for each value: the value, the figures named (or all, if none is), and the warnings.
+    ///
+    /// # Errors
+    /// If a figure's name is unknown.
+    pub fn to_csv(&self, figures: &[&str]) -> Result<String, Error> {
+        let figures = self.select(figures)?;
+        let header =
+            [vec![self.name.clone()], figures.clone(), vec!["warnings".to_owned()]].concat();
+        let rows = self.points.iter().map(|(value, report)| {
+            let cell = |name: &String| report.figure(name).map(|x| Number(x).to_string());
+            let cells = figures.iter().map(|name| cell(name).unwrap_or_default()).collect();
+            [vec![Number(*value).to_string()], cells, vec![report.warnings().join(" ")]].concat()
+        });
+
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        for row in std::iter::once(header).chain(rows) {
+            csv.write_record(row).expect("the rows are equally long, and memory takes any write");
+        }
+        let bytes = csv.into_inner().expect("memory takes any write");
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// An SVG image with a panel for each figure named or, if none is, for the main ones that vary.
+    ///
+    /// # Errors
+    /// If a figure's name is unknown.
+    pub fn to_svg(&self, figures: &[&str]) -> Result<String, Error> {
+        let figures = if figures.is_empty() { self.headlines() } else { self.select(figures)? };
+        Ok(plot::draw(self, &figures))
+    }
+
+    /// The names asked for or, if none is, all that can hold a number.
+    fn select(&self, names: &[&str]) -> Result<Vec<String>, Error> {
+        let known: Vec<String> = self.points[0].1.numeric_figures().collect();
+        if let Some(name) = names.iter().find(|&name| !known.iter().any(|known| known == name)) {
+            let known: Vec<&str> = known.iter().map(String::as_str).collect();
+            return Err(Error::unknown("figure", name, &known));
+        }
+        Ok(if names.is_empty() { known } else { names.iter().map(|&name| name.into()).collect() })
+    }
+
+    fn headlines(&self) -> Vec<String> {
+        let names: &[&str] = match self.preset {
+            Preset::Default => &[
+                "security.least_bits",
+                "failure.honest_log2",
+                "failure.worst_key_log2",
+                "privacy_loss.honest_bits",
+                "privacy_loss.worst_key_bits",
+                "input_code.parallelograms_log2",
+                "wire.key_bytes",
+                "wire.request_bytes",
+                "wire.response_bytes",
+                "work.external_products",
+                "online.amortised_total_bytes",
+                "proofs.batch_ligero_bytes",
+                "proofs.batch_lnp22_bytes",
+                "proofs.batch_labrador_bytes",
+            ],
+            Preset::PaperOprf | Preset::PaperVoprf => &[
+                "security.least_bits",
+                "key.public_mib",
+                "key_proof.labrador_kib",
+                "key_proof.lnp22_mib",
+                "online.batch_proof_kib",
+                "online.proof_per_query_kib",
+                "online.total_kib",
+                "online.amortised_total_kib",
+            ],
+        };
+        let varies = |name: &&str| {
+            let values = || self.points.iter().filter_map(|(_, report)| report.figure(name));
+            let low = values().fold(f64::INFINITY, f64::min);
+            values().any(|value| value - low > NOTABLE_CHANGE * low.abs())
+        };
+        let any_varies = names.iter().any(varies);
+        names.iter().filter(|name| !any_varies || varies(name)).map(|&name| name.into()).collect()
+    }
+}
