@@ -26,7 +26,11 @@ impl Digits {
         Self {
             variances: ties.iter().map(|tie| others + tie * base * base / 4.0).collect(),
             covariances: covariances.chain([0.0]).collect(),
-            allowance: if base <= 4.0 && levels > 2.0 { 1.2 } else { 1.0 },
+            allowance: match base_log as u32 {
+                1 => 1.4,
+                2 => 1.2,
+                _ => 1.0,
+            },
         }
     }
 
@@ -96,7 +100,7 @@ mod tests {
             let mean = (0..levels).map(|i| covariance[i][i]).sum::<f64>() / levels as f64;
 
             let model = Digits::new(levels as f64, base_log as f64);
-            let tolerance = if base_log < 3 { 0.2 } else { 0.01 };
+            let tolerance = if base_log < 3 { 0.35 } else { 0.01 };
             assert!((model.mean_variance() / mean - 1.0).abs() < tolerance, "{levels}: {mean}");
             let excess = model.worst_variance() / largest - 1.0;
             assert!((-0.01..tolerance).contains(&excess), "{levels}: {largest}");

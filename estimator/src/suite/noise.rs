@@ -159,7 +159,7 @@ impl Model {
 
 /// The squared relative error of an external product in `f64`, for each layer of its FFTs, in
 /// units of 2^−106. It is fitted to the kernel.
-const FFT_ERROR: f64 = 0.5;
+const FFT_ERROR: f64 = 1.0;
 
 /// The centred switch to modulus 2N, before a bootstrap with `key`.
 ///
