@@ -106,7 +106,9 @@ fn compare_noise(evaluator: &Evaluator, request_noise: Option<i64>, prefix: &str
         let measured = noise.deviation(step);
         println!("{prefix}{stage}: predicted {predicted:.3e}, measured {measured:.3e}");
         // Four evaluations give 324 samples or more, and so a standard error below 4%.
-        assert!((measured / predicted - 1.0).abs() < 0.15, "{prefix}{stage}");
+        // The worst case is an upper bound, which the noisiest key stays a little below.
+        let least = if prefix.is_empty() { 0.85 } else { 0.8 };
+        assert!((least..1.15).contains(&(measured / predicted)), "{prefix}{stage}");
     }
 }
 
