@@ -1,0 +1,193 @@
+//! FiLIP-144 under TFHE: Algorithms 1 to 7 of the paper.
+//!
+//! Every bit needs other key bits, so there is no batch for the lane kernel, and the external
+//! products are tfhe's. The paper's server stores ciphertexts derived from each key bit: three
+//! more GGSW (Algorithm 4) and two GLWE for each bit of p (Algorithm 5). All are linear in the key
+//! bit, so here the same maps act on the accumulator instead. That costs no further product, and
+//! saves 10 GB at p = 256.
+
+use rayon::prelude::*;
+use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_mul;
+use tfhe::core_crypto::prelude::*;
+
+use super::{KEY_BITS, Keystream, THRESHOLD, Tap, Taps, XOR_TAPS};
+use crate::Layout;
+use crate::ciphertext::Sample;
+use crate::container::Source;
+use crate::error::Result;
+use crate::ggsw::List;
+use crate::ring::Ring;
+
+const RING: Ring = Ring::FILIP;
+const N: usize = RING.degree;
+
+/// The key bits that are read at a time, so that the file is never held whole.
+const BATCH: usize = 256;
+
+/// Each key bit as a GGSW ciphertext (Algorithm 3), in the Fourier domain. Each is held as a
+/// bootstrap key of one entry, so that threads can make them apart.
+pub(crate) struct Key(Vec<FourierLweBootstrapKeyOwned>);
+
+impl Key {
+    pub(crate) fn read(source: &mut Source<'_>) -> Result<Self> {
+        let mut bits = Vec::with_capacity(KEY_BITS);
+        for first in (0..KEY_BITS).step_by(BATCH) {
+            let list = List::read(source, RING, first..first + BATCH)?;
+            bits.par_extend((0..BATCH).into_par_iter().map(|bit| list.to_tfhe(bit..bit + 1)));
+        }
+        Ok(Self(bits))
+    }
+
+    /// Algorithm 7, for each value of `bytes`, which lie at `offset` in their file.
+    pub(crate) fn transcipher(
+        &self,
+        keystream: &Keystream,
+        layout: Layout,
+        offset: u64,
+        bytes: &[u8],
+    ) -> Vec<Sample> {
+        let value = |scratch: &mut Scratch, position| {
+            let (index, digit) = layout.locate(position);
+            let mut value = Sample::zero();
+            for place in 0..digit.bits {
+                let (bit, weight) = (digit.shift + place, layout.encoding().unit() << place);
+                let taps = keystream.taps(offset + index as u64, bit);
+                let mut term = self.filter(&taps, weight, scratch);
+                if bytes[index] >> bit & 1 == 1 {
+                    term = term.negated().plus(weight);
+                }
+                value.add_multiple(1, &term);
+            }
+            value
+        };
+        let positions = 0..bytes.len() * layout.values_per_byte();
+        positions.into_par_iter().map_init(Scratch::new, value).collect()
+    }
+
+    /// Algorithm 6: one keystream bit times `weight`, in 144 external products.
+    fn filter(&self, taps: &Taps, weight: u64, scratch: &mut Scratch) -> Sample {
+        let table = test_polynomial(weight);
+        let mut accumulator = vec![0; RING.glwe_len()];
+        for tap in &taps[..XOR_TAPS] {
+            self.xor(&mut accumulator, &table, tap, scratch);
+        }
+        lift_to_exponent(&mut accumulator, &table, scratch);
+        for tap in &taps[XOR_TAPS..] {
+            self.count(&mut accumulator, tap, scratch);
+        }
+        RING.extract(&accumulator, 0)
+    }
+
+    /// Algorithm 1: from u·m to u·(m XOR tap), as c + (u - 2c)·k.
+    fn xor(&self, accumulator: &mut [u64], table: &[u64], tap: &Tap, scratch: &mut Scratch) {
+        for ((operand, word), u) in scratch.operand.iter_mut().zip(&mut *accumulator).zip(table) {
+            if tap.whitened {
+                *word = u.wrapping_sub(*word);
+            }
+            *operand = u.wrapping_sub(*word << 1);
+        }
+        scratch.add_product(accumulator, &self.0[tap.position]);
+    }
+
+    /// Multiplies by X^(2·tap). A whitened tap is 1 - k, so it starts at X^2 and k steps back.
+    fn count(&self, accumulator: &mut [u64], tap: &Tap, scratch: &mut Scratch) {
+        scratch.load_rotated(accumulator, 2);
+        if tap.whitened {
+            accumulator.swap_with_slice(&mut scratch.operand);
+        }
+        slice_algorithms::slice_wrapping_sub_assign(&mut scratch.operand, accumulator);
+        scratch.add_product(accumulator, &self.0[tap.position]);
+    }
+}
+
+/// Algorithm 2: from u·b to u·X^b, as (X - 1)·c + u.
+fn lift_to_exponent(accumulator: &mut [u64], table: &[u64], scratch: &mut Scratch) {
+    scratch.load_rotated(accumulator, 1);
+    for ((word, rotated), u) in accumulator.iter_mut().zip(&scratch.operand).zip(table) {
+        *word = rotated.wrapping_sub(*word).wrapping_add(*u);
+    }
+}
+
+/// The u of Algorithm 5: the constant term of u·X^(b + 2w) is `weight`·(b XOR (w ≥ 32)).
+fn test_polynomial(weight: u64) -> Vec<u64> {
+    RING.trivial(|coefficient| {
+        let exponent = (N - coefficient) % N;
+        let set = (exponent % 2 == 1) != (exponent / 2 >= THRESHOLD.into());
+        // X^N is -1. The one coefficient that does not wrap, for exponent 0, is 0 anyway.
+        if set { weight.wrapping_neg() } else { 0 }
+    })
+}
+
+/// One thread's working memory.
+struct Scratch {
+    fft: Fft,
+    buffers: ComputationBuffers,
+    /// The GLWE side of the next external product.
+    operand: Vec<u64>,
+}
+
+impl Scratch {
+    fn new() -> Self {
+        let fft = Fft::new(RING.polynomial_size());
+        let needed = add_external_product_assign_mem_optimized_requirement::<u64>(
+            GlweSize(RING.rank + 1),
+            RING.polynomial_size(),
+            fft.as_view(),
+        );
+        let mut buffers = ComputationBuffers::new();
+        buffers.resize(needed.unaligned_bytes_required());
+        Self { fft, buffers, operand: vec![0; RING.glwe_len()] }
+    }
+
+    fn load_rotated(&mut self, glwe: &[u64], exponent: usize) {
+        for (output, input) in self.operand.chunks_mut(N).zip(glwe.chunks(N)) {
+            polynomial_wrapping_monic_monomial_mul(
+                &mut Polynomial::from_container(output),
+                &Polynomial::from_container(input),
+                MonomialDegree(exponent),
+            );
+        }
+    }
+
+    fn add_product(&mut self, accumulator: &mut [u64], key_bit: &FourierLweBootstrapKeyOwned) {
+        let (degree, native) = (RING.polynomial_size(), CiphertextModulus::new_native());
+        add_external_product_assign_mem_optimized(
+            &mut GlweCiphertext::from_container(accumulator, degree, native),
+            &key_bit.as_view().into_ggsw_iter().next().expect("the key has one entry"),
+            &GlweCiphertext::from_container(&self.operand[..], degree, native),
+            self.fft.as_view(),
+            self.buffers.stack(),
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::filter;
+    use super::super::tests::steer;
+    use super::*;
+    use crate::reference::deviation;
+    use crate::{Cipher, SecretKey};
+
+    /// The real filter at the real parameters. Only the key is cut, to the 144 bits in use.
+    #[test]
+    fn the_filter_is_right_around_the_threshold_and_at_the_extremes() {
+        let secret = SecretKey::new_from_seed(Cipher::Filip, &[5; 32]);
+        let bits = &secret.cipher_bits[..144];
+        let list = List::encrypt(RING, &secret, bits, 0);
+        let key = Key((0..144).map(|bit| list.to_tfhe(bit..bit + 1)).collect());
+        let taps = std::array::from_fn(|i| Tap { position: i * 5 % 144, whitened: false });
+
+        let (mut scratch, unit) = (Scratch::new(), 1 << 55);
+        let cases =
+            [0, 1, 2, 41, 80, 81].map(|ones| [0, 1, 30, 31, 32, 33, 62, 63].map(|w| (ones, w)));
+        let noise = deviation(cases.as_flattened().iter().map(|&(ones, weight)| {
+            let taps = steer(taps, bits, ones, weight);
+            let phase = key.filter(&taps, unit, &mut scratch).phase(&secret.tfhe_bits);
+            let error = phase.wrapping_sub(u64::from(filter(bits, &taps)) * unit);
+            assert!((error as i64).unsigned_abs() < unit / 8, "{ones} ones, weight {weight}");
+            error
+        }));
+        assert!((-17.0..-15.3).contains(&noise), "the noise is 2^{noise}");
+    }
+}

@@ -1,0 +1,198 @@
+//! Lists of GGSW ciphertexts, of which only the bodies are stored.
+//!
+//! Ciphertext i takes its masks from stream i of a public seed. Its rows go by level, most
+//! significant first, then by position. Modulus and noise are those of the OPRF's bootstrap keys.
+
+use std::ops::Range;
+
+use oprf_core::internal::kernel::{Backend, PolyMatrix, join_limbs, split_limbs};
+use oprf_core::internal::{bits, suite};
+use rand_core::Rng;
+use rayon::prelude::*;
+use tfhe::core_crypto::prelude::*;
+use zeroize::Zeroizing;
+
+use crate::SecretKey;
+use crate::container::{Sink, Source};
+use crate::derive::{self, Seed};
+use crate::error::Result;
+use crate::ring::{MODULUS_BITS, Ring};
+
+/// The ciphertexts that are made at a time.
+const BATCH: usize = 64;
+
+pub(crate) struct Encryptor<'a> {
+    ring: Ring,
+    key: Zeroizing<Vec<u8>>,
+    column: PolyMatrix,
+    masks: &'a Seed,
+    noise: &'a Seed,
+}
+
+impl<'a> Encryptor<'a> {
+    /// The seeds must serve no other list.
+    pub(crate) fn new(ring: Ring, tfhe_key: &[u8], masks: &'a Seed, noise: &'a Seed) -> Self {
+        let key = ring.split_key(tfhe_key);
+        let wide = Zeroizing::new(key.iter().map(|&bit| i32::from(bit)).collect::<Vec<_>>());
+        let column = PolyMatrix::new(Backend::detect(), ring.degree, 1, &wide);
+        Self { ring, key, column, masks, noise }
+    }
+
+    /// Encrypts each of `messages`, which are 0 or 1.
+    pub(crate) fn write(&self, messages: &[u8], sink: &mut Sink<'_>) -> Result<()> {
+        let (len, mut bytes) = (stored_len(self.ring), Vec::new());
+        for (first, batch) in (0..).step_by(BATCH).zip(messages.chunks(BATCH)) {
+            bytes.resize(batch.len() * len, 0);
+            bytes.par_chunks_mut(len).enumerate().for_each(|(index, bytes)| {
+                self.encrypt(first + index, batch[index], bytes);
+            });
+            sink.write(&bytes)?;
+        }
+        Ok(())
+    }
+
+    fn encrypt(&self, index: usize, message: u8, bytes: &mut [u8]) {
+        let ring = self.ring;
+        let products = self.column.multiply(&split_limbs(&masks(ring, self.masks, index)));
+        let mut bodies = Zeroizing::new(join_limbs(&products));
+
+        for (row, body) in bodies.chunks_mut(ring.degree).enumerate() {
+            let (level, position) = (row / (ring.rank + 1), row % (ring.rank + 1));
+            let term = u64::from(message) * ring.gadget().weight(level, MODULUS_BITS);
+            match self.key.chunks(ring.degree).nth(position) {
+                Some(key) => body.iter_mut().zip(key).for_each(|(word, &bit)| {
+                    *word = word.wrapping_sub(term * u64::from(bit));
+                }),
+                None => body[0] = body[0].wrapping_add(term),
+            }
+        }
+        let mut random = Zeroizing::new(vec![0; bodies.len()]);
+        derive::stream(self.noise, index as u64).fill_bytes(&mut random);
+        let noisy = bodies.iter().zip(random.iter());
+        let noisy = noisy.map(|(word, &random)| word.wrapping_add_signed(suite::key_noise(random)));
+        bits::pack(noisy, MODULUS_BITS, bytes);
+    }
+}
+
+/// The bytes of one stored ciphertext.
+fn stored_len(ring: Ring) -> usize {
+    bits::packed_len(ring.ggsw_rows() * ring.degree, MODULUS_BITS)
+}
+
+/// Stored ciphertexts, each expanded when it is asked for.
+#[derive(Debug)]
+pub struct List {
+    pub(crate) ring: Ring,
+    masks: Seed,
+    /// The number of the first ciphertext in its file.
+    first: usize,
+    bodies: Vec<u8>,
+}
+
+impl List {
+    /// Encrypts `messages` for a test or a benchmark. `variant` must differ between lists.
+    pub fn encrypt(ring: Ring, secret: &SecretKey, messages: &[u8], variant: u8) -> Self {
+        let masks = *secret.subseed("trial masks", variant);
+        let noise = secret.subseed("trial noise", variant);
+        let encryptor = Encryptor::new(ring, &secret.tfhe_bits, &masks, &noise);
+        let mut bodies = vec![0; messages.len() * stored_len(ring)];
+        for (index, bytes) in bodies.chunks_mut(stored_len(ring)).enumerate() {
+            encryptor.encrypt(index, messages[index], bytes);
+        }
+        Self { ring, masks, first: 0, bodies }
+    }
+
+    /// The bytes that the list takes in a file.
+    pub fn stored_len(&self) -> usize {
+        self.bodies.len()
+    }
+
+    /// Reads the next ciphertexts of a file, which have these numbers in it.
+    pub(crate) fn read(source: &mut Source<'_>, ring: Ring, numbers: Range<usize>) -> Result<Self> {
+        let (first, mut bodies) = (numbers.start, Vec::new());
+        for _ in numbers {
+            bodies.extend_from_slice(source.exactly(stored_len(ring))?);
+        }
+        Ok(Self { ring, masks: source.header.nonce, first, bodies })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.bodies.len() / stored_len(self.ring)
+    }
+
+    /// Some of the ciphertexts, as one of tfhe's bootstrap keys.
+    pub(crate) fn to_tfhe(&self, indices: Range<usize>) -> FourierLweBootstrapKeyOwned {
+        let ring = self.ring;
+        let (size, degree) = (GlweSize(ring.rank + 1), ring.polynomial_size());
+        let base = DecompositionBaseLog(ring.base_log as usize);
+        let (levels, count) = (DecompositionLevelCount(ring.levels), LweDimension(indices.len()));
+        let native = CiphertextModulus::new_native();
+        let mut standard = LweBootstrapKey::new(0, size, degree, base, levels, count, native);
+        for (index, words) in indices.zip(standard.as_mut().chunks_mut(ring.ggsw_len())) {
+            self.expand(index, words);
+            // tfhe has the least significant level first.
+            let level_len = words.len() / ring.levels;
+            for done in 0..ring.levels - 1 {
+                words[done * level_len..].rotate_right(level_len);
+            }
+        }
+        let mut fourier = FourierLweBootstrapKey::new(count, size, degree, base, levels);
+        convert_standard_lwe_bootstrap_key_to_fourier(&standard, &mut fourier);
+        fourier
+    }
+
+    /// Writes one ciphertext in the top bits of `words`.
+    pub(crate) fn expand(&self, index: usize, words: &mut [u64]) {
+        let (ring, len) = (self.ring, stored_len(self.ring));
+        let masks = masks(ring, &self.masks, self.first + index);
+        let bodies = &self.bodies[index * len..][..len];
+        let rows = words.chunks_mut(ring.glwe_len()).zip(masks.chunks(ring.rank * ring.degree));
+        for (row, (words, mask)) in rows.enumerate() {
+            let body =
+                (0..ring.degree).map(|i| bits::unpack(bodies, MODULUS_BITS, row * ring.degree + i));
+            let (mask_words, body_words) = words.split_at_mut(mask.len());
+            let lift = |(word, value): (&mut u64, u64)| *word = value << (64 - MODULUS_BITS);
+            mask_words.iter_mut().zip(mask.iter().copied()).for_each(lift);
+            body_words.iter_mut().zip(body).for_each(lift);
+        }
+    }
+}
+
+/// The masks of all rows of one ciphertext.
+fn masks(ring: Ring, seed: &Seed, index: usize) -> Vec<u64> {
+    let mut words = vec![[0; 8]; ring.ggsw_rows() * ring.rank * ring.degree];
+    derive::stream(seed, index as u64).fill_bytes(words.as_flattened_mut());
+    words.into_iter().map(|word| u64::from_le_bytes(word) % (1 << MODULUS_BITS)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::LWR;
+
+    /// Security rests on the noise being there, which no decryption would notice.
+    #[test]
+    fn tfhe_finds_fresh_noise_of_the_stated_size_in_every_row() {
+        for ring in [Ring::LWR, Ring::FILIP, Ring::BOOTSTRAP] {
+            let key: Vec<u64> = ring.split_key(&LWR.tfhe_bits).iter().map(|&b| b.into()).collect();
+            let key = GlweSecretKey::from_container(key, ring.polynomial_size());
+            let list = List::encrypt(ring, &LWR, &[0, 0], 0);
+            let mut words = vec![0; 2 * ring.ggsw_len()];
+            words.chunks_mut(ring.ggsw_len()).enumerate().for_each(|(i, w)| list.expand(i, w));
+
+            let mut seen = std::collections::HashSet::new();
+            for row in words.chunks(ring.glwe_len()) {
+                let native = CiphertextModulus::new_native();
+                let glwe = GlweCiphertext::from_container(row, ring.polynomial_size(), native);
+                let mut phases = PlaintextList::new(0, PlaintextCount(ring.degree));
+                decrypt_glwe_ciphertext(&key, &glwe, &mut phases);
+                let noise: Vec<i64> = phases.as_ref().iter().map(|&e| e as i64 >> 14).collect();
+                assert!(noise.iter().all(|e| e.abs() <= 8));
+                let variance =
+                    noise.iter().map(|e| (e * e) as f64).sum::<f64>() / noise.len() as f64;
+                assert!((variance / 21.5 - 1.0).abs() < 0.2, "the variance is {variance}");
+                assert!(seen.insert(noise[..64].to_vec()) && seen.insert(vec![row[0] as i64]));
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Several key bits a step, from Zhou et al., "Faster Bootstrapping with Multiple Addends".
+//!
+//! With K_j encrypting whether the step's key bits are the pattern j, and a_j the sum of the mask's
+//! entries that j picks, a step is acc ← acc + Σ (X^a_j - 1)·(acc ⊡ K_j). The pattern 0 needs no
+//! key (MOSFHET, section 3.9). All the products share one decomposition and one round of
+//! transforms, which are the lane kernel's.
+
+use oprf_core::internal::kernel::complex::{Complex, ComplexLanes};
+use oprf_core::internal::kernel::fft::BLOCK;
+use oprf_core::internal::kernel::lanes::{Buffer, Lanes};
+use oprf_core::internal::kernel::step::{self, Factors};
+use oprf_core::internal::kernel::{FourierKey, Job, MAX_POLYS, rotation};
+use rayon::prelude::*;
+
+/// The most groups of lanes that share one pass over the key.
+const TILE: usize = 16;
+/// The entries of the key that a group takes in a row, while its state is in cache.
+const RUN: usize = 21;
+
+/// As [`FourierKey::rotate`], taking `patterns` entries of the key in each step.
+pub(super) fn rotate(
+    key: &FourierKey,
+    patterns: usize,
+    accumulators: &mut [u64],
+    exponents: &[u16],
+) {
+    let width = key.backend.width();
+    let groups = (exponents.len() / key.bits()).div_ceil(width).max(1);
+    let tiles = groups.div_ceil(TILE).next_multiple_of(rayon::current_num_threads());
+    let share = groups.div_ceil(tiles) * width;
+    let tiles = accumulators.par_chunks_mut(share * key.shape.ciphertext_len());
+    tiles.zip(exponents.par_chunks(share * key.bits())).for_each(|(accumulators, exponents)| {
+        key.backend.dispatch(Tile { key, patterns, accumulators, exponents });
+    });
+}
+
+struct Tile<'a> {
+    key: &'a FourierKey,
+    patterns: usize,
+    accumulators: &'a mut [u64],
+    exponents: &'a [u16],
+}
+
+impl Job for Tile<'_> {
+    type Output = ();
+
+    fn run<L: Lanes>(self, lanes: L) {
+        let Self { key, patterns, accumulators, exponents } = self;
+        let state_len = key.gadget.levels * (key.shape.rank + 1) * step::stride(key);
+        let groups: Vec<_> =
+            accumulators.chunks_mut(L::WIDTH * key.shape.ciphertext_len()).collect();
+        let mut buffer = Buffer::zeroed(groups.len() * state_len);
+        let mut states: Vec<_> = buffer.as_mut_slice().chunks_mut(state_len).collect();
+        let mut factors: Vec<_> = (0..patterns).map(|_| Factors::<L>::new(&key.plan)).collect();
+
+        for (state, group) in states.iter_mut().zip(&groups) {
+            rotation::load(lanes, key, state, group);
+        }
+        let firsts: Vec<_> = (0..key.bits()).step_by(patterns).collect();
+        for run in firsts.chunks(RUN / patterns) {
+            for (state, rows) in states.iter_mut().zip(exponents.chunks(L::WIDTH * key.bits())) {
+                for &first in run {
+                    for (entry, factors) in (first..).zip(&mut factors) {
+                        factors.set(&key.plan, rows.chunks(key.bits()).map(|row| row[entry]));
+                    }
+                    Step { lanes, key, first, factors: &factors }.run(state);
+                }
+            }
+        }
+        for (state, group) in states.into_iter().zip(groups) {
+            rotation::store(lanes, key, state, group);
+        }
+    }
+}
+
+/// The entries of the key from `first`, one for each of the `factors`.
+struct Step<'a, L: Lanes> {
+    lanes: L,
+    key: &'a FourierKey,
+    first: usize,
+    factors: &'a [Factors<L>],
+}
+
+impl<L: Lanes> Step<'_, L> {
+    fn run(&self, state: &mut [Complex<L>]) {
+        step::decompose(self.lanes, self.key, state);
+        // Constant shapes keep the sums in registers. The first two are the OPRF's.
+        self.lanes.vectorize(
+            #[inline(always)]
+            || match (self.key.shape.rank + 1, self.key.gadget.levels) {
+                (5, 1) => self.apply(state, 5, 1),
+                (5, 2) => self.apply(state, 5, 2),
+                (2, 2) => self.apply(state, 2, 2),
+                (polys, levels) => self.apply(state, polys, levels),
+            },
+        );
+    }
+
+    /// From the digits to the new accumulator, one block of frequencies at a time.
+    #[inline(always)]
+    fn apply(&self, state: &mut [Complex<L>], polys: usize, levels: usize) {
+        let Self { lanes, key, first, factors } = *self;
+        let (rows, stride) = (levels * polys, step::stride(key) / BLOCK);
+        let (matrix_len, zero) = (rows * polys, lanes.broadcast(&[0.0; 2]));
+        let blocks = state.as_chunks_mut::<BLOCK>().0;
+        let Aligned(totals) = &mut Aligned([[zero; MAX_POLYS]; BLOCK]);
+
+        for (block, plan) in key.plan.blocks.iter().enumerate() {
+            let digits = &mut blocks[block..][..(rows - 1) * stride + 1];
+            plan.transform::<L, true>(lanes, digits, rows, stride);
+            for (slot, totals) in totals.iter_mut().enumerate() {
+                for (column, total) in totals[..polys].iter_mut().enumerate() {
+                    *total = digits[column * stride][slot];
+                    for level in 1..levels {
+                        *total = lanes.sum(*total, digits[(level * polys + column) * stride][slot]);
+                    }
+                }
+            }
+            for (entry, factors) in (first..).zip(factors) {
+                let matrices =
+                    &key.entry(entry)[block * BLOCK * matrix_len..][..BLOCK * matrix_len];
+                let less_one = factors.less_one(lanes, block);
+                for (slot, totals) in totals.iter_mut().enumerate() {
+                    let matrix = &matrices[slot * matrix_len..][..matrix_len];
+                    let mut products = [zero; MAX_POLYS];
+                    for (row, values) in matrix.chunks_exact(polys).enumerate() {
+                        let digit = digits[row * stride][slot];
+                        for (product, value) in products.iter_mut().zip(values) {
+                            *product = lanes.product_sum(digit, lanes.broadcast(value), *product);
+                        }
+                    }
+                    let factor = less_one(slot);
+                    for (total, product) in totals[..polys].iter_mut().zip(products) {
+                        *total = lanes.product_sum(factor, product, *total);
+                    }
+                }
+            }
+            for (slot, totals) in totals.iter().enumerate() {
+                for (column, total) in totals[..polys].iter().enumerate() {
+                    digits[column * stride][slot] = *total;
+                }
+            }
+            plan.transform::<L, false>(lanes, digits, polys, stride);
+        }
+    }
+}
+
+/// pulp's vectors are aligned only as their elements are, and would straddle cache lines.
+#[repr(align(64))]
+struct Aligned<T>(T);

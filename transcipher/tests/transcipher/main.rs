@@ -1,0 +1,71 @@
+//! The crate through its public API, at the real parameters.
+
+mod files;
+mod filip;
+mod formats;
+mod prf;
+mod refusals;
+mod tables;
+
+use std::sync::LazyLock;
+
+use oprf_transcipher::{Addends, BootstrapKey, Cipher, EvaluationKey, Layout, SecretKey, Values};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+/// The seed of the keys in `tests/fixtures`.
+const SEED: [u8; 32] = [42; 32];
+
+static LWR: LazyLock<SecretKey> = LazyLock::new(|| SecretKey::new_from_seed(Cipher::Lwr, &SEED));
+static FILIP: LazyLock<SecretKey> =
+    LazyLock::new(|| SecretKey::new_from_seed(Cipher::Filip, &SEED));
+static STRANGER: LazyLock<SecretKey> =
+    LazyLock::new(|| SecretKey::new_from_seed(Cipher::Lwr, &[43; 32]));
+
+static LWR_KEY_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| evaluation_key_file(&LWR));
+static LWR_KEY: LazyLock<EvaluationKey> =
+    LazyLock::new(|| EvaluationKey::read(&LWR_KEY_FILE[..]).unwrap());
+static BOOTSTRAP_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| bootstrap_key_file(&LWR, Addends::One));
+static BOOTSTRAP: LazyLock<BootstrapKey> =
+    LazyLock::new(|| BootstrapKey::read(&BOOTSTRAP_FILE[..]).unwrap());
+
+fn evaluation_key_file(secret: &SecretKey) -> Vec<u8> {
+    let mut file = Vec::new();
+    secret.write_evaluation_key(&mut file).unwrap();
+    file
+}
+
+fn bootstrap_key_file(secret: &SecretKey, addends: Addends) -> Vec<u8> {
+    let mut file = Vec::new();
+    secret.write_bootstrap_key(addends, &mut file).unwrap();
+    file
+}
+
+fn random_bytes(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    StdRng::seed_from_u64(len as u64).fill_bytes(&mut bytes);
+    bytes
+}
+
+fn encrypt(secret: &SecretKey, plain: &[u8]) -> Vec<u8> {
+    let mut file = Vec::new();
+    secret.encrypt(plain, &mut file, &mut rand::rng()).unwrap();
+    file
+}
+
+fn convert(key: &EvaluationKey, encrypted: &[u8], layout: Layout) -> Vec<u8> {
+    let mut file = Vec::new();
+    key.convert(encrypted, &mut file, layout).unwrap();
+    file
+}
+
+fn decrypt(secret: &SecretKey, file: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::new();
+    secret.decrypt(file, &mut plain).unwrap();
+    plain
+}
+
+fn decrypt_values(secret: &SecretKey, converted: &[u8]) -> Vec<u16> {
+    let values = Values::read(converted).unwrap();
+    values.map(|value| secret.decrypt_value(&value.unwrap()).unwrap()).collect()
+}
