@@ -5,6 +5,7 @@ mod demo;
 mod failure;
 mod progress;
 mod secret;
+mod transcipher;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,9 @@ enum Command {
     Demo(demo::DemoArgs),
     /// Time each step at the real parameters, and check every timed output
     Bench(bench::BenchArgs),
+    /// Upload a file at its own size, and let a server turn it into TFHE ciphertexts
+    #[command(subcommand)]
+    Transcipher(transcipher::Command),
 }
 
 fn main() -> ExitCode {
@@ -39,5 +43,6 @@ fn run(command: Command) -> Outcome {
     match command {
         Command::Demo(args) => demo::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Transcipher(command) => transcipher::run(command),
     }
 }

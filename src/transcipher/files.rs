@@ -1,0 +1,178 @@
+//! The files of `dmoprf transcipher`. An output appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, IsTerminal, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use oprf_transcipher::{Error, FileInfo, FileKind};
+use tempfile::NamedTempFile;
+
+use crate::failure::{Failure, Outcome};
+
+const STANDARD_STREAM: &str = "-";
+
+/// Who may read a new file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Access {
+    /// Secrets and plaintext: the owner alone.
+    Private,
+    /// Public keys and ciphertext: as the umask says.
+    Public,
+}
+
+/// A file, or standard input. Unbuffered, so that no copy of a secret key is left behind.
+pub(super) struct Input {
+    path: PathBuf,
+    file: Option<File>,
+    /// Known only for a regular file, which can also be read twice.
+    pub(super) len: Option<u64>,
+}
+
+impl Input {
+    pub(super) fn open(path: &Path) -> Outcome<Self> {
+        if path == STANDARD_STREAM {
+            return Ok(Self { path: "standard input".into(), file: None, len: None });
+        }
+        let open = || {
+            let file = File::open(path)?;
+            let metadata = file.metadata()?;
+            if metadata.is_dir() {
+                return Err(io::Error::from(io::ErrorKind::IsADirectory));
+            }
+            let len = metadata.is_file().then_some(metadata.len());
+            Ok(Self { path: path.into(), file: Some(file), len })
+        };
+        open()
+            .with_context(|| format!("cannot open {}", path.display()))
+            .map_err(Failure::bad_input)
+    }
+
+    /// Runs `check` and rewinds, unless the input is a stream.
+    pub(super) fn inspect<T>(
+        &mut self,
+        check: impl FnOnce(&File) -> Result<T, Error>,
+    ) -> Outcome<Option<T>> {
+        let (Some(file), Some(_)) = (&mut self.file, self.len) else { return Ok(None) };
+        let found = check(file).map_err(|error| blame(&self.path, error))?;
+        file.rewind()?;
+        Ok(Some(found))
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match &mut self.file {
+            Some(file) => file.read(buffer),
+            None => io::stdin().read(buffer),
+        }
+    }
+}
+
+pub(super) struct Output {
+    path: PathBuf,
+    target: Target,
+}
+
+enum Target {
+    /// Standard output, a pipe or a device.
+    Stream(Box<dyn Write>),
+    /// A temporary file, which takes the output's place when it is complete.
+    Draft(NamedTempFile),
+}
+
+impl Output {
+    pub(super) fn create(path: &Path, input: &Input, access: Access) -> Outcome<Self> {
+        let refuse = |why| Err(Failure::bad_input(anyhow!("{}: {why}", path.display())));
+        if path == STANDARD_STREAM {
+            if access == Access::Public && io::stdout().is_terminal() {
+                return refuse("the output is binary; redirect it, or name a file");
+            }
+            let target = Target::Stream(Box::new(io::stdout()));
+            return Ok(Self { path: "standard output".into(), target });
+        }
+        if path.exists() && !path.is_file() {
+            let stream = File::options().write(true).open(path).map_err(cannot_create(path))?;
+            return Ok(Self { path: path.into(), target: Target::Stream(Box::new(stream)) });
+        }
+        // Follow a link, rather than replace it.
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        if input.file.is_some() && fs::canonicalize(&input.path).is_ok_and(|input| input == path) {
+            return refuse("this is also the input; choose another name for the output");
+        }
+        if holds_a_key(&path) {
+            return refuse("this is a key; choose another name for the output");
+        }
+        Ok(Self { target: Target::Draft(draft(&path, access)?), path })
+    }
+
+    pub(super) fn is_stream(&self) -> bool {
+        matches!(self.target, Target::Stream(_))
+    }
+
+    /// Runs `work` from the input to this output, showing its progress.
+    pub(super) fn fill(
+        mut self,
+        input: Input,
+        work: impl FnOnce(&mut dyn Read, &mut dyn Write) -> Result<(), Error>,
+    ) -> Outcome {
+        let input_path = input.path.clone();
+        let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?;
+        let bar = input.len.map_or_else(ProgressBar::hidden, ProgressBar::new);
+        let mut input =
+            bar.with_style(style).with_finish(ProgressFinish::AndClear).wrap_read(input);
+        let output: &mut dyn Write = match &mut self.target {
+            Target::Stream(stream) => stream,
+            Target::Draft(draft) => draft.as_file_mut(),
+        };
+        work(&mut input, &mut BufWriter::new(output)).map_err(|error| match error {
+            Error::Write(_) => blame(&self.path, error),
+            _ => blame(&input_path, error),
+        })?;
+        if let Target::Draft(draft) = self.target {
+            draft.as_file().sync_all()?;
+            draft.persist(&self.path).map_err(|failed| cannot_create(&self.path)(failed.error))?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes a key, and never over an existing file.
+pub(super) fn create_key(
+    path: &Path,
+    access: Access,
+    write: impl FnOnce(&File) -> Result<(), Error>,
+) -> Outcome {
+    let draft = draft(path, access)?;
+    write(draft.as_file()).map_err(|error| blame(path, error))?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(path).map_err(|failed| cannot_create(path)(failed.error))?;
+    Ok(())
+}
+
+/// Names the file that an error is about, and picks the exit status.
+pub(super) fn blame(path: &Path, error: Error) -> Failure {
+    let is_io = matches!(error, Error::Read(_) | Error::Write(_));
+    let error = anyhow::Error::new(error).context(path.display().to_string());
+    if is_io { error.into() } else { Failure::bad_input(error) }
+}
+
+fn holds_a_key(path: &Path) -> bool {
+    let info = File::open(path).ok().and_then(|file| FileInfo::peek(file).ok());
+    info.is_some_and(|info| !matches!(info.kind(), FileKind::Encrypted | FileKind::Converted))
+}
+
+fn draft(path: &Path, access: Access) -> Outcome<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("dmoprf-").suffix(".partial");
+    if access == Access::Public {
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    }
+    builder.tempfile_in(path.parent().unwrap_or(path)).map_err(cannot_create(path))
+}
+
+fn cannot_create(path: &Path) -> impl FnOnce(io::Error) -> Failure {
+    move |error| Failure::bad_input(anyhow!("cannot create {}: {}", path.display(), error.kind()))
+}
