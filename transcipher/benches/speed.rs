@@ -110,7 +110,7 @@ fn filip() -> Result<(), Error> {
 fn tables() -> Result<(), Error> {
     let secret = SecretKey::new(Cipher::Lwr, &mut rand::rng());
     let (_, key) = evaluation_key(&secret)?;
-    // The table whose jumps add the most noise.
+    // Large jumps add the most noise.
     let table: Vec<u8> = (0..16).map(|x| 15 * (x % 2)).collect();
     let mut keys = Vec::new();
     for addends in ADDENDS {

@@ -19,7 +19,7 @@ pub(crate) fn fresh(secret: &SecretKey, value: u64, encoding: Encoding, offset: 
     Ciphertext::from_words(ciphertext.into_container(), encoding, secret.id()).unwrap()
 }
 
-/// The identity, a scramble, a constant, and the table whose jumps add the most noise.
+/// The identity, a scramble, a constant, and large jumps, which add the most noise.
 fn tables(len: u8) -> [Vec<u8>; 4] {
     let table = |entry: fn(u8) -> u8| (0..len).map(entry).collect();
     [table(|x| x), table(|x| (7 * x + 3) % 16), table(|_| 15), table(|x| 15 * (x % 2))]
