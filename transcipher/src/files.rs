@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use crate::ciphertext::Sample;
 use crate::container::{self, Header, Sink, Source};
-use crate::derive::Seed;
+use crate::derive::{self, Seed};
 use crate::error::{Error, Result};
 use crate::{Cipher, Ciphertext, EvaluationKey, FileKind, KeyId, Layout, SecretKey, filip, lwr};
 
@@ -21,7 +21,8 @@ const CONVERSION_PIECE: usize = 64;
 impl SecretKey {
     /// Encrypts `input` to its own length plus [`OVERHEAD`](crate::OVERHEAD).
     ///
-    /// Each call draws a 256-bit nonce from `rng`, and there is no way to choose one.
+    /// The nonce is a keyed hash of 256 bits from `rng` and the first 16 KiB of `input`. Even if
+    /// `rng` repeats itself, only files that agree in those bytes share a keystream.
     ///
     /// # Errors
     ///
@@ -32,19 +33,19 @@ impl SecretKey {
         mut output: impl Write,
         rng: &mut R,
     ) -> Result<()> {
-        let mut nonce = Seed::default();
-        rng.fill_bytes(&mut nonce);
-        let mut sink = Sink::create(&mut output, self.header(FileKind::Encrypted, 0, nonce))?;
         let (mut piece, mut offset) = (Zeroizing::new(Vec::new()), 0);
+        container::fill(&mut input, &mut piece, PLAIN_PIECE)?;
+        let nonce = self.nonce(&piece, rng);
+        let mut sink = Sink::create(&mut output, self.header(FileKind::Encrypted, 0, nonce))?;
         loop {
-            piece.clear();
-            container::fill(&mut input, &mut piece, PLAIN_PIECE)?;
             self.apply_keystream(&nonce, offset, &mut piece, lwr::add_nibbles);
             sink.write(&piece)?;
             if piece.len() < PLAIN_PIECE {
                 return sink.finish();
             }
             offset += PLAIN_PIECE as u64;
+            piece.clear();
+            container::fill(&mut input, &mut piece, PLAIN_PIECE)?;
         }
     }
 
@@ -62,6 +63,14 @@ impl SecretKey {
             self.decrypt_values(Values::from_source(source)?, &mut output)?;
         }
         output.flush().map_err(Error::Write)
+    }
+
+    /// A generator repeats itself after a fork or a snapshot. The key keeps the hash from
+    /// confirming guesses at `start`.
+    fn nonce<R: CryptoRng + ?Sized>(&self, start: &[u8], rng: &mut R) -> Seed {
+        let mut random = Seed::default();
+        rng.fill_bytes(&mut random);
+        derive::hash("nonce", &[&*self.subseed("nonce key", 0), &random, start])
     }
 
     fn decrypt_stream(&self, mut source: Source<'_>, output: &mut dyn Write) -> Result<()> {

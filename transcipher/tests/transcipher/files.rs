@@ -68,6 +68,25 @@ fn neither_nonce_nor_keystream_is_used_twice() {
     }
 }
 
+#[test]
+fn a_generator_that_repeats_itself_does_not_repeat_the_nonce() {
+    let nonce = |secret: &SecretKey, plain: &[u8]| {
+        let mut file = Vec::new();
+        secret.encrypt(plain, &mut file, &mut StdRng::seed_from_u64(0)).unwrap();
+        file[24..56].to_vec()
+    };
+    let (zeros, mut last_differs) = (vec![0; 16_384], vec![0; 16_384]);
+    last_differs[16_383] = 1;
+    let nonces = HashSet::from([
+        nonce(&LWR, b""),
+        nonce(&LWR, &[0]),
+        nonce(&LWR, &zeros),
+        nonce(&LWR, &last_differs),
+        nonce(&STRANGER, &zeros),
+    ]);
+    assert_eq!(nonces.len(), 5);
+}
+
 /// Watches how far the output trails the input, which is what an operation must hold in memory.
 #[derive(Default)]
 struct Lag {
