@@ -22,7 +22,7 @@ pub(super) enum Access {
     Public,
 }
 
-/// A file, or standard input. Unbuffered, so that no copy of a secret key is left behind.
+/// A file, or standard input. Files are unbuffered, so that no copy of a secret key is left behind.
 pub(super) struct Input {
     path: PathBuf,
     file: Option<File>,
@@ -47,6 +47,10 @@ impl Input {
         open()
             .with_context(|| format!("cannot open {}", path.display()))
             .map_err(Failure::bad_input)
+    }
+
+    pub(super) fn is_standard(&self) -> bool {
+        self.file.is_none()
     }
 
     /// Runs `check` and rewinds, unless the input is a stream.
@@ -84,7 +88,7 @@ enum Target {
 
 impl Output {
     pub(super) fn create(path: &Path, input: &Input, access: Access) -> Outcome<Self> {
-        let refuse = |why| Err(Failure::bad_input(anyhow!("{}: {why}", path.display())));
+        let refuse = |why: &str| Err(Failure::bad_input(anyhow!("{}: {why}", path.display())));
         if path == STANDARD_STREAM {
             if access == Access::Public && io::stdout().is_terminal() {
                 return refuse("the output is binary; redirect it, or name a file");
@@ -98,11 +102,11 @@ impl Output {
         }
         // Follow a link, rather than replace it.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        if input.file.is_some() && fs::canonicalize(&input.path).is_ok_and(|input| input == path) {
+        if !input.is_standard() && fs::canonicalize(&input.path).is_ok_and(|input| input == path) {
             return refuse("this is also the input; choose another name for the output");
         }
-        if holds_a_key(&path) {
-            return refuse("this is a key; choose another name for the output");
+        if let Some(why) = reason_to_keep(&path) {
+            return refuse(&format!("{why}; choose another name for the output"));
         }
         Ok(Self { target: Target::Draft(draft(&path, access)?), path })
     }
@@ -133,6 +137,7 @@ impl Output {
         if let Target::Draft(draft) = self.target {
             draft.as_file().sync_all()?;
             draft.persist(&self.path).map_err(|failed| cannot_create(&self.path)(failed.error))?;
+            sync_name(&self.path);
         }
         Ok(())
     }
@@ -148,6 +153,7 @@ pub(super) fn create_key(
     write(draft.as_file()).map_err(|error| blame(path, error))?;
     draft.as_file().sync_all()?;
     draft.persist_noclobber(path).map_err(|failed| cannot_create(path)(failed.error))?;
+    sync_name(path);
     Ok(())
 }
 
@@ -158,9 +164,22 @@ pub(super) fn blame(path: &Path, error: Error) -> Failure {
     if is_io { error.into() } else { Failure::bad_input(error) }
 }
 
-fn holds_a_key(path: &Path) -> bool {
-    let info = File::open(path).ok().and_then(|file| FileInfo::peek(file).ok());
-    info.is_some_and(|info| !matches!(info.kind(), FileKind::Encrypted | FileKind::Converted))
+/// Why the file at `path` must not be replaced, unless it is known to be no key.
+fn reason_to_keep(path: &Path) -> Option<&'static str> {
+    if !path.exists() {
+        return None;
+    }
+    match File::open(path).map_err(Error::Read).and_then(FileInfo::peek).map(|info| info.kind()) {
+        Ok(FileKind::Encrypted | FileKind::Converted) | Err(Error::UnknownFormat) => None,
+        Ok(_) => Some("this is a key"),
+        Err(_) => Some("this may be a key that is damaged, unreadable or from a newer release"),
+    }
+}
+
+/// Makes a new name outlast a power cut, on the systems that can sync a folder.
+fn sync_name(path: &Path) {
+    let folder = std::path::absolute(path).and_then(|path| File::open(path.with_file_name("")));
+    let _ = folder.and_then(|folder| folder.sync_all());
 }
 
 fn draft(path: &Path, access: Access) -> Outcome<NamedTempFile> {

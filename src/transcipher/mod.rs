@@ -103,7 +103,12 @@ fn keygen(dir: &Path, cipher: Cipher) -> Outcome {
     }
     // The evaluation key follows from the secret, so an interrupted run can be finished.
     let secret = if secret_path.exists() {
-        Some(read_secret(dir)?).filter(|secret| secret.cipher() == cipher).ok_or_else(taken)?
+        let secret = read_secret(dir)?;
+        if secret.cipher() != cipher {
+            return Err(taken());
+        }
+        eprintln!("Keeping {}; for a new key, choose another folder", secret_path.display());
+        secret
     } else {
         fs::create_dir_all(dir)
             .with_context(|| format!("cannot make the folder {}", dir.display()))
@@ -135,6 +140,11 @@ fn convert(args: &ConvertArgs) -> Outcome {
     // Loading a key takes seconds and converting may take hours, so all checks come first.
     let mut key_file = Input::open(&args.key)?;
     let mut input = Input::open(&args.paths.input)?;
+    if key_file.is_standard() && input.is_standard() {
+        return Err(Failure::bad_input(anyhow!(
+            "the key and IN cannot both be standard input; name a file for one of them"
+        )));
+    }
     let key_info =
         key_file.inspect(|file| FileInfo::peek(file)?.of_kind(FileKind::EvaluationKey))?;
     input.inspect(|file| {

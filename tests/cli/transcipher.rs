@@ -100,7 +100,11 @@ fn each_mistake_is_named_and_changes_no_file() {
         fs::write(folder.path(&format!("{copy}.flipped")), bytes).unwrap();
     }
     fs::write(folder.path("out"), "precious").unwrap();
-    let kept = ["out", "plain", "k/secret.key", "k/evaluation.key"];
+    // The seed is still there, behind a header that no longer says what the file is.
+    let mut damaged_key = folder.read("k/secret.key");
+    damaged_key[30] ^= 1;
+    fs::write(folder.path("secret.flipped"), damaged_key).unwrap();
+    let kept = ["out", "plain", "secret.flipped", "k/secret.key", "k/evaluation.key"];
     let before = (folder.listing(), kept.map(|name| folder.read(name)));
 
     for (line, cause) in [
@@ -127,6 +131,8 @@ fn each_mistake_is_named_and_changes_no_file() {
         ("encrypt --dir @k @plain @plain", "also the input"),
         ("encrypt --dir @k @plain @k/secret.key", "this is a key"),
         ("decrypt --dir @k @tfhe @k/evaluation.key", "this is a key"),
+        ("encrypt --dir @k @plain @secret.flipped", "may be a key"),
+        ("convert --key - - @out", "cannot both be standard input"),
         ("keygen --dir @k --cipher lwr", "already holds a key"),
         ("keygen --dir @new --cipher aes", "lwr, filip"),
     ] {
@@ -143,7 +149,9 @@ fn an_interrupted_keygen_is_finished_with_the_same_secret() {
     let public = folder.read("k/evaluation.key");
     fs::remove_file(folder.path("k/evaluation.key")).unwrap();
     folder.run("keygen --dir @k --cipher filip").fails(2, "already holds a key");
-    folder.run("keygen --dir @k --cipher lwr").success();
+    let run = folder.run("keygen --dir @k --cipher lwr");
+    assert!(run.stderr.contains("for a new key, choose another folder"), "{run:?}");
+    run.success();
     assert!(folder.read("k/evaluation.key") == public);
 }
 
