@@ -132,19 +132,20 @@ mod tests {
         starts.flat_map(|start| [before(start), start]).collect()
     }
 
-    /// Returns the deviation of the noise, in bits.
-    fn check_edges(key: &Key<impl Rotate>, prf: Prf) -> f64 {
+    /// Returns the noise of each value.
+    fn check_edges(key: &Key<impl Rotate>, prf: Prf) -> Vec<u64> {
         let phases = edges(prf);
         assert!(phases.len() >= 2 << prf.encoding.bits());
         let vectors: Vec<_> = phases.iter().map(|&phase| steered(phase)).collect();
         let bootstrap = (prf.variant == Variant::DepthTwo).then(|| &*BOOTSTRAP);
         let samples = key.evaluate(prf, &vectors, bootstrap).unwrap();
         assert_eq!(samples.len(), phases.len());
-        deviation(samples.iter().zip(phases).map(|(sample, phase)| {
+        let errors = samples.iter().zip(phases).map(|(sample, phase)| {
             let (found, expected) = (sample.phase(&LWR.tfhe_bits), prf.round(phase));
             assert_eq!(prf.encoding.decode(found), expected.into(), "{prf:?} at phase {phase}");
             found.wrapping_sub(u64::from(expected) * prf.encoding.unit())
-        }))
+        });
+        errors.collect()
     }
 
     /// Padding only scales a table, so the narrowest and the widest encodings stand for the rest.
@@ -152,20 +153,20 @@ mod tests {
         members().filter(|prf| prf.encoding.padding() == 0 || prf.encoding.width() == 9)
     }
 
+    /// The noise is pooled, since some members have only four edges. At 9 bits, the bound is what
+    /// a failure probability of 2^-400 needs.
     #[test]
     fn depth_one_is_right_at_every_edge() {
-        let key = key();
-        for prf in extremes().filter(|prf| prf.variant != Variant::DepthTwo) {
-            let noise = check_edges(&key, prf);
-            assert!(noise < -14.0, "{prf:?} has noise 2^{noise}");
-        }
+        let (key, members) = (key(), extremes().filter(|prf| prf.variant != Variant::DepthTwo));
+        let noise = deviation(members.flat_map(|prf| check_edges(&key, prf)));
+        assert!(noise < -14.6, "the noise is 2^{noise}");
     }
 
     #[test]
     fn depth_two_is_right_at_every_edge() {
         let key = key();
         for prf in extremes().filter(|prf| prf.variant == Variant::DepthTwo) {
-            let noise = check_edges(&key, prf);
+            let noise = deviation(check_edges(&key, prf).into_iter());
             assert!(noise < -15.0, "{prf:?} has noise 2^{noise}");
         }
     }

@@ -19,7 +19,9 @@ fn one_upload_converts_to_every_modulus() {
     for (bits, padding) in (1..=8).map(|bits| (bits, 0)).chain([(4, 1), (8, 1)]) {
         let layout = Layout::new(Encoding::new(bits, padding).unwrap());
         assert_eq!(decrypt(&FILIP, &convert(&key, &upload, layout)), plain, "{layout:?}");
-        let tops = decrypt_values(&FILIP, &convert(&key, &upload, layout.top_only()));
+        let tops = convert(&key, &upload, layout.top_only());
+        assert_eq!(tops[7], (bits - 1) + 8 * padding + 128, "the stored form of {layout:?}");
+        let tops = decrypt_values(&FILIP, &tops);
         assert_eq!(tops, plain.map(|byte| u16::from(byte >> (8 - bits))), "{layout:?}");
     }
     let threes = convert(&key, &upload, Layout::new(Encoding::new(3, 0).unwrap()));

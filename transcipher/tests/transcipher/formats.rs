@@ -72,27 +72,44 @@ fn cipher_key(cipher: u8, len: usize) -> Vec<usize> {
     bytes.into_iter().map(|byte| usize::from(byte % 2)).collect()
 }
 
-fn lwr_floor(seed: [u8; 32], slot: usize, p: usize) -> usize {
-    let phase = words(seed, slot).iter().zip(cipher_key(1, 456)).map(|(a, s)| a * s).sum::<usize>();
-    let rounded = phase % 512 * p / 512;
-    if phase % 1024 < 512 { rounded } else { (p - rounded) % p }
+fn lwr_phase(seed: [u8; 32], slot: usize) -> usize {
+    words(seed, slot).iter().zip(cipher_key(1, 456)).map(|(a, s)| a * s).sum::<usize>() % 1024
+}
+
+/// Each variant with an output of 4 bits.
+fn lwr_nibble(variant: Variant, x: usize) -> usize {
+    let signed = |value| if x < 512 { value % 16 } else { (16 - value) % 16 };
+    match variant {
+        Variant::Floor => signed(x % 512 / 32),
+        Variant::Nearest => signed((x % 512 + 16) / 32),
+        Variant::Padded if x < 512 => 8 + x / 64,
+        Variant::Padded => 15 - x / 64,
+        _ => (x + 32) / 64 % 16,
+    }
 }
 
 #[test]
 fn the_lwr_cipher_and_prf_are_as_documented() {
     let seed = hash("lwr file", &[&ENCRYPTED_LWR[24..56]]);
+    let pad = |slot| lwr_nibble(Variant::Floor, lwr_phase(seed, slot));
     for (i, &byte) in PLAIN.iter().enumerate() {
-        let high = (usize::from(byte / 16) + lwr_floor(seed, 2 * i, 16)) % 16;
-        let low = (usize::from(byte % 16) + lwr_floor(seed, 2 * i + 1, 16)) % 16;
+        let high = (usize::from(byte / 16) + pad(2 * i)) % 16;
+        let low = (usize::from(byte % 16) + pad(2 * i + 1)) % 16;
         assert_eq!(usize::from(ENCRYPTED_LWR[64 + i]), 16 * high + low);
     }
 
-    let prf = Prf::new(Variant::Floor, Encoding::new(5, 0).unwrap()).unwrap();
-    let seed = hash("lwr prf", &[&[1, 5, 0], b"input"]);
-    let values = LWR.evaluate(prf, b"input", 50).unwrap();
-    assert!(
-        values.iter().map(|&value| usize::from(value)).eq((0..50).map(|i| lwr_floor(seed, i, 32)))
-    );
+    for (number, variant, padding) in [
+        (1, Variant::Floor, 0),
+        (2, Variant::Nearest, 0),
+        (3, Variant::Padded, 1),
+        (4, Variant::DepthTwo, 2),
+    ] {
+        let prf = Prf::new(variant, Encoding::new(4, padding).unwrap()).unwrap();
+        let seed = hash("lwr prf", &[&[number, 4, padding], b"input"]);
+        let expected: Vec<_> =
+            (0..50).map(|slot| lwr_nibble(variant, lwr_phase(seed, slot)) as u8).collect();
+        assert_eq!(*LWR.evaluate(prf, b"input", 50).unwrap(), expected, "{variant:?}");
+    }
 }
 
 #[test]
