@@ -11,7 +11,7 @@ use oprf_transcipher::{
 use rand::RngExt;
 use tfhe::core_crypto::prelude::*;
 
-/// The count, which must stay below 256.
+/// The count. Every pixel adds noise, so for more than 64 of them bootstrap partial sums.
 const COUNT: Encoding = Encoding::BYTE;
 const NATIVE: CiphertextModulus<u64> = CiphertextModulus::new_native();
 const DEGREE: PolynomialSize = PolynomialSize(Ciphertext::DIMENSION);

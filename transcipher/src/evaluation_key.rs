@@ -79,7 +79,8 @@ impl EvaluationKey {
     }
 
     /// Encrypted randomness: the first `count` values of the PRF at a public `input`, which the
-    /// server cannot read. Only [`Variant::DepthTwo`](crate::Variant::DepthTwo) needs `bootstrap`.
+    /// server cannot read. The same input always gives the same values, so use each input once.
+    /// Only [`Variant::DepthTwo`](crate::Variant::DepthTwo) needs `bootstrap`.
     ///
     /// # Errors
     ///

@@ -184,7 +184,8 @@ impl SecretKey {
         Ok(value.encoding.decode(value.sample.phase(&self.tfhe_bits)))
     }
 
-    /// A seed for one purpose. `variant` separates the public keys that share a label.
+    /// A seed for one purpose. `variant` separates the public keys that share a label. New
+    /// parameters need new labels: two keys with the same masks and noise give the secret away.
     pub(crate) fn subseed(&self, label: &str, variant: u8) -> Zeroizing<Seed> {
         subseed(self.cipher, &self.seed, label, variant)
     }
