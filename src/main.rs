@@ -6,6 +6,7 @@ mod estimate;
 mod failure;
 mod progress;
 mod secret;
+mod transcipher;
 
 use std::process::ExitCode;
 
@@ -29,6 +30,9 @@ enum Command {
     Bench(bench::BenchArgs),
     /// Work out sizes, noise and security for a parameter set, without making keys
     Estimate(estimate::EstimateArgs),
+    /// Upload a file at its own size, and let a server turn it into TFHE ciphertexts
+    #[command(subcommand)]
+    Transcipher(transcipher::Command),
 }
 
 fn main() -> ExitCode {
@@ -43,5 +47,6 @@ fn run(command: Command) -> Outcome {
         Command::Demo(args) => demo::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Estimate(args) => estimate::run(&args),
+        Command::Transcipher(command) => transcipher::run(command),
     }
 }

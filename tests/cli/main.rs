@@ -4,3 +4,4 @@ mod bench;
 mod demo;
 mod estimate;
 mod support;
+mod transcipher;
