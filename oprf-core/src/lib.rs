@@ -24,6 +24,8 @@ mod proof;
 mod request;
 mod response;
 mod seed;
+#[cfg(feature = "service")]
+pub mod service;
 mod suite;
 
 pub use rand_core;

@@ -1,0 +1,187 @@
+//! The bodies of requests and responses.
+
+use bincode::config::Config;
+use serde::{Deserialize, Serialize};
+
+use super::auth::verify;
+use super::labelled_hash;
+use crate::MAX_BATCH;
+use crate::service::{
+    ClientId, InvalidValue, Invitation, KeyId, KeyRing, MAX_TAG_LEN, ServerIdentity, Tenant,
+};
+
+/// The paths of version 1.
+pub mod route {
+    pub const ENROL: &str = "/v1/enrol";
+    pub const CLIENT: &str = "/v1/client";
+    pub const CLIENT_KEY: &str = "/v1/client/key";
+    pub const EVALUATE: &str = "/v1/evaluate";
+}
+
+/// Spends an invitation on the client that signs the request, and on one evaluation key.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Enrolment {
+    /// The invitation's public key.
+    #[serde(with = "hex")]
+    pub invitation: [u8; 32],
+    #[serde(with = "hex")]
+    pub fingerprint: [u8; 32],
+    #[serde(with = "hex")]
+    signature: [u8; 64],
+}
+
+impl Enrolment {
+    pub fn new(invitation: &Invitation, client: ClientId, fingerprint: [u8; 32]) -> Self {
+        let signer = invitation.signer();
+        let signature = signer.sign(&Self::hash(invitation.server(), client, &fingerprint));
+        Self { invitation: signer.public_key(), fingerprint, signature }
+    }
+
+    /// Whether the invitation's holder meant it for this server, client and key.
+    #[must_use]
+    pub fn verify(&self, server: ServerIdentity, client: ClientId) -> bool {
+        verify(&self.invitation, &Self::hash(server, client, &self.fingerprint), &self.signature)
+    }
+
+    fn hash(server: ServerIdentity, client: ClientId, fingerprint: &[u8; 32]) -> [u8; 32] {
+        labelled_hash("enrolment", &[server.as_bytes(), client.as_bytes(), fingerprint])
+    }
+}
+
+/// What the server knows of the calling client.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ClientStatus {
+    pub tenant: Tenant,
+    pub evaluation_key: KeyUpload,
+    pub keys: KeyRing,
+}
+
+/// Whether the server has an evaluation key that it will use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyUpload {
+    Missing,
+    /// Stored without a checked proof, and this server wants one.
+    Unproved,
+    Ready,
+}
+
+/// The body of an evaluation request.
+#[derive(Debug, PartialEq, Eq)]
+pub struct EvaluateBody<'a> {
+    pub key_id: KeyId,
+    /// One for each input, without the tenant.
+    pub tags: Vec<&'a [u8]>,
+    /// An encoded `Request`.
+    pub request: &'a [u8],
+}
+
+impl<'a> EvaluateBody<'a> {
+    /// Room for a full batch with its proof and the longest tags.
+    pub const MAX_LEN: usize = 32 << 20;
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode((self.key_id.as_bytes(), &self.tags, self.request))
+    }
+
+    /// Borrows from `bytes`, so no length in them causes an allocation.
+    pub fn from_bytes(mut bytes: &'a [u8]) -> Result<Self, InvalidValue> {
+        let (key_id, count): ([u8; 8], u64) = take(&mut bytes)?;
+        if !(1..=MAX_BATCH as u64).contains(&count) {
+            return Err(InvalidValue("a request has 1 to 256 tags"));
+        }
+        let tags = (0..count).map(|_| take(&mut bytes)).collect::<Result<Vec<&[u8]>, _>>()?;
+        if tags.iter().any(|tag| tag.len() > MAX_TAG_LEN) {
+            return Err(InvalidValue("a tag is too long"));
+        }
+        Ok(Self { key_id: key_id.into(), tags, request: take_last(bytes)? })
+    }
+}
+
+/// The body of an evaluation's response, from the key's id and an encoded `Response`.
+pub fn write_evaluated(key_id: KeyId, response: &[u8]) -> Vec<u8> {
+    encode((key_id.as_bytes(), response))
+}
+
+/// The inverse of [`write_evaluated`].
+pub fn read_evaluated(bytes: &[u8]) -> Result<(KeyId, &[u8]), InvalidValue> {
+    take_last::<([u8; 8], &[u8])>(bytes).map(|(key_id, response)| (key_id.into(), response))
+}
+
+/// The context to which a request's proof is bound.
+pub fn proof_context(server: ServerIdentity, client: ClientId, key_id: KeyId) -> [u8; 32] {
+    labelled_hash("proof context", &[server.as_bytes(), client.as_bytes(), key_id.as_bytes()])
+}
+
+fn config() -> impl Config {
+    bincode::config::standard()
+        .with_big_endian()
+        .with_fixed_int_encoding()
+        .with_limit::<{ EvaluateBody::MAX_LEN }>()
+}
+
+fn encode(value: impl bincode::Encode) -> Vec<u8> {
+    bincode::encode_to_vec(value, config()).expect("bytes always encode into memory")
+}
+
+fn take<'a, T: bincode::BorrowDecode<'a, ()>>(bytes: &mut &'a [u8]) -> Result<T, InvalidValue> {
+    let (value, used) = bincode::borrow_decode_from_slice(bytes, config())
+        .map_err(|_| InvalidValue("the message ends before its stated length"))?;
+    *bytes = &bytes[used..];
+    Ok(value)
+}
+
+fn take_last<'a, T: bincode::BorrowDecode<'a, ()>>(mut bytes: &'a [u8]) -> Result<T, InvalidValue> {
+    let value = take(&mut bytes)?;
+    if bytes.is_empty() { Ok(value) } else { Err(InvalidValue("bytes follow the message")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BODY: &[u8] = b"keyidkey\0\0\0\0\0\0\0\x02\
+        \0\0\0\0\0\0\0\x01a\0\0\0\0\0\0\0\0\
+        \0\0\0\0\0\0\0\x03req";
+
+    #[test]
+    fn the_evaluation_body_is_as_documented() {
+        let body =
+            EvaluateBody { key_id: (*b"keyidkey").into(), tags: vec![b"a", b""], request: b"req" };
+        assert_eq!(body.to_bytes(), BODY);
+        assert_eq!(EvaluateBody::from_bytes(BODY).unwrap(), body);
+        assert_eq!(write_evaluated(body.key_id, b"r"), b"keyidkey\0\0\0\0\0\0\0\x01r");
+    }
+
+    #[test]
+    fn prefixes_extra_bytes_and_huge_lengths_are_refused() {
+        for end in 0..BODY.len() {
+            assert!(EvaluateBody::from_bytes(&BODY[..end]).is_err());
+        }
+        assert!(EvaluateBody::from_bytes(&[BODY, b"\0"].concat()).is_err());
+        for length_at in [8, 16, 25, 33] {
+            let mut bytes = BODY.to_vec();
+            bytes[length_at..][..8].fill(0xff);
+            assert!(EvaluateBody::from_bytes(&bytes).is_err());
+        }
+        let long = vec![0; MAX_TAG_LEN + 1];
+        for tags in [vec![], vec![&b""[..]; MAX_BATCH + 1], vec![&long[..]]] {
+            let bytes = EvaluateBody { key_id: [0; 8].into(), tags, request: b"" }.to_bytes();
+            assert!(EvaluateBody::from_bytes(&bytes).is_err());
+        }
+        let response = write_evaluated([0; 8].into(), b"r");
+        assert!(read_evaluated(&response[..response.len() - 1]).is_err());
+        assert!(read_evaluated(&[&response[..], b"\0"].concat()).is_err());
+    }
+
+    #[test]
+    fn an_overheard_enrolment_serves_nobody_else() {
+        let (server, client) = ([1; 32].into(), [2; 32].into());
+        let invitation = Invitation::new(server, "shop".parse().unwrap(), &mut rand::rng());
+        let enrolment = Enrolment::new(&invitation, client, [3; 32]);
+        assert!(enrolment.verify(server, client));
+        assert!(!enrolment.verify(server, [9; 32].into()));
+        assert!(!enrolment.verify([9; 32].into(), client));
+        assert!(!Enrolment { fingerprint: [9; 32], ..enrolment }.verify(server, client));
+    }
+}

@@ -1,0 +1,34 @@
+//! The HTTP API's signatures and messages, for the sibling crates. Not a stable interface.
+
+mod auth;
+mod messages;
+mod problem;
+
+use sha2::{Digest, Sha256};
+
+pub use auth::{AUTH_HEADER, Credentials, SIGNATURE_HEADER, Signer, verify_response};
+pub use messages::{
+    ClientStatus, Enrolment, EvaluateBody, KeyUpload, proof_context, read_evaluated, route,
+    write_evaluated,
+};
+pub use problem::{Code, Problem};
+
+/// `SHA-256(frame("dmoprf-v1 " ‖ label, parts...))`.
+///
+/// # Panics
+///
+/// If a part is longer than 65,535 bytes. Callers bound what comes from outside.
+pub fn labelled_hash(label: &str, parts: &[&[u8]]) -> [u8; 32] {
+    let label = format!("dmoprf-v1 {label}");
+    let mut hash = Sha256::new();
+    for part in [label.as_bytes()].iter().chain(parts) {
+        hash.update(u16::try_from(part.len()).expect("a bounded part").to_be_bytes());
+        hash.update(part);
+    }
+    hash.finalize().into()
+}
+
+/// The SHA-256 hash of a body.
+pub fn body_hash(body: &[u8]) -> [u8; 32] {
+    Sha256::digest(body).into()
+}
