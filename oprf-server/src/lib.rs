@@ -30,6 +30,8 @@
 //! `SECURITY.md` gives the figures.
 
 mod server;
+#[cfg(feature = "service")]
+pub mod service;
 mod verified;
 
 pub use oprf_core::{

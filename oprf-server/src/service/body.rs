@@ -1,0 +1,136 @@
+//! Reading a signed body, within limits of size, memory and time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use http_body_util::BodyExt;
+use oprf_core::service::wire::{Code, Credentials};
+use sha2::{Digest, Sha256};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout_at};
+
+use super::refused::Refused;
+
+/// The least average speed of a body, once one time-out has passed.
+const MIN_BYTES_A_SECOND: u64 = 32_000;
+
+/// A body whose length and hash have been signed, and of which nothing has been read.
+pub(super) struct UnreadBody {
+    body: Body,
+    len: u64,
+    hash: [u8; 32],
+    patience: Duration,
+}
+
+impl UnreadBody {
+    pub(super) fn new(body: Body, credentials: &Credentials, patience: Duration) -> Self {
+        Self { body, len: credentials.body_len, hash: credentials.body_hash, patience }
+    }
+
+    pub(super) fn check_len(&self, limit: usize) -> Result<(), Refused> {
+        if self.len <= limit as u64 {
+            return Ok(());
+        }
+        let message =
+            format!("the body has {} bytes, over this route's limit of {limit}", self.len);
+        Err(Refused::new(Code::TooLarge, message))
+    }
+
+    pub(super) async fn read(self, limit: usize) -> Result<Vec<u8>, Refused> {
+        self.read_with(limit, |_| Ok(())).await
+    }
+
+    /// Takes a permit from `budget` for each byte as it arrives, so that a caller who announces
+    /// much and sends little keeps nobody else out.
+    pub(super) async fn read_within(
+        self,
+        limit: usize,
+        budget: &Arc<Semaphore>,
+    ) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refused> {
+        let take = |bytes: usize| {
+            let full = |_| Refused::busy("too many large requests at once");
+            budget.clone().try_acquire_many_owned(bytes as u32).map_err(full)
+        };
+        let mut held = take(0)?;
+        let bytes = self.read_with(limit, |len| take(len).map(|more| held.merge(more))).await?;
+        Ok((bytes, held))
+    }
+
+    async fn read_with(
+        mut self,
+        limit: usize,
+        mut account: impl FnMut(usize) -> Result<(), Refused>,
+    ) -> Result<Vec<u8>, Refused> {
+        self.check_len(limit)?;
+        let (mut bytes, mut hash) = (Vec::with_capacity(self.len as usize), Sha256::new());
+        let start = Instant::now();
+        loop {
+            let earned = Duration::from_millis(bytes.len() as u64 * 1000 / MIN_BYTES_A_SECOND);
+            let deadline = Instant::now().min(start + earned) + self.patience;
+            let frame = timeout_at(deadline, self.body.frame()).await.map_err(|_| {
+                let message =
+                    "the body stalled, or came at under 32 kB a second: check the network";
+                Refused::new(Code::TooSlow, message)
+            })?;
+            let Some(Ok(frame)) = frame else { break };
+            let Some(data) = frame.data_ref() else { continue };
+            if (bytes.len() + data.len()) as u64 > self.len {
+                return Err(altered());
+            }
+            account(data.len())?;
+            hash.update(data);
+            bytes.extend_from_slice(data);
+        }
+        if (bytes.len() as u64) < self.len {
+            let message = format!(
+                "the body ended after {} of its {} bytes: check the size limit of any proxy",
+                bytes.len(),
+                self.len
+            );
+            return Err(Refused::new(Code::Truncated, message));
+        }
+        if hash.finalize()[..] == self.hash { Ok(bytes) } else { Err(altered()) }
+    }
+}
+
+fn altered() -> Refused {
+    Refused::new(Code::BadSignature, "the body is not the one that was signed")
+}
+
+#[cfg(test)]
+mod tests {
+    use oprf_core::service::wire::Signer;
+
+    use super::*;
+
+    fn body(signed: &[u8], sent: &'static [u8]) -> UnreadBody {
+        let signer = Signer::from_seed(&[1; 32]);
+        let credentials =
+            Credentials::sign(&signer, [2; 32].into(), "", signed, 0, &mut rand::rng());
+        UnreadBody::new(sent.into(), &credentials, Duration::from_secs(600))
+    }
+
+    #[tokio::test]
+    async fn only_the_signed_bytes_are_accepted() {
+        assert_eq!(body(b"abc", b"abc").read(3).await.unwrap(), b"abc");
+        for (sent, limit, code) in [
+            (&b"abc"[..], 2, Code::TooLarge),
+            (b"ab", 3, Code::Truncated),
+            (b"abd", 3, Code::BadSignature),
+            (b"abcd", 9, Code::BadSignature),
+        ] {
+            assert_eq!(body(b"abc", sent).read(limit).await.unwrap_err().code(), code);
+        }
+    }
+
+    #[tokio::test]
+    async fn bodies_share_one_budget() {
+        let budget = Arc::new(Semaphore::new(5));
+        let first = body(b"abc", b"abc").read_within(3, &budget).await.unwrap();
+        let second = body(b"abc", b"abc").read_within(3, &budget).await;
+        assert_eq!(second.unwrap_err().code(), Code::Busy);
+        drop(first);
+        assert_eq!(budget.available_permits(), 5);
+    }
+}

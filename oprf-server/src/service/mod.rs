@@ -1,0 +1,60 @@
+//! The HTTP service: authenticated, throttled, durable and replicated.
+//!
+//! A [`ServerFolder`] holds a server's secret and reaches its store. A [`Service`] serves it.
+//! `docs/operating.md` is the operator's manual, and `docs/http-api.md` specifies the API.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use oprf_server::service::{Options, ServerFolder, Service};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let dir = tempfile::tempdir()?;
+//! let folder = ServerFolder::create(&dir, None, None).await?;
+//! let invitation = folder.invite(&"shop".parse()?, Duration::from_secs(3600)).await?;
+//!
+//! let mut options = Options::default();
+//! options.tag_rate = "10/h".parse()?;
+//! let service = Service::bind(folder, "127.0.0.1:0", options).await?;
+//! println!("enrol at {} with {}", service.url(), *invitation.to_token());
+//! # let stop = async {};
+//! service.run(stop).await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod admin;
+mod backup;
+mod body;
+mod cache;
+mod caller;
+mod connection;
+mod error;
+mod files;
+mod folder;
+mod listener;
+mod metrics;
+mod options;
+mod rate;
+mod refused;
+mod ring;
+mod routes;
+mod secrets;
+mod shared;
+mod store;
+mod tls;
+mod workers;
+
+pub use oprf_core::service::{
+    ClientId, InvalidValue, Invitation, KeyId, KeyRing, KeyState, MAX_TAG_LEN, ServerIdentity,
+    Tenant,
+};
+
+pub use self::admin::{ClientInfo, ClientState};
+pub use self::error::{Error, ErrorKind};
+pub use self::folder::ServerFolder;
+pub use self::listener::Service;
+pub use self::options::{Options, TlsFiles};
+pub use self::rate::Rate;
+pub use self::ring::{RingKey, TenantKey};

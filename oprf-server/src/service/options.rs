@@ -1,0 +1,69 @@
+//! What an operator can set.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Rate;
+
+/// How a [`Service`](super::Service) runs. Start from the default, and set what differs.
+///
+/// Give every replica the same rates and cap: each applies its own to the shared counts.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Inputs for each tag of a tenant, over all its clients and keys. 30 an hour by default.
+    pub tag_rate: Rate,
+    /// Inputs for each client. 10,000 an hour by default.
+    pub client_rate: Rate,
+    /// Inputs for each tag under one PRF key, for ever. 2^20 by default.
+    pub lifetime_cap: u32,
+    /// Check no proofs. A client can then learn a tag's key and guess offline. Off by default.
+    pub trust_clients: bool,
+    /// Threads that evaluate. One for each core by default.
+    pub threads: NonZeroUsize,
+    /// Requests that may wait for a thread. By default 16 for each thread.
+    pub queue: Option<usize>,
+    /// The most bytes in loaded evaluation keys. 1,024 MB by default, which holds four.
+    pub cache_bytes: u64,
+    /// How long a caller may stall while sending or receiving. 10 s by default.
+    pub io_timeout: Duration,
+    /// How long a request may wait for its turn. 60 s by default.
+    pub queue_timeout: Duration,
+    /// How long a shutdown waits for the requests in progress. 60 s by default.
+    pub drain_timeout: Duration,
+    /// Serve HTTPS with these files. Plain HTTP by default.
+    pub tls: Option<TlsFiles>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            tag_rate: Rate::hourly(30),
+            client_rate: Rate::hourly(10_000),
+            lifetime_cap: 1 << 20,
+            trust_clients: false,
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            queue: None,
+            cache_bytes: 1_024_000_000,
+            io_timeout: Duration::from_secs(10),
+            queue_timeout: Duration::from_secs(60),
+            drain_timeout: Duration::from_secs(60),
+            tls: None,
+        }
+    }
+}
+
+/// Where the server's TLS certificate and key are.
+#[derive(Clone, Debug)]
+pub struct TlsFiles {
+    pub(super) chain: PathBuf,
+    pub(super) key: PathBuf,
+}
+
+impl TlsFiles {
+    /// Two PEM files: the certificate followed by any intermediates, and the private key.
+    pub fn new(chain: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { chain: chain.into(), key: key.into() }
+    }
+}

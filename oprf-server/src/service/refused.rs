@@ -1,0 +1,134 @@
+//! Refusals, as responses.
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::response::{IntoResponse, Response};
+use oprf_core::service::InvalidValue;
+use oprf_core::service::wire::{Code, Problem};
+
+use super::store::Denial;
+use super::{Error, ErrorKind};
+
+/// What a handler returns in place of an answer.
+#[derive(Debug)]
+pub(super) struct Refused(Problem);
+
+impl Refused {
+    pub(super) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self(Problem { code, message: message.into(), retry_after: None })
+    }
+
+    /// Nothing has been charged, so the caller may try again.
+    pub(super) fn busy(cause: &str) -> Self {
+        let message = format!("the server is busy ({cause}): try again shortly");
+        Self::new(Code::Busy, message).retry_after(1)
+    }
+
+    pub(super) fn revoked() -> Self {
+        Self::new(
+            Code::Revoked,
+            "this client was revoked: enrol a new one, in a new folder, with a new invitation",
+        )
+    }
+
+    /// The cause goes to the log, since callers have no business with it.
+    pub(super) fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "internal error");
+        Self::new(Code::Internal, "the server failed: its log has the cause")
+    }
+
+    fn retry_after(self, seconds: u64) -> Self {
+        Self(Problem { retry_after: Some(seconds), ..self.0 })
+    }
+
+    #[cfg(test)]
+    pub(super) fn code(&self) -> Code {
+        self.0.code
+    }
+}
+
+/// Gives `work` until `deadline`, for a request that has not been charged.
+pub(super) async fn or_busy<T>(
+    deadline: tokio::time::Instant,
+    work: impl Future<Output = T>,
+) -> Result<T, Refused> {
+    let late = |_| Refused::busy("the request waited too long for its turn");
+    tokio::time::timeout_at(deadline, work).await.map_err(late)
+}
+
+impl From<Denial> for Refused {
+    fn from(denial: Denial) -> Self {
+        match denial {
+            Denial::Revoked => Self::revoked(),
+            Denial::LifetimeCap => Self::new(
+                Code::LifetimeCap,
+                "this request would take a tag past its lifetime cap under this key, and waiting \
+                 will not help: use a new tag, or a new key from `dmoprf server rotate`",
+            ),
+            Denial::ExceedsRate { whose, rate } => Self::new(
+                Code::BatchExceedsRate,
+                format!(
+                    "the batch alone is more than a {whose}'s rate of {rate} allows, and waiting \
+                     will not help: send a smaller batch"
+                ),
+            ),
+            Denial::Throttled { whose, rate, wait } => {
+                let seconds = wait.as_millis().div_ceil(1000) as u64;
+                let wait = humantime::format_duration(Duration::from_secs(seconds));
+                let message = format!(
+                    "throttled: the {whose} has used its rate of {rate}. Try again in {wait}, or \
+                     have the operator run `dmoprf server unlock`"
+                );
+                Self::new(Code::Throttled, message).retry_after(seconds)
+            }
+        }
+    }
+}
+
+impl From<Error> for Refused {
+    fn from(error: Error) -> Self {
+        if error.kind() != ErrorKind::Database {
+            return Self::internal(error);
+        }
+        tracing::error!(cause = %error, "database error");
+        let message = "the server cannot use its database: try again later";
+        Self::new(Code::Unavailable, message).retry_after(5)
+    }
+}
+
+impl From<InvalidValue> for Refused {
+    fn from(error: InvalidValue) -> Self {
+        Self::new(Code::Malformed, error.to_string())
+    }
+}
+
+impl From<oprf_core::Error> for Refused {
+    fn from(error: oprf_core::Error) -> Self {
+        use oprf_core::Error::{ProofMissing, ProofRejected, WrongKey, WrongProofSystem};
+        let code = match error {
+            ProofMissing | ProofRejected(_) | WrongProofSystem { .. } => Code::BadProof,
+            WrongKey { .. } => Code::WrongClientKey,
+            _ => Code::Malformed,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        let Problem { code, retry_after, .. } = self.0;
+        let status = StatusCode::from_u16(code.status()).expect("every code has a valid status");
+        let retry_after = retry_after.map(|seconds| [(RETRY_AFTER, seconds)]);
+        let challenge = (code.status() == 401).then_some([(WWW_AUTHENTICATE, "Dmoprf")]);
+        let mut response = (status, retry_after, challenge, json(&self.0)).into_response();
+        response.extensions_mut().insert(code);
+        response
+    }
+}
+
+pub(super) fn json(value: &impl serde::Serialize) -> Response {
+    let body = serde_json::to_vec(value).expect("plain data");
+    ([(CONTENT_TYPE, "application/json")], body).into_response()
+}

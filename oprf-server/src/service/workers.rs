@@ -1,0 +1,127 @@
+//! Sharing the evaluation threads between jobs.
+//!
+//! A job takes every thread that is free when its turn comes. So a lone request finishes soonest,
+//! and under load each has one thread, which wastes least. Each job has a rayon pool of its own: in
+//! a shared one, a thread that helps with a long batch would hold up the login that it came from.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::refused::Refused;
+
+pub(super) struct Workers {
+    threads: Arc<Semaphore>,
+}
+
+/// The right to keep some threads busy.
+pub(super) struct Turn {
+    threads: Arc<Semaphore>,
+    held: OwnedSemaphorePermit,
+    abandoned: Arc<AtomicBool>,
+    runtime: Handle,
+}
+
+struct SetOnDrop(Arc<AtomicBool>);
+
+impl Workers {
+    pub(super) fn new(threads: usize) -> Self {
+        Self { threads: Arc::new(Semaphore::new(threads)) }
+    }
+
+    /// Waits, first come first served, for one thread, and takes up to `most`.
+    pub(super) async fn turn(&self, most: usize) -> Turn {
+        let threads = self.threads.clone();
+        let mut held = acquire(&threads, 1).await;
+        while held.num_permits() < most {
+            let Ok(more) = threads.clone().try_acquire_owned() else { break };
+            held.merge(more);
+        }
+        Turn { threads, held, abandoned: Arc::default(), runtime: Handle::current() }
+    }
+
+    pub(super) fn idle(&self) -> usize {
+        self.threads.available_permits()
+    }
+}
+
+impl Turn {
+    /// Runs `job` on this turn's threads. They stay taken until it returns, awaited or not.
+    pub(super) async fn run<T: Send + 'static>(
+        mut self,
+        job: impl FnOnce(&mut Self) -> Result<T, Refused> + Send + 'static,
+    ) -> Result<T, Refused> {
+        let _tell_job = SetOnDrop(self.abandoned.clone());
+        let run = move || {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(self.held.num_permits());
+            pool.build().map_err(Refused::internal)?.install(|| job(&mut self))
+        };
+        tokio::task::spawn_blocking(run).await.map_err(Refused::internal)?
+    }
+
+    /// Whether whoever awaited the job has gone.
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.abandoned.load(Relaxed)
+    }
+
+    /// Goes to the back of the queue, so that a long batch holds nobody up for long.
+    pub(super) fn give_way(&mut self) {
+        let count = self.held.num_permits();
+        drop(self.held.split(count));
+        self.held.merge(self.runtime.block_on(acquire(&self.threads, count as u32)));
+    }
+}
+
+impl Drop for SetOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+pub(super) async fn acquire(semaphore: &Arc<Semaphore>, count: u32) -> OwnedSemaphorePermit {
+    semaphore.clone().acquire_many_owned(count).await.expect("never closed")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_job_takes_the_free_threads_and_no_more() {
+        let workers = Workers::new(4);
+        let count = |_: &mut Turn| Ok(rayon::current_num_threads());
+        let first = workers.turn(1).await;
+        assert_eq!(workers.turn(usize::MAX).await.run(count).await.unwrap(), 3);
+        assert_eq!(first.run(count).await.unwrap(), 1);
+        assert_eq!(workers.idle(), 4);
+    }
+
+    #[tokio::test]
+    async fn a_long_job_lets_others_in_and_stops_when_abandoned() {
+        let workers = Workers::new(2);
+        let (started, has_started) = tokio::sync::oneshot::channel();
+        let long = tokio::spawn(workers.turn(2).await.run(|turn| {
+            started.send(()).unwrap();
+            while !turn.is_abandoned() {
+                turn.give_way();
+            }
+            Ok(())
+        }));
+        has_started.await.unwrap();
+        assert_eq!(workers.turn(1).await.run(|_| Ok(7)).await.unwrap(), 7);
+        assert!(!long.is_finished());
+        long.abort();
+        while workers.idle() < 2 {
+            tokio::task::yield_now().await;
+        }
+    }
+
+    #[tokio::test]
+    async fn a_panic_costs_one_request_and_no_thread() {
+        let workers = Workers::new(1);
+        assert!(workers.turn(1).await.run::<()>(|_| panic!("a bug")).await.is_err());
+        assert_eq!(workers.idle(), 1);
+    }
+}
