@@ -25,6 +25,8 @@
 //! ```
 
 mod client;
+#[cfg(feature = "http")]
+pub mod http;
 mod state;
 
 pub use oprf_core::{

@@ -1,0 +1,191 @@
+//! An enrolled client.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use oprf_core::internal::check_batch;
+use oprf_core::service::wire::{ClientStatus, EvaluateBody, proof_context, read_evaluated, route};
+use oprf_core::service::{ClientId, KeyId, KeyRing, ServerIdentity, Tenant};
+use oprf_core::{Output, Response};
+use oprf_zk::Prover;
+use zeroize::Zeroizing;
+
+use super::endpoint::Endpoint;
+use super::folder::{Folder, Settings};
+use super::transport::{Call, Transport};
+use super::{Error, ErrorKind};
+use crate::OprfClient;
+
+/// Added to the time-out for each input after the first.
+const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
+
+/// Evaluates through a server. Clones share their keys, and any number of tasks may call at once.
+///
+/// A call is tried up to three times, but only while it cannot have been charged: when no
+/// connection was made, or the server said that it was busy. Dropping a call's future hangs up,
+/// and the server drops the work.
+#[derive(Clone)]
+pub struct HttpClient {
+    pub(super) transport: Transport,
+    pub(super) oprf: Arc<OprfClient>,
+    pub(super) prover: Arc<dyn Prover>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) key_id: KeyId,
+}
+
+impl HttpClient {
+    /// Opens a folder that an [`Enroller`](super::Enroller) made. It does not call the server.
+    ///
+    /// # Errors
+    ///
+    /// If `dir` holds no client, a damaged one, or one whose enrolment did not finish.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let dir = dir.as_ref();
+        let Some(Folder { settings, signer, oprf }) = Folder::read(dir)? else {
+            let dir = dir.display();
+            let message = format!("{dir} holds no client: make one with `dmoprf client init`");
+            return Err(Error::invalid(message));
+        };
+        let key_id = settings.key_id.ok_or_else(|| {
+            let message = "this client's enrolment did not finish: run `dmoprf client init` again";
+            Error::new(ErrorKind::NotEnrolled, message)
+        })?;
+        let endpoint = Endpoint::new(&settings.server, settings.ca_certificates.as_deref())?;
+        Ok(Self {
+            transport: Transport::new(endpoint, settings.identity, signer),
+            oprf: Arc::new(oprf),
+            prover: default_prover(),
+            settings: Arc::new(settings),
+            key_id,
+        })
+    }
+
+    /// Calls the same server, or a replica, at another URL.
+    ///
+    /// # Errors
+    ///
+    /// If `url` is unreadable.
+    pub fn with_server(mut self, url: &str) -> Result<Self, Error> {
+        self.transport.endpoint = Endpoint::new(url, self.settings.ca_certificates.as_deref())?;
+        Ok(self)
+    }
+
+    /// Waits this long for an answer, and 10 s more for each further input. The default is 90 s.
+    #[must_use]
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.transport.timeout = timeout;
+        self
+    }
+
+    /// Proves requests with `prover`. [`NoProof`](crate::NoProof) suits a server that trusts
+    /// its clients.
+    #[must_use]
+    pub fn with_prover(self, prover: impl Prover + 'static) -> Self {
+        Self { prover: Arc::new(prover), ..self }
+    }
+
+    /// The name under which the server lists this client.
+    pub fn id(&self) -> ClientId {
+        self.transport.signer.public_key().into()
+    }
+
+    /// The application that this client belongs to.
+    pub fn tenant(&self) -> &Tenant {
+        &self.settings.tenant
+    }
+
+    /// The PRF key that was active at enrolment. A rotation does not change it.
+    pub fn key_id(&self) -> KeyId {
+        self.key_id
+    }
+
+    /// The pinned key of the server.
+    pub fn server_identity(&self) -> ServerIdentity {
+        self.transport.server
+    }
+
+    /// Asks the server for its PRF keys. This counts against no limit.
+    pub async fn key_ring(&self) -> Result<KeyRing, Error> {
+        Ok(read_status(&self.call(Call::get(route::CLIENT)).await?)?.keys)
+    }
+
+    /// The PRF of `input` under `key_id`. The server sees `tag` and throttles it, and sees neither
+    /// the input nor the output.
+    pub async fn evaluate(&self, key_id: KeyId, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
+        let outputs = self.batch_evaluate(key_id, &[(tag, input)]).await?;
+        outputs.into_iter().next().ok_or_else(|| Error::bad_answer("it has no output"))
+    }
+
+    /// One output for each of 1 to [`MAX_BATCH`](crate::MAX_BATCH) pairs of a tag and an input.
+    /// Each pair counts against the limits, and the server takes all or none.
+    pub async fn batch_evaluate(
+        &self,
+        key_id: KeyId,
+        queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
+    ) -> Result<Vec<Output>, Error> {
+        let further_inputs = check_batch(queries.len())? as u32 - 1;
+        let mut framed = Vec::with_capacity(queries.len());
+        for (tag, input) in queries {
+            let input = oprf_core::internal::prf::Field::new("input", input.as_ref())?.bytes();
+            framed.push((self.tenant().prf_tag(tag.as_ref())?, Zeroizing::new(input.to_vec())));
+        }
+        let context = proof_context(self.server_identity(), self.id(), key_id);
+        let (oprf, prover) = (self.oprf.clone(), self.prover.clone());
+        let blind = move || oprf.batch_blind(&framed, &context, &*prover, &mut rand::rng());
+        let (state, request) = in_background(blind).await??;
+
+        let tags = queries.iter().map(|(tag, _)| tag.as_ref()).collect();
+        let body = EvaluateBody { key_id, tags, request: &request.to_bytes() }.to_bytes();
+        let call = Call::post(route::EVALUATE, body).taking(TIME_FOR_EACH_INPUT * further_inputs);
+        let answer = self.call(call).await?;
+
+        let (used, response) = read_evaluated(&answer).map_err(Error::bad_answer)?;
+        if used != key_id {
+            return Err(Error::bad_answer(format_args!("it is under key {used}, not {key_id}")));
+        }
+        let response = Response::from_bytes(response).map_err(Error::bad_answer)?;
+        self.oprf.batch_finalize(&state, &response).map_err(Error::bad_answer)
+    }
+
+    /// Bytes in the bodies that this client and its clones have sent and received.
+    #[doc(hidden)]
+    pub fn traffic(&self) -> [u64; 2] {
+        self.transport.traffic.each_ref().map(|bytes| bytes.load(Relaxed))
+    }
+
+    /// Signs a call, and verifies the server's signature on its answer.
+    pub(crate) async fn call(&self, call: Call) -> Result<Vec<u8>, Error> {
+        self.transport.call(&call, |_| ()).await
+    }
+}
+
+impl fmt::Debug for HttpClient {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpClient")
+            .field("server", &self.transport.endpoint.to_string())
+            .field("tenant", self.tenant())
+            .field("id", &self.id())
+            .finish_non_exhaustive()
+    }
+}
+
+pub(super) fn default_prover() -> Arc<dyn Prover> {
+    Arc::new(oprf_zk::NoProof)
+}
+
+pub(super) fn read_status(answer: &[u8]) -> Result<ClientStatus, Error> {
+    serde_json::from_slice(answer).map_err(|_| Error::bad_answer("it is not a client's status"))
+}
+
+/// Runs arithmetic off the runtime's threads.
+pub(crate) async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| match error.try_into_panic() {
+        Ok(panic) => std::panic::resume_unwind(panic),
+        Err(_) => Error::new(ErrorKind::Unavailable, "the runtime is shutting down"),
+    })
+}
