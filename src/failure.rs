@@ -15,6 +15,7 @@ pub(crate) struct Failure {
 #[derive(Clone, Copy, Debug)]
 enum Status {
     BadInput = 2,
+    Throttled = 3,
     Other = 4,
 }
 
@@ -22,6 +23,11 @@ impl Failure {
     /// The user's arguments or input are at fault.
     pub(crate) fn bad_input(error: impl Into<anyhow::Error>) -> Self {
         Self { status: Status::BadInput, error: error.into() }
+    }
+
+    /// A rate is used up, and waiting will help.
+    pub(crate) fn throttled(error: impl Into<anyhow::Error>) -> Self {
+        Self { status: Status::Throttled, error: error.into() }
     }
 
     /// Prints the error with its causes, and gives the exit status.

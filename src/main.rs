@@ -1,10 +1,15 @@
 //! The `dmoprf` command.
 
 mod bench;
+mod client;
+mod completions;
 mod demo;
 mod failure;
 mod progress;
+mod runtime;
 mod secret;
+mod server;
+mod tag;
 
 use std::process::ExitCode;
 
@@ -26,6 +31,14 @@ enum Command {
     Demo(demo::DemoArgs),
     /// Time each step at the real parameters, and check every timed output
     Bench(bench::BenchArgs),
+    /// Make, run and administer a server
+    #[command(subcommand)]
+    Server(server::ServerCommand),
+    /// Enrol with a server, and evaluate through it
+    #[command(subcommand)]
+    Client(client::ClientCommand),
+    /// Print a shell's completion script
+    Completions(completions::CompletionsArgs),
 }
 
 fn main() -> ExitCode {
@@ -39,5 +52,8 @@ fn run(command: Command) -> Outcome {
     match command {
         Command::Demo(args) => demo::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Server(command) => server::run(command),
+        Command::Client(command) => client::run(command),
+        Command::Completions(args) => completions::run(&args),
     }
 }

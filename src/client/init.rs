@@ -1,0 +1,96 @@
+//! `client init`.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+use indicatif::{DecimalBytes, ProgressBar};
+use oprf_client::http::{Enroller, Invitation, Step};
+use zeroize::Zeroizing;
+
+use super::failure;
+use crate::failure::{Failure, Outcome};
+use crate::progress::spinner;
+
+#[derive(Args)]
+pub(crate) struct InitArgs {
+    /// The client's folder, which is made if need be
+    #[arg(long)]
+    dir: PathBuf,
+    /// The server's URL. A later run may leave it out, or give a new one
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    /// The token from `server invite`, or - to read it from standard input
+    #[arg(long, value_name = "TOKEN")]
+    invite: Option<String>,
+    /// Trust these PEM certificates for HTTPS, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+}
+
+impl std::fmt::Debug for InitArgs {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("InitArgs").field("dir", &self.dir).finish_non_exhaustive()
+    }
+}
+
+pub(super) async fn run(args: InitArgs) -> Outcome {
+    let mut enroller = Enroller::new(&args.dir);
+    if let Some(url) = args.server {
+        enroller = enroller.server(url);
+    }
+    if let Some(token) = args.invite {
+        enroller = enroller.invitation(read_invitation(token).map_err(Failure::bad_input)?);
+    }
+    if let Some(path) = &args.ca_cert {
+        let pem = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read PEM from {}", path.display()));
+        enroller = enroller.ca_certificates(pem.map_err(Failure::bad_input)?);
+    }
+    let mut display = Display::default();
+    let enrolled = enroller.enrol(|step| display.show(step)).await;
+    let verb = if display.spinner.take().is_some() { "Enrolled" } else { "Already enrolled" };
+    let client = enrolled.map_err(failure)?;
+    let (id, tenant, key) = (client.id(), client.tenant(), client.key_id());
+    eprintln!("{verb} as client {id} of tenant {tenant}, under key {key}.");
+    Ok(())
+}
+
+/// Parsed here and not by clap, whose errors would repeat the secret.
+fn read_invitation(token: String) -> anyhow::Result<Invitation> {
+    let mut token = Zeroizing::new(token);
+    if *token == "-" {
+        token = Zeroizing::new(String::with_capacity(2048));
+        io::stdin().take(1024).read_to_string(&mut token).context("cannot read the invitation")?;
+    }
+    Ok(token.parse()?)
+}
+
+/// A line that changes on a terminal. Elsewhere, a line for each quarter of the upload.
+#[derive(Default)]
+struct Display {
+    spinner: Option<ProgressBar>,
+    quarter: Option<u64>,
+}
+
+impl Display {
+    fn show(&mut self, step: Step) {
+        let Step::Uploading { sent, total } = step else {
+            self.spinner = Some(spinner("Making the evaluation key and its proof"));
+            return;
+        };
+        let message = if sent < total {
+            format!("Uploading the key: {} of {}", DecimalBytes(sent), DecimalBytes(total))
+        } else {
+            format!("Uploaded {}. Waiting for the server to check the key", DecimalBytes(total))
+        };
+        let quarter = Some(4 * sent / total);
+        match &self.spinner {
+            Some(spinner) if io::stderr().is_terminal() => spinner.set_message(message),
+            _ if quarter != self.quarter => eprintln!("{message}..."),
+            _ => {}
+        }
+        self.quarter = quarter;
+    }
+}

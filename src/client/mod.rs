@@ -1,0 +1,79 @@
+//! `client`: enrolling with a server, and evaluating through it.
+
+mod eval;
+mod init;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use oprf_client::http::{Error, ErrorKind, HttpClient};
+
+use crate::failure::{Failure, Outcome};
+use crate::runtime::block_on;
+use crate::server::{parse_time, print_table};
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum ClientCommand {
+    /// Make a client's keys and enrol it. Run again, it finishes what is left
+    Init(init::InitArgs),
+    /// Evaluate the PRF obliviously, on a secret from a prompt or standard input
+    Eval(eval::EvalArgs),
+    /// List the server's PRF keys for this client's tenant
+    Keys(ClientArgs),
+}
+
+/// The options of every command that calls a server.
+#[derive(Args, Debug)]
+pub(crate) struct ClientArgs {
+    /// The client's folder
+    #[arg(long)]
+    dir: PathBuf,
+    /// Call the server at this URL [default: the one from `client init`]
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    /// How long to wait for an answer [default: 90s]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    timeout: Option<Duration>,
+}
+
+impl ClientArgs {
+    pub(crate) fn open(&self) -> Outcome<HttpClient> {
+        let mut client = HttpClient::open(&self.dir).map_err(failure)?;
+        if let Some(url) = &self.server {
+            client = client.with_server(url).map_err(failure)?;
+        }
+        if let Some(timeout) = self.timeout {
+            client = client.with_timeout(timeout);
+        }
+        Ok(client)
+    }
+}
+
+pub(crate) fn run(command: ClientCommand) -> Outcome {
+    block_on(async {
+        match command {
+            ClientCommand::Init(args) => init::run(args).await,
+            ClientCommand::Eval(args) => eval::run(args).await,
+            ClientCommand::Keys(args) => keys(&args.open()?).await,
+        }
+    })
+}
+
+/// Gives a client's error its exit status.
+pub(crate) fn failure(error: Error) -> Failure {
+    match error.kind() {
+        ErrorKind::InvalidInput | ErrorKind::BatchExceedsRate => Failure::bad_input(error),
+        ErrorKind::Throttled => Failure::throttled(error),
+        _ => error.into(),
+    }
+}
+
+async fn keys(client: &HttpClient) -> Outcome {
+    let mut rows = vec![["ID", "STATE", "DEFAULT"].map(Into::into).into()];
+    for (id, state) in client.key_ring().await.map_err(failure)?.iter() {
+        let default = if id == client.key_id() { "yes" } else { "no" };
+        rows.push(vec![id.to_string(), state.to_string(), default.into()]);
+    }
+    print_table(&rows)
+}

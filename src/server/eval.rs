@@ -1,0 +1,37 @@
+//! `server eval`: the plain evaluation.
+
+use std::io::Write;
+
+use clap::Args;
+use oprf_server::service::{KeyId, Tenant};
+
+use super::{FolderArgs, failure};
+use crate::failure::Outcome;
+use crate::secret::SecretArgs;
+use crate::tag::TagArgs;
+
+#[derive(Args, Debug)]
+pub(crate) struct EvalArgs {
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// The application whose output to compute
+    #[arg(long, value_name = "NAME")]
+    tenant: Tenant,
+    #[command(flatten)]
+    tag: TagArgs,
+    /// The PRF key, as `server keys` lists it for the tenant [default: the active one]
+    #[arg(long, value_name = "ID")]
+    key_id: Option<KeyId>,
+    #[command(flatten)]
+    secret: SecretArgs,
+}
+
+pub(super) async fn run(args: EvalArgs) -> Outcome {
+    let (tag, folder) = (args.tag.bytes()?, args.folder.open().await?);
+    let key = folder.key(&args.tenant, args.key_id).await.map_err(failure)?;
+    if args.key_id.is_none() && folder.keys().await.map_err(failure)?.len() > 1 {
+        eprintln!("Using the active key, {}. --key-id picks an earlier one.", key.id());
+    }
+    let output = key.evaluate(&tag, &args.secret.read("Input")?).map_err(failure)?;
+    Ok(writeln!(std::io::stdout(), "{}", hex::encode(output.as_bytes()))?)
+}

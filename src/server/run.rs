@@ -1,0 +1,127 @@
+//! `server run`.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use oprf_server::service::{Options, Rate, Service, TlsFiles};
+use tracing_subscriber::filter::LevelFilter;
+
+use super::{FolderArgs, failure};
+use crate::failure::Outcome;
+
+#[derive(Args, Debug)]
+pub(crate) struct RunArgs {
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// The address to listen on. Port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878")]
+    listen: String,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// The least severe events to log, as JSON lines on standard error: error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log: LevelFilter,
+
+    /// The most inputs for one tag in any period
+    #[arg(long, help_heading = "Guessing", default_value_t = Options::default().tag_rate)]
+    rate: Rate,
+    /// The most inputs from one client in any period
+    #[arg(long, help_heading = "Guessing", value_name = "RATE")]
+    #[arg(default_value_t = Options::default().client_rate)]
+    client_rate: Rate,
+    /// The most inputs for one tag under one PRF key, ever
+    #[arg(long, help_heading = "Guessing", value_name = "N")]
+    #[arg(default_value_t = Options::default().lifetime_cap)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    lifetime_cap: u32,
+    /// Check no proofs. Whoever has a client's folder can then learn a tag's key and guess offline
+    #[arg(long, help_heading = "Guessing")]
+    trust_clients: bool,
+
+    /// Threads that evaluate [default: one for each core]
+    #[arg(long, help_heading = "Load", value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Requests that may wait for a thread [default: 16 for each thread]
+    #[arg(long, help_heading = "Load", value_name = "N")]
+    queue: Option<usize>,
+    /// Memory for loaded evaluation keys, at 253 MB each
+    #[arg(long, help_heading = "Load", value_name = "MB")]
+    #[arg(default_value_t = Options::default().cache_bytes / 1_000_000)]
+    cache_mb: u64,
+    /// How long a caller may stall while sending or receiving [default: 10s]
+    #[arg(long, help_heading = "Load", value_name = "TIME", value_parser = parse_time)]
+    io_timeout: Option<Duration>,
+    /// How long a request may wait for its turn [default: 60s]
+    #[arg(long, help_heading = "Load", value_name = "TIME", value_parser = parse_time)]
+    queue_timeout: Option<Duration>,
+    /// How long a shutdown waits for the requests in progress [default: 60s]
+    #[arg(long, help_heading = "Load", value_name = "TIME", value_parser = parse_time)]
+    drain_timeout: Option<Duration>,
+}
+
+impl RunArgs {
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.tag_rate = self.rate;
+        options.client_rate = self.client_rate;
+        options.lifetime_cap = self.lifetime_cap;
+        options.trust_clients = self.trust_clients;
+        options.threads = self.threads.unwrap_or(options.threads);
+        options.queue = self.queue;
+        options.cache_bytes = self.cache_mb.saturating_mul(1_000_000);
+        options.io_timeout = self.io_timeout.unwrap_or(options.io_timeout);
+        options.queue_timeout = self.queue_timeout.unwrap_or(options.queue_timeout);
+        options.drain_timeout = self.drain_timeout.unwrap_or(options.drain_timeout);
+        let files = self.tls_cert.as_ref().zip(self.tls_key.as_ref());
+        options.tls = files.map(|(chain, key)| TlsFiles::new(chain, key));
+        options
+    }
+}
+
+pub(super) async fn run(args: RunArgs) -> Outcome {
+    let logs = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
+    logs.with_max_level(args.log).with_writer(std::io::stderr).log_internal_errors(false).init();
+    let folder = args.folder.open().await?;
+    let service = Service::bind(folder, &args.listen, args.options()).await.map_err(failure)?;
+    // Whoever reads the next line may signal at once.
+    let stop = stop_signal().context("cannot listen for signals")?;
+    writeln!(std::io::stdout(), "listening on {}", service.url())?;
+    service.run(stop).await;
+    Ok(())
+}
+
+/// A time with its unit, such as `30s` or `7d`.
+pub(crate) fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
+    let time = humantime::parse_duration(text).ok().filter(|time| !time.is_zero() && *time <= YEAR);
+    time.ok_or("write a time with its unit, such as 30s, 5min or 7d, of at most a year")
+}
+
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

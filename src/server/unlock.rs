@@ -1,0 +1,53 @@
+//! `server unlock`.
+
+use anyhow::anyhow;
+use clap::{ArgGroup, Args};
+use oprf_server::service::{ServerFolder, Tenant};
+
+use super::{FolderArgs, clients, failure};
+use crate::failure::{Failure, Outcome};
+use crate::tag::tag_bytes;
+
+#[derive(Args, Debug)]
+#[command(group = ArgGroup::new("what").required(true))]
+pub(crate) struct UnlockArgs {
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// The tag's tenant [default: the only one]
+    #[arg(long, value_name = "NAME", conflicts_with = "client")]
+    tenant: Option<Tenant>,
+    /// The tag to unlock
+    #[arg(long, group = "what", allow_hyphen_values = true)]
+    tag: Option<String>,
+    /// The tag as hex digits
+    #[arg(long, value_name = "HEX", group = "what")]
+    tag_hex: Option<String>,
+    /// Reset this client's own rate instead
+    #[arg(long, value_name = "ID", group = "what")]
+    client: Option<String>,
+}
+
+pub(super) async fn run(args: UnlockArgs) -> Outcome {
+    let folder = args.folder.open().await?;
+    let forgiven = if let Some(client) = &args.client {
+        folder.unlock_client(clients::find(&folder, client).await?).await
+    } else {
+        let tag = tag_bytes(args.tag.as_deref(), args.tag_hex.as_deref())?;
+        folder.unlock(&tenant(&folder, args.tenant).await?, &tag).await
+    };
+    match forgiven.map_err(failure)? {
+        0 => eprintln!("Nothing to unlock: it has made no recent attempt."),
+        count => eprintln!("Unlocked. Recent attempts forgiven: {count}. Lifetime counts stay."),
+    }
+    Ok(())
+}
+
+async fn tenant(folder: &ServerFolder, named: Option<Tenant>) -> Outcome<Tenant> {
+    if let Some(tenant) = named {
+        return clients::check_tenant(folder, &tenant).await.map(|()| tenant);
+    }
+    match <[Tenant; 1]>::try_from(folder.tenants().await.map_err(failure)?) {
+        Ok([only]) => Ok(only),
+        Err(_) => Err(Failure::bad_input(anyhow!("name the tag's tenant with --tenant"))),
+    }
+}
