@@ -3,13 +3,13 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use oprf_core::internal::check_batch;
+use oprf_core::internal::prf::Field;
 use oprf_core::service::wire::{ClientStatus, EvaluateBody, proof_context, read_evaluated, route};
 use oprf_core::service::{ClientId, KeyId, KeyRing, ServerIdentity, Tenant};
-use oprf_core::{Output, Response};
+use oprf_core::{Output, Request, Response};
 use oprf_zk::Prover;
 use zeroize::Zeroizing;
 
@@ -17,7 +17,7 @@ use super::endpoint::Endpoint;
 use super::folder::{Folder, Settings};
 use super::transport::{Call, Transport};
 use super::{Error, ErrorKind};
-use crate::OprfClient;
+use crate::{BlindState, OprfClient};
 
 /// Added to the time-out for each input after the first.
 const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
@@ -126,34 +126,51 @@ impl HttpClient {
         key_id: KeyId,
         queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
     ) -> Result<Vec<Output>, Error> {
-        let further_inputs = check_batch(queries.len())? as u32 - 1;
-        let mut framed = Vec::with_capacity(queries.len());
+        let (state, request) = self.blind(key_id, queries).await?;
+        let tags = queries.iter().map(|(tag, _)| tag.as_ref()).collect();
+        self.finalize(&state, &self.submit(key_id, tags, &request).await?)
+    }
+
+    /// The first step of an evaluation. The steps are apart so that the demo can time each.
+    #[doc(hidden)]
+    pub async fn blind(
+        &self,
+        key_id: KeyId,
+        queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
+    ) -> Result<(BlindState, Request), Error> {
+        let mut framed = Vec::with_capacity(check_batch(queries.len())?);
         for (tag, input) in queries {
-            let input = oprf_core::internal::prf::Field::new("input", input.as_ref())?.bytes();
-            framed.push((self.tenant().prf_tag(tag.as_ref())?, Zeroizing::new(input.to_vec())));
+            let input = Zeroizing::new(Field::new("input", input.as_ref())?.bytes().to_vec());
+            framed.push((self.tenant().prf_tag(tag.as_ref())?, input));
         }
         let context = proof_context(self.server_identity(), self.id(), key_id);
         let (oprf, prover) = (self.oprf.clone(), self.prover.clone());
         let blind = move || oprf.batch_blind(&framed, &context, &*prover, &mut rand::rng());
-        let (state, request) = in_background(blind).await??;
+        Ok(in_background(blind).await??)
+    }
 
-        let tags = queries.iter().map(|(tag, _)| tag.as_ref()).collect();
+    /// The second step.
+    #[doc(hidden)]
+    pub async fn submit(
+        &self,
+        key_id: KeyId,
+        tags: Vec<&[u8]>,
+        request: &Request,
+    ) -> Result<Response, Error> {
+        let extra_time = TIME_FOR_EACH_INPUT * (request.input_count() as u32 - 1);
         let body = EvaluateBody { key_id, tags, request: &request.to_bytes() }.to_bytes();
-        let call = Call::post(route::EVALUATE, body).taking(TIME_FOR_EACH_INPUT * further_inputs);
-        let answer = self.call(call).await?;
-
+        let answer = self.call(Call::post(route::EVALUATE, body).taking(extra_time)).await?;
         let (used, response) = read_evaluated(&answer).map_err(Error::bad_answer)?;
         if used != key_id {
             return Err(Error::bad_answer(format_args!("it is under key {used}, not {key_id}")));
         }
-        let response = Response::from_bytes(response).map_err(Error::bad_answer)?;
-        self.oprf.batch_finalize(&state, &response).map_err(Error::bad_answer)
+        Response::from_bytes(response).map_err(Error::bad_answer)
     }
 
-    /// Bytes in the bodies that this client and its clones have sent and received.
+    /// The third step.
     #[doc(hidden)]
-    pub fn traffic(&self) -> [u64; 2] {
-        self.transport.traffic.each_ref().map(|bytes| bytes.load(Relaxed))
+    pub fn finalize(&self, state: &BlindState, response: &Response) -> Result<Vec<Output>, Error> {
+        self.oprf.batch_finalize(state, response).map_err(Error::bad_answer)
     }
 
     /// Signs a call, and verifies the server's signature on its answer.

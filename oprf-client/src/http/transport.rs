@@ -2,8 +2,6 @@
 
 use std::convert::Infallible;
 use std::pin::{Pin, pin};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
 
@@ -69,8 +67,6 @@ pub(super) struct Transport {
     pub(super) server: ServerIdentity,
     pub(super) signer: Signer,
     pub(super) timeout: Duration,
-    /// Bytes in the bodies sent and received.
-    pub(super) traffic: Arc<[AtomicU64; 2]>,
 }
 
 /// A failed attempt, and whether another is safe and may succeed.
@@ -81,7 +77,7 @@ struct Failed {
 
 impl Transport {
     pub(super) fn new(endpoint: Endpoint, server: ServerIdentity, signer: Signer) -> Self {
-        Self { endpoint, server, signer, timeout: DEFAULT_TIMEOUT, traffic: Arc::default() }
+        Self { endpoint, server, signer, timeout: DEFAULT_TIMEOUT }
     }
 
     /// The body of the server's signed answer. `sent` hears how many bytes have gone.
@@ -113,8 +109,6 @@ impl Transport {
             Credentials::sign(&self.signer, self.server, &route, &call.body, now, &mut rand::rng())
                 .to_header();
         let (head, body) = self.exchange(stream, call, &auth, sent).await?.into_parts();
-        self.traffic[0].fetch_add(call.body.len() as u64, Relaxed);
-        self.traffic[1].fetch_add(body.len() as u64, Relaxed);
 
         let Some(signature) = head.headers.get(SIGNATURE_HEADER) else {
             return Err(self.unsigned(head.status, call));
