@@ -2,4 +2,5 @@
 
 mod bench;
 mod demo;
+mod service;
 mod support;

@@ -1,0 +1,184 @@
+//! Bad requests and bad answers each get their own error, and honest callers are served meanwhile.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::time::Duration;
+
+use ed25519_dalek::SigningKey;
+use oprf_client::http::ErrorKind;
+
+use super::TRUST;
+use super::harness::{PATIENCE, Server, block_on};
+use super::raw::{Answer, EVALUATE, RawClient, STATUS, UPLOAD, now};
+use super::relay::{Fault, Relay};
+
+#[test]
+fn each_bad_request_gets_its_error_while_an_honest_one_is_served() {
+    let server = Server::start(&[TRUST, "--io-timeout", "1h"]);
+    let (honest, other) = (server.enrol_unproved("shop"), server.enrol_unproved("blog"));
+    let raw = RawClient::open(&other);
+    // More stalled bodies than there are threads, places in the queue, or memory for them.
+    let stall = |_| raw.head_with(EVALUATE, 30_000_000, &[0; 32], now()).send(&server, b"x");
+    let _stalled: Vec<TcpStream> = (0..50).map(stall).collect();
+
+    std::thread::scope(|scope| {
+        let served = scope.spawn(|| honest.eval(&server, "alice", "pw").success());
+        forgeries(&server, &raw);
+        strangers(&server, &raw);
+        bad_bodies(&server, &raw);
+        other_tenants(&server, &raw, &RawClient::open(&honest));
+
+        server.admin("revoke", &[&other.http(&server).id().to_string()[..8]]).success();
+        raw.evaluate(&server, &["alice"]).refuses(403, "revoked");
+        other.eval(&server, "alice", "pw").fails(4, "revoked");
+        other.init(&server.url, &server.invite("blog")).fails(4, "revoked");
+        assert_eq!(served.join().unwrap(), server.plain("shop", "alice", "pw"));
+    });
+    assert_eq!(server.metric("evaluations_total"), 1);
+    server.admin("unlock", &["--tenant", "blog", "--tag", "alice"]).fails(0, "Nothing to unlock");
+}
+
+fn forgeries(server: &Server, raw: &RawClient) {
+    let head = raw.head(STATUS, b"");
+    assert_eq!(head.call(server, b"").json()["tenant"], "blog");
+    head.call(server, b"").refuses(401, "replayed");
+    for time in [0, now() - 1000, now() + 1000, u64::MAX] {
+        raw.head_with(STATUS, 0, &[0; 32], time).call(server, b"").refuses(401, "stale");
+    }
+
+    let body = raw.evaluation(&["alice"]);
+    let mut altered = body.clone();
+    altered[24] ^= 1;
+    raw.head(EVALUATE, &body).call(server, &altered).refuses(401, "bad_signature");
+    let mut rerouted = raw.head(UPLOAD, &body);
+    rerouted.text = rerouted.text.replace(UPLOAD, EVALUATE);
+    rerouted.call(server, &body).refuses(401, "bad_signature");
+    let elsewhere = RawClient { server: [9; 32], ..raw.clone() }.head(EVALUATE, &body);
+    Answer::read(elsewhere.send(server, &body)).refuses(401, "bad_signature");
+
+    // Signed with one key, in the name of another.
+    let impostor = RawClient { signing_key: SigningKey::from_bytes(&[7; 32]), ..raw.clone() };
+    let name = |client: &RawClient| hex::encode(client.signing_key.verifying_key());
+    let mut forged = impostor.head(EVALUATE, &body);
+    forged.text = forged.text.replace(&name(&impostor), &name(raw));
+    Answer::read(forged.send(server, &body)).refuses(401, "bad_signature");
+}
+
+/// No body follows these heads, and the server would wait an hour for one that it meant to read.
+fn strangers(server: &Server, raw: &RawClient) {
+    let stranger = RawClient { signing_key: SigningKey::from_bytes(&[7; 32]), ..raw.clone() };
+    let announce = |route, len| stranger.head_with(route, len, &[0; 32], now());
+    for route in [UPLOAD, EVALUATE] {
+        announce(route, 30_000_000).call(server, b"").refuses(401, "unknown_client");
+        let mut unsigned = announce(route, 30_000_000);
+        unsigned.text = unsigned.text.replace("Dmoprf-Auth", "Other");
+        Answer::read(unsigned.send(server, b"")).refuses(401, "bad_signature");
+    }
+    announce("POST /v1/enrol", 1025).call(server, b"").refuses(413, "too_large");
+    announce("POST /v2/evaluate", 9).call(server, b"").refuses(404, "unknown_route");
+    stranger.call(server, "POST /v1/enrol", b"{}").refuses(400, "malformed");
+
+    // Knowing an invitation's public key, as the database does, is not enough.
+    let token = hex::decode(server.invite("shop").rsplit(':').next().unwrap()).unwrap();
+    let public = SigningKey::try_from(&token[32..64]).unwrap().verifying_key();
+    let enrolment = serde_json::json!({
+        "invitation": hex::encode(public),
+        "fingerprint": "00".repeat(32),
+        "signature": "00".repeat(64),
+    });
+    let answer = stranger.call(server, "POST /v1/enrol", enrolment.to_string().as_bytes());
+    answer.refuses(403, "bad_invitation");
+    assert!(!server.get("/metrics").contains("/v2/"));
+}
+
+fn bad_bodies(server: &Server, raw: &RawClient) {
+    for (route, len) in [(EVALUATE, 40_000_000), (UPLOAD, 40_000_000), (EVALUATE, u64::MAX)] {
+        raw.head_with(route, len, &[0; 32], now()).call(server, b"").refuses(413, "too_large");
+    }
+    let body = raw.evaluation(&["alice"]);
+    let head = raw.head(EVALUATE, &body);
+    let stream = head.send(server, &body[..1000]);
+    stream.shutdown(Shutdown::Write).unwrap();
+    head.answer(stream).refuses(400, "truncated");
+
+    let two_tags = [&body[..15], &[2], &[0; 8], &body[16..]].concat();
+    let huge_length = [&body[..16], &[0xff; 8], &body[24..]].concat();
+    for bad in [&body[..0], &body[..1000], &[&body[..], b"x"].concat(), &two_tags, &huge_length] {
+        raw.call(server, EVALUATE, bad).refuses(400, "malformed");
+    }
+}
+
+fn other_tenants(server: &Server, raw: &RawClient, theirs: &RawClient) {
+    let their_key_id = RawClient { key_id: theirs.key_id.clone(), ..raw.clone() };
+    their_key_id.evaluate(server, &["alice"]).refuses(404, "unknown_key");
+    let their_ciphertext = RawClient { oprf: theirs.oprf.clone(), ..raw.clone() };
+    their_ciphertext.evaluate(server, &["alice"]).refuses(422, "wrong_client_key");
+}
+
+#[test]
+fn slow_callers_are_cut_off() {
+    let mut server = Server::start(&[TRUST]);
+    let client = server.enrol_unproved("shop");
+    let raw = RawClient::open(&client);
+    server.run(&[TRUST, "--io-timeout", "3s"]);
+
+    let mut half_a_head = TcpStream::connect(server.address()).unwrap();
+    half_a_head.write_all(b"POST /v1/evaluate HTTP/1.1\r\n").unwrap();
+    let announce = || raw.head_with(EVALUATE, 1_000_000, &[0; 32], now());
+    let (silent, dripping) = (announce(), announce());
+    let (stalled, stream) = (silent.send(&server, &[0; 500_000]), dripping.send(&server, b""));
+    // Never silent for as long as the time-out, and far too slow all the same.
+    let mut drip = stream.try_clone().unwrap();
+    std::thread::spawn(move || {
+        while drip.write_all(b"x").is_ok() {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    });
+
+    silent.answer(stalled).refuses(408, "too_slow");
+    dripping.answer(stream).refuses(408, "too_slow");
+    half_a_head.set_read_timeout(Some(PATIENCE)).unwrap();
+    assert_eq!(half_a_head.read(&mut [0]).unwrap(), 0);
+    raw.call(&server, STATUS, b"").succeeds();
+}
+
+#[test]
+fn only_the_pinned_servers_answer_to_this_request_is_believed() {
+    let (server, other) = (Server::start(&[TRUST]), Server::start(&[TRUST]));
+    let client = server.enrol_unproved("shop");
+    client.eval(&other, "alice", "pw").fails(4, "unknown key: the answer from");
+    server.new_client().init(&other.url, &server.invite("shop")).fails(4, "is not signed by");
+
+    // A true answer of the right server, to an earlier request.
+    let earlier = RawClient::open(&client).call(&server, STATUS, b"");
+    let earlier = format!("{}\r\n\r\n{}", earlier.head, String::from_utf8(earlier.body).unwrap());
+    let proxy = Relay::start(server.address(), Fault::None);
+    let http = client.http(&server).with_server(&proxy.url()).unwrap();
+    for (answer, kind) in [
+        (&*earlier.leak(), ErrorKind::WrongServer),
+        ("HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\n{}", ErrorKind::WrongServer),
+        ("HTTP/1.1 429 Slow Down\r\ncontent-length: 0\r\n\r\n", ErrorKind::Unavailable),
+    ] {
+        proxy.reset(server.address(), Fault::Answer(1, answer));
+        assert_eq!(block_on(http.key_ring()).unwrap_err().kind(), kind);
+    }
+}
+
+#[test]
+fn a_call_is_repeated_only_if_it_cannot_have_been_charged() {
+    let server = Server::start(&[TRUST]);
+    let network = Relay::start(server.address(), Fault::Cut(100));
+    let http = server.enrol_unproved("shop").http(&server).with_server(&network.url()).unwrap();
+    let evaluate = |http: &oprf_client::http::HttpClient| {
+        block_on(http.evaluate(http.key_id(), b"alice", b"pw")).unwrap_err()
+    };
+
+    assert_eq!(evaluate(&http).kind(), ErrorKind::Unavailable);
+    assert_eq!(network.connections(), 1);
+    assert_eq!(block_on(http.key_ring()).unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(network.connections(), 1 + 3);
+
+    network.reset(server.address(), Fault::Stall(0));
+    let late = evaluate(&http.with_timeout(Duration::from_millis(200)));
+    assert!(late.to_string().contains("did not answer"), "{late}");
+}

@@ -1,0 +1,22 @@
+//! The service, with real processes on loopback.
+
+pub(crate) mod harness;
+mod raw;
+pub(crate) mod relay;
+
+mod crashes;
+mod enrolment;
+mod folders;
+mod hostile;
+mod load;
+mod replicas;
+mod ring;
+mod throttling;
+mod tls;
+
+const TRUST: &str = "--trust-clients";
+
+/// The path of a file in `fixtures`.
+fn fixture(name: &str) -> String {
+    format!("{}/tests/cli/service/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
+}

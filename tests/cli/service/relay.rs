@@ -1,0 +1,108 @@
+//! A TCP relay that stands for the network, or a proxy, between two of a test's own processes.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+/// What happens to each connection once its caller has sent so many bytes.
+#[derive(Clone, Copy)]
+pub(crate) enum Fault {
+    None,
+    /// The rest is swallowed.
+    Stall(usize),
+    /// Both ends are hung up on.
+    Cut(usize),
+    /// The caller gets this response, as from a proxy.
+    Answer(usize, &'static str),
+}
+
+pub(crate) struct Relay {
+    pub(crate) address: String,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    target: String,
+    fault: Fault,
+    faults: usize,
+    connections: usize,
+    open: Vec<TcpStream>,
+}
+
+impl Relay {
+    pub(crate) fn start(target: &str, fault: Fault) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let state = State { target: target.into(), fault, faults: 0, connections: 0, open: vec![] };
+        let state = Arc::new(Mutex::new(state));
+        let shared = state.clone();
+        thread::spawn(move || {
+            for caller in listener.incoming().flatten() {
+                let state = shared.clone();
+                thread::spawn(move || carry(caller, &state));
+            }
+        });
+        Self { address, state }
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// Hangs up on every connection, and treats the next ones in this way.
+    pub(crate) fn reset(&self, target: &str, fault: Fault) {
+        let mut state = self.state.lock().unwrap();
+        (state.target, state.fault) = (target.into(), fault);
+        for stream in state.open.drain(..) {
+            let _ = stream.shutdown(Shutdown::Both);
+        }
+    }
+
+    /// How many connections have met their fault.
+    pub(crate) fn faults(&self) -> usize {
+        self.state.lock().unwrap().faults
+    }
+
+    pub(crate) fn connections(&self) -> usize {
+        self.state.lock().unwrap().connections
+    }
+}
+
+fn carry(mut caller: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
+    let (mut target, fault) = {
+        let mut state = state.lock().unwrap();
+        let target = TcpStream::connect(&state.target)?;
+        state.connections += 1;
+        state.open.push(caller.try_clone()?);
+        (target, state.fault)
+    };
+    caller.set_nodelay(true)?;
+    target.set_nodelay(true)?;
+    let (mut answers, mut back) = (target.try_clone()?, caller.try_clone()?);
+    thread::spawn(move || {
+        let _ = std::io::copy(&mut answers, &mut back);
+        back.shutdown(Shutdown::Write)
+    });
+    let limit = match fault {
+        Fault::None => u64::MAX,
+        Fault::Stall(bytes) | Fault::Cut(bytes) | Fault::Answer(bytes, _) => bytes as u64,
+    };
+    if std::io::copy(&mut (&mut caller).take(limit), &mut target).is_ok_and(|sent| sent == limit) {
+        state.lock().unwrap().faults += 1;
+        match fault {
+            Fault::Cut(_) => {
+                // Dropping the last handle resets a caller that is still sending.
+                let peer = caller.peer_addr()?;
+                state.lock().unwrap().open.retain(|other| other.peer_addr().ok() != Some(peer));
+                caller.shutdown(Shutdown::Both)?;
+            }
+            Fault::Answer(_, response) => caller.write_all(response.as_bytes())?,
+            Fault::None | Fault::Stall(_) => {}
+        }
+        if !matches!(fault, Fault::Cut(_)) {
+            let _ = std::io::copy(&mut caller, &mut std::io::sink());
+        }
+    }
+    target.shutdown(Shutdown::Both)
+}

@@ -1,0 +1,83 @@
+//! Rotation, retirement, backup and restoration.
+
+use std::fs;
+
+use super::TRUST;
+use super::harness::Server;
+
+/// The columns of `server keys` for tenant "shop", a row for each key.
+fn keys(server: &Server) -> Vec<Vec<String>> {
+    let table = server.admin("keys", &["--tenant", "shop"]).success();
+    table.lines().skip(1).map(|row| row.split_whitespace().map(Into::into).collect()).collect()
+}
+
+#[test]
+fn a_rotation_changes_no_output_silently() {
+    let server = Server::start(&[TRUST]);
+    let client = server.enrol_unproved("shop");
+    let before = server.plain("shop", "alice", "pw");
+    server.admin("retire", &["1"]).fails(2, "is the active one");
+    server.admin("rotate", &[]).fails(0, "A new backup is due");
+
+    let [old, new] = <[_; 2]>::try_from(keys(&server)).unwrap();
+    assert_eq!((&*old[1], &*new[1], &*new[3]), ("verify-only", "active", "due"));
+    let listed = client.run(&server, &["client", "keys"], "").success();
+    assert!(listed.contains(&format!("{}  verify-only  yes", old[5])), "{listed}");
+    client.run(&server, &["client", "init"], "").success();
+    assert_eq!(client.eval(&server, "alice", "pw").success(), before);
+
+    let under =
+        |id: &str| client.run(&server, &["client", "eval", "--tag", "alice", "--key-id", id], "pw");
+    let after = under(&new[5]).success();
+    assert_ne!(after, before);
+    assert_eq!(after, server.plain("shop", "alice", "pw"));
+    under("0123456789abcdef").fails(4, "unknown key");
+
+    let plain_old =
+        || server.admin("eval", &["--tenant", "shop", "--tag", "a", "--key-id", &old[5]]);
+    server.admin("retire", &[&old[5]]).success();
+    client.eval(&server, "alice", "pw").fails(4, "is retired");
+    plain_old().fails(4, "is retired");
+    server.admin("retire", &["--undo", "1"]).success();
+    plain_old().success();
+    server.admin("retire", &["3"]).fails(2, "no key 3");
+}
+
+#[test]
+fn a_backup_brings_back_outputs_identity_clients_and_lifetime_counts() {
+    let options = [TRUST, "--lifetime-cap", "1"];
+    let lost = Server::start(&options);
+    let (client, revoked) = (lost.enrol_unproved("shop"), lost.enrol_unproved("shop"));
+    lost.admin("revoke", &[&revoked.http(&lost).id().to_string()]).success();
+    client.eval(&lost, "alice", "pw").success();
+    let under_first_key = lost.plain("shop", "bob", "pw");
+    lost.admin("rotate", &[]).success();
+    let backup = lost.new_path();
+    lost.admin("backup", &[&backup]).success();
+    lost.admin("backup", &["--output", &backup]).fails(2, "exists");
+    assert_eq!(keys(&lost)[1][3], "done");
+
+    let mut server = Server::empty();
+    let text = fs::read_to_string(&backup).unwrap();
+    let (damaged, last_line) = (lost.new_path(), text.rfind("sha256").unwrap());
+    for (contents, cause) in [
+        (&text[..last_line], "cut short or altered"),
+        (&text.replace(" 1 1\n", " 1 0\n"), "cut short or altered"),
+        (&format!("{text}x"), "cut short or altered"),
+        (&text[..100], "damaged"),
+        (&text.replace(r#""version":1"#, r#""version":2"#), "newer version"),
+    ] {
+        fs::write(&damaged, contents).unwrap();
+        server.admin("init", &["--restore", &damaged]).fails(2, cause);
+    }
+    server.admin("init", &["--restore", &backup]).success();
+    server.run(&options);
+
+    assert_eq!(keys(&server), keys(&lost));
+    assert_eq!(server.plain("shop", "bob", "pw"), lost.plain("shop", "bob", "pw"));
+    revoked.run(&server, &["client", "init"], "").fails(4, "revoked");
+    client.eval(&server, "bob", "pw").fails(4, "dmoprf client init");
+    client.run(&server, &["client", "init"], "").success();
+    assert_eq!(client.eval(&server, "bob", "pw").success(), under_first_key);
+    client.eval(&server, "alice", "pw").fails(4, "waiting will not help");
+}

@@ -1,0 +1,61 @@
+//! HTTPS. The fixtures are a throwaway authority, and its certificate for 127.0.0.1.
+
+use std::io::Read;
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+use rustls::NamedGroup::X25519MLKEM768;
+use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
+use super::harness::{Server, block_on};
+use super::{TRUST, fixture};
+
+#[test]
+fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
+    let [authority, certificate, key] = ["authority", "certificate", "test-only-key"]
+        .map(|name| fixture(&format!("tls/{name}.pem")));
+    let mut server = Server::init(&[]);
+    server.admin("run", &["--tls-cert", &key, "--tls-key", &key]).fails(2, "PEM certificate");
+    server.admin("run", &["--tls-cert", &authority, "--tls-key", &key]).fails(2, "cannot use");
+    server.run(&[TRUST, "--tls-cert", &certificate, "--tls-key", &key]);
+    assert!(server.url.starts_with("https://"));
+
+    let (client, token) = (server.new_client(), server.invite("shop"));
+    let init =
+        |ca| client.run(&server, &["client", "init", "--invite", &token, "--ca-cert", ca], "");
+    init(&certificate).fails(4, "invalid peer certificate");
+    init(&authority).success();
+    assert_eq!(client.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
+
+    // The server picks the hybrid group.
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_file(&authority).unwrap()).unwrap();
+    let config = rustls::ClientConfig::builder_with_provider(Arc::new(default_provider()))
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    let name = "127.0.0.1".try_into().unwrap();
+    let mut tls = rustls::ClientConnection::new(Arc::new(config), name).unwrap();
+    tls.complete_io(&mut TcpStream::connect(server.address()).unwrap()).unwrap();
+    assert_eq!(tls.negotiated_key_exchange_group().unwrap().name(), X25519MLKEM768);
+
+    // The client offers it first.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    let http = client.http(&server).with_server(&url).unwrap();
+    std::thread::spawn(move || block_on(http.key_ring()));
+    let (mut stream, mut acceptor) =
+        (listener.accept().unwrap().0, rustls::server::Acceptor::default());
+    let accepted = loop {
+        assert!(acceptor.read_tls(&mut stream as &mut dyn Read).unwrap() > 0);
+        if let Some(accepted) = acceptor.accept().map_err(|(error, _)| error).unwrap() {
+            break accepted;
+        }
+    };
+    assert_eq!(accepted.client_hello().named_groups().unwrap()[0], X25519MLKEM768);
+    // Its retries must not reach whoever gets this port next.
+    std::mem::forget(listener);
+}
