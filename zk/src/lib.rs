@@ -1,12 +1,21 @@
-//! What a client must prove about its key and its requests, and the hooks that carry the proofs.
+//! What a client must prove about its key and its requests, and the proofs of it.
 //!
-//! A client calls a [`Prover`] and a server calls a [`Verifier`], so any proof system can be
-//! plugged in. [`NoProof`] and [`TrustClients`] are the pair for clients that the server trusts.
+//! A client calls a [`Prover`] and a server calls a [`Verifier`]. [`Ligero`] is both, and is the one
+//! to use. [`NoProof`] and [`TrustClients`] are the pair for clients that the server trusts.
+//!
+//! Any other proof system can be plugged in: [`relation`] states what it must show. The system under
+//! the built-in proofs is in [`ligero`], and works for other statements too.
 
+mod builtin;
 mod hooks;
+pub mod ligero;
+pub mod relation;
+mod ring;
 mod statement;
 
 pub use oprf_core::{Error, Proof, ProofSystemId, rand_core};
 
+pub use crate::builtin::Ligero;
 pub use crate::hooks::{NoProof, Prover, TrustClients, Verifier};
+pub use crate::relation::NoiseGroup;
 pub use crate::statement::{KeyStatement, KeyWitness, RequestStatement, RequestWitness};
