@@ -1,5 +1,6 @@
 //! `dmoprf demo`: a real server on loopback and its client, step by step.
 
+mod malformed;
 mod password_input;
 mod stage;
 
@@ -25,7 +26,10 @@ pub(crate) struct DemoArgs {
 
 pub(crate) fn run(args: &DemoArgs) -> Outcome {
     let password = password_input::typed_or_sample(args.secret)?;
-    block_on(stage::with_server(async |stage| evaluate(stage, &password).await))
+    block_on(stage::with_server(async |stage| {
+        evaluate(stage, &password).await?;
+        malformed::show(stage).await
+    }))
 }
 
 /// One oblivious evaluation, compared with the plain PRF.

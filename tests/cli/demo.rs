@@ -8,6 +8,7 @@ fn the_demo_shows_equal_outputs_and_keeps_a_piped_password_to_itself() {
     let output = |label| stdout.lines().find_map(|line| line.strip_prefix(label)).unwrap().trim();
     assert_eq!(output("oblivious").len(), 64);
     assert_eq!(output("oblivious"), output("plain PRF"));
+    assert!(stdout.contains("refused: the proof was refused"), "{stdout}");
     assert!(stdout.contains("1,562 B") && !stdout.contains("hunter2"), "{stdout}");
 }
 

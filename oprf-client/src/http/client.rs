@@ -10,7 +10,7 @@ use oprf_core::internal::prf::Field;
 use oprf_core::service::wire::{ClientStatus, EvaluateBody, proof_context, read_evaluated, route};
 use oprf_core::service::{ClientId, KeyId, KeyRing, ServerIdentity, Tenant};
 use oprf_core::{Output, Request, Response};
-use oprf_zk::Prover;
+use oprf_zk::{Ligero, Prover};
 use zeroize::Zeroizing;
 
 use super::endpoint::Endpoint;
@@ -57,7 +57,7 @@ impl HttpClient {
         Ok(Self {
             transport: Transport::new(endpoint, settings.identity, signer),
             oprf: Arc::new(oprf),
-            prover: default_prover(),
+            prover: Arc::new(Ligero),
             settings: Arc::new(settings),
             key_id,
         })
@@ -80,7 +80,7 @@ impl HttpClient {
         self
     }
 
-    /// Proves requests with `prover`. [`NoProof`](crate::NoProof) suits a server that trusts
+    /// Proves requests with `prover`, in place of [`Ligero`]. [`NoProof`](crate::NoProof) suits a server that trusts
     /// its clients.
     #[must_use]
     pub fn with_prover(self, prover: impl Prover + 'static) -> Self {
@@ -187,10 +187,6 @@ impl fmt::Debug for HttpClient {
             .field("id", &self.id())
             .finish_non_exhaustive()
     }
-}
-
-pub(super) fn default_prover() -> Arc<dyn Prover> {
-    Arc::new(oprf_zk::NoProof)
 }
 
 pub(super) fn read_status(answer: &[u8]) -> Result<ClientStatus, Error> {

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use oprf_core::service::Invitation;
 use oprf_core::service::wire::{ClientStatus, Enrolment, KeyUpload, Signer, route};
-use oprf_zk::Prover;
+use oprf_zk::{Ligero, Prover};
 
-use super::client::{default_prover, in_background, read_status};
+use super::client::{in_background, read_status};
 use super::endpoint::Endpoint;
 use super::folder::{Folder, Settings};
 use super::transport::{Call, Transport};
@@ -49,7 +49,7 @@ pub enum Step {
 impl Enroller {
     /// For the client in `dir`, which is made if need be.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        let prover = default_prover();
+        let prover = Arc::new(Ligero);
         Self { dir: dir.into(), server: None, invitation: None, ca_certificates: None, prover }
     }
 
@@ -71,7 +71,7 @@ impl Enroller {
         Self { ca_certificates: Some(pem.into()), ..self }
     }
 
-    /// Proves the key, and the returned client's requests, with `prover`.
+    /// Proves the key, and the returned client's requests, with `prover` in place of [`Ligero`].
     #[must_use]
     pub fn prover(self, prover: impl Prover + 'static) -> Self {
         Self { prover: Arc::new(prover), ..self }

@@ -63,7 +63,7 @@ impl UnreadBody {
         mut account: impl FnMut(usize) -> Result<(), Refused>,
     ) -> Result<Vec<u8>, Refused> {
         self.check_len(limit)?;
-        let (mut bytes, mut hash) = (Vec::with_capacity(self.len as usize), Sha256::new());
+        let (mut bytes, mut hash) = (Vec::new(), Sha256::new());
         let start = Instant::now();
         loop {
             let earned = Duration::from_millis(bytes.len() as u64 * 1000 / MIN_BYTES_A_SECOND);

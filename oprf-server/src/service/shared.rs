@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use oprf_core::service::ClientId;
-use oprf_zk::{TrustClients, Verifier};
+use oprf_core::service::wire::EvaluateBody;
+use oprf_zk::{Ligero, TrustClients, Verifier};
 use tokio::sync::Semaphore;
 
 use super::cache::Cache;
@@ -17,8 +18,10 @@ use crate::LoadedKey;
 
 /// What the cache counts for each key. Its place is taken before the key exists to be measured.
 pub(super) const LOADED_KEY_BYTES: usize = 253_000_000;
-/// The most bytes in the bodies of evaluation requests, from their arrival to their answer.
-const BODY_BUDGET: usize = 40 << 20;
+/// The most bytes in the bodies of evaluation requests, from their arrival to their answer: room
+/// for the largest, and for one of a single input in each place.
+const BODY_BUDGET: usize = EvaluateBody::MAX_LEN;
+const BODY_BUDGET_FOR_EACH_PLACE: usize = 200_000;
 /// Evaluation keys in memory on their way to the store.
 const UPLOADS: usize = 2;
 
@@ -59,12 +62,12 @@ impl Shared {
         let semaphore = |permits| Arc::new(Semaphore::new(permits));
         Ok(Self {
             folder,
-            verifier: &TrustClients,
+            verifier: if options.trust_clients { &TrustClients } else { &Ligero },
             workers: Workers::new(threads),
             cache: Cache::new(capacity.try_into().unwrap_or(usize::MAX)),
             places: semaphore(place_count),
             place_count,
-            body_budget: semaphore(BODY_BUDGET),
+            body_budget: semaphore(BODY_BUDGET + place_count * BODY_BUDGET_FOR_EACH_PLACE),
             uploads: semaphore(UPLOADS),
             uploaders: Mutex::default(),
             key_verification: semaphore(1),
