@@ -1,5 +1,6 @@
 //! `server`: making, running and administering a server.
 
+mod allocator;
 mod clients;
 mod eval;
 mod init;

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use clap::Args;
 use oprf_server::service::{Options, Rate, Service, TlsFiles};
 use tracing_subscriber::filter::LevelFilter;
@@ -56,6 +56,10 @@ pub(crate) struct RunArgs {
     #[arg(long, help_heading = "Load", value_name = "MB")]
     #[arg(default_value_t = Options::default().cache_bytes / 1_000_000)]
     cache_mb: u64,
+    /// Open connections. Keep it about 100 below the limit on open files
+    #[arg(long, help_heading = "Load", value_name = "N")]
+    #[arg(default_value_t = Options::default().max_connections)]
+    max_connections: usize,
     /// How long a caller may stall while sending or receiving [default: 10s]
     #[arg(long, help_heading = "Load", value_name = "TIME", value_parser = parse_time)]
     io_timeout: Option<Duration>,
@@ -77,6 +81,7 @@ impl RunArgs {
         options.threads = self.threads.unwrap_or(options.threads);
         options.queue = self.queue;
         options.cache_bytes = self.cache_mb.saturating_mul(1_000_000);
+        options.max_connections = self.max_connections;
         options.io_timeout = self.io_timeout.unwrap_or(options.io_timeout);
         options.queue_timeout = self.queue_timeout.unwrap_or(options.queue_timeout);
         options.drain_timeout = self.drain_timeout.unwrap_or(options.drain_timeout);
@@ -87,6 +92,7 @@ impl RunArgs {
 }
 
 pub(super) async fn run(args: RunArgs) -> Outcome {
+    super::allocator::restart_with_fixed_threshold();
     let logs = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
     logs.with_max_level(args.log).with_writer(std::io::stderr).log_internal_errors(false).init();
     let folder = args.folder.open().await?;
@@ -94,8 +100,18 @@ pub(super) async fn run(args: RunArgs) -> Outcome {
     // Whoever reads the next line may signal at once.
     let stop = stop_signal().context("cannot listen for signals")?;
     writeln!(std::io::stdout(), "listening on {}", service.url())?;
-    service.run(stop).await;
-    Ok(())
+    let (drain, draining) = tokio::sync::oneshot::channel();
+    let signals = async {
+        stop.await;
+        let again = stop_signal()?;
+        let _ = drain.send(());
+        again.await;
+        Err(anyhow!("stopped by a second signal, with requests in progress").into())
+    };
+    tokio::select! {
+        () = service.run(async { draining.await.unwrap_or(()) }) => Ok(()),
+        outcome = signals => outcome,
+    }
 }
 
 /// A time with its unit, such as `30s` or `7d`.

@@ -9,6 +9,7 @@ use oprf_core::service::wire::{AUTH_HEADER, Code, Credentials, Enrolment};
 
 use super::RingKey;
 use super::body::UnreadBody;
+use super::connection::Standing;
 use super::refused::Refused;
 use super::shared::Shared;
 use super::store::{Admission, ClientRow, MAX_CLOCK_SKEW};
@@ -47,8 +48,11 @@ impl FromRequest<Arc<Shared>> for Caller {
     type Rejection = Refused;
 
     async fn from_request(request: Request, shared: &Arc<Shared>) -> Result<Self, Refused> {
+        let standing = request.extensions().get::<Standing>().cloned().unwrap_or_default();
         let Signed { credentials, body } = Signed::from_request(request, shared).await?;
-        Ok(Self { client: shared.admit(&credentials, None).await?, body })
+        let client = shared.admit(&credentials, None).await?;
+        standing.mark_as_client();
+        Ok(Self { client, body })
     }
 }
 

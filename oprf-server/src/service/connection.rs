@@ -5,6 +5,8 @@
 
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
@@ -27,8 +29,23 @@ const LINGER_BYTES: u64 = 256 << 10;
 pub(super) struct Connection {
     pub(super) router: Router,
     pub(super) peer: SocketAddr,
+    pub(super) standing: Standing,
     pub(super) patience: Duration,
     pub(super) draining: watch::Receiver<bool>,
+}
+
+/// Whether a connection carries an enrolled client's request.
+#[derive(Clone, Default)]
+pub(super) struct Standing(Arc<AtomicBool>);
+
+impl Standing {
+    pub(super) fn is_client(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    pub(super) fn mark_as_client(&self) {
+        self.0.store(true, Relaxed);
+    }
 }
 
 impl Connection {
@@ -51,6 +68,7 @@ impl Connection {
         let answered = Notify::new();
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
             request.extensions_mut().insert(self.peer);
+            request.extensions_mut().insert(self.standing.clone());
             let (response, answered) = (self.router.clone().call(request), &answered);
             async move {
                 let response = response.await;

@@ -9,15 +9,14 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
+use super::connection::{Connection, Standing};
 use super::shared::Shared;
-use super::{Error, ErrorKind, Options, ServerFolder, connection, routes, tls};
+use super::{Error, ErrorKind, Options, ServerFolder, routes, tls};
 
-/// Further connections wait in the kernel. This leaves room under the usual limit of 1,024 files.
-const MAX_CONNECTIONS: usize = 900;
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 const PROBES_FOR_EACH_SWEEP: u64 = 60;
 
@@ -67,32 +66,36 @@ impl Service {
         let Self { shared, listener, tls, .. } = self;
         let router = routes::router(shared.clone());
         let (drain, draining) = watch::channel(false);
-        let mut connections = JoinSet::new();
+        let mut connections = Connections::default();
         let (mut shutdown, mut housekeeping) = (pin!(shutdown), JoinSet::new());
         housekeeping.spawn(keep_house(shared.clone()));
         loop {
-            tokio::select! {
+            let accepted = tokio::select! {
                 () = &mut shutdown => break,
-                Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => {
-                    match accepted {
-                        Ok((stream, peer)) => {
-                            let connection = connection::Connection {
-                                router: router.clone(),
-                                peer,
-                                patience: shared.options.io_timeout,
-                                draining: draining.clone(),
-                            };
-                            connections.spawn(connection.serve(stream, tls.clone()));
-                        }
-                        Err(cause) => {
-                            tracing::warn!(%cause, "cannot accept a connection");
-                            sleep(Duration::from_millis(100)).await;
-                        }
-                    }
+                Some(_) = connections.tasks.join_next() => continue,
+                accepted = listener.accept() => accepted,
+            };
+            match accepted {
+                Ok((stream, peer)) if connections.make_room(shared.options.max_connections) => {
+                    let connection = Connection {
+                        router: router.clone(),
+                        peer,
+                        standing: Standing::default(),
+                        patience: shared.options.io_timeout,
+                        draining: draining.clone(),
+                    };
+                    let standing = connection.standing.clone();
+                    let task = connections.tasks.spawn(connection.serve(stream, tls.clone()));
+                    connections.open.push((task, standing));
+                }
+                Ok((_, peer)) => tracing::warn!(%peer, "too many connections"),
+                Err(cause) => {
+                    tracing::warn!(%cause, "cannot accept a connection");
+                    sleep(Duration::from_millis(100)).await;
                 }
             }
         }
+        let mut connections = connections.tasks;
         drop(listener);
         drain.send_replace(true);
         tracing::info!(connections = connections.len(), "draining");
@@ -125,6 +128,26 @@ impl Service {
 impl fmt::Debug for Service {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Service").field("url", &self.url()).finish_non_exhaustive()
+    }
+}
+
+#[derive(Default)]
+struct Connections {
+    tasks: JoinSet<()>,
+    /// Oldest first.
+    open: Vec<(AbortHandle, Standing)>,
+}
+
+impl Connections {
+    /// Closes the oldest stranger's connection if need be, so that strangers who stall keep nobody
+    /// out. False if enrolled clients have every place.
+    fn make_room(&mut self, limit: usize) -> bool {
+        self.open.retain(|(task, _)| !task.is_finished());
+        if self.open.len() < limit {
+            return true;
+        }
+        let stranger = self.open.iter().position(|(_, standing)| !standing.is_client());
+        stranger.map(|at| self.open.remove(at).0.abort()).is_some()
     }
 }
 

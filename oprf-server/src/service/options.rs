@@ -26,6 +26,9 @@ pub struct Options {
     pub queue: Option<usize>,
     /// The most bytes in loaded evaluation keys. 1,024 MB by default, which holds four.
     pub cache_bytes: u64,
+    /// Open connections. At the limit, a new one displaces the oldest that no enrolled client has
+    /// signed for. 900 by default, which leaves room under the usual limit of 1,024 files.
+    pub max_connections: usize,
     /// How long a caller may stall while sending or receiving. 10 s by default.
     pub io_timeout: Duration,
     /// How long a request may wait for its turn. 60 s by default.
@@ -46,6 +49,7 @@ impl Default for Options {
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             queue: None,
             cache_bytes: 1_024_000_000,
+            max_connections: 900,
             io_timeout: Duration::from_secs(10),
             queue_timeout: Duration::from_secs(60),
             drain_timeout: Duration::from_secs(60),

@@ -58,6 +58,9 @@ impl Shared {
         if threads > 4096 || options.queue.is_some_and(|queue| queue > 1_000_000) {
             return Err(Error::invalid("the limits are 4,096 threads and a queue of 1,000,000"));
         }
+        if options.max_connections == 0 {
+            return Err(Error::invalid("allow at least one connection"));
+        }
         let place_count = threads + options.queue.unwrap_or(16 * threads);
         let semaphore = |permits| Arc::new(Semaphore::new(permits));
         Ok(Self {

@@ -8,7 +8,7 @@ use ed25519_dalek::SigningKey;
 use oprf_client::http::ErrorKind;
 
 use super::TRUST;
-use super::harness::{PATIENCE, Server, block_on};
+use super::harness::{PATIENCE, Server, block_on, wait_until};
 use super::raw::{Answer, EVALUATE, RawClient, STATUS, UPLOAD, now};
 use super::relay::{Fault, Relay};
 
@@ -140,6 +140,20 @@ fn slow_callers_are_cut_off() {
     half_a_head.set_read_timeout(Some(PATIENCE)).unwrap();
     assert_eq!(half_a_head.read(&mut [0]).unwrap(), 0);
     raw.call(&server, STATUS, b"").succeeds();
+}
+
+#[test]
+fn strangers_who_stall_displace_only_each_other() {
+    let server = Server::start(&[TRUST, "--io-timeout", "1h", "--max-connections", "8"]);
+    let raw = RawClient::open(&server.enrol_unproved("shop"));
+    let (head, evaluation) = raw.begin(&server, &["alice"]);
+    wait_until(|| server.metric("requests_in_progress") + server.metric("evaluations_total") > 0);
+
+    let stalled = [(); 40].map(|()| TcpStream::connect(server.address()).unwrap());
+    raw.call(&server, STATUS, b"").succeeds();
+    head.answer(evaluation).succeeds();
+    stalled[0].set_read_timeout(Some(PATIENCE)).unwrap();
+    assert_eq!((&stalled[0]).read(&mut [0]).unwrap(), 0);
 }
 
 #[test]
