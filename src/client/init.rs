@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use indicatif::{DecimalBytes, ProgressBar};
-use oprf_client::http::{Enroller, Invitation, Step};
+use oprf_client::http::{Enroller, ErrorKind, Invitation, Step};
 use zeroize::Zeroizing;
 
 use super::failure;
@@ -51,6 +51,9 @@ pub(super) async fn run(args: InitArgs) -> Outcome {
     let mut display = Display::default();
     let enrolled = enroller.enrol(|step| display.show(step)).await;
     let verb = if display.spinner.take().is_some() { "Enrolled" } else { "Already enrolled" };
+    if enrolled.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable) {
+        eprintln!("The keys are saved. Run this again to finish the enrolment.");
+    }
     let client = enrolled.map_err(failure)?;
     let (id, tenant, key) = (client.id(), client.tenant(), client.key_id());
     eprintln!("{verb} as client {id} of tenant {tenant}, under key {key}.");

@@ -8,10 +8,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::Notify;
 
+type Slot<T> = Arc<OnceLock<T>>;
+
 pub(super) struct Cache<T> {
     capacity: usize,
     /// Least recently used first. An entry is in use while anything else holds its slot.
-    entries: Mutex<Vec<([u8; 32], Arc<OnceLock<T>>)>>,
+    entries: Mutex<Vec<([u8; 32], Slot<T>)>>,
     /// Callers pass in order, or busy keys could keep a new one out for ever.
     line: tokio::sync::Mutex<()>,
     released: Notify,
@@ -19,7 +21,7 @@ pub(super) struct Cache<T> {
 
 /// A slot, perhaps still empty, that cannot be evicted while this lives.
 pub(super) struct Lease<T> {
-    slot: Arc<OnceLock<T>>,
+    slot: Slot<T>,
     // Declared last, so that waiters wake after the slot is let go.
     wake: WakeOnDrop<T>,
 }
@@ -50,7 +52,7 @@ impl<T> Cache<T> {
         entries.iter().filter(|(_, slot)| slot.get().is_some()).count()
     }
 
-    fn try_lease(&self, name: [u8; 32]) -> Option<Arc<OnceLock<T>>> {
+    fn try_lease(&self, name: [u8; 32]) -> Option<Slot<T>> {
         let mut entries = self.entries.lock().expect("no panic under this lock");
         let slot = match entries.iter().position(|(other, _)| *other == name) {
             Some(at) => entries.remove(at).1,
