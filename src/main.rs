@@ -4,6 +4,7 @@ mod bench;
 mod client;
 mod completions;
 mod demo;
+mod estimate;
 mod failure;
 mod progress;
 mod runtime;
@@ -39,6 +40,8 @@ enum Command {
     Client(client::ClientCommand),
     /// Print a shell's completion script
     Completions(completions::CompletionsArgs),
+    /// Work out sizes, noise and security for a parameter set, without making keys
+    Estimate(estimate::EstimateArgs),
 }
 
 fn main() -> ExitCode {
@@ -55,5 +58,6 @@ fn run(command: Command) -> Outcome {
         Command::Server(command) => server::run(command),
         Command::Client(command) => client::run(command),
         Command::Completions(args) => completions::run(&args),
+        Command::Estimate(args) => estimate::run(&args),
     }
 }

@@ -2,5 +2,6 @@
 
 mod bench;
 mod demo;
+mod estimate;
 mod service;
 mod support;
