@@ -1,11 +1,16 @@
 //! The `dmoprf` command.
 
 mod bench;
+mod client;
+mod completions;
 mod demo;
 mod estimate;
 mod failure;
 mod progress;
+mod runtime;
 mod secret;
+mod server;
+mod tag;
 mod transcipher;
 
 use std::process::ExitCode;
@@ -28,6 +33,14 @@ enum Command {
     Demo(demo::DemoArgs),
     /// Time each step at the real parameters, and check every timed output
     Bench(bench::BenchArgs),
+    /// Make, run and administer a server
+    #[command(subcommand)]
+    Server(server::ServerCommand),
+    /// Enrol with a server, and evaluate through it
+    #[command(subcommand)]
+    Client(client::ClientCommand),
+    /// Print a shell's completion script
+    Completions(completions::CompletionsArgs),
     /// Work out sizes, noise and security for a parameter set, without making keys
     Estimate(estimate::EstimateArgs),
     /// Upload a file at its own size, and let a server turn it into TFHE ciphertexts
@@ -46,6 +59,9 @@ fn run(command: Command) -> Outcome {
     match command {
         Command::Demo(args) => demo::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Server(command) => server::run(command),
+        Command::Client(command) => client::run(command),
+        Command::Completions(args) => completions::run(&args),
         Command::Estimate(args) => estimate::run(&args),
         Command::Transcipher(command) => transcipher::run(command),
     }

@@ -28,6 +28,8 @@
 //! `[profile.dev.package."*"]` in your `Cargo.toml`.
 
 mod client;
+#[cfg(feature = "http")]
+pub mod http;
 mod state;
 
 pub use oprf_core::{

@@ -3,5 +3,6 @@
 mod bench;
 mod demo;
 mod estimate;
+mod service;
 mod support;
 mod transcipher;
