@@ -24,10 +24,20 @@
 //! # Ok::<(), oprf_client::Error>(())
 //! ```
 
+#[cfg(feature = "http")]
+pub mod checkpoints;
 mod client;
 #[cfg(feature = "http")]
 pub mod http;
+#[cfg(feature = "opaque")]
+pub mod opaque;
+#[cfg(feature = "password")]
+pub mod password;
 mod state;
+#[cfg(any(feature = "opaque", feature = "password"))]
+mod stretch;
+#[cfg(all(test, any(feature = "http", feature = "opaque")))]
+mod test_parties;
 
 pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Request, Response,

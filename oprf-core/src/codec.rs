@@ -45,6 +45,17 @@ kinds! {
     Request = 4, 1, "request";
     Response = 5, 1, "response";
     BlindState = 6, 1, "blind state";
+    Checkpoints = 0x40, 1, "list of checkpoints";
+    OpaqueServer = 0x41, 1, "OPAQUE server key";
+    OpaqueClientRegistration = 0x42, 1, "OPAQUE client registration state";
+    OpaqueRegistrationRequest = 0x43, 1, "OPAQUE registration request";
+    OpaqueRegistrationResponse = 0x44, 1, "OPAQUE registration response";
+    OpaqueRegistration = 0x45, 1, "OPAQUE registration";
+    OpaqueClientLogin = 0x46, 1, "OPAQUE client login state";
+    OpaqueLoginRequest = 0x47, 1, "OPAQUE login request";
+    OpaqueLoginResponse = 0x48, 1, "OPAQUE login response";
+    OpaqueServerLogin = 0x49, 1, "OPAQUE server login state";
+    OpaqueLoginConfirmation = 0x4a, 1, "OPAQUE login confirmation";
 }
 
 /// The opening bytes of an encoding.

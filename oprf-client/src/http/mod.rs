@@ -28,5 +28,7 @@ pub use oprf_core::service::{
 };
 
 pub use self::client::HttpClient;
+pub(crate) use self::client::in_background;
 pub use self::enrol::{Enroller, Step};
 pub use self::error::{Error, ErrorKind};
+pub(crate) use self::transport::Call;

@@ -2,6 +2,7 @@
 //!
 //! `docs/http-api.md` specifies every encoding here.
 
+mod checkpoints;
 mod ids;
 mod invitation;
 mod key_ring;
@@ -9,6 +10,7 @@ mod tenant;
 #[doc(hidden)]
 pub mod wire;
 
+pub use checkpoints::Checkpoints;
 pub use ids::{ClientId, KeyId, ServerIdentity};
 pub use invitation::Invitation;
 pub use key_ring::{KeyRing, KeyState};

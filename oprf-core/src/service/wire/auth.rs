@@ -43,7 +43,7 @@ impl Signer {
         hex::encode(self.sign(&response_hash(auth, status, body)))
     }
 
-    pub(super) fn sign(&self, hash: &[u8; 32]) -> [u8; 64] {
+    pub(crate) fn sign(&self, hash: &[u8; 32]) -> [u8; 64] {
         self.0.sign(hash).to_bytes()
     }
 }
@@ -143,7 +143,7 @@ pub fn verify_response(
         && verify(server.as_bytes(), &response_hash(auth, status, body), &bytes)
 }
 
-pub(super) fn verify(public_key: &[u8; 32], hash: &[u8; 32], signature: &[u8; 64]) -> bool {
+pub(crate) fn verify(public_key: &[u8; 32], hash: &[u8; 32], signature: &[u8; 64]) -> bool {
     // The strict form refuses keys of small order, under which anyone can sign.
     VerifyingKey::from_bytes(public_key)
         .and_then(|key| key.verify_strict(hash, &Signature::from_bytes(signature)))

@@ -16,6 +16,7 @@ pub mod route {
     pub const CLIENT: &str = "/v1/client";
     pub const CLIENT_KEY: &str = "/v1/client/key";
     pub const EVALUATE: &str = "/v1/evaluate";
+    pub const CHECKPOINTS: &str = "/v1/checkpoints";
 }
 
 /// Spends an invitation on the client that signs the request, and on one evaluation key.

@@ -6,6 +6,7 @@ mod problem;
 
 use sha2::{Digest, Sha256};
 
+pub(crate) use auth::verify;
 pub use auth::{AUTH_HEADER, Credentials, SIGNATURE_HEADER, Signer, verify_response};
 pub use messages::{
     ClientStatus, Enrolment, EvaluateBody, KeyUpload, proof_context, read_evaluated, route,

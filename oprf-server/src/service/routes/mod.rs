@@ -1,5 +1,6 @@
 //! The routes, and what happens around every one of them.
 
+mod checkpoints;
 mod enrol;
 mod evaluate;
 mod probes;
@@ -27,6 +28,7 @@ pub(super) fn router(shared: Arc<Shared>) -> Router {
         .route(route::CLIENT, get(enrol::status))
         .route(route::CLIENT_KEY, put(enrol::upload_key))
         .route(route::EVALUATE, post(evaluate::handle))
+        .route(route::CHECKPOINTS, post(checkpoints::handle))
         .fallback(unknown_route)
         .method_not_allowed_fallback(unknown_route)
         .layer(from_fn_with_state(shared.clone(), sign_and_record))

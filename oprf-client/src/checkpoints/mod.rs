@@ -1,0 +1,39 @@
+//! A spot check on the server: known answers, hidden among the inputs of a batch.
+//!
+//! It catches a wrong key, a fault, and tampering that is blind to the inputs. It is no proof: a
+//! server that computes on the encrypted inputs can pass it and still cheat. `docs/checkpoints.md`
+//! gives the limits.
+//!
+//! [`CheckedClient`] does the whole job. [`SpotCheck`] is the same without I/O.
+
+mod client;
+mod spot_check;
+#[cfg(test)]
+mod tests;
+
+pub use oprf_core::service::Checkpoints;
+
+pub use self::client::CheckedClient;
+pub use self::spot_check::SpotCheck;
+use crate::http;
+
+/// Why a checked evaluation gave no outputs.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An answer differs from the pinned one, or one input got two answers.
+    #[error(
+        "the server failed the spot check, so its answers were discarded: \
+         it has the wrong key or a fault, or it was tampered with"
+    )]
+    Mismatch,
+    /// There are no inputs, no checkpoints, or too many of both.
+    #[error(
+        "a spot check needs at least one input and one checkpoint, and at most {} in all",
+        oprf_core::MAX_BATCH
+    )]
+    BatchSize,
+    /// The checkpoints could not be fetched or pinned, or the batch was not evaluated.
+    #[error(transparent)]
+    Service(#[from] http::Error),
+}

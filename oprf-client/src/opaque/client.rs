@@ -1,0 +1,181 @@
+//! The client's side of registration and login.
+
+use opaque_ke::{ClientLoginFinishParameters, ClientRegistrationFinishParameters};
+use oprf_core::internal::prf;
+use oprf_core::rand_core::CryptoRng;
+use oprf_core::service::Tenant;
+use oprf_core::{Output, Request, Response};
+use oprf_zk::Prover;
+use sha2::{Digest, Sha512};
+use zeroize::Zeroizing;
+
+use super::suite::{OpaqueRng, UserId, context_after, opening, proof_context};
+use super::{
+    ClientKeys, ClientLogin, ClientRegistration, Costs, Error, HybridKsf, LoginConfirmation,
+    LoginRequest, LoginResponse, Registration, RegistrationRequest, RegistrationResponse,
+    SecretKey,
+};
+use crate::stretch::{self, ARGON2ID};
+use crate::{BlindState, OprfClient};
+
+/// One device. Its [`OprfClient`] is its own, and the server needs that client's evaluation key;
+/// a user can log in from any such device.
+///
+/// Every step runs Argon2id, so it blocks. Passwords are normalised to NFC. Names are taken as
+/// bytes, and must be the same on both sides for the life of a registration.
+#[derive(Debug)]
+pub struct HybridClient {
+    tenant: Tenant,
+    oprf: OprfClient,
+    costs: Costs,
+}
+
+impl HybridClient {
+    /// A client of the application that `tenant` names, with the default costs.
+    pub fn new(tenant: Tenant, oprf: OprfClient) -> Self {
+        Self { tenant, oprf, costs: Costs::default() }
+    }
+
+    /// Sets Argon2id's costs. A login succeeds only with the costs of its registration.
+    #[must_use]
+    pub fn with_costs(self, costs: Costs) -> Self {
+        Self { costs, ..self }
+    }
+
+    /// Begins a registration, which needs a channel that authenticates the server and is private.
+    ///
+    /// # Errors
+    ///
+    /// If the password is too long, or memory or the prover fails.
+    pub fn start_registration<R: CryptoRng + ?Sized>(
+        &self,
+        name: &[u8],
+        password: &[u8],
+        prover: &dyn Prover,
+        rng: &mut R,
+    ) -> Result<(ClientRegistration, RegistrationRequest), Error> {
+        let (user, password) = (UserId::new(name), prepare(password)?);
+        let opaque = opaque_ke::ClientRegistration::start(&mut OpaqueRng(rng), &*password)
+            .map_err(Error::from_opaque)?;
+        let (state, request) =
+            self.blind(user, &password, &opaque.message.serialize(), prover, rng)?;
+        Ok((
+            ClientRegistration {
+                user,
+                password_check: check(&password),
+                opaque: opaque.state,
+                oprf: state,
+            },
+            RegistrationRequest { opaque: opaque.message, oprf: request },
+        ))
+    }
+
+    /// Gives the registration for the server to store, and the export key.
+    ///
+    /// # Errors
+    ///
+    /// If the password, the response or the device is not the one that the state belongs to.
+    pub fn finish_registration<R: CryptoRng + ?Sized>(
+        &self,
+        state: ClientRegistration,
+        password: &[u8],
+        response: &RegistrationResponse,
+        rng: &mut R,
+    ) -> Result<(Registration, SecretKey), Error> {
+        let password = prepare(password)?;
+        // With one password in each OPRF, the registration would accept none.
+        if check(&password) != state.password_check {
+            return Err(Error::PasswordChanged);
+        }
+        let ksf = self.ksf(&state.oprf, &response.oprf)?;
+        let identifiers = state.user.identifiers(&self.tenant);
+        let parameters = ClientRegistrationFinishParameters::new(identifiers, Some(&ksf));
+        let mut result = (state.opaque)
+            .finish(&mut OpaqueRng(rng), &*password, response.opaque.clone(), parameters)
+            .map_err(Error::from_opaque)?;
+        let export_key = SecretKey::take(&mut result.export_key);
+        Ok((Registration { key_id: response.key_id, opaque: result.message }, export_key))
+    }
+
+    /// Begins a login.
+    ///
+    /// # Errors
+    ///
+    /// If the password is too long, or memory or the prover fails.
+    pub fn start_login<R: CryptoRng + ?Sized>(
+        &self,
+        name: &[u8],
+        password: &[u8],
+        prover: &dyn Prover,
+        rng: &mut R,
+    ) -> Result<(ClientLogin, LoginRequest), Error> {
+        let (user, password) = (UserId::new(name), prepare(password)?);
+        let opaque = opaque_ke::ClientLogin::start(&mut OpaqueRng(rng), &*password)
+            .map_err(Error::from_opaque)?;
+        let (state, request) =
+            self.blind(user, &password, &opaque.message.serialize(), prover, rng)?;
+        let opening = opening(&user.tag(&self.tenant), &request);
+        Ok((
+            ClientLogin { user, opening, opaque: opaque.state, oprf: state },
+            LoginRequest { opaque: opaque.message, oprf: request },
+        ))
+    }
+
+    /// Authenticates the server, and gives the message that ends the login, with its keys.
+    /// `password` must be the one that began it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LoginFailed`] for a wrong password, an unknown user or an altered message.
+    pub fn finish_login<R: CryptoRng + ?Sized>(
+        &self,
+        state: ClientLogin,
+        password: &[u8],
+        response: &LoginResponse,
+        rng: &mut R,
+    ) -> Result<(LoginConfirmation, ClientKeys), Error> {
+        let password = prepare(password)?;
+        let ksf = self.ksf(&state.oprf, &response.oprf)?;
+        let context = context_after(&state.opening, &response.oprf);
+        let identifiers = state.user.identifiers(&self.tenant);
+        let parameters = ClientLoginFinishParameters::new(Some(&context), identifiers, Some(&ksf));
+        let mut result = (state.opaque)
+            .finish(&mut OpaqueRng(rng), &*password, response.opaque.clone(), parameters)
+            .map_err(Error::from_opaque)?;
+        let keys = ClientKeys {
+            session_key: SecretKey::take(&mut result.session_key),
+            export_key: SecretKey::take(&mut result.export_key),
+        };
+        Ok((LoginConfirmation { opaque: result.message }, keys))
+    }
+
+    fn blind<R: CryptoRng + ?Sized>(
+        &self,
+        user: UserId,
+        password: &[u8; 64],
+        opaque_message: &[u8],
+        prover: &dyn Prover,
+        rng: &mut R,
+    ) -> Result<(BlindState, Request), Error> {
+        // A server that makes logins fail on purpose learns bits of our input. Those must not test
+        // a guess more cheaply than Argon2id does.
+        let tag = user.tag(&self.tenant);
+        let mut input = Zeroizing::new([0; 32]);
+        stretch::argon2(ARGON2ID, self.costs, password, &tag, &mut *input)?;
+        Ok(self.oprf.blind(&tag, &*input, &proof_context(opaque_message), prover, rng)?)
+    }
+
+    fn ksf(&self, state: &BlindState, response: &Response) -> Result<HybridKsf, Error> {
+        Ok(HybridKsf::new(self.oprf.finalize(state, response)?, self.costs))
+    }
+}
+
+/// OPAQUE's password. It is hashed, since NFC can take it past opaque-ke's limit on length.
+fn prepare(password: &[u8]) -> Result<Zeroizing<[u8; 64]>, Error> {
+    let hasher = Sha512::new_with_prefix(b"dmoprf-v1 opaque password");
+    Ok(Zeroizing::new(hasher.chain_update(stretch::normalise(password)?).finalize().into()))
+}
+
+fn check(password: &[u8; 64]) -> Output {
+    prf::hash("opaque password check", &[password.into()]).into()
+}

@@ -1,0 +1,61 @@
+//! Why a step of the hybrid OPAQUE failed.
+
+use opaque_ke::errors::{InternalError, ProtocolError};
+use oprf_core::MAX_INPUT_LEN;
+use oprf_core::service::KeyId;
+
+use crate::stretch::StretchError;
+
+/// Why a step failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The password is wrong, the user is unknown, or a message was altered. By design, these
+    /// look the same.
+    #[error("the login failed: wrong name or password")]
+    LoginFailed,
+    /// The password is longer than [`MAX_INPUT_LEN`] bytes.
+    #[error("the password is longer than the limit of {MAX_INPUT_LEN} bytes")]
+    PasswordTooLong,
+    /// A registration was finished with another password than it began with.
+    #[error("the password is not the one that began this registration; start again")]
+    PasswordChanged,
+    /// The server evaluated under another key than the registration's.
+    #[error("unknown key: the registration needs the key {needed}, not {used}")]
+    UnknownKey {
+        /// The key that the registration names.
+        needed: KeyId,
+        /// The key that the server evaluated under.
+        used: KeyId,
+    },
+    /// The memory that Argon2's costs call for could not be had.
+    #[error("not enough memory for Argon2 at these costs")]
+    OutOfMemory,
+    /// This OPRF, or a decoder, refused.
+    #[error(transparent)]
+    Oprf(#[from] oprf_core::Error),
+    /// `opaque-ke` refused a message, for the reason given.
+    #[error("OPAQUE refused the message: {0}")]
+    Opaque(String),
+}
+
+impl Error {
+    // Not `From`, which would make opaque-ke's error type part of this one's API.
+    pub(super) fn from_opaque(error: ProtocolError) -> Self {
+        match error {
+            ProtocolError::InvalidLoginError => Self::LoginFailed,
+            // The adapter always gives the Ksf its output, so only memory can be missing.
+            ProtocolError::LibraryError(InternalError::KsfError) => Self::OutOfMemory,
+            other => Self::Opaque(other.to_string()),
+        }
+    }
+}
+
+impl From<StretchError> for Error {
+    fn from(error: StretchError) -> Self {
+        match error {
+            StretchError::TooLong => Self::PasswordTooLong,
+            StretchError::OutOfMemory => Self::OutOfMemory,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! OPAQUE logins from the [`opaque_ke`] crate, with this OPRF beside its elliptic-curve one.
+//!
+//! Our request travels with OPAQUE's first message and our response with its second, so there is
+//! no extra round trip. Our output enters the key stretching through [`HybridKsf`], and a hash of
+//! both of our messages is OPAQUE's [`context`].
+//!
+//! | | [`HybridClient`] | Message | [`HybridServer`] |
+//! |---|---|---|---|
+//! | Registration | `start_registration` | [`RegistrationRequest`] → | |
+//! | | | ← [`RegistrationResponse`] | `answer_registration` |
+//! | | `finish_registration` | [`Registration`] → | stores it |
+//! | Login | `start_login` | [`LoginRequest`] → | |
+//! | | | ← [`LoginResponse`] | `answer_login` |
+//! | | `finish_login` | [`LoginConfirmation`] → | [`ServerLogin::finish`] |
+//!
+//! The server verifies, **throttles** and evaluates our request itself, with `oprf-server`, and
+//! passes the result in. `examples/opaque` is a whole client and server.
+//!
+//! A quantum computer then no longer lets an outsider guess the password offline. It still breaks
+//! the key exchange, and the composition has no security proof: see `docs/opaque.md`.
+
+mod client;
+mod encoding;
+mod error;
+mod keys;
+mod messages;
+mod server;
+mod states;
+mod suite;
+#[cfg(test)]
+mod tests;
+
+pub use opaque_ke;
+
+pub use self::client::HybridClient;
+pub use self::error::Error;
+pub use self::keys::{ClientKeys, SecretKey};
+pub use self::messages::{
+    LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
+    RegistrationResponse,
+};
+pub use self::server::HybridServer;
+pub use self::states::{ClientLogin, ClientRegistration, ServerLogin};
+pub use self::suite::{HybridKsf, context};
+pub use crate::stretch::{Costs, InvalidCosts};

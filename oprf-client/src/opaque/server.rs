@@ -1,0 +1,95 @@
+//! The server's side of registration and login.
+
+use opaque_ke::{ServerLoginParameters, ServerRegistration, ServerSetup};
+use oprf_core::Response;
+use oprf_core::rand_core::CryptoRng;
+use oprf_core::service::{KeyId, Tenant};
+
+use super::encoding::encoded;
+use super::suite::{OpaqueRng, Suite, UserId, context};
+use super::{
+    Error, LoginRequest, LoginResponse, Registration, RegistrationRequest, RegistrationResponse,
+    ServerLogin,
+};
+
+/// OPAQUE's long-term server secrets. Make them once and save them: every registration needs them.
+///
+/// This type holds no key of this OPRF. For each request, the caller charges the
+/// [`tag`](Self::tag) to a rate limit, verifies and evaluates the request with `oprf-server`, and
+/// passes in the response with the id of the key that made it.
+#[derive(Clone)]
+pub struct HybridServer {
+    tenant: Tenant,
+    setup: ServerSetup<Suite>,
+}
+
+encoded!(HybridServer as OpaqueServer { tenant, setup });
+
+impl HybridServer {
+    /// New secrets for the application that `tenant` names.
+    pub fn new<R: CryptoRng + ?Sized>(tenant: Tenant, rng: &mut R) -> Self {
+        Self { tenant, setup: ServerSetup::new(&mut OpaqueRng(rng)) }
+    }
+
+    /// The tag under which to verify, throttle and evaluate this user's requests. Registration
+    /// and login share it, so both count as guesses.
+    pub fn tag(&self, name: &[u8]) -> Vec<u8> {
+        UserId::new(name).tag(&self.tenant)
+    }
+
+    /// Answers a registration, given its evaluation under the active key. It leaves no state.
+    ///
+    /// # Errors
+    ///
+    /// If opaque-ke refuses the request.
+    pub fn answer_registration(
+        &self,
+        name: &[u8],
+        request: &RegistrationRequest,
+        (key_id, oprf): (KeyId, Response),
+    ) -> Result<RegistrationResponse, Error> {
+        let result =
+            ServerRegistration::start(&self.setup, request.opaque.clone(), &UserId::new(name).0);
+        Ok(RegistrationResponse {
+            key_id,
+            opaque: result.map_err(Error::from_opaque)?.message,
+            oprf,
+        })
+    }
+
+    /// Answers a login, given its evaluation under the registration's key.
+    ///
+    /// For an unknown user, throttle and evaluate as ever, under the active key, and pass `None`.
+    /// The answer then looks like any other, and the client fails as for a wrong password.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::UnknownKey`] if the evaluation is under another key than the registration's.
+    pub fn answer_login<R: CryptoRng + ?Sized>(
+        &self,
+        name: &[u8],
+        registration: Option<&Registration>,
+        request: &LoginRequest,
+        (key_id, oprf): (KeyId, Response),
+        rng: &mut R,
+    ) -> Result<(ServerLogin, LoginResponse), Error> {
+        if let Some(needed) = registration.map(Registration::key_id).filter(|id| *id != key_id) {
+            return Err(Error::UnknownKey { needed, used: key_id });
+        }
+        let user = UserId::new(name);
+        let context = context(&user.tag(&self.tenant), &request.oprf, &oprf);
+        let result = opaque_ke::ServerLogin::start(
+            &mut OpaqueRng(rng),
+            &self.setup,
+            registration.map(|stored| ServerRegistration::finish(stored.opaque.clone())),
+            request.opaque.clone(),
+            &user.0,
+            ServerLoginParameters {
+                context: Some(&context),
+                identifiers: user.identifiers(&self.tenant),
+            },
+        )
+        .map_err(Error::from_opaque)?;
+        Ok((ServerLogin { opaque: result.state }, LoginResponse { opaque: result.message, oprf }))
+    }
+}

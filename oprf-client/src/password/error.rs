@@ -1,0 +1,93 @@
+//! What can go wrong with a password, a record or an existing hash.
+
+use oprf_core::MAX_INPUT_LEN;
+
+use super::InvalidCosts;
+use super::inner::BCRYPT_COSTS;
+use crate::http::{self, ErrorKind};
+use crate::stretch::StretchError;
+
+/// Every result but success. Only [`Error::WrongPassword`] says anything about the password.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The server answered, and the password does not match.
+    #[error("wrong password")]
+    WrongPassword,
+    /// The password is longer than [`MAX_INPUT_LEN`] bytes.
+    #[error("the password is longer than the limit of {MAX_INPUT_LEN} bytes")]
+    PasswordTooLong,
+    /// The stored record cannot be read.
+    #[error("bad record: {0}")]
+    BadRecord(FormatError),
+    /// The server does not have the record's key for this tenant, or has retired it.
+    #[error(transparent)]
+    UnknownKey(http::Error),
+    /// A limit refused the evaluation. [`http::Error::retry_after`] says whether waiting helps.
+    #[error(transparent)]
+    Throttled(http::Error),
+    /// The server is out of reach, busy, or without its database. Try again later.
+    #[error(transparent)]
+    Unavailable(http::Error),
+    /// Any other failure of the service, such as a revoked client.
+    #[error(transparent)]
+    Service(http::Error),
+    /// The memory that Argon2's costs call for could not be had.
+    #[error("not enough memory for Argon2 at these costs")]
+    OutOfMemory,
+}
+
+/// Why a string is not a record, or not a hash that can be wrapped. It never quotes the string.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FormatError {
+    /// The string does not begin as a record does.
+    #[error("a record begins with `$dmoprf$`; in a shell, put it in single quotes")]
+    NotARecord,
+    /// An Argon2 or bcrypt hash stands where a record should.
+    #[error("this is a plain Argon2 or bcrypt hash; wrap it first")]
+    NotWrapped,
+    /// The record is in a format that a later release wrote.
+    #[error("format {0} comes from a newer version of dmoprf; upgrade to read it")]
+    NewerVersion(u32),
+    /// The string is no hash of a kind that can be wrapped.
+    #[error("not an Argon2 or bcrypt ($2a$, $2b$, $2y$) hash")]
+    UnsupportedHash,
+    /// Argon2's costs are out of range.
+    #[error(transparent)]
+    Costs(#[from] InvalidCosts),
+    /// bcrypt's cost is out of range.
+    #[error("the bcrypt cost {0} is outside {min} to {max}", min = BCRYPT_COSTS.start(), max = BCRYPT_COSTS.end())]
+    BcryptCost(u32),
+    /// The named part is missing or wrong.
+    #[error("its {0} is damaged; check that nothing cut it short or added to it")]
+    Damaged(&'static str),
+}
+
+impl From<FormatError> for Error {
+    fn from(error: FormatError) -> Self {
+        Self::BadRecord(error)
+    }
+}
+
+impl From<http::Error> for Error {
+    fn from(error: http::Error) -> Self {
+        match error.kind() {
+            ErrorKind::UnknownKey => Self::UnknownKey(error),
+            ErrorKind::Throttled | ErrorKind::LifetimeCap | ErrorKind::BatchExceedsRate => {
+                Self::Throttled(error)
+            }
+            ErrorKind::Unavailable => Self::Unavailable(error),
+            _ => Self::Service(error),
+        }
+    }
+}
+
+impl From<StretchError> for Error {
+    fn from(error: StretchError) -> Self {
+        match error {
+            StretchError::TooLong => Self::PasswordTooLong,
+            StretchError::OutOfMemory => Self::OutOfMemory,
+        }
+    }
+}

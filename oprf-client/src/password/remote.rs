@@ -1,0 +1,153 @@
+//! Password records through the HTTP service, for async code.
+
+use std::num::NonZero;
+use std::sync::Arc;
+use std::thread;
+
+use oprf_core::service::KeyId;
+use tokio::sync::Semaphore;
+use zeroize::Zeroizing;
+
+use super::{Attempt, Costs, Draft, Error, ExistingHash, Record};
+use crate::http::{HttpClient, in_background};
+use crate::stretch::check_length;
+
+/// Hashes and verifies passwords with the help of a server. Clones share everything.
+///
+/// Inner hashes run on tokio's blocking threads, at most one for each core at a time, so a burst
+/// of logins neither stalls the runtime nor multiplies Argon2's memory.
+#[derive(Clone, Debug)]
+pub struct Passwords {
+    client: HttpClient,
+    costs: Costs,
+    cores: Arc<Semaphore>,
+}
+
+/// The password was right.
+#[derive(Clone, Debug)]
+pub struct Verified {
+    replacement: Option<Result<Record, Error>>,
+}
+
+impl Passwords {
+    /// Uses an enrolled client, and the default costs.
+    pub fn new(client: HttpClient) -> Self {
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        Self { client, costs: Costs::default(), cores: Arc::new(Semaphore::new(cores)) }
+    }
+
+    /// Sets the costs of new records. A record with other costs is then out of date.
+    #[must_use]
+    pub fn with_costs(self, costs: Costs) -> Self {
+        Self { costs, ..self }
+    }
+
+    /// Makes a record under the server's active key.
+    ///
+    /// # Errors
+    /// If the password is too long, or the server does not evaluate it.
+    pub async fn hash(&self, password: &[u8]) -> Result<Record, Error> {
+        check_length(password)?;
+        self.hash_under(self.active_key().await?, password).await
+    }
+
+    /// Checks a password against a stored record. Only a match is `Ok`.
+    ///
+    /// If the record is out of date, a second evaluation makes its replacement.
+    ///
+    /// # Errors
+    /// [`Error::WrongPassword`] for a mismatch. Any other error leaves the question open.
+    pub async fn verify(&self, password: &[u8], record: &str) -> Result<Verified, Error> {
+        check_length(password)?;
+        let record: Record = record.parse()?;
+        // Asked before the outcome is known, as for an unknown user, so that the two look alike.
+        let active = self.active_key().await?;
+        self.check(password, &record).await?;
+        let replacement = match record.is_current(active, self.costs) {
+            true => None,
+            false => Some(self.hash_under(active, password).await),
+        };
+        Ok(Verified { replacement })
+    }
+
+    /// Does for a user who does not exist what [`verify`](Self::verify) does for a wrong password:
+    /// the same work, the same requests, the same throttling and the same errors.
+    ///
+    /// `secret` is 32 random bytes that the application keeps, the same on all of its machines.
+    /// `name` must be in the form by which users are looked up, such as lower case.
+    ///
+    /// # Errors
+    /// Always. The type is that of `verify`, so that one `match` serves both.
+    pub async fn verify_unknown(
+        &self,
+        password: &[u8],
+        name: &[u8],
+        secret: &[u8; 32],
+    ) -> Result<Verified, Error> {
+        check_length(password)?;
+        let record = Record::dummy(secret, name, self.active_key().await?, self.costs);
+        self.check(password, &record).await?;
+        Err(Error::WrongPassword)
+    }
+
+    /// Turns existing hashes into records under the active key, in one request.
+    ///
+    /// # Errors
+    /// If there are none or more than [`MAX_BATCH`](oprf_core::MAX_BATCH), or the server does not
+    /// evaluate them.
+    pub async fn wrap(&self, hashes: &[ExistingHash]) -> Result<Vec<Record>, Error> {
+        let key_id = self.active_key().await?;
+        let drafts: Vec<_> =
+            hashes.iter().map(|hash| Draft::wrap(hash, &mut rand::rng())).collect();
+        let queries: Vec<_> = drafts.iter().map(|draft| (draft.tag(), draft.input())).collect();
+        let outputs = self.client.batch_evaluate(key_id, &queries).await?;
+        Ok(drafts.into_iter().zip(&outputs).map(|(draft, out)| draft.finish(key_id, out)).collect())
+    }
+
+    async fn active_key(&self) -> Result<KeyId, Error> {
+        Ok(self.client.key_ring().await?.active())
+    }
+
+    async fn hash_under(&self, key_id: KeyId, password: &[u8]) -> Result<Record, Error> {
+        let costs = self.costs;
+        let start = move |password: &[u8]| Draft::new(password, costs, &mut rand::rng());
+        let draft = self.stretch(password, start).await?;
+        let output = self.client.evaluate(key_id, &draft.tag(), draft.input()).await?;
+        Ok(draft.finish(key_id, &output))
+    }
+
+    async fn check(&self, password: &[u8], record: &Record) -> Result<(), Error> {
+        let (key_id, record) = (record.key_id(), record.clone());
+        let attempt =
+            self.stretch(password, move |password| Attempt::new(password, &record)).await?;
+        let output = self.client.evaluate(key_id, &attempt.tag(), attempt.input()).await?;
+        attempt.finish(&output)
+    }
+
+    async fn stretch<T: Send + 'static>(
+        &self,
+        password: &[u8],
+        work: impl FnOnce(&[u8]) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let core = Arc::clone(&self.cores).acquire_owned().await.expect("it is never closed");
+        let password = Zeroizing::new(password.to_vec());
+        // The thread holds the permit, since it runs on if the caller drops this future.
+        in_background(move || {
+            let _core = core;
+            work(&password)
+        })
+        .await?
+    }
+}
+
+impl Verified {
+    /// The record to store in place of one whose key, costs or inner hash are out of date.
+    pub fn replacement(&self) -> Option<&Record> {
+        self.replacement.as_ref()?.as_ref().ok()
+    }
+
+    /// Why an out-of-date record has no replacement. The login stands, and the next one tries again.
+    pub fn replacement_error(&self) -> Option<&Error> {
+        self.replacement.as_ref()?.as_ref().err()
+    }
+}

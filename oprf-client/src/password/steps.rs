@@ -1,0 +1,106 @@
+//! Making and checking a record, around one evaluation that the caller obtains.
+
+use oprf_core::internal::prf::{self, Field};
+use oprf_core::rand_core::CryptoRng;
+use oprf_core::service::KeyId;
+use oprf_core::{Output, redacted_debug};
+use subtle::ConstantTimeEq;
+use zeroize::{ZeroizeOnDrop, Zeroizing};
+
+use super::inner::{InnerHash, SALT_LEN};
+use super::{Costs, Error, ExistingHash, Record};
+
+pub(super) type Nonce = [u8; 32];
+
+pub(super) fn tag_of(nonce: &Nonce) -> [u8; 32] {
+    prf::hash("record tag", &[nonce.into()])
+}
+
+fn input_of(nonce: &Nonce, digest: &[u8]) -> Zeroizing<Vec<u8>> {
+    prf::frame(&[nonce.into(), Field::new("digest", digest).expect("it has at most 64 bytes")])
+}
+
+/// A record that still lacks the PRF's output on [`tag`](Self::tag) and [`input`](Self::input).
+pub struct Draft {
+    inner: InnerHash,
+    nonce: Nonce,
+    input: Zeroizing<Vec<u8>>,
+}
+
+impl Draft {
+    /// Starts a record for a password. This runs Argon2id, so it blocks.
+    ///
+    /// # Errors
+    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
+    pub fn new(password: &[u8], costs: Costs, rng: &mut impl CryptoRng) -> Result<Self, Error> {
+        let mut salt = [0; SALT_LEN];
+        rng.fill_bytes(&mut salt);
+        let inner = InnerHash::new(costs, &salt);
+        let digest = inner.digest(password)?;
+        Ok(Self::wrap(&ExistingHash { inner, digest }, rng))
+    }
+
+    /// Starts a record that accepts the password of an existing hash.
+    pub fn wrap(hash: &ExistingHash, rng: &mut impl CryptoRng) -> Self {
+        let mut nonce = Nonce::default();
+        rng.fill_bytes(&mut nonce);
+        Self { inner: hash.inner.clone(), nonce, input: input_of(&nonce, &hash.digest) }
+    }
+
+    /// The tag to evaluate under.
+    pub fn tag(&self) -> [u8; 32] {
+        tag_of(&self.nonce)
+    }
+
+    /// The secret input to evaluate.
+    pub fn input(&self) -> &[u8] {
+        &self.input
+    }
+
+    /// Completes the record with the output of the key that `key_id` names.
+    pub fn finish(self, key_id: KeyId, output: &Output) -> Record {
+        Record { key_id, inner: self.inner, nonce: self.nonce, hash: *output.as_bytes() }
+    }
+}
+
+/// A password on its way to being checked against a record.
+pub struct Attempt {
+    record: Record,
+    input: Zeroizing<Vec<u8>>,
+}
+
+impl Attempt {
+    /// Runs the record's inner hash on the password, so it blocks.
+    ///
+    /// # Errors
+    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
+    pub fn new(password: &[u8], record: &Record) -> Result<Self, Error> {
+        let input = input_of(&record.nonce, &record.inner.digest(password)?);
+        Ok(Self { record: record.clone(), input })
+    }
+
+    /// The tag to evaluate under.
+    pub fn tag(&self) -> [u8; 32] {
+        self.record.tag()
+    }
+
+    /// The secret input to evaluate.
+    pub fn input(&self) -> &[u8] {
+        &self.input
+    }
+
+    /// Compares the output of the record's key with the record, in constant time.
+    ///
+    /// # Errors
+    /// [`Error::WrongPassword`] if they differ.
+    pub fn finish(self, output: &Output) -> Result<(), Error> {
+        let matches = output.as_bytes().ct_eq(&self.record.hash);
+        if matches.into() { Ok(()) } else { Err(Error::WrongPassword) }
+    }
+}
+
+impl ZeroizeOnDrop for Draft {}
+impl ZeroizeOnDrop for Attempt {}
+
+redacted_debug!(Draft);
+redacted_debug!(Attempt);

@@ -1,0 +1,310 @@
+//! The record logic, against the plain PRF. The command's tests take it through the service.
+
+use std::convert::Infallible;
+use std::sync::LazyLock;
+
+use oprf_core::rand_core::{TryCryptoRng, TryRng, utils};
+use oprf_core::service::{KeyId, Tenant};
+use oprf_core::{MAX_INPUT_LEN, Output};
+use oprf_server::OprfServer;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use serde_json::Value;
+
+use super::*;
+
+static VECTORS: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(include_str!("../../fixtures/records-v1.json")).unwrap());
+
+fn cases() -> impl Iterator<Item = &'static Value> {
+    VECTORS["cases"].as_array().unwrap().iter()
+}
+
+fn text(case: &str, field: &str) -> &'static str {
+    cases().find(|other| other["name"] == case).unwrap()[field].as_str().unwrap()
+}
+
+fn bytes(value: &Value) -> Vec<u8> {
+    hex::decode(value.as_str().unwrap()).unwrap()
+}
+
+fn key() -> ([u8; 32], Tenant) {
+    (
+        bytes(&VECTORS["seed"]).try_into().unwrap(),
+        VECTORS["tenant"].as_str().unwrap().parse().unwrap(),
+    )
+}
+
+fn key_id() -> KeyId {
+    KeyId::derive(&key().0, &key().1)
+}
+
+fn evaluate(tag: [u8; 32], input: &[u8]) -> Output {
+    let (seed, tenant) = key();
+    OprfServer::new_from_seed(&seed).evaluate(&tenant.prf_tag(&tag).unwrap(), input).unwrap()
+}
+
+fn finish(draft: Draft) -> String {
+    let output = evaluate(draft.tag(), draft.input());
+    draft.finish(key_id(), &output).to_string()
+}
+
+fn cheap() -> Costs {
+    Costs::new(8, 1, 1).unwrap()
+}
+
+fn hash(password: &[u8]) -> String {
+    finish(Draft::new(password, cheap(), &mut rand::rng()).unwrap())
+}
+
+/// Panics on any result but a match or a mismatch.
+fn accepts(record: &str, password: impl AsRef<[u8]>) -> bool {
+    let attempt = Attempt::new(password.as_ref(), &record.parse().unwrap()).unwrap();
+    let output = evaluate(attempt.tag(), attempt.input());
+    attempt
+        .finish(&output)
+        .inspect_err(|error| assert!(matches!(error, Error::WrongPassword)))
+        .is_ok()
+}
+
+/// Yields a vector's salt and nonce.
+struct Replay(Vec<u8>);
+
+impl TryRng for Replay {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        utils::next_word_via_fill(self)
+    }
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        utils::next_word_via_fill(self)
+    }
+
+    fn try_fill_bytes(&mut self, out: &mut [u8]) -> Result<(), Infallible> {
+        out.copy_from_slice(self.0.drain(..out.len()).as_slice());
+        Ok(())
+    }
+}
+
+impl TryCryptoRng for Replay {}
+
+#[test]
+fn the_vectors_are_made_and_verified() {
+    assert_eq!(cases().count(), 9);
+    for case in cases() {
+        let (password, nonce) = (bytes(&case["password"]), bytes(&case["nonce"]));
+        let record = case["record"].as_str().unwrap();
+        let draft = match case["existing"].as_str() {
+            Some(hash) => Draft::wrap(&hash.parse().unwrap(), &mut Replay(nonce)),
+            None => {
+                let costs = record.parse::<Record>().unwrap().costs().unwrap();
+                Draft::new(&password, costs, &mut Replay([bytes(&case["salt"]), nonce].concat()))
+                    .unwrap()
+            }
+        };
+        assert_eq!(draft.tag().to_vec(), bytes(&case["tag"]), "{}", case["name"]);
+        assert!(draft.input().ends_with(&bytes(&case["digest"])), "{}", case["name"]);
+        assert_eq!(finish(draft), record);
+        assert!(accepts(record, &password), "{}", case["name"]);
+        assert!(!accepts(record, [b"x", &password[..]].concat()), "{}", case["name"]);
+    }
+}
+
+#[test]
+fn each_record_has_its_own_salt_and_tag() {
+    let [first, second] = [hash(b"pw"), hash(b"pw")].map(|text| text.parse::<Record>().unwrap());
+    assert_ne!(first.tag(), second.tag());
+    assert_ne!(first.inner.salt(), second.inner.salt());
+}
+
+#[test]
+fn the_longest_record_fits_its_column() {
+    let longest = text("argon2d with the longest salt and digest", "record")
+        .replace("argon2d", "argon2id")
+        .replace("m=64,t=1,p=1", "m=100000,t=10,p=255");
+    assert_eq!(longest.parse::<Record>().unwrap().to_string(), longest);
+    assert!(longest.len() <= Record::MAX_LEN);
+}
+
+#[test]
+fn new_records_normalise_and_wrapped_ones_do_not() {
+    let (composed, decomposed) = ("caf\u{e9}", "cafe\u{301}");
+    assert!(accepts(&hash(composed.as_bytes()), decomposed));
+    assert!(accepts(text("decomposed text", "record"), composed));
+    assert!(!accepts(text("argon2id", "record"), composed));
+    assert!(!accepts(text("bcrypt of decomposed text", "record"), composed));
+    assert_ne!(evaluate([0; 32], composed.as_bytes()), evaluate([0; 32], decomposed.as_bytes()));
+}
+
+#[test]
+fn every_byte_of_a_long_or_odd_password_counts() {
+    let mut long: Vec<u8> = (0..=255).cycle().take(MAX_INPUT_LEN).collect();
+    let record = hash(&long);
+    assert!(accepts(&record, &long));
+    *long.last_mut().unwrap() ^= 1;
+    assert!(!accepts(&record, &long));
+
+    let passwords: [&[u8]; 7] = [b"", b"\0", b"pw", b"pw ", b"pw\0", b"pw\xff", b"pw\xfe"];
+    for hashed in passwords {
+        let record = hash(hashed);
+        assert!(passwords.iter().all(|typed| accepts(&record, typed) == (*typed == hashed)));
+    }
+}
+
+#[test]
+fn one_limit_holds_for_every_kind_of_record() {
+    let too_long = vec![b'a'; MAX_INPUT_LEN + 1];
+    assert!(matches!(
+        Draft::new(&too_long, cheap(), &mut rand::rng()),
+        Err(Error::PasswordTooLong)
+    ));
+    for case in cases() {
+        let record = case["record"].as_str().unwrap().parse().unwrap();
+        assert!(matches!(Attempt::new(&too_long, &record), Err(Error::PasswordTooLong)));
+    }
+}
+
+#[test]
+fn wrapped_bcrypt_keeps_its_72_bytes_until_replaced() {
+    let (record, password) = (text("bcrypt of 80 bytes", "record"), "0123456789".repeat(8));
+    assert!(accepts(record, &password[..72]));
+    assert!(!accepts(record, &password[..71]));
+    assert!(!accepts(&hash(password.as_bytes()), &password[..72]));
+}
+
+#[test]
+fn a_nul_neither_ends_nor_repeats_a_bcrypt_password() {
+    for typed in ["pw\0", "pw\0x", "pw\0pw"] {
+        assert!(!accepts(text("bcrypt", "record"), typed), "{typed:?}");
+    }
+    let hash = bcrypt::hash_with_salt("a\0b", 4, [1; 16]).unwrap().to_string();
+    let record = finish(Draft::wrap(&hash.parse().unwrap(), &mut rand::rng()));
+    assert!(accepts(&record, "a\0b"));
+    assert!(!accepts(&record, "a"));
+}
+
+#[test]
+fn prefixes_and_extra_bytes_are_bad_records() {
+    for record in cases().map(|case| case["record"].as_str().unwrap()) {
+        for end in 0..record.len() {
+            assert!(record[..end].parse::<Record>().is_err(), "{}", &record[..end]);
+        }
+        for extra in '\0'..='\u{ff}' {
+            assert!(format!("{record}{extra}").parse::<Record>().is_err(), "{extra:?}");
+        }
+    }
+}
+
+#[test]
+fn damaged_strings_never_panic_or_match() {
+    let mut rng = StdRng::seed_from_u64(1);
+    let damage = |text: &str, rng: &mut StdRng| {
+        let mut text = text.to_owned();
+        let at = rng.random_range(0..text.len());
+        let new = ["", "$", ",", "=", "0", "A", "\u{e9}", "-1", "+"][rng.random_range(..9_usize)];
+        text.replace_range(at..at + rng.random_range(0..=1), new);
+        text
+    };
+    for (case, password) in [("argon2i without a version", "hunter2"), ("bcrypt", "pw")] {
+        let original = text(case, "record");
+        for _ in 0..300 {
+            let _ = damage(text(case, "existing"), &mut rng).parse::<ExistingHash>();
+            let damaged = damage(original, &mut rng);
+            // Another key id is the server's to refuse.
+            if damaged.parse::<Record>().is_ok_and(|record| record.key_id() == key_id()) {
+                assert_eq!(accepts(&damaged, password), damaged == original, "{damaged}");
+            }
+        }
+    }
+}
+
+#[test]
+fn bad_records_name_their_fault() {
+    let record = text("default costs", "record");
+    let fault = |from, to| record.replace(from, to).parse::<Record>().unwrap_err();
+    assert!(matches!(fault("m=19456", "m=4294967295"), FormatError::Costs(_)));
+    assert!(matches!(fault("t=2", "t=4294967295"), FormatError::Costs(_)));
+    assert_eq!(fault("l=32", "l=4294967295"), FormatError::Damaged("digest length"));
+    assert_eq!(fault("m=19456", "m=18446744073709551615"), FormatError::Damaged("list of costs"));
+    for (from, to) in
+        [("n=nfc", "n=nfkc"), ("p=1", "p=1,p=2"), ("p=1", "p=1,x=1"), ("t=2,p=1", "p=1,t=2")]
+    {
+        assert_eq!(fault(from, to), FormatError::Damaged("list of parameters"), "{to}");
+    }
+    assert_eq!("$dmoprf$v=2$anything".parse::<Record>().unwrap_err(), FormatError::NewerVersion(2));
+    assert_eq!(text("bcrypt", "existing").parse::<Record>().unwrap_err(), FormatError::NotWrapped);
+    let costly = text("bcrypt", "record").replace("c=4", "c=31");
+    assert_eq!(costly.parse::<Record>().unwrap_err(), FormatError::BcryptCost(31));
+}
+
+#[test]
+fn hashes_are_read_as_frameworks_store_them() {
+    let (argon2, bcrypt) = (text("argon2id", "existing"), text("bcrypt", "existing"));
+    for (hash, password) in [
+        (format!("argon2{argon2}"), "cafe\u{301}"),
+        (argon2.replace("t=2,p=1", "p=1,t=2"), "cafe\u{301}"),
+        (format!("bcrypt${bcrypt}"), "pw"),
+        (format!("{{bcrypt}}{bcrypt}"), "pw"),
+    ] {
+        assert!(accepts(&finish(Draft::wrap(&hash.parse().unwrap(), &mut rand::rng())), password));
+    }
+}
+
+#[test]
+fn hashes_that_would_never_verify_are_not_wrapped() {
+    let (argon2, bcrypt) = (text("argon2id", "existing"), text("bcrypt", "existing"));
+    let mut refused = vec![
+        format!("bcrypt_sha256${bcrypt}"),
+        format!("{bcrypt}A"),
+        bcrypt.replace("$2y$", "$2x$"),
+        bcrypt.replace("$04$", "$31$"),
+        argon2.replace("p=1", "p=1,keyid=AAAA"),
+        argon2.replace("m=64", "m=4294967295"),
+        argon2.replace("v=19", "v=20"),
+    ];
+    refused.extend((0..bcrypt.len()).map(|end| bcrypt[..end].to_owned()));
+    for hash in refused {
+        assert!(hash.parse::<ExistingHash>().is_err(), "{hash}");
+    }
+}
+
+#[test]
+fn a_record_is_current_only_with_the_active_key_and_costs() {
+    let record: Record = text("default costs", "record").parse().unwrap();
+    assert!(record.is_current(key_id(), Costs::default()));
+    assert!(!record.is_current(key_id(), cheap()));
+    assert!(!record.is_current([0; 8].into(), Costs::default()));
+    let wrapped: Record = text("argon2id", "record").parse().unwrap();
+    assert!(!wrapped.is_current(key_id(), Costs::new(64, 2, 1).unwrap()));
+}
+
+#[test]
+fn a_dummy_has_one_tag_for_each_name_and_secret() {
+    let dummy =
+        |secret, name: &str| Record::dummy(&[secret; 32], name.as_bytes(), key_id(), cheap());
+    assert_eq!(dummy(7, "nobody").tag().to_vec(), bytes(&VECTORS["dummy"]["tag"]));
+    assert_ne!(dummy(7, "nobody").tag(), dummy(8, "nobody").tag());
+    assert_ne!(dummy(7, "nobody").tag(), dummy(7, &"n".repeat(70_000)).tag());
+    assert!(!accepts(&dummy(7, "nobody").to_string(), ""));
+}
+
+#[test]
+fn serde_uses_the_phc_string() {
+    let json = Value::from(text("bcrypt", "record"));
+    let record: Record = serde_json::from_value(json.clone()).unwrap();
+    assert_eq!(serde_json::to_value(record).unwrap(), json);
+}
+
+#[test]
+fn debug_shows_no_secret() {
+    let hash: ExistingHash = text("bcrypt", "existing").parse().unwrap();
+    let record: Record = text("bcrypt", "record").parse().unwrap();
+    let (draft, attempt) =
+        (Draft::wrap(&hash, &mut rand::rng()), Attempt::new(b"pw", &record).unwrap());
+    assert_eq!(
+        format!("{hash:?} {draft:?} {attempt:?} {record:?}"),
+        "ExistingHash([redacted]) Draft([redacted]) Attempt([redacted]) Record { \
+         key_id: KeyId(3a4ac1eaa7bcabb1), inner: \"h=bcrypt,hv=2y,c=4,l=23,n=none\", .. }"
+    );
+}

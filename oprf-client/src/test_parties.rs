@@ -1,0 +1,22 @@
+//! One client with its loaded key, shared by the tests that need a real blind evaluation.
+
+use std::sync::LazyLock;
+
+use oprf_server::{LoadedKey, OprfServer, TrustClients, VerifiedKey, VerifiedRequest};
+
+use crate::{NoProof, OprfClient, Request, Response};
+
+pub(crate) static CLIENT: LazyLock<OprfClient> =
+    LazyLock::new(|| OprfClient::new_from_seed(&[9; 32]));
+
+static KEY: LazyLock<LoadedKey> = LazyLock::new(|| {
+    let key = CLIENT.evaluation_key(&NoProof, &mut rand::rng()).unwrap();
+    VerifiedKey::new(key, &TrustClients).unwrap().load()
+});
+
+/// Evaluates every input of `request` under `tag`.
+pub(crate) fn blind_evaluate(seed: &[u8; 32], tag: &[u8], request: &Request) -> Response {
+    let tags = vec![tag; request.input_count()];
+    let request = VerifiedRequest::new(request.clone(), &KEY, &tags, b"", &TrustClients).unwrap();
+    OprfServer::new_from_seed(seed).blind_evaluate(&KEY, &request, &mut rand::rng()).unwrap()
+}

@@ -1,0 +1,40 @@
+//! Publishing a tag's checkpoints. Their inputs are fixed, so this is no guess and is not charged.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use oprf_core::service::wire::Code;
+use oprf_core::service::{Checkpoints, KeyId, MAX_TAG_LEN};
+use tokio::time::Instant;
+
+use crate::service::caller::Caller;
+use crate::service::refused::{Refused, or_busy};
+use crate::service::shared::Shared;
+
+const KEY_ID_LEN: usize = 8;
+
+/// The body is the key's id, then the tag.
+pub(super) async fn handle(
+    State(shared): State<Arc<Shared>>,
+    Caller { client, body }: Caller,
+) -> Result<Vec<u8>, Refused> {
+    let bytes = body.read(KEY_ID_LEN + MAX_TAG_LEN).await?;
+    let Some((&key_id, tag)) = bytes.split_first_chunk::<KEY_ID_LEN>() else {
+        return Err(Refused::new(Code::Malformed, "the body is a key id of 8 bytes, then a tag"));
+    };
+    let (key_id, tag) = (KeyId::from(key_id), tag.to_vec());
+    let key = shared.key_for(&client, key_id).await?.for_tenant(&client.tenant);
+    let prf_tag = client.tenant.prf_tag(&tag)?;
+
+    let place = shared.places.clone().try_acquire_owned();
+    let place = place.map_err(|_| Refused::busy("its queue is full"))?;
+    let turn =
+        or_busy(Instant::now() + shared.options.queue_timeout, shared.workers.turn(1)).await?;
+    turn.run(move |_| {
+        let _place = place;
+        let evaluate = |input: &[u8]| key.server.evaluate(&prf_tag, input);
+        let identity = shared.folder.signer.seed();
+        Ok(Checkpoints::publish(identity, &client.tenant, key_id, &tag, evaluate)?.to_bytes())
+    })
+    .await
+}
