@@ -14,12 +14,18 @@ pub(crate) struct Failure {
 
 #[derive(Clone, Copy, Debug)]
 enum Status {
+    WrongPassword = 1,
     BadInput = 2,
     Throttled = 3,
     Other = 4,
 }
 
 impl Failure {
+    /// The server answered, and the password does not match. Nothing else has this status.
+    pub(crate) fn wrong_password(error: impl Into<anyhow::Error>) -> Self {
+        Self { status: Status::WrongPassword, error: error.into() }
+    }
+
     /// The user's arguments or input are at fault.
     pub(crate) fn bad_input(error: impl Into<anyhow::Error>) -> Self {
         Self { status: Status::BadInput, error: error.into() }

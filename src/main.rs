@@ -5,6 +5,7 @@ mod client;
 mod completions;
 mod demo;
 mod failure;
+mod password;
 mod progress;
 mod runtime;
 mod secret;
@@ -37,6 +38,9 @@ enum Command {
     /// Enrol with a server, and evaluate through it
     #[command(subcommand)]
     Client(client::ClientCommand),
+    /// Make, check and migrate password records
+    #[command(subcommand)]
+    Password(password::PasswordCommand),
     /// Print a shell's completion script
     Completions(completions::CompletionsArgs),
 }
@@ -54,6 +58,7 @@ fn run(command: Command) -> Outcome {
         Command::Bench(args) => bench::run(&args),
         Command::Server(command) => server::run(command),
         Command::Client(command) => client::run(command),
+        Command::Password(command) => password::run(command),
         Command::Completions(args) => completions::run(&args),
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use clap::Args;
 use oprf_client::http::KeyId;
 
-use super::{ClientArgs, failure};
+use super::{ClientArgs, checked, failure};
 use crate::failure::Outcome;
 use crate::secret::SecretArgs;
 use crate::tag::TagArgs;
@@ -19,6 +19,12 @@ pub(crate) struct EvalArgs {
     /// The PRF key, as `client keys` lists it [default: the one that was active at enrolment]
     #[arg(long, value_name = "ID")]
     key_id: Option<KeyId>,
+    /// Hide N known answers in the request, and refuse the result if any is wrong
+    ///
+    /// A spot check against a wrong key, a fault or tampering. The answers are pinned in the
+    /// client's folder on first use. Each takes one evaluation, and counts against the tag's rate.
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    checkpoints: u8,
     #[command(flatten)]
     secret: SecretArgs,
 }
@@ -27,6 +33,9 @@ pub(super) async fn run(args: EvalArgs) -> Outcome {
     let (tag, client) = (args.tag.bytes()?, args.client.open()?);
     let key_id = args.key_id.unwrap_or(client.key_id());
     let input = args.secret.read("Input")?;
-    let output = client.evaluate(key_id, &tag, &input).await.map_err(failure)?;
+    let output = match args.checkpoints {
+        0 => client.evaluate(key_id, &tag, &input).await.map_err(failure)?,
+        count => checked::evaluate(client, &args.client.dir, key_id, &tag, &input, count).await?,
+    };
     Ok(writeln!(std::io::stdout(), "{}", hex::encode(output.as_bytes()))?)
 }

@@ -1,5 +1,6 @@
 //! `client`: enrolling with a server, and evaluating through it.
 
+mod checked;
 mod eval;
 mod init;
 

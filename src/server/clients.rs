@@ -73,7 +73,7 @@ pub(super) async fn revoke(args: RevokeArgs) -> Outcome {
 }
 
 /// Refuses a mistyped name, for which a command would do nothing and seem to succeed.
-pub(super) async fn check_tenant(folder: &ServerFolder, tenant: &Tenant) -> Outcome {
+pub(crate) async fn check_tenant(folder: &ServerFolder, tenant: &Tenant) -> Outcome {
     if folder.tenants().await.map_err(failure)?.contains(tenant) {
         return Ok(());
     }

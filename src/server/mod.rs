@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use oprf_server::service::{Error, ErrorKind, ServerFolder};
 
+pub(crate) use self::clients::check_tenant;
 pub(crate) use self::run::parse_time;
 use crate::failure::{Failure, Outcome};
 use crate::runtime::block_on;

@@ -1,7 +1,8 @@
 //! `server unlock`.
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use clap::{ArgGroup, Args};
+use oprf_client::password::Record;
 use oprf_server::service::{ServerFolder, Tenant};
 
 use super::{FolderArgs, clients, failure};
@@ -13,6 +14,18 @@ use crate::tag::tag_bytes;
 pub(crate) struct UnlockArgs {
     #[command(flatten)]
     folder: FolderArgs,
+    /// The password record to unlock, in single quotes
+    #[arg(group = "what", conflicts_with = "tenant")]
+    record: Option<String>,
+    /// The same as RECORD
+    #[arg(
+        long = "record",
+        value_name = "RECORD",
+        group = "what",
+        conflicts_with = "tenant",
+        hide = true
+    )]
+    record_option: Option<String>,
     /// The tag's tenant [default: the only one]
     #[arg(long, value_name = "NAME", conflicts_with = "client")]
     tenant: Option<Tenant>,
@@ -31,6 +44,9 @@ pub(super) async fn run(args: UnlockArgs) -> Outcome {
     let folder = args.folder.open().await?;
     let forgiven = if let Some(client) = &args.client {
         folder.unlock_client(clients::find(&folder, client).await?).await
+    } else if let Some(record) = args.record.or(args.record_option) {
+        let record: Record = record.parse().context("bad record").map_err(Failure::bad_input)?;
+        folder.unlock(&owner(&folder, &record).await?, &record.tag()).await
     } else {
         let tag = tag_bytes(args.tag.as_deref(), args.tag_hex.as_deref())?;
         folder.unlock(&tenant(&folder, args.tenant).await?, &tag).await
@@ -50,4 +66,12 @@ async fn tenant(folder: &ServerFolder, named: Option<Tenant>) -> Outcome<Tenant>
         Ok([only]) => Ok(only),
         Err(_) => Err(Failure::bad_input(anyhow!("name the tag's tenant with --tenant"))),
     }
+}
+
+/// A key's id differs from tenant to tenant, so it tells whose a record is.
+async fn owner(folder: &ServerFolder, record: &Record) -> Outcome<Tenant> {
+    let (id, keys) = (record.key_id(), folder.keys().await.map_err(failure)?);
+    let mut tenants = folder.tenants().await.map_err(failure)?.into_iter();
+    let owner = tenants.find(|tenant| keys.iter().any(|key| key.id(tenant) == id));
+    Ok(owner.with_context(|| format!("unknown key {id}: the record is from another server"))?)
 }

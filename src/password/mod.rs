@@ -1,0 +1,138 @@
+//! `dmoprf password`: makes, checks and migrates password records.
+
+mod hardener;
+mod meter;
+mod partial;
+mod table;
+mod wrap;
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::anyhow;
+use clap::{Args, Subcommand};
+use oprf_client::password::{Costs, Error, Passwords, Record};
+
+use crate::client::{self, ClientArgs};
+use crate::failure::{Failure, Outcome};
+use crate::runtime::block_on;
+use crate::secret::SecretArgs;
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum PasswordCommand {
+    /// Print a record for a password
+    ///
+    /// The password comes from a prompt, or from standard input less one line ending.
+    Hash(HashArgs),
+    /// Check a password against a record
+    ///
+    /// The exit status is 0 for a match, 1 for a wrong password, 2 for a bad record, 3 when
+    /// throttled, and 4 for an unknown key or an outage. After a match, if the record is out of
+    /// date, its replacement is printed: store that in its place. Otherwise nothing is.
+    Verify(VerifyArgs),
+    /// Turn a table of Argon2 or bcrypt hashes into one of records, without the passwords
+    ///
+    /// Only the cells with hashes change. A row that cannot be wrapped is reported and copied as
+    /// it is, and the exit status is then 2. After an interruption, the same command resumes.
+    Wrap(wrap::WrapArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct HashArgs {
+    #[command(flatten)]
+    client: ClientArgs,
+    #[command(flatten)]
+    secret: SecretArgs,
+    #[command(flatten)]
+    costs: CostArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct VerifyArgs {
+    /// The record, in single quotes
+    record: String,
+    #[command(flatten)]
+    common: HashArgs,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Argon2id costs of a new record")]
+struct CostArgs {
+    /// Memory in KiB [default: 19456]
+    #[arg(long, value_name = "KIB")]
+    memory: Option<u32>,
+    /// Passes over the memory [default: 2]
+    #[arg(long, value_name = "N")]
+    passes: Option<u32>,
+    /// Lanes [default: 1]
+    #[arg(long, value_name = "N")]
+    lanes: Option<u32>,
+}
+
+pub(crate) fn run(command: PasswordCommand) -> Outcome {
+    block_on(async {
+        match command {
+            PasswordCommand::Hash(args) => hash(&args).await,
+            PasswordCommand::Verify(args) => verify(&args).await,
+            PasswordCommand::Wrap(args) => wrap::run(&args).await,
+        }
+    })
+}
+
+async fn hash(args: &HashArgs) -> Outcome {
+    let costs = args.costs.or(Costs::default())?;
+    let passwords = Passwords::new(args.client.open()?).with_costs(costs);
+    let password = args.secret.read("Password")?;
+    // A typing error that nobody saw would lock the user out.
+    if io::stdin().is_terminal() && args.secret.read("Again")? != password {
+        return Err(Failure::bad_input(anyhow!("the two passwords differ; try again")));
+    }
+    if password.is_empty() {
+        eprintln!("warning: the password is empty");
+    }
+    let record = passwords.hash(&password).await.map_err(failure)?;
+    Ok(writeln!(io::stdout(), "{record}")?)
+}
+
+async fn verify(VerifyArgs { record: text, common: args }: &VerifyArgs) -> Outcome {
+    let record: Record = text.parse().map_err(|error| failure(Error::BadRecord(error)))?;
+    // Leaving the options out must not weaken a record that was made with them.
+    let work = |costs: Costs| u64::from(costs.memory_kib()) * u64::from(costs.passes());
+    let own = record.costs().filter(|own| work(*own) >= work(Costs::default()));
+    let costs = args.costs.or(own.unwrap_or_default())?;
+    let passwords = Passwords::new(args.client.open()?).with_costs(costs);
+    let password = args.secret.read("Password")?;
+    let verified = passwords.verify(&password, text).await.map_err(failure)?;
+    eprintln!("the password matches");
+    if let Some(replacement) = verified.replacement() {
+        eprintln!("the record is out of date; store this one in its place");
+        writeln!(io::stdout(), "{replacement}")?;
+    }
+    if let Some(error) = verified.replacement_error() {
+        eprintln!("warning: the record is out of date, and no replacement could be made: {error}");
+    }
+    Ok(())
+}
+
+impl CostArgs {
+    fn or(&self, fallback: Costs) -> Outcome<Costs> {
+        Costs::new(
+            self.memory.unwrap_or(fallback.memory_kib()),
+            self.passes.unwrap_or(fallback.passes()),
+            self.lanes.unwrap_or(fallback.lanes()),
+        )
+        .map_err(Failure::bad_input)
+    }
+}
+
+/// Gives an error its exit status.
+pub(crate) fn failure(error: Error) -> Failure {
+    match error {
+        Error::WrongPassword => Failure::wrong_password(error),
+        Error::PasswordTooLong | Error::BadRecord(_) => Failure::bad_input(error),
+        Error::UnknownKey(error)
+        | Error::Throttled(error)
+        | Error::Unavailable(error)
+        | Error::Service(error) => client::failure(error),
+        _ => error.into(),
+    }
+}

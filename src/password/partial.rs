@@ -1,0 +1,160 @@
+//! An output file that survives a kill, and gets its name only when it is whole.
+//!
+//! Rows go to `OUT.partial`. After each batch is on disk, `OUT.progress` is replaced to say how
+//! far that file is good. Whatever lies beyond is cut off when the job resumes.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use oprf_core::service::{KeyId, KeyRing, KeyState};
+use serde::{Deserialize, Serialize};
+
+use super::table::Layout;
+use crate::failure::{Failure, Outcome};
+
+const FORMAT: u32 = 1;
+
+/// What must stay the same for a job to resume.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Job {
+    pub(super) input_sha256: String,
+    pub(super) layout: Layout,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    format: u32,
+    job: Job,
+    /// The active key when the job began. It tells one server and tenant from another.
+    key_id: KeyId,
+    rows: u64,
+    bytes: u64,
+}
+
+pub(super) struct PartialOutput {
+    path: PathBuf,
+    file: File,
+    journal: Journal,
+}
+
+impl PartialOutput {
+    /// Starts the output, or takes up what an earlier run of the same job left.
+    pub(super) fn open(path: &Path, job: Job, keys: &KeyRing) -> Outcome<Self> {
+        refuse_existing(path)?;
+        let partial = beside(path, "partial");
+        let saved = if partial.exists() { read_journal(path)? } else { None };
+        let file = private_file().open(&partial).map_err(|error| {
+            Failure::bad_input(anyhow!("cannot write {}: {error}", partial.display()))
+        })?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                return Err(anyhow!("another run is writing {}", partial.display()).into());
+            }
+            result => result.with_context(|| format!("cannot lock {}", partial.display()))?,
+        }
+        let length = file.metadata()?.len();
+        let journal = match saved {
+            None if length > 0 => return Err(cannot_resume(path, "has no note of its progress")),
+            Some(saved) if saved.rows > 0 => check_resumable(path, saved, &job, keys, length)?,
+            _ => Journal { format: FORMAT, job, key_id: keys.active(), rows: 0, bytes: 0 },
+        };
+        let mut output = Self { path: path.to_owned(), file, journal };
+        output.file.set_len(output.journal.bytes)?;
+        output.file.seek(SeekFrom::End(0))?;
+        output.append(&[], 0)?;
+        Ok(output)
+    }
+
+    /// How many rows of the input are done.
+    pub(super) fn rows(&self) -> u64 {
+        self.journal.rows
+    }
+
+    pub(super) fn append(&mut self, bytes: &[u8], rows: u64) -> Outcome {
+        self.journal.rows += rows;
+        self.journal.bytes += bytes.len() as u64;
+        let mut write = || -> io::Result<()> {
+            self.file.write_all(bytes)?;
+            self.file.sync_data()?;
+            let next = beside(&self.path, "progress.new");
+            let mut note = private_file().truncate(true).open(&next)?;
+            note.write_all(&serde_json::to_vec(&self.journal)?)?;
+            note.sync_data()?;
+            fs::rename(next, beside(&self.path, "progress"))
+        };
+        Ok(write().with_context(|| format!("cannot write {}.partial", self.path.display()))?)
+    }
+
+    pub(super) fn finish(self) -> Outcome {
+        refuse_existing(&self.path)?;
+        fs::rename(beside(&self.path, "partial"), &self.path)
+            .and_then(|()| fs::remove_file(beside(&self.path, "progress")))
+            .with_context(|| format!("cannot complete {}", self.path.display()))?;
+        Ok(())
+    }
+}
+
+pub(super) fn refuse_existing(path: &Path) -> Outcome {
+    if path.symlink_metadata().is_ok() {
+        let path = path.display();
+        return Err(Failure::bad_input(anyhow!(
+            "{path} exists; move it, or choose another --output"
+        )));
+    }
+    Ok(())
+}
+
+fn read_journal(path: &Path) -> Outcome<Option<Journal>> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let bytes = match fs::read(beside(path, "progress")) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        result => result.with_context(|| format!("cannot read {}.progress", path.display()))?,
+    };
+    if serde_json::from_slice(&bytes).is_ok_and(|note: Versioned| note.format > FORMAT) {
+        return Err(cannot_resume(path, "comes from a newer version of dmoprf"));
+    }
+    serde_json::from_slice(&bytes)
+        .map(Some)
+        .map_err(|_| cannot_resume(path, "has a damaged note of its progress"))
+}
+
+fn check_resumable(
+    path: &Path,
+    saved: Journal,
+    job: &Job,
+    keys: &KeyRing,
+    length: u64,
+) -> Outcome<Journal> {
+    let obstacle = if saved.job != *job {
+        "was made from another table or column"
+    } else if keys.state(saved.key_id).is_none_or(|state| state == KeyState::Retired) {
+        "was made for another server or tenant, or under a key that is now retired"
+    } else if length < saved.bytes {
+        "was cut short"
+    } else {
+        return Ok(saved);
+    };
+    Err(cannot_resume(path, obstacle))
+}
+
+fn cannot_resume(path: &Path, obstacle: &str) -> Failure {
+    let partial = beside(path, "partial");
+    Failure::bad_input(anyhow!("{} {obstacle}; delete it to start afresh", partial.display()))
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    path.with_added_extension(suffix)
+}
+
+fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
