@@ -2,4 +2,6 @@
 
 mod bench;
 mod demo;
+mod password;
+mod service;
 mod support;

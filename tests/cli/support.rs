@@ -37,7 +37,12 @@ pub(crate) fn command(args: &[impl AsRef<OsStr>]) -> Command {
 
 /// Runs the command to its end, with `stdin` as its standard input.
 pub(crate) fn dmoprf(args: &[impl AsRef<OsStr>], stdin: impl AsRef<[u8]>) -> Run {
-    let mut child = command(args)
+    finish(command(args), stdin)
+}
+
+/// The same for any program.
+pub(crate) fn finish(mut command: Command, stdin: impl AsRef<[u8]>) -> Run {
+    let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

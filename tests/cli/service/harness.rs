@@ -141,7 +141,10 @@ impl Server {
     /// A metric's value, by its name after `dmoprf_` with any labels. 0 if it is absent.
     pub(crate) fn metric(&self, name: &str) -> u64 {
         let (metrics, prefix) = (self.get("/metrics"), format!("dmoprf_{name} "));
-        metrics.lines().find_map(|line| line.strip_prefix(&prefix)).map_or(0, |n| n.parse().unwrap())
+        metrics
+            .lines()
+            .find_map(|line| line.strip_prefix(&prefix))
+            .map_or(0, |n| n.parse().unwrap())
     }
 
     fn log_path(&self) -> std::path::PathBuf {

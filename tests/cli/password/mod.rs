@@ -1,0 +1,48 @@
+//! Password records, checkpoints and the examples, with real servers.
+
+mod checkpoints;
+mod examples;
+mod records;
+mod wrap;
+
+use oprf_client::password::{Attempt, Costs, Draft, Record};
+use oprf_server::service::{ServerFolder, TenantKey};
+
+use crate::service::harness::{Client, Server, block_on};
+use crate::support::Run;
+
+const TENANT: &str = "shop";
+
+/// A running server with these further options, and its client.
+fn deployment(options: &[&str]) -> (Server, Client) {
+    let server = Server::start(&[&["--trust-clients"], options].concat());
+    let client = server.enrol_unproved(TENANT);
+    (server, client)
+}
+
+fn verify(server: &Server, client: &Client, record: &str, password: impl AsRef<[u8]>) -> Run {
+    client.run(server, &["password", "verify", record], password)
+}
+
+fn active_key(server: &Server) -> TenantKey {
+    block_on(async {
+        let folder = ServerFolder::open(&server.dir).await.unwrap();
+        folder.key(&TENANT.parse().unwrap(), None).await.unwrap()
+    })
+}
+
+/// A record made beside the key, which takes no oblivious evaluation.
+fn plain_record(server: &Server, password: &str, costs: Costs) -> String {
+    let draft = Draft::new(password.as_bytes(), costs, &mut rand::rng()).unwrap();
+    let key = active_key(server);
+    let output = key.evaluate(&draft.tag(), draft.input()).unwrap();
+    draft.finish(key.id(), &output).to_string()
+}
+
+/// Whether a record is under `key` and matches, found with the plain PRF.
+fn plainly_accepts(key: &TenantKey, record: &str, password: &str) -> bool {
+    let record: Record = record.parse().unwrap();
+    let attempt = Attempt::new(password.as_bytes(), &record).unwrap();
+    let output = key.evaluate(&attempt.tag(), attempt.input()).unwrap();
+    record.key_id() == key.id() && attempt.finish(&output).is_ok()
+}

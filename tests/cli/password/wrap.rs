@@ -1,0 +1,187 @@
+//! `password wrap`, in both of its forms.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::{TENANT, active_key, deployment, plainly_accepts, verify};
+use crate::service::harness::Server;
+use crate::support::{Run, command, dmoprf};
+
+/// htpasswd's hash of `pw`.
+const BCRYPT: &str = "$2y$04$qvovkXt73XK3V5tCJCKnWeI0zlnh4z5RJ7OUqTUgp/Ik2BrOe.wiS";
+
+/// Writes a table, and gives its path and one for the output.
+fn files(server: &Server, table: &str) -> (String, String) {
+    let input = server.new_path();
+    fs::write(&input, table).unwrap();
+    (input, server.new_path())
+}
+
+fn beside_key<'a>(
+    server: &'a Server,
+    tenant: &'a str,
+    input: &'a str,
+    output: &'a str,
+) -> [&'a str; 9] {
+    ["password", "wrap", "--server-dir", &server.dir, "--tenant", tenant, input, "--output", output]
+}
+
+fn wrap(server: &Server, input: &str, output: &str) -> Run {
+    dmoprf(&beside_key(server, TENANT, input, output), "")
+}
+
+/// A server that is not running, and knows the tenant.
+fn idle_server() -> Server {
+    let server = Server::init(&[]);
+    server.invite(TENANT);
+    server
+}
+
+/// The rows below the header, as another CSV reader sees them.
+fn read(path: &str) -> Vec<(String, String)> {
+    csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
+}
+
+/// What another program prints for a password, if it is installed.
+fn foreign_hash(words: &str, password: &str) -> Option<String> {
+    let mut words = words.split(' ');
+    let mut program = Command::new(words.next().unwrap());
+    let mut child =
+        program.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
+    child.stdin.take().unwrap().write_all(password.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success());
+    Some(String::from_utf8(output.stdout).unwrap().trim().trim_start_matches("user:").to_owned())
+}
+
+#[test]
+fn hashes_from_other_programs_wrap_and_verify() {
+    let long = "0123456789".repeat(8);
+    let sources = [
+        ("argon2 somesalt -id -t 2 -k 4096 -p 2 -e", "cafe\u{301}"),
+        ("htpasswd -niB -C 5 user", &long),
+        ("argon2 a-longer-salt -i -t 3 -k 100 -l 16 -v 10 -e", "two words"),
+        ("argon2 somesalt -d -t 1 -k 64 -l 64 -e", "a,\"b\""),
+        ("htpasswd -niB -C 4 user", "\u{1f511}"),
+    ];
+    let hashes = sources.iter().map(|(words, password)| foreign_hash(words, password));
+    let Some(hashes) = hashes.collect::<Option<Vec<_>>>() else {
+        // Past the test harness, which would hide it.
+        return writeln!(std::io::stderr(), "skipped: argon2 or htpasswd is not installed")
+            .unwrap();
+    };
+    let rows: String =
+        hashes.iter().enumerate().map(|(id, hash)| format!("{id},\"{hash}\"\n")).collect();
+    let (server, client) = deployment(&[]);
+    let (input, output) = files(&server, &format!("id,hash\n{rows}"));
+    assert_eq!(wrap(&server, &input, &output).success(), "");
+
+    let (rows, key) = (read(&output), active_key(&server));
+    assert_eq!(rows.len(), sources.len());
+    for ((_, record), (_, password)) in rows.iter().zip(sources) {
+        assert!(plainly_accepts(&key, record, password), "{record}");
+        assert!(!plainly_accepts(&key, record, &format!("x{password}")), "{record}");
+    }
+    let replacement = |row: usize| verify(&server, &client, &rows[row].1, sources[row].1).success();
+    assert!(plainly_accepts(&key, replacement(0).trim_end(), "caf\u{e9}"));
+    let after_bcrypt = replacement(1);
+    assert!(plainly_accepts(&key, &rows[1].1, &long[..72]));
+    assert!(plainly_accepts(&key, after_bcrypt.trim_end(), &long));
+    assert!(!plainly_accepts(&key, after_bcrypt.trim_end(), &long[..72]));
+}
+
+#[test]
+fn the_oblivious_form_batches_and_resumes_after_throttling() {
+    let (server, client) = deployment(&["--client-rate", "2/h"]);
+    let [a, b] = ["$2a$", "$2b$"].map(|version| BCRYPT.replace("$2y$", version));
+    let (input, output) =
+        files(&server, &format!("id,hash\n1,{a}\n2,hunter2\n3,{b}\n4,{BCRYPT}\n"));
+    let run = || {
+        client.run(&server, &["password", "wrap", &input, "--output", &output, "--batch", "2"], "")
+    };
+    run().fails(3, "4 rows are done; run the same command again");
+    assert!(!Path::new(&output).exists());
+
+    server.admin("unlock", &["--client", &client.http(&server).id().to_string()]).success();
+    let resumed = run();
+    resumed.fails(2, "line 3: bad hash");
+    assert!(
+        resumed.stderr.contains("3 wrapped") && !resumed.stderr.contains("hunter2"),
+        "{resumed:#?}"
+    );
+    assert_eq!(server.metric("evaluations_total"), 3);
+    assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="ok"}"#), 2);
+
+    let mut rows = read(&output);
+    assert_eq!(rows.remove(1), ("2".into(), "hunter2".into()));
+    let key = active_key(&server);
+    assert_eq!(rows.iter().filter(|(_, record)| plainly_accepts(&key, record, "pw")).count(), 3);
+}
+
+#[test]
+fn a_killed_run_resumes_and_only_as_the_same_job() {
+    let server = idle_server();
+    // Nobody reads the reports of the bad rows, so the first run stops among them, a batch in.
+    let (good, bad) = (4200, 10_000);
+    let hash = |id| if (good..good + bad).contains(&id) { "x" } else { BCRYPT };
+    let rows: String = (0..=good + bad).map(|id| format!("{id},{}\n", hash(id))).collect();
+    let table = format!("id,hash\n{rows}");
+    let (input, output) = files(&server, &table);
+    let mut first = command(&beside_key(&server, TENANT, &input, &output))
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut reports = BufReader::new(first.stderr.take().unwrap()).lines();
+    let reached = reports.any(|line| line.unwrap().starts_with("line "));
+    let concurrent = wrap(&server, &input, &output);
+    first.kill().unwrap();
+    first.wait().unwrap();
+    assert!(reached);
+    concurrent.fails(4, "another run is writing");
+
+    let (partial, progress) = (format!("{output}.partial"), format!("{output}.progress"));
+    let (done, note) =
+        (fs::read_to_string(&partial).unwrap(), fs::read_to_string(&progress).unwrap());
+    server.invite("blog");
+    dmoprf(&beside_key(&server, "blog", &input, &output), "").fails(2, "another server or tenant");
+    for (path, changed, original, cause) in [
+        (&input, &table.replacen("\n0,", "\n9,", 1)[..], &table, "another table"),
+        (&partial, &done[..done.len() - 1], &done, "cut short"),
+        (&progress, &note[..note.len() - 1], &note, "damaged"),
+        (&progress, r#"{"format":2}"#, &note, "newer version"),
+    ] {
+        fs::write(path, changed).unwrap();
+        wrap(&server, &input, &output).fails(2, cause);
+        fs::write(path, original).unwrap();
+    }
+
+    fs::write(&partial, format!("{done}4096,\"$dmoprf$v=1$half a row")).unwrap();
+    wrap(&server, &input, &output).fails(2, "4201 wrapped, 0 already records, 10000 bad");
+    assert!(done.lines().count() > 4000 && fs::read_to_string(&output).unwrap().starts_with(&done));
+    let (rows, key) = (read(&output), active_key(&server));
+    assert!(rows.iter().map(|(id, _)| id.parse::<usize>().unwrap()).eq(0..=good + bad));
+    assert!([0, 4095, 4096, good + bad].iter().all(|id| plainly_accepts(&key, &rows[*id].1, "pw")));
+    assert!(!Path::new(&partial).exists() && !Path::new(&progress).exists());
+}
+
+#[test]
+fn the_output_is_private_overwrites_nothing_and_can_be_wrapped_again() {
+    let server = idle_server();
+    let (input, output) = files(&server, &format!("id,hash\n1,{BCRYPT}\n"));
+    dmoprf(&beside_key(&server, "shopp", &input, &output), "").fails(2, "unknown tenant");
+    wrap(&server, &server.new_path(), &output).fails(2, "cannot wrap");
+    wrap(&server, &input, &input).fails(2, "exists");
+    wrap(&server, &input, &output).success();
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(&output).unwrap()) & 0o777,
+        0o600
+    );
+
+    let again = server.new_path();
+    wrap(&server, &output, &again).success();
+    assert_eq!(read(&again), read(&output));
+    assert_eq!(read(&input)[0].1, BCRYPT);
+}
