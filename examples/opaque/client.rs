@@ -5,9 +5,8 @@ use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use oprf_client::OprfClient;
 use oprf_client::opaque::{HybridClient, LoginResponse, RegistrationResponse};
-use oprf_zk::Ligero;
+use oprf_client::{Ligero, OprfClient};
 use rand::rng;
 use zeroize::Zeroizing;
 

@@ -16,7 +16,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use oprf_core::service::Tenant;
+use oprf_client::opaque::Tenant;
 
 #[derive(Parser)]
 struct Cli {

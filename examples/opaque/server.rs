@@ -7,12 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use oprf_client::opaque::{
-    HybridServer, LoginConfirmation, LoginRequest, Registration, RegistrationRequest,
+    HybridServer, KeyId, LoginConfirmation, LoginRequest, Registration, RegistrationRequest,
 };
-use oprf_core::service::KeyId;
-use oprf_core::{EvaluationKey, Fingerprint, Request, Response};
-use oprf_server::{LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
-use oprf_zk::Ligero;
+use oprf_client::{EvaluationKey, Fingerprint, Request, Response};
+use oprf_server::{Ligero, LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
 use rand::{RngExt, rng};
 
 use crate::io::{self, Channel, KEY_LIMIT, MESSAGE_LIMIT, SEND_KEY, fingerprint};

@@ -2,6 +2,7 @@
 
 mod malformed;
 mod password_input;
+mod passwords;
 mod stage;
 
 use std::io::{self, Write};
@@ -28,6 +29,7 @@ pub(crate) fn run(args: &DemoArgs) -> Outcome {
     let password = password_input::typed_or_sample(args.secret)?;
     block_on(stage::with_server(async |stage| {
         evaluate(stage, &password).await?;
+        passwords::harden(&stage.client, &password).await?;
         malformed::show(stage).await
     }))
 }

@@ -119,6 +119,6 @@ async fn wrap_obliviously(
             return result.map_err(super::failure);
         };
         meter.note(&format!("throttled; waiting {} s", wait.as_secs()));
-        tokio::time::sleep(wait).await;
+        tokio::time::sleep(wait.max(Duration::from_secs(1))).await;
     }
 }

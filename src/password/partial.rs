@@ -44,7 +44,7 @@ impl PartialOutput {
     pub(super) fn open(path: &Path, job: Job, keys: &KeyRing) -> Outcome<Self> {
         refuse_existing(path)?;
         let partial = beside(path, "partial");
-        let saved = if partial.exists() { read_journal(path)? } else { None };
+        let resuming = partial.exists();
         let file = private_file().open(&partial).map_err(|error| {
             Failure::bad_input(anyhow!("cannot write {}: {error}", partial.display()))
         })?;
@@ -54,6 +54,7 @@ impl PartialOutput {
             }
             result => result.with_context(|| format!("cannot lock {}", partial.display()))?,
         }
+        let saved = if resuming { read_journal(path)? } else { None };
         let length = file.metadata()?.len();
         let journal = match saved {
             None if length > 0 => return Err(cannot_resume(path, "has no note of its progress")),

@@ -9,6 +9,9 @@ fn the_demo_shows_equal_outputs_and_keeps_a_piped_password_to_itself() {
     assert_eq!(output("oblivious").len(), 64);
     assert_eq!(output("oblivious"), output("plain PRF"));
     assert!(stdout.contains("refused: the proof was refused"), "{stdout}");
+    for scene in ["right password is accepted", "wrong password is refused", "is throttled"] {
+        assert!(stdout.contains(scene), "{stdout}");
+    }
     assert!(stdout.contains("1,562 B") && !stdout.contains("hunter2"), "{stdout}");
 }
 

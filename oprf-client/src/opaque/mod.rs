@@ -31,6 +31,7 @@ mod suite;
 mod tests;
 
 pub use opaque_ke;
+pub use oprf_core::service::{KeyId, Tenant};
 
 pub use self::client::HybridClient;
 pub use self::error::Error;

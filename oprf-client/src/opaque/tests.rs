@@ -107,6 +107,7 @@ fn stored_states_still_finish() {
         confirmation.to_bytes(),
         saved::<LoginConfirmation>("login_confirmation").to_bytes()
     );
+    assert_eq!(format!("{keys:?}").matches("SecretKey([redacted])").count(), 2);
     assert_eq!(saved::<ServerLogin>("server_login").finish(&confirmation), Ok(keys.session_key));
 
     let register = |password| {

@@ -104,3 +104,24 @@ impl ZeroizeOnDrop for Attempt {}
 
 redacted_debug!(Draft);
 redacted_debug!(Attempt);
+
+#[cfg(test)]
+mod tests {
+    use zeroize::Zeroize;
+
+    use super::*;
+
+    #[test]
+    fn digests_lie_only_in_buffers_that_wipe_on_drop() {
+        fn wiped(secret: &mut (impl Zeroize + ZeroizeOnDrop + AsRef<[u8]>)) -> bool {
+            assert!(!secret.as_ref().is_empty());
+            secret.zeroize();
+            secret.as_ref().is_empty()
+        }
+        let costs = Costs::new(8, 1, 1).unwrap();
+        let record = Record::dummy(&[0; 32], b"", [0; 8].into(), costs);
+        assert!(wiped(&mut record.inner.digest(b"pw").unwrap()));
+        assert!(wiped(&mut Attempt::new(b"pw", &record).unwrap().input));
+        assert!(wiped(&mut Draft::new(b"pw", costs, &mut rand::rng()).unwrap().input));
+    }
+}

@@ -142,7 +142,7 @@ impl Sample {
             })
         };
         find(&|text| text == name)
-            .or_else(|| find(&|text| text.to_lowercase() == name.to_lowercase()))
+            .or_else(|| find(&|text| !text.is_empty() && bare(text) == bare(name)))
     }
 
     /// The rows that could be the header. A title fills one cell only.
@@ -192,7 +192,10 @@ impl Sample {
         };
         let likely =
             headings().find(|(_, text)| HEADER_WORDS.iter().any(|word| text.contains(word)));
-        let header_line = likely.or_else(|| headings().next()).map_or(0, |(line, _)| line);
+        // An htpasswd file has no header, and a heading in any language is unlikely to have digits.
+        let possible =
+            headings().find(|(_, text)| self.delimiter != b':' && !text.contains(char::is_numeric));
+        let header_line = likely.or(possible).map_or(0, |(line, _)| line);
         Layout { delimiter: self.delimiter, column, header_line }
     }
 }
@@ -221,4 +224,9 @@ fn filled(row: &Row) -> usize {
 fn decode(text: &[u8]) -> String {
     str::from_utf8(text)
         .map_or_else(|_| text.iter().copied().map(char::from).collect(), str::to_owned)
+}
+
+/// What "Password Hash" and "password_hash" have in common.
+fn bare(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-".contains(letter), "")
 }

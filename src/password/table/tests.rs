@@ -81,7 +81,15 @@ fn a_table_may_lack_a_header() {
     check(None, "ann:H\nbob:A\n", "ann:R\nbob:R\n", &[]);
     check(None, "\u{feff}H\nA\n", "\u{feff}\"R\"\n\"R\"\n", &[]);
     check(None, "1,$1$md5\n2,H\n", "1,$1$md5\n2,\"R\"\n", &[1]);
+    check(None, "ann:abJnggxhB/yWI\nbob:H\n", "ann:abJnggxhB/yWI\nbob:R\n", &[1]);
+    check(None, "ann,hunter2\nbob,H\n", "ann,hunter2\nbob,\"R\"\n", &[1]);
     check(Some("2"), "H,H\n", "H,\"R\"\n", &[]);
+}
+
+#[test]
+fn a_column_is_named_exactly_or_else_loosely() {
+    check(Some("new_hash"), "old,new hash\nH,H\n", "old,new hash\nH,\"R\"\n", &[]);
+    check(Some("new_hash"), "new hash,new_hash\nH,H\n", "new hash,new_hash\nH,\"R\"\n", &[]);
 }
 
 #[test]

@@ -1,0 +1,50 @@
+//! The demo's password record: a right password, a wrong one, and guessing throttled.
+
+use std::io::{self, Write};
+
+use anyhow::anyhow;
+use oprf_client::http::HttpClient;
+use oprf_client::password::{Error, Passwords};
+
+use super::step;
+use crate::failure::Outcome;
+
+/// More than the demo's server allows.
+const GUESSES: usize = 5;
+
+pub(super) async fn harden(client: &HttpClient, password: &[u8]) -> Outcome {
+    let passwords = Passwords::new(client.clone());
+    let mut stdout = io::stdout();
+    writeln!(stdout)?;
+    let record = metered("password: hash", client, passwords.hash(password)).await??.to_string();
+    writeln!(stdout, "  {record}")?;
+
+    metered("password: verify", client, passwords.verify(password, &record)).await??;
+    writeln!(stdout, "  The right password is accepted.")?;
+
+    let guesses = (1..).map(|number| format!("guess {number}"));
+    for guess in guesses.filter(|guess| guess.as_bytes() != password).take(GUESSES) {
+        let attempt = passwords.verify(guess.as_bytes(), &record);
+        match metered(&format!("password: {guess}"), client, attempt).await? {
+            Err(Error::WrongPassword) => writeln!(stdout, "  A wrong password is refused.")?,
+            Err(Error::Throttled(error)) => {
+                return Ok(writeln!(stdout, "  Guessing is throttled: {error}")?);
+            }
+            Err(error) => return Err(error.into()),
+            Ok(_) => break,
+        }
+    }
+    Err(anyhow!("a guess was accepted or none was throttled, which is a bug; please report it")
+        .into())
+}
+
+/// A step that sends whatever `client` does meanwhile.
+async fn metered<T>(name: &str, client: &HttpClient, work: impl Future<Output = T>) -> Outcome<T> {
+    let sent = || client.traffic()[0] as usize;
+    let before = sent();
+    step(name, async {
+        let result = work.await;
+        Ok((Some(sent() - before), result))
+    })
+    .await
+}
