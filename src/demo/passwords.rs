@@ -16,16 +16,16 @@ pub(super) async fn harden(client: &HttpClient, password: &[u8]) -> Outcome {
     let passwords = Passwords::new(client.clone());
     let mut stdout = io::stdout();
     writeln!(stdout)?;
-    let record = metered("password: hash", client, passwords.hash(password)).await??.to_string();
+    let record = timed("password: hash", passwords.hash(password)).await??.to_string();
     writeln!(stdout, "  {record}")?;
 
-    metered("password: verify", client, passwords.verify(password, &record)).await??;
+    timed("password: verify", passwords.verify(password, &record)).await??;
     writeln!(stdout, "  The right password is accepted.")?;
 
     let guesses = (1..).map(|number| format!("guess {number}"));
     for guess in guesses.filter(|guess| guess.as_bytes() != password).take(GUESSES) {
         let attempt = passwords.verify(guess.as_bytes(), &record);
-        match metered(&format!("password: {guess}"), client, attempt).await? {
+        match timed(&format!("password: {guess}"), attempt).await? {
             Err(Error::WrongPassword) => writeln!(stdout, "  A wrong password is refused.")?,
             Err(Error::Throttled(error)) => {
                 return Ok(writeln!(stdout, "  Guessing is throttled: {error}")?);
@@ -38,13 +38,7 @@ pub(super) async fn harden(client: &HttpClient, password: &[u8]) -> Outcome {
         .into())
 }
 
-/// A step that sends whatever `client` does meanwhile.
-async fn metered<T>(name: &str, client: &HttpClient, work: impl Future<Output = T>) -> Outcome<T> {
-    let sent = || client.traffic()[0] as usize;
-    let before = sent();
-    step(name, async {
-        let result = work.await;
-        Ok((Some(sent() - before), result))
-    })
-    .await
+/// A step whose failure is for the caller to judge.
+async fn timed<T>(name: &str, work: impl Future<Output = T>) -> Outcome<T> {
+    step(name, async { Ok((None, work.await)) }).await
 }
