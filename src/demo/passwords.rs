@@ -27,8 +27,8 @@ pub(super) async fn harden(client: &HttpClient, password: &[u8]) -> Outcome {
         let attempt = passwords.verify(guess.as_bytes(), &record);
         match timed(&format!("password: {guess}"), attempt).await? {
             Err(Error::WrongPassword) => writeln!(stdout, "  A wrong password is refused.")?,
-            Err(Error::Throttled(error)) => {
-                return Ok(writeln!(stdout, "  Guessing is throttled: {error}")?);
+            Err(Error::Throttled(_)) => {
+                return Ok(writeln!(stdout, "  Guessing is throttled: the record has used its rate.")?);
             }
             Err(error) => return Err(error.into()),
             Ok(_) => break,
