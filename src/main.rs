@@ -6,6 +6,7 @@ mod completions;
 mod demo;
 mod estimate;
 mod failure;
+mod password;
 mod progress;
 mod runtime;
 mod secret;
@@ -39,6 +40,9 @@ enum Command {
     /// Enrol with a server, and evaluate through it
     #[command(subcommand)]
     Client(client::ClientCommand),
+    /// Make, check and migrate password records
+    #[command(subcommand)]
+    Password(password::PasswordCommand),
     /// Print a shell's completion script
     Completions(completions::CompletionsArgs),
     /// Work out sizes, noise and security for a parameter set, without making keys
@@ -61,6 +65,7 @@ fn run(command: Command) -> Outcome {
         Command::Bench(args) => bench::run(&args),
         Command::Server(command) => server::run(command),
         Command::Client(command) => client::run(command),
+        Command::Password(command) => password::run(command),
         Command::Completions(args) => completions::run(&args),
         Command::Estimate(args) => estimate::run(&args),
         Command::Transcipher(command) => transcipher::run(command),

@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod estimate;
+mod password;
 mod service;
 mod support;
 mod transcipher;
