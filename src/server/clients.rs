@@ -33,6 +33,9 @@ pub(crate) struct RevokeArgs {
     /// Revoke every client of this tenant, and cancel its unused invitations
     #[arg(long, value_name = "NAME", group = "whom")]
     tenant: Option<Tenant>,
+    /// Only cancel this tenant's unused invitations
+    #[arg(long, value_name = "TENANT", group = "whom")]
+    invitations: Option<Tenant>,
 }
 
 pub(super) async fn invite(args: InviteArgs) -> Outcome {
@@ -53,13 +56,16 @@ pub(super) async fn list(args: FolderArgs) -> Outcome {
 
 pub(super) async fn revoke(args: RevokeArgs) -> Outcome {
     let folder = args.folder.open().await?;
-    let ids = match &args.tenant {
-        None => vec![find(&folder, &args.client.unwrap_or_default()).await?],
-        Some(tenant) => {
-            check_tenant(&folder, tenant).await?;
-            // Invitations first, so that none becomes a client behind the list.
-            let cancelled = folder.cancel_invitations(tenant).await.map_err(failure)?;
-            eprintln!("Unused invitations cancelled: {cancelled}.");
+    // Invitations first, so that none becomes a client behind the list.
+    if let Some(tenant) = args.tenant.as_ref().or(args.invitations.as_ref()) {
+        check_tenant(&folder, tenant).await?;
+        let cancelled = folder.cancel_invitations(tenant).await.map_err(failure)?;
+        eprintln!("Unused invitations cancelled: {cancelled}.");
+    }
+    let ids = match (&args.client, &args.tenant) {
+        (Some(client), _) => vec![find(&folder, client).await?],
+        (None, None) => Vec::new(),
+        (None, Some(tenant)) => {
             let mut clients = folder.clients().await.map_err(failure)?;
             clients.retain(|c| c.tenant == *tenant && c.state != ClientState::Revoked);
             clients.iter().map(|client| client.id).collect()

@@ -53,6 +53,7 @@ pub(crate) struct BackupArgs {
 
 pub(super) async fn init(args: InitArgs) -> Outcome {
     let (dir, database) = (&args.folder.dir, args.database.as_deref());
+    warn_of_password(database);
     if let Some(backup) = &args.restore {
         let folder = ServerFolder::restore(dir, backup, database).await.map_err(failure)?;
         eprintln!("Restored server {} in {}.", folder.identity(), dir.display());
@@ -71,6 +72,7 @@ pub(super) async fn init(args: InitArgs) -> Outcome {
 
 pub(super) async fn join(args: JoinArgs) -> Outcome {
     let dir = &args.folder.dir;
+    warn_of_password(args.database.as_deref());
     let folder =
         ServerFolder::join(dir, &args.from, args.database.as_deref()).await.map_err(failure)?;
     eprintln!("Made a replica of server {} in {}.", folder.identity(), dir.display());
@@ -85,6 +87,14 @@ pub(super) async fn backup(args: BackupArgs) -> Outcome {
         file.display()
     );
     Ok(())
+}
+
+fn warn_of_password(database: Option<&str>) {
+    let url = database.unwrap_or_default();
+    let user = url.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
+    if url.contains("password=") || user.is_some_and(|(user, _)| user.contains(':')) {
+        eprintln!("warning: other users can see a password in an argument. Put it in PGPASSWORD.");
+    }
 }
 
 fn read_seed(path: &Path) -> anyhow::Result<Zeroizing<[u8; 32]>> {

@@ -97,16 +97,15 @@ impl Enroller {
             return Err(Error::bad_answer("it names another tenant than the invitation"));
         }
         if status.evaluation_key != KeyUpload::Ready {
+            // The invitation may have been spent just now, and a later run must know it as ours.
+            folder.update(&self.dir, &settings)?;
             status = self.upload(&transport, &oprf, &mut progress).await?;
         } else if settings.key_id.is_some() && settings.invitation != folder.settings.invitation {
             return Err(self.taken("a client that is already enrolled"));
         }
 
         let key_id = *settings.key_id.get_or_insert(status.keys.active());
-        if settings != folder.settings {
-            folder.settings = settings.clone();
-            folder.update(&self.dir)?;
-        }
+        folder.update(&self.dir, &settings)?;
         Ok(HttpClient {
             transport,
             oprf,

@@ -96,8 +96,12 @@ impl Folder {
         self.write(dir, false).map_err(|error| failed("write", &dir.join(FILE), &error))
     }
 
-    /// Saves changed settings.
-    pub(super) fn update(&self, dir: &Path) -> Result<(), Error> {
+    /// Saves `settings`, if they are new.
+    pub(super) fn update(&mut self, dir: &Path, settings: &Settings) -> Result<(), Error> {
+        if *settings == self.settings {
+            return Ok(());
+        }
+        self.settings = settings.clone();
         self.write(dir, true).map_err(|error| failed("write", &dir.join(FILE), &error))
     }
 

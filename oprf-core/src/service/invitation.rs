@@ -99,6 +99,7 @@ mod tests {
     #[test]
     fn a_pasted_token_reads_back() {
         let token = invitation().to_token();
+        assert_eq!(*token, format!("dmoprf1:shop:{}{}3ab122b5", "01".repeat(32), "ab".repeat(32)));
         let read: Invitation = format!(" {}\r\n", *token).parse().unwrap();
         assert_eq!((read.server(), read.tenant().as_str()), ([1; 32].into(), "shop"));
         assert_eq!(read.signer.seed(), &[0xab; 32]);

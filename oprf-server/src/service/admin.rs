@@ -83,6 +83,7 @@ impl ServerFolder {
     }
 
     /// Refuses a client from now on, and deletes its evaluation key. Outputs do not change.
+    /// An id that the store does not have changes nothing.
     pub async fn revoke(&self, client: ClientId) -> Result<(), Error> {
         self.store.revoke(client).await
     }

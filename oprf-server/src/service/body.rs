@@ -1,18 +1,17 @@
 //! Reading a signed body, within limits of size, memory and time.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
 use http_body_util::BodyExt;
 use oprf_core::service::wire::{Code, Credentials};
 use sha2::{Digest, Sha256};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
+use super::quota::Held;
 use super::refused::Refused;
 
-/// The least average speed of a body, once one time-out has passed.
+/// A body may fall behind this speed by one time-out. Going faster earns nothing for later.
 const MIN_BYTES_A_SECOND: u64 = 32_000;
 
 /// A body whose length and hash have been signed, and of which nothing has been read.
@@ -41,20 +40,15 @@ impl UnreadBody {
         self.read_with(limit, |_| Ok(())).await
     }
 
-    /// Takes a permit from `budget` for each byte as it arrives, so that a caller who announces
-    /// much and sends little keeps nobody else out.
+    /// Adds each byte to `held` as it arrives, so that a caller who announces much and sends
+    /// little keeps nobody else out.
     pub(super) async fn read_within(
         self,
         limit: usize,
-        budget: &Arc<Semaphore>,
-    ) -> Result<(Vec<u8>, OwnedSemaphorePermit), Refused> {
-        let take = |bytes: usize| {
-            let full = |_| Refused::busy("too many large requests at once");
-            budget.clone().try_acquire_many_owned(bytes as u32).map_err(full)
-        };
-        let mut held = take(0)?;
-        let bytes = self.read_with(limit, |len| take(len).map(|more| held.merge(more))).await?;
-        Ok((bytes, held))
+        held: &mut Held,
+    ) -> Result<Vec<u8>, Refused> {
+        let full = || Refused::busy("too many large requests at once");
+        self.read_with(limit, |len| held.grow(len).then_some(()).ok_or_else(full)).await
     }
 
     async fn read_with(
@@ -64,10 +58,8 @@ impl UnreadBody {
     ) -> Result<Vec<u8>, Refused> {
         self.check_len(limit)?;
         let (mut bytes, mut hash) = (Vec::new(), Sha256::new());
-        let start = Instant::now();
+        let mut deadline = Instant::now() + self.patience;
         loop {
-            let earned = Duration::from_millis(bytes.len() as u64 * 1000 / MIN_BYTES_A_SECOND);
-            let deadline = Instant::now().min(start + earned) + self.patience;
             let frame = timeout_at(deadline, self.body.frame()).await.map_err(|_| {
                 let message =
                     "the body stalled, or came at under 32 kB a second: check the network";
@@ -79,6 +71,8 @@ impl UnreadBody {
                 return Err(altered());
             }
             account(data.len())?;
+            let earned = Duration::from_micros(data.len() as u64 * 1_000_000 / MIN_BYTES_A_SECOND);
+            deadline = (deadline + earned).min(Instant::now() + self.patience);
             hash.update(data);
             bytes.extend_from_slice(data);
         }
@@ -126,11 +120,10 @@ mod tests {
 
     #[tokio::test]
     async fn bodies_share_one_budget() {
-        let budget = Arc::new(Semaphore::new(5));
-        let first = body(b"abc", b"abc").read_within(3, &budget).await.unwrap();
-        let second = body(b"abc", b"abc").read_within(3, &budget).await;
-        assert_eq!(second.unwrap_err().code(), Code::Busy);
-        drop(first);
-        assert_eq!(budget.available_permits(), 5);
+        let (budget, client) = (crate::service::quota::Quota::new(5, 5), [1; 32].into());
+        let (mut first, mut second) = (budget.open(client), budget.open(client));
+        body(b"abc", b"abc").read_within(3, &mut first).await.unwrap();
+        let refusal = body(b"abc", b"abc").read_within(3, &mut second).await.unwrap_err();
+        assert_eq!((refusal.code(), budget.in_use()), (Code::Busy, 3));
     }
 }

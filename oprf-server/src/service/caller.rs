@@ -51,7 +51,10 @@ impl FromRequest<Arc<Shared>> for Caller {
         let standing = request.extensions().get::<Standing>().cloned().unwrap_or_default();
         let Signed { credentials, body } = Signed::from_request(request, shared).await?;
         let client = shared.admit(&credentials, None).await?;
-        standing.mark_as_client();
+        let place = shared.connections.take_one(client.id);
+        standing.mark_as_client(
+            place.ok_or_else(|| Refused::busy("this client has too many connections"))?,
+        );
         Ok(Self { client, body })
     }
 }

@@ -5,8 +5,7 @@
 
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::Router;
@@ -19,6 +18,8 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
+
+use super::quota::Held;
 
 /// The most that is buffered of a request, and so the limit on its headers.
 const BUFFER_LEN: usize = 32 << 10;
@@ -36,15 +37,15 @@ pub(super) struct Connection {
 
 /// Whether a connection carries an enrolled client's request.
 #[derive(Clone, Default)]
-pub(super) struct Standing(Arc<AtomicBool>);
+pub(super) struct Standing(Arc<OnceLock<Held>>);
 
 impl Standing {
     pub(super) fn is_client(&self) -> bool {
-        self.0.load(Relaxed)
+        self.0.get().is_some()
     }
 
-    pub(super) fn mark_as_client(&self) {
-        self.0.store(true, Relaxed);
+    pub(super) fn mark_as_client(&self, place: Held) {
+        self.0.get_or_init(|| place);
     }
 }
 

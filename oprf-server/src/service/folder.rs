@@ -174,7 +174,14 @@ struct Unfinished<'a>(Option<&'a Path>);
 
 impl<'a> NewFolder<'a> {
     fn begin(dir: &'a Path, secret: RootSecret, database: Option<&str>) -> Result<Self, Error> {
-        if [SETTINGS_FILE, SQLITE_FILE].iter().any(|name| dir.join(name).exists()) {
+        if !dir.join(SETTINGS_FILE).exists() && dir.join(SQLITE_FILE).exists() {
+            return Err(Error::invalid(format!(
+                "{} has a {SQLITE_FILE} but no {SETTINGS_FILE}, as after an init that was cut \
+                 short: move it aside, or choose another folder",
+                dir.display()
+            )));
+        }
+        if dir.join(SETTINGS_FILE).exists() {
             return Err(Error::invalid(format!(
                 "{} already holds a server and is left as it was: choose another folder",
                 dir.display()

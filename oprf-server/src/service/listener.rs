@@ -119,6 +119,9 @@ impl Service {
         if options.trust_clients {
             tracing::warn!("proofs are not checked: a client can learn a tag's key");
         }
+        if options.lifetime_cap > Options::default().lifetime_cap {
+            tracing::warn!("above the default lifetime cap, responses reveal more of a tag's key");
+        }
         if self.tls.is_none() && !self.address.ip().is_loopback() {
             tracing::warn!("no TLS: unless a proxy adds it, the network sees every tag");
         }

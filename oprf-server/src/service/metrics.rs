@@ -37,7 +37,7 @@ impl Metrics {
 
 pub(super) fn render(shared: &Shared) -> String {
     let Metrics { evaluations, key_loads, routes } = &shared.metrics;
-    let in_progress = shared.place_count - shared.places.available_permits();
+    let in_progress = shared.places.in_use();
     let busy = shared.options.threads.get() - shared.workers.idle();
     let cached = shared.cache.len() * LOADED_KEY_BYTES;
     let mut lines = Vec::new();

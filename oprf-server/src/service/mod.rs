@@ -36,6 +36,7 @@ mod folder;
 mod listener;
 mod metrics;
 mod options;
+mod quota;
 mod rate;
 mod refused;
 mod ring;

@@ -1,16 +1,16 @@
 //! What all of a service's requests share.
 
-use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use oprf_core::service::ClientId;
 use oprf_core::service::wire::EvaluateBody;
 use oprf_zk::{Ligero, TrustClients, Verifier};
 use tokio::sync::Semaphore;
 
 use super::cache::Cache;
 use super::metrics::Metrics;
+use super::quota::Quota;
 use super::store::{KeyStatus, Limits};
 use super::workers::Workers;
 use super::{Error, Options, ServerFolder};
@@ -18,10 +18,9 @@ use crate::LoadedKey;
 
 /// What the cache counts for each key. Its place is taken before the key exists to be measured.
 pub(super) const LOADED_KEY_BYTES: usize = 253_000_000;
-/// The most bytes in the bodies of evaluation requests, from their arrival to their answer: room
-/// for the largest, and for one of a single input in each place.
-const BODY_BUDGET: usize = EvaluateBody::MAX_LEN;
-const BODY_BUDGET_FOR_EACH_PLACE: usize = 200_000;
+/// The body of a request for one input, with its proof.
+const USUAL_BODY_LEN: usize = 200_000;
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 3600);
 /// Evaluation keys in memory on their way to the store.
 const UPLOADS: usize = 2;
 
@@ -32,11 +31,13 @@ pub(super) struct Shared {
     pub(super) workers: Workers,
     pub(super) cache: Arc<Cache<LoadedKey>>,
     /// A place for each evaluation that runs or waits.
-    pub(super) places: Arc<Semaphore>,
-    pub(super) place_count: usize,
-    pub(super) body_budget: Arc<Semaphore>,
+    pub(super) places: Arc<Quota>,
+    /// Bytes in the bodies of evaluation requests, from their arrival to their answer.
+    pub(super) body_bytes: Arc<Quota>,
+    pub(super) connections: Arc<Quota>,
     pub(super) uploads: Arc<Semaphore>,
-    pub(super) uploaders: Mutex<HashSet<ClientId>>,
+    /// One upload for each client, so that none can take every place.
+    pub(super) uploaders: Arc<Quota>,
     /// Verifying a key takes much memory, so there is one turn.
     pub(super) key_verification: Arc<Semaphore>,
     /// So does loading one, beyond what the cache counts.
@@ -61,18 +62,25 @@ impl Shared {
         if options.max_connections == 0 {
             return Err(Error::invalid("allow at least one connection"));
         }
-        let place_count = threads + options.queue.unwrap_or(16 * threads);
+        if options.io_timeout.max(options.queue_timeout) > LONGEST_TIMEOUT {
+            return Err(Error::invalid("a time-out is at most a year"));
+        }
+        // A client's folder may be stolen, so each limit keeps a part for the other clients.
+        let most_of = |all: usize| all - all / 4;
+        let queue = options.queue.unwrap_or(16 * threads);
+        let usual_bodies = (threads + queue).saturating_mul(USUAL_BODY_LEN);
+        let body_share = usual_bodies.max(EvaluateBody::MAX_LEN);
         let semaphore = |permits| Arc::new(Semaphore::new(permits));
         Ok(Self {
             folder,
             verifier: if options.trust_clients { &TrustClients } else { &Ligero },
             workers: Workers::new(threads),
             cache: Cache::new(capacity.try_into().unwrap_or(usize::MAX)),
-            places: semaphore(place_count),
-            place_count,
-            body_budget: semaphore(BODY_BUDGET + place_count * BODY_BUDGET_FOR_EACH_PLACE),
+            places: Quota::new(threads + queue, threads + most_of(queue)),
+            body_bytes: Quota::new(body_share.saturating_add(body_share / 4), body_share),
+            connections: Quota::new(usize::MAX, most_of(options.max_connections)),
             uploads: semaphore(UPLOADS),
-            uploaders: Mutex::default(),
+            uploaders: Quota::new(usize::MAX, 1),
             key_verification: semaphore(1),
             key_loading: semaphore(1),
             database_up: AtomicBool::new(true),

@@ -98,7 +98,8 @@ fn a_second_init_overwrites_nothing_and_spends_no_invitation() {
     client.init(&server.url, &server.invite("shop")).fails(2, "already enrolled");
     client.init(&server.url, &server.invite("blog")).fails(2, "another server or tenant");
     assert_eq!(file(), before);
-    server.admin("revoke", &["--tenant", "shop"]).fails(0, "invitations cancelled: 1");
+    server.admin("revoke", &["--invitations", "shop"]).fails(0, "invitations cancelled: 1");
+    assert!(server.admin("clients", &[]).success().contains(" unproved "));
 }
 
 #[test]
@@ -141,7 +142,7 @@ fn a_proxy_that_caps_bodies_is_named_and_leaves_no_half_key() {
     let rng = &mut rand::rng();
     let other = oprf_client::OprfClient::new(rng).evaluation_key(&NoProof, rng).unwrap().to_bytes();
     let raw = RawClient::open(&client);
-    super::harness::wait_until(|| raw.call(&server, UPLOAD, b"junk").status == 400);
+    raw.call(&server, UPLOAD, b"junk").refuses(400, "malformed");
     raw.call(&server, UPLOAD, &other).refuses(422, "wrong_client_key");
 
     proxy.reset(server.address(), Fault::None);

@@ -124,10 +124,11 @@ fn slow_callers_are_cut_off() {
 
     let mut half_a_head = TcpStream::connect(server.address()).unwrap();
     half_a_head.write_all(b"POST /v1/evaluate HTTP/1.1\r\n").unwrap();
-    let announce = || raw.head_with(EVALUATE, 1_000_000, &[0; 32], now());
+    let announce = || raw.head_with(EVALUATE, 30_000_000, &[0; 32], now());
     let (silent, dripping) = (announce(), announce());
-    let (stalled, stream) = (silent.send(&server, &[0; 500_000]), dripping.send(&server, b""));
-    // Never silent for as long as the time-out, and far too slow all the same.
+    let (stalled, stream) =
+        (silent.send(&server, &[0; 500_000]), dripping.send(&server, &vec![0; 20_000_000]));
+    // A fast start, and never silent for as long as the time-out, but far too slow all the same.
     let mut drip = stream.try_clone().unwrap();
     std::thread::spawn(move || {
         while drip.write_all(b"x").is_ok() {
@@ -140,6 +141,21 @@ fn slow_callers_are_cut_off() {
     half_a_head.set_read_timeout(Some(PATIENCE)).unwrap();
     assert_eq!(half_a_head.read(&mut [0]).unwrap(), 0);
     raw.call(&server, STATUS, b"").succeeds();
+}
+
+#[test]
+fn a_client_that_hoards_memory_leaves_room_for_another() {
+    let server = Server::start(&[TRUST, "--io-timeout", "1h", "--threads", "1"]);
+    let [greedy, honest] = [(); 2].map(|()| RawClient::open(&server.enrol_unproved("shop")));
+    // Two of these are more than one client's share, so whichever crosses the line is refused.
+    let hoard = || {
+        let mut stream = greedy.head_with(EVALUATE, 30_000_000, &[0; 32], now()).send(&server, b"");
+        let _ = stream.write_all(&vec![0; 20_000_000]);
+        stream
+    };
+    let _held = [hoard(), hoard()];
+    wait_until(|| server.metric(r#"requests_total{route="/v1/evaluate",outcome="busy"}"#) == 1);
+    honest.evaluate(&server, &["alice"]).succeeds();
 }
 
 #[test]

@@ -20,7 +20,7 @@ impl Database {
         let Ok(admin_url) = std::env::var("DMOPRF_TEST_POSTGRES") else {
             // Straight to the stream, since the test harness hides `eprintln!`.
             let note = "skipped: set DMOPRF_TEST_POSTGRES to postgres://USER@HOST:PORT/DATABASE";
-            writeln!(std::io::stderr(), "{} {note}", std::thread::current().name()?).unwrap();
+            writeln!(std::io::stderr(), "{} {note}", std::thread::current().name()?).ok()?;
             return None;
         };
         let (user, rest) = admin_url.rsplit_once('@').unwrap();

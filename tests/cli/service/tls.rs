@@ -19,6 +19,10 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
     let mut server = Server::init(&[]);
     server.admin("run", &["--tls-cert", &key, "--tls-key", &key]).fails(2, "PEM certificate");
     server.admin("run", &["--tls-cert", &authority, "--tls-key", &key]).fails(2, "cannot use");
+    let one_line = server.new_path();
+    std::fs::write(&one_line, std::fs::read_to_string(&key).unwrap().replace('\n', " ")).unwrap();
+    let refusal = server.admin("run", &["--tls-cert", &certificate, "--tls-key", &one_line]);
+    refusal.fails(2, "has lost its line breaks\n");
     server.run(&[TRUST, "--tls-cert", &certificate, "--tls-key", &key]);
     assert!(server.url.starts_with("https://"));
 

@@ -3,13 +3,13 @@
 //! Either step can be repeated, so an interrupted client starts again from the top.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::response::Response;
-use oprf_core::service::ClientId;
 use oprf_core::service::wire::{ClientStatus, Code, Enrolment, KeyUpload};
 use oprf_core::{Error, EvaluationKey};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use crate::VerifiedKey;
 use crate::service::caller::{Caller, Signed};
@@ -54,11 +54,18 @@ pub(super) async fn upload_key(
     if shared.accepts(client.key_status) {
         return describe(&shared, client).await;
     }
-    let uploading = Uploading::begin(&shared, client.id)?;
     let deadline = || Instant::now() + shared.options.queue_timeout;
-    let memory = or_busy(deadline(), acquire(&shared.uploads, 1)).await?;
+    let places = or_busy(deadline(), async {
+        // A client that was killed and run again may find its last upload still being checked.
+        loop {
+            match shared.uploaders.take_one(client.id) {
+                Some(own) => break (own, acquire(&shared.uploads, 1).await),
+                None => sleep(Duration::from_millis(100)).await,
+            }
+        }
+    })
+    .await?;
     let bytes = body.read(MAX_KEY_LEN).await?;
-    drop(uploading);
 
     let (only_verification, turn) = or_busy(deadline(), async {
         let only_verification = acquire(&shared.key_verification, 1).await;
@@ -72,9 +79,9 @@ pub(super) async fn upload_key(
         let key = EvaluationKey::from_bytes(&bytes)?;
         check_fingerprint(&expected, key.fingerprint())?;
         VerifiedKey::new(key, verifier)?;
-        Ok((bytes, memory))
+        Ok((bytes, places))
     };
-    let (bytes, _memory) = turn.run(verify).await?;
+    let (bytes, _places) = turn.run(verify).await?;
 
     client.key_status =
         if shared.options.trust_clients { KeyStatus::Unproved } else { KeyStatus::Proved };
@@ -101,23 +108,4 @@ async fn describe(shared: &Shared, client: ClientRow) -> Result<Response, Refuse
     };
     let keys = shared.folder.key_ring(&client.tenant).await?;
     Ok(json(&ClientStatus { tenant: client.tenant, evaluation_key, keys }))
-}
-
-/// A client's one upload. With more, a slow client could take every place.
-struct Uploading<'a>(&'a Shared, ClientId);
-
-impl<'a> Uploading<'a> {
-    fn begin(shared: &'a Shared, client: ClientId) -> Result<Self, Refused> {
-        if shared.uploaders.lock().expect("no panic under this lock").insert(client) {
-            Ok(Self(shared, client))
-        } else {
-            Err(Refused::busy("this client is already uploading its key"))
-        }
-    }
-}
-
-impl Drop for Uploading<'_> {
-    fn drop(&mut self) {
-        self.0.uploaders.lock().expect("no panic under this lock").remove(&self.1);
-    }
 }

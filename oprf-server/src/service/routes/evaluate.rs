@@ -25,7 +25,8 @@ pub(super) async fn handle(
 ) -> Result<Vec<u8>, Refused> {
     body.check_len(EvaluateBody::MAX_LEN)?;
     check_key_status(&shared, client.key_status)?;
-    let (bytes, memory) = body.read_within(EvaluateBody::MAX_LEN, &shared.body_budget).await?;
+    let mut memory = shared.body_bytes.open(client.id);
+    let bytes = body.read_within(EvaluateBody::MAX_LEN, &mut memory).await?;
     let EvaluateBody { key_id, tags, request } = EvaluateBody::from_bytes(&bytes)?;
     let request = Request::from_bytes(request)?;
     check_fingerprint(&client, request.key_fingerprint())?;
@@ -43,8 +44,8 @@ pub(super) async fn handle(
         return Err(denial.into());
     }
 
-    let place = shared.places.clone().try_acquire_owned();
-    let place = place.map_err(|_| Refused::busy("its queue is full"))?;
+    let place =
+        shared.places.take_one(client.id).ok_or_else(|| Refused::busy("its queue is full"))?;
     // The key comes before the threads, here as everywhere, so neither waits on the other.
     let (loaded, turn) = or_busy(Instant::now() + shared.options.queue_timeout, async {
         let loaded = loaded_key(&shared, &client).await?;

@@ -8,7 +8,7 @@ use oprf_core::service::{ClientId, Tenant};
 use serde::{Deserialize, Serialize};
 
 use super::value::{Row, unexpected};
-use super::{Session, Store};
+use super::{Session, Store, patiently};
 use crate::service::Error;
 
 /// How far a request's time may be from the database's.
@@ -57,19 +57,27 @@ impl Store {
         enrolment: Option<&Enrolment>,
     ) -> Result<Admission, Error> {
         let id = credentials.client;
-        let mut session = match enrolment {
-            Some(_) => self.begin(b"invitations").await?,
-            None => self.session().await?,
-        };
+        let _place = patiently(async { Ok(self.admissions.acquire().await) }).await?;
+        let mut session = self.session().await?;
         let now = session.now().await?;
         let seconds_ahead = i64::try_from(credentials.time).unwrap_or(i64::MAX) - now / 1000;
         if seconds_ahead.unsigned_abs() > MAX_CLOCK_SKEW.as_secs() {
             return Ok(Admission::Stale { seconds_ahead });
         }
-        let client = match (session.client(id).await?, enrolment) {
-            (None, Some(enrolment)) => session.spend_invitation(id, enrolment, now).await?,
-            (client, _) => client,
-        };
+        let mut client = session.client(id).await?;
+        let mut locked = false;
+        // Only the holder of a live invitation gets as far as a lock.
+        if let (None, Some(enrolment)) = (&client, enrolment) {
+            let sql = "SELECT COUNT(*) FROM invitations WHERE public_key = $1 AND expires_at > $2";
+            locked = session.number(sql, &[(&enrolment.invitation).into(), now.into()]).await? > 0;
+            if locked {
+                session.begin(b"invitations").await?;
+                client = match session.client(id).await? {
+                    None => session.spend_invitation(id, enrolment, now).await?,
+                    known => known,
+                };
+            }
+        }
         let Some(client) = client else { return Ok(Admission::Unknown) };
         if client.revoked {
             return Ok(Admission::Revoked);
@@ -82,7 +90,7 @@ impl Store {
         if session.query(sql, &values).await?.is_empty() {
             return Ok(Admission::Replayed);
         }
-        if enrolment.is_some() {
+        if locked {
             session.commit().await?;
         }
         Ok(Admission::Admitted(client))

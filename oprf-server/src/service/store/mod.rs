@@ -32,6 +32,8 @@ pub(super) struct Store {
     location: Location,
     idle: Mutex<Vec<Connection>>,
     places: Arc<Semaphore>,
+    /// Strangers can cause admissions, so few may stand ahead of a charge.
+    admissions: Semaphore,
 }
 
 enum Location {
@@ -52,7 +54,7 @@ impl Store {
 
     fn new(location: Location, connections: usize) -> Arc<Self> {
         let places = Arc::new(Semaphore::new(connections));
-        Arc::new(Self { location, idle: Mutex::default(), places })
+        Arc::new(Self { location, idle: Mutex::default(), places, admissions: Semaphore::new(4) })
     }
 
     /// A connection on which each statement commits by itself.

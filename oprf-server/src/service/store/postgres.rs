@@ -1,9 +1,10 @@
 //! The shared database.
 
 use std::error::Error as _;
+use std::net::IpAddr;
 
 use tokio::task::AbortHandle;
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -39,6 +40,13 @@ impl Target {
         }
         if config.get_application_name().is_none() {
             config.application_name("dmoprf");
+        }
+        // Falling back to plain text would let the network write to the store.
+        if config.get_ssl_mode() == SslMode::Prefer && !config.get_hosts().iter().all(is_local) {
+            return Err(Error::invalid(
+                "the database is on another machine: end its URL with ?sslmode=require, or with \
+                 ?sslmode=disable if you trust the network",
+            ));
         }
         let mut roots = rustls::RootCertStore::empty();
         if config.get_ssl_mode() == SslMode::Require {
@@ -81,6 +89,16 @@ impl Drop for Connection {
     }
 }
 
+fn is_local(host: &Host) -> bool {
+    match host {
+        Host::Tcp(name) => {
+            name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        }
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    }
+}
+
 fn typed(value: &Value) -> (&(dyn ToSql + Sync), Type) {
     match value {
         Value::Int(value) => (value, Type::INT8),
@@ -104,4 +122,19 @@ fn failed(error: tokio_postgres::Error) -> Error {
         (None, Some(cause)) => format!("PostgreSQL: {error}: {cause}"),
         (None, None) => format!("PostgreSQL: {error}"),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Nothing here connects.
+    #[test]
+    fn plain_text_to_another_machine_must_be_asked_for() {
+        let allowed = |rest| Target::new(&format!("postgres://user@{rest}")).is_ok();
+        assert!(
+            ["localhost/db", "[::1]/db", "db.invalid/db?sslmode=disable"].map(allowed) == [true; 3]
+        );
+        assert!(["db.invalid/db", "db.invalid/db?sslmode=prefer"].map(allowed) == [false; 2]);
+    }
 }

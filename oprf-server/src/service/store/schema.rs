@@ -44,9 +44,9 @@ impl Store {
                 Err(Error::database("the database belongs to another server: check its URL"))
             }
             None => Err(Error::database(
-                "the database holds no server: bring it back in a new folder with `dmoprf server \
-                 init --restore BACKUP`. If `server init` was cut short, delete the folder and \
-                 run it again",
+                "the database holds no server: check its URL, or move the folder aside and run \
+                 `dmoprf server init --restore BACKUP`. Keep the folder, since only its secret \
+                 opens a copy of the database",
             )),
         }
     }
