@@ -4,6 +4,7 @@ mod bench;
 mod client;
 mod completions;
 mod demo;
+mod estimate;
 mod failure;
 mod password;
 mod progress;
@@ -43,6 +44,8 @@ enum Command {
     Password(password::PasswordCommand),
     /// Print a shell's completion script
     Completions(completions::CompletionsArgs),
+    /// Work out sizes, noise and security for a parameter set, without making keys
+    Estimate(estimate::EstimateArgs),
 }
 
 fn main() -> ExitCode {
@@ -60,5 +63,6 @@ fn run(command: Command) -> Outcome {
         Command::Client(command) => client::run(command),
         Command::Password(command) => password::run(command),
         Command::Completions(args) => completions::run(&args),
+        Command::Estimate(args) => estimate::run(&args),
     }
 }

@@ -28,7 +28,10 @@ pub(super) async fn harden(client: &HttpClient, password: &[u8]) -> Outcome {
         match timed(&format!("password: {guess}"), attempt).await? {
             Err(Error::WrongPassword) => writeln!(stdout, "  A wrong password is refused.")?,
             Err(Error::Throttled(_)) => {
-                return Ok(writeln!(stdout, "  Guessing is throttled: the record has used its rate.")?);
+                return Ok(writeln!(
+                    stdout,
+                    "  Guessing is throttled: the record has used its rate."
+                )?);
             }
             Err(error) => return Err(error.into()),
             Ok(_) => break,

@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod estimate;
 mod password;
 mod service;
 mod support;
