@@ -105,7 +105,8 @@ fn refusal(error: Error) -> Response {
             let wait = error.retry_after().map(|wait| [(header::RETRY_AFTER, wait.as_secs())]);
             (StatusCode::TOO_MANY_REQUESTS, wait, "too many attempts\n").into_response()
         }
-        // An outage, a bad record or an unknown key is our fault, and never a wrong password.
+        // An outage, a bad record or an unknown key is our fault, and never a wrong password. The
+        // last two show that the user exists, so delete a key's records before retiring it.
         error => {
             eprintln!("cannot check a password: {error}");
             (StatusCode::SERVICE_UNAVAILABLE, "try again later\n").into_response()

@@ -36,9 +36,9 @@ impl Device {
         )?;
         let (mut channel, response) = self.ask(server, "register", name, &request.to_bytes())?;
         let response = RegistrationResponse::from_bytes(&response)?;
-        let (registration, export_key) =
+        let (upload, export_key) =
             self.hybrid.finish_registration(state, password.as_bytes(), &response, &mut rng())?;
-        channel.send(&registration.to_bytes())?;
+        channel.send(&upload.to_bytes())?;
         channel.receive(MESSAGE_LIMIT)?;
         println!("registered; export key {}", fingerprint(&export_key));
         Ok(())

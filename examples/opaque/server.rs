@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use oprf_client::opaque::{
     HybridServer, KeyId, LoginConfirmation, LoginRequest, Registration, RegistrationRequest,
+    RegistrationUpload,
 };
 use oprf_client::{EvaluationKey, Fingerprint, Request, Response};
 use oprf_server::{Ligero, LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
@@ -45,6 +46,11 @@ pub(crate) fn serve(folder: &Path, address: SocketAddr) -> Result<()> {
 
 impl Server {
     fn open(folder: &Path) -> Result<Self> {
+        let has = |name| folder.join(name).exists();
+        ensure!(
+            !has("users") || has("prf.seed") && has("opaque.key"),
+            "the users' keys are missing; restore them"
+        );
         let seed = io::load_or_make(&folder.join("prf.seed"), || {
             rng().random::<[u8; 32]>().to_vec().into()
         })?;
@@ -82,8 +88,8 @@ impl Server {
         let evaluated =
             self.evaluate(channel, name, request.oprf_request(), &request.proof_context())?;
         channel.send(&self.hybrid.answer_registration(name, request, evaluated)?.to_bytes())?;
-        let registration = Registration::from_bytes(&channel.receive(MESSAGE_LIMIT)?)?;
-        ensure!(registration.key_id() == self.key_id, "the registration names another key");
+        let upload = RegistrationUpload::from_bytes(&channel.receive(MESSAGE_LIMIT)?)?;
+        let registration = self.hybrid.finish_registration(name, upload, self.key_id);
         io::save(&self.user_file(name), &registration.to_bytes())?;
         channel.send(b"stored")
     }
@@ -94,13 +100,10 @@ impl Server {
         let registration = stored.map(|bytes| Registration::from_bytes(&bytes)).transpose()?;
         let evaluated =
             self.evaluate(channel, name, request.oprf_request(), &request.proof_context())?;
-        let (pending, response) = self.hybrid.answer_login(
-            name,
-            registration.as_ref(),
-            request,
-            evaluated,
-            &mut rng(),
-        )?;
+        let (pending, response) = self
+            .hybrid
+            .answer_login(name, registration.as_ref(), request, evaluated, &mut rng())
+            .context("the server cannot answer")?;
         channel.send(&response.to_bytes())?;
         let confirmation = channel.receive(MESSAGE_LIMIT).context("the client did not confirm")?;
         let session_key = pending.finish(&LoginConfirmation::from_bytes(&confirmation)?)?;

@@ -49,6 +49,13 @@ impl Costs {
     pub fn lanes(&self) -> u32 {
         self.lanes
     }
+
+    /// These costs or the default ones, whichever take more work.
+    #[cfg(feature = "password")]
+    pub(crate) fn at_least_default(self) -> Self {
+        let work = |costs: &Self| u64::from(costs.memory_kib) * u64::from(costs.passes);
+        std::cmp::max_by_key(self, Self::default(), work)
+    }
 }
 
 impl Default for Costs {

@@ -56,6 +56,7 @@ kinds! {
     OpaqueLoginResponse = 0x48, 1, "OPAQUE login response";
     OpaqueServerLogin = 0x49, 1, "OPAQUE server login state";
     OpaqueLoginConfirmation = 0x4a, 1, "OPAQUE login confirmation";
+    OpaqueRegistrationUpload = 0x4b, 1, "OPAQUE registration upload";
 }
 
 /// The opening bytes of an encoding.

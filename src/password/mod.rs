@@ -79,8 +79,7 @@ pub(crate) fn run(command: PasswordCommand) -> Outcome {
 }
 
 async fn hash(args: &HashArgs) -> Outcome {
-    let costs = args.costs.or(Costs::default())?;
-    let passwords = Passwords::new(args.client.open()?).with_costs(costs);
+    let passwords = args.open()?;
     let password = args.secret.read("Password")?;
     // A typing error that nobody saw would lock the user out.
     if io::stdin().is_terminal() && args.secret.read("Again")? != password {
@@ -94,12 +93,9 @@ async fn hash(args: &HashArgs) -> Outcome {
 }
 
 async fn verify(VerifyArgs { record: text, common: args }: &VerifyArgs) -> Outcome {
-    let record: Record = text.parse().map_err(|error| failure(Error::BadRecord(error)))?;
-    // Leaving the options out must not weaken a record that was made with them.
-    let work = |costs: Costs| u64::from(costs.memory_kib()) * u64::from(costs.passes());
-    let own = record.costs().filter(|own| work(*own) >= work(Costs::default()));
-    let costs = args.costs.or(own.unwrap_or_default())?;
-    let passwords = Passwords::new(args.client.open()?).with_costs(costs);
+    // Before the prompt, so that nobody types a password in vain.
+    text.parse::<Record>().map_err(|error| failure(error.into()))?;
+    let passwords = args.open()?;
     let password = args.secret.read("Password")?;
     let verified = passwords.verify(&password, text).await.map_err(failure)?;
     eprintln!("the password matches");
@@ -113,14 +109,18 @@ async fn verify(VerifyArgs { record: text, common: args }: &VerifyArgs) -> Outco
     Ok(())
 }
 
-impl CostArgs {
-    fn or(&self, fallback: Costs) -> Outcome<Costs> {
-        Costs::new(
-            self.memory.unwrap_or(fallback.memory_kib()),
-            self.passes.unwrap_or(fallback.passes()),
-            self.lanes.unwrap_or(fallback.lanes()),
+impl HashArgs {
+    fn open(&self) -> Outcome<Passwords> {
+        let (CostArgs { memory, passes, lanes }, default) = (&self.costs, Costs::default());
+        let costs = Costs::new(
+            memory.unwrap_or(default.memory_kib()),
+            passes.unwrap_or(default.passes()),
+            lanes.unwrap_or(default.lanes()),
         )
-        .map_err(Failure::bad_input)
+        .map_err(Failure::bad_input)?;
+        let passwords = Passwords::new(self.client.open()?);
+        let chosen = memory.or(*passes).or(*lanes).is_some();
+        Ok(if chosen { passwords.with_costs(costs) } else { passwords })
     }
 }
 

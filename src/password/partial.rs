@@ -29,7 +29,10 @@ struct Journal {
     job: Job,
     /// The active key when the job began. It tells one server and tenant from another.
     key_id: KeyId,
+    /// Rows and bytes of the input that are done.
     rows: u64,
+    offset: u64,
+    /// Bytes of the output that they became.
     bytes: u64,
 }
 
@@ -59,12 +62,14 @@ impl PartialOutput {
         let journal = match saved {
             None if length > 0 => return Err(cannot_resume(path, "has no note of its progress")),
             Some(saved) if saved.rows > 0 => check_resumable(path, saved, &job, keys, length)?,
-            _ => Journal { format: FORMAT, job, key_id: keys.active(), rows: 0, bytes: 0 },
+            _ => {
+                Journal { format: FORMAT, job, key_id: keys.active(), rows: 0, offset: 0, bytes: 0 }
+            }
         };
         let mut output = Self { path: path.to_owned(), file, journal };
         output.file.set_len(output.journal.bytes)?;
         output.file.seek(SeekFrom::End(0))?;
-        output.append(&[], 0)?;
+        output.append(&[], 0, 0)?;
         Ok(output)
     }
 
@@ -73,7 +78,17 @@ impl PartialOutput {
         self.journal.rows
     }
 
-    pub(super) fn append(&mut self, bytes: &[u8], rows: u64) -> Outcome {
+    /// Takes the length of those rows, which another version might have split differently.
+    pub(super) fn check_offset(&self, offset: usize) -> Outcome {
+        if offset as u64 != self.journal.offset {
+            return Err(cannot_resume(&self.path, "was made by another version of dmoprf"));
+        }
+        Ok(())
+    }
+
+    /// Adds what `rows` rows of the input, of `read` bytes, became.
+    pub(super) fn append(&mut self, bytes: &[u8], rows: u64, read: usize) -> Outcome {
+        self.journal.offset += read as u64;
         self.journal.rows += rows;
         self.journal.bytes += bytes.len() as u64;
         let mut write = || -> io::Result<()> {

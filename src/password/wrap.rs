@@ -38,6 +38,8 @@ struct Tally {
     wrapped: u64,
     records: u64,
     bad: u64,
+    /// Rows that were wrapped, and hold another hash that was not.
+    leftovers: u64,
 }
 
 /// Rows that were read and are not yet written.
@@ -66,9 +68,14 @@ pub(super) async fn run(args: &WrapArgs) -> Outcome {
         let row = row.map_err(|error| unreadable(error.into()))?;
         // Rows that are done are still read, so that the report covers the whole table.
         let hash = tally.count(layout.content(&row), row.line, &meter);
+        if hash.as_ref().is_some_and(|(_, cell)| row.has_hash_outside(cell)) {
+            // Whoever names a column expects the others to stay, but not rows lost to a quote.
+            tally.leftover(row.line, args.column.is_none() || row.spans_lines(), &meter);
+        }
         if index < done {
             skipped += row.bytes.len();
             if index + 1 == done {
+                output.check_offset(skipped)?;
                 meter.skip(skipped);
             }
             continue;
@@ -149,7 +156,7 @@ impl Batch {
                 None => text.extend(&row.bytes),
             }
         }
-        output.append(&text, rows.len() as u64)?;
+        output.append(&text, rows.len() as u64, bytes)?;
         meter.advance(bytes, output.rows());
         Ok(())
     }
@@ -177,15 +184,27 @@ impl Tally {
         None
     }
 
+    fn leftover(&mut self, line: u64, is_bad: bool, meter: &Meter) {
+        if is_bad {
+            self.bad += 1;
+            meter.note(&format!("line {line}: the row holds a second hash, which stays as it is"));
+        } else {
+            self.leftovers += 1;
+        }
+    }
+
     fn report(&self, output: &Path) -> Outcome {
-        let Self { wrapped, records, bad } = self;
+        let Self { wrapped, records, bad, leftovers } = self;
+        if *leftovers > 0 {
+            eprintln!("warning: {leftovers} rows keep a hash in another column; wrap that one too");
+        }
         eprintln!(
             "wrote {}: {wrapped} wrapped, {records} already records, {bad} bad",
             output.display()
         );
         if *bad > 0 {
             return Err(Failure::bad_input(anyhow!(
-                "the bad rows were copied as they were, and are not hardened; \
+                "what is bad in those rows was copied as it was, and is not hardened; \
                  mend or remove them in {}, then wrap that file, which keeps its records",
                 output.display()
             )));

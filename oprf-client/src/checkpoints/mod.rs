@@ -24,7 +24,7 @@ pub enum Error {
     /// An answer differs from the pinned one, or one input got two answers.
     #[error(
         "the server failed the spot check, so its answers were discarded: \
-         it has the wrong key or a fault, or it was tampered with"
+         it has the wrong key or a fault, or it was tampered with. Do not retry: tell its operator"
     )]
     Mismatch,
     /// There are no inputs, no checkpoints, or too many of both.

@@ -4,7 +4,7 @@ use opaque_ke::{ClientLoginFinishParameters, ClientRegistrationFinishParameters}
 use oprf_core::internal::prf;
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::Tenant;
-use oprf_core::{Output, Request, Response};
+use oprf_core::{Output, Request};
 use oprf_zk::Prover;
 use sha2::{Digest, Sha512};
 use zeroize::Zeroizing;
@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 use super::suite::{OpaqueRng, UserId, context_after, opening, proof_context};
 use super::{
     ClientKeys, ClientLogin, ClientRegistration, Costs, Error, HybridKsf, LoginConfirmation,
-    LoginRequest, LoginResponse, Registration, RegistrationRequest, RegistrationResponse,
+    LoginRequest, LoginResponse, RegistrationRequest, RegistrationResponse, RegistrationUpload,
     SecretKey,
 };
 use crate::stretch::{self, ARGON2ID};
@@ -54,23 +54,26 @@ impl HybridClient {
         prover: &dyn Prover,
         rng: &mut R,
     ) -> Result<(ClientRegistration, RegistrationRequest), Error> {
-        let (user, password) = (UserId::new(name), prepare(password)?);
+        let (user, tenant, costs) = (UserId::new(name), self.tenant.clone(), self.costs);
+        let password = prepare(user, password)?;
         let opaque = opaque_ke::ClientRegistration::start(&mut OpaqueRng(rng), &*password)
             .map_err(Error::from_opaque)?;
         let (state, request) =
             self.blind(user, &password, &opaque.message.serialize(), prover, rng)?;
         Ok((
             ClientRegistration {
+                tenant,
+                costs,
                 user,
                 password_check: check(&password),
                 opaque: opaque.state,
                 oprf: state,
             },
-            RegistrationRequest { opaque: opaque.message, oprf: request },
+            RegistrationRequest { costs, opaque: opaque.message, oprf: request },
         ))
     }
 
-    /// Gives the registration for the server to store, and the export key.
+    /// Gives the message that ends the registration, and the export key.
     ///
     /// # Errors
     ///
@@ -81,20 +84,20 @@ impl HybridClient {
         password: &[u8],
         response: &RegistrationResponse,
         rng: &mut R,
-    ) -> Result<(Registration, SecretKey), Error> {
-        let password = prepare(password)?;
+    ) -> Result<(RegistrationUpload, SecretKey), Error> {
+        let password = prepare(state.user, password)?;
         // With one password in each OPRF, the registration would accept none.
         if check(&password) != state.password_check {
             return Err(Error::PasswordChanged);
         }
-        let ksf = self.ksf(&state.oprf, &response.oprf)?;
-        let identifiers = state.user.identifiers(&self.tenant);
+        let ksf = HybridKsf::new(self.oprf.finalize(&state.oprf, &response.oprf)?, state.costs);
+        let identifiers = state.user.identifiers(&state.tenant);
         let parameters = ClientRegistrationFinishParameters::new(identifiers, Some(&ksf));
         let mut result = (state.opaque)
             .finish(&mut OpaqueRng(rng), &*password, response.opaque.clone(), parameters)
             .map_err(Error::from_opaque)?;
         let export_key = SecretKey::take(&mut result.export_key);
-        Ok((Registration { key_id: response.key_id, opaque: result.message }, export_key))
+        Ok((RegistrationUpload { costs: state.costs, opaque: result.message }, export_key))
     }
 
     /// Begins a login.
@@ -109,15 +112,16 @@ impl HybridClient {
         prover: &dyn Prover,
         rng: &mut R,
     ) -> Result<(ClientLogin, LoginRequest), Error> {
-        let (user, password) = (UserId::new(name), prepare(password)?);
+        let (user, tenant, costs) = (UserId::new(name), self.tenant.clone(), self.costs);
+        let password = prepare(user, password)?;
         let opaque = opaque_ke::ClientLogin::start(&mut OpaqueRng(rng), &*password)
             .map_err(Error::from_opaque)?;
         let (state, request) =
             self.blind(user, &password, &opaque.message.serialize(), prover, rng)?;
         let opening = opening(&user.tag(&self.tenant), &request);
         Ok((
-            ClientLogin { user, opening, opaque: opaque.state, oprf: state },
-            LoginRequest { opaque: opaque.message, oprf: request },
+            ClientLogin { tenant, costs, user, opening, opaque: opaque.state, oprf: state },
+            LoginRequest { costs, opaque: opaque.message, oprf: request },
         ))
     }
 
@@ -134,10 +138,10 @@ impl HybridClient {
         response: &LoginResponse,
         rng: &mut R,
     ) -> Result<(LoginConfirmation, ClientKeys), Error> {
-        let password = prepare(password)?;
-        let ksf = self.ksf(&state.oprf, &response.oprf)?;
+        let password = prepare(state.user, password)?;
+        let ksf = HybridKsf::new(self.oprf.finalize(&state.oprf, &response.oprf)?, state.costs);
         let context = context_after(&state.opening, &response.oprf);
-        let identifiers = state.user.identifiers(&self.tenant);
+        let identifiers = state.user.identifiers(&state.tenant);
         let parameters = ClientLoginFinishParameters::new(Some(&context), identifiers, Some(&ksf));
         let mut result = (state.opaque)
             .finish(&mut OpaqueRng(rng), &*password, response.opaque.clone(), parameters)
@@ -164,15 +168,11 @@ impl HybridClient {
         stretch::argon2(ARGON2ID, self.costs, password, &tag, &mut *input)?;
         Ok(self.oprf.blind(&tag, &*input, &proof_context(opaque_message), prover, rng)?)
     }
-
-    fn ksf(&self, state: &BlindState, response: &Response) -> Result<HybridKsf, Error> {
-        Ok(HybridKsf::new(self.oprf.finalize(state, response)?, self.costs))
-    }
 }
 
 /// OPAQUE's password. It is hashed, since NFC can take it past opaque-ke's limit on length.
-fn prepare(password: &[u8]) -> Result<Zeroizing<[u8; 64]>, Error> {
-    let hasher = Sha512::new_with_prefix(b"dmoprf-v1 opaque password");
+fn prepare(user: UserId, password: &[u8]) -> Result<Zeroizing<[u8; 64]>, Error> {
+    let hasher = Sha512::new_with_prefix(b"dmoprf-v1 opaque password").chain_update(user.0);
     Ok(Zeroizing::new(hasher.chain_update(stretch::normalise(password)?).finalize().into()))
 }
 

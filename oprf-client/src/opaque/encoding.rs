@@ -6,6 +6,7 @@ use oprf_core::{Error, Output, Request, Response};
 use zeroize::{Zeroize, Zeroizing};
 
 use super::suite::{Suite, UserId};
+use super::{Costs, RegistrationUpload};
 use crate::BlindState;
 
 /// A field of a message or a state.
@@ -118,8 +119,19 @@ parts! {
         |hash| hash.as_bytes().encode(),
         |bytes| Ok(<[u8; 32]>::try_from(bytes).ok().map(Output::from));
     UserId: |user| user.0.encode(), |bytes| Ok(bytes.try_into().ok().map(UserId));
-    KeyId:
-        |id| id.as_bytes().to_vec().into(),
+    Costs:
+        |costs| [costs.memory_kib(), costs.passes(), costs.lanes()].map(u32::to_be_bytes).concat().into(),
+        |bytes| Ok(match bytes.as_chunks() {
+            (&[m, t, p], []) => {
+                let [m, t, p] = [m, t, p].map(u32::from_be_bytes);
+                Costs::new(m, t, p).ok()
+            }
+            _ => None,
+        });
+    RegistrationUpload:
+        RegistrationUpload::to_bytes,
+        |bytes| Ok(RegistrationUpload::from_bytes(bytes).ok());
+    KeyId: |id| id.as_bytes().to_vec().into(),
         |bytes| Ok(<[u8; 8]>::try_from(bytes).ok().map(KeyId::from));
     Tenant:
         |tenant| tenant.as_str().as_bytes().to_vec().into(),

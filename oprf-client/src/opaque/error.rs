@@ -28,6 +28,9 @@ pub enum Error {
         /// The key that the server evaluated under.
         used: KeyId,
     },
+    /// The registration was made with another `HybridServer`, or for another name.
+    #[error("the registration belongs to another name or another OPAQUE server key; check both")]
+    ForeignRegistration,
     /// The memory that Argon2's costs call for could not be had.
     #[error("not enough memory for Argon2 at these costs")]
     OutOfMemory,

@@ -3,6 +3,7 @@
 use oprf_core::service::KeyId;
 use oprf_core::{Request, Response};
 
+use super::Costs;
 use super::encoding::encoded;
 use super::suite::{Suite, proof_context};
 
@@ -11,11 +12,18 @@ macro_rules! first_message {
         $(#[$doc])*
         #[derive(Clone)]
         pub struct $name {
+            pub(super) costs: Costs,
             pub(super) opaque: opaque_ke::$opaque<Suite>,
             pub(super) oprf: Request,
         }
 
         impl $name {
+            /// The Argon2id costs that the client says it uses. A login with other costs than its
+            /// registration's fails. Log that, but do not tell the client that the user exists.
+            pub fn costs(&self) -> Costs {
+                self.costs
+            }
+
             /// The request, of one input, that the server must verify and evaluate.
             pub fn oprf_request(&self) -> &Request {
                 &self.oprf
@@ -27,7 +35,7 @@ macro_rules! first_message {
             }
         }
 
-        encoded!($name as $kind { opaque, oprf });
+        encoded!($name as $kind { costs, opaque, oprf });
     };
 }
 
@@ -49,25 +57,46 @@ pub struct RegistrationResponse {
     pub(super) oprf: Response,
 }
 
-encoded!(RegistrationResponse as OpaqueRegistrationResponse { key_id, opaque, oprf });
-
-/// The client's last message of a registration, which the server stores for the user. Keep it as
-/// secret as a password hash.
-#[derive(Clone)]
-pub struct Registration {
-    pub(super) key_id: KeyId,
-    pub(super) opaque: opaque_ke::RegistrationUpload<Suite>,
-}
-
-impl Registration {
-    /// The key under which to evaluate this user's logins. Before storing a registration, check
-    /// that this is the key that answered its request.
+impl RegistrationResponse {
+    /// The key that answered.
     pub fn key_id(&self) -> KeyId {
         self.key_id
     }
 }
 
-encoded!(Registration as OpaqueRegistration { key_id, opaque });
+encoded!(RegistrationResponse as OpaqueRegistrationResponse { key_id, opaque, oprf });
+
+/// The client's last message of a registration.
+#[derive(Clone)]
+pub struct RegistrationUpload {
+    pub(super) costs: Costs,
+    pub(super) opaque: opaque_ke::RegistrationUpload<Suite>,
+}
+
+encoded!(RegistrationUpload as OpaqueRegistrationUpload { costs, opaque });
+
+/// What the server stores for a user. Keep it as secret as a password hash.
+#[derive(Clone)]
+pub struct Registration {
+    pub(super) key_id: KeyId,
+    /// Names the server and the user, so that a mix-up is not taken for a wrong password.
+    pub(super) owner: [u8; 32],
+    pub(super) upload: RegistrationUpload,
+}
+
+impl Registration {
+    /// The key under which to evaluate this user's logins.
+    pub fn key_id(&self) -> KeyId {
+        self.key_id
+    }
+
+    /// The Argon2id costs that this user's logins need.
+    pub fn costs(&self) -> Costs {
+        self.upload.costs
+    }
+}
+
+encoded!(Registration as OpaqueRegistration { key_id, owner, upload });
 
 /// The server's answer to a [`LoginRequest`].
 ///

@@ -8,7 +8,7 @@
 //! |---|---|---|---|
 //! | Registration | `start_registration` | [`RegistrationRequest`] → | |
 //! | | | ← [`RegistrationResponse`] | `answer_registration` |
-//! | | `finish_registration` | [`Registration`] → | stores it |
+//! | | `finish_registration` | [`RegistrationUpload`] → | `finish_registration` |
 //! | Login | `start_login` | [`LoginRequest`] → | |
 //! | | | ← [`LoginResponse`] | `answer_login` |
 //! | | `finish_login` | [`LoginConfirmation`] → | [`ServerLogin::finish`] |
@@ -38,7 +38,7 @@ pub use self::error::Error;
 pub use self::keys::{ClientKeys, SecretKey};
 pub use self::messages::{
     LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
-    RegistrationResponse,
+    RegistrationResponse, RegistrationUpload,
 };
 pub use self::server::HybridServer;
 pub use self::states::{ClientLogin, ClientRegistration, ServerLogin};

@@ -2,6 +2,7 @@
 
 use opaque_ke::{ServerLoginParameters, ServerRegistration, ServerSetup};
 use oprf_core::Response;
+use oprf_core::internal::prf;
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::{KeyId, Tenant};
 
@@ -9,7 +10,7 @@ use super::encoding::encoded;
 use super::suite::{OpaqueRng, Suite, UserId, context};
 use super::{
     Error, LoginRequest, LoginResponse, Registration, RegistrationRequest, RegistrationResponse,
-    ServerLogin,
+    RegistrationUpload, ServerLogin,
 };
 
 /// OPAQUE's long-term server secrets. Make them once and save them: every registration needs them.
@@ -37,7 +38,7 @@ impl HybridServer {
         UserId::new(name).tag(&self.tenant)
     }
 
-    /// Answers a registration, given its evaluation under the active key. It leaves no state.
+    /// Answers a registration, given its evaluation under the active key.
     ///
     /// # Errors
     ///
@@ -57,6 +58,17 @@ impl HybridServer {
         })
     }
 
+    /// Gives the registration to store. `key_id` is the one that answered the request: the only
+    /// thing that a server keeps between the two steps.
+    pub fn finish_registration(
+        &self,
+        name: &[u8],
+        upload: RegistrationUpload,
+        key_id: KeyId,
+    ) -> Registration {
+        Registration { key_id, owner: self.owner(name), upload }
+    }
+
     /// Answers a login, given its evaluation under the registration's key.
     ///
     /// For an unknown user, throttle and evaluate as ever, under the active key, and pass `None`.
@@ -64,7 +76,8 @@ impl HybridServer {
     ///
     /// # Errors
     ///
-    /// [`Error::UnknownKey`] if the evaluation is under another key than the registration's.
+    /// [`Error::UnknownKey`] if the evaluation is under another key than the registration's,
+    /// and [`Error::ForeignRegistration`]. Both show that the user exists, so keep them from clients.
     pub fn answer_login<R: CryptoRng + ?Sized>(
         &self,
         name: &[u8],
@@ -76,12 +89,16 @@ impl HybridServer {
         if let Some(needed) = registration.map(Registration::key_id).filter(|id| *id != key_id) {
             return Err(Error::UnknownKey { needed, used: key_id });
         }
+        let owner = self.owner(name);
+        if registration.is_some_and(|stored| stored.owner != owner) {
+            return Err(Error::ForeignRegistration);
+        }
         let user = UserId::new(name);
         let context = context(&user.tag(&self.tenant), &request.oprf, &oprf);
         let result = opaque_ke::ServerLogin::start(
             &mut OpaqueRng(rng),
             &self.setup,
-            registration.map(|stored| ServerRegistration::finish(stored.opaque.clone())),
+            registration.map(|stored| ServerRegistration::finish(stored.upload.opaque.clone())),
             request.opaque.clone(),
             &user.0,
             ServerLoginParameters {
@@ -91,5 +108,10 @@ impl HybridServer {
         )
         .map_err(Error::from_opaque)?;
         Ok((ServerLogin { opaque: result.state }, LoginResponse { opaque: result.message, oprf }))
+    }
+
+    fn owner(&self, name: &[u8]) -> [u8; 32] {
+        let public_key: [u8; 32] = self.setup.keypair().public().serialize().into();
+        prf::hash("opaque owner", &[(&public_key).into(), (&UserId::new(name).0).into()])
     }
 }

@@ -2,23 +2,29 @@
 
 use opaque_ke::ServerLoginParameters;
 use oprf_core::Output;
+use oprf_core::service::Tenant;
 use zeroize::ZeroizeOnDrop;
 
 use super::encoding::encoded;
 use super::suite::{Suite, UserId};
-use super::{Error, LoginConfirmation, SecretKey};
+use super::{Costs, Error, LoginConfirmation, SecretKey};
 use crate::BlindState;
 
-/// A client's registration in progress. Saved, it allows offline guessing at the password.
+/// A client's registration in progress. Saved, it allows offline guessing at the password, without
+/// even Argon2's cost.
 pub struct ClientRegistration {
+    pub(super) tenant: Tenant,
+    pub(super) costs: Costs,
     pub(super) user: UserId,
     pub(super) password_check: Output,
     pub(super) opaque: opaque_ke::ClientRegistration<Suite>,
     pub(super) oprf: BlindState,
 }
 
-/// A client's login in progress. Saved, it allows offline guessing at the password.
+/// A client's login in progress. Saved, it allows the same guessing as a [`ClientRegistration`].
 pub struct ClientLogin {
+    pub(super) tenant: Tenant,
+    pub(super) costs: Costs,
     pub(super) user: UserId,
     pub(super) opening: [u8; 32],
     pub(super) opaque: opaque_ke::ClientLogin<Suite>,
@@ -45,8 +51,8 @@ impl ServerLogin {
     }
 }
 
-encoded!(ClientRegistration as OpaqueClientRegistration { user, password_check, opaque, oprf });
-encoded!(ClientLogin as OpaqueClientLogin { user, opening, opaque, oprf });
+encoded!(ClientRegistration as OpaqueClientRegistration { tenant, costs, user, password_check, opaque, oprf });
+encoded!(ClientLogin as OpaqueClientLogin { tenant, costs, user, opening, opaque, oprf });
 encoded!(ServerLogin as OpaqueServerLogin { opaque });
 
 impl ZeroizeOnDrop for ClientRegistration {}

@@ -87,9 +87,12 @@ fn a_user_registers_and_logs_in_with_every_state_saved() {
     let response = sent(
         server().answer_registration(NAME, &request, evaluate(request.oprf_request())).unwrap(),
     );
-    let (registration, export_key) =
-        client.finish_registration(state, b"pw", &response, &mut rng()).unwrap();
-    assert_eq!(registration.key_id(), key_id());
+    // The state, not the client that finishes it, decides the tenant and the costs.
+    let restarted = HybridClient::new("other".parse().unwrap(), CLIENT.clone());
+    let (upload, export_key) =
+        restarted.finish_registration(state, b"pw", &response, &mut rng()).unwrap();
+    let registration = server().finish_registration(NAME, sent(upload), response.key_id());
+    assert_eq!((registration.key_id(), registration.costs()), (key_id(), request.costs()));
     assert_eq!(log_in(&sent(registration.clone()), b"pw"), Ok(export_key));
     assert_eq!(log_in(&registration, b"pw "), Err(Error::LoginFailed));
 }
@@ -144,6 +147,31 @@ fn another_server_key_is_an_unknown_key() {
 }
 
 #[test]
+fn another_server_or_name_is_no_wrong_password() {
+    for (server, name) in [(HybridServer::new(tenant(), &mut rng()), NAME), (server(), b"bob")] {
+        let evaluated = (key_id(), saved::<LoginResponse>("login_response").oprf);
+        let (registration, request) = (saved("registration"), saved("login_request"));
+        let result =
+            server.answer_login(name, Some(&registration), &request, evaluated, &mut rng());
+        assert_eq!(result.unwrap_err(), Error::ForeignRegistration);
+    }
+}
+
+#[test]
+fn our_request_is_bound_to_its_login() {
+    let mut request: LoginRequest = saved("login_request");
+    let other: RegistrationRequest = saved("registration_request");
+    assert_ne!(request.proof_context(), other.proof_context());
+
+    request.oprf = other.oprf;
+    let evaluated = (key_id(), saved::<LoginResponse>("login_response").oprf);
+    let registration = saved("registration");
+    let answered =
+        server().answer_login(NAME, Some(&registration), &request, evaluated, &mut rng());
+    assert_eq!(finish(&answered.unwrap().1).unwrap_err(), Error::LoginFailed);
+}
+
+#[test]
 fn the_context_catches_a_change_that_keeps_the_output() {
     let mut response: LoginResponse = saved("login_response");
     let (client, state): (OprfClient, ClientLogin) = (saved("device"), saved("client_login"));
@@ -172,7 +200,10 @@ fn finish_by_hand(ksf: Option<&HybridKsf>) -> Result<(), ProtocolError> {
 
 fn prepared_password() -> Vec<u8> {
     use sha2::Digest;
-    sha2::Sha512::digest([b"dmoprf-v1 opaque password", PASSWORD].concat()).to_vec()
+    sha2::Sha512::digest(
+        [b"dmoprf-v1 opaque password", &UserId::new(NAME).0[..], PASSWORD].concat(),
+    )
+    .to_vec()
 }
 
 fn argon2id<const N: usize>(password: &[u8], salt: &[u8]) -> [u8; N] {
@@ -264,6 +295,7 @@ fn every_decoder_refuses_damage() {
     check_decoder("client_registration", ClientRegistration::from_bytes);
     check_decoder("registration_request", RegistrationRequest::from_bytes);
     check_decoder("registration_response", RegistrationResponse::from_bytes);
+    check_decoder("registration_upload", RegistrationUpload::from_bytes);
     check_decoder("registration", Registration::from_bytes);
     check_decoder("client_login", ClientLogin::from_bytes);
     check_decoder("login_request", LoginRequest::from_bytes);

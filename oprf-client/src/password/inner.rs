@@ -59,6 +59,13 @@ impl InnerHash {
         Ok(Self::Bcrypt { version, cost, salt })
     }
 
+    pub(super) fn argon2_costs(&self) -> Option<Costs> {
+        match self {
+            Self::Argon2 { costs, .. } => Some(*costs),
+            Self::Bcrypt { .. } => None,
+        }
+    }
+
     /// The costs, if this is the kind of hash that new records get.
     pub(super) fn native_costs(&self) -> Option<Costs> {
         match self {

@@ -55,14 +55,14 @@ impl Record {
         tag_of(&self.nonce)
     }
 
-    /// The costs of a record made from a password, or `None` for a wrapped hash.
+    /// The inner hash's costs, or `None` if it is bcrypt.
     pub fn costs(&self) -> Option<Costs> {
-        self.inner.native_costs()
+        self.inner.argon2_costs()
     }
 
     /// Whether a new record would have this key and these costs. A wrapped hash is never current.
     pub fn is_current(&self, active_key: KeyId, costs: Costs) -> bool {
-        self.key_id == active_key && self.costs() == Some(costs)
+        self.key_id == active_key && self.inner.native_costs() == Some(costs)
     }
 }
 

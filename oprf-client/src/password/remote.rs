@@ -19,7 +19,7 @@ use crate::stretch::check_length;
 #[derive(Clone, Debug)]
 pub struct Passwords {
     client: HttpClient,
-    costs: Costs,
+    costs: Option<Costs>,
     cores: Arc<Semaphore>,
 }
 
@@ -30,16 +30,18 @@ pub struct Verified {
 }
 
 impl Passwords {
-    /// Uses an enrolled client, and the default costs.
+    /// Uses an enrolled client. New records get the default costs, and a replacement keeps the
+    /// Argon2 costs of its record if they are higher.
     pub fn new(client: HttpClient) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { client, costs: Costs::default(), cores: Arc::new(Semaphore::new(cores)) }
+        Self { client, costs: None, cores: Arc::new(Semaphore::new(cores)) }
     }
 
-    /// Sets the costs of new records. A record with other costs is then out of date.
+    /// Sets the costs of new records. A record with other costs, even higher ones, is then out of
+    /// date.
     #[must_use]
     pub fn with_costs(self, costs: Costs) -> Self {
-        Self { costs, ..self }
+        Self { costs: Some(costs), ..self }
     }
 
     /// Makes a record under the server's active key.
@@ -48,7 +50,7 @@ impl Passwords {
     /// If the password is too long, or the server does not evaluate it.
     pub async fn hash(&self, password: &[u8]) -> Result<Record, Error> {
         check_length(password)?;
-        self.hash_under(self.active_key().await?, password).await
+        self.hash_under(self.active_key().await?, self.costs.unwrap_or_default(), password).await
     }
 
     /// Checks a password against a stored record. Only a match is `Ok`.
@@ -63,15 +65,16 @@ impl Passwords {
         // Asked before the outcome is known, as for an unknown user, so that the two look alike.
         let active = self.active_key().await?;
         self.check(password, &record).await?;
-        let replacement = match record.is_current(active, self.costs) {
+        let costs = self.costs.or(record.costs().map(Costs::at_least_default)).unwrap_or_default();
+        let replacement = match record.is_current(active, costs) {
             true => None,
-            false => Some(self.hash_under(active, password).await),
+            false => Some(self.hash_under(active, costs, password).await),
         };
         Ok(Verified { replacement })
     }
 
     /// Does for a user who does not exist what [`verify`](Self::verify) does for a wrong password:
-    /// the same work, the same requests, the same throttling and the same errors.
+    /// the same work, the same requests and the same throttling.
     ///
     /// `secret` is 32 random bytes that the application keeps, the same on all of its machines.
     /// `name` must be in the form by which users are looked up, such as lower case.
@@ -85,7 +88,8 @@ impl Passwords {
         secret: &[u8; 32],
     ) -> Result<Verified, Error> {
         check_length(password)?;
-        let record = Record::dummy(secret, name, self.active_key().await?, self.costs);
+        let record =
+            Record::dummy(secret, name, self.active_key().await?, self.costs.unwrap_or_default());
         self.check(password, &record).await?;
         Err(Error::WrongPassword)
     }
@@ -108,8 +112,12 @@ impl Passwords {
         Ok(self.client.key_ring().await?.active())
     }
 
-    async fn hash_under(&self, key_id: KeyId, password: &[u8]) -> Result<Record, Error> {
-        let costs = self.costs;
+    async fn hash_under(
+        &self,
+        key_id: KeyId,
+        costs: Costs,
+        password: &[u8],
+    ) -> Result<Record, Error> {
         let start = move |password: &[u8]| Draft::new(password, costs, &mut rand::rng());
         let draft = self.stretch(password, start).await?;
         let output = self.client.evaluate(key_id, &draft.tag(), draft.input()).await?;
@@ -121,7 +129,7 @@ impl Passwords {
         let attempt =
             self.stretch(password, move |password| Attempt::new(password, &record)).await?;
         let output = self.client.evaluate(key_id, &attempt.tag(), attempt.input()).await?;
-        attempt.finish(&output)
+        attempt.finish(key_id, &output)
     }
 
     async fn stretch<T: Send + 'static>(

@@ -9,6 +9,7 @@ use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::inner::{InnerHash, SALT_LEN};
 use super::{Costs, Error, ExistingHash, Record};
+use crate::http::{self, ErrorKind};
 
 pub(super) type Nonce = [u8; 32];
 
@@ -47,7 +48,7 @@ impl Draft {
         Self { inner: hash.inner.clone(), nonce, input: input_of(&nonce, &hash.digest) }
     }
 
-    /// The tag to evaluate under.
+    /// The tag to evaluate under. A bare `OprfServer` needs it framed by `Tenant::prf_tag`.
     pub fn tag(&self) -> [u8; 32] {
         tag_of(&self.nonce)
     }
@@ -79,7 +80,7 @@ impl Attempt {
         Ok(Self { record: record.clone(), input })
     }
 
-    /// The tag to evaluate under.
+    /// The tag to evaluate under, as for [`Draft::tag`].
     pub fn tag(&self) -> [u8; 32] {
         self.record.tag()
     }
@@ -89,11 +90,17 @@ impl Attempt {
         &self.input
     }
 
-    /// Compares the output of the record's key with the record, in constant time.
+    /// Compares the output of the key that `key_id` names with the record, in constant time.
     ///
     /// # Errors
-    /// [`Error::WrongPassword`] if they differ.
-    pub fn finish(self, output: &Output) -> Result<(), Error> {
+    /// [`Error::WrongPassword`] if they differ, and [`Error::UnknownKey`] if that is not the
+    /// record's key.
+    pub fn finish(self, key_id: KeyId, output: &Output) -> Result<(), Error> {
+        let needed = self.record.key_id;
+        if key_id != needed {
+            let message = format!("unknown key: the record needs the key {needed}, not {key_id}");
+            return Err(http::Error::new(ErrorKind::UnknownKey, message).into());
+        }
         let matches = output.as_bytes().ct_eq(&self.record.hash);
         if matches.into() { Ok(()) } else { Err(Error::WrongPassword) }
     }

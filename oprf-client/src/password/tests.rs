@@ -62,7 +62,7 @@ fn accepts(record: &str, password: impl AsRef<[u8]>) -> bool {
     let attempt = Attempt::new(password.as_ref(), &record.parse().unwrap()).unwrap();
     let output = evaluate(attempt.tag(), attempt.input());
     attempt
-        .finish(&output)
+        .finish(key_id(), &output)
         .inspect_err(|error| assert!(matches!(error, Error::WrongPassword)))
         .is_ok()
 }
@@ -277,6 +277,12 @@ fn a_record_is_current_only_with_the_active_key_and_costs() {
     assert!(!record.is_current([0; 8].into(), Costs::default()));
     let wrapped: Record = text("argon2id", "record").parse().unwrap();
     assert!(!wrapped.is_current(key_id(), Costs::new(64, 2, 1).unwrap()));
+}
+
+#[test]
+fn another_keys_output_is_no_wrong_password() {
+    let attempt = Attempt::new(b"pw", &text("bcrypt", "record").parse().unwrap()).unwrap();
+    assert!(matches!(attempt.finish([0; 8].into(), &[0; 32].into()), Err(Error::UnknownKey(_))));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use oprf_client::password::{ExistingHash, FormatError, Record};
 use serde::{Deserialize, Serialize};
 
-use super::rows::{MAX_ROW_LEN, Row, Rows, unquote};
+use super::rows::{MAX_ROW_LEN, Row, Rows, is_hash, unquote};
 
 /// The colon is for htpasswd and shadow files.
 const DELIMITERS: [u8; 5] = *b",;\t|:";
@@ -192,23 +192,20 @@ impl Sample {
         };
         let likely =
             headings().find(|(_, text)| HEADER_WORDS.iter().any(|word| text.contains(word)));
-        // An htpasswd file has no header, and a heading in any language is unlikely to have digits.
-        let possible =
-            headings().find(|(_, text)| self.delimiter != b':' && !text.contains(char::is_numeric));
-        let header_line = likely.or(possible).map_or(0, |(line, _)| line);
+        // A heading in any language is unlikely to have digits.
+        let possible = headings().find(|(_, text)| !text.contains(char::is_numeric));
+        // An htpasswd file has no header.
+        let header_line =
+            likely.or(possible).filter(|_| self.delimiter != b':').map_or(0, |(line, _)| line);
         Layout { delimiter: self.delimiter, column, header_line }
     }
 }
 
 /// Keeps the first row of a table without a header from passing for one when its hash is bad.
 fn could_be_heading(text: &str) -> bool {
-    let is_hex_digest = text.len() >= 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    text.contains(char::is_alphabetic) && !text.contains(['$', '{']) && !is_hex_digest
-}
-
-fn is_hash(text: &[u8]) -> bool {
-    str::from_utf8(text)
-        .is_ok_and(|text| text.parse::<ExistingHash>().is_ok() || text.parse::<Record>().is_ok())
+    text.contains(char::is_alphabetic)
+        && !text.contains(['$', '{', '=', '/'])
+        && (text.len() < 32 || text.contains([' ', '_']))
 }
 
 /// DOS ended its files with Ctrl-Z.

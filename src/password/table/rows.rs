@@ -3,6 +3,8 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
+use oprf_client::password::{ExistingHash, Record};
+
 /// The longest row, in bytes.
 pub(super) const MAX_ROW_LEN: usize = 1 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -22,11 +24,24 @@ pub(crate) struct Row {
 pub(super) enum Flaw {
     #[error("a quote is opened and not closed")]
     OpenQuote,
-    #[error("the row is longer than {MAX_ROW_LEN} bytes")]
+    #[error("the row is longer than {MAX_ROW_LEN} bytes, or a quote is opened and not closed")]
     TooLong,
 }
 
 impl Row {
+    /// Whether an existing hash starts anywhere outside `cell`.
+    pub(crate) fn has_hash_outside(&self, cell: &Range<usize>) -> bool {
+        let mut starts =
+            (0..cell.start).chain(cell.end..self.bytes.len()).map(|at| &self.bytes[at..]);
+        starts.any(|rest| {
+            rest[0] == b'$' && !rest.starts_with(b"$dmoprf$") && hash_len(rest).is_some()
+        })
+    }
+
+    pub(crate) fn spans_lines(&self) -> bool {
+        self.bytes.trim_ascii_end().iter().any(is_line_end)
+    }
+
     /// The text of each cell, less the spaces and quotes around it.
     pub(super) fn texts(&self) -> impl Iterator<Item = &[u8]> {
         self.cells.iter().flatten().map(|cell| unquote(&self.bytes[cell.clone()]))
@@ -59,21 +74,14 @@ pub(crate) struct Rows<R> {
     start: usize,
     exhausted: bool,
     line: u64,
-    in_overlong_row: bool,
+    /// Within an overlong row, whether a quote is open.
+    overlong: Option<bool>,
 }
 
 impl<R: Read> Rows<R> {
     pub(crate) fn new(source: R, delimiter: u8) -> Self {
         let buffer = Vec::new();
-        Self {
-            source,
-            delimiter,
-            buffer,
-            start: 0,
-            exhausted: false,
-            line: 1,
-            in_overlong_row: false,
-        }
+        Self { source, delimiter, buffer, start: 0, exhausted: false, line: 1, overlong: None }
     }
 
     /// Keeps more than a longest row in the buffer, so that no row that fits is seen in part.
@@ -92,17 +100,26 @@ impl<R: Read> Rows<R> {
         let rest = Some(&self.buffer[self.start..]).filter(|rest| !rest.is_empty())?;
         let window = &rest[..rest.len().min(MAX_ROW_LEN + 1)];
         let first = if self.line == 1 && window.starts_with(BOM) { BOM.len() } else { 0 };
-        let split = match self.in_overlong_row {
-            true => None,
-            false => split(window, first, self.delimiter).filter(|(end, _)| *end <= MAX_ROW_LEN),
+        let split = match self.overlong {
+            Some(_) => Err(Flaw::TooLong),
+            None => split(window, first, self.delimiter),
         };
-        // A flawed row gives up one line only, and the next line starts afresh.
         let (end, cells) = match split {
-            Some((end, cells)) => (end, Ok(cells)),
-            None => {
-                let end = window.iter().position(is_line_end).unwrap_or(window.len());
-                let flaw = if end > MAX_ROW_LEN { Flaw::TooLong } else { Flaw::OpenQuote };
-                (end, if self.in_overlong_row { Ok(Vec::new()) } else { Err(flaw) })
+            Ok((end, cells)) => (end, Ok(cells)),
+            // A stray quote costs one line only, and the next line starts afresh.
+            Err(Flaw::OpenQuote) => {
+                (window.iter().position(is_line_end).unwrap_or(window.len()), Err(Flaw::OpenQuote))
+            }
+            // Quotes are still followed, so that the lines of a long cell never pass for rows.
+            Err(Flaw::TooLong) => {
+                let cells =
+                    if self.overlong.is_some() { Ok(Vec::new()) } else { Err(Flaw::TooLong) };
+                let quoted = self.overlong.get_or_insert(false);
+                let end = window.iter().position(|byte| {
+                    *quoted ^= *byte == b'"';
+                    !*quoted && is_line_end(byte)
+                });
+                (end.unwrap_or(window.len()), cells)
             }
         };
         let ending = match rest[end..] {
@@ -112,7 +129,7 @@ impl<R: Read> Rows<R> {
             [] => 0,
         };
         let row = Row { line: self.line, bytes: rest[..end + ending].to_vec(), cells };
-        self.in_overlong_row = ending == 0;
+        self.overlong = (ending == 0).then(|| self.overlong.unwrap_or(false));
         self.start += row.bytes.len();
         self.line += count_lines(&row.bytes);
         Some(row)
@@ -128,32 +145,32 @@ impl<R: Read> Iterator for Rows<R> {
 }
 
 /// Finds the cells of the row that starts at `at`, and the position of its line ending.
-fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Option<(usize, Vec<Range<usize>>)> {
+fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Vec<Range<usize>>), Flaw> {
     let ends_cell = |byte: &u8| *byte == delimiter || is_line_end(byte);
-    let mut cells: Vec<Range<usize>> = Vec::new();
+    let unclosed = if bytes.len() > MAX_ROW_LEN { Flaw::TooLong } else { Flaw::OpenQuote };
+    let mut cells = Vec::new();
     loop {
         let start = at;
         at += spaces(&bytes[at..]);
         if bytes.get(at) == Some(&b'"') {
-            let quoted = &bytes[at..at + quoted_len(&bytes[at..])?];
+            let quoted = &bytes[at..at + quoted_len(&bytes[at..]).ok_or(unclosed)?];
             at += quoted.len();
-            let closes_cell = bytes.get(at + spaces(&bytes[at..])).is_none_or(ends_cell);
             // A stray quote pairs with some later one, and would swallow the rows between.
-            if quoted.iter().any(is_line_end) && (!closes_cell || swallows_hash(quoted)) {
-                return None;
+            let closes_cell = bytes.get(at + spaces(&bytes[at..])).is_none_or(ends_cell);
+            if !closes_cell && quoted.iter().any(is_line_end) {
+                return Err(Flaw::OpenQuote);
             }
+        } else if delimiter == b',' && matches!(bytes.get(at), Some(b'$' | b'{' | b'a')) {
+            // Nobody may have quoted the commas within an Argon2 hash.
+            at += hash_len(&bytes[at..]).unwrap_or(0);
         }
         at += bytes[at..].iter().position(ends_cell).unwrap_or(bytes.len() - at);
-        match cells.last_mut() {
-            Some(last) if continues_argon2(&bytes[last.clone()], &bytes[start..at]) => {
-                last.end = at
-            }
-            _ => cells.push(start..at),
+        cells.push(start..at);
+        match bytes.get(at) {
+            _ if at > MAX_ROW_LEN => return Err(Flaw::TooLong),
+            Some(byte) if *byte == delimiter => at += 1,
+            _ => return Ok((at, cells)),
         }
-        if bytes.get(at) != Some(&delimiter) {
-            return Some((at, cells));
-        }
-        at += 1;
     }
 }
 
@@ -166,24 +183,16 @@ fn quoted_len(bytes: &[u8]) -> Option<usize> {
     Some(at)
 }
 
-/// Whether a comma that nobody quoted has split a PHC string between `before` and `after`.
-fn continues_argon2(before: &[u8], after: &[u8]) -> bool {
-    let name = after.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
-    if name == 0 || after.get(name) != Some(&b'=') || before.trim_ascii().starts_with(b"\"") {
-        return false;
-    }
-    let last_field = before.rsplit(|byte| *byte == b'$').next().unwrap_or_default();
-    (contains(before, b"$argon2") || contains(before, b"$dmoprf$")) && last_field.contains(&b'=')
+/// The length of the hash or record that `bytes` starts with, if it does.
+fn hash_len(bytes: &[u8]) -> Option<usize> {
+    let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b"$./+=,{}@_-".contains(byte);
+    let run = bytes.iter().take(Record::MAX_LEN).take_while(belongs).count();
+    (1..=run).filter(|end| *end == run || bytes[*end] == b',').find(|end| is_hash(&bytes[..*end]))
 }
 
-fn swallows_hash(quoted: &[u8]) -> bool {
-    let text = unquote(quoted);
-    text.iter().any(is_line_end)
-        && ["$argon2", "$2a$", "$2b$", "$2y$"].iter().any(|mark| contains(text, mark.as_bytes()))
-}
-
-fn contains(text: &[u8], part: &[u8]) -> bool {
-    text.windows(part.len()).any(|window| window == part)
+pub(super) fn is_hash(text: &[u8]) -> bool {
+    str::from_utf8(text)
+        .is_ok_and(|text| text.parse::<ExistingHash>().is_ok() || text.parse::<Record>().is_ok())
 }
 
 fn spaces(bytes: &[u8]) -> usize {

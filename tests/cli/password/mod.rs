@@ -44,5 +44,5 @@ fn plainly_accepts(key: &TenantKey, record: &str, password: &str) -> bool {
     let record: Record = record.parse().unwrap();
     let attempt = Attempt::new(password.as_bytes(), &record).unwrap();
     let output = key.evaluate(&attempt.tag(), attempt.input()).unwrap();
-    record.key_id() == key.id() && attempt.finish(&output).is_ok()
+    attempt.finish(key.id(), &output).is_ok()
 }

@@ -60,7 +60,7 @@ fn foreign_hash(words: &str, password: &str) -> Option<String> {
 fn hashes_from_other_programs_wrap_and_verify() {
     let long = "0123456789".repeat(8);
     let sources = [
-        ("argon2 somesalt -id -t 2 -k 4096 -p 2 -e", "cafe\u{301}"),
+        ("argon2 somesalt -id -t 4 -k 16384 -p 2 -e", "cafe\u{301}"),
         ("htpasswd -niB -C 5 user", &long),
         ("argon2 a-longer-salt -i -t 3 -k 100 -l 16 -v 10 -e", "two words"),
         ("argon2 somesalt -d -t 1 -k 64 -l 64 -e", "a,\"b\""),
@@ -85,7 +85,9 @@ fn hashes_from_other_programs_wrap_and_verify() {
         assert!(!plainly_accepts(&key, record, &format!("x{password}")), "{record}");
     }
     let replacement = |row: usize| verify(&server, &client, &rows[row].1, sources[row].1).success();
-    assert!(plainly_accepts(&key, replacement(0).trim_end(), "caf\u{e9}"));
+    let after_argon2 = replacement(0);
+    assert!(plainly_accepts(&key, after_argon2.trim_end(), "caf\u{e9}"));
+    assert!(after_argon2.contains(",m=16384,t=4,p=2,"), "weakened: {after_argon2}");
     let after_bcrypt = replacement(1);
     assert!(plainly_accepts(&key, &rows[1].1, &long[..72]));
     assert!(plainly_accepts(&key, after_bcrypt.trim_end(), &long));
@@ -150,6 +152,7 @@ fn a_killed_run_resumes_and_only_as_the_same_job() {
         (&input, &table.replacen("\n0,", "\n9,", 1)[..], &table, "another table"),
         (&partial, &done[..done.len() - 1], &done, "cut short"),
         (&progress, &note[..note.len() - 1], &note, "damaged"),
+        (&progress, &note.replace("\"offset\":", "\"offset\":1")[..], &note, "another version"),
         (&progress, r#"{"format":2}"#, &note, "newer version"),
     ] {
         fs::write(path, changed).unwrap();
@@ -164,6 +167,22 @@ fn a_killed_run_resumes_and_only_as_the_same_job() {
     assert!(rows.iter().map(|(id, _)| id.parse::<usize>().unwrap()).eq(0..=good + bad));
     assert!([0, 4095, 4096, good + bad].iter().all(|id| plainly_accepts(&key, &rows[*id].1, "pw")));
     assert!(!Path::new(&partial).exists() && !Path::new(&progress).exists());
+}
+
+#[test]
+fn no_old_hash_stays_unmentioned() {
+    let server = idle_server();
+    let run = |table: &str, options: &[&str]| {
+        let (input, output) = files(&server, &table.replace('H', BCRYPT));
+        dmoprf(&[&beside_key(&server, TENANT, &input, &output), options].concat(), "")
+    };
+    // Two stray quotes make three rows into one.
+    run("id,hash\n\"1,H\n2,H\n3\",H\n", &["--column", "hash"])
+        .fails(2, "line 2: the row holds a second");
+    run("id,hash,note\n1,H,was H\n", &[]).fails(2, "line 2: the row holds a second");
+    let named = run("old,new\nH,H\n", &["--column", "new"]);
+    assert!(named.stderr.contains("1 rows keep a hash in another column"), "{named:#?}");
+    named.success();
 }
 
 #[test]
