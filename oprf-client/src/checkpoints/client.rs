@@ -65,7 +65,7 @@ impl CheckedClient {
             Some(pinned) => pinned,
             None => {
                 let call = Call::post(route::CHECKPOINTS, [key_id.as_bytes(), tag].concat());
-                let fetched = self.client.call(call.repeatable()).await?;
+                let fetched = self.client.call(call).await?;
                 check(&fetched).map_err(http::Error::bad_answer)?;
                 on_file(&path, move |path| pin(path, fetched)).await?
             }

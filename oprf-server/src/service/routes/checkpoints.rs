@@ -1,4 +1,4 @@
-//! Publishing a tag's checkpoints. Their inputs are fixed, so this is no guess and is not charged.
+//! Publishing a tag's checkpoints. Their inputs are fixed, so only the client's rate is charged.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use crate::service::caller::Caller;
 use crate::service::refused::{Refused, or_busy};
 use crate::service::shared::Shared;
+use crate::service::store::Charge;
 
 const KEY_ID_LEN: usize = 8;
 
@@ -23,13 +24,18 @@ pub(super) async fn handle(
         return Err(Refused::new(Code::Malformed, "the body is a key id of 8 bytes, then a tag"));
     };
     let (key_id, tag) = (KeyId::from(key_id), tag.to_vec());
-    let key = shared.key_for(&client, key_id).await?.for_tenant(&client.tenant);
+    let key = shared.key_for(&client, key_id).await?;
+    let charge = Charge::of_client(client.tenant.clone(), client.id, key.number());
+    let key = key.for_tenant(&client.tenant);
     let prf_tag = client.tenant.prf_tag(&tag)?;
 
-    let place = shared.places.clone().try_acquire_owned();
-    let place = place.map_err(|_| Refused::busy("its queue is full"))?;
+    let place =
+        shared.places.take_one(client.id).ok_or_else(|| Refused::busy("its queue is full"))?;
     let turn =
         or_busy(Instant::now() + shared.options.queue_timeout, shared.workers.turn(1)).await?;
+    if let Some(denial) = shared.folder.store.charge(&charge, shared.limits()).await? {
+        return Err(denial.into());
+    }
     turn.run(move |_| {
         let _place = place;
         let evaluate = |input: &[u8]| key.server.evaluate(&prf_tag, input);

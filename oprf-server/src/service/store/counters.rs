@@ -66,13 +66,18 @@ impl Charge {
         Self { tenant, client, key_number, inputs_by_tag }
     }
 
+    /// Work that is no guess at any tag: one input, to the client's rate alone.
+    pub(in crate::service) fn of_client(tenant: Tenant, client: ClientId, key_number: u32) -> Self {
+        Self::new(tenant, client, key_number, std::iter::empty())
+    }
+
     fn debits(&self, limits: Limits) -> Vec<Debit> {
         let of_tag =
             |(&counter, &inputs)| Debit { whose: "tag", counter, inputs, rate: limits.tag_rate };
         let of_client = Debit {
             whose: "client",
             counter: client_counter(self.client),
-            inputs: self.inputs_by_tag.values().sum(),
+            inputs: self.inputs_by_tag.values().sum::<i64>().max(1),
             rate: limits.client_rate,
         };
         self.inputs_by_tag.iter().map(of_tag).chain([of_client]).collect()
