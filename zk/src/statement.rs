@@ -61,12 +61,17 @@ impl<'a> RequestStatement<'a> {
         if request.input_count() != tags.len() {
             return Err(Error::CountMismatch { inputs: request.input_count(), given: tags.len() });
         }
-        let digest = prf::hash("request statement", &[(&binding(request, tags)).into(), context]);
+        // The fingerprint covers the anchor only if the caller took both from one key.
+        let bodies = anchor.bodies.map(u64::to_le_bytes);
+        let bodies = Field::new("anchor", bodies.as_flattened())?;
+        let binding = binding(request, tags);
+        let fields = [(&anchor.mask_seed).into(), bodies, (&binding).into(), context];
+        let digest = prf::hash("request statement", &fields);
         Ok(Self { anchor, request, digest })
     }
 
-    /// A hash of the whole statement: the suite, the key's fingerprint, the ciphertexts, each
-    /// input's tag and the caller's context. A proof must bind it.
+    /// A hash of the whole statement: the suite, the key's fingerprint and anchor, the
+    /// ciphertexts, each input's tag and the caller's context. A proof must bind it.
     pub fn digest(&self) -> [u8; 32] {
         self.digest
     }

@@ -13,6 +13,9 @@ use crate::relation::NoiseGroup;
 use crate::{KeyStatement, KeyWitness, Prover, RequestStatement, RequestWitness, Verifier, ligero};
 
 /// The built-in prover and verifier: zero-knowledge, hash-based and without a set-up.
+///
+/// Refusing a false proof can cost nearly as much as accepting a true one, so a server should admit
+/// and charge a client before it verifies.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ligero;
 

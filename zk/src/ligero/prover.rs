@@ -55,6 +55,9 @@ impl Attempt {
 impl Prover {
     /// Starts a proof. `statement` must determine every constraint, for the proof binds nothing
     /// else: give the public inputs, or a hash of them, behind a label of your own.
+    ///
+    /// The pads and masks come from `rng` and the statement, not from the witness. If `rng` repeats,
+    /// proofs of one statement from two witnesses share them, and leak the witnesses.
     pub fn new<R: CryptoRng + ?Sized>(layout: &Layout, statement: &[u8], rng: &mut R) -> Self {
         let shape = Shape::smallest(layout);
         let transcript = shape.transcript(statement);

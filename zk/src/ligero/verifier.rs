@@ -64,7 +64,8 @@ impl Verifier {
     }
 
     /// Checks the proof against the equations that `constrain` writes. It is called only once all
-    /// cheaper checks have passed.
+    /// cheaper checks have passed, but anyone can pass those: a false proof can cost nearly as much
+    /// to check as a true one, so admit and charge its sender first.
     ///
     /// # Errors
     ///

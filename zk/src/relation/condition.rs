@@ -15,8 +15,9 @@ pub enum Condition {
     /// Each row of the anchor encrypts 0 under s0, with noise within
     /// [`LweRow::noise_range`](super::LweRow::noise_range).
     Anchor,
-    /// Each row of the group decrypts to its [`NoiseGroup::message`]. [`Noise`](Self::Noise) implies
-    /// this, so it needs no proof of its own: it tells a wrong key from a noisy one.
+    /// Each row of the group holds its [`NoiseGroup::message`] to within half the weight of the
+    /// gadget's top level. [`Noise`](Self::Noise) implies this, so it needs no proof of its own: it
+    /// tells a wrong key from a noisy one.
     Payload(NoiseGroup),
     /// The group's noise is within [`NoiseGroup::max_squared_norm`]. A proof may show this with
     /// some slack, which costs correctness and privacy as the estimator reports.

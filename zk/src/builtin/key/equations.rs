@@ -50,7 +50,7 @@ impl Folding {
     }
 
     /// The coefficients of S_j in coordinate `d` of what multiplies a factor of first-stage sum `r`.
-    pub(super) fn coefficients(&self, r: usize, d: usize) -> [Element; N] {
+    pub(crate) fn coefficients(&self, r: usize, d: usize) -> [Element; N] {
         std::array::from_fn(|c| self.rows[c * ROWS + r].0[d])
     }
 }

@@ -23,8 +23,8 @@ use crate::ligero::prover::Attempt;
 use crate::ligero::{Error, Verifier};
 use crate::{KeyStatement, KeyWitness};
 
-/// A run fails for 1.2% of challenges with an honest key, and for under a third with the noisiest
-/// key that the checker passes.
+/// A run fails for 1.2% of challenges with an honest key, and for up to about 40% with the noisiest
+/// keys that the checker passes.
 const MAX_RUNS: usize = 64;
 
 pub(super) fn prove(

@@ -211,6 +211,28 @@ fn a_secret_with_one_one_too_many() {
         .assert_caught(&["greatest weight"], 0, |prover, v| prover.truncate(v.secrets[0].margins));
 }
 
+/// S1 and S2 may have exactly as many weights as a margin has values, so both margins overflow.
+fn wrong_ring_weight(secret: Secret, weight: usize) {
+    let client = Client::with_secret(secret, |bits| {
+        bits.fill(0);
+        bits[..weight].fill(1);
+    });
+    assert_eq!(client.check(), Err(Condition::Weight(secret)));
+    client.assert_caught(&["least weight", "greatest weight"], 0, |prover, v| {
+        prover.truncate(v.secrets[secret as usize].margins);
+    });
+}
+
+#[test]
+fn a_mod2_secret_with_one_one_too_few() {
+    wrong_ring_weight(Secret::Mod2, Secret::Mod2.weights().start() - 1);
+}
+
+#[test]
+fn a_mod3_secret_with_one_one_too_many() {
+    wrong_ring_weight(Secret::Mod3, Secret::Mod3.weights().end() + 1);
+}
+
 #[test]
 fn the_checker_looks_at_every_secret() {
     for &secret in Secret::ALL {

@@ -4,6 +4,8 @@
 //! asserts exactly which families of constraints its witness breaks, and every family is the only
 //! one broken in some test (or one of a pair that differ in their group), so none can be dropped.
 
+mod folding;
+mod hostile;
 mod key;
 mod request;
 

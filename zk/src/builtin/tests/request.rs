@@ -90,7 +90,7 @@ fn find_trit(opening: &InputOpening, pair: [u8; 2]) -> usize {
 #[test]
 fn honest_requests_pass_the_checker_and_verify() {
     // Each of these has another code dimension.
-    for inputs in [1, 3, 16, 64] {
+    for inputs in [1, 3, 16, 64, 99] {
         let client = Client::honest(inputs);
         let proof = client.prove().unwrap();
         assert_eq!(client.verify(&proof), Ok(()));
@@ -120,7 +120,7 @@ fn every_input_has_parity_quotients_in_range() {
 fn the_proof_format_is_pinned() {
     assert_eq!(
         hash(&Client::honest(1).prove().unwrap()),
-        "bf52a054423ec2fba4a0e904b90ba9bd9fc0f6863e5fc8421341979e7661e39b"
+        "c18bb3d482e2d861019fd292cbd6681d0a81f8403aea232cdbebae8f04ee94f1"
     );
 }
 
@@ -147,6 +147,13 @@ fn a_proof_is_refused_with_another_tag_key_context_or_request() {
 
     let other = Client::altered(|opening| opening.noise[0] ^= 1);
     assert_eq!(verify(anchor, &other.request, tags, CONTEXT), refused);
+
+    // Another anchor under the same fingerprint.
+    let mut bodies = anchor.bodies;
+    bodies[127] ^= 1;
+    for forged in [Anchor { bodies, ..*anchor }, Anchor { mask_seed: [9; 32], ..*anchor }] {
+        assert_eq!(verify(&forged, request, tags, CONTEXT), refused);
+    }
 
     // Another key with the same s0, to which the request is readdressed.
     let twin = SECRETS.anchor([8; 32].into());

@@ -1,5 +1,7 @@
 //! Tests of the proof system on statements of their own, at the real code parameters.
 
+mod blank;
+mod cancelling;
 mod hiding;
 mod soundness;
 
@@ -27,6 +29,8 @@ pub(super) enum Sabotage {
     NoQuadraticMask,
     /// Commits to a polynomial of twice the degree.
     HighDegree,
+    /// Commits to two such polynomials, whose sum is of the right degree.
+    OppositeHighDegrees,
     /// Alters the linear response so that it has the right sum.
     ForgedSum,
 }
@@ -39,6 +43,13 @@ impl Sabotage {
                 rows.iter_mut().for_each(|row| row.last_chunk_mut::<QUERIES>().unwrap().fill(ZERO));
             }
             Self::HighDegree => *rows[0] = rows[0].iter().flat_map(|&value| [value, ONE]).collect(),
+            Self::OppositeHighDegrees if rows.len() > 1 => {
+                for (row, error) in rows.iter_mut().zip([ONE, -ONE]) {
+                    let code = Code::new(row.len());
+                    **row = code.widen(&code.interpolate::<Element>(row));
+                    row.iter_mut().skip(1).step_by(2).for_each(|value| *value += error);
+                }
+            }
             _ => {}
         }
     }
