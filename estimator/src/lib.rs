@@ -18,6 +18,7 @@
 
 mod error;
 mod input_code;
+mod labrador;
 mod modulus;
 mod options;
 mod paper;
@@ -41,7 +42,7 @@ use parameters::Values;
 /// # Errors
 /// If an option is out of range, or parameters contradict each other.
 pub fn estimate(set: &ParameterSet, options: &Options) -> Result<Report, Error> {
-    options.check()?;
+    options.check(set.preset())?;
     let mut report = Report::new(set.clone(), *options);
     match set.values() {
         Values::Suite(suite) => suite::fill(&mut report, suite, options)?,

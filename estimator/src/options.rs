@@ -1,7 +1,9 @@
 //! The questions that are asked of a parameter set.
 
-use crate::Error;
+use oprf_core::MAX_BATCH;
+
 use crate::parameters::Domain;
+use crate::{Error, Preset};
 
 /// The batch size, the number of evaluations, and whether to mend the paper's scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +19,6 @@ impl Options {
     /// As many evaluations as the service allows one tag, unless it is told otherwise.
     pub const DEFAULT_EVALUATIONS: u64 = 1 << 20;
 
-    pub(crate) const BATCH: Domain = Domain::Whole(1, 1 << 20);
     pub(crate) const EVALUATIONS: Domain = Domain::Whole(1, 1 << 52);
 
     /// The defaults, with the paper's scripts as printed.
@@ -47,8 +48,15 @@ impl Options {
         Self { corrected, ..self }
     }
 
-    pub(crate) fn check(&self) -> Result<(), Error> {
-        Self::BATCH.check("batch", self.batch as f64)?;
+    pub(crate) fn batch_domain(preset: Preset) -> Domain {
+        match preset {
+            Preset::Default => Domain::Whole(1, MAX_BATCH as u64),
+            Preset::PaperOprf | Preset::PaperVoprf => Domain::Whole(1, 1 << 20),
+        }
+    }
+
+    pub(crate) fn check(&self, preset: Preset) -> Result<(), Error> {
+        Self::batch_domain(preset).check("batch", self.batch as f64)?;
         Self::EVALUATIONS.check("evaluations", self.evaluations as f64)?;
         Ok(())
     }

@@ -62,7 +62,10 @@ pub(crate) const ERRATA: &[Erratum] = &[
         "Compression uses a fixed (D, gamma), which fails the SIS test at some batch sizes. The \
          VOPRF's batch takes the OPRF's gamma, which does not divide its Q - 1.",
     ),
-    text(COMMITMENT_NOISE, "sigma_com is 2 in the script, but 4 in Section 3.2 and parts of B.1."),
+    text(
+        COMMITMENT_NOISE,
+        "The text (3.2, some of B.1) asks for sigma_com = 4; the figures use 2.",
+    ),
     text(MIXED_SETTINGS, "B.1 quotes this figure, from other settings than those of Table 3."),
     script(
         KEY_PROOF_RANKS,

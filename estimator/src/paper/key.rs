@@ -9,10 +9,13 @@ use super::errata::{
     HUNDRED_BITS, KEY_PROOF_RANKS, MIXED_SETTINGS, PACKING_KEY_COUNT, RANK_CAP, RELATIVE_NORM,
 };
 use super::{MIB, Script, bound_bits};
+use crate::labrador::best_shape;
 use crate::modulus::first_sound;
 use crate::report::{Figure, Report, Section, Unit, Value};
 
 const LEVELS: u32 = 5;
+/// A shape or a modulus is given up once another makes the proof this many times smaller.
+const MISFIT: f64 = 1.5;
 
 /// How many sets of packing keys a witness holds.
 #[derive(Clone, Copy)]
@@ -49,13 +52,30 @@ pub(super) fn fill(report: &mut Report, script: &Script<'_>) {
 
 fn labrador_figures(report: &mut Report, section: &mut Section, script: &Script<'_>) {
     let own = script.paper.log_q as u32;
-    let search = |log_q| script.labrador(log_q, script.pick(3, 5), script.packing());
+    let fixed = |log_q| script.labrador(log_q, script.pick(3, 5), script.packing());
     let found = match script.corrected {
-        true => first_sound(own, search),
-        false => search(own).map(|size| (own, size)),
+        true => first_sound(own, fixed),
+        false => fixed(own).map(|size| (own, size)),
     };
+    let better = script.better_shape(found.as_ref().ok().map(|(_, size)| size));
+    if let Some((_, size)) = &better {
+        let used = if script.corrected { "which is shown" } else { "and --corrected searches too" };
+        let outcome = if found.is_ok() { "an oversized" } else { "no sound" };
+        report.warn(format!(
+            "LaBRADOR has {outcome} key proof in the script's fixed shape ({} vectors, {LEVELS} \
+             levels), which does not suit this witness. Searching other shapes gives {:.2} KiB, \
+             {used}.",
+            script.labrador_vectors(),
+            size.kib()
+        ));
+    }
+    let misfit = better.is_some();
+    let reshaped = misfit && script.corrected;
+    let found = better.filter(|_| reshaped).map_or(found, Ok);
+    let search = |log_q| if reshaped { script.reshaped_labrador(log_q) } else { fixed(log_q) };
     let (log_q, size) = match found {
         Ok((log_q, size)) => (log_q, Some(size)),
+        Err(_) if misfit => (own, None),
         Err(error) => {
             report.warn(format!("LaBRADOR has no sound key proof: {error}. Raise log_q."));
             (own, None)
@@ -87,7 +107,9 @@ fn labrador_figures(report: &mut Report, section: &mut Section, script: &Script<
     );
     if script.pick(false, true) {
         let figure = |name, label, max_split, packing| {
-            let kib = script.labrador(log_q, max_split, packing).ok().map(|size| size.kib());
+            // These are variants of the fixed shape, and mean nothing once it is given up.
+            let size = script.labrador(log_q, max_split, packing).ok().filter(|_| !reshaped);
+            let kib = size.map(|size| size.kib());
             Figure::new(name, label, kib, Unit::Kib(2))
         };
         let narrow = figure("labrador_narrow_search", "With nu at most 3", 3, script.packing());
@@ -202,6 +224,32 @@ impl Script<'_> {
         if self.corrected { 128 } else { 100 }
     }
 
+    fn labrador_vectors(&self) -> u64 {
+        self.pick(24, 256)
+    }
+
+    fn reshaped_labrador(&self, log_q: u32) -> Result<LabradorSize, SizeError> {
+        let (elements, norm) = self.witness(self.packing());
+        best_shape(&Labrador::new(log_q, self.labrador_security())?, elements.ceil() as u64, norm)
+    }
+
+    /// A modulus and a proof in another shape, if the script's gives none or a far larger one.
+    ///
+    /// On a small witness each of the script's levels adds more than it folds away.
+    fn better_shape(&self, fixed: Option<&LabradorSize>) -> Option<(u32, LabradorSize)> {
+        let own = self.paper.log_q as u32;
+        let search = |log_q| self.reshaped_labrador(log_q);
+        let (mut log_q, mut size) = first_sound(own, search).ok()?;
+        // A modulus that is barely sound leaves no room to recurse.
+        while let Ok((wider, smaller)) = first_sound((log_q + 1).next_multiple_of(8), search)
+            && smaller.kib() * MISFIT < size.kib()
+        {
+            (log_q, size) = (wider, smaller);
+        }
+        let far_smaller = fixed.is_none_or(|fixed| size.kib() * MISFIT < fixed.kib());
+        (far_smaller && (self.corrected || log_q == own)).then_some((log_q, size))
+    }
+
     fn labrador(
         &self,
         log_q: u32,
@@ -209,7 +257,7 @@ impl Script<'_> {
         packing: Packing,
     ) -> Result<LabradorSize, SizeError> {
         let (elements, norm) = self.witness(packing);
-        let vectors = self.pick(24, 256);
+        let vectors = self.labrador_vectors();
         let witness =
             LabradorWitness::new((elements / vectors as f64).ceil() as u64, vectors, norm);
         Labrador::new(log_q, self.labrador_security())?.search(&witness, max_split, LEVELS)

@@ -10,7 +10,7 @@ pub(crate) use errata::{ERRATA, Erratum};
 
 use crate::parameters::Domain::{PowerOfTwo, Real, Whole};
 use crate::parameters::{Number, parameters};
-use crate::report::{Figure, Report, Secret, Section, Unit, round};
+use crate::report::{Figure, Report, Secret, Section, TARGET_BITS, Unit, round};
 use crate::{Distribution, Error, Lwe, Options, input_code};
 
 parameters! {
@@ -153,6 +153,13 @@ pub(crate) fn fill(
     let input_bits = INPUT_BITS.min(paper.n_p);
     let parity_trits = ((paper.n_p - input_bits) / 2.0).floor();
     input_code::add(report, input_bits, parity_trits, "n_p by two for each");
+    report.set_not_modelled(&["noise", "failure"]);
+    let least_trits = (TARGET_BITS / 3f64.log2()).ceil();
+    if paper.m < least_trits {
+        report.warn(format!(
+            "m is below {least_trits}: an output holds fewer than {TARGET_BITS} bits."
+        ));
+    }
     Ok(())
 }
 
@@ -208,24 +215,29 @@ fn secrets(script: &Script<'_>) -> Result<[Secret; 4], Error> {
             label: "The LWE secret",
             lwe: tfhe(paper.lwe_dimension, paper.lwe_modular_std_dev)?,
             remedy: "raise lwe_dimension or lwe_modular_std_dev",
+            noise_parameter: Some("lwe_modular_std_dev"),
         },
         Secret {
             name: "glwe",
             label: "The GLWE secret",
             lwe: tfhe(paper.degree(), paper.glwe_modular_std_dev)?,
             remedy: "raise glwe_dimension, polynomial_size or glwe_modular_std_dev",
+            noise_parameter: Some("glwe_modular_std_dev"),
         },
         Secret {
             name: "commitment",
             label: "The commitment to the LWE secret",
             lwe: problem(paper.e_com, commitment, commitment)?,
             remedy: "raise e_com or sigma_com",
+            noise_parameter: Some("sigma_com"),
         },
         Secret {
             name: "request_proof",
             label: "The request proof's commitment",
-            lwe: problem(proof_dimension, Distribution::TERNARY, Distribution::TERNARY)?,
+            lwe: problem(proof_dimension, Distribution::TERNARY, Distribution::TERNARY)?
+                .with_few_samples(),
             remedy: "the script fixes its rank, so lower log_q",
+            noise_parameter: None,
         },
     ])
 }

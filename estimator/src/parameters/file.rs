@@ -34,7 +34,11 @@ impl ParameterSet {
         if let Some(version) = take(VERSION_KEY) {
             check_version(&version)?;
         }
-        let mut set = Self::new(choose_preset(take(PRESET_KEY), base)?);
+        let in_file = take(PRESET_KEY);
+        if base.is_none() && in_file.is_none() {
+            refuse_unnamed_paper_set(&entries)?;
+        }
+        let mut set = Self::new(choose_preset(in_file, base)?);
 
         for (name, value) in &entries {
             if value.is_object() {
@@ -43,7 +47,7 @@ impl ParameterSet {
                     excerpt(name)
                 )));
             }
-            let (_, field) = set.field(name)?;
+            let (_, field) = set.field(name, &[])?;
             set.set(name, number(name, value, field.domain)?)?;
         }
 
@@ -87,6 +91,18 @@ fn check_version(value: &Value) -> Result<(), Error> {
         )));
     }
     Ok(())
+}
+
+/// The paper's two sets share their keys, so the keys alone cannot pick one.
+fn refuse_unnamed_paper_set(entries: &[(String, Value)]) -> Result<(), Error> {
+    let of_paper = |name: &str| Preset::PaperOprf.fields().iter().any(|field| field.name == name);
+    match entries.iter().find(|(name, _)| of_paper(name)) {
+        Some((name, _)) => Err(Error::file(format!(
+            "`{name}` belongs to the paper's sets; name one, as in \
+             `dmoprf estimate paper-oprf --params FILE` (or paper-voprf)"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn choose_preset(in_file: Option<Value>, base: Option<Preset>) -> Result<Preset, Error> {

@@ -89,17 +89,12 @@ impl ParameterSet {
         self.preset
     }
 
-    /// A parameter's value, by its key in a parameter file.
-    pub fn get(&self, name: &str) -> Option<f64> {
-        self.entries().find(|(field, _)| field.name == name).map(|(_, value)| value)
-    }
-
     /// Changes one parameter.
     ///
     /// # Errors
     /// If the set has no such parameter, or the value is out of its range.
     pub fn set(&mut self, name: &str, value: f64) -> Result<(), Error> {
-        let (index, field) = self.field(name)?;
+        let (index, field) = self.field(name, &[])?;
         let mut values = match &mut self.values {
             Values::Suite(suite) => suite.values_mut(),
             Values::Paper(paper, _) => paper.values_mut(),
@@ -125,14 +120,21 @@ impl ParameterSet {
         pairs.filter(|(ours, preset)| ours.1 != preset.1).map(|(ours, _)| ours)
     }
 
-    pub(crate) fn field(&self, name: &str) -> Result<(usize, &'static Field), Error> {
+    /// `others` are further names that the caller accepts, and that a misspelling may have meant.
+    pub(crate) fn field(
+        &self,
+        name: &str,
+        others: &[&str],
+    ) -> Result<(usize, &'static Field), Error> {
         let find = |set: Preset| set.fields().iter().enumerate().find(|(_, f)| f.name == name);
         find(self.preset).ok_or_else(|| {
             if let Some(other) = Preset::ALL.into_iter().find(|&set| find(set).is_some()) {
                 let hint = format!("it belongs to the set {other}, not to {}", self.preset);
                 return Error::UnknownName { kind: "parameter", name: excerpt(name), hint };
             }
-            let known: Vec<_> = self.preset.fields().iter().map(|field| field.name).collect();
+            let mut known: Vec<&str> =
+                self.preset.fields().iter().map(|field| field.name).collect();
+            known.extend(others);
             Error::unknown("parameter", name, &known)
         })
     }

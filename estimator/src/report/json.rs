@@ -25,6 +25,7 @@ impl Serialize for Report {
             affects,
         });
         map.serialize_entry("errata", &errata.collect::<Vec<_>>())?;
+        map.serialize_entry("not_modelled", self.not_modelled)?;
         map.serialize_entry("warnings", &self.warnings)?;
         map.serialize_entry("lattice_estimator", &self.lattice_estimator_script())?;
         map.end()

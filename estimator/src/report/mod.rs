@@ -7,6 +7,7 @@ mod table;
 pub(crate) use figure::{Figure, Section, Unit, Value, round};
 
 use crate::paper::{ERRATA, Erratum};
+use crate::security::SPARSE_STD_DEV;
 use crate::{Lwe, Options, ParameterSet};
 
 /// The security level that the PRF aims at, in bits.
@@ -20,6 +21,8 @@ pub struct Report {
     sections: Vec<Section>,
     problems: Vec<(&'static str, Lwe)>,
     warnings: Vec<String>,
+    /// Sections of the suite's report that this set's model lacks.
+    not_modelled: &'static [&'static str],
 }
 
 /// A secret, and the LWE problem that hides it.
@@ -29,6 +32,8 @@ pub(crate) struct Secret {
     pub(crate) lwe: Lwe,
     /// How to make the problem harder.
     pub(crate) remedy: &'static str,
+    /// The parameter that widens its noise, if there is one.
+    pub(crate) noise_parameter: Option<&'static str>,
 }
 
 impl Report {
@@ -49,13 +54,25 @@ impl Report {
         let mut script = "from estimator import *\nSLOW = ('arora-gb', 'bkw')\n".to_owned();
         for (name, lwe) in &self.problems {
             let problem = lwe.to_lattice_estimator();
-            script += &format!("print('{name}'); _ = LWE.estimate({problem}, deny_list=SLOW)\n");
+            let skip = if lwe.has_narrow_noise() { "('bkw',)" } else { "SLOW" };
+            script += &format!("print('{name}'); _ = LWE.estimate({problem}, deny_list={skip})\n");
         }
         script
     }
 
     pub(crate) fn new(set: ParameterSet, options: Options) -> Self {
-        Self { set, options, sections: Vec::new(), problems: Vec::new(), warnings: Vec::new() }
+        Self {
+            set,
+            options,
+            sections: Vec::new(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+            not_modelled: &[],
+        }
+    }
+
+    pub(crate) fn set_not_modelled(&mut self, sections: &'static [&'static str]) {
+        self.not_modelled = sections;
     }
 
     pub(crate) fn push(&mut self, section: Section) {
@@ -71,20 +88,42 @@ impl Report {
         let mut section =
             Section::new("security", "LWE security (classical gates, MATZOV's costs)");
         let mut least = f64::INFINITY;
-        for Secret { name, label, lwe, remedy } in secrets {
+        for Secret { name, label, lwe, remedy, noise_parameter } in secrets {
             let security = lwe.security();
             let (primal, dual) = (security.primal_bits(), security.dual_hybrid_bits());
             let bits = round(security.bits(), 1);
-            let remark = format!("{}: primal {primal:.1}, dual hybrid {dual:.1}", lwe.shape());
+            let linearised = security.linearisation_bits();
+            let mut remark = format!("{}: primal {primal:.1}, dual hybrid {dual:.1}", lwe.shape());
+            if let Some(linearised) = linearised.filter(|&bits| bits < primal.min(dual)) {
+                remark += &format!(", linearisation {linearised:.1}");
+            }
             section.push(Figure::new(name, label, bits, Unit::Bits).remark(remark));
-            for (attack, bits) in [("primal", primal), ("dual_hybrid", dual)] {
+            for (attack, bits) in [
+                ("primal", Some(primal)),
+                ("dual_hybrid", Some(dual)),
+                ("linearisation", linearised),
+            ] {
                 let (key, label) = (format!("{name}_{attack}"), format!("{label}, {attack}"));
                 section.push(Figure::new(&key, label, bits, Unit::Bits).data_only());
             }
-            if bits < TARGET_BITS {
+            let widen = noise_parameter.map_or(remedy.to_owned(), |name| format!("raise {name}"));
+            if let Some(bits) = linearised.filter(|&bits| round(bits, 1) < TARGET_BITS) {
                 self.warn(format!(
-                    "{label} has about {bits:.1} bits of LWE security, below {TARGET_BITS}: \
-                     {remedy}."
+                    "{label} has noise so narrow that linearisation (Arora-Ge) finds it in about \
+                     2^{bits:.1} steps, below 2^{TARGET_BITS}: {widen}. A larger dimension helps little."
+                ));
+            }
+            let lattice = round(primal.min(dual), 1);
+            if lattice < TARGET_BITS {
+                self.warn(format!(
+                    "{label} has about {lattice:.1} bits of LWE security against lattice attacks, \
+                     below {TARGET_BITS}: {remedy}."
+                ));
+            }
+            if lwe.has_sparse_noise() {
+                self.warn(format!(
+                    "{label} has noise of deviation below {SPARSE_STD_DEV}, which is mostly zeros. \
+                     Guessing them is not modelled, so its security is overrated: {widen}."
                 ));
             }
             least = least.min(bits);

@@ -12,6 +12,10 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.heading(f)?;
         self.figure_rows(f)?;
+        if !self.not_modelled.is_empty() {
+            let missing = self.not_modelled.join(" and ");
+            writeln!(f, "\nNot modelled for this set, and so never warned of: {missing}.")?;
+        }
 
         let mut errata = self.errata().peekable();
         if errata.peek().is_some() {

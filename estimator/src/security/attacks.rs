@@ -127,7 +127,7 @@ fn bkz(block: f64, d: f64) -> f64 {
 }
 
 /// log2(2^a + 2^b).
-fn add(a: f64, b: f64) -> f64 {
+pub(super) fn add(a: f64, b: f64) -> f64 {
     let (low, high) = (a.min(b), a.max(b));
     if high.is_infinite() { high } else { high + (low - high).exp2().ln_1p() * LOG2_E }
 }

@@ -5,6 +5,13 @@ mod attacks;
 use crate::Error;
 use crate::parameters::{Domain, Number};
 
+/// Noise with more values than this is not linearised: other attacks are far cheaper there.
+const MAX_LINEARISED_VALUES: f64 = 1024.0;
+/// From this many values of noise on, the lattice estimator's Arora-Ge attack is too slow to run.
+const SLOW_ARORA_GE_VALUES: f64 = 16.0;
+/// Below this deviation a Gaussian is mostly zeros, and guessing some beats the attacks modelled.
+pub(crate) const SPARSE_STD_DEV: f64 = 0.5;
+
 /// How the coefficients of a secret or of the noise are drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -41,6 +48,15 @@ impl Distribution {
             }
             Self::TUniform { log_bound } => ((2.0 * f64::from(log_bound)).exp2() + 0.5) / 3.0,
             Self::Gaussian { std_dev } => std_dev * std_dev.max(0.0),
+        }
+    }
+
+    /// How many values a coefficient can take, if it is bounded.
+    fn values(self) -> Option<f64> {
+        match self {
+            Self::Uniform { low, high } => Some(high as f64 - low as f64 + 1.0),
+            Self::TUniform { log_bound } => Some((f64::from(log_bound) + 1.0).exp2() + 1.0),
+            Self::Gaussian { .. } => None,
         }
     }
 
@@ -83,6 +99,7 @@ pub struct Lwe {
     log_q: f64,
     secret: Distribution,
     noise: Distribution,
+    few_samples: bool,
 }
 
 impl Lwe {
@@ -101,10 +118,17 @@ impl Lwe {
         let spread = Domain::Real(1e-50, 1e50);
         spread.check("the secret's standard deviation", secret.variance().sqrt())?;
         spread.check("the noise's standard deviation", noise.variance().sqrt())?;
-        Ok(Self { dimension, log_q, secret, noise })
+        Ok(Self { dimension, log_q, secret, noise, few_samples: false })
+    }
+
+    /// A commitment gives away only about as many samples as its dimension: too few to linearise.
+    pub(crate) fn with_few_samples(self) -> Self {
+        Self { few_samples: true, ..self }
     }
 
     /// The cost of the attacks that are modelled, in classical gates.
+    ///
+    /// It is too high for a Gaussian of deviation below 0.5, where guessing zeros pays.
     pub fn security(&self) -> Security {
         let n = self.dimension as f64;
         let noise = self.noise.variance().sqrt();
@@ -117,11 +141,24 @@ impl Lwe {
         Security {
             primal: problem.primal().min(guessing),
             dual_hybrid: problem.dual_hybrid().min(guessing),
+            linearisation: self.linearised_values().map(|values| linearisation(n, values)),
         }
     }
 
+    fn linearised_values(&self) -> Option<f64> {
+        self.noise.values().filter(|&values| !self.few_samples && values <= MAX_LINEARISED_VALUES)
+    }
+
+    pub(crate) fn has_narrow_noise(&self) -> bool {
+        self.linearised_values().is_some_and(|values| values < SLOW_ARORA_GE_VALUES)
+    }
+
+    pub(crate) fn has_sparse_noise(&self) -> bool {
+        matches!(self.noise, Distribution::Gaussian { std_dev } if std_dev < SPARSE_STD_DEV)
+    }
+
     /// The problem as a Python expression for the lattice estimator (malb/lattice-estimator).
-    pub fn to_lattice_estimator(&self) -> String {
+    pub(crate) fn to_lattice_estimator(self) -> String {
         let (secret, noise) = (self.secret.to_sage(), self.noise.to_sage());
         format!(
             "LWE.Parameters(n={}, q=2**{}, Xs={secret}, Xe={noise})",
@@ -134,17 +171,29 @@ impl Lwe {
     }
 }
 
-/// The base-2 logarithms of attacks' costs. Each is capped by the cost of plain guessing.
+/// Arora and Ge: noise with w values makes each sample an equation of degree w in the secret.
+/// Solving for all monomials of a binary secret costs at least the square of their number.
+fn linearisation(n: f64, values: f64) -> f64 {
+    let (mut binomial, mut monomials) = (0.0, 0.0);
+    for degree in (1..=values.min(n) as u32).map(f64::from) {
+        binomial += ((n - degree + 1.0) / degree).log2();
+        monomials = attacks::add(monomials, binomial);
+    }
+    2.0 * monomials
+}
+
+/// The base-2 logarithms of attacks' costs. Those on lattices are capped by the cost of plain guessing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Security {
     primal: f64,
     dual_hybrid: f64,
+    linearisation: Option<f64>,
 }
 
 impl Security {
     /// The cheapest attack.
     pub fn bits(&self) -> f64 {
-        self.primal.min(self.dual_hybrid)
+        self.primal.min(self.dual_hybrid).min(self.linearisation.unwrap_or(f64::INFINITY))
     }
 
     /// The cheaper of the unique-SVP and bounded-distance-decoding attacks.
@@ -155,5 +204,10 @@ impl Security {
     /// MATZOV's dual attack, which guesses part of the secret.
     pub fn dual_hybrid_bits(&self) -> f64 {
         self.dual_hybrid
+    }
+
+    /// Arora and Ge's linearisation, if the noise takes at most 1,024 values.
+    pub fn linearisation_bits(&self) -> Option<f64> {
+        self.linearisation
     }
 }

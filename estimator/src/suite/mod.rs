@@ -7,16 +7,14 @@ mod proofs;
 mod risks;
 mod sizes;
 
-use oprf_core::MAX_BATCH;
 pub(crate) use parameters::Suite;
 
-use crate::parameters::Domain;
 use crate::report::{Report, Secret, TARGET_BITS};
 use crate::{Distribution, Error, Lwe, Options, input_code};
 
 pub(crate) fn fill(report: &mut Report, suite: &Suite, options: &Options) -> Result<(), Error> {
     suite.check()?;
-    let batch = Domain::Whole(1, MAX_BATCH as u64).check("batch", options.batch as f64)?;
+    let batch = options.batch as f64;
     sizes::fill(report, suite, batch);
     proofs::fill(report, suite, batch);
     risks::fill(report, suite, options.evaluations as f64);
@@ -36,30 +34,35 @@ fn secrets(suite: &Suite) -> Result<[Secret; 5], Error> {
             label: "Request secret s0",
             lwe: binary(suite.request_dimension, suite.request_log_q, suite.request_noise())?,
             remedy: "raise request_dimension or request_noise_bits, or lower request_log_q",
+            noise_parameter: Some("request_noise_bits"),
         },
         Secret {
             name: "mod2",
             label: "Mod-2 secret S1",
             lwe: under(suite.mod2())?,
             remedy: "raise mod2_glwe_dimension or mod2_polynomial_size, or lower mod2_log_q",
+            noise_parameter: Some("key_noise_log_bound"),
         },
         Secret {
             name: "key_switch",
             label: "Key-switch secret s1",
             lwe: under(suite.key_switch())?,
             remedy: "raise key_switch_dimension, or lower key_switch_log_q",
+            noise_parameter: Some("key_noise_log_bound"),
         },
         Secret {
             name: "mod3",
             label: "Mod-3 secret S2",
             lwe: under(suite.mod3())?,
             remedy: "raise mod3_glwe_dimension or mod3_polynomial_size, or lower mod3_log_q",
+            noise_parameter: Some("key_noise_log_bound"),
         },
         Secret {
             name: "packing",
             label: "Packing secret S3",
             lwe: under(suite.packing())?,
             remedy: "raise packing_glwe_dimension or packing_polynomial_size, or lower packing_log_q",
+            noise_parameter: Some("key_noise_log_bound"),
         },
     ])
 }

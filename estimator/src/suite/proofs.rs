@@ -4,9 +4,10 @@
 //! modulus, and of making LaBRADOR zero-knowledge.
 
 use oprf_zk::Ligero;
-use oprf_zk::size::{Labrador, LabradorWitness, Lnp22, Lnp22Statement, SizeError};
+use oprf_zk::size::{Labrador, Lnp22, Lnp22Statement, SizeError};
 
 use super::Suite;
+use crate::labrador::best_shape;
 use crate::modulus::first_sound;
 use crate::report::{Figure, Report, Section, TARGET_BITS, Unit};
 
@@ -138,17 +139,9 @@ impl Relation {
         let coefficients = self.bits + self.noise.len + self.quotients.len;
         let elements = (coefficients / f64::from(Labrador::DEGREE)).ceil() as u64;
         let norm = (self.bits + self.noise.energy + self.quotients.energy).sqrt();
-        let shapes = || (1..=6).flat_map(|log| (0..=4).map(move |levels| (1u64 << log, levels)));
         first_sound(self.log_q, |log_q| {
             let model = Labrador::new(log_q, TARGET_BITS as u32)?;
-            let bytes = |(vectors, levels): (u64, u32)| {
-                let witness = LabradorWitness::new(elements.div_ceil(vectors), vectors, norm);
-                Ok(model.search(&witness, 3, levels)?.kib() * 1024.0)
-            };
-            shapes().map(bytes).fold(bytes((1, 0)), |best, next| match (best, next) {
-                (Ok(a), Ok(b)) => Ok(a.min(b)),
-                (best, next) => best.or(next),
-            })
+            Ok(best_shape(&model, elements, norm)?.kib() * 1024.0)
         })
     }
 

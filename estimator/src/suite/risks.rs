@@ -11,8 +11,8 @@ const MAX_PROVOKED_FAILURE_LOG2: f64 = -10.0;
 /// It may gain this many bits from the noise that the flood does not hide.
 const MAX_PRIVACY_LOSS_BITS: f64 = 16.0;
 
-const MOD2_REMEDY: &str =
-    "raise request_log_q or mod2_polynomial_size, or lower request_noise_bits";
+const MOD2_REMEDY: &str = "raise request_log_q or mod2_polynomial_size, or lower request_noise_bits \
+                           (but below 4 the request secret can fall to linearisation)";
 const MOD3_REMEDY: &str = "raise key_switch_log_q or mod3_polynomial_size, or retune the levels \
                            and bases of key_switch and mod2";
 const RESPONSE_REMEDY: &str = "lower flood_std_dev, raise response_bits, or retune the levels and \
@@ -149,8 +149,8 @@ fn anchor_ambiguity(suite: &Suite) -> f64 {
 
 /// The bits that a search problem on the server's key loses.
 ///
-/// The responses are within Rényi divergence α·ρ of an ideal oracle's, for ρ = Σ e²/(2σ_f²) over all
-/// results. At the best α, a hardness of L nats becomes (√L − √ρ)².
+/// `rho` adds up, over every trit returned, half the ratio of the leaked variance to the flood's.
+/// Rényi's bound at its best order then takes √`rho` off the square root of the hardness in nats.
 fn privacy_loss(suite: &Suite, noise: &Noise, evaluations: f64) -> f64 {
     let results = evaluations * suite.output_trits;
     let rho = results * noise.mod3_output / (2.0 * suite.flood_std_dev.powi(2));

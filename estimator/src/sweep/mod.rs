@@ -74,13 +74,16 @@ impl FromStr for Sweep {
 impl Sweep {
     /// Estimates `set` at each value, in the current rayon pool.
     ///
+    /// Where a value contradicts another parameter, the report has no figures and a warning says why.
+    ///
     /// # Errors
-    /// If the name is unknown, there are more than 256 values, or the set is invalid at one of them.
+    /// If the name is unknown, a value is out of range, there are more than 256, or none gives a
+    /// valid set.
     pub fn run(&self, set: &ParameterSet, options: &Options) -> Result<SweepResults, Error> {
         let values = self.values(match &*self.name {
-            "batch" => Options::BATCH,
+            "batch" => Options::batch_domain(set.preset()),
             "evaluations" => Options::EVALUATIONS,
-            name => set.field(name)?.1.domain,
+            name => set.field(name, &["batch", "evaluations"])?.1.domain,
         })?;
         let point = |&value: &f64| {
             let (mut set, mut options) = (set.clone(), *options);
@@ -89,12 +92,23 @@ impl Sweep {
                 "evaluations" => options.evaluations = value as u64,
                 name => set.set(name, value)?,
             }
-            Ok((value, estimate(&set, &options)?))
+            Ok(match estimate(&set, &options) {
+                Ok(report) => ((value, report), None),
+                Err(error) => {
+                    let mut report = Report::new(set, options);
+                    report.warn(format!("{error}."));
+                    ((value, report), Some(error))
+                }
+            })
         };
-        // Collected in order, so that the error is always that of the first bad value.
-        let points: Vec<Result<_, Error>> = values.par_iter().map(point).collect();
-        let points = points.into_iter().collect::<Result<_, _>>()?;
-        Ok(SweepResults { name: self.name.clone(), preset: set.preset(), points })
+        let results: Vec<_> = values.par_iter().map(point).collect::<Result<_, Error>>()?;
+        let (points, errors): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+        let first_valid = errors.iter().position(Option::is_none);
+        if let (None, Some(error)) = (first_valid, &errors[0]) {
+            return Err(error.clone());
+        }
+        let first_valid = first_valid.unwrap_or_default();
+        Ok(SweepResults { name: self.name.clone(), preset: set.preset(), points, first_valid })
     }
 
     /// In rising order, and never empty.
@@ -158,6 +172,8 @@ pub struct SweepResults {
     name: String,
     preset: Preset,
     points: Vec<(f64, Report)>,
+    /// A point whose report has figures, and so their names and units.
+    first_valid: usize,
 }
 
 impl SweepResults {
@@ -199,7 +215,7 @@ impl SweepResults {
 
     /// The names asked for or, if none is, all that can hold a number.
     fn select(&self, names: &[&str]) -> Result<Vec<String>, Error> {
-        let known: Vec<String> = self.points[0].1.numeric_figures().collect();
+        let known: Vec<String> = self.points[self.first_valid].1.numeric_figures().collect();
         if let Some(name) = names.iter().find(|&name| !known.iter().any(|known| known == name)) {
             let known: Vec<&str> = known.iter().map(String::as_str).collect();
             return Err(Error::unknown("figure", name, &known));

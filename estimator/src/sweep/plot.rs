@@ -65,7 +65,7 @@ fn panel(results: &SweepResults, figure: &str) -> String {
     }
     let scale = if horizontal.logarithmic { " (log scale)" } else { "" };
     svg += &text(middle_x, BOTTOM + 36.0, "middle", "", &format!("{}{scale}", results.name));
-    let unit = results.points[0].1.figures().find(|(name, _)| name == figure);
+    let unit = results.points[results.first_valid].1.figures().find(|(name, _)| name == figure);
     let unit = unit.map_or("", |(_, figure)| figure.unit.axis_label());
     svg += &text(-middle_y, 18.0, "middle", " transform=\"rotate(-90)\"", unit);
 

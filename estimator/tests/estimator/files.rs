@@ -31,7 +31,8 @@ fn files_of_the_first_format_still_open() {
         (include_str!("../fixtures/paper-voprf-v1.toml"), PaperVoprf, "e_com", 4096.0),
     ] {
         let set = read(text, None).unwrap();
-        assert_eq!((set.preset(), set.get(name)), (preset, Some(value)));
+        let json: serde_json::Value = serde_json::from_str(&set.to_json()).unwrap();
+        assert_eq!((set.preset(), json[name].as_f64()), (preset, Some(value)));
     }
 }
 
@@ -112,4 +113,10 @@ fn long_deep_and_cut_files_are_refused() {
     for end in 0..json.trim_end().len() {
         assert!(read(&json[..end], None).is_err());
     }
+}
+
+#[test]
+fn a_key_of_the_paper_without_a_set_is_told_the_command() {
+    let message = read("lwe_dimension = 700", None).unwrap_err();
+    assert!(message.contains("`dmoprf estimate paper-oprf --params FILE`"), "{message}");
 }

@@ -188,3 +188,29 @@ fn the_papers_input_code_is_called_unsafe() {
     assert_near(&report, "input_code.parallelograms_log2", 243.0, 0.5);
     assert!(warns(&report, "parallelograms"));
 }
+
+#[test]
+fn a_small_witness_gets_a_shape_that_suits_it() {
+    for size in [256.0, 512.0] {
+        let at = |options| report(PaperVoprf, &[("polynomial_size", size)], options);
+        let (plain, mended) = (at(Options::new()), at(corrected()));
+        let kib = mended.figure("key_proof.labrador_kib").unwrap();
+        assert!(kib < 100.0, "{size}: {kib}");
+        assert!(warns(&mended, "does not suit") && warns(&plain, "does not suit"));
+        assert!(!warns(&plain, "Raise log_q"), "{:?}", plain.warnings());
+    }
+    for preset in [PaperOprf, PaperVoprf] {
+        for options in [Options::new(), corrected()] {
+            assert!(!warns(&report(preset, &[], options), "does not suit"));
+        }
+    }
+}
+
+#[test]
+fn the_report_owns_up_to_what_it_leaves_out_and_to_short_outputs() {
+    let at = |m| report(PaperOprf, &[("m", m)], Options::new());
+    let (short, enough) = (at(80.0), at(81.0));
+    assert!(warns(&short, "m is below 81") && !warns(&enough, "m is below"));
+    assert_eq!(json!(enough)["not_modelled"], json!(["noise", "failure"]));
+    assert!(enough.to_string().contains("never warned of: noise and failure"));
+}

@@ -2,7 +2,7 @@
 
 use oprf_estimator::{Distribution, Lwe, Options, Preset};
 
-use crate::{assert_near, report};
+use crate::{assert_near, report, warns};
 
 #[test]
 fn each_of_the_suites_secrets_is_within_a_bit() {
@@ -71,4 +71,30 @@ fn the_script_states_each_problem() {
     assert!(script.contains("(n=528, q=2**13, Xs=ND.Uniform(0, 1), Xe=ND.Uniform(-8, 7))"));
     assert!(script.contains("(n=1024, q=2**25, Xs=ND.Uniform(0, 1), Xe=ND.TUniform(3))"));
     assert_eq!(script.matches("LWE.estimate(").count(), 5);
+    assert_eq!(script.matches("deny_list=SLOW").count(), 5);
+}
+
+/// The expected costs come from exact sums of binomial coefficients.
+#[test]
+fn narrow_noise_falls_to_linearisation() {
+    for (noise_bits, dimension, bits) in
+        [(1.0, 680.0, 35.6), (2.0, 620.0, 65.0), (3.0, 580.0, 116.2)]
+    {
+        let changes = [("request_noise_bits", noise_bits), ("request_dimension", dimension)];
+        let report = report(Preset::Default, &changes, Options::new());
+        assert_near(&report, "security.least_bits", bits, 0.01);
+        assert!(warns(&report, "Arora-Ge") && warns(&report, "raise request_noise_bits"));
+        assert_eq!(report.lattice_estimator_script().matches("deny_list=('bkw',)").count(), 1);
+    }
+    let keys = report(Preset::Default, &[("key_noise_log_bound", 1.0)], Options::new());
+    assert!(warns(&keys, "raise key_noise_log_bound"));
+    // The paper's ternary commitment has too few samples.
+    assert!(!warns(&report(Preset::PaperOprf, &[], Options::new()), "Arora-Ge"));
+}
+
+#[test]
+fn gaussian_noise_that_is_mostly_zeros_is_warned_of() {
+    let at = |sigma| report(Preset::PaperOprf, &[("sigma_com", sigma)], Options::new());
+    assert!(warns(&at(0.35), "overrated: raise sigma_com"));
+    assert!(!warns(&at(0.5), "overrated"));
 }

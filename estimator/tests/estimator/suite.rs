@@ -113,3 +113,11 @@ fn results_that_overflow_one_ciphertext_take_another() {
     let framing = Response::encoded_len(0) as f64;
     assert_figures(&report, &[("wire.response_bytes", framing + (2048.0 + 136.0) * 11.0 / 8.0)]);
 }
+
+#[test]
+fn a_bad_batch_is_told_the_suites_own_range() {
+    for batch in [0, 257, u64::MAX] {
+        let error = estimate(&changed(Preset::Default, &[]), &Options::new().with_batch(batch));
+        assert!(error.unwrap_err().to_string().ends_with("from 1 to 256"));
+    }
+}

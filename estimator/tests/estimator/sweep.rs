@@ -41,7 +41,8 @@ fn a_bad_sweep_is_named() {
         ("batch=255,257", "`batch` is 257"),
         ("flood_std_dev=0.001..0.01:1e-300", "at most 256"),
         ("mod3_level=1,2", "did you mean `mod3_levels`?"),
-        ("mod3_levels=3..5", "`mod3_levels * mod3_base_log` is 60"),
+        ("mod3_levels=4..5", "`mod3_levels * mod3_base_log` is 60"),
+        ("batchh=1,2", "did you mean `batch`?"),
     ] {
         let message = sweep(Default, text).unwrap_err().to_string();
         assert!(message.contains(cause), "{text} gave {message:?}");
@@ -93,5 +94,20 @@ fn the_plot_copes_with_one_point_and_with_gaps() {
         let svg = sweep(PaperOprf, text).unwrap().to_svg(&["key_proof.labrador_kib"]).unwrap();
         assert_eq!(markers(&svg).len(), points);
         assert!(!svg.contains("NaN") && !svg.contains("inf"), "{svg}");
+    }
+}
+
+#[test]
+fn a_contradictory_point_gets_an_empty_row_with_the_reason() {
+    for (text, bad, reason) in
+        [("mod3_levels=2,4", 1, "mod3_base_log"), ("mod3_log_q=20,50", 0, "mod3_log_q")]
+    {
+        let results = sweep(Default, text).unwrap();
+        let csv = results.to_csv(&["wire.key_bytes"]).unwrap();
+        let rows: Vec<_> =
+            csv::Reader::from_reader(csv.as_bytes()).records().map(Result::unwrap).collect();
+        assert!(rows[bad][1].is_empty() && rows[bad][2].contains(reason), "{csv}");
+        assert!(!rows[1 - bad][1].is_empty(), "{csv}");
+        assert_eq!(markers(&results.to_svg(&["wire.key_bytes"]).unwrap()).len(), 1);
     }
 }

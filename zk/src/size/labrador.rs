@@ -105,10 +105,7 @@ impl Labrador {
     }
 
     /// The size with this recursion.
-    ///
-    /// # Errors
-    /// If the witness or a ν is zero or out of range, or a level's SIS bound exceeds the modulus.
-    pub fn size(
+    fn size(
         &self,
         witness: &LabradorWitness,
         recursion: &[u32],

@@ -87,6 +87,7 @@ impl Lnp22 {
 
     /// Encodes projections as the paper's script for requests does, with 2.57 in place of 2^2.57.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_misprinted_projections(self) -> Self {
         Self { projection_overhead: GAUSSIAN_OVERHEAD.log2(), ..self }
     }
@@ -190,16 +191,6 @@ impl Lnp22Size {
         self.bits
     }
 
-    /// n, the height of the SIS matrix.
-    pub fn sis_rank(&self) -> u64 {
-        self.sis_rank as u64
-    }
-
-    /// m₂, the number of ring elements in the commitment's randomness.
-    pub fn randomness_rank(&self) -> u64 {
-        (self.randomness.coefficients / self.degree) as u64
-    }
-
     /// Checks that the SIS bound is below the modulus, without which (q, 0, …, 0) is a solution.
     ///
     /// # Errors
@@ -279,9 +270,9 @@ mod tests {
 
     #[test]
     fn ranks_are_those_that_the_paper_states() {
-        let ranks = |size: Lnp22Size| (size.randomness_rank(), size.sis_rank());
-        assert_eq!(ranks(request(RepetitionRate::Three)), (30, 11));
-        assert_eq!(ranks(request(RepetitionRate::Nine)), (29, 10));
+        let ranks = |size: Lnp22Size| (size.randomness.coefficients / size.degree, size.sis_rank);
+        assert_eq!(ranks(request(RepetitionRate::Three)), (30.0, 11.0));
+        assert_eq!(ranks(request(RepetitionRate::Nine)), (29.0, 10.0));
     }
 
     #[test]
