@@ -65,6 +65,10 @@ impl Endpoint {
         })
     }
 
+    pub(super) fn is_encrypted(&self) -> bool {
+        self.tls.is_some()
+    }
+
     pub(super) async fn connect(&self) -> Result<Box<dyn Stream>, Error> {
         let unreachable = |cause: &dyn fmt::Display| {
             let message = format!("cannot reach {self}: {cause}. Check the URL, and that it runs");

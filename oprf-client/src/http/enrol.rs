@@ -88,7 +88,7 @@ impl Enroller {
             None => self.create_folder().await?,
         };
         let mut settings = self.settings_from(&folder.settings)?;
-        let endpoint = Endpoint::new(&settings.server, settings.ca_certificates.as_deref())?;
+        let endpoint = self.endpoint(&settings)?;
         let transport = Transport::new(endpoint, settings.identity, folder.signer.clone());
         let oprf = Arc::new(folder.oprf.clone());
 
@@ -122,7 +122,6 @@ impl Enroller {
                 self.dir.display()
             )));
         };
-        Endpoint::new(server, self.ca_certificates.as_deref())?;
         let settings = Settings {
             server: server.clone(),
             ca_certificates: self.ca_certificates.clone(),
@@ -131,6 +130,7 @@ impl Enroller {
             invitation: invitation.signer().public_key(),
             key_id: None,
         };
+        self.endpoint(&settings)?;
         let dir = self.dir.clone();
         in_background(move || {
             let rng = &mut rand::rng();
@@ -138,6 +138,16 @@ impl Enroller {
             folder.create(&dir).map(|()| folder)
         })
         .await?
+    }
+
+    fn endpoint(&self, settings: &Settings) -> Result<Endpoint, Error> {
+        let endpoint = Endpoint::new(&settings.server, settings.ca_certificates.as_deref())?;
+        if self.ca_certificates.is_some() && !endpoint.is_encrypted() {
+            return Err(Error::invalid(
+                "certificates were given, but an http:// URL has no TLS: write https://",
+            ));
+        }
+        Ok(endpoint)
     }
 
     /// The saved settings, with what this enrolment may change.

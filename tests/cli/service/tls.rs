@@ -29,6 +29,20 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
     let (client, token) = (server.new_client(), server.invite("shop"));
     let init =
         |ca| client.run(&server, &["client", "init", "--invite", &token, "--ca-cert", ca], "");
+    let (plain, dir) = (server.url.replace("https", "http"), server.new_path());
+    let args = [
+        "client",
+        "init",
+        "--dir",
+        &dir,
+        "--server",
+        &plain,
+        "--invite",
+        &token,
+        "--ca-cert",
+        &authority,
+    ];
+    crate::support::dmoprf(&args, "").fails(2, "write https://");
     init(&certificate).fails(4, "invalid peer certificate");
     init(&authority).success();
     assert_eq!(client.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
