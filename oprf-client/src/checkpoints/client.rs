@@ -9,7 +9,7 @@ use oprf_core::service::KeyId;
 use oprf_core::service::wire::route;
 
 use super::spot_check::check_size;
-use super::{Checkpoints, Error, SpotCheck};
+use super::{Checkpoints, Error, SpotCheck, VerifiedCheckpoints};
 use crate::http::{self, Call, ErrorKind, HttpClient, in_background};
 
 /// Far more than a pin has.
@@ -51,15 +51,18 @@ impl CheckedClient {
         check.finish(&outputs)
     }
 
-    async fn checkpoints(&self, key_id: KeyId, tag: &[u8]) -> Result<Checkpoints, http::Error> {
+    async fn checkpoints(
+        &self,
+        key_id: KeyId,
+        tag: &[u8],
+    ) -> Result<VerifiedCheckpoints, http::Error> {
         let tenant = self.client.tenant();
         tenant.prf_tag(tag)?;
         let subject = Checkpoints::subject(tenant, key_id, tag);
         let path = self.pins.join(hex::encode(subject));
         let check = |bytes: &[u8]| -> Result<_, http::Error> {
             let checkpoints = Checkpoints::from_bytes(bytes)?;
-            checkpoints.verify(self.client.server_identity(), tenant, key_id, tag)?;
-            Ok(checkpoints)
+            Ok(checkpoints.verify(self.client.server_identity(), tenant, key_id, tag)?)
         };
         let pinned = match on_file(&path, read).await? {
             Some(pinned) => pinned,
@@ -98,14 +101,24 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// Gives what is pinned afterwards: of two callers at once, the first wins.
-fn pin(path: &Path, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+pub(super) fn pin(path: &Path, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     let folder = path.parent().expect("a pin lies in a folder");
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(&bytes)?;
     draft.as_file().sync_all()?;
-    match draft.persist_noclobber(path) {
-        Ok(_) => Ok(bytes),
-        Err(failed) => read(path)?.ok_or(failed.error),
+    let pinned = match draft.persist_noclobber(path) {
+        Ok(_) => bytes,
+        Err(failed) => read(path)?.ok_or(failed.error)?,
+    };
+    // A pin that a power cut undid would trust the server afresh. The folder may be new too.
+    #[cfg(unix)]
+    {
+        fs::File::open(folder.join("."))?.sync_all()?;
+        // A parent that we may not read cannot be synced, which is no reason to refuse the pin.
+        if let Ok(parent) = fs::File::open(folder.join("..")) {
+            parent.sync_all()?;
+        }
     }
+    Ok(pinned)
 }

@@ -11,7 +11,7 @@ mod spot_check;
 #[cfg(test)]
 mod tests;
 
-pub use oprf_core::service::Checkpoints;
+pub use oprf_core::service::{Checkpoints, VerifiedCheckpoints};
 
 pub use self::client::CheckedClient;
 pub use self::spot_check::SpotCheck;

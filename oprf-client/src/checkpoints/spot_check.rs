@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 use subtle::{Choice, ConstantTimeEq};
 use zeroize::Zeroizing;
 
-use super::{Checkpoints, Error};
+use super::{Error, VerifiedCheckpoints};
 
 /// One batch: the caller's inputs and some checkpoints, in an order that must stay secret.
 pub struct SpotCheck {
@@ -30,24 +30,22 @@ impl SpotCheck {
     ///
     /// [`Error::BatchSize`] unless both are there, and they fit one batch.
     pub fn new<R: CryptoRng + ?Sized>(
-        checkpoints: &Checkpoints,
+        checkpoints: &VerifiedCheckpoints,
         inputs: &[impl AsRef<[u8]>],
         count: usize,
         rng: &mut R,
     ) -> Result<Self, Error> {
         check_size(inputs.len(), count)?;
-        let drawn = iter::repeat_with(|| rng.random_range(0..Checkpoints::COUNT));
+        let answers: Vec<_> = checkpoints.answers().collect();
+        let drawn = iter::repeat_with(|| rng.random_range(0..answers.len()));
         let drawn = Zeroizing::new(drawn.take(count).collect::<Vec<_>>());
-        let known = drawn.iter().map(|index| Checkpoints::input(*index).to_vec());
+        let known = drawn.iter().map(|index| answers[*index].0.to_vec());
         let own = inputs.iter().map(|input| input.as_ref().to_vec());
         let mut order = Zeroizing::new(Vec::from_iter(0..inputs.len() + count));
         order.shuffle(rng);
         Ok(Self {
             inputs: own.chain(known).map(Zeroizing::new).collect(),
-            expected: drawn
-                .iter()
-                .map(|index| checkpoints.answers()[usize::from(*index)].clone())
-                .collect(),
+            expected: drawn.iter().map(|index| answers[*index].1.clone()).collect(),
             order,
         })
     }

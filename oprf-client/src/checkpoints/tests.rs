@@ -35,9 +35,13 @@ fn evaluate(input: &[u8]) -> Output {
     OprfServer::new_from_seed(&seed()).evaluate(&tag(), input).unwrap()
 }
 
-fn check(inputs: &[&str], count: usize, rng_seed: u64) -> SpotCheck {
+fn verified() -> VerifiedCheckpoints {
     let stored = Checkpoints::from_bytes(STORED).unwrap();
-    SpotCheck::new(&stored, inputs, count, &mut StdRng::seed_from_u64(rng_seed)).unwrap()
+    stored.verify(identity(&IDENTITY), &tenant(), key_id(), b"tag").unwrap()
+}
+
+fn check(inputs: &[&str], count: usize, rng_seed: u64) -> SpotCheck {
+    SpotCheck::new(&verified(), inputs, count, &mut StdRng::seed_from_u64(rng_seed)).unwrap()
 }
 
 #[test]
@@ -47,7 +51,7 @@ fn published_checkpoints_are_pinned() {
     assert_eq!(published.to_bytes(), STORED);
     // From a separate implementation in Python.
     assert_eq!(
-        hex::encode(&published.answers()[0]),
+        hex::encode(verified().answers().next().unwrap().1),
         "654315931ff94a7154006b2f00bd1a487fca82af8badcb31f7effc2ba70d1cda"
     );
 }
@@ -141,15 +145,24 @@ fn the_input_is_as_likely_in_each_place_and_every_checkpoint_is_drawn() {
     }
     // The mean is 500, and the standard deviation 19.
     assert!(places.iter().all(|count| (400..600).contains(count)), "{places:?}");
-    assert_eq!(drawn.len(), usize::from(Checkpoints::COUNT) + 1);
+    assert_eq!(drawn.len(), 64 + 1);
 }
 
 #[test]
 fn a_batch_must_fit() {
-    let stored = Checkpoints::from_bytes(STORED).unwrap();
+    let stored = verified();
     let fits = |inputs, count| {
         SpotCheck::new(&stored, &vec![b"a"; inputs], count, &mut rand::rng()).is_ok()
     };
     assert!(fits(1, MAX_BATCH - 1));
     assert!(!fits(1, MAX_BATCH) && !fits(0, 1) && !fits(1, 0) && !fits(1, usize::MAX));
+}
+
+#[test]
+fn the_first_pin_makes_its_folder_and_stays() {
+    let scratch = tempfile::tempdir().unwrap();
+    let path = scratch.path().join("pins/subject");
+    assert_eq!(client::pin(&path, b"first".to_vec()).unwrap(), b"first");
+    assert_eq!(client::pin(&path, b"second".to_vec()).unwrap(), b"first");
+    assert_eq!(std::fs::read(&path).unwrap(), b"first");
 }

@@ -9,7 +9,14 @@ use super::{InvalidValue, KeyId, ServerIdentity, Tenant};
 use crate::codec::{self, Kind, Reader};
 use crate::{Error, Output, prf};
 
-/// A server's signed outputs on [`COUNT`](Self::COUNT) fixed inputs, for one tenant, key and tag.
+/// How many answers format 1 has.
+const COUNT: u8 = 64;
+
+fn inputs() -> impl ExactSizeIterator<Item = [u8; 32]> {
+    (0..COUNT).map(|index| prf::hash("checkpoint input", &[(&[index]).into()]))
+}
+
+/// A server's signed outputs on some fixed inputs, for one tenant, key and tag.
 ///
 /// The inputs are not the asker's to choose, so publishing these allows no guess at a secret.
 #[derive(Clone, PartialEq, Eq)]
@@ -19,15 +26,18 @@ pub struct Checkpoints {
     signature: [u8; 64],
 }
 
-impl Checkpoints {
-    /// How many answers there are.
-    pub const COUNT: u8 = 64;
+/// Checkpoints that passed [`Checkpoints::verify`], which alone gives access to their answers.
+#[derive(Clone, Debug)]
+pub struct VerifiedCheckpoints(Checkpoints);
 
-    /// The input of the checkpoint at `index`. Anyone in the tenant can learn its output.
-    pub fn input(index: u8) -> [u8; 32] {
-        prf::hash("checkpoint input", &[(&[index]).into()])
+impl VerifiedCheckpoints {
+    /// Each input with its output. Anyone in the tenant can learn them.
+    pub fn answers(&self) -> impl ExactSizeIterator<Item = ([u8; 32], &Output)> {
+        inputs().zip(&self.0.answers)
     }
+}
 
+impl Checkpoints {
     /// Signs what `evaluate` gives for each input under `tag`. `identity` is the server's Ed25519
     /// secret key.
     ///
@@ -41,7 +51,7 @@ impl Checkpoints {
         tag: &[u8],
         mut evaluate: impl FnMut(&[u8]) -> Result<Output, E>,
     ) -> Result<Self, E> {
-        let answers = (0..Self::COUNT).map(|index| evaluate(&Self::input(index)));
+        let answers = inputs().map(|input| evaluate(&input));
         let mut checkpoints = Self {
             subject: Self::subject(tenant, key_id, tag),
             answers: answers.collect::<Result<_, _>>()?,
@@ -62,19 +72,14 @@ impl Checkpoints {
         tenant: &Tenant,
         key_id: KeyId,
         tag: &[u8],
-    ) -> Result<(), InvalidValue> {
+    ) -> Result<VerifiedCheckpoints, InvalidValue> {
         if !verify(server.as_bytes(), &self.signed_hash(), &self.signature) {
             return Err(InvalidValue("the checkpoints do not bear this server's signature"));
         }
         if self.subject != Self::subject(tenant, key_id, tag) {
             return Err(InvalidValue("the checkpoints are for another tenant, key or tag"));
         }
-        Ok(())
-    }
-
-    /// The output for each input, by index.
-    pub fn answers(&self) -> &[Output] {
-        &self.answers
+        Ok(VerifiedCheckpoints(self.clone()))
     }
 
     /// Encodes the checkpoints.
@@ -90,7 +95,7 @@ impl Checkpoints {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let mut reader = Reader::open(Kind::Checkpoints, bytes)?;
         let subject = *reader.array()?;
-        let answers = (0..Self::COUNT).map(|_| Ok(Output::from(*reader.array()?)));
+        let answers = (0..COUNT).map(|_| Ok(Output::from(*reader.array()?)));
         let answers = answers.collect::<Result<_, Error>>()?;
         let signature = *reader.array()?;
         reader.finish()?;

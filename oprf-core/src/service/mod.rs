@@ -10,7 +10,7 @@ mod tenant;
 #[doc(hidden)]
 pub mod wire;
 
-pub use checkpoints::Checkpoints;
+pub use checkpoints::{Checkpoints, VerifiedCheckpoints};
 pub use ids::{ClientId, KeyId, ServerIdentity};
 pub use invitation::Invitation;
 pub use key_ring::{KeyRing, KeyState};
