@@ -59,9 +59,13 @@ pub enum FormatError {
     /// bcrypt's cost is out of range.
     #[error("the bcrypt cost {0} is outside {min} to {max}", min = BCRYPT_COSTS.start(), max = BCRYPT_COSTS.end())]
     BcryptCost(u32),
-    /// The named part is missing or wrong.
-    #[error("its {0} is damaged; check that nothing cut it short or added to it")]
-    Damaged(&'static str),
+    /// Some part is missing or wrong. The message names it, in words that may change.
+    #[error("its {part} is damaged; check that nothing cut it short or added to it")]
+    #[non_exhaustive]
+    Damaged {
+        #[doc(hidden)]
+        part: &'static str,
+    },
 }
 
 impl From<FormatError> for Error {

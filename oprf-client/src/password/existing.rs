@@ -54,20 +54,22 @@ fn argon2(text: &str) -> Result<ExistingHash, FormatError> {
     let Ok(PasswordHash { algorithm, version, params, salt: Some(salt), hash: Some(digest) }) =
         PasswordHash::new(text)
     else {
-        return Err(FormatError::Damaged("Argon2 salt or digest"));
+        return Err(FormatError::Damaged { part: "Argon2 salt or digest" });
     };
     // Strings from before version 19 name no version.
     let variant = (algorithm.as_str(), version.unwrap_or(16));
     let inner = InnerHash::argon2(variant, &params, salt, digest.len(), false)?;
     // `keyid` and `data` stand for inputs that a record does not keep.
     if params.iter().count() != 3 {
-        return Err(FormatError::Damaged("list of costs, which may hold only m, t and p,"));
+        return Err(FormatError::Damaged {
+            part: "list of costs, which may hold only m, t and p,",
+        });
     }
     Ok(ExistingHash { inner, digest: Zeroizing::new(digest.as_bytes().to_vec()) })
 }
 
 fn bcrypt(text: &str) -> Result<ExistingHash, FormatError> {
-    let damaged = || FormatError::Damaged("bcrypt cost, salt or digest");
+    let damaged = || FormatError::Damaged { part: "bcrypt cost, salt or digest" };
     let mut fields = text.splitn(4, '$').skip(1);
     let (Some(version), Some(cost), Some(rest)) = (fields.next(), fields.next(), fields.next())
     else {

@@ -39,11 +39,13 @@ impl InnerHash {
         nfc: bool,
     ) -> Result<Self, FormatError> {
         let algorithm = name.parse().map_err(|_| FormatError::UnsupportedHash)?;
-        let version = version.try_into().map_err(|_| FormatError::Damaged("Argon2 version"))?;
-        let cost = |name| params.get_decimal(name).ok_or(FormatError::Damaged("list of costs"));
+        let version =
+            version.try_into().map_err(|_| FormatError::Damaged { part: "Argon2 version" })?;
+        let cost =
+            |name| params.get_decimal(name).ok_or(FormatError::Damaged { part: "list of costs" });
         let costs = Costs::new(cost("m")?, cost("t")?, cost("p")?)?;
         if !(Output::MIN_LENGTH..=Output::MAX_LENGTH).contains(&length) {
-            return Err(FormatError::Damaged("digest length"));
+            return Err(FormatError::Damaged { part: "digest length" });
         }
         Ok(Self::Argon2 { variant: (algorithm, version), costs, salt, length, nfc })
     }
@@ -55,7 +57,7 @@ impl InnerHash {
         if !BCRYPT_COSTS.contains(&cost) {
             return Err(FormatError::BcryptCost(cost));
         }
-        let salt = salt.try_into().map_err(|_| FormatError::Damaged("salt"))?;
+        let salt = salt.try_into().map_err(|_| FormatError::Damaged { part: "salt" })?;
         Ok(Self::Bcrypt { version, cost, salt })
     }
 
@@ -102,7 +104,7 @@ impl InnerHash {
 
     /// The inverse of [`Self::params`]. The caller checks that the spelling is the same.
     pub(super) fn from_params(params: &ParamsString, salt: Salt) -> Result<Self, FormatError> {
-        let damaged = || FormatError::Damaged("list of parameters");
+        let damaged = || FormatError::Damaged { part: "list of parameters" };
         let text = |name| params.get_str(name).ok_or_else(damaged);
         let number = |name| params.get_decimal(name).ok_or_else(damaged);
         match text("h")? {

@@ -86,28 +86,28 @@ impl FromStr for Record {
     fn from_str(text: &str) -> Result<Self, FormatError> {
         check_version(text)?;
         if text.len() > Self::MAX_LEN || text.trim_end().len() != text.len() {
-            return Err(FormatError::Damaged("end"));
+            return Err(FormatError::Damaged { part: "end" });
         }
         let Ok(PasswordHash { params, salt: Some(salt), hash: Some(hash), .. }) =
             PasswordHash::new(text)
         else {
-            return Err(FormatError::Damaged("PHC string"));
+            return Err(FormatError::Damaged { part: "PHC string" });
         };
         let key_id = params.get_str("k").and_then(|id| id.parse().ok());
         let mut nonce = Nonce::default();
         let decoded = params.get("r").and_then(|r| Some(r.b64_decode(&mut nonce).ok()?.len()));
         if decoded != Some(nonce.len()) {
-            return Err(FormatError::Damaged("nonce"));
+            return Err(FormatError::Damaged { part: "nonce" });
         }
         let record = Self {
-            key_id: key_id.ok_or(FormatError::Damaged("key id"))?,
+            key_id: key_id.ok_or(FormatError::Damaged { part: "key id" })?,
             inner: InnerHash::from_params(&params, salt)?,
             nonce,
-            hash: hash.as_bytes().try_into().map_err(|_| FormatError::Damaged("hash"))?,
+            hash: hash.as_bytes().try_into().map_err(|_| FormatError::Damaged { part: "hash" })?,
         };
         // One spelling for each record, which also rules out unknown and repeated parameters.
         if record.to_string() != text {
-            return Err(FormatError::Damaged("list of parameters"));
+            return Err(FormatError::Damaged { part: "list of parameters" });
         }
         Ok(record)
     }
@@ -123,7 +123,7 @@ fn check_version(text: &str) -> Result<(), FormatError> {
     match version {
         Some(VERSION) => Ok(()),
         Some(newer) if newer > VERSION => Err(FormatError::NewerVersion(newer)),
-        _ => Err(FormatError::Damaged("version")),
+        _ => Err(FormatError::Damaged { part: "version" }),
     }
 }
 

@@ -225,12 +225,15 @@ fn bad_records_name_their_fault() {
     let fault = |from, to| record.replace(from, to).parse::<Record>().unwrap_err();
     assert!(matches!(fault("m=19456", "m=4294967295"), FormatError::Costs(_)));
     assert!(matches!(fault("t=2", "t=4294967295"), FormatError::Costs(_)));
-    assert_eq!(fault("l=32", "l=4294967295"), FormatError::Damaged("digest length"));
-    assert_eq!(fault("m=19456", "m=18446744073709551615"), FormatError::Damaged("list of costs"));
+    assert_eq!(fault("l=32", "l=4294967295"), FormatError::Damaged { part: "digest length" });
+    assert_eq!(
+        fault("m=19456", "m=18446744073709551615"),
+        FormatError::Damaged { part: "list of costs" }
+    );
     for (from, to) in
         [("n=nfc", "n=nfkc"), ("p=1", "p=1,p=2"), ("p=1", "p=1,x=1"), ("t=2,p=1", "p=1,t=2")]
     {
-        assert_eq!(fault(from, to), FormatError::Damaged("list of parameters"), "{to}");
+        assert_eq!(fault(from, to), FormatError::Damaged { part: "list of parameters" }, "{to}");
     }
     assert_eq!("$dmoprf$v=2$anything".parse::<Record>().unwrap_err(), FormatError::NewerVersion(2));
     assert_eq!(text("bcrypt", "existing").parse::<Record>().unwrap_err(), FormatError::NotWrapped);
