@@ -3,7 +3,7 @@
 //! Rows go to `OUT.partial`. After each batch is on disk, `OUT.progress` is replaced to say how
 //! far that file is good. Whatever lies beyond is cut off when the job resumes.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -47,23 +47,28 @@ impl PartialOutput {
     pub(super) fn open(path: &Path, job: Job, keys: &KeyRing) -> Outcome<Self> {
         refuse_existing(path)?;
         let partial = beside(path, "partial");
-        let resuming = partial.exists();
-        let file = private_file().open(&partial).map_err(|error| {
-            Failure::bad_input(anyhow!("cannot write {}: {error}", partial.display()))
-        })?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                return Err(anyhow!("another run is writing {}", partial.display()).into());
+        let mut earlier = None;
+        if let Ok(found) = partial.symlink_metadata() {
+            if !found.is_file() {
+                return Err(cannot_resume(path, "is not a regular file"));
             }
-            result => result.with_context(|| format!("cannot lock {}", partial.display()))?,
+            earlier = Some(lock(&partial, File::options().write(true).open(&partial))?);
         }
-        let saved = if resuming { read_journal(path)? } else { None };
-        let length = file.metadata()?.len();
-        let journal = match saved {
-            None if length > 0 => return Err(cannot_resume(path, "has no note of its progress")),
-            Some(saved) if saved.rows > 0 => check_resumable(path, saved, &job, keys, length)?,
-            _ => {
-                Journal { format: FORMAT, job, key_id: keys.active(), rows: 0, offset: 0, bytes: 0 }
+        let saved = if earlier.is_some() { read_journal(path)? } else { None };
+        let length = earlier.as_ref().map(File::metadata).transpose()?.map_or(0, |it| it.len());
+        let (file, journal) = match (earlier, saved) {
+            (_, None) if length > 0 => {
+                return Err(cannot_resume(path, "has no note of its progress"));
+            }
+            (Some(file), Some(saved)) if saved.rows > 0 => {
+                (file, check_resumable(path, saved, &job, keys, length)?)
+            }
+            (earlier, _) => {
+                // Only a file whose lock we hold is ours to remove.
+                let cleared = earlier.as_ref().map_or(Ok(()), |_| fs::remove_file(&partial));
+                let file = lock(&partial, cleared.and_then(|()| create_private(&partial)))?;
+                let key_id = keys.active();
+                (file, Journal { format: FORMAT, job, key_id, rows: 0, offset: 0, bytes: 0 })
             }
         };
         let mut output = Self { path: path.to_owned(), file, journal };
@@ -95,7 +100,9 @@ impl PartialOutput {
             self.file.write_all(bytes)?;
             self.file.sync_data()?;
             let next = beside(&self.path, "progress.new");
-            let mut note = private_file().truncate(true).open(&next)?;
+            // A kill may have left one. If it cannot be removed, creating it fails.
+            let _ = fs::remove_file(&next);
+            let mut note = create_private(&next)?;
             note.write_all(&serde_json::to_vec(&self.journal)?)?;
             note.sync_data()?;
             fs::rename(next, beside(&self.path, "progress"))
@@ -167,10 +174,33 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     path.with_added_extension(suffix)
 }
 
-fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.write(true).create(true);
+/// Never opens what exists, whose mode, owner and links are not ours.
+fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    options.write(true).create_new(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
+    options.open(path)
+}
+
+/// Takes the file that was opened at `path` for this run alone.
+fn lock(path: &Path, opened: io::Result<File>) -> Outcome<File> {
+    let name = path.display();
+    let file =
+        opened.map_err(|error| Failure::bad_input(anyhow!("cannot write {name}: {error}")))?;
+    let busy = || anyhow!("another run is writing {name}").into();
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => return Err(busy()),
+        result => result.with_context(|| format!("cannot lock {name}"))?,
+    }
+    // Another file, or a link, may have taken the name before we had the lock.
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let (held, named) = (file.metadata()?, path.symlink_metadata()?);
+        if (held.dev(), held.ino()) != (named.dev(), named.ino()) {
+            return Err(busy());
+        }
+    }
+    Ok(file)
 }

@@ -58,7 +58,8 @@ pub(super) async fn run(args: &WrapArgs) -> Outcome {
     let (job, length) = survey(&args.file, args.column.as_deref()).map_err(unreadable)?;
     let layout = job.layout;
     let hardener = args.hardener.open().await?;
-    let mut output = PartialOutput::open(&args.output, job, &hardener.key_ring().await?)?;
+    let keys = hardener.key_ring().await?;
+    let mut output = PartialOutput::open(&args.output, job, &keys)?;
     let done = output.rows();
     describe(&layout, done);
 
@@ -67,7 +68,7 @@ pub(super) async fn run(args: &WrapArgs) -> Outcome {
     for (index, row) in (0..).zip(Rows::new(table::open(&args.file)?, layout.delimiter)) {
         let row = row.map_err(|error| unreadable(error.into()))?;
         // Rows that are done are still read, so that the report covers the whole table.
-        let hash = tally.count(layout.content(&row), row.line, &meter);
+        let hash = tally.count(layout.content(&row, &keys), row.line, &meter);
         if hash.as_ref().is_some_and(|(_, cell)| row.has_hash_outside(cell)) {
             // Whoever names a column expects the others to stay, but not rows lost to a quote.
             tally.leftover(row.line, args.column.is_none() || row.spans_lines(), &meter);
@@ -204,7 +205,7 @@ impl Tally {
         );
         if *bad > 0 {
             return Err(Failure::bad_input(anyhow!(
-                "what is bad in those rows was copied as it was, and is not hardened; \
+                "what is bad in those rows was copied as it was, and is not hardened for this tenant; \
                  mend or remove them in {}, then wrap that file, which keeps its records",
                 output.display()
             )));

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 use oprf_client::password::{ExistingHash, FormatError, Record};
+use oprf_core::service::KeyRing;
 use serde::{Deserialize, Serialize};
 
 use super::rows::{MAX_ROW_LEN, Row, Rows, is_hash, unquote};
@@ -18,6 +19,9 @@ const SAMPLE_ROWS: usize = 2000;
 /// Sampling stops once it has met this many rows with hashes.
 const SAMPLE_HASHES: usize = 100;
 const HEADER_WORDS: [&str; 5] = ["pass", "hash", "pw", "crypt", "digest"];
+/// The shortest digests in use: MySQL's old one in hex, and MD5 in Base64.
+const MIN_HEX_LEN: usize = 16;
+const MIN_BASE64_LEN: usize = 22;
 
 /// Where a table keeps its hashes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +39,7 @@ pub(crate) enum Content {
     NoData,
     /// A hash, and the place of its cell.
     Hash(ExistingHash, Range<usize>),
-    /// A record, from an earlier run.
+    /// A record under one of the tenant's keys, from an earlier run.
     Record,
     /// Why the row cannot be wrapped. It never quotes the cell, which may be a password.
     Bad(String),
@@ -61,7 +65,7 @@ impl Layout {
         }
     }
 
-    pub(crate) fn content(&self, row: &Row) -> Content {
+    pub(crate) fn content(&self, row: &Row, keys: &KeyRing) -> Content {
         let cells = match &row.cells {
             _ if row.line <= self.header_line => return Content::NoData,
             Err(flaw) => return Content::Bad(flaw.to_string()),
@@ -78,7 +82,12 @@ impl Layout {
             Err(problem) => problem,
         };
         match text.parse::<Record>() {
-            Ok(_) => Content::Record,
+            Ok(record) if keys.state(record.key_id()).is_some() => Content::Record,
+            Ok(_) => Content::Bad(
+                "the record is under a key that this tenant does not have; \
+                 check the server and the tenant"
+                    .into(),
+            ),
             Err(FormatError::NotARecord) => Content::Bad(format!("bad hash: {problem}")),
             Err(problem) => Content::Bad(format!("bad record: {problem}")),
         }
@@ -185,10 +194,15 @@ impl Sample {
     }
 
     fn layout(&self, column: usize) -> Layout {
+        // Data has begun by the first hash of any kind, so no header comes at or after it.
+        let is_data = |row: &&Row| row.texts().nth(column).is_some_and(looks_like_hash);
+        let data_line = self.preamble.iter().find(is_data).map_or(u64::MAX, |row| row.line);
         let headings = || {
             let heading =
                 |row: &Row| Some((row.line, decode(row.texts().nth(column)?).to_lowercase()));
-            self.headers().filter_map(heading).filter(|(_, text)| could_be_heading(text))
+            self.headers()
+                .filter_map(heading)
+                .filter(|(line, text)| *line < data_line && could_be_heading(text))
         };
         let likely =
             headings().find(|(_, text)| HEADER_WORDS.iter().any(|word| text.contains(word)));
@@ -206,6 +220,25 @@ fn could_be_heading(text: &str) -> bool {
     text.contains(char::is_alphabetic)
         && !text.contains(['$', '{', '=', '/'])
         && (text.len() < 32 || text.contains([' ', '_']))
+}
+
+/// Whether a cell seems to be a hash of any kind, even one that cannot be wrapped.
+fn looks_like_hash(cell: &[u8]) -> bool {
+    let is_hex = |run: &[u8]| run.len() >= MIN_HEX_LEN;
+    // A long heading is Base64 too, but has a telling word, or one case and no digits.
+    let is_base64 = |run: &[u8]| {
+        let kinds = [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit];
+        let text = decode(run).to_lowercase();
+        run.len() >= MIN_BASE64_LEN
+            && kinds.into_iter().filter(|kind| run.iter().any(kind)).count() > 1
+            // Two letters turn up by chance.
+            && !HEADER_WORDS.iter().any(|word| word.len() > 2 && text.contains(word))
+    };
+    matches!(cell, [b'$' | b'{', ..])
+        || cell.split(|byte| !byte.is_ascii_hexdigit()).any(is_hex)
+        || cell
+            .split(|byte| !byte.is_ascii_alphanumeric() && !b"+/.-_".contains(byte))
+            .any(is_base64)
 }
 
 /// DOS ended its files with Ctrl-Z.

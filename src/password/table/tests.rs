@@ -2,6 +2,7 @@
 //! an Argon2 hash, and `R` for a record.
 
 use oprf_client::password::{Costs, Record};
+use oprf_core::service::KeyRing;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -30,10 +31,11 @@ fn rewrite(bytes: &[u8], column: Option<&str>) -> anyhow::Result<(Vec<u8>, Vec<u
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, bytes)?;
     let layout = Layout::detect(open(file.path())?, column)?;
+    let keys = KeyRing::new(record().key_id(), Vec::new(), Vec::new());
     let (mut out, mut bad) = (Vec::new(), Vec::new());
     for row in Rows::new(open(file.path())?, layout.delimiter) {
         let row = row?;
-        match layout.content(&row) {
+        match layout.content(&row, &keys) {
             Content::Hash(_, cell) => layout.splice(&row, cell, &record(), &mut out),
             other => {
                 bad.extend(matches!(other, Content::Bad(_)).then_some(row.line));
@@ -84,6 +86,44 @@ fn a_table_may_lack_a_header() {
     check(None, "ann:abJnggxhB/yWI\nbob:H\n", "ann:abJnggxhB/yWI\nbob:R\n", &[1]);
     check(None, "ann,hunter2\nbob,H\n", "ann,hunter2\nbob,\"R\"\n", &[1]);
     check(Some("2"), "H,H\n", "H,\"R\"\n", &[]);
+}
+
+#[test]
+fn a_first_row_with_a_hash_of_any_kind_is_no_header() {
+    for hash in [
+        "$P$pass",
+        "{MD5}hash",
+        "deadbeefcafefade",
+        "*2470C0C06DEE42FD1618BB99005BDCB2EC9D1E19",
+        "md5:5f4dcc3b5aa765d61d8327deb882cf99",
+        "XrYOuuPwGuuTyyKbj+Fazw",
+        "X03MO1qnZpWdgyfeuILPmQ",
+        "XohImNooBGFS0OVvjcYpJ3NgPQ1qq73WKhGvch0_Qpw",
+    ] {
+        for column in [None, Some("2")] {
+            check(
+                column,
+                &format!("ann,{hash}\nbob,H\n"),
+                &format!("ann,{hash}\nbob,\"R\"\n"),
+                &[1],
+            );
+        }
+        // Nor does a later row become the header, and hide it.
+        let start = format!("ann,{hash}\nbob,password\n");
+        check(None, &format!("{start}cy,H\n"), &format!("{start}cy,\"R\"\n"), &[1, 2]);
+    }
+}
+
+#[test]
+fn a_long_heading_is_no_hash() {
+    for (column, heading) in [
+        (None, "PasswordDigestBase64Encoded"),
+        (None, "legacy_user_password_digest_sha256_v2"),
+        (None, "contrasena_del_usuario_cifrada"),
+        (Some("BenutzerKennwortGeheim"), "BenutzerKennwortGeheim"),
+    ] {
+        check(column, &format!("id,{heading}\n1,H\n"), &format!("id,{heading}\n1,\"R\"\n"), &[]);
+    }
 }
 
 #[test]

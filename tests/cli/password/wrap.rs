@@ -204,3 +204,62 @@ fn the_output_is_private_overwrites_nothing_and_can_be_wrapped_again() {
     assert_eq!(read(&again), read(&output));
     assert_eq!(read(&input)[0].1, BCRYPT);
 }
+
+#[test]
+fn only_the_tenants_own_records_pass_as_done() {
+    let server = idle_server();
+    server.invite("blog");
+    let (input, output) = files(&server, &format!("id,hash\n1,{BCRYPT}\n"));
+    wrap(&server, &input, &output).success();
+    server.admin("rotate", &[]).success();
+    wrap(&server, &output, &server.new_path()).success();
+
+    let copy = server.new_path();
+    let foreign = dmoprf(&beside_key(&server, "blog", &output, &copy), "");
+    foreign.fails(2, "line 2: the record is under a key that this tenant does not have");
+    foreign.fails(2, "0 wrapped, 0 already records, 1 bad");
+    assert_eq!(read(&copy), read(&output));
+}
+
+/// Never regenerate these fixtures: they stand for a run that a user's upgrade interrupted.
+#[test]
+fn a_journal_of_version_1_still_resumes() {
+    let fixture = |name: &str| format!("{}/tests/cli/{name}", env!("CARGO_MANIFEST_DIR"));
+    let server = Server::init(&["--restore", &fixture("service/fixtures/v1/backup.txt")]);
+    let output = server.new_path();
+    let [done, _] = ["partial", "progress"].map(|suffix| {
+        let text = fs::read_to_string(fixture(&format!("password/fixtures/v1/out.{suffix}")));
+        let text = text.unwrap();
+        fs::write(format!("{output}.{suffix}"), &text).unwrap();
+        text
+    });
+    wrap(&server, &fixture("password/fixtures/v1/users.csv"), &output).success();
+    // Records are random, so a run that started afresh would differ.
+    assert!(done.contains("$dmoprf$") && fs::read_to_string(&output).unwrap().starts_with(&done));
+    let (rows, key) = (read(&output), active_key(&server));
+    assert!(rows.iter().map(|(name, _)| name).eq(["ann", "bob", "cy"]));
+    assert!(rows.iter().all(|(_, record)| plainly_accepts(&key, record, "pw")));
+}
+
+#[cfg(unix)]
+#[test]
+fn files_in_the_way_lend_neither_their_mode_nor_their_links() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+    let server = idle_server();
+    let (input, output) = files(&server, &format!("id,hash\n1,{BCRYPT}\n"));
+    let (partial, other) = (format!("{output}.partial"), server.new_path());
+    symlink(&other, &partial).unwrap();
+    wrap(&server, &input, &output).fails(2, "is not a regular file");
+    assert!(!Path::new(&other).exists());
+    fs::write(&other, "").unwrap();
+    wrap(&server, &input, &output).fails(2, "is not a regular file");
+
+    fs::remove_file(&partial).unwrap();
+    fs::set_permissions(&other, fs::Permissions::from_mode(0o666)).unwrap();
+    fs::hard_link(&other, &partial).unwrap();
+    symlink(&other, format!("{output}.progress.new")).unwrap();
+    wrap(&server, &input, &output).success();
+    assert_eq!(fs::metadata(&output).unwrap().mode() & 0o777, 0o600);
+    assert_eq!(fs::read_to_string(&other).unwrap(), "");
+}
