@@ -3,6 +3,7 @@
 mod checkpoints;
 mod examples;
 mod records;
+mod unknown_users;
 mod wrap;
 
 use oprf_client::password::{Attempt, Costs, Draft, Record};
