@@ -202,3 +202,27 @@ pub(crate) async fn in_background<T: Send + 'static>(
         Err(_) => Error::new(ErrorKind::Unavailable, "the runtime is shutting down"),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use oprf_core::service::KeyState;
+    use oprf_core::service::wire::KeyUpload;
+
+    use super::*;
+
+    #[test]
+    fn values_and_fields_from_a_later_server_decode() {
+        let status = br#"{"tenant": "shop", "evaluation_key": "expiring", "quota": 1, "keys":
+            {"active": "0101010101010101", "verify_only": [], "retired": [],
+             "staged": ["0202020202020202"]}}"#;
+        let status = read_status(status).unwrap();
+        assert_eq!(status.evaluation_key, KeyUpload::Other);
+        assert_eq!(status.keys.iter().collect::<Vec<_>>(), [([1; 8].into(), KeyState::Active)]);
+        assert_eq!(serde_json::from_str::<KeyState>(r#""staged""#).unwrap(), KeyState::Other);
+
+        let problem = r#"{"code": "paused", "message": "wait", "retry_after": 2, "until": 9}"#;
+        let error = Error::from_problem(serde_json::from_str(problem).unwrap());
+        assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::Refused, "wait"));
+        assert_eq!(error.retry_after(), Some(Duration::from_secs(2)));
+    }
+}

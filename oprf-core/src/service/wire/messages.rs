@@ -65,6 +65,9 @@ pub enum KeyUpload {
     /// Stored without a checked proof, and this server wants one.
     Unproved,
     Ready,
+    /// A state from a later version.
+    #[serde(other)]
+    Other,
 }
 
 /// The body of an evaluation request.
