@@ -125,7 +125,7 @@ impl<'a> BackupReader<'a> {
         for client in &self.contents.clients {
             session.insert_client(client).await?;
         }
-        Ok(())
+        session.mark_restored().await
     }
 }
 

@@ -81,6 +81,14 @@ impl Shared {
                     MAX_CLOCK_SKEW.as_secs()
                 ),
             ),
+            Admission::BeforeRestoration { seconds } => Refused::new(
+                Code::Stale,
+                format!(
+                    "the request is dated {seconds} s before the server was restored, so it may be \
+                     a replay: set the client's clock, or try again in {seconds} s"
+                ),
+            )
+            .retry_after(seconds),
             Admission::Unknown if enrolment.is_some() => Refused::new(
                 Code::BadInvitation,
                 "the invitation is used, expired or cancelled: get another from `dmoprf server \

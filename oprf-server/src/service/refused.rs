@@ -39,7 +39,7 @@ impl Refused {
         Self::new(Code::Internal, "the server failed: its log has the cause")
     }
 
-    fn retry_after(self, seconds: u64) -> Self {
+    pub(super) fn retry_after(self, seconds: u64) -> Self {
         Self(Problem { retry_after: Some(seconds), ..self.0 })
     }
 
@@ -62,6 +62,11 @@ impl From<Denial> for Refused {
     fn from(denial: Denial) -> Self {
         match denial {
             Denial::Revoked => Self::revoked(),
+            Denial::Retired => Self::new(
+                Code::RetiredKey,
+                "the key was retired while the request waited: use another, which `dmoprf client \
+                 keys` lists",
+            ),
             Denial::LifetimeCap => Self::new(
                 Code::LifetimeCap,
                 "this request would take a tag past its lifetime cap under this key, and waiting \

@@ -75,7 +75,7 @@ impl Shared {
             folder,
             verifier: if options.trust_clients { &TrustClients } else { &Ligero },
             workers: Workers::new(threads),
-            cache: Cache::new(capacity.try_into().unwrap_or(usize::MAX)),
+            cache: Cache::new(capacity.try_into().unwrap_or(usize::MAX), options.queue_timeout / 4),
             places: Quota::new(threads + queue, threads + most_of(queue)),
             body_bytes: Quota::new(body_share.saturating_add(body_share / 4), body_share),
             connections: Quota::new(usize::MAX, most_of(options.max_connections)),

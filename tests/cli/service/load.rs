@@ -3,11 +3,18 @@
 use oprf_client::http::ErrorKind;
 
 use super::TRUST;
-use super::harness::{Server, block_on, wait_until};
+use super::harness::{Client, Server, block_on, wait_until};
 use super::raw::RawClient;
 
 /// A batch that outlasts any test.
 const LONG: [&str; 256] = ["batch"; 256];
+
+fn two_clients_and_one_slot() -> (Server, [Client; 2]) {
+    let options = [TRUST, "--threads", "1", "--cache-mb", "253", "--rate", "256/h"];
+    let server = Server::start(&[&options[..], &["--queue-timeout", "1h"]].concat());
+    let clients = [(); 2].map(|()| server.enrol_unproved("shop"));
+    (server, clients)
+}
 
 #[test]
 fn a_full_queue_refuses_at_once_and_charges_nothing() {
@@ -35,13 +42,10 @@ fn a_full_queue_refuses_at_once_and_charges_nothing() {
 
 #[test]
 fn a_batch_gives_way_and_the_cache_keeps_its_bound() {
-    let options = [TRUST, "--threads", "1", "--cache-mb", "253", "--rate", "256/h"];
-    let server = Server::start(&[&options[..], &["--queue-timeout", "1h"]].concat());
-    let [first, second] = [(); 2].map(|()| server.enrol_unproved("shop"));
+    let (server, [first, second]) = two_clients_and_one_slot();
     let (raw, cold) = (RawClient::open(&first), RawClient::open(&second));
     let batch = raw.begin(&server, &LONG);
     wait_until(|| server.metric("evaluations_total") > 0);
-    raw.evaluate(&server, &["alice"]).succeeds();
 
     // The one slot is in use, so another client waits. If it leaves, it pays nothing.
     let in_progress = |count| wait_until(|| server.metric("requests_in_progress") == count);
@@ -53,11 +57,39 @@ fn a_batch_gives_way_and_the_cache_keeps_its_bound() {
 
     let (head, waiting) = cold.begin(&server, &["bob"]);
     in_progress(2);
+    // It is not in the way of a request whose key is loaded.
+    raw.evaluate(&server, &["alice"]).succeeds();
     assert_eq!(server.metric("key_loads_total"), 1);
     drop(batch);
     head.answer(waiting).succeeds();
     assert_eq!(server.metric("key_loads_total"), 2);
     assert_eq!(server.metric("key_cache_bytes"), 253_000_000);
+}
+
+#[test]
+fn a_revocation_or_a_retirement_reaches_requests_that_wait() {
+    let (server, [first, second]) = two_clients_and_one_slot();
+    let (raw, cold) = (RawClient::open(&first), RawClient::open(&second));
+    let batch = raw.begin(&server, &LONG);
+    wait_until(|| server.metric("evaluations_total") > 0);
+    let (head, waiting) = cold.begin(&server, &["bob"]);
+    wait_until(|| server.metric("requests_in_progress") == 2);
+
+    server.admin("rotate", &[]).success();
+    server.admin("retire", &["1"]).success();
+    drop(batch);
+    head.answer(waiting).refuses(410, "retired_key");
+
+    server.admin("retire", &["--undo", "1"]).success();
+    let batch = cold.begin(&server, &["other batch"; 256]);
+    let evaluated = server.metric("evaluations_total");
+    wait_until(|| server.metric("evaluations_total") > evaluated);
+    let (head, waiting) = raw.begin(&server, &["bob"]);
+    wait_until(|| server.metric("requests_in_progress") == 2);
+    server.admin("revoke", &[&first.http(&server).id().to_string()]).success();
+    drop(batch);
+    head.answer(waiting).refuses(403, "revoked");
+    server.admin("unlock", &["--tenant", "shop", "--tag", "bob"]).fails(0, "Nothing to unlock");
 }
 
 #[cfg(unix)]

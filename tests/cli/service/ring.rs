@@ -2,8 +2,11 @@
 
 use std::fs;
 
+use sha2::{Digest, Sha256};
+
 use super::TRUST;
 use super::harness::Server;
+use super::raw::{RawClient, STATUS, now};
 
 /// The columns of `server keys` for tenant "shop", a row for each key.
 fn keys(server: &Server) -> Vec<Vec<String>> {
@@ -52,6 +55,10 @@ fn a_backup_brings_back_outputs_identity_clients_and_lifetime_counts() {
     client.eval(&lost, "alice", "pw").success();
     let under_first_key = lost.plain("shop", "bob", "pw");
     lost.admin("rotate", &[]).success();
+    // A new server takes a request from a clock that is a minute slow.
+    let (raw, signed_at) = (RawClient::open(&client), now() - 60);
+    let earlier = raw.head_with(STATUS, 0, &Sha256::digest(b""), signed_at);
+    earlier.call(&lost, b"").succeeds();
     let backup = lost.new_path();
     lost.admin("backup", &[&backup]).success();
     lost.admin("backup", &["--output", &backup]).fails(2, "exists");
@@ -72,6 +79,13 @@ fn a_backup_brings_back_outputs_identity_clients_and_lifetime_counts() {
     }
     server.admin("init", &["--restore", &backup]).success();
     server.run(&options);
+
+    let replayed = earlier.call(&server, b"");
+    replayed.refuses(401, "stale");
+    let wait: u64 = replayed.header("retry-after").parse().unwrap();
+    let dated = |time| raw.head_with(STATUS, 0, &Sha256::digest(b""), time).call(&server, b"");
+    dated(signed_at + wait - 1).refuses(401, "stale");
+    dated(signed_at + wait).succeeds();
 
     assert_eq!(keys(&server), keys(&lost));
     assert_eq!(server.plain("shop", "bob", "pw"), lost.plain("shop", "bob", "pw"));

@@ -44,6 +44,7 @@ pub(in crate::service) enum KeyStatus {
 pub(in crate::service) enum Admission {
     Admitted(ClientRow),
     Stale { seconds_ahead: i64 },
+    BeforeRestoration { seconds: u64 },
     Replayed,
     Unknown,
     Revoked,
@@ -63,6 +64,13 @@ impl Store {
         let seconds_ahead = i64::try_from(credentials.time).unwrap_or(i64::MAX) - now / 1000;
         if seconds_ahead.unsigned_abs() > MAX_CLOCK_SKEW.as_secs() {
             return Ok(Admission::Stale { seconds_ahead });
+        }
+        // The nonces from before a restoration are lost. Any allowance for a slow clock would let
+        // in as many seconds of replays, so such a client waits instead.
+        let restored_at = session.number("SELECT MAX(restored_at) FROM server", &[]).await?;
+        let seconds = (restored_at.unsigned_abs() / 1000).saturating_sub(credentials.time);
+        if seconds > 0 {
+            return Ok(Admission::BeforeRestoration { seconds });
         }
         let mut client = session.client(id).await?;
         let mut locked = false;
@@ -144,6 +152,12 @@ impl Store {
 }
 
 impl Session {
+    /// From here on, requests dated before this moment are refused.
+    pub(in crate::service) async fn mark_restored(&mut self) -> Result<(), Error> {
+        let now = self.now().await?;
+        self.query("UPDATE server SET restored_at = $1", &[now.into()]).await.map(drop)
+    }
+
     pub(in crate::service) async fn insert_invitation(
         &mut self,
         public_key: &[u8; 32],

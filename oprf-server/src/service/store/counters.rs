@@ -33,6 +33,7 @@ pub(in crate::service) struct Charge {
 #[derive(Debug, PartialEq, Eq)]
 pub(in crate::service) enum Denial {
     Revoked,
+    Retired,
     LifetimeCap,
     ExceedsRate { whose: &'static str, rate: Rate },
     Throttled { whose: &'static str, rate: Rate, wait: Duration },
@@ -174,9 +175,13 @@ impl Session {
         limits: Limits,
         now: i64,
     ) -> Result<Option<Denial>, Error> {
-        // A request may have waited in the queue since before its client was revoked.
+        // A request may have waited in the queue since before a revocation or a retirement.
         if self.client(charge.client).await?.is_none_or(|client| client.revoked) {
             return Ok(Some(Denial::Revoked));
+        }
+        let sql = "SELECT COUNT(*) FROM prf_keys WHERE number = $1 AND retired <> 0";
+        if self.number(sql, &[charge.key_number.into()]).await? > 0 {
+            return Ok(Some(Denial::Retired));
         }
         for (counter, inputs) in &charge.inputs_by_tag {
             let sql = "SELECT COALESCE(MAX(inputs), 0) FROM lifetime_counts

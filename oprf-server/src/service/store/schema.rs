@@ -8,7 +8,8 @@ use super::{Session, Store};
 use crate::service::Error;
 
 /// Script `n` takes the schema from version `n` to `n + 1`. A released script never changes.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+pub(super) const MIGRATIONS: &[&str] =
+    &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 const LOCK: &[u8] = b"schema";
 

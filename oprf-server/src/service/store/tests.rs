@@ -102,6 +102,19 @@ async fn the_cap_is_for_each_key_and_the_rate_for_all() {
 }
 
 #[tokio::test]
+async fn a_retired_key_is_charged_nothing() {
+    let Fixture { folder, store, client, dir: _dir } = Fixture::new().await;
+    let charge = async |key| {
+        let charge = Charge::new(tenant(), client, key, [[7; 32]].into_iter());
+        store.charge(&charge, limits("1/h", 9)).await.unwrap()
+    };
+    folder.rotate().await.unwrap();
+    folder.retire(1).await.unwrap();
+    assert_eq!(charge(1).await, Some(Denial::Retired));
+    assert_eq!(charge(2).await, None);
+}
+
+#[tokio::test]
 async fn racing_connections_share_one_limit_and_one_invitation() {
     let fixture = Fixture::new().await;
     let invitation = fixture.folder.invite(&tenant(), HOUR).await.unwrap();
@@ -151,7 +164,7 @@ async fn a_migration_runs_once_and_wholly_or_not_at_all() {
     let fixture = Fixture::new().await;
     let migrate = async |script: &str| {
         let mut session = fixture.store.begin(b"schema").await?;
-        session.migrate(&["already applied", script]).await?;
+        session.migrate(&[schema::MIGRATIONS, &[script]].concat()).await?;
         session.commit().await
     };
     assert!(migrate("DELETE FROM clients; nonsense").await.is_err());
