@@ -4,7 +4,7 @@ use oprf_core::internal::{KeyPart, bits};
 
 use super::*;
 use crate::builtin::key::{ROWS, Run, Variables, threshold, verified_squared_norm};
-use crate::ligero::field::DEGREE;
+use crate::ligero::field::{DEGREE, ONE, ZERO};
 use crate::relation::NoiseGroup::{self, KeySwitch, Mod2Bootstrap, Mod3Bootstrap};
 use crate::{KeyStatement, KeyWitness};
 
@@ -190,47 +190,47 @@ fn an_all_zero_secret() {
     client.assert_caught(&[RANGES], 0, |_, _| ());
 }
 
-#[test]
-fn a_secret_with_one_one_too_few() {
-    let client = Client::with_secret(Secret::Switched, |bits| {
-        bits.fill(0);
-        bits[1..*Secret::Switched.weights().start()].fill(1);
-    });
-    assert_eq!(client.check(), Err(Condition::Weight(Secret::Switched)));
-    client.assert_caught(&["least weight"], 0, |prover, v| prover.truncate(v.secrets[2].margins));
-}
-
-#[test]
-fn a_secret_with_one_one_too_many() {
-    let client = Client::with_secret(Secret::Input, |bits| {
-        bits.fill(0);
-        bits[..=*Secret::Input.weights().end()].fill(1);
-    });
-    assert_eq!(client.check(), Err(Condition::Weight(Secret::Input)));
-    client
-        .assert_caught(&["greatest weight"], 0, |prover, v| prover.truncate(v.secrets[0].margins));
-}
-
-/// S1 and S2 may have exactly as many weights as a margin has values, so both margins overflow.
-fn wrong_ring_weight(secret: Secret, weight: usize) {
+/// The cheater hides the margins that are out of range.
+fn wrong_weight(secret: Secret, weight: usize, families: &[&str]) {
     let client = Client::with_secret(secret, |bits| {
         bits.fill(0);
         bits[..weight].fill(1);
     });
     assert_eq!(client.check(), Err(Condition::Weight(secret)));
-    client.assert_caught(&["least weight", "greatest weight"], 0, |prover, v| {
-        prover.truncate(v.secrets[secret as usize].margins);
-    });
+    client.assert_caught(families, 0, |p, v| p.truncate(v.secrets[secret as usize].margins));
 }
 
 #[test]
+fn an_input_secret_with_one_one_too_few() {
+    wrong_weight(Secret::Input, Secret::Input.weights().start() - 1, &["least weight"]);
+}
+
+#[test]
+fn an_input_secret_with_one_one_too_many() {
+    wrong_weight(Secret::Input, Secret::Input.weights().end() + 1, &["greatest weight"]);
+}
+
+#[test]
+fn a_switched_secret_with_one_one_too_few() {
+    wrong_weight(Secret::Switched, Secret::Switched.weights().start() - 1, &["least weight"]);
+}
+
+#[test]
+fn a_switched_secret_with_one_one_too_many() {
+    wrong_weight(Secret::Switched, Secret::Switched.weights().end() + 1, &["greatest weight"]);
+}
+
+/// S1 and S2 may have exactly as many weights as a margin has values, so both margins overflow.
+const BOTH_WEIGHTS: &[&str] = &["least weight", "greatest weight"];
+
+#[test]
 fn a_mod2_secret_with_one_one_too_few() {
-    wrong_ring_weight(Secret::Mod2, Secret::Mod2.weights().start() - 1);
+    wrong_weight(Secret::Mod2, Secret::Mod2.weights().start() - 1, BOTH_WEIGHTS);
 }
 
 #[test]
 fn a_mod3_secret_with_one_one_too_many() {
-    wrong_ring_weight(Secret::Mod3, Secret::Mod3.weights().end() + 1);
+    wrong_weight(Secret::Mod3, Secret::Mod3.weights().end() + 1, BOTH_WEIGHTS);
 }
 
 #[test]
@@ -294,6 +294,16 @@ fn noise_in_one_row_of_the_key_switch() {
 #[test]
 fn noise_in_one_row_of_the_mod3_bootstrap_key() {
     noise_in_one_row(Mod3Bootstrap, "mod-3 bootstrap squares");
+}
+
+#[test]
+fn noise_behind_false_squares_of_the_true_projection() {
+    let client = Client::with_noise(KeySwitch, verified_squared_norm(KeySwitch), |len| 0..len);
+    client.assert_caught(&[PRODUCTS], 1, |prover, v| {
+        let group = &v.groups[KeySwitch as usize];
+        (0..ROWS).for_each(|t| prover.slots(group.squares.at(t).variables()[2], 1)[0] = ZERO);
+        prover.set(group.margin.at(0), threshold(KeySwitch) as i64);
+    });
 }
 
 /// The honest key, but for one bit of a group's payload, which `part` encrypts as `value`.
@@ -391,4 +401,15 @@ fn forged_secret_factors() {
     // Magnitudes depend on no witness, so this run serves to check the manual too.
     assert_magnitudes_documented(&attempt);
     assert_refused(attempt, &families, |proof| Client::honest().verify(proof));
+}
+
+/// The errors cancel in the sum, so only the last phase's product gates can see them.
+#[test]
+fn false_products_of_the_true_factors() {
+    Client::honest().assert_caught(&[PRODUCTS], 2, |prover, v| {
+        let products = v.groups[Mod3Bootstrap as usize].bilinear.unwrap();
+        for (index, error) in [(0, ONE), (DEGREE, -ONE)] {
+            prover.slots(products.at(index).variables()[2], 1)[0] += error;
+        }
+    });
 }

@@ -18,7 +18,7 @@ use rand_core::SeedableRng;
 use sha2::{Digest, Sha256};
 
 use super::rejected;
-use crate::ligero::prover::{Attempt, RANGES};
+use crate::ligero::prover::{Attempt, PRODUCTS, RANGES};
 use crate::relation::{Condition, Secret};
 use crate::{Ligero, Prover, Verifier, ligero};
 
@@ -45,7 +45,7 @@ fn assert_refused(
 ) {
     assert_eq!(attempt.broken, broken);
     let test = match broken {
-        [.., RANGES] => ligero::Error::QuadraticTest,
+        [.., RANGES | PRODUCTS] => ligero::Error::QuadraticTest,
         _ => ligero::Error::LinearTest,
     };
     assert_eq!(verify(&proof(attempt.proof)), Err(rejected(test)));

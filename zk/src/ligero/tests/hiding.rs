@@ -77,6 +77,26 @@ fn they_do_not_without_any_one_source_of_randomness() {
     }
 }
 
+/// Three phases, as in the key proof, of nothing but zeros.
+#[test]
+fn every_phase_has_pads_and_salts_of_its_own() {
+    let mut layout = Layout::new();
+    for phase in 0..3 {
+        if phase > 0 {
+            layout.next_phase();
+        }
+        layout.bits(1);
+        layout.products(1);
+    }
+    let bytes = Prover::new(&layout, b"", &mut rng(1)).finish(|_| Ok(())).unwrap();
+    let proof = Proof::from_bytes(&Shape::smallest(&layout), &bytes).unwrap();
+    let openings = || proof.openings.iter().flatten();
+    let values: Vec<_> = openings().flat_map(|o| &o.values).map(|element| element.value).collect();
+    assert!(looks_uniform(&values));
+    let salts = openings().flat_map(|opening| opening.salt.as_chunks().0);
+    assert!(looks_uniform(&salts.map(|&word| u64::from_le_bytes(word)).collect::<Vec<_>>()));
+}
+
 /// Plays a verifier who guesses that the row holds 370 zeros. The guess and the opened columns
 /// determine the row's polynomial, and so everything else that is not blinded.
 struct Guess {
