@@ -6,6 +6,8 @@ mod problem;
 
 use sha2::{Digest, Sha256};
 
+use crate::prf::{self, Field};
+
 pub(crate) use auth::verify;
 pub use auth::{AUTH_HEADER, Credentials, SIGNATURE_HEADER, Signer, verify_response};
 pub use messages::{
@@ -19,14 +21,9 @@ pub use problem::{Code, Problem};
 /// # Panics
 ///
 /// If a part is longer than 65,535 bytes. Callers bound what comes from outside.
-pub fn labelled_hash(label: &str, parts: &[&[u8]]) -> [u8; 32] {
-    let label = format!("dmoprf-v1 {label}");
-    let mut hash = Sha256::new();
-    for part in [label.as_bytes()].iter().chain(parts) {
-        hash.update(u16::try_from(part.len()).expect("a bounded part").to_be_bytes());
-        hash.update(part);
-    }
-    hash.finalize().into()
+pub fn labelled_hash(label: &'static str, parts: &[&[u8]]) -> [u8; 32] {
+    let fields = parts.iter().map(|part| Field::new("part", part).expect("a bounded part"));
+    prf::hash(label, &fields.collect::<Vec<_>>())
 }
 
 /// The SHA-256 hash of a body.
