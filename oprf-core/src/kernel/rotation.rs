@@ -30,16 +30,20 @@ impl FourierKey {
         assert_eq!(accumulators.len(), count * self.shape.ciphertext_len());
         assert_eq!(exponents.len(), count * self.bits());
 
-        let width = self.backend.width();
-        let groups = count.div_ceil(width);
-        let tile_count =
-            groups.div_ceil(TILE_GROUPS).next_multiple_of(rayon::current_num_threads());
-        let tile_len = groups.div_ceil(tile_count.max(1)).max(1) * width;
+        let tile_len = self.tile_len(count);
         accumulators
             .par_chunks_mut(tile_len * self.shape.ciphertext_len())
             .zip(exponents.par_chunks(tile_len * self.bits()))
             .with_max_len(1)
             .for_each(|(accumulators, exponents)| self.rotate_tile(accumulators, exponents, order));
+    }
+
+    /// The accumulators in each tile, for a batch of `count` on the current rayon pool.
+    pub fn tile_len(&self, count: usize) -> usize {
+        let width = self.backend.width();
+        let groups = count.div_ceil(width).max(1);
+        let tiles = groups.div_ceil(TILE_GROUPS).next_multiple_of(rayon::current_num_threads());
+        groups.div_ceil(tiles) * width
     }
 
     pub(super) fn rotate_tile(&self, accumulators: &mut [u64], exponents: &[u16], order: &[usize]) {
@@ -61,7 +65,7 @@ impl Job for Tile<'_> {
     fn run<L: Lanes>(self, lanes: L) {
         let Self { key, accumulators, exponents, order } = self;
         let group_len = L::WIDTH * key.shape.ciphertext_len();
-        let state_len = key.gadget.levels * (key.shape.rank + 1) * step::stride(key);
+        let state_len = step::state_len(key);
         let mut buffer = Buffer::zeroed(accumulators.len().div_ceil(group_len) * state_len);
         let states = buffer.as_mut_slice();
         let mut factors = Factors::<L>::new(&key.plan);

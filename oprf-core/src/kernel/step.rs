@@ -19,6 +19,11 @@ pub fn stride(key: &FourierKey) -> usize {
     key.plan.frequencies() + BLOCK
 }
 
+/// The values in the state of one group of lanes.
+pub fn state_len(key: &FourierKey) -> usize {
+    key.gadget.levels * (key.shape.rank + 1) * stride(key)
+}
+
 /// X^a at each frequency, as a factor for the block times a factor for the slot within it.
 #[repr(C, align(64))]
 pub struct Factors<L: Lanes> {

@@ -12,8 +12,6 @@ use oprf_core::internal::kernel::step::{self, Factors};
 use oprf_core::internal::kernel::{FourierKey, Job, MAX_POLYS, rotation};
 use rayon::prelude::*;
 
-/// The most groups of lanes that share one pass over the key.
-const TILE: usize = 16;
 /// The entries of the key that a group takes in a row, while its state is in cache.
 const RUN: usize = 21;
 
@@ -24,10 +22,7 @@ pub(super) fn rotate(
     accumulators: &mut [u64],
     exponents: &[u16],
 ) {
-    let width = key.backend.width();
-    let groups = (exponents.len() / key.bits()).div_ceil(width).max(1);
-    let tiles = groups.div_ceil(TILE).next_multiple_of(rayon::current_num_threads());
-    let share = groups.div_ceil(tiles) * width;
+    let share = key.tile_len(exponents.len() / key.bits());
     let tiles = accumulators.par_chunks_mut(share * key.shape.ciphertext_len());
     tiles.zip(exponents.par_chunks(share * key.bits())).for_each(|(accumulators, exponents)| {
         key.backend.dispatch(Tile { key, patterns, accumulators, exponents });
@@ -46,7 +41,7 @@ impl Job for Tile<'_> {
 
     fn run<L: Lanes>(self, lanes: L) {
         let Self { key, patterns, accumulators, exponents } = self;
-        let state_len = key.gadget.levels * (key.shape.rank + 1) * step::stride(key);
+        let state_len = step::state_len(key);
         let groups: Vec<_> =
             accumulators.chunks_mut(L::WIDTH * key.shape.ciphertext_len()).collect();
         let mut buffer = Buffer::zeroed(groups.len() * state_len);
