@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use oprf_core::service::{ClientId, Invitation, Tenant};
 
-use super::ring::system_time;
+use super::keys::ring::system_time;
 use super::store::{ClientRow, KeyStatus};
 use super::{Error, ServerFolder};
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use super::secrets::RootSecret;
+use super::keys::secrets::RootSecret;
 use super::store::{ClientRow, KeyRow, LifetimeCount, Session};
 use super::{Error, ServerFolder, files};
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use super::backup::BackupReader;
-use super::secrets::{RootSecret, random_seed};
+use super::keys::secrets::{RootSecret, random_seed};
 use super::store::{Session, Store};
 use super::{Error, files};
 

@@ -26,26 +26,17 @@
 
 mod admin;
 mod backup;
-mod body;
-mod cache;
-mod caller;
-mod connection;
 mod error;
 mod files;
 mod folder;
-mod listener;
+mod http;
+mod keys;
 mod metrics;
 mod options;
-mod quota;
 mod rate;
-mod refused;
-mod ring;
-mod routes;
-mod secrets;
+mod scheduling;
 mod shared;
 mod store;
-mod tls;
-mod workers;
 
 pub use oprf_core::service::{
     ClientId, InvalidValue, Invitation, KeyId, KeyRing, KeyState, MAX_TAG_LEN, ServerIdentity,
@@ -55,7 +46,7 @@ pub use oprf_core::service::{
 pub use self::admin::{ClientInfo, ClientState};
 pub use self::error::{Error, ErrorKind};
 pub use self::folder::ServerFolder;
-pub use self::listener::Service;
+pub use self::http::listener::Service;
+pub use self::keys::ring::{RingKey, TenantKey};
 pub use self::options::{Options, TlsFiles};
 pub use self::rate::Rate;
-pub use self::ring::{RingKey, TenantKey};

@@ -8,11 +8,11 @@ use oprf_core::service::wire::EvaluateBody;
 use oprf_zk::{Ligero, TrustClients, Verifier};
 use tokio::sync::Semaphore;
 
-use super::cache::Cache;
+use super::keys::cache::Cache;
 use super::metrics::Metrics;
-use super::quota::Quota;
+use super::scheduling::quota::Quota;
+use super::scheduling::workers::Workers;
 use super::store::{KeyStatus, Limits};
-use super::workers::Workers;
 use super::{Error, Options, ServerFolder};
 use crate::LoadedKey;
 

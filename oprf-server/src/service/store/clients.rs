@@ -12,7 +12,7 @@ use super::{Session, Store, patiently};
 use crate::service::Error;
 
 /// How far a request's time may be from the database's.
-pub(in crate::service) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(300);
+pub(crate) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(300);
 
 /// Keys are stored in parts, so that no driver holds a second copy of a whole one.
 const PART_LEN: usize = 1 << 20;
@@ -21,19 +21,19 @@ const COLUMNS: &str = "id, tenant, fingerprint, key_status, enrolled_at, revoked
 
 /// One client, as the database and backups hold it. Backups leave evaluation keys out.
 #[derive(Clone, Serialize, Deserialize)]
-pub(in crate::service) struct ClientRow {
-    pub(in crate::service) id: ClientId,
-    pub(in crate::service) tenant: Tenant,
+pub(crate) struct ClientRow {
+    pub(crate) id: ClientId,
+    pub(crate) tenant: Tenant,
     #[serde(with = "hex")]
-    pub(in crate::service) fingerprint: [u8; 32],
+    pub(crate) fingerprint: [u8; 32],
     #[serde(skip)]
-    pub(in crate::service) key_status: KeyStatus,
-    pub(in crate::service) enrolled_at: i64,
-    pub(in crate::service) revoked: bool,
+    pub(crate) key_status: KeyStatus,
+    pub(crate) enrolled_at: i64,
+    pub(crate) revoked: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(in crate::service) enum KeyStatus {
+pub(crate) enum KeyStatus {
     #[default]
     Missing = 0,
     Unproved = 1,
@@ -41,7 +41,7 @@ pub(in crate::service) enum KeyStatus {
 }
 
 /// The store's verdict on a request whose signature holds.
-pub(in crate::service) enum Admission {
+pub(crate) enum Admission {
     Admitted(ClientRow),
     Stale { seconds_ahead: i64 },
     BeforeRestoration { seconds: u64 },
@@ -52,7 +52,7 @@ pub(in crate::service) enum Admission {
 
 impl Store {
     /// Admits a client's request once. An `enrolment` first spends its invitation on a new client.
-    pub(in crate::service) async fn admit(
+    pub(crate) async fn admit(
         self: &Arc<Self>,
         credentials: &Credentials,
         enrolment: Option<&Enrolment>,
@@ -105,7 +105,7 @@ impl Store {
     }
 
     /// Stores the whole key or none of it. False if the client was revoked meanwhile.
-    pub(in crate::service) async fn put_evaluation_key(
+    pub(crate) async fn put_evaluation_key(
         self: &Arc<Self>,
         id: ClientId,
         key: &[u8],
@@ -124,10 +124,7 @@ impl Store {
         session.commit().await.map(|()| true)
     }
 
-    pub(in crate::service) async fn evaluation_key(
-        self: &Arc<Self>,
-        id: ClientId,
-    ) -> Result<Vec<u8>, Error> {
+    pub(crate) async fn evaluation_key(self: &Arc<Self>, id: ClientId) -> Result<Vec<u8>, Error> {
         let mut session = self.begin(id.as_bytes()).await?;
         let sql = "SELECT COUNT(*) FROM evaluation_key_parts WHERE client = $1";
         let parts = session.number(sql, &[id.as_bytes().into()]).await?;
@@ -142,7 +139,7 @@ impl Store {
     }
 
     /// Revokes a client for good, and frees its key's space.
-    pub(in crate::service) async fn revoke(self: &Arc<Self>, id: ClientId) -> Result<(), Error> {
+    pub(crate) async fn revoke(self: &Arc<Self>, id: ClientId) -> Result<(), Error> {
         let mut session = self.begin(id.as_bytes()).await?;
         let sql = "UPDATE clients SET revoked = 1, key_status = 0 WHERE id = $1";
         session.query(sql, &[id.as_bytes().into()]).await?;
@@ -153,12 +150,12 @@ impl Store {
 
 impl Session {
     /// From here on, requests dated before this moment are refused.
-    pub(in crate::service) async fn mark_restored(&mut self) -> Result<(), Error> {
+    pub(crate) async fn mark_restored(&mut self) -> Result<(), Error> {
         let now = self.now().await?;
         self.query("UPDATE server SET restored_at = $1", &[now.into()]).await.map(drop)
     }
 
-    pub(in crate::service) async fn insert_invitation(
+    pub(crate) async fn insert_invitation(
         &mut self,
         public_key: &[u8; 32],
         tenant: &Tenant,
@@ -172,25 +169,22 @@ impl Session {
     }
 
     /// Deletes a tenant's unused invitations, and counts them.
-    pub(in crate::service) async fn delete_invitations(
-        &mut self,
-        tenant: &Tenant,
-    ) -> Result<usize, Error> {
+    pub(crate) async fn delete_invitations(&mut self, tenant: &Tenant) -> Result<usize, Error> {
         let sql = "DELETE FROM invitations WHERE tenant = $1 RETURNING tenant";
         Ok(self.query(sql, &[tenant.as_str().into()]).await?.len())
     }
 
-    pub(in crate::service) async fn clients(&mut self) -> Result<Vec<ClientRow>, Error> {
+    pub(crate) async fn clients(&mut self) -> Result<Vec<ClientRow>, Error> {
         let sql = format!("SELECT {COLUMNS} FROM clients ORDER BY enrolled_at, id");
         self.query(&sql, &[]).await?.iter().map(read_client).collect()
     }
 
-    pub(in crate::service) async fn tenants(&mut self) -> Result<Vec<Tenant>, Error> {
+    pub(crate) async fn tenants(&mut self) -> Result<Vec<Tenant>, Error> {
         let sql = "SELECT tenant FROM clients UNION SELECT tenant FROM invitations ORDER BY tenant";
         self.query(sql, &[]).await?.iter().map(|row| row.text(0)).collect()
     }
 
-    pub(in crate::service) async fn insert_client(&mut self, row: &ClientRow) -> Result<(), Error> {
+    pub(crate) async fn insert_client(&mut self, row: &ClientRow) -> Result<(), Error> {
         let sql = format!("INSERT INTO clients ({COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6)");
         let values = [
             row.id.as_bytes().into(),

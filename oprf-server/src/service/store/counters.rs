@@ -15,14 +15,14 @@ use super::{Session, Store};
 use crate::service::{Error, Rate};
 
 #[derive(Clone, Copy)]
-pub(in crate::service) struct Limits {
-    pub(in crate::service) tag_rate: Rate,
-    pub(in crate::service) client_rate: Rate,
-    pub(in crate::service) lifetime_cap: u32,
+pub(crate) struct Limits {
+    pub(crate) tag_rate: Rate,
+    pub(crate) client_rate: Rate,
+    pub(crate) lifetime_cap: u32,
 }
 
 /// What one request costs.
-pub(in crate::service) struct Charge {
+pub(crate) struct Charge {
     tenant: Tenant,
     client: ClientId,
     key_number: u32,
@@ -31,7 +31,7 @@ pub(in crate::service) struct Charge {
 
 /// Why a charge is not allowed. `whose` is "tag" or "client".
 #[derive(Debug, PartialEq, Eq)]
-pub(in crate::service) enum Denial {
+pub(crate) enum Denial {
     Revoked,
     Retired,
     LifetimeCap,
@@ -40,10 +40,10 @@ pub(in crate::service) enum Denial {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::service) struct LifetimeCount {
-    pub(in crate::service) counter: [u8; 32],
-    pub(in crate::service) key_number: u32,
-    pub(in crate::service) inputs: i64,
+pub(crate) struct LifetimeCount {
+    pub(crate) counter: [u8; 32],
+    pub(crate) key_number: u32,
+    pub(crate) inputs: i64,
 }
 
 /// One charge against one rate.
@@ -56,7 +56,7 @@ struct Debit {
 
 impl Charge {
     /// `tags` has the name of a tag's counter for each input.
-    pub(in crate::service) fn new(
+    pub(crate) fn new(
         tenant: Tenant,
         client: ClientId,
         key_number: u32,
@@ -68,7 +68,7 @@ impl Charge {
     }
 
     /// Work that is no guess at any tag: one input, to the client's rate alone.
-    pub(in crate::service) fn of_client(tenant: Tenant, client: ClientId, key_number: u32) -> Self {
+    pub(crate) fn of_client(tenant: Tenant, client: ClientId, key_number: u32) -> Self {
         Self::new(tenant, client, key_number, std::iter::empty())
     }
 
@@ -87,7 +87,7 @@ impl Charge {
 
 impl Store {
     /// What [`Store::charge`] would say now, without a lock or a write.
-    pub(in crate::service) async fn preview(
+    pub(crate) async fn preview(
         self: &Arc<Self>,
         charge: &Charge,
         limits: Limits,
@@ -98,7 +98,7 @@ impl Store {
     }
 
     /// Durably records all of a charge, or denies it and records none.
-    pub(in crate::service) async fn charge(
+    pub(crate) async fn charge(
         self: &Arc<Self>,
         charge: &Charge,
         limits: Limits,
@@ -116,20 +116,17 @@ impl Store {
 
 impl Session {
     /// Forgets the recent charges of a tag, and counts their inputs. Lifetime counts stay.
-    pub(in crate::service) async fn reset_rate(&mut self, counter: [u8; 32]) -> Result<u64, Error> {
+    pub(crate) async fn reset_rate(&mut self, counter: [u8; 32]) -> Result<u64, Error> {
         let sql = "DELETE FROM charges WHERE counter = $1 RETURNING inputs";
         self.query(sql, &[(&counter).into()]).await?.iter().map(|row| row.int::<u64>(0)).sum()
     }
 
-    pub(in crate::service) async fn reset_client_rate(
-        &mut self,
-        client: ClientId,
-    ) -> Result<u64, Error> {
+    pub(crate) async fn reset_client_rate(&mut self, client: ClientId) -> Result<u64, Error> {
         self.reset_rate(client_counter(client)).await
     }
 
     /// The next page of lifetime counts, in the order of their primary key.
-    pub(in crate::service) async fn lifetime_counts(
+    pub(crate) async fn lifetime_counts(
         &mut self,
         after: Option<LifetimeCount>,
     ) -> Result<Vec<LifetimeCount>, Error> {
@@ -148,7 +145,7 @@ impl Session {
     }
 
     /// Adds to the lifetime counts. No two of `counts` may name the same one.
-    pub(in crate::service) async fn add_lifetime_counts(
+    pub(crate) async fn add_lifetime_counts(
         &mut self,
         counts: &[LifetimeCount],
     ) -> Result<(), Error> {

@@ -10,26 +10,26 @@ use crate::service::Error;
 
 /// One PRF key, as the database and backups hold it.
 #[derive(Serialize, Deserialize)]
-pub(in crate::service) struct KeyRow {
-    pub(in crate::service) number: u32,
+pub(crate) struct KeyRow {
+    pub(crate) number: u32,
     #[serde(with = "hex")]
-    pub(in crate::service) sealed_seed: Vec<u8>,
-    pub(in crate::service) created_at: i64,
-    pub(in crate::service) retired: bool,
+    pub(crate) sealed_seed: Vec<u8>,
+    pub(crate) created_at: i64,
+    pub(crate) retired: bool,
     #[serde(skip)]
-    pub(in crate::service) backed_up: bool,
+    pub(crate) backed_up: bool,
 }
 
 impl Store {
     /// Begins a transaction that changes the ring.
-    pub(in crate::service) async fn lock_ring(self: &Arc<Self>) -> Result<Session, Error> {
+    pub(crate) async fn lock_ring(self: &Arc<Self>) -> Result<Session, Error> {
         self.begin(b"ring").await
     }
 }
 
 impl Session {
     /// The ring, oldest key first.
-    pub(in crate::service) async fn keys(&mut self) -> Result<Vec<KeyRow>, Error> {
+    pub(crate) async fn keys(&mut self) -> Result<Vec<KeyRow>, Error> {
         let sql = "SELECT number, sealed_seed, created_at, retired, backed_up
                    FROM prf_keys ORDER BY number";
         let read = |row: &Row| {
@@ -44,7 +44,7 @@ impl Session {
         self.query(sql, &[]).await?.iter().map(read).collect()
     }
 
-    pub(in crate::service) async fn insert_key(&mut self, key: &KeyRow) -> Result<(), Error> {
+    pub(crate) async fn insert_key(&mut self, key: &KeyRow) -> Result<(), Error> {
         let sql = "INSERT INTO prf_keys (number, sealed_seed, created_at, retired, backed_up)
                    VALUES ($1, $2, $3, $4, $5)";
         let values = [
@@ -57,16 +57,12 @@ impl Session {
         self.query(sql, &values).await.map(drop)
     }
 
-    pub(in crate::service) async fn set_retired(
-        &mut self,
-        number: u32,
-        retired: bool,
-    ) -> Result<(), Error> {
+    pub(crate) async fn set_retired(&mut self, number: u32, retired: bool) -> Result<(), Error> {
         let sql = "UPDATE prf_keys SET retired = $2 WHERE number = $1";
         self.query(sql, &[number.into(), i64::from(retired).into()]).await.map(drop)
     }
 
-    pub(in crate::service) async fn mark_backed_up(&mut self, up_to: u32) -> Result<(), Error> {
+    pub(crate) async fn mark_backed_up(&mut self, up_to: u32) -> Result<(), Error> {
         let sql = "UPDATE prf_keys SET backed_up = 1 WHERE number <= $1";
         self.query(sql, &[up_to.into()]).await.map(drop)
     }

@@ -17,18 +17,18 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-pub(super) use self::clients::{Admission, ClientRow, KeyStatus, MAX_CLOCK_SKEW};
-pub(super) use self::counters::{Charge, Denial, LifetimeCount, Limits};
-pub(super) use self::keys::KeyRow;
+pub(crate) use self::clients::{Admission, ClientRow, KeyStatus, MAX_CLOCK_SKEW};
+pub(crate) use self::counters::{Charge, Denial, LifetimeCount, Limits};
+pub(crate) use self::keys::KeyRow;
 use self::session::Connection;
-pub(super) use self::session::Session;
+pub(crate) use self::session::Session;
 use super::Error;
 
 /// How long a connection or a statement may take.
 const PATIENCE: Duration = Duration::from_secs(15);
 
 /// A pool of connections. Each is opened when needed, so an outage ends by itself.
-pub(super) struct Store {
+pub(crate) struct Store {
     location: Location,
     idle: Mutex<Vec<Connection>>,
     places: Arc<Semaphore>,

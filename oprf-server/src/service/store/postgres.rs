@@ -10,7 +10,8 @@ use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::value::{Row, Value};
-use crate::service::{Error, tls};
+use crate::service::Error;
+use crate::service::http::tls;
 
 /// A replica that stalls must not keep the others from its lock, and a charge must reach the disk
 /// before its answer leaves.

@@ -15,7 +15,7 @@ const LOCK: &[u8] = b"schema";
 
 impl Store {
     /// Begins the transaction that gives an empty database to `identity`.
-    pub(in crate::service) async fn claim(
+    pub(crate) async fn claim(
         self: &Arc<Self>,
         identity: ServerIdentity,
     ) -> Result<Session, Error> {
@@ -33,10 +33,7 @@ impl Store {
     }
 
     /// Checks that the database belongs to `identity`, and brings its schema up to date.
-    pub(in crate::service) async fn attach(
-        self: &Arc<Self>,
-        identity: ServerIdentity,
-    ) -> Result<(), Error> {
+    pub(crate) async fn attach(self: &Arc<Self>, identity: ServerIdentity) -> Result<(), Error> {
         let mut session = self.begin(LOCK).await?;
         session.migrate(MIGRATIONS).await?;
         match session.owner().await? {

@@ -39,7 +39,7 @@ impl Connection {
 }
 
 /// A connection on loan from the pool. Dropping it undoes what was not committed.
-pub(in crate::service) struct Session {
+pub(crate) struct Session {
     store: Arc<Store>,
     connection: Option<Connection>,
     place: Option<OwnedSemaphorePermit>,
@@ -71,7 +71,7 @@ impl Session {
     }
 
     /// Milliseconds since 1970 by the database's clock, on which all replicas agree.
-    pub(in crate::service) async fn now(&mut self) -> Result<i64, Error> {
+    pub(crate) async fn now(&mut self) -> Result<i64, Error> {
         let sql = match self.store.location {
             Location::Sqlite(_) => "SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT)",
             Location::Postgres(_) => {
@@ -94,7 +94,7 @@ impl Session {
         self.query(sql, &[lock.into()]).await.map(drop)
     }
 
-    pub(in crate::service) async fn commit(mut self) -> Result<(), Error> {
+    pub(crate) async fn commit(mut self) -> Result<(), Error> {
         self.query("COMMIT", &[]).await?;
         self.in_transaction = false;
         Ok(())

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use oprf_core::service::ClientId;
 
-pub(super) struct Quota {
+pub(crate) struct Quota {
     total: usize,
     share: usize,
     usage: Mutex<Usage>,
@@ -18,7 +18,7 @@ struct Usage {
 }
 
 /// An amount that one client holds until this is dropped.
-pub(super) struct Held {
+pub(crate) struct Held {
     quota: Arc<Quota>,
     client: ClientId,
     amount: usize,
@@ -26,21 +26,21 @@ pub(super) struct Held {
 
 impl Quota {
     /// `total` for all clients together, and `share` for any one.
-    pub(super) fn new(total: usize, share: usize) -> Arc<Self> {
+    pub(crate) fn new(total: usize, share: usize) -> Arc<Self> {
         Arc::new(Self { total, share, usage: Mutex::default() })
     }
 
     /// A holding of nothing yet.
-    pub(super) fn open(self: &Arc<Self>, client: ClientId) -> Held {
+    pub(crate) fn open(self: &Arc<Self>, client: ClientId) -> Held {
         Held { quota: self.clone(), client, amount: 0 }
     }
 
-    pub(super) fn take_one(self: &Arc<Self>, client: ClientId) -> Option<Held> {
+    pub(crate) fn take_one(self: &Arc<Self>, client: ClientId) -> Option<Held> {
         let mut held = self.open(client);
         held.grow(1).then_some(held)
     }
 
-    pub(super) fn in_use(&self) -> usize {
+    pub(crate) fn in_use(&self) -> usize {
         self.usage.lock().expect("no panic under this lock").total
     }
 }
@@ -48,7 +48,7 @@ impl Quota {
 impl Held {
     /// Takes `more`, unless that would pass either limit.
     #[must_use]
-    pub(super) fn grow(&mut self, more: usize) -> bool {
+    pub(crate) fn grow(&mut self, more: usize) -> bool {
         let mut usage = self.quota.usage.lock().expect("no panic under this lock");
         let own = usage.by_client.get(&self.client).unwrap_or(&0) + more;
         if own > self.quota.share || usage.total + more > self.quota.total {

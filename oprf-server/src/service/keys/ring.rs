@@ -8,9 +8,9 @@ use oprf_core::service::{KeyId, KeyRing, KeyState, Tenant};
 use zeroize::Zeroizing;
 
 use super::secrets::random_seed;
-use super::store::{KeyRow, Session};
-use super::{Error, ErrorKind, ServerFolder};
 use crate::OprfServer;
+use crate::service::store::{KeyRow, Session};
+use crate::service::{Error, ErrorKind, ServerFolder};
 
 /// One key of the ring. Operators know it by its number, and each tenant by an id of its own.
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl RingKey {
         KeyId::derive(&self.seed, tenant)
     }
 
-    pub(super) fn for_tenant(&self, tenant: &Tenant) -> TenantKey {
+    pub(crate) fn for_tenant(&self, tenant: &Tenant) -> TenantKey {
         let server = OprfServer::new_from_seed(&self.seed);
         TenantKey { id: self.id(tenant), tenant: tenant.clone(), server }
     }
@@ -69,7 +69,7 @@ impl fmt::Debug for RingKey {
 pub struct TenantKey {
     id: KeyId,
     tenant: Tenant,
-    pub(super) server: OprfServer,
+    pub(crate) server: OprfServer,
 }
 
 impl TenantKey {
@@ -187,7 +187,7 @@ impl ServerFolder {
         }
     }
 
-    pub(super) async fn add_key(
+    pub(crate) async fn add_key(
         &self,
         session: &mut Session,
         number: u32,
@@ -200,6 +200,6 @@ impl ServerFolder {
 }
 
 /// A time from the store.
-pub(super) fn system_time(millis: i64) -> SystemTime {
+pub(crate) fn system_time(millis: i64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_millis(millis.try_into().unwrap_or(0))
 }

@@ -19,7 +19,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
 
-use super::quota::Held;
+use crate::service::scheduling::quota::Held;
 
 /// The most that is buffered of a request, and so the limit on its headers.
 const BUFFER_LEN: usize = 32 << 10;
@@ -27,30 +27,30 @@ const BUFFER_LEN: usize = 32 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 const LINGER_BYTES: u64 = 256 << 10;
 
-pub(super) struct Connection {
-    pub(super) router: Router,
-    pub(super) peer: SocketAddr,
-    pub(super) standing: Standing,
-    pub(super) patience: Duration,
-    pub(super) draining: watch::Receiver<bool>,
+pub(crate) struct Connection {
+    pub(crate) router: Router,
+    pub(crate) peer: SocketAddr,
+    pub(crate) standing: Standing,
+    pub(crate) patience: Duration,
+    pub(crate) draining: watch::Receiver<bool>,
 }
 
 /// Whether a connection carries an enrolled client's request.
 #[derive(Clone, Default)]
-pub(super) struct Standing(Arc<OnceLock<Held>>);
+pub(crate) struct Standing(Arc<OnceLock<Held>>);
 
 impl Standing {
-    pub(super) fn is_client(&self) -> bool {
+    pub(crate) fn is_client(&self) -> bool {
         self.0.get().is_some()
     }
 
-    pub(super) fn mark_as_client(&self, place: Held) {
+    pub(crate) fn mark_as_client(&self, place: Held) {
         self.0.get_or_init(|| place);
     }
 }
 
 impl Connection {
-    pub(super) async fn serve(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
+    pub(crate) async fn serve(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
         // Only latency depends on it.
         let _ = stream.set_nodelay(true);
         match tls {

@@ -7,23 +7,23 @@ use oprf_core::service::KeyId;
 use oprf_core::service::KeyState::Retired;
 use oprf_core::service::wire::{AUTH_HEADER, Code, Credentials, Enrolment};
 
-use super::RingKey;
 use super::body::UnreadBody;
 use super::connection::Standing;
 use super::refused::Refused;
-use super::shared::Shared;
-use super::store::{Admission, ClientRow, MAX_CLOCK_SKEW};
+use crate::service::RingKey;
+use crate::service::shared::Shared;
+use crate::service::store::{Admission, ClientRow, MAX_CLOCK_SKEW};
 
 /// A request that someone signed for this server and route. It may be anyone.
-pub(super) struct Signed {
-    pub(super) credentials: Credentials,
-    pub(super) body: UnreadBody,
+pub(crate) struct Signed {
+    pub(crate) credentials: Credentials,
+    pub(crate) body: UnreadBody,
 }
 
 /// A fresh request, never seen before, from an enrolled client in good standing.
-pub(super) struct Caller {
-    pub(super) client: ClientRow,
-    pub(super) body: UnreadBody,
+pub(crate) struct Caller {
+    pub(crate) client: ClientRow,
+    pub(crate) body: UnreadBody,
 }
 
 impl FromRequest<Arc<Shared>> for Signed {
@@ -60,7 +60,7 @@ impl FromRequest<Arc<Shared>> for Caller {
 }
 
 impl Shared {
-    pub(super) async fn admit(
+    pub(crate) async fn admit(
         &self,
         credentials: &Credentials,
         enrolment: Option<&Enrolment>,
@@ -102,7 +102,7 @@ impl Shared {
     }
 
     /// The key that the client's tenant knows as `id`, if it is still evaluated.
-    pub(super) async fn key_for(&self, client: &ClientRow, id: KeyId) -> Result<RingKey, Refused> {
+    pub(crate) async fn key_for(&self, client: &ClientRow, id: KeyId) -> Result<RingKey, Refused> {
         let tenant = &client.tenant;
         match self.folder.keys().await?.into_iter().find(|key| key.id(tenant) == id) {
             Some(key) if key.state() != Retired => Ok(key),

@@ -8,14 +8,14 @@ use oprf_core::service::wire::{Code, Credentials};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, timeout_at};
 
-use super::quota::Held;
 use super::refused::Refused;
+use crate::service::scheduling::quota::Held;
 
 /// A body may fall behind this speed by one time-out. Going faster earns nothing for later.
 const MIN_BYTES_A_SECOND: u64 = 32_000;
 
 /// A body whose length and hash have been signed, and of which nothing has been read.
-pub(super) struct UnreadBody {
+pub(crate) struct UnreadBody {
     body: Body,
     len: u64,
     hash: [u8; 32],
@@ -23,11 +23,11 @@ pub(super) struct UnreadBody {
 }
 
 impl UnreadBody {
-    pub(super) fn new(body: Body, credentials: &Credentials, patience: Duration) -> Self {
+    pub(crate) fn new(body: Body, credentials: &Credentials, patience: Duration) -> Self {
         Self { body, len: credentials.body_len, hash: credentials.body_hash, patience }
     }
 
-    pub(super) fn check_len(&self, limit: usize) -> Result<(), Refused> {
+    pub(crate) fn check_len(&self, limit: usize) -> Result<(), Refused> {
         if self.len <= limit as u64 {
             return Ok(());
         }
@@ -36,13 +36,13 @@ impl UnreadBody {
         Err(Refused::new(Code::TooLarge, message))
     }
 
-    pub(super) async fn read(self, limit: usize) -> Result<Vec<u8>, Refused> {
+    pub(crate) async fn read(self, limit: usize) -> Result<Vec<u8>, Refused> {
         self.read_with(limit, |_| Ok(())).await
     }
 
     /// Adds each byte to `held` as it arrives, so that a caller who announces much and sends
     /// little keeps nobody else out.
-    pub(super) async fn read_within(
+    pub(crate) async fn read_within(
         self,
         limit: usize,
         held: &mut Held,
@@ -120,7 +120,8 @@ mod tests {
 
     #[tokio::test]
     async fn bodies_share_one_budget() {
-        let (budget, client) = (crate::service::quota::Quota::new(5, 5), [1; 32].into());
+        let (budget, client) =
+            (crate::service::scheduling::quota::Quota::new(5, 5), [1; 32].into());
         let (mut first, mut second) = (budget.open(client), budget.open(client));
         body(b"abc", b"abc").read_within(3, &mut first).await.unwrap();
         let refusal = body(b"abc", b"abc").read_within(3, &mut second).await.unwrap_err();

@@ -14,8 +14,9 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use super::connection::{Connection, Standing};
-use super::shared::Shared;
-use super::{Error, ErrorKind, Options, ServerFolder, routes, tls};
+use super::{routes, tls};
+use crate::service::shared::Shared;
+use crate::service::{Error, ErrorKind, Options, ServerFolder};
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 const PROBES_FOR_EACH_SWEEP: u64 = 60;

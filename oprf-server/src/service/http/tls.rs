@@ -9,10 +9,10 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-use super::Error;
+use crate::service::Error;
 
 /// Serves TLS 1.3 with the PEM files `chain` and `key`.
-pub(super) fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
+pub(crate) fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
     let unreadable = |what: &str, path: &Path, error: pem::Error| {
         // The parser's other messages quote the file, which may be the private key.
         let cause = match error {
@@ -39,7 +39,7 @@ pub(super) fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
 }
 
 /// For the connection to PostgreSQL.
-pub(super) fn client_config(roots: RootCertStore) -> ClientConfig {
+pub(crate) fn client_config(roots: RootCertStore) -> ClientConfig {
     ClientConfig::builder_with_provider(Arc::new(default_provider()))
         .with_safe_default_protocol_versions()
         .expect("the provider has every default version")

@@ -7,38 +7,38 @@ use oprf_core::service::wire::{Signer, labelled_hash};
 use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
-use super::Error;
+use crate::service::Error;
 
 const NONCE_LEN: usize = 24;
 
 /// One root, from which come the identity, the key that seals PRF seeds, and the names of counters.
 #[derive(Clone, Serialize, Deserialize, Zeroize, ZeroizeOnDrop)]
 #[serde(transparent)]
-pub(super) struct RootSecret(#[serde(with = "hex")] [u8; 32]);
+pub(crate) struct RootSecret(#[serde(with = "hex")] [u8; 32]);
 
 impl RootSecret {
-    pub(super) fn random() -> Self {
+    pub(crate) fn random() -> Self {
         Self(*random_seed())
     }
 
-    pub(super) fn signer(&self) -> Signer {
+    pub(crate) fn signer(&self) -> Signer {
         Signer::from_seed(&Zeroizing::new(labelled_hash("server identity", &[&self.0])))
     }
 
     /// The name of a tag's counters. It is keyed, since tags are often user names.
-    pub(super) fn tag_counter(&self, tenant: &Tenant, tag: &[u8]) -> [u8; 32] {
+    pub(crate) fn tag_counter(&self, tenant: &Tenant, tag: &[u8]) -> [u8; 32] {
         labelled_hash("tag counter", &[&self.0, tenant.as_str().as_bytes(), tag])
     }
 
     /// Encrypts the seed of the ring's key `number`.
-    pub(super) fn seal(&self, number: u32, seed: &[u8; 32]) -> Vec<u8> {
+    pub(crate) fn seal(&self, number: u32, seed: &[u8; 32]) -> Vec<u8> {
         let nonce: [u8; NONCE_LEN] = rand::random();
         let payload = Payload { msg: seed, aad: &number.to_be_bytes() };
         let sealed = self.cipher().encrypt(&nonce.into(), payload).expect("a short message");
         [&nonce[..], &sealed].concat()
     }
 
-    pub(super) fn unseal(&self, number: u32, sealed: &[u8]) -> Result<Zeroizing<[u8; 32]>, Error> {
+    pub(crate) fn unseal(&self, number: u32, sealed: &[u8]) -> Result<Zeroizing<[u8; 32]>, Error> {
         let open = || {
             let (nonce, msg) = sealed.split_first_chunk::<NONCE_LEN>()?;
             let payload = Payload { msg, aad: &number.to_be_bytes() };
@@ -58,7 +58,7 @@ impl RootSecret {
     }
 }
 
-pub(super) fn random_seed() -> Zeroizing<[u8; 32]> {
+pub(crate) fn random_seed() -> Zeroizing<[u8; 32]> {
     let mut seed = Zeroizing::new([0; 32]);
     rand::fill(&mut seed[..]);
     seed

@@ -8,25 +8,25 @@ use axum::response::{IntoResponse, Response};
 use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
 
-use super::store::Denial;
-use super::{Error, ErrorKind};
+use crate::service::store::Denial;
+use crate::service::{Error, ErrorKind};
 
 /// What a handler returns in place of an answer.
 #[derive(Debug)]
-pub(super) struct Refused(Problem);
+pub(crate) struct Refused(Problem);
 
 impl Refused {
-    pub(super) fn new(code: Code, message: impl Into<String>) -> Self {
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
         Self(Problem { code, message: message.into(), retry_after: None })
     }
 
     /// Nothing has been charged, so the caller may try again.
-    pub(super) fn busy(cause: &str) -> Self {
+    pub(crate) fn busy(cause: &str) -> Self {
         let message = format!("the server is busy ({cause}): try again shortly");
         Self::new(Code::Busy, message).retry_after(1)
     }
 
-    pub(super) fn revoked() -> Self {
+    pub(crate) fn revoked() -> Self {
         Self::new(
             Code::Revoked,
             "this client was revoked: enrol a new one, in a new folder, with a new invitation",
@@ -34,23 +34,23 @@ impl Refused {
     }
 
     /// The cause goes to the log, since callers have no business with it.
-    pub(super) fn internal(cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!(%cause, "internal error");
         Self::new(Code::Internal, "the server failed: its log has the cause")
     }
 
-    pub(super) fn retry_after(self, seconds: u64) -> Self {
+    pub(crate) fn retry_after(self, seconds: u64) -> Self {
         Self(Problem { retry_after: Some(seconds), ..self.0 })
     }
 
     #[cfg(test)]
-    pub(super) fn code(&self) -> Code {
+    pub(crate) fn code(&self) -> Code {
         self.0.code
     }
 }
 
 /// Gives `work` until `deadline`, for a request that has not been charged.
-pub(super) async fn or_busy<T>(
+pub(crate) async fn or_busy<T>(
     deadline: tokio::time::Instant,
     work: impl Future<Output = T>,
 ) -> Result<T, Refused> {
@@ -133,7 +133,7 @@ impl IntoResponse for Refused {
     }
 }
 
-pub(super) fn json(value: &impl serde::Serialize) -> Response {
+pub(crate) fn json(value: &impl serde::Serialize) -> Response {
     let body = serde_json::to_vec(value).expect("plain data");
     ([(CONTENT_TYPE, "application/json")], body).into_response()
 }

@@ -10,14 +10,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::refused::Refused;
+use crate::service::http::refused::Refused;
 
-pub(super) struct Workers {
+pub(crate) struct Workers {
     threads: Arc<Semaphore>,
 }
 
 /// The right to keep some threads busy.
-pub(super) struct Turn {
+pub(crate) struct Turn {
     threads: Arc<Semaphore>,
     held: OwnedSemaphorePermit,
     abandoned: Arc<AtomicBool>,
@@ -27,12 +27,12 @@ pub(super) struct Turn {
 struct SetOnDrop(Arc<AtomicBool>);
 
 impl Workers {
-    pub(super) fn new(threads: usize) -> Self {
+    pub(crate) fn new(threads: usize) -> Self {
         Self { threads: Arc::new(Semaphore::new(threads)) }
     }
 
     /// Waits, first come first served, for one thread, and takes up to `most`.
-    pub(super) async fn turn(&self, most: usize) -> Turn {
+    pub(crate) async fn turn(&self, most: usize) -> Turn {
         let threads = self.threads.clone();
         let mut held = acquire(&threads, 1).await;
         while held.num_permits() < most {
@@ -42,14 +42,14 @@ impl Workers {
         Turn { threads, held, abandoned: Arc::default(), runtime: Handle::current() }
     }
 
-    pub(super) fn idle(&self) -> usize {
+    pub(crate) fn idle(&self) -> usize {
         self.threads.available_permits()
     }
 }
 
 impl Turn {
     /// Runs `job` on this turn's threads. They stay taken until it returns, awaited or not.
-    pub(super) async fn run<T: Send + 'static>(
+    pub(crate) async fn run<T: Send + 'static>(
         mut self,
         job: impl FnOnce(&mut Self) -> Result<T, Refused> + Send + 'static,
     ) -> Result<T, Refused> {
@@ -62,12 +62,12 @@ impl Turn {
     }
 
     /// Whether whoever awaited the job has gone.
-    pub(super) fn is_abandoned(&self) -> bool {
+    pub(crate) fn is_abandoned(&self) -> bool {
         self.abandoned.load(Relaxed)
     }
 
     /// Goes to the back of the queue, so that a long batch holds nobody up for long.
-    pub(super) fn give_way(&mut self) {
+    pub(crate) fn give_way(&mut self) {
         let count = self.held.num_permits();
         drop(self.held.split(count));
         self.held.merge(self.runtime.block_on(acquire(&self.threads, count as u32)));
@@ -80,7 +80,7 @@ impl Drop for SetOnDrop {
     }
 }
 
-pub(super) async fn acquire(semaphore: &Arc<Semaphore>, count: u32) -> OwnedSemaphorePermit {
+pub(crate) async fn acquire(semaphore: &Arc<Semaphore>, count: u32) -> OwnedSemaphorePermit {
     semaphore.clone().acquire_many_owned(count).await.expect("never closed")
 }
 

@@ -12,11 +12,11 @@ use oprf_core::{Error, EvaluationKey};
 use tokio::time::{Instant, sleep};
 
 use crate::VerifiedKey;
-use crate::service::caller::{Caller, Signed};
-use crate::service::refused::{Refused, json, or_busy};
+use crate::service::http::caller::{Caller, Signed};
+use crate::service::http::refused::{Refused, json, or_busy};
+use crate::service::scheduling::workers::acquire;
 use crate::service::shared::Shared;
 use crate::service::store::{ClientRow, KeyStatus};
-use crate::service::workers::acquire;
 
 /// All that a stranger can make the server read.
 const MAX_ENROLMENT_LEN: usize = 1024;

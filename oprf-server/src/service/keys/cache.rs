@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout_at};
 
 type Slot<T> = Arc<OnceLock<T>>;
 
-pub(super) struct Cache<T> {
+pub(crate) struct Cache<T> {
     capacity: usize,
     patience: Duration,
     /// Least recently used first. An entry is in use while anything else holds its slot.
@@ -29,7 +29,7 @@ pub(super) struct Cache<T> {
 }
 
 /// A slot, perhaps still empty, that cannot be evicted while this lives.
-pub(super) struct Lease<T> {
+pub(crate) struct Lease<T> {
     slot: Slot<T>,
     // Declared last, so that waiters wake after the slot is let go.
     wake: WakeOnDrop<T>,
@@ -41,13 +41,13 @@ struct WakeOnDrop<T>(Arc<Cache<T>>);
 struct ReopenOnDrop<'a, T>(&'a Cache<T>);
 
 impl<T> Cache<T> {
-    pub(super) fn new(capacity: usize, patience: Duration) -> Arc<Self> {
+    pub(crate) fn new(capacity: usize, patience: Duration) -> Arc<Self> {
         let (entries, line, draining, changed) = Default::default();
         Arc::new(Self { capacity, patience, entries, line, draining, changed })
     }
 
     /// The slot for `name`. If it has none and all are in use, waits for one.
-    pub(super) async fn lease(self: &Arc<Self>, name: [u8; 32]) -> Lease<T> {
+    pub(crate) async fn lease(self: &Arc<Self>, name: [u8; 32]) -> Lease<T> {
         // Someone ahead in the line may bring the same key, so a waiter keeps looking for it.
         let slot = tokio::select! {
             biased;
@@ -58,7 +58,7 @@ impl<T> Cache<T> {
     }
 
     /// How many slots are filled.
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         let entries = self.entries.lock().expect("no panic under this lock");
         entries.iter().filter(|(_, slot)| slot.get().is_some()).count()
     }

@@ -11,12 +11,12 @@ use oprf_zk::TrustClients;
 use tokio::time::Instant;
 
 use super::enrol::check_fingerprint;
-use crate::service::cache::Lease;
-use crate::service::caller::Caller;
-use crate::service::refused::{Refused, or_busy};
+use crate::service::http::caller::Caller;
+use crate::service::http::refused::{Refused, or_busy};
+use crate::service::keys::cache::Lease;
+use crate::service::scheduling::workers::{Turn, acquire};
 use crate::service::shared::{LOADED_KEY_BYTES, Shared};
 use crate::service::store::{Charge, ClientRow, KeyStatus};
-use crate::service::workers::{Turn, acquire};
 use crate::{LoadedKey, VerifiedKey, VerifiedRequest};
 
 pub(super) async fn handle(

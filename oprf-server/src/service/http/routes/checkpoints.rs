@@ -7,8 +7,8 @@ use oprf_core::service::wire::Code;
 use oprf_core::service::{Checkpoints, KeyId, MAX_TAG_LEN};
 use tokio::time::Instant;
 
-use crate::service::caller::Caller;
-use crate::service::refused::{Refused, or_busy};
+use crate::service::http::caller::Caller;
+use crate::service::http::refused::{Refused, or_busy};
 use crate::service::shared::Shared;
 use crate::service::store::Charge;
 

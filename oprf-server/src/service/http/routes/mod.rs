@@ -20,9 +20,9 @@ use axum::routing::{get, post, put};
 use oprf_core::service::wire::{AUTH_HEADER, Code, Credentials, SIGNATURE_HEADER, route};
 
 use super::refused::Refused;
-use super::shared::Shared;
+use crate::service::shared::Shared;
 
-pub(super) fn router(shared: Arc<Shared>) -> Router {
+pub(crate) fn router(shared: Arc<Shared>) -> Router {
     Router::new()
         .route(route::ENROL, post(enrol::spend_invitation))
         .route(route::CLIENT, get(enrol::status))

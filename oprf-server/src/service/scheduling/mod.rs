@@ -1,0 +1,4 @@
+//! Who gets the threads and the memory, and in what order.
+
+pub(crate) mod quota;
+pub(crate) mod workers;
