@@ -1,0 +1,156 @@
+//! A login server that holds the keys of both OPRFs, and serves one connection at a time.
+
+use std::collections::HashMap;
+use std::net::{SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use oprf_client::opaque::{
+    HybridServer, KeyId, LoginConfirmation, LoginRequest, Registration, RegistrationRequest,
+    RegistrationUpload,
+};
+use oprf_client::{EvaluationKey, Fingerprint, Request, Response};
+use oprf_server::{Ligero, LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
+use rand::{RngExt, rng};
+
+use super::io::{self, Channel, KEY_LIMIT, MESSAGE_LIMIT, SEND_KEY, fingerprint};
+
+const ATTEMPTS_AN_HOUR: usize = 30;
+
+struct Server {
+    folder: PathBuf,
+    hybrid: HybridServer,
+    oprf: OprfServer,
+    key_id: KeyId,
+    /// A real server keeps these in its database, so that a restart gives no guesses back, and
+    /// also caps each tag's lifetime evaluations.
+    attempts: HashMap<Vec<u8>, Vec<Instant>>,
+    /// A loaded key is large, so only the last device's is kept.
+    loaded: Option<LoadedKey>,
+}
+
+pub(crate) fn serve(folder: &Path, address: SocketAddr) -> Result<()> {
+    let mut server = Server::open(folder)?;
+    let listener = TcpListener::bind(address)?;
+    println!("listening on {}", listener.local_addr()?);
+    loop {
+        let mut channel = Channel::new(listener.accept()?.0)?;
+        if let Err(error) = server.handle(&mut channel) {
+            eprintln!("failed: {error:#}");
+            // The client may have gone.
+            let _ = channel.refuse(&error.to_string());
+        }
+    }
+}
+
+impl Server {
+    fn open(folder: &Path) -> Result<Self> {
+        let has = |name| folder.join(name).exists();
+        ensure!(
+            !has("users") || has("prf.seed") && has("opaque.key"),
+            "the users' keys are missing; restore them"
+        );
+        let seed = io::load_or_make(&folder.join("prf.seed"), || {
+            rng().random::<[u8; 32]>().to_vec().into()
+        })?;
+        let seed = seed.as_slice().try_into().context("prf.seed is damaged")?;
+        let make = || HybridServer::new(super::tenant(), &mut rng()).to_bytes();
+        Ok(Self {
+            folder: folder.to_owned(),
+            hybrid: HybridServer::from_bytes(&io::load_or_make(&folder.join("opaque.key"), make)?)?,
+            oprf: OprfServer::new_from_seed(seed),
+            key_id: KeyId::derive(seed, &super::tenant()),
+            attempts: HashMap::new(),
+            loaded: None,
+        })
+    }
+
+    fn handle(&mut self, channel: &mut Channel) -> Result<()> {
+        let (verb, name) = (channel.receive(16)?, channel.receive(100)?);
+        let request = channel.receive(MESSAGE_LIMIT)?;
+        match &verb[..] {
+            b"register" => {
+                self.register(channel, &name, &RegistrationRequest::from_bytes(&request)?)
+            }
+            b"login" => self.log_in(channel, &name, &LoginRequest::from_bytes(&request)?),
+            _ => bail!("unknown verb"),
+        }
+    }
+
+    fn register(
+        &mut self,
+        channel: &mut Channel,
+        name: &[u8],
+        request: &RegistrationRequest,
+    ) -> Result<()> {
+        ensure!(!self.user_file(name).exists(), "that name is taken");
+        let evaluated =
+            self.evaluate(channel, name, request.oprf_request(), &request.proof_context())?;
+        channel.send(&self.hybrid.answer_registration(name, request, evaluated)?.to_bytes())?;
+        let upload = RegistrationUpload::from_bytes(&channel.receive(MESSAGE_LIMIT)?)?;
+        let registration = self.hybrid.finish_registration(name, upload, self.key_id);
+        io::save(&self.user_file(name), &registration.to_bytes())?;
+        channel.send(b"stored")
+    }
+
+    fn log_in(&mut self, channel: &mut Channel, name: &[u8], request: &LoginRequest) -> Result<()> {
+        // An unknown user takes the same path, with no registration.
+        let stored = io::load(&self.user_file(name))?;
+        let registration = stored.map(|bytes| Registration::from_bytes(&bytes)).transpose()?;
+        let evaluated =
+            self.evaluate(channel, name, request.oprf_request(), &request.proof_context())?;
+        let (pending, response) = self
+            .hybrid
+            .answer_login(name, registration.as_ref(), request, evaluated, &mut rng())
+            .context("the server cannot answer")?;
+        channel.send(&response.to_bytes())?;
+        let confirmation = channel.receive(MESSAGE_LIMIT).context("the client did not confirm")?;
+        let session_key = pending.finish(&LoginConfirmation::from_bytes(&confirmation)?)?;
+        println!("{} logged in; session key {}", name.escape_ascii(), fingerprint(&session_key));
+        Ok(())
+    }
+
+    fn evaluate(
+        &mut self,
+        channel: &mut Channel,
+        name: &[u8],
+        request: &Request,
+        context: &[u8],
+    ) -> Result<(KeyId, Response)> {
+        // Charged first: the client learns whether a guess is right without telling the server.
+        let tag = self.hybrid.tag(name);
+        let attempts = self.attempts.entry(tag.clone()).or_default();
+        attempts.retain(|attempt| attempt.elapsed() < Duration::from_secs(3600));
+        ensure!(attempts.len() < ATTEMPTS_AN_HOUR, "too many attempts; try again later");
+        attempts.push(Instant::now());
+
+        let wanted = request.key_fingerprint();
+        let key = match self.loaded.take().filter(|key| key.fingerprint() == wanted) {
+            Some(key) => key,
+            None => self.device_key(channel, wanted)?.load(),
+        };
+        let key = self.loaded.insert(key);
+        let request = VerifiedRequest::new(request.clone(), key, &[tag], context, &Ligero)?;
+        Ok((self.key_id, self.oprf.blind_evaluate(key, &request, &mut rng())?))
+    }
+
+    /// A real server also limits who may upload: each key takes 34 MB of disk.
+    fn device_key(&self, channel: &mut Channel, wanted: Fingerprint) -> Result<VerifiedKey> {
+        let path = self.folder.join("devices").join(wanted.to_string());
+        if let Some(bytes) = io::load(&path)? {
+            return Ok(VerifiedKey::new(EvaluationKey::from_bytes(&bytes)?, &Ligero)?);
+        }
+        channel.send(SEND_KEY)?;
+        let bytes = channel.receive(KEY_LIMIT)?;
+        let key = EvaluationKey::from_bytes(&bytes)?;
+        ensure!(key.fingerprint() == wanted, "that is another device's key");
+        let key = VerifiedKey::new(key, &Ligero)?;
+        io::save(&path, &bytes)?;
+        Ok(key)
+    }
+
+    fn user_file(&self, name: &[u8]) -> PathBuf {
+        self.folder.join("users").join(format!("{}.user", hex::encode(name)))
+    }
+}
