@@ -6,21 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+pub(super) use oprf_io::file::Access;
+use oprf_io::file::Draft;
 use oprf_transcipher::{Error, FileInfo, FileKind};
-use tempfile::NamedTempFile;
 
 use crate::failure::{Failure, Outcome};
 
 const STANDARD_STREAM: &str = "-";
-
-/// Who may read a new file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Access {
-    /// Secrets and plaintext: the owner alone.
-    Private,
-    /// Public keys and ciphertext: as the umask says.
-    Public,
-}
 
 /// A file, or standard input. Files are unbuffered, so that no copy of a secret key is left behind.
 pub(super) struct Input {
@@ -83,7 +75,7 @@ enum Target {
     /// Standard output, a pipe or a device.
     Stream(Box<dyn Write>),
     /// A temporary file, which takes the output's place when it is complete.
-    Draft(NamedTempFile),
+    Draft(Draft),
 }
 
 impl Output {
@@ -108,7 +100,8 @@ impl Output {
         if let Some(why) = reason_to_keep(&path) {
             return refuse(&format!("{why}; choose another name for the output"));
         }
-        Ok(Self { target: Target::Draft(draft(&path, access)?), path })
+        let draft = Draft::new(&path, access).map_err(cannot_create(&path))?;
+        Ok(Self { target: Target::Draft(draft), path })
     }
 
     pub(super) fn is_stream(&self) -> bool {
@@ -128,16 +121,14 @@ impl Output {
             bar.with_style(style).with_finish(ProgressFinish::AndClear).wrap_read(input);
         let output: &mut dyn Write = match &mut self.target {
             Target::Stream(stream) => stream,
-            Target::Draft(draft) => draft.as_file_mut(),
+            Target::Draft(draft) => draft,
         };
         work(&mut input, &mut BufWriter::new(output)).map_err(|error| match error {
             Error::Write(_) => blame(&self.path, error),
             _ => blame(&input_path, error),
         })?;
         if let Target::Draft(draft) = self.target {
-            draft.as_file().sync_all()?;
-            draft.persist(&self.path).map_err(|failed| cannot_create(&self.path)(failed.error))?;
-            sync_name(&self.path);
+            draft.replace().map_err(|error| blame(&self.path, Error::Write(error)))?;
         }
         Ok(())
     }
@@ -147,14 +138,14 @@ impl Output {
 pub(super) fn create_key(
     path: &Path,
     access: Access,
-    write: impl FnOnce(&File) -> Result<(), Error>,
+    write: impl FnOnce(&mut Draft) -> Result<(), Error>,
 ) -> Outcome {
-    let draft = draft(path, access)?;
-    write(draft.as_file()).map_err(|error| blame(path, error))?;
-    draft.as_file().sync_all()?;
-    draft.persist_noclobber(path).map_err(|failed| cannot_create(path)(failed.error))?;
-    sync_name(path);
-    Ok(())
+    let mut draft = Draft::new(path, access).map_err(cannot_create(path))?;
+    write(&mut draft).map_err(|error| blame(path, error))?;
+    draft.create().map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => cannot_create(path)(error),
+        _ => blame(path, Error::Write(error)),
+    })
 }
 
 /// Names the file that an error is about, and picks the exit status.
@@ -174,22 +165,6 @@ fn reason_to_keep(path: &Path) -> Option<&'static str> {
         Ok(_) => Some("this is a key"),
         Err(_) => Some("this may be a key that is damaged, unreadable or from a newer release"),
     }
-}
-
-/// Makes a new name outlast a power cut, on the systems that can sync a folder.
-fn sync_name(path: &Path) {
-    let folder = std::path::absolute(path).and_then(|path| File::open(path.with_file_name("")));
-    let _ = folder.and_then(|folder| folder.sync_all());
-}
-
-fn draft(path: &Path, access: Access) -> Outcome<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("dmoprf-").suffix(".partial");
-    if access == Access::Public {
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    }
-    builder.tempfile_in(path.parent().unwrap_or(path)).map_err(cannot_create(path))
 }
 
 fn cannot_create(path: &Path) -> impl FnOnce(io::Error) -> Failure {

@@ -31,7 +31,8 @@ impl Run {
 /// The command with these arguments, not yet started.
 pub(crate) fn command(args: &[impl AsRef<OsStr>]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_dmoprf"));
-    command.args(args);
+    // Every server here is on loopback, whatever proxy the machine names.
+    command.args(args).env("NO_PROXY", "127.0.0.1,localhost");
     command
 }
 

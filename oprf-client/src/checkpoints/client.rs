@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use oprf_core::Output;
 use oprf_core::service::KeyId;
 use oprf_core::service::wire::route;
+use oprf_io::file::{Access, Draft, create_dir};
 
 use super::spot_check::check_size;
 use super::{Checkpoints, Error, SpotCheck, VerifiedCheckpoints};
@@ -102,23 +103,11 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
 
 /// Gives what is pinned afterwards: of two callers at once, the first wins.
 pub(super) fn pin(path: &Path, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
-    let folder = path.parent().expect("a pin lies in a folder");
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    create_dir(path.parent().expect("a pin lies in a folder"), Access::Public)?;
+    let mut draft = Draft::new(path, Access::Private)?;
     draft.write_all(&bytes)?;
-    draft.as_file().sync_all()?;
-    let pinned = match draft.persist_noclobber(path) {
-        Ok(_) => bytes,
-        Err(failed) => read(path)?.ok_or(failed.error)?,
-    };
-    // A pin that a power cut undid would trust the server afresh. The folder may be new too.
-    #[cfg(unix)]
-    {
-        fs::File::open(folder.join("."))?.sync_all()?;
-        // A parent that we may not read cannot be synced, which is no reason to refuse the pin.
-        if let Ok(parent) = fs::File::open(folder.join("..")) {
-            parent.sync_all()?;
-        }
+    match draft.create() {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => read(path)?.ok_or(error),
+        created => created.map(|()| bytes),
     }
-    Ok(pinned)
 }

@@ -15,18 +15,22 @@ use zeroize::Zeroizing;
 
 use super::endpoint::Endpoint;
 use super::folder::{Folder, Settings};
-use super::transport::{Call, Transport};
-use super::{Error, ErrorKind};
+use super::transport::Transport;
+use super::{Call, Error, ErrorKind};
 use crate::{BlindState, OprfClient};
 
 /// Added to the time-out for each input after the first.
 const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
 
-/// Evaluates through a server. Clones share their keys, and any number of tasks may call at once.
+/// Evaluates through a server. Clones share their keys and kept connections, and any number of
+/// tasks may call at once.
 ///
 /// A call is tried up to three times, but only while it cannot have been charged: when no
-/// connection was made, or the server said that it was busy. Dropping a call's future hangs up,
-/// and the server drops the work.
+/// connection was made, or the server said that it was busy. If a connection breaks before the
+/// answer, the same signed bytes go once more, and the server takes them once at most. Dropping a
+/// call's future hangs up, and the server drops the work.
+///
+/// An `https://` URL is reached through `HTTPS_PROXY`, unless `NO_PROXY` names its host.
 #[derive(Clone)]
 pub struct HttpClient {
     pub(super) transport: Transport,
@@ -159,7 +163,9 @@ impl HttpClient {
     ) -> Result<Response, Error> {
         let extra_time = TIME_FOR_EACH_INPUT * (request.input_count() as u32 - 1);
         let body = EvaluateBody { key_id, tags, request: &request.to_bytes() }.to_bytes();
-        let answer = self.call(Call::post(route::EVALUATE, body).taking(extra_time)).await?;
+        let answer = self
+            .call(Call::post(route::EVALUATE, body).taking(extra_time).expecting(3 << 20))
+            .await?;
         let (used, response) = read_evaluated(&answer).map_err(Error::bad_answer)?;
         if used != key_id {
             return Err(Error::bad_answer(format_args!("it is under key {used}, not {key_id}")));

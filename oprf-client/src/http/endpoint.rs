@@ -1,128 +1,109 @@
 //! A server's address, and connections to it.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use hyper::Uri;
+use oprf_io::tls::{Name, Trust};
+use reqwest::{Client, Url, redirect, retry};
+use rustls::ClientConfig;
+use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
+use tokio::runtime::{self, Handle};
 
-use super::{Error, ErrorKind};
+use super::Error;
 
+const USER_AGENT: &str = concat!("dmoprf/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Shorter than a server keeps an idle connection by default, so that we hang up first.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+/// Nothing tells us that a runtime has ended, so past this many pools all are dropped.
+const MAX_POOLS: usize = 256;
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
-
+/// Clones share their kept connections.
 #[derive(Clone)]
 pub(super) struct Endpoint {
-    /// The value of the Host header.
-    pub(super) authority: String,
-    /// What a proxy strips from each path.
-    pub(super) prefix: String,
-    host: String,
-    port: u16,
-    tls: Option<(TlsConnector, ServerName<'static>)>,
+    /// With no slash at its end. A path in it is a prefix that a proxy strips.
+    base: String,
+    tls: Arc<ClientConfig>,
+    /// A connection lives on the runtime that made it, and stalls whenever that one rests.
+    pools: Arc<Mutex<HashMap<runtime::Id, Client>>>,
 }
 
 impl Endpoint {
     pub(super) fn new(url: &str, ca_certificates: Option<&str>) -> Result<Self, Error> {
-        let unreadable = || {
-            Error::invalid(
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https")
+                && (url.username(), url.password(), url.query()) == ("", None, None)
+        };
+        let Some(mut url) = Url::parse(url).ok().filter(is_plain) else {
+            return Err(Error::invalid(
                 "write the server's URL as http://HOST:PORT or https://HOST:PORT, with no user \
                  name or query",
-            )
+            ));
         };
-        let uri: Uri = url.trim().parse().map_err(|_| unreadable())?;
-        let authority = uri.authority().ok_or_else(unreadable)?;
-        let has_port = authority.as_str().len() > authority.host().len();
-        if authority.as_str().contains('@')
-            || authority.host().is_empty()
-            || has_port && authority.port().is_none()
-            || uri.query().is_some()
-        {
-            return Err(unreadable());
-        }
-        let host = authority.host().trim_matches(['[', ']']).to_owned();
-        let tls = match (uri.scheme_str(), ca_certificates) {
-            (Some("http"), _) => None,
-            (Some("https"), pem) => {
-                Some((connector(pem)?, host.clone().try_into().map_err(|_| unreadable())?))
-            }
-            _ => return Err(unreadable()),
-        };
+        url.set_fragment(None);
+        let trust =
+            if url.scheme() == "https" { trust(ca_certificates)? } else { Trust::default() };
         Ok(Self {
-            authority: authority.to_string(),
-            prefix: uri.path().trim_end_matches('/').to_owned(),
-            port: authority.port_u16().unwrap_or(if tls.is_some() { 443 } else { 80 }),
-            host,
-            tls,
+            base: url.as_str().trim_end_matches('/').into(),
+            tls: Arc::new(trust.client_config(Name::Checked).with_no_client_auth()),
+            pools: Arc::default(),
         })
     }
 
     pub(super) fn is_encrypted(&self) -> bool {
-        self.tls.is_some()
+        self.base.starts_with("https:")
     }
 
-    pub(super) async fn connect(&self) -> Result<Box<dyn Stream>, Error> {
-        let unreachable = |cause: &dyn fmt::Display| {
-            let message = format!("cannot reach {self}: {cause}. Check the URL, and that it runs");
-            Error::new(ErrorKind::Unavailable, message)
-        };
-        let connect = async {
-            let stream = TcpStream::connect((self.host.as_str(), self.port)).await;
-            let stream = stream.map_err(|error| unreachable(&error))?;
-            // Only latency depends on it.
-            let _ = stream.set_nodelay(true);
-            let Some((tls, name)) = &self.tls else { return Ok(Box::new(stream) as _) };
-            match tls.connect(name.clone(), stream).await {
-                Ok(stream) => Ok(Box::new(stream) as _),
-                Err(error) if error.kind() == std::io::ErrorKind::InvalidData => Err(Error::new(
-                    ErrorKind::WrongServer,
-                    format!(
-                        "no TLS with {self}: {error}. Check that it serves TLS, and give a private \
-                         authority's certificate to `dmoprf client init --ca-cert`"
-                    ),
-                )),
-                Err(error) => Err(unreachable(&error)),
-            }
-        };
-        tokio::time::timeout(CONNECT_TIMEOUT, connect)
-            .await
-            .map_err(|_| unreachable(&"timed out"))?
+    pub(super) fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.base)
+    }
+
+    /// Takes a kept connection if one is free, and keeps any that it makes.
+    pub(super) fn kept_connections(&self) -> Client {
+        let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
+        if pools.len() > MAX_POOLS {
+            pools.clear();
+        }
+        pools.entry(Handle::current().id()).or_insert_with(|| self.new_connection()).clone()
+    }
+
+    /// Has no connection yet, so none that is stale.
+    pub(super) fn new_connection(&self) -> Client {
+        let builder = Client::builder()
+            .tls_backend_preconfigured(ClientConfig::clone(&self.tls))
+            .user_agent(USER_AGENT)
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT);
+        // An upload may wait unread in the server's queue for longer than the default allows.
+        #[cfg(any(target_os = "android", target_os = "fuchsia", target_os = "linux"))]
+        let builder = builder.tcp_user_timeout(None);
+        // Plain HTTP is for a trusted network, and a proxy would read its tags.
+        let builder = if self.is_encrypted() { builder } else { builder.no_proxy() };
+        builder.build().expect("reqwest takes a configuration from its own rustls")
     }
 }
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scheme = if self.tls.is_some() { "https" } else { "http" };
-        write!(f, "{scheme}://{}{}", self.authority, self.prefix)
+        f.write_str(&self.base)
     }
 }
 
-/// Offers the hybrid X25519MLKEM768 key exchange first.
-fn connector(ca_certificates: Option<&str>) -> Result<TlsConnector, Error> {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(match ca_certificates {
-        Some(pem) => CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect(),
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    if roots.is_empty() {
+fn trust(ca_certificates: Option<&str>) -> Result<Trust, Error> {
+    let trust = match ca_certificates {
+        Some(pem) => Trust::new(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten()),
+        None => Trust::new(rustls_native_certs::load_native_certs().certs),
+    };
+    if trust.is_empty() {
         let message = "no certificate to trust: give a PEM file to `dmoprf client init --ca-cert`";
         return Err(Error::invalid(message));
     }
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let config = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .expect("the provider has every default version")
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(Arc::new(config).into())
+    Ok(trust)
 }
 
 #[cfg(test)]
@@ -130,14 +111,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn urls_split_into_host_port_and_prefix() {
-        for (url, host, port, prefix) in [
-            ("http://127.0.0.1:7878/", "127.0.0.1", 7878, ""),
-            (" HTTP://example.com/oprf/\r\n", "example.com", 80, "/oprf"),
-            ("http://[::1]:9", "::1", 9, ""),
+    fn a_url_keeps_its_prefix_and_nothing_else_is_allowed() {
+        for (url, expected) in [
+            ("http://127.0.0.1:7878/", "http://127.0.0.1:7878/v1"),
+            (" HTTP://example.com/oprf/#top\r\n", "http://example.com/oprf/v1"),
+            ("http://[::1]:9", "http://[::1]:9/v1"),
         ] {
-            let endpoint = Endpoint::new(url, None).unwrap();
-            assert_eq!((&*endpoint.host, endpoint.port, &*endpoint.prefix), (host, port, prefix));
+            assert_eq!(Endpoint::new(url, None).unwrap().url("/v1"), expected);
         }
         for url in
             ["", "a:1", "ftp://a", "http://u:p@a", "http://a:99999", "http://a/?q", "http://:1"]

@@ -12,8 +12,8 @@ use oprf_zk::{Ligero, Prover};
 use super::client::{in_background, read_status};
 use super::endpoint::Endpoint;
 use super::folder::{Folder, Settings};
-use super::transport::{Call, Transport};
-use super::{Error, HttpClient};
+use super::transport::Transport;
+use super::{Call, Error, HttpClient};
 use crate::OprfClient;
 
 /// An upload may wait twice in the server's queues, and is then verified.
@@ -65,7 +65,8 @@ impl Enroller {
         Self { invitation: Some(invitation), ..self }
     }
 
-    /// PEM certificates to trust for HTTPS, in place of the system's. The folder keeps them.
+    /// PEM certificates to trust for HTTPS, in place of the system's: authorities, or the server's
+    /// own. The folder keeps them.
     #[must_use]
     pub fn ca_certificates(self, pem: impl Into<String>) -> Self {
         Self { ca_certificates: Some(pem.into()), ..self }

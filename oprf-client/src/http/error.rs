@@ -12,6 +12,8 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     retry_after: Option<Duration>,
+    /// From a refusal that the server signed.
+    code: Option<Code>,
 }
 
 /// What a caller can do about an [`Error`].
@@ -22,7 +24,8 @@ pub enum ErrorKind {
     InvalidInput,
     /// The server has no such key for this tenant, or has retired it.
     UnknownKey,
-    /// A rate is used up. [`Error::retry_after`] says for how long.
+    /// A rate is used up. [`Error::retry_after`] says for how long, unless it is a proxy's rate and
+    /// the proxy does not say.
     Throttled,
     /// The tag is used up under this key. Waiting will not help.
     LifetimeCap,
@@ -43,7 +46,7 @@ pub enum ErrorKind {
 impl Error {
     /// An error of that kind, for code that stands in for the client.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None }
+        Self { kind, message: message.into(), retry_after: None, code: None }
     }
 
     /// The same error, with a time to wait.
@@ -60,6 +63,10 @@ impl Error {
     /// How long the server asks the caller to wait.
     pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after
+    }
+
+    pub(super) fn code(&self) -> Option<Code> {
+        self.code
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -87,7 +94,8 @@ impl Error {
         };
         // The text goes to terminals and logs.
         let message = problem.message.chars().filter(|c| !c.is_control()).take(1000).collect();
-        Self { kind, message, retry_after: problem.retry_after.map(Duration::from_secs) }
+        let retry_after = problem.retry_after.map(Duration::from_secs);
+        Self { kind, message, retry_after, code: Some(problem.code) }
     }
 }
 

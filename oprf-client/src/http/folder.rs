@@ -5,6 +5,7 @@ use std::path::Path;
 
 use oprf_core::service::wire::Signer;
 use oprf_core::service::{KeyId, ServerIdentity, Tenant};
+use oprf_io::file::{Access, Draft, create_dir};
 use serde::{Deserialize, Serialize};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
@@ -89,11 +90,10 @@ impl Folder {
 
     /// Saves a new client, unless `dir` has one.
     pub(super) fn create(&self, dir: &Path) -> Result<(), Error> {
-        let mut builder = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(dir).map_err(|error| failed("create", dir, &error))?;
-        self.write(dir, false).map_err(|error| failed("write", &dir.join(FILE), &error))
+        create_dir(dir, Access::Private).map_err(|error| failed("create", dir, &error))?;
+        self.draft(dir)
+            .and_then(Draft::create)
+            .map_err(|error| failed("write", &dir.join(FILE), &error))
     }
 
     /// Saves `settings`, if they are new.
@@ -102,11 +102,12 @@ impl Folder {
             return Ok(());
         }
         self.settings = settings.clone();
-        self.write(dir, true).map_err(|error| failed("write", &dir.join(FILE), &error))
+        self.draft(dir)
+            .and_then(Draft::replace)
+            .map_err(|error| failed("write", &dir.join(FILE), &error))
     }
 
-    /// The file has mode 0600 from its creation, and takes its name only when whole and durable.
-    fn write(&self, dir: &Path, replace: bool) -> io::Result<()> {
+    fn draft(&self, dir: &Path) -> io::Result<Draft> {
         let stored = Stored {
             format: FORMAT.into(),
             version: VERSION,
@@ -114,15 +115,10 @@ impl Folder {
             signing_key: *self.signer.seed(),
             oprf_key: self.oprf.to_bytes().to_vec(),
         };
-        let mut draft = tempfile::NamedTempFile::new_in(dir)?;
+        let mut draft = Draft::new(&dir.join(FILE), Access::Private)?;
         serde_json::to_writer_pretty(&mut draft, &stored)?;
         writeln!(draft)?;
-        draft.as_file().sync_all()?;
-        let path = dir.join(FILE);
-        if replace { draft.persist(path) } else { draft.persist_noclobber(path) }?;
-        #[cfg(unix)]
-        std::fs::File::open(dir)?.sync_all()?;
-        Ok(())
+        Ok(draft)
     }
 }
 

@@ -15,10 +15,13 @@
 //! # }
 //! ```
 
+mod call;
 mod client;
+mod diagnosis;
 mod endpoint;
 mod enrol;
 mod error;
+mod exchange;
 mod folder;
 mod transport;
 
@@ -27,8 +30,8 @@ pub use oprf_core::service::{
     Tenant,
 };
 
+pub(crate) use self::call::Call;
 pub use self::client::HttpClient;
 pub(crate) use self::client::in_background;
 pub use self::enrol::{Enroller, Step};
 pub use self::error::{Error, ErrorKind};
-pub(crate) use self::transport::Call;

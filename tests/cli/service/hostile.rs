@@ -187,7 +187,7 @@ fn only_the_pinned_servers_answer_to_this_request_is_believed() {
     for (answer, kind) in [
         (&*earlier.leak(), ErrorKind::WrongServer),
         ("HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\n{}", ErrorKind::WrongServer),
-        ("HTTP/1.1 429 Slow Down\r\ncontent-length: 0\r\n\r\n", ErrorKind::Unavailable),
+        ("HTTP/1.1 429 Slow Down\r\ncontent-length: 0\r\n\r\n", ErrorKind::Throttled),
     ] {
         proxy.reset(server.address(), Fault::Answer(1, answer));
         assert_eq!(block_on(http.key_ring()).unwrap_err().kind(), kind);
@@ -204,9 +204,9 @@ fn a_call_is_repeated_only_if_it_cannot_have_been_charged() {
     };
 
     assert_eq!(evaluate(&http).kind(), ErrorKind::Unavailable);
-    assert_eq!(network.connections(), 1);
+    assert_eq!(network.connections(), 2, "the same bytes go once more");
     assert_eq!(block_on(http.key_ring()).unwrap_err().kind(), ErrorKind::Unavailable);
-    assert_eq!(network.connections(), 1 + 3);
+    assert_eq!(network.connections(), 2 + 3);
 
     network.reset(server.address(), Fault::Stall(0));
     let late = evaluate(&http.with_timeout(Duration::from_millis(200)));

@@ -9,6 +9,7 @@ mod enrolment;
 mod folders;
 mod hostile;
 mod load;
+mod proxies;
 mod replicas;
 mod ring;
 mod throttling;

@@ -17,6 +17,13 @@ pub(crate) enum Fault {
     Answer(usize, &'static str),
 }
 
+/// Which bytes vanish, along with their connection.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Loss {
+    Request,
+    Answer,
+}
+
 pub(crate) struct Relay {
     pub(crate) address: String,
     state: Arc<Mutex<State>>,
@@ -25,6 +32,7 @@ pub(crate) struct Relay {
 struct State {
     target: String,
     fault: Fault,
+    loss: Option<Loss>,
     faults: usize,
     connections: usize,
     open: Vec<TcpStream>,
@@ -34,7 +42,14 @@ impl Relay {
     pub(crate) fn start(target: &str, fault: Fault) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
-        let state = State { target: target.into(), fault, faults: 0, connections: 0, open: vec![] };
+        let state = State {
+            target: target.into(),
+            fault,
+            loss: None,
+            faults: 0,
+            connections: 0,
+            open: vec![],
+        };
         let state = Arc::new(Mutex::new(state));
         let shared = state.clone();
         thread::spawn(move || {
@@ -59,6 +74,11 @@ impl Relay {
         }
     }
 
+    /// Once, on whichever connection comes to carry such bytes.
+    pub(crate) fn lose_next(&self, loss: Loss) {
+        self.state.lock().unwrap().loss = Some(loss);
+    }
+
     /// How many connections have met their fault.
     pub(crate) fn faults(&self) -> usize {
         self.state.lock().unwrap().faults
@@ -69,7 +89,19 @@ impl Relay {
     }
 }
 
-fn carry(mut caller: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
+/// Ends early if its kind of bytes is to be lost.
+struct Lossy(TcpStream, Loss, Arc<Mutex<State>>);
+
+impl Read for Lossy {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let Self(stream, kind, state) = self;
+        let len = stream.read(buffer)?;
+        let is_lost = len > 0 && state.lock().unwrap().loss.take_if(|loss| loss == kind).is_some();
+        Ok(if is_lost { 0 } else { len })
+    }
+}
+
+fn carry(mut caller: TcpStream, state: &Arc<Mutex<State>>) -> std::io::Result<()> {
     let (mut target, fault) = {
         let mut state = state.lock().unwrap();
         let target = TcpStream::connect(&state.target)?;
@@ -79,7 +111,9 @@ fn carry(mut caller: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
     };
     caller.set_nodelay(true)?;
     target.set_nodelay(true)?;
-    let (mut answers, mut back) = (target.try_clone()?, caller.try_clone()?);
+    let requests = Lossy(caller.try_clone()?, Loss::Request, state.clone());
+    let mut answers = Lossy(target.try_clone()?, Loss::Answer, state.clone());
+    let mut back = caller.try_clone()?;
     thread::spawn(move || {
         let _ = std::io::copy(&mut answers, &mut back);
         back.shutdown(Shutdown::Write)
@@ -88,7 +122,7 @@ fn carry(mut caller: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
         Fault::None => u64::MAX,
         Fault::Stall(bytes) | Fault::Cut(bytes) | Fault::Answer(bytes, _) => bytes as u64,
     };
-    if std::io::copy(&mut (&mut caller).take(limit), &mut target).is_ok_and(|sent| sent == limit) {
+    if std::io::copy(&mut requests.take(limit), &mut target).is_ok_and(|sent| sent == limit) {
         state.lock().unwrap().faults += 1;
         match fault {
             Fault::Cut(_) => {

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use rustls::NamedGroup::X25519MLKEM768;
@@ -9,8 +10,31 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use super::harness::{Server, block_on};
+use super::harness::Server;
 use super::{TRUST, fixture};
+use crate::support::{command, dmoprf};
+
+/// From a plain `openssl req -x509 -subj /CN=localhost`.
+fn plain_certificate(name: &str) -> String {
+    format!("{}/io/fixtures/{name}.pem", env!("CARGO_MANIFEST_DIR"))
+}
+
+#[test]
+fn a_certificate_from_a_plain_openssl_req_works_as_a_pin() {
+    let [certificate, key] = ["plain", "test-only-key"].map(plain_certificate);
+    let server = Server::start(&[TRUST, "--tls-cert", &certificate, "--tls-key", &key]);
+    let (dir, token) = (server.new_path(), server.invite("shop"));
+    let init = |url: &str, trusted: &str| {
+        let folder = ["client", "init", "--dir", &dir, "--invite", &token];
+        dmoprf(&[&folder[..], &["--server", url, "--ca-cert", trusted]].concat(), "")
+    };
+    let by_name = server.url.replace("127.0.0.1", "localhost");
+    init(&by_name, &fixture("tls/authority.pem")).fails(4, "give its own or its private");
+    init(&server.url, &certificate).fails(4, "not valid for name \"127.0.0.1\"");
+    init(&by_name, &certificate).success();
+    let output = dmoprf(&["client", "eval", "--dir", &dir, "--tag", "alice"], "pw").success();
+    assert_eq!(output, server.plain("shop", "alice", "pw"));
+}
 
 #[test]
 fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
@@ -27,6 +51,7 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
     assert!(server.url.starts_with("https://"));
 
     let (client, token) = (server.new_client(), server.invite("shop"));
+    let stranger = plain_certificate("plain");
     let init =
         |ca| client.run(&server, &["client", "init", "--invite", &token, "--ca-cert", ca], "");
     let (plain, dir) = (server.url.replace("https", "http"), server.new_path());
@@ -42,8 +67,8 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
         "--ca-cert",
         &authority,
     ];
-    crate::support::dmoprf(&args, "").fails(2, "write https://");
-    init(&certificate).fails(4, "invalid peer certificate");
+    dmoprf(&args, "").fails(2, "write https://");
+    init(&stranger).fails(4, "invalid peer certificate");
     init(&authority).success();
     assert_eq!(client.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
 
@@ -63,8 +88,8 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
     // The client offers it first.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("https://{}", listener.local_addr().unwrap());
-    let http = client.http(&server).with_server(&url).unwrap();
-    std::thread::spawn(move || block_on(http.key_ring()));
+    let keys = ["client", "keys", "--dir", &client.dir, "--server", &url];
+    let mut caller = command(&keys).stderr(Stdio::null()).spawn().unwrap();
     let (mut stream, mut acceptor) =
         (listener.accept().unwrap().0, rustls::server::Acceptor::default());
     let accepted = loop {
@@ -73,7 +98,7 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
             break accepted;
         }
     };
+    caller.kill().unwrap();
+    caller.wait().unwrap();
     assert_eq!(accepted.client_hello().named_groups().unwrap()[0], X25519MLKEM768);
-    // Its retries must not reach whoever gets this port next.
-    std::mem::forget(listener);
 }

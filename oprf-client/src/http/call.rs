@@ -1,0 +1,55 @@
+//! What is asked of the service, and how long and how often it may be tried.
+
+use std::time::Duration;
+
+use hyper::body::Bytes;
+use reqwest::Method;
+
+/// Room for a status, a refusal, or what surrounds a response.
+const SHORT_ANSWER_LEN: usize = 1 << 20;
+
+/// One call to the service.
+pub(crate) struct Call {
+    pub(super) method: Method,
+    pub(super) path: &'static str,
+    pub(super) body: Bytes,
+    pub(super) repeatable: bool,
+    pub(super) extra_time: Duration,
+    pub(super) max_answer_len: usize,
+}
+
+impl Call {
+    pub(crate) fn get(path: &'static str) -> Self {
+        Self { method: Method::GET, ..Self::put(path, Vec::new()) }
+    }
+
+    pub(crate) fn put(path: &'static str, body: Vec<u8>) -> Self {
+        Self { method: Method::PUT, ..Self::post(path, body).repeatable() }
+    }
+
+    /// It is signed again only if it is known not to have been charged.
+    pub(crate) fn post(path: &'static str, body: Vec<u8>) -> Self {
+        Self {
+            method: Method::POST,
+            path,
+            body: body.into(),
+            repeatable: false,
+            extra_time: Duration::ZERO,
+            max_answer_len: SHORT_ANSWER_LEN,
+        }
+    }
+
+    /// Doing it twice does no harm.
+    pub(crate) fn repeatable(self) -> Self {
+        Self { repeatable: true, ..self }
+    }
+
+    pub(crate) fn taking(self, extra_time: Duration) -> Self {
+        Self { extra_time, ..self }
+    }
+
+    /// Its answer holds a response of this many bytes.
+    pub(crate) fn expecting(self, response_len: usize) -> Self {
+        Self { max_answer_len: SHORT_ANSWER_LEN + response_len, ..self }
+    }
+}
