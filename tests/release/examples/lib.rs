@@ -1,4 +1,4 @@
-//! The release's example programs, which must compile for ever. Never edit one.
+//! The release's example programs and re-exports, which must compile for ever. Never edit one.
 
 #![allow(warnings, clippy::all, clippy::restriction)]
 
@@ -8,3 +8,4 @@
 #[rustfmt::skip] mod login_service;
 #[rustfmt::skip] mod opaque;
 #[rustfmt::skip] mod paper_dimensions;
+#[rustfmt::skip] mod reexports;
