@@ -12,7 +12,7 @@ use libfuzzer_sys::fuzz_target;
 use oprf_client::{BlindState, OprfClient};
 use oprf_core::internal::codec::{self, Kind};
 use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
+use oprf_core::internal::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
 use oprf_core::rand_core::SeedableRng;
 use oprf_core::{EvaluationKey, Proof, Request, Response};
 use oprf_zk::{KeyStatement, Ligero, Prover, RequestStatement, RequestWitness, Verifier};
@@ -50,7 +50,7 @@ impl Samples {
         let anchor = secrets.anchor([0; 32].into());
         let openings = [InputOpening::new(&prf::encode(empty(), empty()), rng)];
         let inputs = vec![EncryptedInput::new(&secrets, &openings[0], rng)];
-        let request = Request::from_inputs(anchor.fingerprint, inputs).unwrap();
+        let request = Request::from_tfhe(anchor.fingerprint, inputs).unwrap();
         let statement = RequestStatement::new(&anchor, &request, &[empty()], empty()).unwrap();
         let witness = RequestWitness::new(&secrets, &openings);
         let proof = Ligero.prove_request(&statement, &witness, rng).unwrap();
@@ -60,7 +60,7 @@ impl Samples {
         let decoded_key = EvaluationKey::from_bytes(&key).unwrap();
         key.truncate(key.len() - 6);
         key.reserve_exact(1 << 16);
-        let mut response = zeros(Kind::Response, Response::encoded_len(1));
+        let mut response = zeros(Kind::TfheResponse, Response::encoded_len(1));
         response[codec::HEADER_LEN + 33] = 1;
         Response::from_bytes(&response).unwrap();
         Self {

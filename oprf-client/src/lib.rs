@@ -1,7 +1,27 @@
 //! The client of a post-quantum, partially oblivious PRF.
 //!
-//! [`OprfClient`] gets the PRF of a public tag and a secret input from a server, which never sees
-//! the input or the output. It does no I/O: messages have `to_bytes`, `from_bytes` and serde.
+//! A client gets the PRF of a public tag and a secret input from a server, which never sees the
+//! input or the output. The steps do no I/O: messages have `to_bytes`, `from_bytes` and serde.
+//! The [`linear`] suite takes milliseconds, and needs no key:
+//!
+//! ```
+//! use oprf_client::{Ligero, linear};
+//! use oprf_server::{LinearServer, VerifiedLinearRequest};
+//!
+//! let rng = &mut rand::rng();
+//! let server = LinearServer::new(rng);
+//!
+//! // One request and one response. Both sides know the tag and the context.
+//! let (state, request) = linear::blind(b"alice", b"a password", b"login", &Ligero, rng)?;
+//! let request = VerifiedLinearRequest::new(request, &[b"alice"], b"login", &Ligero)?;
+//! let response = server.blind_evaluate(&request, rng)?;
+//! let output = linear::finalize(&state, &response)?;
+//!
+//! assert_eq!(output, server.evaluate(b"alice", b"a password")?);
+//! # Ok::<(), oprf_client::Error>(())
+//! ```
+//!
+//! [`OprfClient`] gets the same outputs by the paper's protocol, the TFHE suite:
 //!
 //! ```
 //! use oprf_client::{Ligero, OprfClient};
@@ -29,9 +49,9 @@
 
 #[cfg(feature = "http")]
 pub mod checkpoints;
-mod client;
 #[cfg(feature = "http")]
 pub mod http;
+pub mod linear;
 #[cfg(feature = "opaque")]
 pub mod opaque;
 #[cfg(feature = "password")]
@@ -41,12 +61,13 @@ mod state;
 mod stretch;
 #[cfg(all(test, any(feature = "http", feature = "opaque")))]
 mod test_parties;
+mod tfhe;
 
 pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId,
-    Request, Response, rand_core,
+    Request, Response, Suite, rand_core,
 };
 pub use oprf_zk::{Ligero, NoProof, Prover};
 
-pub use crate::client::OprfClient;
 pub use crate::state::BlindState;
+pub use crate::tfhe::OprfClient;

@@ -1,62 +1,139 @@
-//! What a client keeps between a request and its response.
+//! What a client keeps between a request and its response, in any suite.
 
-use oprf_core::internal::check_batch;
 use oprf_core::internal::codec::{self, Kind, Reader};
-use oprf_core::internal::prf::Field;
-use oprf_core::{Error, Fingerprint};
+use oprf_core::internal::linear::RingSecret;
+use oprf_core::internal::prf::{self, Field, Trits};
+use oprf_core::internal::{check_batch, read_batch};
+use oprf_core::{Error, Fingerprint, Output, Suite};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-/// The tags and inputs of one request, which [`finalize`](crate::OprfClient::finalize) needs.
+/// A tag and an input.
+pub(crate) type Query<'a> = [Field<'a>; 2];
+
+/// Checks the size of a batch, and of each of its tags and inputs.
+pub(crate) fn check_queries(
+    queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
+) -> Result<Vec<Query<'_>>, Error> {
+    check_batch(queries.len())?;
+    queries.iter().map(|(tag, input)| query(tag.as_ref(), input.as_ref())).collect()
+}
+
+fn query<'a>(tag: &'a [u8], input: &'a [u8]) -> Result<Query<'a>, Error> {
+    Ok([Field::new("tag", tag)?, Field::new("input", input)?])
+}
+
+/// The output of a batch of one.
+pub(crate) fn only(outputs: &[Output]) -> Result<Output, Error> {
+    match outputs {
+        [output] => Ok(output.clone()),
+        _ => Err(Error::CountMismatch { inputs: outputs.len(), given: 1 }),
+    }
+}
+
+/// The tags and inputs of one request, which `finalize` needs.
 ///
 /// It holds the inputs in the clear, so a saved state is as secret as they are.
 #[derive(Clone, ZeroizeOnDrop)]
 pub struct BlindState {
+    /// Its secrets wipe themselves.
     #[zeroize(skip)]
-    pub(crate) key: Fingerprint,
+    decryption: Decryption,
     pub(crate) binding: [u8; 32],
     queries: Vec<[Vec<u8>; 2]>,
 }
 
+/// What decrypts the response.
+#[derive(Clone)]
+pub(crate) enum Decryption {
+    /// The client that has this key.
+    Tfhe(Fingerprint),
+    /// A secret for each input.
+    Linear(Vec<RingSecret>),
+}
+
 impl BlindState {
-    pub(crate) fn new(key: Fingerprint, binding: [u8; 32], queries: &[[Field<'_>; 2]]) -> Self {
+    pub(crate) fn new(decryption: Decryption, binding: [u8; 32], queries: &[Query<'_>]) -> Self {
         let queries =
             queries.iter().map(|query| query.map(|field| field.bytes().to_vec())).collect();
-        Self { key, binding, queries }
+        Self { decryption, binding, queries }
     }
 
-    pub(crate) fn queries(&self) -> Result<Vec<[Field<'_>; 2]>, Error> {
-        self.queries
-            .iter()
-            .map(|[tag, input]| Ok([Field::new("tag", tag)?, Field::new("input", input)?]))
-            .collect()
+    /// The suite of its request.
+    pub fn suite(&self) -> Suite {
+        match self.decryption {
+            Decryption::Tfhe(_) => Suite::Tfhe,
+            Decryption::Linear(_) => Suite::Linear,
+        }
+    }
+
+    pub(crate) fn input_count(&self) -> usize {
+        self.queries.len()
+    }
+
+    pub(crate) fn tfhe_key(&self) -> Result<Fingerprint, Error> {
+        match self.decryption {
+            Decryption::Tfhe(key) => Ok(key),
+            _ => Err(self.wrong_suite(Suite::Tfhe)),
+        }
+    }
+
+    pub(crate) fn linear_secrets(&self) -> Result<&[RingSecret], Error> {
+        match &self.decryption {
+            Decryption::Linear(secrets) => Ok(secrets),
+            _ => Err(self.wrong_suite(Suite::Linear)),
+        }
+    }
+
+    /// The outputs, given z for each input.
+    pub(crate) fn outputs(&self, trits: impl Iterator<Item = Trits>) -> Result<Vec<Output>, Error> {
+        let mut outputs = Vec::with_capacity(self.queries.len());
+        for ([tag, input], trits) in self.queries.iter().zip(trits) {
+            let [tag, input] = query(tag, input)?;
+            outputs.push(prf::finalize(tag, input, &trits));
+        }
+        Ok(outputs)
+    }
+
+    fn wrong_suite(&self, expected: Suite) -> Error {
+        Error::WrongSuite { what: "blind state", expected, found: self.suite() }
     }
 
     /// Encodes the state. The bytes are secret.
     pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
+        let (kind, key, secrets): (_, &[u8], &[RingSecret]) = match &self.decryption {
+            Decryption::Tfhe(key) => (Kind::TfheBlindState, key.as_bytes(), &[]),
+            Decryption::Linear(secrets) => (Kind::LinearBlindState, &[], secrets),
+        };
         let count = (self.queries.len() as u16).to_be_bytes();
         let values = self.queries.as_flattened();
         let lengths: Vec<[u8; 2]> =
             values.iter().map(|value| (value.len() as u16).to_be_bytes()).collect();
-        let mut fields: Vec<&[u8]> = vec![self.key.as_bytes(), &self.binding, &count];
+        let mut fields: Vec<&[u8]> = vec![key, &self.binding, &count];
         fields.extend(lengths.iter().zip(values).flat_map(|(len, value)| [len.as_slice(), value]));
-        codec::encode_secret(Kind::BlindState, &fields)
+        fields.extend(secrets.iter().map(|secret| secret.0.as_slice()));
+        codec::encode_secret(kind, &fields)
     }
 
-    /// Decodes a saved state.
+    /// Decodes a saved state of any suite.
     ///
     /// # Errors
     ///
     /// Anything but one whole, undamaged state of a known version and suite is refused.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let mut reader = Reader::open(Kind::BlindState, bytes)?;
-        let (&key, &binding) = (reader.array()?, reader.array()?);
-        let queries = (0..check_batch(reader.u16()?.into())?)
-            .map(|_| {
-                Ok([Field::new("tag", reader.field()?)?, Field::new("input", reader.field()?)?])
-            })
-            .collect::<Result<Vec<_>, Error>>()?;
+        let mut reader =
+            Reader::open_any_suite(&[Kind::TfheBlindState, Kind::LinearBlindState], bytes)?;
+        let key = (reader.suite() == Suite::Tfhe).then(|| reader.array()).transpose()?;
+        let &binding = reader.array()?;
+        let queries = read_batch(&mut reader, |reader| query(reader.field()?, reader.field()?))?;
+        let decryption = match key {
+            Some(&key) => Decryption::Tfhe(key.into()),
+            None => {
+                let secrets = reader.take(queries.len() * size_of::<RingSecret>())?.as_chunks().0;
+                Decryption::Linear(secrets.iter().copied().map(RingSecret).collect())
+            }
+        };
         reader.finish_secret()?;
-        Ok(Self::new(key.into(), binding, &queries))
+        Ok(Self::new(decryption, binding, &queries))
     }
 }
 

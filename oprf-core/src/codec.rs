@@ -5,7 +5,7 @@ use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 pub use {serde, serdect, zeroize};
 
-use crate::{Error, suite};
+use crate::{Error, Suite};
 
 /// Bytes in the magic, kind, format version and suite.
 pub const HEADER_LEN: usize = 8;
@@ -13,57 +13,67 @@ const MAGIC: &[u8; 4] = b"DMPF";
 const CHECKSUM_LEN: usize = 16;
 
 macro_rules! kinds {
-    ($($kind:ident = $code:literal, $version:literal, $name:literal;)*) => {
-        /// What an encoding holds. A code is never reused.
+    ($($kind:ident = $code:literal, $version:literal, $suite:ident, $name:literal;)*) => {
+        /// What an encoding holds. A code means the same in every suite, and is never reused.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Kind {
-            $(#[doc = $name] $kind = $code,)*
+            $(#[doc = $name] $kind,)*
         }
 
         impl Kind {
+            const ALL: &[Self] = &[$(Self::$kind),*];
+
             /// The kind's name in error messages.
             pub const fn name(self) -> &'static str {
                 match self { $(Self::$kind => $name,)* }
             }
 
-            const fn version(self) -> u8 {
-                match self { $(Self::$kind => $version,)* }
+            /// The suite that its header names.
+            pub const fn suite(self) -> Suite {
+                match self { $(Self::$kind => Suite::$suite,)* }
             }
 
-            const fn from_code(code: u8) -> Option<Self> {
-                match code { $($code => Some(Self::$kind),)* _ => None }
+            const fn code(self) -> u8 {
+                match self { $(Self::$kind => $code,)* }
+            }
+
+            const fn version(self) -> u8 {
+                match self { $(Self::$kind => $version,)* }
             }
         }
     };
 }
 
-// Code, format version, name.
+// Code, format version, suite, name. The kinds that serve every suite name the first.
 kinds! {
-    ServerKey = 1, 1, "server key";
-    ClientKey = 2, 1, "client key";
-    EvaluationKey = 3, 1, "evaluation key";
-    Request = 4, 1, "request";
-    Response = 5, 1, "response";
-    BlindState = 6, 1, "blind state";
-    Checkpoints = 0x40, 1, "list of checkpoints";
-    OpaqueServer = 0x41, 1, "OPAQUE server key";
-    OpaqueClientRegistration = 0x42, 1, "OPAQUE client registration state";
-    OpaqueRegistrationRequest = 0x43, 1, "OPAQUE registration request";
-    OpaqueRegistrationResponse = 0x44, 1, "OPAQUE registration response";
-    OpaqueRegistration = 0x45, 1, "OPAQUE registration";
-    OpaqueClientLogin = 0x46, 1, "OPAQUE client login state";
-    OpaqueLoginRequest = 0x47, 1, "OPAQUE login request";
-    OpaqueLoginResponse = 0x48, 1, "OPAQUE login response";
-    OpaqueServerLogin = 0x49, 1, "OPAQUE server login state";
-    OpaqueLoginConfirmation = 0x4a, 1, "OPAQUE login confirmation";
-    OpaqueRegistrationUpload = 0x4b, 1, "OPAQUE registration upload";
+    ServerKey = 1, 1, Tfhe, "server key";
+    ClientKey = 2, 1, Tfhe, "client key";
+    EvaluationKey = 3, 1, Tfhe, "evaluation key";
+    TfheRequest = 4, 1, Tfhe, "request";
+    LinearRequest = 4, 1, Linear, "request";
+    TfheResponse = 5, 1, Tfhe, "response";
+    LinearResponse = 5, 1, Linear, "response";
+    TfheBlindState = 6, 1, Tfhe, "blind state";
+    LinearBlindState = 6, 1, Linear, "blind state";
+    Checkpoints = 0x40, 1, Tfhe, "list of checkpoints";
+    OpaqueServer = 0x41, 1, Tfhe, "OPAQUE server key";
+    OpaqueClientRegistration = 0x42, 1, Tfhe, "OPAQUE client registration state";
+    OpaqueRegistrationRequest = 0x43, 1, Tfhe, "OPAQUE registration request";
+    OpaqueRegistrationResponse = 0x44, 1, Tfhe, "OPAQUE registration response";
+    OpaqueRegistration = 0x45, 1, Tfhe, "OPAQUE registration";
+    OpaqueClientLogin = 0x46, 1, Tfhe, "OPAQUE client login state";
+    OpaqueLoginRequest = 0x47, 1, Tfhe, "OPAQUE login request";
+    OpaqueLoginResponse = 0x48, 1, Tfhe, "OPAQUE login response";
+    OpaqueServerLogin = 0x49, 1, Tfhe, "OPAQUE server login state";
+    OpaqueLoginConfirmation = 0x4a, 1, Tfhe, "OPAQUE login confirmation";
+    OpaqueRegistrationUpload = 0x4b, 1, Tfhe, "OPAQUE registration upload";
 }
 
 /// The opening bytes of an encoding.
 pub fn header(kind: Kind) -> [u8; HEADER_LEN] {
     let [m0, m1, m2, m3] = *MAGIC;
-    let [suite_high, suite_low] = suite::ID.to_be_bytes();
-    [m0, m1, m2, m3, kind as u8, kind.version(), suite_high, suite_low]
+    let [suite_high, suite_low] = kind.suite().id().to_be_bytes();
+    [m0, m1, m2, m3, kind.code(), kind.version(), suite_high, suite_low]
 }
 
 /// Encodes a saved secret: header, fields, checksum. Any 32 bytes are a valid seed, so without the
@@ -91,6 +101,12 @@ crate::redacted_debug!(Reader<'_>);
 impl<'a> Reader<'a> {
     /// Checks the header.
     pub fn open(kind: Kind, bytes: &'a [u8]) -> Result<Self, Error> {
+        Self::open_any_suite(&[kind], bytes)
+    }
+
+    /// Checks that the header is of one of `kinds`, which differ only in their suite.
+    pub fn open_any_suite(kinds: &[Kind], bytes: &'a [u8]) -> Result<Self, Error> {
+        let kind = kinds[0];
         let what = kind.name();
         if !bytes.iter().zip(MAGIC).all(|(found, expected)| found == expected) {
             return Err(Error::NotAnEncoding { what });
@@ -98,8 +114,9 @@ impl<'a> Reader<'a> {
         let mut reader = Self { kind, whole: bytes, rest: bytes };
         let &[_, _, _, _, code, version] = reader.array()?;
         let suite = reader.u16()?;
-        if code != kind as u8 {
-            let found = Kind::from_code(code).map_or("encoding of an unknown kind", Kind::name);
+        if code != kind.code() {
+            let found = Kind::ALL.iter().find(|kind| kind.code() == code);
+            let found = found.map_or("encoding of an unknown kind", |kind| kind.name());
             return Err(Error::WrongKind { expected: what, found });
         }
         if version == 0 || suite == 0 {
@@ -108,10 +125,13 @@ impl<'a> Reader<'a> {
         if version != kind.version() {
             return Err(Error::UnsupportedVersion { what, version });
         }
-        if suite != suite::ID {
-            return Err(Error::UnsupportedSuite { what, suite });
-        }
-        Ok(reader)
+        let named = kinds.iter().find(|kind| kind.suite().id() == suite);
+        Ok(Self { kind: *named.ok_or(Error::UnsupportedSuite { what, suite })?, ..reader })
+    }
+
+    /// The suite that the header names.
+    pub fn suite(&self) -> Suite {
+        self.kind.suite()
     }
 
     /// The next `len` bytes.

@@ -1,6 +1,6 @@
 //! The one error type of the protocol.
 
-use crate::{Fingerprint, MAX_BATCH, MAX_INPUT_LEN, MAX_PROOF_LEN, ProofSystemId};
+use crate::{Fingerprint, MAX_BATCH, MAX_INPUT_LEN, MAX_PROOF_LEN, ProofSystemId, Suite};
 
 /// Why a protocol step or a decoder refused. `what` names the kind of value, as in "request".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -90,4 +90,15 @@ pub enum Error {
     /// The caller's progress callback stopped the evaluation.
     #[error("the evaluation was cancelled by its caller")]
     Cancelled,
+
+    /// A message or a state of one suite was given to a call of another.
+    #[error(
+        "the {what} is of the {found} suite, but this call is for the {expected} suite; \
+         use the same suite on both sides"
+    )]
+    WrongSuite { what: &'static str, expected: Suite, found: Suite },
+
+    /// The prover or the verifier has no proofs for this suite.
+    #[error("this proof system does not cover the {0} suite; use Ligero, or another suite")]
+    SuiteNotCovered(Suite),
 }

@@ -5,10 +5,11 @@
 
 use std::sync::LazyLock;
 
+use oprf_kernel::bits;
 use sha2::{Digest, Sha256, Sha512};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use crate::{Error, Output, bits};
+use crate::{Error, Output};
 
 /// The most bytes in a tag, an input or a context.
 pub const MAX_INPUT_LEN: usize = u16::MAX as usize;
@@ -53,6 +54,11 @@ impl<'a> Field<'a> {
             return Err(Error::TooLong { what, len: bytes.len() });
         }
         Ok(Self(bytes))
+    }
+
+    /// Checks the length of each tag.
+    pub fn tags(tags: &'a [impl AsRef<[u8]>]) -> Result<Vec<Self>, Error> {
+        tags.iter().map(|tag| Self::new("tag", tag.as_ref())).collect()
     }
 
     /// The bytes without their length.

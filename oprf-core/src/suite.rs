@@ -1,115 +1,57 @@
-//! Suite 1: the TFHE parameters. A change here needs a new [`ID`], a new noise measurement and a
-//! new security estimate.
+//! The ways of evaluating the PRF blindly.
 
-use std::ops::RangeInclusive;
+use std::fmt;
+use std::str::FromStr;
 
-/// The number that every encoding carries.
-pub const ID: u16 = 1;
+use serde::{Deserialize, Serialize};
 
-/// The ciphertexts under one secret. LWE is the case of degree 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    /// Polynomials in a mask: k for GLWE, n for LWE.
-    pub rank: usize,
-    /// Coefficients in a polynomial, N.
-    pub degree: usize,
-    /// The modulus is 2 to this power.
-    pub modulus_bits: u32,
+/// The encryption around the PRF. Every suite gives the same outputs.
+///
+/// As text, a suite is `tfhe` or `linear`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Suite {
+    /// Suite 1, the paper's protocol: small messages, a second an input, and an evaluation key.
+    Tfhe,
+    /// Suite 2: larger messages, milliseconds an input, and no key.
+    Linear,
 }
 
-impl Shape {
-    /// Coefficients in the secret, and in a mask.
-    pub const fn dimension(self) -> usize {
-        self.rank * self.degree
+/// The text names no [`Suite`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no such suite; choose linear or tfhe")]
+#[non_exhaustive]
+pub struct UnknownSuite;
+
+impl Suite {
+    /// The number that its encodings carry.
+    pub(crate) const fn id(self) -> u16 {
+        match self {
+            Self::Tfhe => 1,
+            Self::Linear => 2,
+        }
     }
 
-    /// Coefficients in a mask and its body.
-    pub const fn ciphertext_len(self) -> usize {
-        self.dimension() + self.degree
-    }
-
-    /// The modulus less one.
-    pub const fn modulus_mask(self) -> u64 {
-        (1 << self.modulus_bits) - 1
-    }
-}
-
-/// A decomposition into signed digits. Level 0 is the most significant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Gadget {
-    /// The number of digits.
-    pub levels: usize,
-    /// The base is 2 to this power.
-    pub base_bits: u32,
-}
-
-impl Gadget {
-    /// The weight of a level's digit at the modulus `2^modulus_bits`.
-    pub const fn weight(self, level: usize, modulus_bits: u32) -> u64 {
-        1 << (modulus_bits - self.base_bits * (level as u32 + 1))
+    const fn name(self) -> &'static str {
+        match self {
+            Self::Tfhe => "tfhe",
+            Self::Linear => "linear",
+        }
     }
 }
 
-/// Under s0: requests and the anchor.
-pub const INPUT: Shape = Shape { rank: 528, degree: 1, modulus_bits: 13 };
-/// Under S1 and under S2: the accumulators of both bootstraps.
-pub const ACCUMULATOR: Shape = Shape { rank: 4, degree: 512, modulus_bits: 50 };
-/// Under s1: what the key switch hands to the mod-3 bootstrap.
-pub const SWITCHED: Shape = Shape { rank: 728, degree: 1, modulus_bits: 18 };
-/// Under S3: the packed result.
-pub const PACKED: Shape = Shape { rank: 8, degree: 128, modulus_bits: 25 };
-
-/// Of the mod-2 bootstrap key.
-pub const MOD2_GADGET: Gadget = Gadget { levels: 1, base_bits: 23 };
-/// Of the key switch.
-pub const SWITCH_GADGET: Gadget = Gadget { levels: 5, base_bits: 3 };
-/// Of the mod-3 bootstrap key.
-pub const MOD3_GADGET: Gadget = Gadget { levels: 2, base_bits: 15 };
-/// Of the packing key.
-pub const PACKING_GADGET: Gadget = Gadget { levels: 2, base_bits: 6 };
-
-/// Encryptions of 0 that commit a client to s0.
-pub const ANCHOR_ROWS: usize = 128;
-/// Encryptions of 0 in each public key.
-pub const PUBLIC_KEY_ROWS: usize = 4;
-/// Bits that a response keeps of each coefficient.
-pub const RESPONSE_BITS: u32 = 11;
-
-/// Request and anchor noise is uniform on this range.
-pub const INPUT_NOISE: RangeInclusive<i64> = -8..=7;
-/// Key noise is uniform up to this magnitude, with half the weight at both ends: `TUniform(3)`.
-pub const KEY_NOISE_BOUND: i64 = 8;
-/// The flood's standard deviation, as a fraction of the torus.
-pub const FLOOD_DEVIATION: f64 = 0.01;
-
-/// The Hamming weights that s0 may have.
-pub const INPUT_WEIGHT: RangeInclusive<usize> = 264 - 80..=264 + 80;
-/// The Hamming weights that s1 may have.
-pub const SWITCHED_WEIGHT: RangeInclusive<usize> = 364 - 96..=364 + 96;
-/// The Hamming weights that S1 and S2 may have.
-pub const ACCUMULATOR_WEIGHT: RangeInclusive<usize> = 896..=1151;
-
-/// Maps a uniform byte to request or anchor noise.
-pub const fn input_noise(byte: u8) -> i64 {
-    (byte & 15) as i64 + *INPUT_NOISE.start()
-}
-
-/// Maps a uniform byte to key noise.
-pub const fn key_noise(byte: u8) -> i64 {
-    ((byte >> 1 & 15) + (byte & 1)) as i64 - KEY_NOISE_BOUND
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn histogram(noise: fn(u8) -> i64) -> Vec<usize> {
-        (-8..=8).map(|value| (0..=255).filter(|&byte| noise(byte) == value).count()).collect()
+impl fmt::Display for Suite {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
     }
+}
 
-    #[test]
-    fn noise_has_the_stated_distributions() {
-        assert_eq!(histogram(input_noise), [[16; 16].as_slice(), &[0]].concat());
-        assert_eq!(histogram(key_noise), [[8].as_slice(), &[16; 15], &[8]].concat());
+impl FromStr for Suite {
+    type Err = UnknownSuite;
+
+    fn from_str(name: &str) -> Result<Self, UnknownSuite> {
+        let named = |suite: &Self| name.eq_ignore_ascii_case(suite.name());
+        [Self::Tfhe, Self::Linear].into_iter().find(named).ok_or(UnknownSuite)
     }
 }

@@ -1,8 +1,11 @@
 //! The server of a post-quantum, partially oblivious PRF.
 //!
-//! [`OprfServer`] evaluates the PRF on encrypted inputs, and learns only their public tags. It takes
-//! only keys and requests that a [`Verifier`] has passed, does no I/O, and spreads its work over
-//! the current rayon pool.
+//! A server evaluates the PRF on encrypted inputs, and learns only their public tags. It takes only
+//! keys and requests that a [`Verifier`] has passed, and does no I/O. [`LinearServer`] answers the
+//! linear suite, and comes from `oprf-linear-server`, which does not need tfhe.
+//!
+//! [`OprfServer`] answers the TFHE suite, on the current rayon pool. [`OprfServer::linear`] answers
+//! the linear suite with the same key.
 //!
 //! ```
 //! use oprf_client::{Ligero, OprfClient};
@@ -35,13 +38,14 @@
 mod server;
 #[cfg(feature = "service")]
 pub mod service;
-mod verified;
+mod tfhe;
 
 pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId,
-    Request, Response, rand_core,
+    Request, Response, Suite, rand_core,
 };
+pub use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
 pub use oprf_zk::{Ligero, TrustClients, Verifier};
 
 pub use crate::server::OprfServer;
-pub use crate::verified::{LoadedKey, VerifiedKey, VerifiedRequest};
+pub use crate::tfhe::{LoadedKey, VerifiedKey, VerifiedRequest};

@@ -2,31 +2,27 @@
 
 use std::ops::ControlFlow;
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::codec::{self, Kind, Reader};
-use oprf_core::internal::evaluator::Coins;
-use oprf_core::internal::prf::{self, Field, TagKey};
+use oprf_core::internal::prf::{Field, TagKey};
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::{Error, Output, Response};
+use oprf_tfhe_evaluator::Coins;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use crate::{LoadedKey, VerifiedRequest};
+use crate::{LinearServer, LoadedKey, VerifiedRequest};
 
 /// The PRF's key. Every output depends on it, so losing it loses whatever was derived from them.
 #[derive(Clone, ZeroizeOnDrop)]
-pub struct OprfServer {
-    pub(crate) seed: Seed,
-}
+pub struct OprfServer(LinearServer);
 
 impl OprfServer {
     /// Draws a new key.
     pub fn new<R: CryptoRng + ?Sized>(rng: &mut R) -> Self {
-        Self { seed: Seed::random(rng) }
+        Self(LinearServer::new(rng))
     }
 
     /// Takes a uniformly random seed as the key.
     pub fn new_from_seed(seed: &[u8; 32]) -> Self {
-        Self { seed: Seed(*seed) }
+        Self(LinearServer::new_from_seed(seed))
     }
 
     /// The PRF in the clear: the output that a client gets for this tag and input.
@@ -35,10 +31,15 @@ impl OprfServer {
     ///
     /// [`Error::TooLong`].
     pub fn evaluate(&self, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
-        Ok(prf::evaluate(&self.seed.0, Field::new("tag", tag)?, Field::new("input", input)?))
+        self.0.evaluate(tag, input)
     }
 
-    /// Answers a request. Each of its inputs costs about a second of processor time.
+    /// The same key, to answer requests of the linear suite.
+    pub fn linear(&self) -> &LinearServer {
+        &self.0
+    }
+
+    /// Answers a request of the TFHE suite. Each input costs about a second of processor time.
     ///
     /// # Errors
     ///
@@ -71,21 +72,21 @@ impl OprfServer {
                 found: request.key_fingerprint(),
             });
         }
-        let rng = &mut self.seed.hedged_rng(&[binding.into()], rng);
+        let rng = &mut self.0.seed().hedged_rng(&[binding.into()], rng);
         let mut outputs = Vec::with_capacity(tags.len());
-        for (input, tag) in request.inputs().iter().zip(tags) {
+        for (input, tag) in request.tfhe_inputs()?.iter().zip(tags) {
             if progress(outputs.len()).is_break() {
                 return Err(Error::Cancelled);
             }
-            let tag_key = TagKey::derive(&self.seed.0, Field::new("tag", tag)?);
+            let tag_key = TagKey::derive(&self.0.seed().0, Field::new("tag", tag)?);
             outputs.push(key.evaluator.evaluate(&tag_key, input, Coins::random(rng), &mut |_| ()));
         }
-        Response::from_outputs(*binding, outputs)
+        Response::from_tfhe(*binding, outputs)
     }
 
     /// Encodes the key. The bytes are secret.
     pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
-        codec::encode_secret(Kind::ServerKey, &[&self.seed.0])
+        self.0.to_bytes()
     }
 
     /// Decodes a saved key.
@@ -94,10 +95,7 @@ impl OprfServer {
     ///
     /// Anything but one whole, undamaged server key of a known version and suite is refused.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let mut reader = Reader::open(Kind::ServerKey, bytes)?;
-        let seed = reader.array()?;
-        reader.finish_secret()?;
-        Ok(Self::new_from_seed(seed))
+        LinearServer::from_bytes(bytes).map(Self)
     }
 }
 

@@ -3,7 +3,7 @@
 
 use anyhow::{Result, ensure};
 use oprf_client::{Ligero, OprfClient};
-use oprf_core::internal::kernel::Backend;
+use oprf_kernel::Backend;
 use oprf_server::{LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
 use rand::RngExt;
 use rayon::{ThreadPool, ThreadPoolBuilder};

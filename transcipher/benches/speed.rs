@@ -4,7 +4,7 @@
 
 use std::time::Instant;
 
-use oprf_core::internal::suite;
+use oprf_core::internal::tfhe::parameters;
 use oprf_transcipher::internal::{
     List, LwrKey, Ring, Rotate, RotationKey, Switched, TfheRotation, constant_phase, deviation,
     indicators,
@@ -135,11 +135,11 @@ fn tables() -> Result<(), Error> {
 
 /// The two batches of blind rotations in one evaluation of the OPRF.
 fn addends() -> Result<(), Error> {
-    let suite::Shape { rank, degree, .. } = suite::ACCUMULATOR;
+    let parameters::Shape { rank, degree, .. } = parameters::ACCUMULATOR;
     let mut totals = [0.0; 3];
     for (name, gadget, input, count) in [
-        ("mod 2", suite::MOD2_GADGET, suite::INPUT, 256),
-        ("mod 3", suite::MOD3_GADGET, suite::SWITCHED, 81),
+        ("mod 2", parameters::MOD2_GADGET, parameters::INPUT, 256),
+        ("mod 3", parameters::MOD3_GADGET, parameters::SWITCHED, 81),
     ] {
         let ring = Ring { rank, degree, levels: gadget.levels, base_log: gadget.base_bits };
         let trial = Trial::new(ring, input.dimension(), count);

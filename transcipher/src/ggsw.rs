@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use oprf_core::internal::kernel::{Backend, PolyMatrix, join_limbs, split_limbs};
-use oprf_core::internal::{bits, suite};
+use oprf_kernel::{Backend, PolyMatrix, join_limbs, split_limbs};
+use oprf_kernel::{bits, key_noise};
 use rand_core::Rng;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
@@ -69,7 +69,7 @@ impl<'a> Encryptor<'a> {
         let mut random = Zeroizing::new(vec![0; bodies.len()]);
         derive::stream(self.noise, index as u64).fill_bytes(&mut random);
         let noisy = bodies.iter().zip(random.iter());
-        let noisy = noisy.map(|(word, &random)| word.wrapping_add_signed(suite::key_noise(random)));
+        let noisy = noisy.map(|(word, &random)| word.wrapping_add_signed(key_noise(random)));
         bits::pack(noisy, MODULUS_BITS, bytes);
     }
 }

@@ -4,7 +4,7 @@
 //! key of rank k. A GLWE sample under them is one of the k components of a ring sample under s, so
 //! using all three shapes assumes no more than the ring problem does.
 
-use oprf_core::internal::suite::{Gadget, Shape};
+use oprf_kernel::{Gadget, Shape};
 use tfhe::core_crypto::prelude::*;
 use zeroize::Zeroizing;
 

@@ -1,9 +1,11 @@
 //! The two traits through which every key and request passes.
 
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::{Error, Proof};
+use oprf_core::{Error, Proof, Suite};
 
-use crate::{KeyStatement, KeyWitness, RequestStatement, RequestWitness};
+use crate::{
+    KeyStatement, KeyWitness, LinearStatement, LinearWitness, RequestStatement, RequestWitness,
+};
 
 /// A proof system's side of the client.
 pub trait Prover: Send + Sync {
@@ -19,7 +21,7 @@ pub trait Prover: Send + Sync {
         rng: &mut dyn CryptoRng,
     ) -> Result<Proof, Error>;
 
-    /// Proves that every input of a request is well formed.
+    /// Proves that every input of a TFHE request is well formed.
     ///
     /// # Errors
     ///
@@ -30,6 +32,20 @@ pub trait Prover: Send + Sync {
         witness: &RequestWitness<'_>,
         rng: &mut dyn CryptoRng,
     ) -> Result<Proof, Error>;
+
+    /// Proves that every input of a linear request is well formed.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ProvingFailed`] with the reason. By default, [`Error::SuiteNotCovered`].
+    fn prove_linear_request(
+        &self,
+        _statement: &LinearStatement<'_>,
+        _witness: &LinearWitness<'_>,
+        _rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        Err(Error::SuiteNotCovered(Suite::Linear))
+    }
 }
 
 /// A proof system's side of the server. Proofs come from outside, and may hold any bytes.
@@ -47,6 +63,20 @@ pub trait Verifier: Send + Sync {
     ///
     /// Those of [`Proof::bytes_for`], or [`Error::ProofRejected`] with the reason.
     fn verify_request(&self, statement: &RequestStatement<'_>, proof: &Proof) -> Result<(), Error>;
+
+    /// Checks a proof from [`Prover::prove_linear_request`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Proof::bytes_for`], or [`Error::ProofRejected`] with the reason. By default,
+    /// [`Error::SuiteNotCovered`].
+    fn verify_linear_request(
+        &self,
+        _statement: &LinearStatement<'_>,
+        _proof: &Proof,
+    ) -> Result<(), Error> {
+        Err(Error::SuiteNotCovered(Suite::Linear))
+    }
 }
 
 /// The prover that sends no proof. Only [`TrustClients`] accepts that.
@@ -71,6 +101,15 @@ impl Prover for NoProof {
     ) -> Result<Proof, Error> {
         Ok(Proof::NONE)
     }
+
+    fn prove_linear_request(
+        &self,
+        _: &LinearStatement<'_>,
+        _: &LinearWitness<'_>,
+        _: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        Ok(Proof::NONE)
+    }
 }
 
 /// The verifier that checks nothing.
@@ -86,6 +125,10 @@ impl Verifier for TrustClients {
     }
 
     fn verify_request(&self, _: &RequestStatement<'_>, _: &Proof) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn verify_linear_request(&self, _: &LinearStatement<'_>, _: &Proof) -> Result<(), Error> {
         Ok(())
     }
 }

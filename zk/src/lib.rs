@@ -3,20 +3,30 @@
 //! A client calls a [`Prover`] and a server calls a [`Verifier`]. [`Ligero`] is both, and is the one
 //! to use. [`NoProof`] and [`TrustClients`] are the pair for clients that the server trusts.
 //!
-//! Any other proof system can be plugged in: [`relation`] states what it must show. The system under
-//! the built-in proofs is in [`ligero`], and works for other statements too.
+//! Any other proof system can be plugged in: [`relation`] states what it must show in the TFHE
+//! suite, and [`LinearStatement`] in the linear one. The system under the TFHE suite's built-in
+//! proofs is in [`ligero`], and works for other statements too.
 
 mod builtin;
 mod hooks;
 pub mod ligero;
-pub mod relation;
-mod ring;
+mod linear;
+mod primitives;
 pub mod size;
-mod statement;
+mod tfhe;
 
-pub use oprf_core::{Error, Proof, ProofSystemId, rand_core};
+pub use oprf_core::{Error, Proof, ProofSystemId, Suite, rand_core};
 
 pub use crate::builtin::Ligero;
 pub use crate::hooks::{NoProof, Prover, TrustClients, Verifier};
-pub use crate::relation::NoiseGroup;
-pub use crate::statement::{KeyStatement, KeyWitness, RequestStatement, RequestWitness};
+pub use crate::linear::{LinearStatement, LinearWitness};
+pub use crate::tfhe::relation::{self, NoiseGroup};
+pub use crate::tfhe::statement::{KeyStatement, KeyWitness, RequestStatement, RequestWitness};
+
+/// Shared between this workspace's crates. Not public API: any of it may change in any version.
+#[doc(hidden)]
+pub mod internal {
+    pub mod linear {
+        pub use crate::linear::shape::*;
+    }
+}

@@ -1,6 +1,7 @@
 //! The parameters of this project's protocol.
 
-use oprf_core::internal::{prf, suite};
+use oprf_core::internal::prf;
+use oprf_core::internal::tfhe::parameters;
 
 use crate::parameters::Domain::{PowerOfTwo, Real, Whole};
 use crate::parameters::parameters;
@@ -116,38 +117,38 @@ impl Key {
 impl Suite {
     /// The suite that `oprf-core` implements.
     pub(crate) fn shipped() -> Self {
-        let noise_values = suite::INPUT_NOISE.count();
+        let noise_values = parameters::INPUT_NOISE.count();
         Self {
             input_bits: prf::INPUT_BITS as f64,
             parity_trits: prf::PARITY_TRITS as f64,
             hidden_bits: prf::HIDDEN_BITS as f64,
             output_trits: prf::OUTPUT_TRITS as f64,
-            request_dimension: suite::INPUT.dimension() as f64,
-            request_log_q: suite::INPUT.modulus_bits.into(),
+            request_dimension: parameters::INPUT.dimension() as f64,
+            request_log_q: parameters::INPUT.modulus_bits.into(),
             request_noise_bits: noise_values.ilog2().into(),
-            anchor_rows: suite::ANCHOR_ROWS as f64,
-            key_noise_log_bound: suite::KEY_NOISE_BOUND.ilog2().into(),
-            mod2_glwe_dimension: suite::ACCUMULATOR.rank as f64,
-            mod2_polynomial_size: suite::ACCUMULATOR.degree as f64,
-            mod2_log_q: suite::ACCUMULATOR.modulus_bits.into(),
-            mod2_levels: suite::MOD2_GADGET.levels as f64,
-            mod2_base_log: suite::MOD2_GADGET.base_bits.into(),
-            key_switch_dimension: suite::SWITCHED.dimension() as f64,
-            key_switch_log_q: suite::SWITCHED.modulus_bits.into(),
-            key_switch_levels: suite::SWITCH_GADGET.levels as f64,
-            key_switch_base_log: suite::SWITCH_GADGET.base_bits.into(),
-            mod3_glwe_dimension: suite::ACCUMULATOR.rank as f64,
-            mod3_polynomial_size: suite::ACCUMULATOR.degree as f64,
-            mod3_log_q: suite::ACCUMULATOR.modulus_bits.into(),
-            mod3_levels: suite::MOD3_GADGET.levels as f64,
-            mod3_base_log: suite::MOD3_GADGET.base_bits.into(),
-            packing_glwe_dimension: suite::PACKED.rank as f64,
-            packing_polynomial_size: suite::PACKED.degree as f64,
-            packing_log_q: suite::PACKED.modulus_bits.into(),
-            packing_levels: suite::PACKING_GADGET.levels as f64,
-            packing_base_log: suite::PACKING_GADGET.base_bits.into(),
-            flood_std_dev: suite::FLOOD_DEVIATION,
-            response_bits: suite::RESPONSE_BITS.into(),
+            anchor_rows: parameters::ANCHOR_ROWS as f64,
+            key_noise_log_bound: parameters::KEY_NOISE_BOUND.ilog2().into(),
+            mod2_glwe_dimension: parameters::ACCUMULATOR.rank as f64,
+            mod2_polynomial_size: parameters::ACCUMULATOR.degree as f64,
+            mod2_log_q: parameters::ACCUMULATOR.modulus_bits.into(),
+            mod2_levels: parameters::MOD2_GADGET.levels as f64,
+            mod2_base_log: parameters::MOD2_GADGET.base_bits.into(),
+            key_switch_dimension: parameters::SWITCHED.dimension() as f64,
+            key_switch_log_q: parameters::SWITCHED.modulus_bits.into(),
+            key_switch_levels: parameters::SWITCH_GADGET.levels as f64,
+            key_switch_base_log: parameters::SWITCH_GADGET.base_bits.into(),
+            mod3_glwe_dimension: parameters::ACCUMULATOR.rank as f64,
+            mod3_polynomial_size: parameters::ACCUMULATOR.degree as f64,
+            mod3_log_q: parameters::ACCUMULATOR.modulus_bits.into(),
+            mod3_levels: parameters::MOD3_GADGET.levels as f64,
+            mod3_base_log: parameters::MOD3_GADGET.base_bits.into(),
+            packing_glwe_dimension: parameters::PACKED.rank as f64,
+            packing_polynomial_size: parameters::PACKED.degree as f64,
+            packing_log_q: parameters::PACKED.modulus_bits.into(),
+            packing_levels: parameters::PACKING_GADGET.levels as f64,
+            packing_base_log: parameters::PACKING_GADGET.base_bits.into(),
+            flood_std_dev: parameters::FLOOD_DEVIATION,
+            response_bits: parameters::RESPONSE_BITS.into(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Bytes on the wire and in memory, and the work of one evaluation.
 
-use oprf_core::internal::KeyPart;
+use oprf_core::internal::tfhe::KeyPart;
 use oprf_core::{EvaluationKey, Request, Response};
 
 use super::Suite;

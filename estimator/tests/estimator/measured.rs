@@ -3,14 +3,15 @@
 use std::sync::LazyLock;
 
 use oprf_core::internal::codec::HEADER_LEN;
-use oprf_core::internal::evaluator::probe::Noise;
-use oprf_core::internal::evaluator::{Coins, Evaluator};
-use oprf_core::internal::kernel::Backend;
 use oprf_core::internal::prf::{self, Field, TagKey};
-use oprf_core::internal::suite::{INPUT_NOISE, SWITCH_GADGET};
-use oprf_core::internal::{ClientSecrets, EncryptedInput, InputOpening, KeyPart, bits};
+use oprf_core::internal::tfhe::parameters::{INPUT_NOISE, SWITCH_GADGET};
+use oprf_core::internal::tfhe::{ClientSecrets, EncryptedInput, InputOpening, KeyPart};
 use oprf_core::{EvaluationKey, Request, Response};
 use oprf_estimator::{Options, Preset};
+use oprf_kernel::Backend;
+use oprf_kernel::bits;
+use oprf_tfhe_evaluator::probe::Noise;
+use oprf_tfhe_evaluator::{Coins, Evaluator};
 use oprf_zk::{Ligero, NoiseGroup};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -52,11 +53,11 @@ fn estimated_bytes_equal_encoded_bytes() {
     let (tag_key, _, input) = query(0, None, rng);
     let output = EVALUATOR.evaluate(&tag_key, &input, Coins::random(rng), &mut |_| ());
     let request = |inputs| {
-        let request = Request::from_inputs(KEY.fingerprint(), vec![input.clone(); inputs]);
+        let request = Request::from_tfhe(KEY.fingerprint(), vec![input.clone(); inputs]);
         request.unwrap().to_bytes().len() as f64
     };
     let response = |inputs| {
-        let response = Response::from_outputs([0; 32], vec![output.clone(); inputs]);
+        let response = Response::from_tfhe([0; 32], vec![output.clone(); inputs]);
         response.unwrap().to_bytes().len() as f64
     };
     let parts = |parts: &[KeyPart]| parts.iter().map(|part| part.encoded_len() as f64).sum();

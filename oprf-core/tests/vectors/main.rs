@@ -1,7 +1,7 @@
 //! The PRF against its test vectors, at every intermediate value.
 
-use oprf_core::internal::bits;
 use oprf_core::internal::prf::{self, Field, INPUT_BITS, TagKey};
+use oprf_kernel::bits;
 
 fn digits(values: &[u8]) -> String {
     values.iter().map(u8::to_string).collect()

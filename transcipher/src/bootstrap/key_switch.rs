@@ -1,7 +1,7 @@
 //! From the TFHE key to the small key, and on to the modulus 2N: what precedes each rotation.
 
-use oprf_core::internal::kernel::{Backend, WordMatrix};
-use oprf_core::internal::{bits, suite};
+use oprf_kernel::{Backend, WordMatrix};
+use oprf_kernel::{bits, key_noise};
 use rand_core::Rng;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
@@ -32,7 +32,7 @@ pub(super) fn encrypt(large: &[u8], small: &[u8], masks: &Seed, noise: &Seed) ->
         let weight = MODULUS_BITS as usize - BASE_BITS * (LEVELS - row % LEVELS);
         let message = u64::from(large[row / LEVELS]) << weight;
         let product: u64 = mask(masks, row).zip(small).map(|(a, &bit)| a * u64::from(bit)).sum();
-        let noise = suite::key_noise(derive::stream(noise, row as u64).next_u32() as u8);
+        let noise = key_noise(derive::stream(noise, row as u64).next_u32() as u8);
         (product + message).wrapping_add_signed(noise) % (1 << MODULUS_BITS)
     };
     let bodies: Vec<_> = (0..ROWS).into_par_iter().map(body).collect();

@@ -5,11 +5,11 @@
 //! key (MOSFHET, section 3.9). All the products share one decomposition and one round of
 //! transforms, which are the lane kernel's.
 
-use oprf_core::internal::kernel::complex::{Complex, ComplexLanes};
-use oprf_core::internal::kernel::fft::BLOCK;
-use oprf_core::internal::kernel::lanes::{Buffer, Lanes};
-use oprf_core::internal::kernel::step::{self, Factors};
-use oprf_core::internal::kernel::{FourierKey, Job, MAX_POLYS, rotation};
+use oprf_kernel::complex::{Complex, ComplexLanes};
+use oprf_kernel::fft::BLOCK;
+use oprf_kernel::lanes::{Buffer, Lanes};
+use oprf_kernel::step::{self, Factors};
+use oprf_kernel::{FourierKey, Job, MAX_POLYS, rotation};
 use rayon::prelude::*;
 
 /// The entries of the key that a group takes in a row, while its state is in cache.

@@ -2,7 +2,7 @@
 
 mod addends;
 
-use oprf_core::internal::kernel::{Backend, FourierKey};
+use oprf_kernel::{Backend, FourierKey};
 use subtle::ConstantTimeEq;
 use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_div;
 use tfhe::core_crypto::prelude::{MonomialDegree, Polynomial};

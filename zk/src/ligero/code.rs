@@ -5,11 +5,11 @@
 //! larger subgroup, which shares no point with the first.
 
 use ark_ff::{FftField, Field};
-use ark_poly::domain::DomainCoeff;
-use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
-use zeroize::{Zeroize, Zeroizing};
+use zeroize::Zeroizing;
 
-use super::field::{Element, ONE, ZERO};
+use crate::primitives::field::{Element, ZERO, powers};
+use crate::primitives::merkle::HASH_LEN;
+use crate::primitives::ntt::{Coefficient, Domain, root_of_unity, subgroup};
 
 /// The number of columns opened, and so of random values in a row.
 pub(crate) const QUERIES: usize = 142;
@@ -20,19 +20,24 @@ pub(crate) const EXPANSION: usize = 16;
 /// The dimensions that a layout chooses from.
 pub(crate) const DIMENSIONS: [usize; 5] = [512, 1024, 2048, 4096, 8192];
 
-pub(crate) type Domain = Radix2EvaluationDomain<Element>;
+/// A commitment is this many nodes of its tree, not the root. With about as many queries as that,
+/// shared paths would save little more, and every proof for a layout has one length.
+pub(crate) const CAP: usize = 128;
 
-/// The subgroup whose order is `size`, a power of two.
-pub(crate) fn subgroup(size: usize) -> Domain {
-    Domain::new(size).expect("the field has subgroups up to order 2^32")
+pub(crate) type Salt = [u8; HASH_LEN];
+
+/// The number of siblings between a column's leaf and the cap.
+pub(crate) fn path_len(columns: usize) -> usize {
+    (columns / CAP).ilog2() as usize
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Code {
-    rows: Domain,
+    rows: &'static Domain,
     /// Twice as large, for products of two rows. Its even points are those of `rows`.
-    products: Domain,
-    codeword: Domain,
+    products: &'static Domain,
+    /// Of the subgroup under the codeword's coset.
+    generator: Element,
 }
 
 impl Code {
@@ -40,7 +45,7 @@ impl Code {
         Self {
             rows: subgroup(dimension),
             products: subgroup(2 * dimension),
-            codeword: subgroup(EXPANSION * dimension),
+            generator: root_of_unity(EXPANSION * dimension),
         }
     }
 
@@ -50,17 +55,17 @@ impl Code {
 
     /// Turns values on the row subgroup, or on the product subgroup, into coefficients. A short
     /// row is taken to end in zeros.
-    pub(crate) fn interpolate<T: DomainCoeff<Element>>(&self, values: &[T]) -> Vec<T> {
+    pub(crate) fn interpolate<T: Coefficient>(&self, values: &[T]) -> Vec<T> {
         let domain = if values.len() <= self.dimension() { self.rows } else { self.products };
         let mut coefficients = padded(values, domain.size());
-        domain.ifft_in_place(&mut coefficients);
+        domain.interpolate(&mut coefficients);
         coefficients
     }
 
     /// A polynomial's values on the product subgroup.
-    pub(crate) fn widen<T: DomainCoeff<Element>>(&self, coefficients: &[T]) -> Vec<T> {
+    pub(crate) fn widen<T: Coefficient>(&self, coefficients: &[T]) -> Vec<T> {
         let mut values = padded(coefficients, self.products.size());
-        self.products.fft_in_place(&mut values);
+        self.products.evaluate(&mut values);
         values
     }
 
@@ -77,7 +82,7 @@ impl Code {
                 *value += coefficient * power;
             }
         }
-        self.rows.fft_in_place(&mut values);
+        self.rows.evaluate(&mut values);
         values
     }
 
@@ -87,15 +92,12 @@ impl Code {
 
     /// The powers of a column's point, enough to evaluate a product of two rows there.
     pub(crate) fn powers(&self, column: usize) -> Vec<Element> {
-        let point = self.point(column);
-        std::iter::successors(Some(ONE), |&power| Some(power * point))
-            .take(self.products.size())
-            .collect()
+        powers(self.point(column), self.products.size())
     }
 
     pub(crate) fn point(&self, column: usize) -> Element {
         let (part, index) = (column / self.dimension(), column % self.dimension());
-        Element::GENERATOR * self.codeword.group_gen.pow([(index * EXPANSION + part) as u64])
+        Element::GENERATOR * self.generator.pow([(index * EXPANSION + part) as u64])
     }
 }
 
@@ -103,15 +105,8 @@ impl Code {
 pub(crate) struct PartPowers(Vec<Element>);
 
 /// Allocates once: growing a vector would leave an unwiped copy behind.
-fn padded<T: DomainCoeff<Element>>(values: &[T], len: usize) -> Vec<T> {
-    let mut padded = vec![T::zero(); len];
+fn padded<T: Coefficient>(values: &[T], len: usize) -> Vec<T> {
+    let mut padded = vec![T::ZERO; len];
     padded[..values.len()].copy_from_slice(values);
     padded
-}
-
-/// Wraps a vector of secrets so that it is wiped on drop.
-pub(crate) fn secret<T: Zeroize>(values: impl ExactSizeIterator<Item = T>) -> Zeroizing<Vec<T>> {
-    let mut vector = Zeroizing::new(Vec::with_capacity(values.len()));
-    vector.extend(values);
-    vector
 }

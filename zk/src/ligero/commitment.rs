@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use sha2::Digest;
 use zeroize::Zeroizing;
 
-use super::code::{Code, EXPANSION};
-use super::field::{Element, dot};
-use super::merkle::{Hash, Salt, Tree, leaf_hasher};
-use super::proof::{ELEMENT_LEN, Opening};
+use super::code::{CAP, Code, EXPANSION, Salt};
+use super::proof::Opening;
+use crate::primitives::field::{ELEMENT_LEN, Element, dot};
+use crate::primitives::merkle::{Hash, Tree, leaf_hasher};
 
 /// Rows hashed together: one block of SHA-256 for each column.
 const ROWS_AT_ONCE: usize = 8;
@@ -28,7 +28,7 @@ impl Commitment {
     pub(super) fn new(code: &Code, rows: Vec<Polynomial>, salts: Zeroizing<Vec<Salt>>) -> Self {
         let parts = (0..EXPANSION).into_par_iter().zip(salts.par_chunks(code.dimension()));
         let leaves = parts.flat_map_iter(|(part, salts)| hash_part(code, &rows, part, salts));
-        let tree = Tree::new(leaves.collect());
+        let tree = Tree::new(leaves.collect(), CAP);
         Self { rows, salts, tree }
     }
 
@@ -45,7 +45,7 @@ impl Commitment {
 
 fn hash_part(code: &Code, rows: &[Polynomial], part: usize, salts: &[Salt]) -> Vec<Hash> {
     let powers = code.part_powers(part);
-    let mut hashers: Vec<_> = salts.iter().map(leaf_hasher).collect();
+    let mut hashers: Vec<_> = salts.iter().map(|salt| leaf_hasher(salt)).collect();
     let mut block = Zeroizing::new([[0; ELEMENT_LEN]; ROWS_AT_ONCE]);
     for rows in rows.chunks(ROWS_AT_ONCE) {
         let encoded: Vec<_> = rows.iter().map(|row| code.encode_part(row, &powers)).collect();

@@ -9,11 +9,13 @@ use std::ops::Range;
 use zeroize::Zeroize;
 
 use super::Error;
-use super::field::{Accumulator, Cubic, DEGREE, Element, MODULUS, ONE, ZERO, from_signed};
 use super::layout::{Integer, Integers, Product, Variable};
 use super::shape::Shape;
-use super::transcript::Stream;
 use super::weights::Weights;
+use crate::primitives::field::{
+    Accumulator, Cubic, DEGREE, Element, MODULUS, ONE, ZERO, from_signed,
+};
+use crate::primitives::transcript::Stream;
 
 /// Collects the equations of a statement. Prover and verifier must write the same ones, in the
 /// same order.
@@ -63,7 +65,7 @@ impl<'a> Constraints<'a> {
 
     /// Starts an equation. Errors name it by `family`.
     pub fn equation(&mut self, family: &'static str) -> Equation<'_, 'a> {
-        let weight = self.stream.cubic();
+        let weight = self.stream.vector();
         self.weighted(family, weight)
     }
 
@@ -84,7 +86,7 @@ impl<'a> Constraints<'a> {
     }
 
     pub(crate) fn combination(&mut self) -> Combination {
-        Combination(std::array::from_fn(|_| self.stream.cubic()))
+        Combination(std::array::from_fn(|_| self.stream.vector()))
     }
 
     /// Starts a part that enters equation `d` of a combination times coordinate `d` of `factor`.

@@ -30,18 +30,15 @@
 //! # Ok::<(), oprf_zk::ligero::Error>(())
 //! ```
 
-pub(crate) mod code;
+mod code;
 mod commitment;
 mod constraints;
-pub(crate) mod field;
 mod layout;
-mod merkle;
 mod proof;
 pub(crate) mod prover;
 mod shape;
 #[cfg(test)]
 mod tests;
-pub(crate) mod transcript;
 mod verifier;
 mod weights;
 

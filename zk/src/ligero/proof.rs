@@ -3,12 +3,10 @@
 use zeroize::Zeroize;
 
 use super::Error;
-use super::code::QUERIES;
-use super::field::{Cubic, DEGREE, Element, MODULUS};
-use super::merkle::{CAP, HASH_LEN, Hash, Salt, path_len};
+use super::code::{CAP, QUERIES, Salt, path_len};
 use super::shape::Shape;
-
-pub(super) const ELEMENT_LEN: usize = 8;
+use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN, Element, read_element, write_elements};
+use crate::primitives::merkle::{HASH_LEN, Hash};
 
 pub(super) struct Proof {
     /// One for each phase.
@@ -107,12 +105,6 @@ impl Proof {
     }
 }
 
-pub(super) fn write_elements(elements: &[Element], out: &mut Vec<u8>) {
-    for element in elements {
-        out.extend(element.value.to_le_bytes());
-    }
-}
-
 struct Reader<'a>(&'a [u8]);
 
 impl Reader<'_> {
@@ -127,8 +119,7 @@ impl Reader<'_> {
     }
 
     fn element(&mut self) -> Result<Element, Error> {
-        let value = u64::from_le_bytes(self.array()?);
-        if value < MODULUS { Ok(Element::from_raw(value)) } else { Err(Error::Encoding) }
+        read_element(self.array()?).ok_or(Error::Encoding)
     }
 
     fn cubic(&mut self) -> Result<Cubic, Error> {

@@ -7,14 +7,15 @@ use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::Error;
-use super::code::{Code, secret};
+use super::code::Code;
 use super::commitment::{Commitment, Polynomial};
 use super::constraints::{Constraints, Family};
-use super::field::{Cubic, DEGREE, Element, ZERO, from_signed};
 use super::layout::{Integer, Integers, Layout, Product, Variable};
 use super::proof::{Proof, Responses, holds_witness};
 use super::shape::Shape;
-use super::transcript::{Stream, Transcript};
+use crate::primitives::field::{Cubic, DEGREE, Element, ZERO, from_signed};
+use crate::primitives::secret;
+use crate::primitives::transcript::{Stream, Transcript};
 
 /// The name under which a value outside its range is reported.
 pub(crate) const RANGES: &str = "ranges";
@@ -205,9 +206,9 @@ impl Prover {
     fn masks(&mut self) -> Zeroizing<Responses> {
         let dimension = self.shape.dimension;
         let mut masks = Zeroizing::new(Responses {
-            proximity: self.randomness.cubics(dimension),
-            linear: self.randomness.cubics(2 * dimension),
-            quadratic: self.randomness.cubics(2 * dimension),
+            proximity: self.randomness.vectors(dimension),
+            linear: self.randomness.vectors(2 * dimension),
+            quadratic: self.randomness.vectors(2 * dimension),
         });
         let sum = masks.linear_sum();
         masks.linear[0] -= sum;

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::code::{DIMENSIONS, EXPANSION, QUERIES};
-use super::field::{Cubic, DEGREE};
+use super::code::{CAP, DIMENSIONS, EXPANSION, QUERIES, path_len};
 use super::layout::{Layout, Variable};
-use super::merkle::{CAP, HASH_LEN, path_len};
-use super::proof::{ELEMENT_LEN, Responses};
-use super::transcript::{Stream, Transcript};
+use super::proof::Responses;
+use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN};
+use crate::primitives::merkle::HASH_LEN;
+use crate::primitives::transcript::{Stream, Transcript};
 
 /// One mask row over the extension for each of the three tests. They end the last phase.
 pub(super) const MASK_ROWS: usize = 3 * DEGREE;
@@ -109,9 +109,9 @@ impl Shape {
     pub(super) fn test_challenges(&self, transcript: &Transcript) -> TestChallenges {
         let stream = |label| Stream::new(transcript.challenge(label));
         TestChallenges {
-            rows: stream("proximity").cubics(self.rows),
+            rows: stream("proximity").vectors(self.rows),
             equations: stream("linear"),
-            gates: stream("quadratic").cubics(self.gates().len()),
+            gates: stream("quadratic").vectors(self.gates().len()),
         }
     }
 

@@ -8,12 +8,12 @@ use sha2::Digest;
 use super::Error;
 use super::code::Code;
 use super::constraints::Constraints;
-use super::field::{Cubic, DEGREE, Element, Vector};
 use super::layout::Layout;
-use super::merkle::{leaf_hasher, path_is_valid};
-use super::proof::{Opening, Proof, write_elements};
+use super::proof::{Opening, Proof};
 use super::shape::Shape;
-use super::transcript::{Stream, Transcript};
+use crate::primitives::field::{Cubic, DEGREE, Element, Vector, write_elements};
+use crate::primitives::merkle::{climb, leaf_hasher};
+use crate::primitives::transcript::{Stream, Transcript};
 
 /// Replays a proof's challenges, and checks it.
 pub struct Verifier {
@@ -123,7 +123,7 @@ impl Verifier {
             let mut bytes = Vec::new();
             write_elements(&opening.values, &mut bytes);
             let leaf = leaf_hasher(&opening.salt).chain_update(bytes).finalize().into();
-            path_is_valid(cap, index, leaf, &opening.path)
+            cap.get(index >> opening.path.len()) == Some(&climb(index, leaf, &opening.path))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::field::{Cubic, DEGREE, Element, Vector, from_signed, to_signed};
+use crate::primitives::field::{Cubic, DEGREE, Element, Vector, from_signed, to_signed};
 
 pub(super) struct Weights {
     reduced: Vec<Cubic>,
@@ -76,14 +76,14 @@ impl Weights {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ligero::transcript::Stream;
+    use crate::primitives::transcript::Stream;
 
     #[test]
     fn narrow_coefficients_give_the_same_weights() {
         let mut stream = Stream::new([1; 32]);
         let (mut wide, mut narrow) = (Weights::new(9), Weights::new(9));
         for run in [0..4, 0..4, 2..9, 0..4, 3..3, 1..5] {
-            let weight = stream.cubic();
+            let weight = stream.vector();
             let random = (0..7).map(|_| stream.element().value as i32);
             let coefficients: Vec<_> = [i32::MIN, i32::MAX].into_iter().chain(random).collect();
             wide.add(run.clone(), weight, coefficients.iter().map(|&c| from_signed(c.into())));

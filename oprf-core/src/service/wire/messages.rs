@@ -13,9 +13,12 @@ use crate::service::{
 /// The paths of version 1.
 pub mod route {
     pub const ENROL: &str = "/v1/enrol";
+    pub const ENROL_LINEAR: &str = "/v1/enrol/linear";
     pub const CLIENT: &str = "/v1/client";
     pub const CLIENT_KEY: &str = "/v1/client/key";
+    pub const CLIENT_SUITE: &str = "/v1/client/suite";
     pub const EVALUATE: &str = "/v1/evaluate";
+    pub const LOGIN: &str = "/v1/login";
     pub const CHECKPOINTS: &str = "/v1/checkpoints";
 }
 
@@ -49,12 +52,27 @@ impl Enrolment {
     }
 }
 
+/// The suite that an enrolled client changes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "suite", rename_all = "lowercase")]
+pub enum SuiteChoice {
+    Linear,
+    Tfhe {
+        /// Of the evaluation key that it will upload.
+        #[serde(with = "hex")]
+        fingerprint: [u8; 32],
+    },
+}
+
 /// What the server knows of the calling client.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ClientStatus {
     pub tenant: Tenant,
     pub evaluation_key: KeyUpload,
     pub keys: KeyRing,
+    /// None from a server that knows only suite 1. As text, so that a later suite decodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<String>,
 }
 
 /// Whether the server has an evaluation key that it will use.
@@ -65,6 +83,8 @@ pub enum KeyUpload {
     /// Stored without a checked proof, and this server wants one.
     Unproved,
     Ready,
+    /// The client's suite has no such key.
+    NotNeeded,
     /// A state from a later version.
     #[serde(other)]
     Other,
@@ -110,6 +130,17 @@ pub fn write_evaluated(key_id: KeyId, response: &[u8]) -> Vec<u8> {
 /// The inverse of [`write_evaluated`].
 pub fn read_evaluated(bytes: &[u8]) -> Result<(KeyId, &[u8]), InvalidValue> {
     take_last::<([u8; 8], &[u8])>(bytes).map(|(key_id, response)| (key_id.into(), response))
+}
+
+/// The body of a login's response: the active key's id, then as [`write_evaluated`].
+pub fn write_login(active: KeyId, key_id: KeyId, response: &[u8]) -> Vec<u8> {
+    encode((active.as_bytes(), key_id.as_bytes(), response))
+}
+
+/// The inverse of [`write_login`].
+pub fn read_login(bytes: &[u8]) -> Result<(KeyId, KeyId, &[u8]), InvalidValue> {
+    let (active, key_id, response) = take_last::<([u8; 8], [u8; 8], &[u8])>(bytes)?;
+    Ok((active.into(), key_id.into(), response))
 }
 
 /// The context to which a request's proof is bound.

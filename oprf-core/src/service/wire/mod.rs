@@ -11,8 +11,8 @@ use crate::prf::{self, Field};
 pub(crate) use auth::verify;
 pub use auth::{AUTH_HEADER, Credentials, SIGNATURE_HEADER, Signer, verify_response};
 pub use messages::{
-    ClientStatus, Enrolment, EvaluateBody, KeyUpload, proof_context, read_evaluated, route,
-    write_evaluated,
+    ClientStatus, Enrolment, EvaluateBody, KeyUpload, SuiteChoice, proof_context, read_evaluated,
+    read_login, route, write_evaluated, write_login,
 };
 pub use problem::{Code, Problem};
 

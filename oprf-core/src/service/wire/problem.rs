@@ -59,6 +59,7 @@ codes! {
     RetiredKey = 410 "retired_key",
     TooLarge = 413 "too_large",
     WrongClientKey = 422 "wrong_client_key",
+    WrongSuite = 422 "wrong_suite",
     BadProof = 422 "bad_proof",
     BatchExceedsRate = 422 "batch_exceeds_rate",
     Throttled = 429 "throttled",

@@ -3,8 +3,8 @@
 use sha2::Digest;
 
 use super::*;
-use crate::ligero::merkle::{Tree, leaf_hasher};
-use crate::ligero::proof::ELEMENT_LEN;
+use crate::primitives::field::ELEMENT_LEN;
+use crate::primitives::merkle::{Tree, leaf_hasher};
 
 impl Layout {
     /// Zero columns, salts and responses, under the trees that match them.
@@ -14,7 +14,7 @@ impl Layout {
         for phase in 0..shape.phases() {
             let column = vec![0; shape.column_len(phase) * ELEMENT_LEN];
             let leaf = leaf_hasher(&salt).chain_update(&column).finalize().into();
-            let tree = Tree::new(vec![leaf; shape.columns()]);
+            let tree = Tree::new(vec![leaf; shape.columns()], CAP);
             caps.extend_from_slice(tree.cap().as_flattened());
             query.extend([salt.to_vec(), column, tree.path(0).concat()].concat());
         }

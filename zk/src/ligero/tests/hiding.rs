@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use sha2::Digest;
 
 use super::*;
-use crate::ligero::merkle::leaf_hasher;
 use crate::ligero::proof::{Opening, Proof, holds_witness};
+use crate::primitives::merkle::leaf_hasher;
 
 /// One row of equal bits, whose weight is the statement. The masks have a phase to themselves.
 fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Shape, Proof) {
@@ -119,10 +119,8 @@ impl Guess {
 
     /// Lagrange's formula. Only the opened columns have non-zero values.
     fn row_at(&self, x: Element) -> Element {
-        use ark_poly::EvaluationDomain;
-
         let opened = self.queries.iter().map(|&column| self.code.point(column));
-        let zeros = subgroup(self.shape.dimension).elements().take(self.shape.width());
+        let zeros = powers(root_of_unity(self.shape.dimension), self.shape.width());
         let points: Vec<_> = opened.chain(zeros).collect();
         let term = |(query, &point): (&Vec<Opening>, &Element)| {
             let others = || points.iter().filter(|&&other| other != point);
@@ -143,7 +141,7 @@ impl Guess {
 
     /// Predicts the quadratic response at a point that was not opened.
     fn confirmed_by_the_quadratic_response(&self) -> bool {
-        let value = self.row_at(subgroup(2 * self.shape.dimension).group_gen);
+        let value = self.row_at(root_of_unity(2 * self.shape.dimension));
         let predicted = self.gate_challenge * (value * value - value);
         self.proof.responses.quadratic[1] == predicted
     }

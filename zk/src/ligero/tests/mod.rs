@@ -8,15 +8,15 @@ mod soundness;
 use chacha20::ChaCha20Rng;
 use rand_core::SeedableRng;
 
-use super::code::{Code, DIMENSIONS, EXPANSION, QUERIES, subgroup};
+use super::code::{CAP, Code, DIMENSIONS, EXPANSION, QUERIES, Salt};
 use super::commitment::Polynomial;
-use super::field::{Cubic, Element, ONE, ZERO, dot, from_signed, to_signed};
-use super::merkle::Salt;
 use super::proof::Responses;
 use super::prover::Attempt;
 use super::shape::Shape;
-use super::transcript::Stream;
 use super::{Constraints, Error, Integer, Integers, Layout, Product, Prover, Verifier};
+use crate::primitives::field::{Cubic, Element, ONE, ZERO, dot, from_signed, powers, to_signed};
+use crate::primitives::ntt::root_of_unity;
+use crate::primitives::transcript::Stream;
 
 /// A way in which a prover departs from the protocol.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -207,8 +207,6 @@ fn random_satisfiable_systems_verify() {
 
 #[test]
 fn codewords_are_evaluations_at_distinct_points_off_the_product_subgroup() {
-    use ark_poly::EvaluationDomain;
-
     let code = Code::new(512);
     let mut points: Vec<_> = (0..512 * EXPANSION).map(|column| code.point(column)).collect();
     let mut stream = Stream::new([3; 32]);
@@ -219,7 +217,7 @@ fn codewords_are_evaluations_at_distinct_points_off_the_product_subgroup() {
         assert_eq!(part[column % 512], horner(points[column]));
         assert_eq!(dot(&polynomial, &code.powers(column)), horner(points[column]));
     }
-    points.extend(subgroup(1024).elements());
+    points.extend(powers(root_of_unity(1024), 1024));
     points.sort();
     points.dedup();
     assert_eq!(points.len(), 512 * EXPANSION + 1024);

@@ -3,9 +3,9 @@
 use ark_ff::Field;
 
 use super::*;
-use crate::ligero::field::MODULUS;
-use crate::ligero::merkle::{CAP, HASH_LEN};
 use crate::ligero::prover::{PRODUCTS, RANGES};
+use crate::primitives::field::MODULUS;
+use crate::primitives::merkle::HASH_LEN;
 
 #[track_caller]
 fn assert_refused(attempt: Attempt, family: &'static str, error: Error) {

@@ -107,5 +107,5 @@ async fn describe(shared: &Shared, client: ClientRow) -> Result<Response, Refuse
         _ => KeyUpload::Unproved,
     };
     let keys = shared.folder.key_ring(&client.tenant).await?;
-    Ok(json(&ClientStatus { tenant: client.tenant, evaluation_key, keys }))
+    Ok(json(&ClientStatus { tenant: client.tenant, evaluation_key, keys, suite: None }))
 }

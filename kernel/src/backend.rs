@@ -1,0 +1,115 @@
+//! The choice of instruction set, made at run time.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use super::lanes::{Lanes, Native, Portable};
+use super::self_check;
+
+/// An instruction set and lane width that this processor can run.
+#[derive(Clone, Copy, Debug)]
+pub struct Backend(Choice);
+
+#[derive(Clone, Copy, Debug)]
+enum Choice {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
+    Portable1,
+    Portable2,
+    Portable4,
+    Portable8,
+}
+
+/// Work that is generic in the lanes.
+pub trait Job {
+    type Output;
+
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output;
+}
+
+impl Backend {
+    /// The fastest back end that passes its self-check.
+    pub fn detect() -> Self {
+        static BEST: LazyLock<Backend> = LazyLock::new(|| Backend::fastest(self_check::passes));
+        *BEST
+    }
+
+    /// The same for a [`PolyMatrix`](crate::PolyMatrix) alone. Its check is much shorter, and starts
+    /// no thread.
+    pub fn for_products() -> Self {
+        static BEST: LazyLock<Backend> =
+            LazyLock::new(|| Backend::fastest(self_check::multiplies_polynomials));
+        *BEST
+    }
+
+    fn fastest(passes: fn(Self) -> bool) -> Self {
+        let mut candidates = Self::native().into_iter().chain([Self(Choice::Portable2)]);
+        candidates.find(|&backend| passes(backend)).expect("f64 arithmetic follows IEEE 754")
+    }
+
+    /// The instruction sets that this processor has, fastest first.
+    pub fn native() -> Vec<Self> {
+        let choices: &[Option<Choice>] = &[
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V4::try_new().map(Choice::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map(Choice::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            pulp::aarch64::Neon::try_new().map(Choice::Neon),
+        ];
+        choices.iter().flatten().copied().map(Self).collect()
+    }
+
+    /// Plain Rust at the widths 1, 2, 4 and 8.
+    pub fn portable() -> [Self; 4] {
+        [Choice::Portable1, Choice::Portable2, Choice::Portable4, Choice::Portable8].map(Self)
+    }
+
+    /// The number of lanes.
+    pub fn width(self) -> usize {
+        struct Width;
+        impl Job for Width {
+            type Output = usize;
+
+            fn run<L: Lanes>(self, _: L) -> usize {
+                L::WIDTH
+            }
+        }
+        self.dispatch(Width)
+    }
+
+    /// Runs a job on this back end's lanes.
+    pub fn dispatch<J: Job>(self, job: J) -> J::Output {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx512(simd) => job.run(Native(simd)),
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx2(simd) => job.run(Native(simd)),
+            #[cfg(target_arch = "aarch64")]
+            Choice::Neon(simd) => job.run(Native(simd)),
+            Choice::Portable1 => job.run(Portable::<1>),
+            Choice::Portable2 => job.run(Portable::<2>),
+            Choice::Portable4 => job.run(Portable::<4>),
+            Choice::Portable8 => job.run(Portable::<8>),
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx512(_) => "AVX-512 (untested)",
+            #[cfg(target_arch = "x86_64")]
+            Choice::Avx2(_) => "AVX2",
+            #[cfg(target_arch = "aarch64")]
+            Choice::Neon(_) => "NEON (untested)",
+            _ => "portable",
+        };
+        write!(formatter, "{name}, {} lanes", self.width())
+    }
+}

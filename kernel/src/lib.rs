@@ -1,0 +1,34 @@
+//! Batched lattice arithmetic, with one ciphertext in each SIMD lane. It knows nothing of the
+//! protocol, and is not public API: any of it may change in any version.
+//!
+//! Every operation is vertical, so one generic body serves all lane widths and instruction sets.
+//! Sizes are the caller's to get right: a mismatch is a bug, and panics.
+
+#![doc(hidden)]
+#![allow(missing_docs, missing_debug_implementations, reason = "public for sibling crates only")]
+
+mod backend;
+pub mod bits;
+pub mod complex;
+pub mod fft;
+mod fourier_key;
+mod interleaved;
+pub mod lanes;
+mod noise;
+mod poly_matrix;
+pub mod rotation;
+mod self_check;
+mod shape;
+pub mod spectra;
+pub mod step;
+#[cfg(test)]
+mod tests;
+mod word_matrix;
+
+pub use self::backend::{Backend, Job};
+pub use self::fourier_key::{FourierKey, MAX_POLYS};
+pub use self::interleaved::{INTERLEAVED, Interleaved};
+pub use self::noise::{KEY_NOISE_BOUND, key_noise};
+pub use self::poly_matrix::{PolyMatrix, join_limbs, split_limbs};
+pub use self::shape::{Gadget, Shape};
+pub use self::word_matrix::WordMatrix;

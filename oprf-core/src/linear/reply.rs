@@ -1,0 +1,126 @@
+//! The answer for one input: the bits of v = w + ρ, encrypted, and G_out·ρ.
+
+use std::fmt;
+
+use oprf_kernel::bits;
+use zeroize::Zeroizing;
+
+use super::ciphertext::RingSecret;
+use super::parameters::{DEGREE, MODULUS_BITS, PHASES, RESPONSE_BITS, RESULTS};
+use crate::Error;
+use crate::codec::Reader;
+use crate::prf::{self, HIDDEN_BITS, Hidden, OUTPUT_TRITS, Trits};
+
+const RESULT_LEN: usize = bits::packed_len(DEGREE + PHASES, RESPONSE_BITS);
+const RESULTS_LEN: usize = RESULTS * RESULT_LEN;
+const TRIT_BITS: u32 = 2;
+const PAD_IMAGE_LEN: usize = bits::packed_len(OUTPUT_TRITS, TRIT_BITS);
+const DROPPED_BITS: u32 = MODULUS_BITS - RESPONSE_BITS;
+
+/// A result before its rounding: the mask, then the kept bodies. Only the low 25 bits count.
+pub type ExactResult = [u32; DEGREE + PHASES];
+
+/// The rounded results, and then G_out·ρ.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Reply(Box<[u8]>);
+
+impl Reply {
+    pub(crate) const ENCODED_LEN: usize = RESULTS_LEN + PAD_IMAGE_LEN;
+
+    /// Rounds [`RESULTS`] results. `pad_image` is G_out·ρ.
+    pub fn round(results: &[ExactResult], pad_image: &Trits) -> Self {
+        let mut bytes = vec![0; Self::ENCODED_LEN];
+        let (packed, image) = bytes.split_at_mut(RESULTS_LEN);
+        for (result, packed) in results.iter().zip(packed.as_chunks_mut::<RESULT_LEN>().0) {
+            let (mask, bodies) = result.split_at(DEGREE);
+            let values = mask.iter().copied().chain(centred_bodies(mask, bodies));
+            bits::pack(values.map(|value| nearest(value).into()), RESPONSE_BITS, packed);
+        }
+        bits::pack(pad_image.iter().map(|&trit| trit.into()), TRIT_BITS, image);
+        Self(bytes.into())
+    }
+
+    /// Half of each bit of v, plus noise, modulo `2^RESPONSE_BITS`.
+    pub fn phases(&self, secret: &RingSecret) -> Zeroizing<Vec<u16>> {
+        // Coefficient t of mask·s is the mask's inner product with a window of this. X^N = −1.
+        let secret = secret.coefficients();
+        let wrapped = secret.iter().rev().map(|&bit| u16::from(bit).wrapping_neg());
+        let unwrapped = secret[..PHASES].iter().rev().map(|&bit| u16::from(bit));
+        let reversed: Zeroizing<Vec<u16>> = Zeroizing::new(unwrapped.chain(wrapped).collect());
+
+        let mut phases = Zeroizing::new(Vec::with_capacity(RESULTS * PHASES));
+        for result in self.0[..RESULTS_LEN].as_chunks::<RESULT_LEN>().0 {
+            let values: [u16; DEGREE + PHASES] =
+                std::array::from_fn(|index| bits::unpack(result, RESPONSE_BITS, index) as u16);
+            let (mask, bodies) = values.split_at(DEGREE);
+            phases.extend(bodies.iter().enumerate().map(|(t, &body)| {
+                let terms = mask.iter().zip(&reversed[PHASES - 1 - t..]);
+                let product = terms.map(|(a, s)| a.wrapping_mul(*s)).fold(0, u16::wrapping_add);
+                body.wrapping_sub(product) % (1 << RESPONSE_BITS)
+            }));
+        }
+        phases
+    }
+
+    /// v. The pair (1, 1) counts as 0: an error would tell a cheating server a bit of y.
+    pub fn padded_hidden_layer(&self, secret: &RingSecret) -> Hidden {
+        let bit =
+            |phase: u16| ((phase + (1 << (RESPONSE_BITS - 2))) >> (RESPONSE_BITS - 1)) as u8 & 1;
+        let phases = self.phases(secret);
+        let mut padded = Zeroizing::new([0; HIDDEN_BITS]);
+        for (trit, &[low, high]) in padded.iter_mut().zip(phases.as_chunks().0) {
+            *trit = (bit(low) + 2 * bit(high)) % 3;
+        }
+        padded
+    }
+
+    /// z = G_out·v − G_out·ρ. A server can make it carry x, so only its hash may leave the client.
+    pub fn decrypt(&self, secret: &RingSecret) -> Trits {
+        let mut trits = prf::compress(&self.padded_hidden_layer(secret));
+        for (trit, pad) in trits.iter_mut().zip(self.pad_image()) {
+            *trit = (*trit + 3 - pad) % 3;
+        }
+        trits
+    }
+
+    fn pad_image(&self) -> impl Iterator<Item = u8> {
+        (0..OUTPUT_TRITS).map(|index| bits::unpack(&self.0[RESULTS_LEN..], TRIT_BITS, index) as u8)
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
+        const SPARE_BITS: u32 = 8 * PAD_IMAGE_LEN as u32 - OUTPUT_TRITS as u32 * TRIT_BITS;
+        let reply = Self(reader.take(Self::ENCODED_LEN)?.into());
+        if reply.pad_image().any(|trit| trit > 2) {
+            return Err(reader.damaged("one of its trits is 3"));
+        }
+        if reply.0[Self::ENCODED_LEN - 1].leading_zeros() < SPARE_BITS {
+            return Err(reader.damaged("its padding bits are not 0"));
+        }
+        Ok(reply)
+    }
+}
+
+impl fmt::Debug for Reply {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Reply").finish_non_exhaustive()
+    }
+}
+
+fn nearest(value: u32) -> u32 {
+    value.wrapping_add(1 << (DROPPED_BITS - 1)) >> DROPPED_BITS
+}
+
+/// The bodies, less what the mask's rounding would add to their phases under a secret of all halves.
+fn centred_bodies(mask: &[u32], bodies: &[u32]) -> [u32; PHASES] {
+    let error = |value: u32| value.wrapping_sub(nearest(value) << DROPPED_BITS) as i32;
+    // Coefficient t of the errors times the all-ones polynomial: those up to t, less the rest.
+    let mut shift = -mask.iter().map(|&value| error(value)).sum::<i32>();
+    std::array::from_fn(|t| {
+        shift += 2 * error(mask[t]);
+        bodies[t].wrapping_add_signed(-(shift >> 1))
+    })
+}

@@ -1,0 +1,86 @@
+//! Everything that a client derives from its seed.
+
+use zeroize::{ZeroizeOnDrop, Zeroizing};
+
+use super::{KeyPart, Secret};
+use crate::seed::Seed;
+use crate::tfhe::expansion::Label;
+use crate::tfhe::parameters;
+use crate::{Suite, prf};
+use oprf_kernel::bits;
+
+/// A client's five secrets, and the source of its key noise.
+#[derive(Clone, ZeroizeOnDrop)]
+pub struct ClientSecrets {
+    root: Seed,
+    bits: [Vec<u8>; Secret::ALL.len()],
+}
+
+crate::redacted_debug!(ClientSecrets);
+
+impl ClientSecrets {
+    /// Derives them all. The suite is hashed in, so that a later one shares nothing with this one.
+    pub fn derive(seed: &[u8; 32]) -> Self {
+        let suite = Suite::Tfhe.id().to_be_bytes();
+        let root = Seed(prf::hash("client", &[(&suite).into(), seed.into()]));
+        Self { bits: Secret::ALL.map(|secret| draw(&root, secret)), root }
+    }
+
+    /// A secret's coefficients, one to a byte, polynomial after polynomial.
+    pub fn bits(&self, secret: Secret) -> &[u8] {
+        &self.bits[secret as usize]
+    }
+
+    /// For tests that play a cheating client.
+    pub fn bits_mut(&mut self, secret: Secret) -> &mut [u8] {
+        &mut self.bits[secret as usize]
+    }
+
+    /// The public seed of the evaluation key's masks.
+    pub fn mask_seed(&self) -> [u8; 32] {
+        let mut seed = [0; 32];
+        self.root.fill(Label::MaskSeed, 0, &mut seed);
+        seed
+    }
+
+    /// The noise of a row of the evaluation key.
+    pub fn noise(&self, part: KeyPart, row: usize) -> Zeroizing<Vec<i64>> {
+        let mut bytes = Zeroizing::new(vec![0; part.shape().degree]);
+        self.root.fill(Label::Noise(part), row, &mut bytes);
+        Zeroizing::new(match part {
+            KeyPart::Anchor => bytes.iter().map(|&byte| parameters::input_noise(byte)).collect(),
+            _ => bytes.iter().map(|&byte| parameters::key_noise(byte)).collect(),
+        })
+    }
+
+    /// Adds the message of a row of the evaluation key to `body`.
+    pub fn add_message(&self, part: KeyPart, row: usize, body: &mut [u64]) {
+        let Some((payload, gadget)) = part.payload() else { return };
+        let shape = part.shape();
+        let (digit, position) = (row / part.rows_per_level(), row % part.rows_per_level());
+        let weight = gadget.weight(digit % gadget.levels, shape.modulus_bits);
+        let scaled = u64::from(self.bits(payload)[digit / gadget.levels]) * weight;
+        if position + 1 == part.rows_per_level() {
+            body[0] = body[0].wrapping_add(scaled);
+        } else {
+            for (value, &bit) in
+                body.iter_mut().zip(&self.bits(part.secret())[position * shape.degree..])
+            {
+                *value = value.wrapping_sub(scaled * u64::from(bit));
+            }
+        }
+    }
+}
+
+/// The first attempt whose weight is in range. A rejected attempt says nothing about the next.
+fn draw(root: &Seed, secret: Secret) -> Vec<u8> {
+    let len = secret.shape().dimension();
+    let mut bytes = Zeroizing::new(vec![0_u8; len / 8]);
+    for attempt in 0.. {
+        root.fill(Label::Secret(secret), attempt, &mut bytes);
+        if secret.weights().contains(&bytes.iter().map(|byte| byte.count_ones() as usize).sum()) {
+            break;
+        }
+    }
+    (0..len).map(|index| bits::bit(&bytes, index)).collect()
+}

@@ -1,0 +1,12 @@
+//! Suite 1, the paper's protocol on TFHE: its parameters, keys and ciphertexts.
+
+mod expansion;
+mod input;
+mod keys;
+mod output;
+pub mod parameters;
+
+pub use self::expansion::Label;
+pub use self::input::{EncryptedInput, InputOpening};
+pub use self::keys::{Anchor, ClientSecrets, EvaluationKey, Fingerprint, KeyPart, Secret};
+pub use self::output::PackedOutput;

@@ -1,0 +1,80 @@
+//! Blind evaluation, as `docs/linear-suite.md` specifies it.
+//!
+//! A slip here would leave every output right and leak the key, so the tests look at each source
+//! of randomness by itself.
+
+mod affine;
+mod multipliers;
+mod noise;
+
+use oprf_core::internal::Seed;
+use oprf_core::internal::linear::{
+    Ciphertext, DEGREE, ExactResult, MODULUS_BITS, PHASES, RESULTS, Reply,
+};
+use oprf_core::internal::prf::{self, TagKey};
+use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyMatrix};
+use zeroize::Zeroizing;
+
+use self::affine::AffineMap;
+use self::multipliers::Sampler;
+
+/// Everything random comes from `coins`, which must serve no other evaluation.
+pub(crate) fn evaluate(backend: Backend, key: &TagKey, input: &Ciphertext, coins: &Seed) -> Reply {
+    let pad = affine::draw_pad(coins);
+    let map = AffineMap::new(key, &pad);
+    let results = exact_results(backend, &map, &input.masks(), &input.bodies(), coins);
+    Reply::round(&results, &prf::compress(&pad))
+}
+
+/// Encryptions of M·y + c, whose masks and noise hide M.
+fn exact_results(
+    backend: Backend,
+    map: &AffineMap<'_>,
+    masks: &[i32],
+    bodies: &[i32],
+    coins: &Seed,
+) -> Zeroizing<Vec<ExactResult>> {
+    let blocks = masks.chunks(DEGREE).zip(bodies.chunks(DEGREE));
+    let blocks = blocks.flat_map(|(mask, body)| [mask, body]).collect::<Vec<_>>().concat();
+    let mut sums = Sums {
+        sampler: Sampler::new(map, coins),
+        results: Zeroizing::new(vec![[0; DEGREE + PHASES]; RESULTS]),
+    };
+    PolyMatrix::new(backend, DEGREE, 2, &blocks)
+        .multiply_interleaved(RESULTS / INTERLEAVED, &mut sums);
+
+    for (index, result) in sums.results.iter_mut().enumerate() {
+        let (mask, bodies) = result.split_at_mut(DEGREE);
+        noise::add_to_mask(mask, coins, index);
+        noise::flood(bodies, coins, index);
+        for (row, body) in (index * PHASES..).zip(bodies) {
+            *body = body.wrapping_add(u32::from(map.constant(row)) << (MODULUS_BITS - 1));
+        }
+    }
+    sums.results
+}
+
+/// Σ r_i·a_i and Σ r_i·b_i for each result.
+struct Sums<'a> {
+    sampler: Sampler<'a>,
+    results: Zeroizing<Vec<ExactResult>>,
+}
+
+impl Interleaved for Sums<'_> {
+    #[inline(always)]
+    fn polynomials(&mut self, group: usize, block: usize, multipliers: &mut [[i16; INTERLEAVED]]) {
+        self.sampler.draw(group, block, multipliers);
+    }
+
+    #[inline(always)]
+    fn products(&mut self, group: usize, column: usize, sums: &[[u32; INTERLEAVED]]) {
+        // The body's other coefficients are not flooded, and must never leave.
+        let kept = if column == 0 { 0..DEGREE } else { DEGREE..DEGREE + PHASES };
+        let results = &mut self.results[group * INTERLEAVED..][..INTERLEAVED];
+        for (lane, result) in results.iter_mut().enumerate() {
+            for (value, sum) in result[kept.clone()].iter_mut().zip(sums) {
+                *value = sum[lane];
+            }
+        }
+    }
+}

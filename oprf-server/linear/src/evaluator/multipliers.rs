@@ -1,0 +1,79 @@
+//! The multipliers r_i: binomial coefficients whose parities spell M.
+
+use oprf_core::internal::Seed;
+use oprf_core::internal::linear::{
+    BLOCK_BITS, BLOCKS, DEGREE, MESSAGE_BLOCKS, MULTIPLIER_BITS, PHASES, StreamLabel,
+};
+use oprf_kernel::INTERLEAVED;
+use zeroize::Zeroizing;
+
+use super::affine::AffineMap;
+
+const _: () = assert!(MULTIPLIER_BITS == u16::BITS);
+const MEAN: i16 = MULTIPLIER_BITS as i16 / 2;
+
+/// The coefficients that meet one bit of y: each phase of each result of a group.
+const STRIPE: usize = PHASES * INTERLEAVED;
+/// Columns of M in one word.
+const WORD_BITS: usize = u16::BITS as usize;
+
+pub(super) struct Sampler<'a> {
+    map: &'a AffineMap<'a>,
+    coins: &'a Seed,
+    tape: Zeroizing<Vec<u16>>,
+}
+
+impl<'a> Sampler<'a> {
+    pub(super) fn new(map: &'a AffineMap<'a>, coins: &'a Seed) -> Self {
+        Self { map, coins, tape: Zeroizing::new(vec![0; DEGREE * INTERLEAVED]) }
+    }
+
+    /// One block's multipliers for a group of results, by coefficient and then by result.
+    #[inline(always)]
+    pub(super) fn draw(&mut self, group: usize, block: usize, output: &mut [[i16; INTERLEAVED]]) {
+        let tape = bytemuck::cast_slice_mut(&mut self.tape);
+        self.coins.fill(StreamLabel::Multipliers, group * BLOCKS + block, tape);
+        let output = output.as_flattened_mut();
+        if block == MESSAGE_BLOCKS {
+            for (coefficient, &word) in output.iter_mut().zip(self.tape.iter()) {
+                *coefficient = free(u16::from_le(word));
+            }
+            return;
+        }
+
+        let (tape, output) =
+            (self.tape.as_chunks::<STRIPE>().0, output.as_chunks_mut::<STRIPE>().0);
+        let mut parities = Zeroizing::new([0; STRIPE]);
+        for first in (0..BLOCK_BITS).step_by(WORD_BITS) {
+            for (place, word) in parities.iter_mut().enumerate() {
+                let (phase, result) =
+                    (place / INTERLEAVED, group * INTERLEAVED + place % INTERLEAVED);
+                *word = self
+                    .map
+                    .word(result * PHASES + phase, (block * BLOCK_BITS + first) / WORD_BITS);
+            }
+            for bit in first..first + WORD_BITS {
+                // Bit j of the block stands at X^(8j), so X^(t − 8j) carries it to phase t.
+                let stripe = (BLOCK_BITS - bit) % BLOCK_BITS;
+                let (words, coefficients) = (&tape[stripe], &mut output[stripe]);
+                for place in 0..STRIPE {
+                    coefficients[place] = conditioned(u16::from_le(words[place]), parities[place]);
+                    parities[place] >>= 1;
+                }
+            }
+        }
+    }
+}
+
+/// The sum of 16 bits, less their mean.
+#[inline(always)]
+pub(super) fn free(word: u16) -> i16 {
+    word.count_ones() as i16 - MEAN
+}
+
+/// The same, given that the result is odd just if `parity` is: the last bit is set to make it so.
+#[inline(always)]
+pub(super) fn conditioned(word: u16, parity: u16) -> i16 {
+    let sum = (word & 0x7fff).count_ones() as u16;
+    (sum + ((sum ^ parity) & 1)) as i16 - MEAN
+}

@@ -1,0 +1,182 @@
+//! Every equation of the statement, folded under random weights into one sum for each test.
+//!
+//! With v = b − a·s − (q/2)·m, the vector g is u, (Π·v − u)/q and (P·x − low − 2·high)/3. The
+//! equations are R·g + μ = z and Σu² + margin = T, and the gates that keep bits and trits valid.
+
+use std::sync::LazyLock;
+
+use oprf_core::internal::linear::{BLOCKS, DEGREE, MODULUS_BITS, message_position};
+use oprf_core::internal::prf::{ENCODED_BITS, INPUT_BITS};
+
+use super::instance::Instance;
+use super::shape::{
+    HIGH_ROWS, LOW_ROWS, MARGIN_BITS, MARGIN_ROW, PROJECTION_LEN, PROJECTION_ROWS, RANGE_LEN,
+    RANGE_ROW, SECRET_ROWS, TESTED_ROWS, TESTS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
+};
+use super::ternary::Ternary;
+use crate::primitives::field::{Cubic, Element, ONE, Vector, ZERO, dot, from_signed};
+use crate::primitives::ntt::{Domain, subgroup};
+use crate::primitives::transcript::Stream;
+
+/// One value for each test.
+pub(super) type PerTest = Vector<TESTS>;
+
+/// For each test, a weight on each witness row and then one on the gates.
+pub(super) type Weights = Vector<{ TESTS * (WITNESS_ROWS + 1) }>;
+
+/// The rows that were committed as pads.
+pub(super) const PADDED_ROWS: usize = MARGIN_ROW + 1 - PROJECTION_ROWS.start;
+/// One for each row of bits, and one for each pair of a low and a high row.
+const GATES: usize = HIGH_ROWS.end + 1 + (LOW_ROWS.end - LOW_ROWS.start);
+
+static RING: LazyLock<Domain> = LazyLock::new(|| Domain::negacyclic(DEGREE));
+
+pub(super) struct Tests {
+    /// Polynomials of [`WIDTH`] coefficients.
+    pub(super) weights: Vec<Weights>,
+    /// What [`Self::merge`] must sum to over the witnesses' points.
+    pub(super) claim: PerTest,
+    /// A weight on each tested row.
+    pub(super) proximity: Vec<Cubic>,
+    norm: PerTest,
+    gates: Vec<PerTest>,
+}
+
+impl Tests {
+    pub(super) fn new(
+        instance: &Instance,
+        [projection, range]: [&Ternary; 2],
+        masked_range: &[i64],
+        mut challenge: Stream,
+    ) -> Self {
+        let on_range: Vec<PerTest> = challenge.vectors(RANGE_LEN);
+        let norm: PerTest = challenge.vector();
+        let on_gate_points: Vec<PerTest> = challenge.vectors(WIDTH);
+        let (gates, proximity) = (challenge.vectors(GATES), challenge.vectors(TESTED_ROWS));
+
+        let on_bounded = range.fold(&on_range);
+        let (on_projection, on_quotients) = on_bounded.split_at(PROJECTION_LEN);
+        let (on_sums, on_parities) = on_quotients.split_at(PROJECTION_LEN);
+        let on_sums = divided(on_sums, 1 << MODULUS_BITS);
+        let on_parities = divided(on_parities, 3);
+        let on_noise = projection.fold(&on_sums);
+
+        // Row after row, with the gates' weights as a last row.
+        let mut slots = vec![PerTest::ZERO; WITNESS_ROWS * WIDTH];
+        for (slot, weight) in row(&mut slots, SECRET_ROWS.start).zip(on_secret(instance, &on_noise))
+        {
+            *slot -= weight;
+        }
+        for bit in 0..ENCODED_BITS {
+            slots[slot_of(bit)] -=
+                on_noise[message_position(bit)] * from_signed(1 << (MODULUS_BITS - 1));
+        }
+        for (bit, weight) in Ternary::PARITY_CODE.fold(&on_parities).into_iter().enumerate() {
+            slots[slot_of(bit)] += weight;
+        }
+        for (trit, &weight) in on_parities.iter().enumerate() {
+            slots[slot_of(INPUT_BITS + 2 * trit)] -= weight;
+            slots[slot_of(INPUT_BITS + 2 * trit + 1)] -= weight + weight;
+        }
+        for (index, slot) in row(&mut slots, PROJECTION_ROWS.start).take(PROJECTION_LEN).enumerate()
+        {
+            *slot = on_projection[index] - on_sums[index];
+        }
+        for (bit, slot) in row(&mut slots, MARGIN_ROW).take(MARGIN_BITS).enumerate() {
+            *slot = norm * from_signed(1 << bit);
+        }
+        slots[RANGE_ROW * WIDTH..].copy_from_slice(&on_range);
+        slots.extend(on_gate_points);
+
+        let claim = weighted_sum(&on_range, masked_range)
+            - weighted_sum(&on_noise, &instance.bodies)
+            + norm * from_signed(THRESHOLD);
+        Self { weights: interpolate_weights(&slots), claim, proximity, norm, gates }
+    }
+
+    /// Each test's polynomial at one point, from the weights and the witness rows there.
+    pub(super) fn merge(&self, weights: &Weights, rows: &[Element; WITNESS_ROWS]) -> PerTest {
+        let bits = rows[..HIGH_ROWS.end].iter().chain([&rows[MARGIN_ROW]]);
+        let pairs = rows[LOW_ROWS].iter().zip(&rows[HIGH_ROWS]).map(|(&low, &high)| low * high);
+        let mut gates = [ZERO; GATES];
+        for (gate, value) in gates.iter_mut().zip(bits.map(|&bit| bit * (bit - ONE)).chain(pairs)) {
+            *gate = value;
+        }
+        let gates = Vector::dot(&self.gates, &gates);
+        let squares = dot(&rows[PROJECTION_ROWS], &rows[PROJECTION_ROWS]);
+        let weights = weights.0.as_chunks::<{ WITNESS_ROWS + 1 }>().0;
+        Vector(std::array::from_fn(|test| {
+            let [on_rows @ .., on_gates] = &weights[test];
+            dot(on_rows, rows) + *on_gates * gates.0[test] + self.norm.0[test] * squares
+        }))
+    }
+}
+
+/// The polynomials that turn the committed pads into the values that they hide.
+pub(super) fn unpadding(padded: &[Element]) -> Vec<Vector<PADDED_ROWS>> {
+    let value = |slot: usize| padded.get(slot).copied().unwrap_or(ZERO);
+    let mut rows: Vec<_> = (0..WIDTH)
+        .map(|point| Vector(std::array::from_fn(|row| value(row * WIDTH + point))))
+        .collect();
+    subgroup(WIDTH).interpolate(&mut rows);
+    rows
+}
+
+/// The witness rows of a column or a coefficient, with the [`unpadding`] there added.
+pub(super) fn unpadded(
+    committed: &[Element],
+    unpadding: &Vector<PADDED_ROWS>,
+) -> Vector<WITNESS_ROWS> {
+    let mut rows = Vector(std::array::from_fn(|row| committed[row]));
+    for (value, &shift) in rows.0[PROJECTION_ROWS.start..].iter_mut().zip(&unpadding.0) {
+        *value += shift;
+    }
+    rows
+}
+
+/// The slots from a row's first on.
+fn row(slots: &mut [PerTest], row: usize) -> impl Iterator<Item = &mut PerTest> {
+    slots[row * WIDTH..].iter_mut()
+}
+
+fn divided(weights: &[PerTest], divisor: i64) -> Vec<PerTest> {
+    let inverse = ONE / from_signed(divisor);
+    weights.iter().map(|&weight| weight * inverse).collect()
+}
+
+fn weighted_sum(weights: &[PerTest], values: &[i64]) -> PerTest {
+    Vector::dot(weights, &values.iter().map(|&value| from_signed(value)).collect::<Vec<_>>())
+}
+
+/// The weights that a·s passes on to s: Σ a_i(1/X) times block i of the noise's weights.
+fn on_secret(instance: &Instance, on_noise: &[PerTest]) -> Vec<PerTest> {
+    // Each block's mask, then each block's weight in each test, all in one transform.
+    let lanes = |power: usize| {
+        let mut lanes = Vector::<{ BLOCKS * (1 + TESTS) }>::ZERO;
+        for (block, mask) in instance.masks.chunks(DEGREE).enumerate() {
+            let reversed = if power == 0 { mask[0] } else { -mask[DEGREE - power] };
+            lanes.0[block] = from_signed(reversed.into());
+            for (test, &weight) in on_noise[block * DEGREE + power].0.iter().enumerate() {
+                lanes.0[(1 + test) * BLOCKS + block] = weight;
+            }
+        }
+        lanes
+    };
+    let mut spectra: Vec<_> = (0..DEGREE).map(lanes).collect();
+    RING.evaluate_scrambled(&mut spectra);
+    let product = |lanes: &[[Element; BLOCKS]]| {
+        Vector(std::array::from_fn(|test| dot(&lanes[0], &lanes[1 + test])))
+    };
+    let mut sums: Vec<_> = spectra.iter().map(|lanes| product(lanes.0.as_chunks().0)).collect();
+    RING.interpolate_scrambled(&mut sums);
+    sums
+}
+
+fn interpolate_weights(slots: &[PerTest]) -> Vec<Weights> {
+    let rows = WITNESS_ROWS + 1;
+    let at = |point: usize, lane: usize| slots[lane % rows * WIDTH + point].0[lane / rows];
+    let mut weights: Vec<Weights> =
+        (0..WIDTH).map(|point| Vector(std::array::from_fn(|lane| at(point, lane)))).collect();
+    subgroup(WIDTH).interpolate(&mut weights);
+    weights
+}

@@ -1,0 +1,40 @@
+//! One input's public values, lifted to the integers.
+
+use oprf_core::internal::linear::{DEGREE, MODULUS_BITS};
+
+use super::statement::LinearStatement;
+use crate::primitives::transcript::Transcript;
+
+pub(super) struct Instance {
+    /// It has absorbed the statement.
+    pub(super) transcript: Transcript,
+    pub(super) masks: Vec<i32>,
+    /// Each is the representative modulo q that is nearest to its mask times a secret of all halves.
+    /// That keeps the quotients by q so small that the range mask hides them.
+    pub(super) bodies: Vec<i64>,
+}
+
+impl Instance {
+    pub(super) fn new(statement: &LinearStatement<'_>, place: usize) -> Self {
+        let mut transcript = Transcript::new("dmoprf-v1 linear proof");
+        transcript.absorb("statement", &statement.digest());
+        transcript.absorb("place", &(place as u16).to_be_bytes());
+        let masks = statement.masks(place);
+        let bodies = lift(&masks, &statement.bodies(place));
+        Self { transcript, masks, bodies }
+    }
+}
+
+fn lift(masks: &[i32], bodies: &[i32]) -> Vec<i64> {
+    let mut lifted = Vec::with_capacity(bodies.len());
+    for (mask, body) in masks.chunks(DEGREE).zip(bodies.chunks(DEGREE)) {
+        // A coefficient of the mask times the all-ones polynomial: those up to it, less the rest.
+        let mut sum = -mask.iter().map(|&value| i64::from(value)).sum::<i64>();
+        lifted.extend(mask.iter().zip(body).map(|(&mask, &body)| {
+            sum += 2 * i64::from(mask);
+            let gap = (sum >> 1) - i64::from(body);
+            i64::from(body) + ((gap + (1 << (MODULUS_BITS - 1))) >> MODULUS_BITS << MODULUS_BITS)
+        }));
+    }
+    lifted
+}

@@ -1,0 +1,159 @@
+//! The prover of one input.
+
+use oprf_core::Error;
+use oprf_core::internal::linear::Opening;
+use rand_core::CryptoRng;
+use zeroize::Zeroizing;
+
+use super::commitment::Commitment;
+use super::equations::{PerTest, Tests, Weights, unpadded, unpadding};
+use super::instance::Instance;
+use super::masks::{masked_rows, test_masks};
+use super::messages::{Challenge, Sender, opened_rows};
+use super::shape::{
+    PROJECTION_ROWS, RANGE_BOUND, RANGE_ROW, RESPONSE_BYTES, RESPONSE_LEN, ROWS, TESTED_ROWS, WIDTH,
+};
+use super::ternary::Ternary;
+use super::witness::{Slots, Witness};
+use crate::primitives::field::{Element, Vector, from_signed, to_signed, write_elements};
+use crate::primitives::ntt::subgroup;
+use crate::primitives::transcript::Stream;
+use crate::primitives::{merkle, secret};
+
+/// About one run in eight restarts, so all of these do with probability 2^-197.
+const MAX_RUNS: u8 = 64;
+
+pub(super) fn prove(
+    instance: &Instance,
+    opening: &Opening,
+    rng: &mut dyn CryptoRng,
+) -> Result<Vec<u8>, Error> {
+    let witness = Witness::new(instance, opening);
+    for number in 0..MAX_RUNS {
+        let mut randomness = run_randomness(instance, opening, number, rng);
+        let slots = witness.slots(&mut randomness);
+        let rows = masked_rows(&slots, || randomness.element());
+        let (mut run, projection) =
+            Run::commit(instance, slots, Commitment::new(rows, &mut randomness));
+
+        let projected = witness.project(&projection);
+        if *projected.margin < 0 {
+            return Err(Error::ProvingFailed(
+                "the noise is too large; blind the input again".into(),
+            ));
+        }
+        let range = run.send_late_values(&projected.late_values());
+
+        // Near the edge of its mask, a value would show something of R·g.
+        let masked_range = run.masked_range(&range, &projected.bounded);
+        let excess =
+            masked_range.iter().fold(0, |excess, value| excess | (RANGE_BOUND - value.abs()));
+        if excess >= 0 {
+            let tests = run.send_range([&projection, &range], &masked_range);
+            let queries = run.sender.send(&run.responses(&tests));
+            return Ok(run.open(queries));
+        }
+    }
+    Err(Error::ProvingFailed("every run failed its range test; blind the input again".into()))
+}
+
+/// Whatever the generator gives, no two statements, witnesses or runs share their randomness.
+pub(super) fn run_randomness(
+    instance: &Instance,
+    opening: &Opening,
+    number: u8,
+    rng: &mut dyn CryptoRng,
+) -> Stream {
+    let mut random = Zeroizing::new([0; 32]);
+    rng.fill_bytes(random.as_mut_slice());
+    let entropy =
+        Zeroizing::new([&random[..], &[number], &opening.secret, &opening.encoded].concat());
+    Stream::new(instance.transcript.secret_seed(&entropy))
+}
+
+/// One attempt at a proof, message by message.
+pub(super) struct Run<'a> {
+    instance: &'a Instance,
+    slots: Slots,
+    commitment: Commitment,
+    padded: Vec<Element>,
+    pub(super) sender: Sender,
+}
+
+impl<'a> Run<'a> {
+    /// Sends the root, and gives Π.
+    pub(super) fn commit(
+        instance: &'a Instance,
+        slots: Slots,
+        commitment: Commitment,
+    ) -> (Self, Ternary) {
+        let mut sender = Sender::new(instance.transcript.clone());
+        let projection = sender.send(&merkle::root(commitment.tree.cap())).projection();
+        (Self { instance, slots, commitment, padded: Vec::new(), sender }, projection)
+    }
+
+    /// Sends the values that follow from Π, less their pads, and gives R.
+    pub(super) fn send_late_values(&mut self, values: &[i64]) -> Ternary {
+        let pads = &self.slots[PROJECTION_ROWS.start * WIDTH..];
+        self.padded =
+            values.iter().zip(pads).map(|(&value, &pad)| from_signed(value) - pad).collect();
+        let mut message = Vec::new();
+        write_elements(&self.padded, &mut message);
+        self.sender.send(&message).range()
+    }
+
+    /// R·g + μ, which is a secret until it is known to be in range.
+    pub(super) fn masked_range(&self, range: &Ternary, bounded: &[i64]) -> Zeroizing<Vec<i64>> {
+        let (products, masks) = (range.apply(bounded), &self.slots[RANGE_ROW * WIDTH..]);
+        secret(products.iter().zip(masks).map(|(product, &mask)| product + to_signed(mask)))
+    }
+
+    pub(super) fn send_range(&mut self, matrices: [&Ternary; 2], masked_range: &[i64]) -> Tests {
+        let message: Vec<u8> =
+            masked_range.iter().flat_map(|&value| (value as i32).to_le_bytes()).collect();
+        Tests::new(self.instance, matrices, masked_range, self.sender.send(&message).tests())
+    }
+
+    pub(super) fn responses(&self, tests: &Tests) -> Vec<u8> {
+        responses(&self.commitment.rows, &self.padded, tests)
+    }
+
+    pub(super) fn open(self, queries: Challenge) -> Vec<u8> {
+        let mut proof = self.sender.proof;
+        for column in queries.queries() {
+            let values = self.commitment.column(column);
+            proof.extend(self.commitment.salts[column]);
+            opened_rows().for_each(|row| write_elements(&[values.0[row]], &mut proof));
+            proof.extend(self.commitment.tree.path(column).as_flattened());
+        }
+        proof
+    }
+}
+
+/// The coefficients of the proximity response, then all but the first of the merged tests'.
+pub(super) fn responses(rows: &[Vector<ROWS>], padded: &[Element], tests: &Tests) -> Vec<u8> {
+    let mut message = Vec::with_capacity(RESPONSE_BYTES);
+    for coefficients in rows {
+        let mask = Vector(std::array::from_fn(|index| coefficients.0[TESTED_ROWS + index]));
+        write_elements(&(Vector::dot(&tests.proximity, &coefficients.0) + mask).0, &mut message);
+    }
+
+    let domain = subgroup(RESPONSE_LEN.next_power_of_two());
+    let mut witness = Zeroizing::new(vec![Vector::ZERO; domain.size()]);
+    let unpadding = unpadding(padded);
+    for (power, (witness, committed)) in witness.iter_mut().zip(rows).enumerate() {
+        *witness = unpadded(&committed.0, unpadding.get(power).unwrap_or(&Vector::ZERO));
+    }
+    let mut weights = tests.weights.clone();
+    weights.resize(domain.size(), Weights::ZERO);
+    domain.evaluate_scrambled(&mut witness);
+    domain.evaluate_scrambled(&mut weights);
+    let mut merged: Zeroizing<Vec<PerTest>> = secret(
+        weights.iter().zip(witness.iter()).map(|(weights, rows)| tests.merge(weights, &rows.0)),
+    );
+    domain.interpolate_scrambled(&mut merged);
+    for (&coefficient, &mask) in merged.iter().zip(test_masks(rows).iter()).skip(1) {
+        write_elements(&(coefficient + mask).0, &mut message);
+    }
+    message
+}

@@ -1,0 +1,56 @@
+//! Merkle trees over salted columns.
+//!
+//! A tree ends in a cap of several nodes, each the root of an equal share of the leaves.
+
+use sha2::{Digest, Sha256};
+
+pub(crate) const HASH_LEN: usize = 32;
+
+pub(crate) type Hash = [u8; HASH_LEN];
+
+/// The hash of a leaf, ready for the column's values.
+pub(crate) fn leaf_hasher(salt: &[u8]) -> Sha256 {
+    Sha256::new_with_prefix([0]).chain_update(salt)
+}
+
+/// The node to which `path` leads from the leaf at `index`.
+pub(crate) fn climb(index: usize, leaf: Hash, path: &[Hash]) -> Hash {
+    path.iter().enumerate().fold(leaf, |node, (up, sibling)| match index >> up & 1 {
+        0 => parent(&node, sibling),
+        _ => parent(sibling, &node),
+    })
+}
+
+/// One hash of a whole cap.
+pub(crate) fn root(cap: &[Hash]) -> Hash {
+    Sha256::new_with_prefix([2]).chain_update(cap.as_flattened()).finalize().into()
+}
+
+fn parent(left: &Hash, right: &Hash) -> Hash {
+    Sha256::new_with_prefix([1]).chain_update(left).chain_update(right).finalize().into()
+}
+
+pub(crate) struct Tree {
+    below_cap: Vec<Vec<Hash>>,
+    cap: Vec<Hash>,
+}
+
+impl Tree {
+    /// The number of leaves is `cap_len` times a power of two.
+    pub(crate) fn new(leaves: Vec<Hash>, cap_len: usize) -> Self {
+        let mut tree = Self { below_cap: Vec::new(), cap: leaves };
+        while tree.cap.len() > cap_len {
+            let next = tree.cap.chunks_exact(2).map(|pair| parent(&pair[0], &pair[1])).collect();
+            tree.below_cap.push(std::mem::replace(&mut tree.cap, next));
+        }
+        tree
+    }
+
+    pub(crate) fn cap(&self) -> &[Hash] {
+        &self.cap
+    }
+
+    pub(crate) fn path(&self, index: usize) -> Vec<Hash> {
+        self.below_cap.iter().enumerate().map(|(up, level)| level[(index >> up) ^ 1]).collect()
+    }
+}

@@ -1,0 +1,16 @@
+//! What both proof systems stand on: one field, transform, Merkle tree and transcript.
+
+mod butterflies;
+pub(crate) mod field;
+pub(crate) mod merkle;
+pub(crate) mod ntt;
+pub(crate) mod transcript;
+
+use zeroize::{Zeroize, Zeroizing};
+
+/// Wraps a vector of secrets so that it is wiped on drop.
+pub(crate) fn secret<T: Zeroize>(values: impl ExactSizeIterator<Item = T>) -> Zeroizing<Vec<T>> {
+    let mut vector = Zeroizing::new(Vec::with_capacity(values.len()));
+    vector.extend(values);
+    vector
+}

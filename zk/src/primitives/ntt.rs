@@ -1,0 +1,199 @@
+//! The number-theoretic transform, over any coset of a subgroup whose order is a power of two.
+//!
+//! Each layer splits every modulus X^m − c by the two roots of c, so a coset needs no scaling and
+//! a block needs one twiddle. Values come out in bit-reversed order, which is called scrambled here.
+
+use std::sync::OnceLock;
+
+use ark_ff::{FftField, Field};
+
+use super::butterflies::{Butterflies, Portable};
+use super::field::{Element, ONE, Vector, ZERO, powers};
+
+/// A coefficient of one polynomial, or of several that are transformed together.
+pub(crate) trait Coefficient: Copy {
+    const ZERO: Self;
+
+    fn elements(&mut self) -> &mut [Element];
+}
+
+impl Coefficient for Element {
+    const ZERO: Self = ZERO;
+
+    #[inline(always)]
+    fn elements(&mut self) -> &mut [Element] {
+        std::slice::from_mut(self)
+    }
+}
+
+impl<const N: usize> Coefficient for Vector<N> {
+    const ZERO: Self = Self::ZERO;
+
+    #[inline(always)]
+    fn elements(&mut self) -> &mut [Element] {
+        &mut self.0
+    }
+}
+
+/// The generator of the subgroup of this order, a power of two up to 2^32.
+pub(crate) fn root_of_unity(order: usize) -> Element {
+    Element::TWO_ADIC_ROOT_OF_UNITY.pow([(1 << 32) / order as u64])
+}
+
+/// The subgroup of this order, a power of two up to 2^14.
+pub(crate) fn subgroup(order: usize) -> &'static Domain {
+    static SUBGROUPS: [OnceLock<Domain>; 15] = [const { OnceLock::new() }; _];
+    SUBGROUPS[order.ilog2() as usize].get_or_init(|| Domain::coset(order, ONE))
+}
+
+/// The points offset·g^i, for the generator g of a subgroup.
+pub(crate) struct Domain {
+    offset: Element,
+    /// Block b of a layer with n blocks has its twiddle at n + b.
+    twiddles: Vec<Element>,
+    inverse_twiddles: OnceLock<Vec<Element>>,
+}
+
+impl Domain {
+    pub(crate) fn coset(size: usize, offset: Element) -> Self {
+        assert!(size.is_power_of_two() && size >= 4);
+        let twiddles = twiddles(size, root_of_unity(size), offset);
+        Self { offset, twiddles, inverse_twiddles: OnceLock::new() }
+    }
+
+    /// The roots of X^degree + 1. Values there multiply as polynomials do modulo it.
+    pub(crate) fn negacyclic(degree: usize) -> Self {
+        Self::coset(degree, root_of_unity(2 * degree))
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.twiddles.len()
+    }
+
+    /// The point whose value stands at `index` in scrambled order.
+    pub(crate) fn scrambled_point(&self, index: usize) -> Element {
+        let root = self.twiddles[(self.size() + index) / 2];
+        if index.is_multiple_of(2) { root } else { -root }
+    }
+
+    /// Turns coefficients into values, in the order of the points.
+    pub(crate) fn evaluate<T: Coefficient>(&self, polynomial: &mut [T]) {
+        self.evaluate_scrambled(polynomial);
+        scramble(polynomial);
+    }
+
+    /// The inverse of [`Self::evaluate`].
+    pub(crate) fn interpolate<T: Coefficient>(&self, values: &mut [T]) {
+        scramble(values);
+        self.interpolate_scrambled(values);
+    }
+
+    pub(crate) fn evaluate_scrambled<T: Coefficient>(&self, polynomial: &mut [T]) {
+        transform::<T, false>(&self.twiddles, polynomial);
+    }
+
+    pub(crate) fn interpolate_scrambled<T: Coefficient>(&self, values: &mut [T]) {
+        let size = self.size();
+        let twiddles = self
+            .inverse_twiddles
+            .get_or_init(|| twiddles(size, ONE / root_of_unity(size), ONE / self.offset));
+        transform::<T, true>(twiddles, values);
+        let scale = Element::from(size as u64).inverse().expect("a size is not 0");
+        values.iter_mut().flat_map(T::elements).for_each(|element| *element *= scale);
+    }
+}
+
+fn twiddles(size: usize, generator: Element, offset: Element) -> Vec<Element> {
+    let mut roots = powers(generator, size / 2);
+    scramble(&mut roots);
+    let (mut twiddles, mut shift) = (vec![ZERO; size], offset);
+    for blocks in (0..size.ilog2()).rev().map(|layer| 1 << layer) {
+        for (twiddle, &root) in twiddles[blocks..2 * blocks].iter_mut().zip(&roots) {
+            *twiddle = shift * root;
+        }
+        shift *= shift;
+    }
+    twiddles
+}
+
+fn scramble<T>(values: &mut [T]) {
+    let spare_bits = usize::BITS - values.len().ilog2();
+    for index in 0..values.len() {
+        let reversed = index.reverse_bits() >> spare_bits;
+        if index < reversed {
+            values.swap(index, reversed);
+        }
+    }
+}
+
+fn transform<T: Coefficient, const INVERSE: bool>(twiddles: &[Element], values: &mut [T]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = pulp::x86::V3::try_new() {
+        return layers::<T, INVERSE>(avx2, twiddles, values);
+    }
+    layers::<T, INVERSE>(Portable, twiddles, values);
+}
+
+fn layers<T: Coefficient, const INVERSE: bool>(
+    butterflies: impl Butterflies,
+    twiddles: &[Element],
+    values: &mut [T],
+) {
+    assert_eq!(values.len(), twiddles.len());
+    let count = values.len().ilog2();
+    butterflies.vectorize(
+        #[inline(always)]
+        || {
+            for step in 0..count {
+                let blocks = 1 << if INVERSE { count - 1 - step } else { step };
+                let len = values.len() / blocks;
+                for (block, &twiddle) in values.chunks_exact_mut(len).zip(&twiddles[blocks..]) {
+                    let (low, high) = block.split_at_mut(len / 2);
+                    for (a, b) in low.iter_mut().zip(high) {
+                        butterflies.apply::<INVERSE>(a.elements(), b.elements(), twiddle);
+                    }
+                }
+            }
+        },
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::primitives::field::tests::samples;
+    use crate::primitives::transcript::Stream;
+
+    #[test]
+    fn transforms_agree_with_evaluation_point_by_point() {
+        let mut stream = Stream::new([2; 32]);
+        for (size, offset) in [(4, ONE), (128, ONE), (256, Element::GENERATOR)] {
+            let domain = Domain::coset(size, offset);
+            let polynomial: Vec<Vector<5>> = (0..size).map(|_| stream.vector()).collect();
+            let at = |point| Vector::dot(&polynomial, &powers(point, size));
+
+            let mut values = polynomial.clone();
+            domain.evaluate(&mut values);
+            let points = powers(root_of_unity(size), size);
+            assert!(points.iter().map(|&point| at(offset * point)).eq(values.iter().copied()));
+            domain.interpolate(&mut values);
+            assert_eq!(values, polynomial);
+            domain.evaluate_scrambled(&mut values);
+            assert!((0..size).map(|index| at(domain.scrambled_point(index))).eq(values));
+        }
+    }
+
+    #[test]
+    fn the_chosen_instructions_give_the_portable_residues() {
+        let samples = &samples()[..40];
+        for (&a, &twiddle) in samples.iter().flat_map(|a| samples.iter().map(move |w| (a, w))) {
+            let start = [Vector([a; 40]), Vector(samples.try_into().unwrap())];
+            let (mut chosen, mut portable) = ([start; 2], [start; 2]);
+            transform::<_, false>(&[twiddle; 2], &mut chosen[0]);
+            transform::<_, true>(&[twiddle; 2], &mut chosen[1]);
+            layers::<_, false>(Portable, &[twiddle; 2], &mut portable[0]);
+            layers::<_, true>(Portable, &[twiddle; 2], &mut portable[1]);
+            assert_eq!(chosen, portable);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The Fiat-Shamir transcript, and the streams that its challenges expand to.
+
+use chacha20::ChaCha20Rng;
+use rand_core::{Rng, SeedableRng};
+use sha2::{Digest, Sha256};
+
+use super::field::{Element, MODULUS, Vector};
+
+/// A running hash of the statement and of every message so far.
+#[derive(Clone)]
+pub(crate) struct Transcript([u8; 32]);
+
+impl Transcript {
+    pub(crate) fn new(protocol: &str) -> Self {
+        let mut transcript = Self([0; 32]);
+        transcript.absorb("protocol", protocol.as_bytes());
+        transcript
+    }
+
+    pub(crate) fn absorb(&mut self, label: &str, message: &[u8]) {
+        self.0 = self.hash(0, label, message);
+    }
+
+    /// Absorbs a nonce, and tells whether the state then opens with `bits` zero bits.
+    #[must_use]
+    pub(crate) fn absorb_work(&mut self, nonce: [u8; 4], bits: u32) -> bool {
+        // With no label the message fits one block of the hash.
+        self.absorb("", &nonce);
+        self.0.first_chunk().is_some_and(|&word| u32::from_be_bytes(word).leading_zeros() >= bits)
+    }
+
+    /// Absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` is far below 32.
+    pub(crate) fn grind(&mut self, bits: u32) -> [u8; 4] {
+        let attempt = |nonce| {
+            let mut next = self.clone();
+            next.absorb_work(nonce, bits).then_some((next, nonce))
+        };
+        let mut found = (0..=u32::MAX).map(u32::to_le_bytes).filter_map(attempt);
+        let nonce;
+        (*self, nonce) = found.next().expect("one nonce in 2^bits passes");
+        nonce
+    }
+
+    /// A value that depends on everything absorbed, and on `label`.
+    pub(crate) fn challenge(&self, label: &str) -> [u8; 32] {
+        self.hash(1, label, &[])
+    }
+
+    /// A seed for the prover. Mixing the transcript in keeps a generator that repeats itself from
+    /// giving two statements the same masks.
+    pub(crate) fn secret_seed(&self, entropy: &[u8]) -> [u8; 32] {
+        self.hash(2, "prover", entropy)
+    }
+
+    fn hash(&self, operation: u8, label: &str, message: &[u8]) -> [u8; 32] {
+        let mut hash = Sha256::new_with_prefix(self.0).chain_update([operation]);
+        for part in [label.as_bytes(), message] {
+            hash.update((part.len() as u64).to_le_bytes());
+            hash.update(part);
+        }
+        hash.finalize().into()
+    }
+}
+
+/// ChaCha20's key stream under a seed. Wiped on drop.
+pub(crate) struct Stream(ChaCha20Rng);
+
+impl Stream {
+    pub(crate) fn new(seed: [u8; 32]) -> Self {
+        Self(ChaCha20Rng::from_seed(seed))
+    }
+
+    pub(crate) fn fill(&mut self, bytes: &mut [u8]) {
+        self.0.fill_bytes(bytes);
+    }
+
+    /// A uniform element. The time taken depends only on the draws that are thrown away.
+    pub(crate) fn element(&mut self) -> Element {
+        loop {
+            let word = self.0.next_u64();
+            if word < MODULUS {
+                return Element::from_raw(word);
+            }
+        }
+    }
+
+    pub(crate) fn vector<const N: usize>(&mut self) -> Vector<N> {
+        Vector(std::array::from_fn(|_| self.element()))
+    }
+
+    pub(crate) fn vectors<const N: usize>(&mut self, count: usize) -> Vec<Vector<N>> {
+        (0..count).map(|_| self.vector()).collect()
+    }
+
+    /// A uniform integer below `limit`. The time taken depends only on the draws that are thrown away.
+    pub(crate) fn below(&mut self, limit: u32) -> u32 {
+        loop {
+            let value = self.0.next_u32() & (limit.next_power_of_two() - 1);
+            if value < limit {
+                return value;
+            }
+        }
+    }
+
+    /// `count` different indices below `limit`, which is a power of two.
+    pub(crate) fn distinct_indices(&mut self, count: usize, limit: usize) -> Vec<usize> {
+        let mut indices = Vec::with_capacity(count);
+        while indices.len() < count {
+            let index = self.below(limit as u32) as usize;
+            if !indices.contains(&index) {
+                indices.push(index);
+            }
+        }
+        indices
+    }
+}
