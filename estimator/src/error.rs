@@ -1,5 +1,7 @@
 //! What can be wrong with a question put to the estimator.
 
+use crate::preset::Preset;
+
 /// A fault in the parameters, the options or a sweep. Each message names the culprit.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -37,7 +39,7 @@ pub enum Error {
         /// The parameters.
         names: Vec<&'static str>,
         /// The set that has them.
-        preset: crate::Preset,
+        preset: Preset,
     },
     /// A parameter file cannot be read as one.
     #[error("{reason}")]

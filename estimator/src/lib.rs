@@ -16,37 +16,22 @@
 //! # Ok::<(), oprf_estimator::Error>(())
 //! ```
 
+// Imports run one way: models, parameter sets, the report and sweeps, then their renderings.
 mod error;
-mod input_code;
-mod labrador;
-mod modulus;
+mod field;
+mod models;
 mod options;
-mod paper;
 mod parameters;
+mod preset;
+mod render;
 mod report;
-mod security;
-mod suite;
 mod sweep;
 
 pub use error::Error;
+pub use models::lwe::{Distribution, Lwe, Security};
 pub use options::Options;
-pub use parameters::{MAX_FILE_LEN, ParameterSet, Preset};
-pub use report::Report;
-pub use security::{Distribution, Lwe, Security};
+pub use parameters::ParameterSet;
+pub use parameters::file::MAX_FILE_LEN;
+pub use preset::Preset;
+pub use report::{Report, estimate};
 pub use sweep::{Sweep, SweepResults};
-
-use parameters::Values;
-
-/// Works out every figure for a parameter set. An unsafe set gets [warnings](Report::warnings).
-///
-/// # Errors
-/// If an option is out of range, or parameters contradict each other.
-pub fn estimate(set: &ParameterSet, options: &Options) -> Result<Report, Error> {
-    options.check(set.preset())?;
-    let mut report = Report::new(set.clone(), *options);
-    match set.values() {
-        Values::Suite(suite) => suite::fill(&mut report, suite, options)?,
-        Values::Paper(paper, scheme) => paper::fill(&mut report, paper, *scheme, options)?,
-    }
-    Ok(report)
-}

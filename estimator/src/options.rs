@@ -2,8 +2,9 @@
 
 use oprf_core::MAX_BATCH;
 
-use crate::parameters::Domain;
-use crate::{Error, Preset};
+use crate::error::Error;
+use crate::field::Domain;
+use crate::preset::Preset;
 
 /// The batch size, the number of evaluations, and whether to mend the paper's scripts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,10 @@ use std::fmt;
 use serde::de::{Deserializer, Error as _, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::{Domain, Number, ParameterSet, Preset};
-use crate::Error;
-use crate::error::excerpt;
+use super::ParameterSet;
+use crate::error::{Error, excerpt};
+use crate::field::{Domain, Number};
+use crate::preset::Preset;
 
 /// The most bytes that a parameter file may have.
 pub const MAX_FILE_LEN: usize = 64 * 1024;

@@ -1,53 +1,21 @@
 //! Parameter sets: the built-in ones, and changes to them.
 
-mod field;
-mod file;
+pub(crate) mod file;
 
-use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use field::{Domain, Field, Number, parameters};
-pub use file::MAX_FILE_LEN;
-
-use crate::Error;
-use crate::error::excerpt;
-use crate::paper::{Paper, Scheme};
-use crate::suite::Suite;
-
-/// A built-in parameter set. It also decides which model is applied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Preset {
-    /// The suite that this release implements.
-    Default,
-    /// The OPRF of "Crypto Dark Matter on the Torus".
-    PaperOprf,
-    /// The verifiable OPRF of the same paper.
-    PaperVoprf,
-}
+use crate::error::{Error, excerpt};
+use crate::field::Field;
+use crate::models::paper::{Paper, Scheme};
+use crate::models::tfhe::Suite;
+use crate::preset::Preset;
 
 impl Preset {
-    const ALL: [Self; 3] = [Self::Default, Self::PaperOprf, Self::PaperVoprf];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::PaperOprf => "paper-oprf",
-            Self::PaperVoprf => "paper-voprf",
-        }
-    }
-
     fn fields(self) -> &'static [Field] {
         match self {
             Self::Default => Suite::FIELDS,
             Self::PaperOprf | Self::PaperVoprf => Paper::FIELDS,
         }
-    }
-}
-
-impl fmt::Display for Preset {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 
@@ -69,7 +37,7 @@ pub struct ParameterSet {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Values {
-    Suite(Box<Suite>),
+    Tfhe(Box<Suite>),
     Paper(Paper, Scheme),
 }
 
@@ -77,7 +45,7 @@ impl ParameterSet {
     /// The preset's own values.
     pub fn new(preset: Preset) -> Self {
         let values = match preset {
-            Preset::Default => Values::Suite(Box::new(Suite::shipped())),
+            Preset::Default => Values::Tfhe(Box::new(Suite::shipped())),
             Preset::PaperOprf => Values::Paper(Paper::OPRF, Scheme::Oprf),
             Preset::PaperVoprf => Values::Paper(Paper::VOPRF, Scheme::Voprf),
         };
@@ -96,7 +64,7 @@ impl ParameterSet {
     pub fn set(&mut self, name: &str, value: f64) -> Result<(), Error> {
         let (index, field) = self.field(name, &[])?;
         let mut values = match &mut self.values {
-            Values::Suite(suite) => suite.values_mut(),
+            Values::Tfhe(suite) => suite.values_mut(),
             Values::Paper(paper, _) => paper.values_mut(),
         };
         *values[index] = field.domain.check(name, value)?;
@@ -109,7 +77,7 @@ impl ParameterSet {
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static Field, f64)> + use<> {
         self.preset.fields().iter().zip(match &self.values {
-            Values::Suite(suite) => suite.values(),
+            Values::Tfhe(suite) => suite.values(),
             Values::Paper(paper, _) => paper.values(),
         })
     }

@@ -10,9 +10,8 @@ use oprf_core::internal::tfhe::parameters::{
 };
 use oprf_zk::{Ligero, NoiseGroup};
 
-use super::Suite;
 use super::digits::Digits;
-use super::parameters::Key;
+use super::parameters::{Key, Suite};
 
 /// Whose key and request the server evaluates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,9 +2,13 @@
 //!
 //! All text comes from this crate's own names, which need no escaping.
 
-use super::SweepResults;
-use crate::parameters::Number;
+use crate::error::Error;
+use crate::field::Number;
+use crate::preset::Preset;
+use crate::sweep::SweepResults;
 
+/// A figure that moves by less than this fraction is plotted only on request.
+const NOTABLE_CHANGE: f64 = 0.02;
 const PANEL_WIDTH: f64 = 400.0;
 const PANEL_HEIGHT: f64 = 280.0;
 const HEADER_HEIGHT: f64 = 64.0;
@@ -18,7 +22,56 @@ const LINE: &str = "#1f5fa8";
 const WARNED: &str = "#c2410c";
 const GRID: &str = "#dddddd";
 
-pub(super) fn draw(results: &SweepResults, figures: &[String]) -> String {
+impl SweepResults {
+    /// An SVG image with a panel for each figure named or, if none is, for the main ones that vary.
+    ///
+    /// # Errors
+    /// If a figure's name is unknown.
+    pub fn to_svg(&self, figures: &[&str]) -> Result<String, Error> {
+        let figures = if figures.is_empty() { self.headlines() } else { self.select(figures)? };
+        Ok(draw(self, &figures))
+    }
+
+    fn headlines(&self) -> Vec<String> {
+        let names: &[&str] = match self.preset {
+            Preset::Default => &[
+                "security.least_bits",
+                "failure.honest_log2",
+                "failure.worst_key_log2",
+                "privacy_loss.honest_bits",
+                "privacy_loss.worst_key_bits",
+                "input_code.parallelograms_log2",
+                "wire.key_bytes",
+                "wire.request_bytes",
+                "wire.response_bytes",
+                "work.external_products",
+                "online.amortised_total_bytes",
+                "proofs.batch_ligero_bytes",
+                "proofs.batch_lnp22_bytes",
+                "proofs.batch_labrador_bytes",
+            ],
+            Preset::PaperOprf | Preset::PaperVoprf => &[
+                "security.least_bits",
+                "key.public_mib",
+                "key_proof.labrador_kib",
+                "key_proof.lnp22_mib",
+                "online.batch_proof_kib",
+                "online.proof_per_query_kib",
+                "online.total_kib",
+                "online.amortised_total_kib",
+            ],
+        };
+        let varies = |name: &&str| {
+            let values = || self.points.iter().filter_map(|(_, report)| report.figure(name));
+            let low = values().fold(f64::INFINITY, f64::min);
+            values().any(|value| value - low > NOTABLE_CHANGE * low.abs())
+        };
+        let any_varies = names.iter().any(varies);
+        names.iter().filter(|name| !any_varies || varies(name)).map(|&name| name.into()).collect()
+    }
+}
+
+fn draw(results: &SweepResults, figures: &[String]) -> String {
     let columns = if figures.len() == 4 { 2 } else { figures.len().min(3) };
     let width = columns as f64 * PANEL_WIDTH;
     let height = HEADER_HEIGHT + figures.len().div_ceil(columns) as f64 * PANEL_HEIGHT;
@@ -65,7 +118,7 @@ fn panel(results: &SweepResults, figure: &str) -> String {
     }
     let scale = if horizontal.logarithmic { " (log scale)" } else { "" };
     svg += &text(middle_x, BOTTOM + 36.0, "middle", "", &format!("{}{scale}", results.name));
-    let unit = results.points[results.first_valid].1.figures().find(|(name, _)| name == figure);
+    let unit = results.sample().findings.figures().find(|(name, _)| name == figure);
     let unit = unit.map_or("", |(_, figure)| figure.unit.axis_label());
     svg += &text(-middle_y, 18.0, "middle", " transform=\"rotate(-90)\"", unit);
 

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::figure::comma_separated;
-use super::{Report, Value};
-use crate::parameters::Number;
+use crate::field::Number;
+use crate::models::figure::{Value, comma_separated};
+use crate::report::Report;
 
 const WIDTH: usize = 100;
 
@@ -12,8 +12,8 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.heading(f)?;
         self.figure_rows(f)?;
-        if !self.not_modelled.is_empty() {
-            let missing = self.not_modelled.join(" and ");
+        if !self.findings.not_modelled.is_empty() {
+            let missing = self.findings.not_modelled.join(" and ");
             writeln!(f, "\nNot modelled for this set, and so never warned of: {missing}.")?;
         }
 
@@ -34,7 +34,7 @@ impl Display for Report {
         write!(f, "\n{}", self.lattice_estimator_script())?;
 
         // Last, where a terminal leaves them in view.
-        for warning in &self.warnings {
+        for warning in &self.findings.warnings {
             writeln!(f)?;
             paragraph(f, "WARNING: ", warning)?;
         }
@@ -55,10 +55,11 @@ impl Report {
     }
 
     fn figure_rows(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let rows = || self.sections.iter().flat_map(|s| &s.figures).filter(|row| row.in_table);
+        let rows =
+            || self.findings.sections.iter().flat_map(|s| &s.figures).filter(|row| row.in_table);
         let label_width = rows().map(|row| row.label.chars().count()).max().unwrap_or(0);
         let value_width = rows().map(|row| row.to_string().len()).max().unwrap_or(0);
-        for section in &self.sections {
+        for section in &self.findings.sections {
             writeln!(f, "\n{}", section.title)?;
             for row in section.figures.iter().filter(|row| row.in_table) {
                 let symbol =

@@ -1,12 +1,12 @@
-//! One line of a report.
+//! One named number, and the sections that hold such figures.
 
 use std::fmt;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Section {
-    pub(super) key: &'static str,
-    pub(super) title: String,
-    pub(super) figures: Vec<Figure>,
+    pub(crate) key: &'static str,
+    pub(crate) title: String,
+    pub(crate) figures: Vec<Figure>,
 }
 
 impl Section {
@@ -22,14 +22,14 @@ impl Section {
 #[derive(Clone, Debug)]
 pub(crate) struct Figure {
     /// Ends in the unit. Scripts rely on it.
-    pub(super) key: String,
+    pub(crate) key: String,
     pub(crate) label: String,
     pub(crate) value: Value,
     pub(crate) unit: Unit,
-    pub(super) remark: String,
+    pub(crate) remark: String,
     /// The numbers of the errata that affect it.
-    pub(super) errata: Vec<u8>,
-    pub(super) in_table: bool,
+    pub(crate) errata: Vec<u8>,
+    pub(crate) in_table: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +86,7 @@ impl Unit {
     }
 
     /// What follows the number in a table.
-    pub(super) fn symbol(self) -> &'static str {
+    pub(crate) fn symbol(self) -> &'static str {
         match self {
             Self::Count | Self::List | Self::Log2 | Self::StdDev => "",
             Self::Bytes => "B",
@@ -197,6 +197,6 @@ impl fmt::Display for Figure {
     }
 }
 
-pub(super) fn comma_separated(items: &[impl ToString]) -> String {
+pub(crate) fn comma_separated(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
 }

@@ -6,16 +6,18 @@
 use oprf_zk::Ligero;
 use oprf_zk::size::{Labrador, Lnp22, Lnp22Statement, SizeError};
 
-use super::Suite;
-use crate::labrador::best_shape;
-use crate::modulus::first_sound;
-use crate::report::{Figure, Report, Section, TARGET_BITS, Unit};
+use super::parameters::Suite;
+use crate::models::TARGET_BITS;
+use crate::models::figure::{Figure, Section, Unit};
+use crate::models::findings::Findings;
+use crate::models::labrador::best_shape;
+use crate::models::modulus::first_sound;
 
 /// The least modulus that the paper runs either system at.
 const MIN_LOG_Q: u32 = 32;
 const LNP22_DEGREE: f64 = 128.0;
 
-pub(super) fn fill(report: &mut Report, suite: &Suite, batch: f64) {
+pub(super) fn fill(findings: &mut Findings, suite: &Suite, batch: f64) {
     // The built-in proofs exist only for the shipped relations.
     let shipped = Suite::shipped();
     let anchor =
@@ -52,13 +54,13 @@ pub(super) fn fill(report: &mut Report, suite: &Suite, batch: f64) {
             });
         }
     }
-    report.push(section);
-    report.push(online(report, batch));
+    findings.push(section);
+    findings.push(online(findings, batch));
 }
 
 /// What the paper's online totals are to be compared with.
-fn online(report: &Report, batch: f64) -> Section {
-    let sum = |names: [&str; 3]| names.map(|name| report.figure(name)).into_iter().sum();
+fn online(findings: &Findings, batch: f64) -> Section {
+    let sum = |names: [&str; 3]| names.map(|name| findings.figure(name)).into_iter().sum();
     let single: Option<f64> =
         sum(["wire.request_bytes", "proofs.request_ligero_bytes", "wire.response_bytes"]);
     let batched: Option<f64> =

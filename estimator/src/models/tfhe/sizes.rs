@@ -3,17 +3,17 @@
 use oprf_core::internal::tfhe::KeyPart;
 use oprf_core::{EvaluationKey, Request, Response};
 
-use super::Suite;
-use super::parameters::Key;
-use crate::report::{Figure, Report, Section, Unit};
+use super::parameters::{Key, Suite};
+use crate::models::figure::{Figure, Section, Unit};
+use crate::models::findings::Findings;
 
 /// Masks travel as a seed, and only bodies in full.
 const SEED_BYTES: f64 = 32.0;
 
-pub(super) fn fill(report: &mut Report, suite: &Suite, batch: f64) {
-    report.push(wire(suite, batch));
-    report.push(memory(suite));
-    report.push(work(suite));
+pub(super) fn fill(findings: &mut Findings, suite: &Suite, batch: f64) {
+    findings.push(wire(suite, batch));
+    findings.push(memory(suite));
+    findings.push(work(suite));
 }
 
 fn packed(coefficients: f64, bits: f64) -> f64 {

@@ -2,8 +2,8 @@
 
 mod attacks;
 
-use crate::Error;
-use crate::parameters::{Domain, Number};
+use crate::error::Error;
+use crate::field::{Domain, Number};
 
 /// Noise with more values than this is not linearised: other attacks are far cheaper there.
 const MAX_LINEARISED_VALUES: f64 = 1024.0;

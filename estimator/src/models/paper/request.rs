@@ -3,8 +3,10 @@
 use oprf_zk::size::{Compression, Lnp22, Lnp22Size, Lnp22Statement, RepetitionRate, SizeError};
 
 use super::errata::{FIXED_COMPRESSION, PROJECTION_ENCODING, UNCOMPRESSED};
-use super::{Scheme, Script, bound_bits, kib};
-use crate::report::{Figure, Report, Section, Unit, round};
+use super::parameters::Scheme;
+use super::script::{Script, bound_bits, kib};
+use crate::models::figure::{Figure, Section, Unit, round};
+use crate::models::findings::Findings;
 
 /// The degree of the proof's ring.
 pub(super) const DEGREE: f64 = 128.0;
@@ -59,20 +61,20 @@ impl Proof {
     }
 }
 
-pub(super) fn fill(report: &mut Report, script: &Script<'_>, batch: f64) {
-    let sections = online(report, script, batch).and_then(|online| {
+pub(super) fn fill(findings: &mut Findings, script: &Script<'_>, batch: f64) {
+    let sections = online(findings, script, batch).and_then(|online| {
         let rate9 = variants("request_proof_rate9", script, batch, RepetitionRate::Nine)?;
         let rate3 = variants("request_proof_rate3", script, batch, RepetitionRate::Three)?;
         Ok([online, rate9, rate3])
     });
     match sections {
-        Ok(sections) => sections.into_iter().for_each(|section| report.push(section)),
-        Err(error) => report.warn(format!("The request proof has no size: {error}.")),
+        Ok(sections) => sections.into_iter().for_each(|section| findings.push(section)),
+        Err(error) => findings.warn(format!("The request proof has no size: {error}.")),
     }
 }
 
 /// The figures of Tables 1 and 3.
-fn online(report: &mut Report, script: &Script<'_>, batch: f64) -> Result<Section, SizeError> {
+fn online(findings: &mut Findings, script: &Script<'_>, batch: f64) -> Result<Section, SizeError> {
     let paper = script.paper;
     let rate = RepetitionRate::Nine;
     let stated = stated_compressions(script.scheme, rate)[0];
@@ -82,7 +84,7 @@ fn online(report: &mut Report, script: &Script<'_>, batch: f64) -> Result<Sectio
     // A longer batch has a larger bound, so the first failure says it all.
     for inputs in [1.0, batch] {
         if let Err(error) = script.request_proof(inputs, rate)?.check_binding() {
-            report.warn(format!(
+            findings.warn(format!(
                 "The LNP22 request proof for L = {inputs} is not sound at this log_q: {error}."
             ));
             break;
@@ -214,7 +216,7 @@ impl Script<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::paper::Paper;
+    use crate::models::paper::parameters::Paper;
 
     #[test]
     fn gammas_divide_the_papers_moduli_less_one() {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Error;
+use crate::error::Error;
 
 /// One key of a parameter file.
 #[derive(Debug)]
@@ -94,8 +94,8 @@ macro_rules! parameters {
         pub(crate) struct $type { $(#[doc = $help] pub(crate) $name: f64,)* }
 
         impl $type {
-            pub(crate) const FIELDS: &[$crate::parameters::Field] = &[$(
-                $crate::parameters::Field {
+            pub(crate) const FIELDS: &[$crate::field::Field] = &[$(
+                $crate::field::Field {
                     name: stringify!($name),
                     help: $help.trim_ascii(),
                     domain: $domain,

@@ -2,8 +2,9 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{Report, Value};
-use crate::parameters::Number;
+use crate::field::Number;
+use crate::models::figure::Value;
+use crate::report::Report;
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -14,7 +15,7 @@ impl Serialize for Report {
         map.serialize_entry("batch", &self.options.batch)?;
         map.serialize_entry("evaluations", &self.options.evaluations)?;
         map.serialize_entry("corrected", &self.options.corrected)?;
-        for section in &self.sections {
+        for section in &self.findings.sections {
             let figures = section.figures.iter().map(|figure| (&*figure.key, &figure.value));
             map.serialize_entry(section.key, &Object(figures.collect()))?;
         }
@@ -25,8 +26,8 @@ impl Serialize for Report {
             affects,
         });
         map.serialize_entry("errata", &errata.collect::<Vec<_>>())?;
-        map.serialize_entry("not_modelled", self.not_modelled)?;
-        map.serialize_entry("warnings", &self.warnings)?;
+        map.serialize_entry("not_modelled", self.findings.not_modelled)?;
+        map.serialize_entry("warnings", &self.findings.warnings)?;
         map.serialize_entry("lattice_estimator", &self.lattice_estimator_script())?;
         map.end()
     }

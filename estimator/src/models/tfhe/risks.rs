@@ -2,9 +2,11 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI, SQRT_2};
 
-use super::Suite;
 use super::noise::{Client, Decision, Noise};
-use crate::report::{Figure, Report, Section, TARGET_BITS, Unit};
+use super::parameters::Suite;
+use crate::models::TARGET_BITS;
+use crate::models::figure::{Figure, Section, Unit};
+use crate::models::findings::Findings;
 
 /// A dishonest client may cause a failure in all its evaluations under a tag with this probability.
 const MAX_PROVOKED_FAILURE_LOG2: f64 = -10.0;
@@ -18,15 +20,15 @@ const MOD3_REMEDY: &str = "raise key_switch_log_q or mod3_polynomial_size, or re
 const RESPONSE_REMEDY: &str = "lower flood_std_dev, raise response_bits, or retune the levels and \
                                bases of packing and mod3";
 
-pub(super) fn fill(report: &mut Report, suite: &Suite, evaluations: f64) {
+pub(super) fn fill(findings: &mut Findings, suite: &Suite, evaluations: f64) {
     let (honest, worst) = (Noise::new(suite, Client::Honest), Noise::new(suite, Client::Worst));
-    report.push(stages(&honest, &worst));
+    findings.push(stages(&honest, &worst));
 
     let mut section = Section::new("failure", "Probability of failure");
     let failure = Failure::of(&decisions(suite, &honest));
     section.push(Figure::new("honest", "An evaluation, honest client", failure.log2, Unit::Log2));
     if failure.log2 > -TARGET_BITS {
-        report.warn(format!(
+        findings.warn(format!(
             "An honest evaluation fails with probability up to 2^{:.1}, above 2^-{TARGET_BITS}, \
              {}.",
             failure.log2, failure.advice
@@ -39,7 +41,7 @@ pub(super) fn fill(report: &mut Report, suite: &Suite, evaluations: f64) {
     let label = "An evaluation, worst key that verifies";
     section.push(Figure::new("worst_key", label, failure.log2, Unit::Log2));
     if failure.log2 + evaluations.log2() > MAX_PROVOKED_FAILURE_LOG2 {
-        report.warn(format!(
+        findings.warn(format!(
             "A key that verifies can make a bootstrap fail, which leaks the hidden layer, with \
              probability up to 2^{:.1} in each of {evaluations} evaluations, {}.",
             failure.log2, failure.advice
@@ -49,12 +51,12 @@ pub(super) fn fill(report: &mut Report, suite: &Suite, evaluations: f64) {
     let ambiguity = anchor_ambiguity(suite);
     section.push(Figure::new("anchor", "The anchor opens to a second s0", ambiguity, Unit::Log2));
     if ambiguity > -TARGET_BITS {
-        report.warn(format!(
+        findings.warn(format!(
             "The anchor opens to a second secret with probability up to 2^{ambiguity:.1}, so a \
              request need not be under the proved key: raise anchor_rows."
         ));
     }
-    report.push(section);
+    findings.push(section);
 
     let title =
         format!("Privacy lost, of {TARGET_BITS} bits, to {evaluations} evaluations of a tag");
@@ -63,13 +65,13 @@ pub(super) fn fill(report: &mut Report, suite: &Suite, evaluations: f64) {
     section.push(Figure::new("honest", "Honest client", loss(&honest), Unit::Bits));
     section.push(Figure::new("worst_key", "Worst key that verifies", loss(&worst), Unit::Bits));
     if loss(&worst) > MAX_PRIVACY_LOSS_BITS {
-        report.warn(format!(
+        findings.warn(format!(
             "{evaluations} evaluations under one tag can cost the server's key {:.1} bits of \
              security: allow fewer, or raise flood_std_dev or mod3_levels.",
             loss(&worst)
         ));
     }
-    report.push(section);
+    findings.push(section);
 }
 
 fn stages(honest: &Noise, worst: &Noise) -> Section {

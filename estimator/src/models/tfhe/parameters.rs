@@ -1,11 +1,12 @@
-//! The parameters of this project's protocol.
+//! The parameters of suite 1.
 
 use oprf_core::internal::prf;
 use oprf_core::internal::tfhe::parameters;
 
-use crate::parameters::Domain::{PowerOfTwo, Real, Whole};
-use crate::parameters::parameters;
-use crate::{Distribution, Error};
+use crate::error::Error;
+use crate::field::Domain::{PowerOfTwo, Real, Whole};
+use crate::field::parameters;
+use crate::models::lwe::Distribution;
 
 parameters! {
     /// The PRF's dimensions, and the TFHE parameters that evaluate it.

@@ -8,10 +8,11 @@ use oprf_zk::size::{
 use super::errata::{
     HUNDRED_BITS, KEY_PROOF_RANKS, MIXED_SETTINGS, PACKING_KEY_COUNT, RANK_CAP, RELATIVE_NORM,
 };
-use super::{MIB, Script, bound_bits};
-use crate::labrador::best_shape;
-use crate::modulus::first_sound;
-use crate::report::{Figure, Report, Section, Unit, Value};
+use super::script::{MIB, Script, bound_bits};
+use crate::models::figure::{Figure, Section, Unit, Value};
+use crate::models::findings::Findings;
+use crate::models::labrador::best_shape;
+use crate::models::modulus::first_sound;
 
 const LEVELS: u32 = 5;
 /// A shape or a modulus is given up once another makes the proof this many times smaller.
@@ -25,7 +26,7 @@ enum Packing {
     PerBootstrap,
 }
 
-pub(super) fn fill(report: &mut Report, script: &Script<'_>) {
+pub(super) fn fill(findings: &mut Findings, script: &Script<'_>) {
     let paper = script.paper;
     let (lwe_bits, lwe_errata) = script.kept_bits(paper.lwe_modular_std_dev);
     let (glwe_bits, glwe_errata) = script.kept_bits(paper.glwe_modular_std_dev);
@@ -41,16 +42,16 @@ pub(super) fn fill(report: &mut Report, script: &Script<'_>) {
         Figure::new("all_bits_kept", "With no low bits dropped", mib, Unit::Mib)
             .errata(script.pick(&[], &[MIXED_SETTINGS])),
     );
-    report.push(section);
+    findings.push(section);
 
     let mut section = Section::new("key_proof", "Key proof");
-    labrador_figures(report, &mut section, script);
+    labrador_figures(findings, &mut section, script);
     witness_figures(&mut section, script);
-    lnp22_figures(report, &mut section, script);
-    report.push(section);
+    lnp22_figures(findings, &mut section, script);
+    findings.push(section);
 }
 
-fn labrador_figures(report: &mut Report, section: &mut Section, script: &Script<'_>) {
+fn labrador_figures(findings: &mut Findings, section: &mut Section, script: &Script<'_>) {
     let own = script.paper.log_q as u32;
     let fixed = |log_q| script.labrador(log_q, script.pick(3, 5), script.packing());
     let found = match script.corrected {
@@ -61,7 +62,7 @@ fn labrador_figures(report: &mut Report, section: &mut Section, script: &Script<
     if let Some((_, size)) = &better {
         let used = if script.corrected { "which is shown" } else { "and --corrected searches too" };
         let outcome = if found.is_ok() { "an oversized" } else { "no sound" };
-        report.warn(format!(
+        findings.warn(format!(
             "LaBRADOR has {outcome} key proof in the script's fixed shape ({} vectors, {LEVELS} \
              levels), which does not suit this witness. Searching other shapes gives {:.2} KiB, \
              {used}.",
@@ -77,14 +78,14 @@ fn labrador_figures(report: &mut Report, section: &mut Section, script: &Script<
         Ok((log_q, size)) => (log_q, Some(size)),
         Err(_) if misfit => (own, None),
         Err(error) => {
-            report.warn(format!("LaBRADOR has no sound key proof: {error}. Raise log_q."));
+            findings.warn(format!("LaBRADOR has no sound key proof: {error}. Raise log_q."));
             (own, None)
         }
     };
     // The modulus a byte shorter has failed already.
     let least = (own.max(log_q - 7)..log_q).find(|&log_q| search(log_q).is_ok()).unwrap_or(log_q);
     if log_q > own {
-        report.warn(format!(
+        findings.warn(format!(
             "LaBRADOR has no sound key proof at log_q = {own}; the least modulus that works is \
              2^{least}. The size is for 2^{log_q}, and leaves out the cost of lifting the \
              statement to it."
@@ -140,7 +141,7 @@ fn witness_figures(section: &mut Section, script: &Script<'_>) {
     );
 }
 
-fn lnp22_figures(report: &mut Report, section: &mut Section, script: &Script<'_>) {
+fn lnp22_figures(findings: &mut Findings, section: &mut Section, script: &Script<'_>) {
     for (name, label, rate) in [
         ("lnp22", "LNP22, repetition rate 9", RepetitionRate::Nine),
         ("lnp22_rate3", "LNP22, repetition rate 3", RepetitionRate::Three),
@@ -149,7 +150,7 @@ fn lnp22_figures(report: &mut Report, section: &mut Section, script: &Script<'_>
         if rate == RepetitionRate::Nine
             && let Err(error) = size.clone().and_then(|size| size.check_binding())
         {
-            report.warn(format!("The LNP22 key proof is not sound at this log_q: {error}."));
+            findings.warn(format!("The LNP22 key proof is not sound at this log_q: {error}."));
         }
         let figure = Figure::new(name, label, size.ok().map(|size| size.bits() / MIB), Unit::Mib);
         section.push(figure.errata(&[KEY_PROOF_RANKS]).errata(script.commitment_errata()));

@@ -1,19 +1,20 @@
 //! Estimates along one parameter.
 
-mod plot;
-
 use std::str::FromStr;
 
 use rayon::prelude::*;
 
-use crate::parameters::{Domain, Number};
-use crate::{Error, Options, ParameterSet, Preset, Report, estimate};
+use crate::error::Error;
+use crate::field::{Domain, Number};
+use crate::models::findings::Findings;
+use crate::options::Options;
+use crate::parameters::ParameterSet;
+use crate::preset::Preset;
+use crate::report::{Report, estimate};
 
 const MAX_POINTS: usize = 256;
 /// A range without a step is cut into at most this many.
 const DEFAULT_STEPS: f64 = 16.0;
-/// A figure that moves by less than this fraction is plotted only on request.
-const NOTABLE_CHANGE: f64 = 0.02;
 const ANY_NUMBER: Domain = Domain::Real(-1e300, 1e300);
 const SYNTAX: &str = "NAME=FROM..TO, NAME=FROM..TO:STEP or NAME=A,B,C";
 
@@ -95,9 +96,9 @@ impl Sweep {
             Ok(match estimate(&set, &options) {
                 Ok(report) => ((value, report), None),
                 Err(error) => {
-                    let mut report = Report::new(set, options);
-                    report.warn(format!("{error}."));
-                    ((value, report), Some(error))
+                    let mut findings = Findings::default();
+                    findings.warn(format!("{error}."));
+                    ((value, Report { set, options, findings }), Some(error))
                 }
             })
         };
@@ -169,10 +170,9 @@ impl Sweep {
 /// The report at each value of a [`Sweep`].
 #[derive(Clone, Debug)]
 pub struct SweepResults {
-    name: String,
-    preset: Preset,
-    points: Vec<(f64, Report)>,
-    /// A point whose report has figures, and so their names and units.
+    pub(crate) name: String,
+    pub(crate) preset: Preset,
+    pub(crate) points: Vec<(f64, Report)>,
     first_valid: usize,
 }
 
@@ -182,82 +182,18 @@ impl SweepResults {
         &self.points
     }
 
-    /// One row for each value: the value, the figures named (or all, if none is), and the warnings.
-    ///
-    /// # Errors
-    /// If a figure's name is unknown.
-    pub fn to_csv(&self, figures: &[&str]) -> Result<String, Error> {
-        let figures = self.select(figures)?;
-        let header =
-            [vec![self.name.clone()], figures.clone(), vec!["warnings".to_owned()]].concat();
-        let rows = self.points.iter().map(|(value, report)| {
-            let cell = |name: &String| report.figure(name).map(|x| Number(x).to_string());
-            let cells = figures.iter().map(|name| cell(name).unwrap_or_default()).collect();
-            [vec![Number(*value).to_string()], cells, vec![report.warnings().join(" ")]].concat()
-        });
-
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        for row in std::iter::once(header).chain(rows) {
-            csv.write_record(row).expect("the rows are equally long, and memory takes any write");
-        }
-        let bytes = csv.into_inner().expect("memory takes any write");
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    }
-
-    /// An SVG image with a panel for each figure named or, if none is, for the main ones that vary.
-    ///
-    /// # Errors
-    /// If a figure's name is unknown.
-    pub fn to_svg(&self, figures: &[&str]) -> Result<String, Error> {
-        let figures = if figures.is_empty() { self.headlines() } else { self.select(figures)? };
-        Ok(plot::draw(self, &figures))
+    /// A report that has figures, and so their names and units.
+    pub(crate) fn sample(&self) -> &Report {
+        &self.points[self.first_valid].1
     }
 
     /// The names asked for or, if none is, all that can hold a number.
-    fn select(&self, names: &[&str]) -> Result<Vec<String>, Error> {
-        let known: Vec<String> = self.points[self.first_valid].1.numeric_figures().collect();
+    pub(crate) fn select(&self, names: &[&str]) -> Result<Vec<String>, Error> {
+        let known: Vec<String> = self.sample().numeric_figures().collect();
         if let Some(name) = names.iter().find(|&name| !known.iter().any(|known| known == name)) {
             let known: Vec<&str> = known.iter().map(String::as_str).collect();
             return Err(Error::unknown("figure", name, &known));
         }
         Ok(if names.is_empty() { known } else { names.iter().map(|&name| name.into()).collect() })
-    }
-
-    fn headlines(&self) -> Vec<String> {
-        let names: &[&str] = match self.preset {
-            Preset::Default => &[
-                "security.least_bits",
-                "failure.honest_log2",
-                "failure.worst_key_log2",
-                "privacy_loss.honest_bits",
-                "privacy_loss.worst_key_bits",
-                "input_code.parallelograms_log2",
-                "wire.key_bytes",
-                "wire.request_bytes",
-                "wire.response_bytes",
-                "work.external_products",
-                "online.amortised_total_bytes",
-                "proofs.batch_ligero_bytes",
-                "proofs.batch_lnp22_bytes",
-                "proofs.batch_labrador_bytes",
-            ],
-            Preset::PaperOprf | Preset::PaperVoprf => &[
-                "security.least_bits",
-                "key.public_mib",
-                "key_proof.labrador_kib",
-                "key_proof.lnp22_mib",
-                "online.batch_proof_kib",
-                "online.proof_per_query_kib",
-                "online.total_kib",
-                "online.amortised_total_kib",
-            ],
-        };
-        let varies = |name: &&str| {
-            let values = || self.points.iter().filter_map(|(_, report)| report.figure(name));
-            let low = values().fold(f64::INFINITY, f64::min);
-            values().any(|value| value - low > NOTABLE_CHANGE * low.abs())
-        };
-        let any_varies = names.iter().any(varies);
-        names.iter().filter(|name| !any_varies || varies(name)).map(|&name| name.into()).collect()
     }
 }

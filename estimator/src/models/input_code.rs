@@ -1,6 +1,7 @@
 //! Whether the input code lets a client build four encodings that XOR to zero.
 
-use crate::report::{Figure, Report, Section, Unit};
+use super::figure::{Figure, Section, Unit};
+use super::findings::Findings;
 
 /// A random code has a parallelogram with at most this probability, or the set is unsafe.
 const MAX_PARALLELOGRAMS_LOG2: f64 = -40.0;
@@ -9,18 +10,18 @@ const MAX_PARALLELOGRAMS_LOG2: f64 = -40.0;
 ///
 /// Two ternary vectors have disjoint supports in 5 of the 9 ways to fill a position. That leaves
 /// 5^n pairs of messages, each of which survives a random parity row with probability 5/9.
-pub(crate) fn add(report: &mut Report, input_bits: f64, parity_trits: f64, remedy: &str) {
+pub(crate) fn add(findings: &mut Findings, input_bits: f64, parity_trits: f64, remedy: &str) {
     let log2 = input_bits * 5f64.log2() + parity_trits * (5.0f64 / 9.0).log2();
     let mut section = Section::new("input_code", "Input code");
     section.push(
         Figure::new("parallelograms", "Expected parallelograms, at most", log2, Unit::Log2)
             .remark(format!("{input_bits} input bits, {parity_trits} parity trits")),
     );
-    report.push(section);
+    findings.push(section);
 
     if log2 > MAX_PARALLELOGRAMS_LOG2 {
         let needed = parity_trits + (log2 - MAX_PARALLELOGRAMS_LOG2) / (9.0f64 / 5.0).log2();
-        report.warn(format!(
+        findings.warn(format!(
             "The input code is expected to hold up to 2^{log2:.1} parallelograms, with which a \
              client recovers the server's key from well-formed requests. It needs {} parity \
              trits: raise {remedy}.",

@@ -1,4 +1,4 @@
-//! Estimates for this project's protocol, at the shipped parameters or at others.
+//! Estimates for suite 1, at the shipped parameters or at others.
 
 mod digits;
 mod noise;
@@ -9,18 +9,22 @@ mod sizes;
 
 pub(crate) use parameters::Suite;
 
-use crate::report::{Report, Secret, TARGET_BITS};
-use crate::{Distribution, Error, Lwe, Options, input_code};
+use super::findings::Findings;
+use super::lwe::{Distribution, Lwe};
+use super::secrets::{self, Secret};
+use super::{TARGET_BITS, input_code};
+use crate::error::Error;
+use crate::options::Options;
 
-pub(crate) fn fill(report: &mut Report, suite: &Suite, options: &Options) -> Result<(), Error> {
+pub(crate) fn fill(findings: &mut Findings, suite: &Suite, options: &Options) -> Result<(), Error> {
     suite.check()?;
     let batch = options.batch as f64;
-    sizes::fill(report, suite, batch);
-    proofs::fill(report, suite, batch);
-    risks::fill(report, suite, options.evaluations as f64);
-    report.push_security(secrets(suite)?);
-    input_code::add(report, suite.input_bits, suite.parity_trits, "parity_trits");
-    check_prf(report, suite);
+    sizes::fill(findings, suite, batch);
+    proofs::fill(findings, suite, batch);
+    risks::fill(findings, suite, options.evaluations as f64);
+    secrets::fill(findings, secrets(suite)?);
+    input_code::add(findings, suite.input_bits, suite.parity_trits, "parity_trits");
+    check_prf(findings, suite);
     Ok(())
 }
 
@@ -68,27 +72,27 @@ fn secrets(suite: &Suite) -> Result<[Secret; 5], Error> {
 }
 
 /// The PRF's own security has no model, only the rules that its dimensions were chosen by.
-fn check_prf(report: &mut Report, suite: &Suite) {
+fn check_prf(findings: &mut Findings, suite: &Suite) {
     let wide = 2.0 * TARGET_BITS;
     if suite.input_bits < wide {
-        report.warn(format!(
+        findings.warn(format!(
             "input_bits is below {wide}: a collision, which one evaluation answers twice, costs \
              only 2^{} hashes.",
             suite.input_bits / 2.0
         ));
     }
     if suite.hidden_bits < wide {
-        report.warn(format!("hidden_bits is below {wide}, the least that the PRF is meant for."));
+        findings.warn(format!("hidden_bits is below {wide}, the least that the PRF is meant for."));
     }
     let trits = |bits: f64| (bits / 3f64.log2()).ceil();
     if suite.output_trits < trits(TARGET_BITS) {
-        report.warn(format!(
+        findings.warn(format!(
             "output_trits is below {}: an output holds fewer than {TARGET_BITS} bits.",
             trits(TARGET_BITS)
         ));
     }
     if suite.output_trits > trits(suite.hidden_bits / 2.0) {
-        report.warn(format!(
+        findings.warn(format!(
             "output_trits is above {}: an output tells more than half of the hidden_bits.",
             trits(suite.hidden_bits / 2.0)
         ));

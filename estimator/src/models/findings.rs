@@ -1,0 +1,36 @@
+//! What a model finds: named figures in sections, with warnings.
+
+use super::figure::{Figure, Section};
+use super::lwe::Lwe;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Findings {
+    pub(crate) sections: Vec<Section>,
+    /// The LWE problem of each secret, by its name.
+    pub(crate) problems: Vec<(&'static str, Lwe)>,
+    pub(crate) warnings: Vec<String>,
+    /// Sections of suite 1's findings that this model lacks.
+    pub(crate) not_modelled: &'static [&'static str],
+}
+
+impl Findings {
+    pub(crate) fn push(&mut self, section: Section) {
+        self.sections.push(section);
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
+    /// The number at a path such as `wire.request_bytes`.
+    pub(crate) fn figure(&self, name: &str) -> Option<f64> {
+        self.figures().find(|(path, _)| path == name)?.1.number()
+    }
+
+    /// Each figure with its path.
+    pub(crate) fn figures(&self) -> impl Iterator<Item = (String, &Figure)> {
+        self.sections.iter().flat_map(|section| {
+            section.figures.iter().map(|figure| (format!("{}.{}", section.key, figure.key), figure))
+        })
+    }
+}
