@@ -11,14 +11,14 @@ use crate::failure::{Failure, Outcome};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct EstimateArgs {
-    /// default (this release's suite), paper-oprf or paper-voprf
+    /// linear (suite 2), default or tfhe (suite 1), paper-oprf or paper-voprf
     set: Option<Preset>,
 
     /// A TOML or JSON file that overrides values of SET or, without SET, gives them all
     #[arg(long, value_name = "FILE")]
     params: Option<PathBuf>,
 
-    /// Inputs that share one request and one proof
+    /// Inputs that share one request
     #[arg(long, value_name = "L", default_value_t = Options::DEFAULT_BATCH)]
     #[arg(value_parser = count, allow_negative_numbers = true)]
     batch: u64,

@@ -56,6 +56,17 @@ impl Error {
         Self::InvalidValue { name: name.to_owned(), value, expected: expected.to_string() }
     }
 
+    /// Refuses a named value that passes another.
+    pub(crate) fn unless_at_most(
+        (name, value): (&str, f64),
+        (limit_name, limit): (&str, f64),
+    ) -> Result<(), Self> {
+        match value <= limit {
+            true => Ok(()),
+            false => Err(Self::invalid(name, value, format!("at most `{limit_name}`, {limit}"))),
+        }
+    }
+
     pub(crate) fn file(reason: impl ToString) -> Self {
         Self::InvalidFile { reason: reason.to_string() }
     }

@@ -9,6 +9,9 @@
 //! let paper = estimate(&ParameterSet::new(Preset::PaperOprf), &Options::new())?;
 //! assert_eq!(paper.figure("key_proof.labrador_kib"), Some(41.42));
 //!
+//! let linear = estimate(&ParameterSet::new(Preset::Linear), &Options::new())?;
+//! assert!(linear.figure("soundness.total_log2").is_some_and(|log2| log2 < -128.0));
+//!
 //! let mut weaker = ParameterSet::new(Preset::Default);
 //! weaker.set("request_dimension", 400.0)?;
 //! let report = estimate(&weaker, &Options::new())?;

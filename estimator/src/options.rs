@@ -43,7 +43,7 @@ impl Options {
         Self { evaluations, ..self }
     }
 
-    /// Mends the defects of the paper's scripts. The suite's figures never have them.
+    /// Mends the defects of the paper's scripts. The suites' figures never have them.
     #[must_use]
     pub fn with_corrections(self, corrected: bool) -> Self {
         Self { corrected, ..self }
@@ -51,7 +51,7 @@ impl Options {
 
     pub(crate) fn batch_domain(preset: Preset) -> Domain {
         match preset {
-            Preset::Default => Domain::Whole(1, MAX_BATCH as u64),
+            Preset::Default | Preset::Linear => Domain::Whole(1, MAX_BATCH as u64),
             Preset::PaperOprf | Preset::PaperVoprf => Domain::Whole(1, 1 << 20),
         }
     }

@@ -6,20 +6,24 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
-    /// The suite that this release implements.
+    /// Suite 1, which evaluates by TFHE bootstraps. It is also named `tfhe`.
     Default,
     /// The OPRF of "Crypto Dark Matter on the Torus".
     PaperOprf,
     /// The verifiable OPRF of the same paper.
     PaperVoprf,
+    /// Suite 2, which evaluates by linearly homomorphic encryption.
+    Linear,
 }
 
 impl Preset {
-    pub(crate) const ALL: [Self; 3] = [Self::Default, Self::PaperOprf, Self::PaperVoprf];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Default, Self::Linear, Self::PaperOprf, Self::PaperVoprf];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Default => "default",
+            Self::Linear => "linear",
             Self::PaperOprf => "paper-oprf",
             Self::PaperVoprf => "paper-voprf",
         }

@@ -4,7 +4,7 @@ use crate::error::Error;
 use crate::models::figure::Unit;
 use crate::models::findings::Findings;
 use crate::models::paper::{self, ERRATA, Erratum};
-use crate::models::tfhe;
+use crate::models::{linear, tfhe};
 use crate::options::Options;
 use crate::parameters::{ParameterSet, Values};
 
@@ -17,6 +17,7 @@ pub fn estimate(set: &ParameterSet, options: &Options) -> Result<Report, Error> 
     let mut findings = Findings::default();
     match set.values() {
         Values::Tfhe(suite) => tfhe::fill(&mut findings, suite, options)?,
+        Values::Linear(suite) => linear::fill(&mut findings, suite, options)?,
         Values::Paper(paper, scheme) => paper::fill(&mut findings, paper, *scheme, options)?,
     }
     Ok(Report { set: set.clone(), options: *options, findings })

@@ -22,9 +22,26 @@ fn row<'a>(table: &'a str, label: &str) -> &'a str {
 fn the_suite_is_the_default_and_has_no_warning() {
     let table = estimate(&[]).success();
     assert_eq!(table, estimate(&["default"]).success());
+    assert_eq!(table, estimate(&["TFHE"]).success());
     assert!(row(&table, "Evaluation key").contains("33,431,294 B"));
     assert!(table.contains(&estimate(&["--lattice-estimator"]).success()));
     assert!(!table.contains("WARNING"));
+}
+
+#[test]
+fn the_linear_suite_has_a_table_json_and_sweeps() {
+    let table = estimate(&["linear"]).success();
+    assert!(row(&table, "Proof").contains("35,352 B"));
+    assert!(row(&table, "Restarts").contains("11.8 %"));
+    assert!(!table.contains("WARNING"));
+
+    let report = json(&["linear", "--batch", "3"]);
+    assert_eq!(report["wire"]["batch_response_bytes"], oprf_core::Suite::Linear.response_len(3));
+    estimate(&["linear", "--batch", "257"]).fails(2, "from 1 to 256");
+
+    let csv = estimate(&["linear", "--sweep", "queries=32,40", "--figures", "proof.total_bytes"]);
+    let csv = csv.success();
+    assert!(csv.contains("A forged proof passes") && csv.ends_with("\n40,35352,\n"), "{csv}");
 }
 
 #[test]

@@ -69,6 +69,7 @@ pub(crate) enum Unit {
     StdDev,
     /// A distance, in standard deviations.
     Sigmas,
+    Percent,
 }
 
 impl Unit {
@@ -82,6 +83,7 @@ impl Unit {
             Self::Log2 => "_log2",
             Self::StdDev => "_std_dev",
             Self::Sigmas => "_sigmas",
+            Self::Percent => "_percent",
         }
     }
 
@@ -94,6 +96,7 @@ impl Unit {
             Self::Mib => "MiB",
             Self::Bits => "bits",
             Self::Sigmas => "sd",
+            Self::Percent => "%",
         }
     }
 
@@ -104,7 +107,7 @@ impl Unit {
             Self::Log2 => "log2",
             Self::StdDev => "fraction of the torus",
             Self::Sigmas => "standard deviations",
-            Self::Kib(_) | Self::Mib | Self::Bits => self.symbol(),
+            Self::Kib(_) | Self::Mib | Self::Bits | Self::Percent => self.symbol(),
         }
     }
 
@@ -114,7 +117,7 @@ impl Unit {
             Self::Count | Self::List | Self::Bytes => number.ceil(),
             Self::Kib(decimals) => round(number, decimals),
             Self::Mib => round(number, 1),
-            Self::Bits | Self::Log2 | Self::Sigmas => round(number, 2),
+            Self::Bits | Self::Log2 | Self::Sigmas | Self::Percent => round(number, 2),
             Self::StdDev => format!("{number:.3e}").parse().unwrap_or(number),
         }
     }
@@ -145,6 +148,10 @@ impl Figure {
             errata: Vec::new(),
             in_table: true,
         }
+    }
+
+    pub(crate) fn bytes(name: &str, label: impl Into<String>, bytes: f64) -> Self {
+        Self::new(name, label, bytes, Unit::Bytes)
     }
 
     pub(crate) fn remark(self, remark: impl Into<String>) -> Self {
@@ -189,7 +196,7 @@ impl fmt::Display for Figure {
                 Ok(())
             }
             Unit::Kib(decimals) => write!(f, "{number:.decimals$}"),
-            Unit::Mib | Unit::Bits | Unit::Sigmas => write!(f, "{number:.1}"),
+            Unit::Mib | Unit::Bits | Unit::Sigmas | Unit::Percent => write!(f, "{number:.1}"),
             Unit::Log2 => write!(f, "2^{number:.1}"),
             Unit::StdDev if (1e-3..1.0).contains(&number) => write!(f, "{number:.4}"),
             Unit::StdDev => write!(f, "2^{:.1}", number.log2()),

@@ -4,9 +4,11 @@ pub(crate) mod figure;
 pub(crate) mod findings;
 mod input_code;
 mod labrador;
+pub(crate) mod linear;
 pub(crate) mod lwe;
 mod modulus;
 pub(crate) mod paper;
+mod prf;
 mod secrets;
 pub(crate) mod tfhe;
 

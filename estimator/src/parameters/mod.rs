@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use crate::error::{Error, excerpt};
 use crate::field::Field;
+use crate::models::linear::Linear;
 use crate::models::paper::{Paper, Scheme};
 use crate::models::tfhe::Suite;
 use crate::preset::Preset;
@@ -14,6 +15,7 @@ impl Preset {
     fn fields(self) -> &'static [Field] {
         match self {
             Self::Default => Suite::FIELDS,
+            Self::Linear => Linear::FIELDS,
             Self::PaperOprf | Self::PaperVoprf => Paper::FIELDS,
         }
     }
@@ -23,6 +25,9 @@ impl FromStr for Preset {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
+        if name.trim().eq_ignore_ascii_case("tfhe") {
+            return Ok(Self::Default);
+        }
         let found = Self::ALL.into_iter().find(|set| set.name().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| Error::unknown("set", name, &Self::ALL.map(Self::name)))
     }
@@ -38,6 +43,7 @@ pub struct ParameterSet {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Values {
     Tfhe(Box<Suite>),
+    Linear(Box<Linear>),
     Paper(Paper, Scheme),
 }
 
@@ -46,6 +52,7 @@ impl ParameterSet {
     pub fn new(preset: Preset) -> Self {
         let values = match preset {
             Preset::Default => Values::Tfhe(Box::new(Suite::shipped())),
+            Preset::Linear => Values::Linear(Box::new(Linear::shipped())),
             Preset::PaperOprf => Values::Paper(Paper::OPRF, Scheme::Oprf),
             Preset::PaperVoprf => Values::Paper(Paper::VOPRF, Scheme::Voprf),
         };
@@ -65,6 +72,7 @@ impl ParameterSet {
         let (index, field) = self.field(name, &[])?;
         let mut values = match &mut self.values {
             Values::Tfhe(suite) => suite.values_mut(),
+            Values::Linear(suite) => suite.values_mut(),
             Values::Paper(paper, _) => paper.values_mut(),
         };
         *values[index] = field.domain.check(name, value)?;
@@ -78,6 +86,7 @@ impl ParameterSet {
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static Field, f64)> + use<> {
         self.preset.fields().iter().zip(match &self.values {
             Values::Tfhe(suite) => suite.values(),
+            Values::Linear(suite) => suite.values(),
             Values::Paper(paper, _) => paper.values(),
         })
     }

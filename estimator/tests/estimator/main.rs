@@ -1,6 +1,8 @@
 //! The estimator against the paper, the implementation and the lattice estimator.
 
 mod files;
+mod linear;
+mod linear_measured;
 mod measured;
 mod paper;
 mod ranges;

@@ -12,7 +12,7 @@ pub(crate) use parameters::Suite;
 use super::findings::Findings;
 use super::lwe::{Distribution, Lwe};
 use super::secrets::{self, Secret};
-use super::{TARGET_BITS, input_code};
+use super::{input_code, prf};
 use crate::error::Error;
 use crate::options::Options;
 
@@ -24,7 +24,7 @@ pub(crate) fn fill(findings: &mut Findings, suite: &Suite, options: &Options) ->
     risks::fill(findings, suite, options.evaluations as f64);
     secrets::fill(findings, secrets(suite)?);
     input_code::add(findings, suite.input_bits, suite.parity_trits, "parity_trits");
-    check_prf(findings, suite);
+    prf::check(findings, suite.input_bits, suite.hidden_bits, suite.output_trits);
     Ok(())
 }
 
@@ -69,32 +69,4 @@ fn secrets(suite: &Suite) -> Result<[Secret; 5], Error> {
             noise_parameter: Some("key_noise_log_bound"),
         },
     ])
-}
-
-/// The PRF's own security has no model, only the rules that its dimensions were chosen by.
-fn check_prf(findings: &mut Findings, suite: &Suite) {
-    let wide = 2.0 * TARGET_BITS;
-    if suite.input_bits < wide {
-        findings.warn(format!(
-            "input_bits is below {wide}: a collision, which one evaluation answers twice, costs \
-             only 2^{} hashes.",
-            suite.input_bits / 2.0
-        ));
-    }
-    if suite.hidden_bits < wide {
-        findings.warn(format!("hidden_bits is below {wide}, the least that the PRF is meant for."));
-    }
-    let trits = |bits: f64| (bits / 3f64.log2()).ceil();
-    if suite.output_trits < trits(TARGET_BITS) {
-        findings.warn(format!(
-            "output_trits is below {}: an output holds fewer than {TARGET_BITS} bits.",
-            trits(TARGET_BITS)
-        ));
-    }
-    if suite.output_trits > trits(suite.hidden_bits / 2.0) {
-        findings.warn(format!(
-            "output_trits is above {}: an output tells more than half of the hidden_bits.",
-            trits(suite.hidden_bits / 2.0)
-        ));
-    }
 }

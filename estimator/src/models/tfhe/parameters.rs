@@ -155,23 +155,21 @@ impl Suite {
 
     /// Refuses values that no implementation could have together.
     pub(super) fn check(&self) -> Result<(), Error> {
-        let at_most = |name: &str, value: f64, limit_name: &str, limit: f64| match value <= limit {
-            true => Ok(()),
-            false => Err(Error::invalid(name, value, format!("at most `{limit_name}`, {limit}"))),
-        };
         for key in [self.mod2(), self.key_switch(), self.mod3(), self.packing()] {
-            let (prefix, log_q) = (key.prefix, format!("{}_log_q", key.prefix));
+            let prefix = key.prefix;
+            let log_q = (&*format!("{prefix}_log_q"), key.log_q);
             let digits = format!("{prefix}_levels * {prefix}_base_log");
-            at_most(&digits, key.levels * key.base_log, &log_q, key.log_q)?;
-            at_most("key_noise_log_bound", self.key_noise_log_bound, &log_q, key.log_q)?;
+            Error::unless_at_most((&digits, key.levels * key.base_log), log_q)?;
+            Error::unless_at_most(("key_noise_log_bound", self.key_noise_log_bound), log_q)?;
         }
-        at_most(
-            "request_noise_bits",
-            self.request_noise_bits,
-            "request_log_q",
-            self.request_log_q,
+        Error::unless_at_most(
+            ("request_noise_bits", self.request_noise_bits),
+            ("request_log_q", self.request_log_q),
         )?;
-        at_most("response_bits", self.response_bits, "packing_log_q", self.packing_log_q)
+        Error::unless_at_most(
+            ("response_bits", self.response_bits),
+            ("packing_log_q", self.packing_log_q),
+        )
     }
 
     pub(super) fn encoded_bits(&self) -> f64 {

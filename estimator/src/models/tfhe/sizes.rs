@@ -20,10 +20,6 @@ fn packed(coefficients: f64, bits: f64) -> f64 {
     (coefficients * bits / 8.0).ceil()
 }
 
-fn bytes(name: &str, label: impl Into<String>, bytes: f64) -> Figure {
-    Figure::new(name, label, bytes, Unit::Bytes)
-}
-
 fn wire(suite: &Suite, batch: f64) -> Section {
     let mut section = Section::new("wire", "On the wire, without proofs");
 
@@ -35,9 +31,11 @@ fn wire(suite: &Suite, batch: f64) -> Section {
         ("request", "Request", Request::encoded_len(0, 0) as f64, input),
         ("response", "Response", Response::encoded_len(0) as f64, output),
     ] {
-        section.push(bytes(name, label, framing + each).remark(format!("{framing} of framing")));
+        section.push(
+            Figure::bytes(name, label, framing + each).remark(format!("{framing} of framing")),
+        );
         let (name, label) = (format!("batch_{name}"), format!("{label}, batch of {batch}"));
-        section.push(bytes(&name, label, framing + batch * each));
+        section.push(Figure::bytes(&name, label, framing + batch * each));
     }
 
     let bodies = |key: Key, rows: f64| packed(rows * key.degree, key.log_q);
@@ -54,9 +52,9 @@ fn wire(suite: &Suite, batch: f64) -> Section {
     let framing = (EvaluationKey::encoded_len(0) - shipped_bodies) as f64;
     let total = framing + parts.iter().map(|part| part.2).sum::<f64>();
     let remark = format!("{framing} of framing and seed");
-    section.push(bytes("key", "Evaluation key, sent once", total).remark(remark));
+    section.push(Figure::bytes("key", "Evaluation key, sent once", total).remark(remark));
     for (name, label, size) in parts {
-        section.push(bytes(name, format!("  {label}"), size));
+        section.push(Figure::bytes(name, format!("  {label}"), size));
     }
     section
 }
@@ -78,9 +76,9 @@ fn memory(suite: &Suite) -> Section {
     ];
 
     let mut section = Section::new("memory", "In a server's memory");
-    section.push(bytes("loaded_key", "Loaded key", parts.iter().map(|part| part.2).sum()));
+    section.push(Figure::bytes("loaded_key", "Loaded key", parts.iter().map(|part| part.2).sum()));
     for (name, label, size) in parts {
-        section.push(bytes(name, format!("  {label}"), size));
+        section.push(Figure::bytes(name, format!("  {label}"), size));
     }
     section
 }

@@ -1,0 +1,43 @@
+//! Estimates for suite 2, the linear suite, at the shipped parameters or at others.
+
+mod noise;
+mod parameters;
+mod proof;
+mod sizes;
+mod soundness;
+mod tails;
+
+pub(crate) use parameters::Linear;
+
+use super::findings::Findings;
+use super::lwe::{Distribution, Lwe};
+use super::secrets::{self, Secret};
+use super::{input_code, prf};
+use crate::error::Error;
+use crate::options::Options;
+
+pub(crate) fn fill(
+    findings: &mut Findings,
+    suite: &Linear,
+    options: &Options,
+) -> Result<(), Error> {
+    suite.check()?;
+    sizes::fill(findings, suite, options.batch as f64);
+    noise::fill(findings, suite, options.evaluations as f64);
+    soundness::fill(findings, suite);
+    secrets::fill(findings, [secret(suite)?]);
+    input_code::add(findings, suite.input_bits, suite.parity_trits, "parity_trits");
+    prf::check(findings, suite.input_bits, suite.hidden_bits, suite.output_trits);
+    Ok(())
+}
+
+fn secret(suite: &Linear) -> Result<Secret, Error> {
+    let (degree, log_q) = (suite.ring_degree as u64, suite.ring_log_q as u32);
+    Ok(Secret {
+        name: "request",
+        label: "Request secret s",
+        lwe: Lwe::new(degree, log_q, Distribution::BINARY, suite.key_noise())?,
+        remedy: "raise ring_degree or key_noise_log_bound, or lower ring_log_q",
+        noise_parameter: Some("key_noise_log_bound"),
+    })
+}

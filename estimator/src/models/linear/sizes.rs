@@ -1,0 +1,75 @@
+//! Bytes on the wire: the messages, and each part of the proof.
+
+use oprf_core::Suite;
+use oprf_zk::internal::linear::{NONCE_LEN, ROOT_BYTES, ROUNDS, SALT_LEN};
+
+use super::parameters::Linear;
+use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
+use crate::models::figure::{Figure, Section, Unit};
+use crate::models::findings::Findings;
+
+/// Masks travel as a seed, and only bodies in full.
+const SEED_BYTES: f64 = 32.0;
+
+pub(super) fn fill(findings: &mut Findings, suite: &Linear, batch: f64) {
+    let packed = |values: f64, bits: f64| (values * bits / 8.0).ceil();
+    let input = SEED_BYTES + packed(suite.noise_terms(), suite.ring_log_q);
+    let coefficients = suite.results() * suite.ring_degree + suite.phases();
+    let output = packed(coefficients, suite.response_bits) + packed(suite.output_trits, 2.0);
+    let request_framing = Suite::Linear.request_len(0, 0) as f64;
+    let response_framing = Suite::Linear.response_len(0) as f64;
+
+    let mut section = Section::new("wire", "On the wire, without proofs");
+    for (name, label, framing, each) in [
+        ("request", "Request", request_framing, input),
+        ("response", "Response", response_framing, output),
+    ] {
+        section.push(
+            Figure::bytes(name, label, framing + each).remark(format!("{framing} of framing")),
+        );
+        let (name, label) = (format!("batch_{name}"), format!("{label}, batch of {batch}"));
+        section.push(Figure::bytes(&name, label, framing + batch * each));
+    }
+    findings.push(section);
+
+    let parts = proof_parts(suite);
+    let proof: f64 = parts.iter().map(|part| part.2).sum();
+    let mut section = Section::new("proof", "The proof, one for each input");
+    let rows = suite.tested_rows() + EXTENSION_DEGREE;
+    let shape = format!("{rows} rows of {} points", suite.code_length());
+    section.push(Figure::bytes("total", "Proof", proof).remark(shape));
+    section.push(Figure::new("rows", "Committed rows", rows, Unit::Count).data_only());
+    for (name, label, size) in parts {
+        section.push(Figure::bytes(name, format!("  {label}"), size));
+    }
+    findings.push(section);
+
+    let (framing, each) = (request_framing + response_framing, input + proof + output);
+    let mut section = Section::new("online", "With the proof");
+    section.push(Figure::bytes("request", "Request", request_framing + input + proof));
+    section.push(Figure::bytes("total", "One query, both ways", framing + each));
+    let label = format!("Each query in a batch of {batch}");
+    section.push(Figure::bytes("amortised_total", label, framing / batch + each));
+    findings.push(section);
+}
+
+fn proof_parts(suite: &Linear) -> [(&'static str, &'static str, f64); 7] {
+    let hashes = 1.0 + suite.queries * suite.coset_points.log2();
+    // The verifier solves for one value of a column with each response.
+    let opened = suite.queries * (suite.tested_rows() - suite.merged_tests);
+    // It derives each merged test's constant coefficient from the claimed sum.
+    let responses = EXTENSION_DEGREE * suite.row_coefficients()
+        + suite.merged_tests * (suite.test_coefficients() - 1.0);
+    let padded = suite.projection_rows + suite.margin_bits();
+    let element_bytes = (FIELD_ORDER.log2() / 8.0).ceil();
+    let range_bytes = ((suite.range_log_mask + 1.0) / 8.0).ceil();
+    [
+        ("paths", "Paths and root", hashes * ROOT_BYTES as f64),
+        ("columns", "Columns", opened * element_bytes),
+        ("responses", "Responses", responses * element_bytes),
+        ("padded_values", "Padded projection and margin", padded * element_bytes),
+        ("range", "Range test's answer", suite.range_rows * range_bytes),
+        ("nonces", "Nonces", (ROUNDS * NONCE_LEN) as f64),
+        ("salts", "Salts", suite.queries * SALT_LEN as f64),
+    ]
+}

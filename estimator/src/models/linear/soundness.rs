@@ -1,0 +1,241 @@
+//! What proof system 2 shows, how often a forgery passes, and how often an honest prover fails.
+
+use std::f64::consts::LN_2;
+
+use super::parameters::Linear;
+use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
+use super::tails::{chi_squared_tail_log2, log2_sum, over_gaussian, projection_log2};
+use crate::models::TARGET_BITS;
+use crate::models::figure::{Figure, Section, Unit};
+use crate::models::findings::Findings;
+
+/// m: the analysis takes an agreement of 1 + 1/m times the Johnson bound.
+const JOHNSON_SLACK: f64 = 64.0;
+/// An honest prover may fail this often. It is never the user's fault, and shows no secret.
+const MAX_HONEST_FAILURE_LOG2: f64 = -64.0;
+const MAX_RESTART_RATE: f64 = 0.5;
+
+pub(super) fn fill(findings: &mut Findings, suite: &Linear) {
+    forgery(findings, suite);
+    honest_prover(findings, suite);
+    check_wrapping(findings, suite);
+}
+
+/// A Reed-Solomon code, decoded to a list just inside the Johnson bound.
+struct Code {
+    length: f64,
+    rate: f64,
+    agreement: f64,
+}
+
+impl Code {
+    fn of(suite: &Linear) -> Self {
+        let length = suite.code_length();
+        let rate = (suite.row_coefficients() - 1.0) / length;
+        Self { length, rate, agreement: rate.sqrt() * (1.0 + 1.0 / JOHNSON_SLACK) }
+    }
+
+    /// The most codewords that can agree so far with one word.
+    fn list_size(&self) -> f64 {
+        (self.agreement - self.rate) / (self.agreement.powi(2) - self.rate)
+    }
+
+    /// The challenges on a line that break mutual correlated agreement: eprint 2025/2055,
+    /// Theorem 4.6.
+    fn bad_challenges(&self) -> f64 {
+        let m = JOHNSON_SLACK + 0.5;
+        let distance = (1.0 - self.agreement).max(0.0);
+        (2.0 * m.powi(5) + 3.0 * m * distance * self.rate) / (3.0 * self.rate.powf(1.5))
+            * self.length
+            + m / self.rate.sqrt()
+    }
+
+    /// The same by eprint 2025/2110, Theorem 2, whose m stands for a slack of 1/2m.
+    fn older_bad_challenges(&self) -> f64 {
+        let m = JOHNSON_SLACK / 2.0 + 0.5;
+        m.powi(7) * self.length.powi(2) / (3.0 * self.rate.powf(1.5))
+    }
+}
+
+fn forgery(findings: &mut Findings, suite: &Linear) {
+    let code = Code::of(suite);
+    let (list, field) = (code.list_size().log2(), FIELD_ORDER.log2());
+    let ground = |log2: f64| log2.min(0.0) - suite.grinding_bits;
+    let proximity =
+        |bad: f64| ground((suite.tested_rows() * bad).log2() - EXTENSION_DEGREE * field);
+    let projection = projection_log2(suite.projection_rows, suite.projection_gain);
+    let projection = log2_sum([projection, wrapped_projection_log2(suite)]).min(0.0);
+    let errors = [
+        (
+            "queries",
+            "Queries, at the Johnson bound",
+            ground(suite.queries * code.agreement.log2()),
+            format!("agreement {:.4}", code.agreement),
+            "raise queries or coset_points",
+        ),
+        (
+            "merged_tests",
+            "Merged tests",
+            // Each has degree 2 in its challenges.
+            ground(list + suite.merged_tests * (1.0 - field)),
+            format!("a list of {}", code.list_size().ceil()),
+            "raise merged_tests",
+        ),
+        (
+            "projection",
+            "Projection",
+            ground(list + projection),
+            format!("2^{projection:.1} for each vector, at a gain of {}", suite.projection_gain),
+            "lower projection_gain, or raise projection_rows or ring_log_q",
+        ),
+        ("range", "Range", ground(list - suite.range_rows), String::new(), "raise range_rows"),
+        (
+            "agreement",
+            "Mutual correlated agreement",
+            proximity(code.bad_challenges()),
+            format!("2^{:.1} by the older bound", proximity(code.older_bad_challenges())),
+            "lower coset_points",
+        ),
+    ];
+    let total = log2_sum(errors.iter().map(|error| error.2)).min(0.0);
+    if total > -TARGET_BITS {
+        let worst = errors.iter().fold(&errors[0], |a, b| if b.2 > a.2 { b } else { a });
+        findings.warn(format!(
+            "A forged proof passes with probability up to 2^{total:.1} for each hash, above \
+             2^-{TARGET_BITS}: raise grinding_bits, or {}.",
+            worst.4
+        ));
+    }
+
+    let mut section = Section::new("soundness", "A forged proof passes, for each hash computed");
+    section.push(Figure::new("total", "All errors together", total, Unit::Log2));
+    for (name, label, log2, remark, _) in errors {
+        section.push(Figure::new(name, format!("  {label}"), log2, Unit::Log2).remark(remark));
+    }
+    for (name, label, value, unit) in [
+        ("list_size", "List size", code.list_size(), Unit::Count),
+        ("each_projection", "Projection of one vector", projection, Unit::Log2),
+        ("older_agreement", "Older agreement", proximity(code.older_bad_challenges()), Unit::Log2),
+    ] {
+        section.push(Figure::new(name, label, value, unit).data_only());
+    }
+    let honest = (suite.noise_terms() * suite.key_noise().variance()).sqrt();
+    section.push(
+        Figure::new(
+            "noise_norm",
+            "Otherwise the noise's norm is at most",
+            suite.verified_noise_norm(),
+            Unit::Count,
+        )
+        .remark(format!("an honest one is about {honest:.0}")),
+    );
+    findings.push(section);
+}
+
+/// How often reduction modulo q makes a long vector's projection short.
+///
+/// An entry above 2√T passes each row with probability at most ½. Without one, Hoeffding's bound
+/// keeps every row from wrapping.
+fn wrapped_projection_log2(suite: &Linear) -> f64 {
+    let threshold = suite.threshold();
+    let room = (suite.modulus() - threshold.sqrt()).max(0.0);
+    let exponent = room * room / (4.0 * threshold * suite.noise_terms());
+    f64::max(-suite.projection_rows, (2.0 * suite.projection_rows).log2() - exponent / LN_2)
+}
+
+fn honest_prover(findings: &mut Findings, suite: &Linear) {
+    let failure = over_threshold_log2(suite);
+    let accepted = (2.0 * suite.range_bound() + 1.0) / (2.0 * suite.range_log_mask.exp2() + 1.0);
+    let restarts = 1.0 - accepted.powf(suite.range_rows);
+    let leak = range_leak_log2(suite);
+
+    let mut section = Section::new("prover", "An honest prover");
+    section.push(Figure::new(
+        "failure",
+        "Fails, on a projection past the threshold",
+        failure,
+        Unit::Log2,
+    ));
+    section.push(Figure::new(
+        "restarts",
+        "Restarts, on the range test",
+        100.0 * restarts,
+        Unit::Percent,
+    ));
+    let norm = ranged_energy(suite).sqrt();
+    section.push(
+        Figure::new("range_leak", "Shows something of its witness there", leak, Unit::Log2)
+            .remark(format!("the test bounds a vector of norm about {norm:.0}")),
+    );
+    section.push(Figure::new("ranged_norm", "Norm of that vector", norm, Unit::Count).data_only());
+    findings.push(section);
+
+    if failure > MAX_HONEST_FAILURE_LOG2 {
+        findings.warn(format!(
+            "An honest prover fails with probability 2^{failure:.1}: raise threshold_factor."
+        ));
+    }
+    if restarts > MAX_RESTART_RATE {
+        findings.warn(format!(
+            "An honest prover restarts in {:.1}% of runs: raise range_log_mask, or lower \
+             range_log_slack.",
+            100.0 * restarts
+        ));
+    }
+    if leak > -TARGET_BITS {
+        findings.warn(format!(
+            "The range test's answer depends on the witness with probability up to 2^{leak:.1}: \
+             raise range_log_slack."
+        ));
+    }
+}
+
+/// Given the noise, Σ u² is about ‖e‖²/2 times a χ² variable, and ‖e‖² is itself about Gaussian.
+fn over_threshold_log2(suite: &Linear) -> f64 {
+    // The square of a uniform variable has 4/5 of its squared mean as its variance.
+    let spread = (0.8 / suite.noise_terms()).sqrt();
+    let rows = suite.projection_rows;
+    over_gaussian(|sigmas| {
+        let energy = (1.0 + sigmas * spread).max(f64::EPSILON);
+        chi_squared_tail_log2(rows, rows * suite.threshold_factor / energy)
+    })
+}
+
+/// The mean squared norm of g: the projection, its quotients by q, and the parity quotients by 3.
+fn ranged_energy(suite: &Linear) -> f64 {
+    // A centred quotient sums ±1/2 times uniform fractions of q, and is rounded twice.
+    let quotient = (suite.ring_degree / 4.0 + 2.0) / 12.0;
+    let quotients = suite.projection_rows / 2.0 * suite.noise_terms() * quotient;
+    // Half of x is set, and two thirds of the input code are ±1.
+    let parities = suite.parity_trits * suite.input_bits / 3.0 / 9.0;
+    suite.honest_projection() + quotients + parities
+}
+
+/// How often a row of R·g passes the slack, beyond which the mask does not hide it.
+///
+/// Hoeffding's bound for each ‖g‖², whose spread is at most that of the projection's χ².
+fn range_leak_log2(suite: &Linear) -> f64 {
+    const RATIO: f64 = 1.05;
+    let (rows, slack) = (suite.projection_rows, suite.range_log_slack.exp2());
+    let bands = (0..100).map(|band| {
+        let low = RATIO.powi(band);
+        let reached = if band == 0 { 0.0 } else { chi_squared_tail_log2(rows, rows * low) };
+        reached - slack * slack / (low * RATIO * ranged_energy(suite)) / LN_2
+    });
+    let beyond = chi_squared_tail_log2(rows, rows * RATIO.powi(100));
+    ((2.0 * suite.range_rows).log2() + log2_sum(bands.chain([beyond]))).min(0.0)
+}
+
+/// The proof's equations hold in the field, and must therefore hold in the integers.
+fn check_wrapping(findings: &mut Findings, suite: &Linear) {
+    let entry = 2.0 * suite.range_bound();
+    let squares = suite.projection_rows * entry * entry + suite.margin_bits().exp2();
+    let sums = (entry + suite.noise_terms() * (suite.ring_degree + 2.0)) * suite.modulus();
+    if squares >= FIELD_ORDER || 2.0 * sums >= FIELD_ORDER {
+        findings.warn(
+            "Values that pass the range test can wrap around the proof's field, so the proof \
+             bounds no noise: lower range_log_mask, projection_rows or ring_log_q."
+                .to_owned(),
+        );
+    }
+}

@@ -1,0 +1,114 @@
+//! What the estimator concludes about suite 2 and about changes to it.
+
+use oprf_estimator::{Options, ParameterSet, Preset, estimate};
+
+use crate::{assert_figures, assert_near, changed, report, warns};
+
+#[test]
+fn the_shipped_suite_is_safe() {
+    let report = report(Preset::Linear, &[], Options::new());
+    assert_eq!(report.warnings(), [""; 0]);
+    // The lattice estimator's figure.
+    assert_near(&report, "security.request_bits", 132.8, 0.5);
+}
+
+/// The expected values come from separate calculations in numpy and scipy.
+#[test]
+fn the_bounds_agree_with_an_independent_calculation() {
+    let shipped = report(Preset::Linear, &[], Options::new());
+    for (name, expected, tolerance) in [
+        ("failure.honest_log2", -206.0, 0.5),
+        ("privacy.distance_log2", -97.2, 0.1),
+        ("privacy.lifetime_distance_log2", -77.2, 0.1),
+        ("privacy.mask_entropy_bits", 32.6, 0.01),
+        ("soundness.queries_log2", -129.87, 0.01),
+        ("soundness.merged_tests_log2", -130.21, 0.01),
+        ("soundness.each_projection_log2", -127.6, 0.1),
+        ("soundness.projection_log2", -131.8, 0.1),
+        ("soundness.range_log2", -132.21, 0.01),
+        ("soundness.agreement_log2", -147.2, 0.1),
+        ("soundness.older_agreement_log2", -129.8, 0.1),
+        ("soundness.total_log2", -128.7, 0.1),
+        ("prover.failure_log2", -111.8, 0.2),
+        ("prover.restarts_percent", 11.8, 0.1),
+        ("prover.ranged_norm", 9200.0, 20.0),
+    ] {
+        assert_near(&shipped, name, expected, tolerance);
+    }
+    assert_figures(&shipped, &[("soundness.list_size", 221.0), ("soundness.noise_norm", 1943.0)]);
+
+    for (terms, log_width, bits, distance, failure, entropy) in [
+        (14.0, 19.0, 9.0, -84.1, -237.0, 31.18),
+        (12.0, 20.0, 8.0, -82.9, -35.0, 29.54),
+        (8.0, 20.0, 9.0, -52.6, -176.0, 25.16),
+    ] {
+        let changes = [
+            ("multiplier_terms", terms),
+            ("flood_terms", terms),
+            ("flood_log_width", log_width),
+            ("response_bits", bits),
+        ];
+        let report = report(Preset::Linear, &changes, Options::new());
+        assert_near(&report, "privacy.distance_log2", distance, 0.1);
+        assert_near(&report, "failure.honest_log2", failure, 0.6);
+        assert_near(&report, "privacy.mask_entropy_bits", entropy, 0.01);
+    }
+}
+
+#[test]
+fn at_the_key_proofs_gain_a_projection_fails_at_2_to_the_minus_121() {
+    let report = report(Preset::Linear, &[("projection_gain", 30.0)], Options::new());
+    assert_near(&report, "soundness.each_projection_log2", -120.9, 0.1);
+}
+
+#[test]
+fn an_unsafe_set_is_told_what_fails() {
+    for (name, value, cause) in [
+        ("ring_degree", 512.0, "Request secret s"),
+        ("flood_log_width", 20.0, "An honest evaluation fails"),
+        ("response_bits", 8.0, "An honest evaluation fails"),
+        ("flood_log_width", 16.0, "statistical distance"),
+        ("flood_terms", 8.0, "statistical distance"),
+        ("multiplier_terms", 8.0, "statistical distance"),
+        ("queries", 32.0, "raise queries"),
+        ("grinding_bits", 8.0, "raise grinding_bits"),
+        ("merged_tests", 1.0, "raise merged_tests"),
+        ("projection_gain", 30.0, "lower projection_gain"),
+        ("ring_log_q", 24.0, "or ring_log_q"),
+        ("range_rows", 100.0, "raise range_rows"),
+        ("coset_points", 65536.0 * 16.0, "A forged proof"),
+        ("threshold_factor", 1.25, "raise threshold_factor"),
+        ("range_log_slack", 20.0, "restarts in"),
+        ("range_log_slack", 16.0, "depends on the witness"),
+        ("range_log_mask", 28.0, "wrap around"),
+        ("parity_trits", 700.0, "needs 749 parity trits"),
+        ("hidden_bits", 128.0, "hidden_bits is below"),
+    ] {
+        let report = report(Preset::Linear, &[(name, value)], Options::new());
+        assert!(warns(&report, cause), "{name}: {:?}", report.warnings());
+    }
+}
+
+#[test]
+fn contradictory_parameters_are_both_named() {
+    for (name, value, other) in [
+        ("key_noise_log_bound", 26.0, "ring_log_q"),
+        ("flood_log_width", 26.0, "ring_log_q"),
+        ("response_bits", 26.0, "ring_log_q"),
+        ("result_phases", 2048.0, "ring_degree"),
+        ("queries", 129.0, "coset_points"),
+        ("range_log_slack", 27.0, "range_log_mask"),
+    ] {
+        let error = estimate(&changed(Preset::Linear, &[(name, value)]), &Options::new());
+        let message = error.unwrap_err().to_string();
+        assert!(message.contains(name) && message.contains(other), "{message}");
+    }
+}
+
+#[test]
+fn a_printed_set_reads_back() {
+    let set = changed(Preset::Linear, &[("threshold_factor", 2.3)]);
+    for file in [set.to_toml(), set.to_json()] {
+        assert_eq!(ParameterSet::from_file_contents(file.as_bytes(), None), Ok(set.clone()));
+    }
+}
