@@ -1,21 +1,30 @@
 //! `dmoprf bench`: timings at the real parameters, with every timed output checked.
 
-mod measure;
+mod baselines;
+mod linear;
 mod report;
+mod samples;
+mod setting;
 mod stopwatch;
+mod tfhe;
 
 use std::io::{self, Write};
 
 use clap::Args;
+use oprf_core::Suite;
 
+use self::report::Report;
 use crate::failure::Outcome;
 
 #[derive(Args, Debug)]
 pub(crate) struct BenchArgs {
+    /// Time only this suite: linear, which takes seconds, or tfhe [default: both]
+    #[arg(long)]
+    suite: Option<Suite>,
     /// Threads for each timed step
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,
-    /// Rounds of all steps; each time is their median
+    /// Rounds of all steps; each time is a median, but the linear prover's is a mean
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=1000))]
     rounds: u16,
     /// Print JSON, with times in seconds and sizes in bytes
@@ -24,7 +33,7 @@ pub(crate) struct BenchArgs {
 }
 
 pub(crate) fn run(args: &BenchArgs) -> Outcome {
-    let report = measure::run(args.threads.into(), args.rounds.into())?;
+    let report = Report::measure(args.suite, args.threads.into(), args.rounds.into())?;
     let text = if args.json { serde_json::to_string_pretty(&report)? } else { report.to_string() };
     Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
 }

@@ -1,128 +1,69 @@
-//! What a benchmark found, as a table and as JSON.
+//! Runs the rounds, and gives what they found as a table and as JSON.
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use anyhow::Result;
+use oprf_core::Suite;
+use oprf_kernel::Backend;
+use serde::Serialize;
 
-use crate::progress::{format_bytes, format_seconds, timed};
+use super::baselines::Baselines;
+use super::linear::Linear;
+use super::setting::pool;
+use super::tfhe::Tfhe;
+use crate::progress::spinner;
 
-/// The inputs in the batch whose proof is measured.
-pub(super) const BATCH: usize = 64;
-
-/// Scripts rely on these field names. Proofs are timed and sized apart from their messages.
-#[derive(Debug, Default, Serialize)]
+/// Scripts rely on these field names. A suite that did not run has none.
+#[derive(Debug, Serialize)]
 pub(super) struct Report {
-    pub(super) backend: String,
-    pub(super) threads: usize,
-    pub(super) rounds: usize,
-    pub(super) keygen_s: Samples,
-    pub(super) load_s: Samples,
-    pub(super) blind_s: Samples,
-    pub(super) evaluate_s: Samples,
-    pub(super) finalize_s: Samples,
-    pub(super) reference_evaluate_s: Samples,
-    pub(super) one_thread_evaluate_s: Samples,
-    pub(super) two_thread_evaluate_s: Samples,
-    pub(super) request_bytes: usize,
-    pub(super) response_bytes: usize,
-    pub(super) key_bytes: usize,
-    pub(super) loaded_key_bytes: usize,
-    pub(super) request_prove_s: Samples,
-    pub(super) request_verify_s: Samples,
-    pub(super) request_proof_bytes: usize,
-    pub(super) batch_prove_s: Samples,
-    pub(super) batch_verify_s: Samples,
-    pub(super) batch_proof_bytes: usize,
-    pub(super) key_prove_s: Samples,
-    pub(super) key_verify_s: Samples,
-    pub(super) key_proof_bytes: usize,
+    backend: String,
+    threads: usize,
+    rounds: usize,
+    #[serde(flatten)]
+    tfhe: Option<Tfhe>,
+    #[serde(flatten)]
+    baselines: Baselines,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    linear: Option<Linear>,
 }
 
-/// One step's times in seconds, reported as their median.
-#[derive(Debug, Default)]
-pub(super) struct Samples(Vec<f64>);
-
-impl Samples {
-    pub(super) fn push(&mut self, seconds: f64) {
-        self.0.insert(self.0.partition_point(|&earlier| earlier < seconds), seconds);
-    }
-
-    pub(super) fn time<T>(&mut self, step: impl FnOnce() -> T) -> T {
-        let (result, seconds) = timed(step);
-        self.push(seconds);
-        result
-    }
-
-    fn median(&self) -> f64 {
-        (self.0[self.0.len() / 2] + self.0[(self.0.len() - 1) / 2]) / 2.0
-    }
-}
-
-impl Serialize for Samples {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(self.median())
+impl Report {
+    /// Each round runs every step, so that drift in the machine's speed cancels out of their ratios.
+    pub(super) fn measure(only: Option<Suite>, threads: usize, rounds: usize) -> Result<Self> {
+        let runs = |suite| only.is_none_or(|only| only == suite);
+        let mut report = Self {
+            backend: Backend::detect().to_string(),
+            threads,
+            rounds,
+            tfhe: runs(Suite::Tfhe).then(Tfhe::default),
+            baselines: Baselines::default(),
+            linear: runs(Suite::Linear).then(Linear::default),
+        };
+        let pool = pool(threads)?;
+        for round in 1..=rounds {
+            let _spinner = spinner(&format!("round {round} of {rounds}"));
+            pool.install(|| {
+                report.tfhe.as_mut().map_or(Ok(()), Tfhe::run_round)?;
+                report.linear.as_mut().map_or(Ok(()), Linear::run_round)?;
+                report.baselines.run_round()
+            })?;
+        }
+        Ok(report)
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let evaluation = self.evaluate_s.median();
-        writeln!(
-            out,
-            "Kernel: {}. Threads: {}. Rounds: {}.",
-            self.backend, self.threads, self.rounds
-        )?;
+        let Self { backend, threads, rounds, tfhe, baselines, linear } = self;
+        writeln!(out, "Kernel: {backend}. Threads: {threads}. Rounds: {rounds}.")?;
         writeln!(out, "Every output equalled the plain PRF, and every proof verified.\n")?;
-
-        writeln!(out, "{:<34}{:>12}{:>14}", "Step", "Median time", "Evaluations")?;
-        for (name, samples) in [
-            ("key generation", &self.keygen_s),
-            ("loading a key", &self.load_s),
-            ("blind", &self.blind_s),
-            ("blind evaluation", &self.evaluate_s),
-            ("finalize", &self.finalize_s),
-            ("evaluation on tfhe's rotation", &self.reference_evaluate_s),
-            ("proving a request", &self.request_prove_s),
-            ("verifying a request", &self.request_verify_s),
-            (&format!("proving a batch of {BATCH}"), &self.batch_prove_s),
-            (&format!("verifying a batch of {BATCH}"), &self.batch_verify_s),
-            ("proving a key", &self.key_prove_s),
-            ("verifying a key", &self.key_verify_s),
-        ] {
-            let seconds = samples.median();
-            writeln!(
-                out,
-                "{name:<34}{:>12}{:>14.4}",
-                format_seconds(seconds),
-                seconds / evaluation
-            )?;
+        if let Some(tfhe) = tfhe {
+            writeln!(out, "{tfhe}")?;
         }
-
-        let (one, two) = (self.one_thread_evaluate_s.median(), self.two_thread_evaluate_s.median());
-        writeln!(
-            out,
-            "\nThe kernel is {:.2} times as fast as tfhe's rotation.",
-            self.reference_evaluate_s.median() / evaluation
-        )?;
-        writeln!(
-            out,
-            "Two threads ({}) are {:.2} times as fast as one ({}).\n",
-            format_seconds(two),
-            one / two,
-            format_seconds(one)
-        )?;
-
-        for (name, bytes) in [
-            ("request", self.request_bytes),
-            ("response", self.response_bytes),
-            ("evaluation key", self.key_bytes),
-            ("loaded key, in memory", self.loaded_key_bytes),
-            ("request proof", self.request_proof_bytes),
-            (&format!("the same, each in a batch of {BATCH}"), self.batch_proof_bytes / BATCH),
-            ("key proof", self.key_proof_bytes),
-        ] {
-            writeln!(out, "{name:<32}{:>14}", format_bytes(bytes))?;
+        if let Some(linear) = linear {
+            linear.write_table(out, baselines.argon2id(), tfhe.as_ref().map(Tfhe::evaluation))?;
+            writeln!(out)?;
         }
-        Ok(())
+        baselines.fmt(out)
     }
 }

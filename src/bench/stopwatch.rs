@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::{Error, Proof};
-use oprf_zk::{KeyStatement, KeyWitness, Ligero, Prover, RequestStatement, RequestWitness};
+use oprf_zk::{
+    KeyStatement, KeyWitness, Ligero, LinearStatement, LinearWitness, Prover, RequestStatement,
+    RequestWitness,
+};
 
 use crate::progress::timed;
 
@@ -41,5 +44,14 @@ impl Prover for Stopwatch {
         rng: &mut dyn CryptoRng,
     ) -> Result<Proof, Error> {
         self.time(|| Ligero.prove_request(statement, witness, rng))
+    }
+
+    fn prove_linear_request(
+        &self,
+        statement: &LinearStatement<'_>,
+        witness: &LinearWitness<'_>,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        self.time(|| Ligero.prove_linear_request(statement, witness, rng))
     }
 }

@@ -1,9 +1,33 @@
+use oprf_core::Suite;
+use serde_json::Value;
+
 use crate::support::dmoprf;
+
+fn bench(args: &[&str]) -> String {
+    dmoprf(&[&["bench", "--rounds", "1"], args].concat(), "").success()
+}
+
+fn json(args: &[&str]) -> Value {
+    serde_json::from_str(&bench(&[args, &["--json"]].concat())).unwrap()
+}
+
+fn assert_linear_and_baselines(report: &Value) {
+    let linear = &report["linear"];
+    for time in ["blind_s", "evaluate_s", "finalize_s", "request_prove_s", "request_verify_s"] {
+        assert!(linear[time].as_f64().unwrap() > 0.0, "{time}");
+    }
+    assert_eq!(linear["request_bytes"], Suite::Linear.request_len(1, 0));
+    assert_eq!(linear["request_proof_bytes"], 35_352);
+    assert_eq!(linear["response_bytes"], Suite::Linear.response_len(1));
+    for time in ["argon2id_s", "classical_evaluate_s"] {
+        assert!(report[time].as_f64().unwrap() > 0.0, "{time}");
+    }
+}
 
 #[test]
 fn the_benchmark_reports_times_and_sizes_as_json() {
-    let json = dmoprf(&["bench", "--threads", "2", "--rounds", "1", "--json"], "").success();
-    let report: serde_json::Value = serde_json::from_str(&json).unwrap();
+    let report = json(&["--threads", "2"]);
+    assert_linear_and_baselines(&report);
     for time in [
         "evaluate_s",
         "reference_evaluate_s",
@@ -31,6 +55,19 @@ fn the_benchmark_reports_times_and_sizes_as_json() {
 }
 
 #[test]
-fn zero_threads_is_bad_usage() {
+fn the_linear_suite_runs_alone() {
+    let report = json(&["--suite", "linear"]);
+    assert_linear_and_baselines(&report);
+    let fields: Vec<_> = report.as_object().unwrap().keys().collect();
+    assert_eq!(fields.len(), 6, "{fields:?}");
+
+    let table = bench(&["--suite", "Linear"]);
+    assert!(table.contains("proving a request (mean)") && table.contains("35,352 B"), "{table}");
+    assert!(!table.contains("Suite 1") && !table.contains("E/"), "{table}");
+}
+
+#[test]
+fn zero_threads_or_an_unknown_suite_is_bad_usage() {
+    dmoprf(&["bench", "--suite", "3"], "").fails(2, "choose linear or tfhe");
     dmoprf(&["bench", "--threads", "0"], "").fails(2, "--threads");
 }
