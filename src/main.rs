@@ -20,6 +20,10 @@ use clap::{Parser, Subcommand};
 
 use crate::failure::Outcome;
 
+/// glibc's allocator would keep the memory of evicted keys, about 500 MB of it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A post-quantum, partially oblivious PRF.
 #[derive(Debug, Parser)]
 #[command(name = "dmoprf", version)]

@@ -1,11 +1,11 @@
-//! `server invite`, `clients` and `revoke`.
+//! `server invite`, `clients`, `rate` and `revoke`.
 
 use std::io::Write;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use clap::{ArgGroup, Args};
-use oprf_server::service::{ClientId, ClientState, ServerFolder, Tenant};
+use oprf_server::service::{ClientId, ClientState, Rate, ServerFolder, Tenant};
 
 use super::{FolderArgs, failure, parse_time, print_table};
 use crate::failure::{Failure, Outcome};
@@ -20,6 +20,24 @@ pub(crate) struct InviteArgs {
     /// How long the invitation can be used
     #[arg(long, value_name = "TIME", default_value = "7d", value_parser = parse_time)]
     expires: Duration,
+    /// The most inputs from this client in any period [default: that of `server run`]
+    #[arg(long, value_name = "RATE")]
+    client_rate: Option<Rate>,
+}
+
+#[derive(Args, Debug)]
+#[command(group = ArgGroup::new("which").required(true))]
+pub(crate) struct RateArgs {
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// The client's id from `server clients`, or at least its first 8 digits
+    client: String,
+    /// The most inputs from this client in any period, such as 500000/h
+    #[arg(group = "which")]
+    rate: Option<Rate>,
+    /// Go back to the --client-rate of `server run`
+    #[arg(long, group = "which")]
+    default: bool,
 }
 
 #[derive(Args, Debug)]
@@ -40,18 +58,39 @@ pub(crate) struct RevokeArgs {
 
 pub(super) async fn invite(args: InviteArgs) -> Outcome {
     let folder = args.folder.open().await?;
-    let invitation = folder.invite(&args.tenant, args.expires).await.map_err(failure)?;
+    let invitation = folder.invite_with_rate(&args.tenant, args.expires, args.client_rate);
+    let invitation = invitation.await.map_err(failure)?;
     Ok(writeln!(std::io::stdout(), "{}", *invitation.to_token())?)
 }
 
 pub(super) async fn list(args: FolderArgs) -> Outcome {
-    let mut rows = vec![["CLIENT", "TENANT", "STATE", "ENROLLED"].map(Into::into).into()];
+    let mut rows =
+        vec![["CLIENT", "TENANT", "STATE", "ENROLLED", "SUITE", "RATE"].map(Into::into).into()];
     for client in args.open().await?.clients().await.map_err(failure)? {
         let enrolled = humantime::format_rfc3339_seconds(client.enrolled).to_string();
         let (tenant, state) = (client.tenant.to_string(), client.state.to_string());
-        rows.push(vec![client.id.to_string(), tenant, state, enrolled]);
+        let rate = client.rate.map_or("default".into(), |rate| rate.to_string().replace(' ', ""));
+        rows.push(vec![
+            client.id.to_string(),
+            tenant,
+            state,
+            enrolled,
+            client.suite.to_string(),
+            rate,
+        ]);
     }
     print_table(&rows)
+}
+
+pub(super) async fn set_rate(args: RateArgs) -> Outcome {
+    let folder = args.folder.open().await?;
+    let id = find(&folder, &args.client).await?;
+    folder.set_client_rate(id, args.rate).await.map_err(failure)?;
+    match args.rate {
+        Some(rate) => eprintln!("Client {id} now has a rate of {rate}."),
+        None => eprintln!("Client {id} now has the server's client rate."),
+    }
+    Ok(())
 }
 
 pub(super) async fn revoke(args: RevokeArgs) -> Outcome {

@@ -8,6 +8,7 @@ use clap::Args;
 use oprf_server::service::ServerFolder;
 use zeroize::Zeroizing;
 
+use super::keys::warn_of_damage;
 use super::{FolderArgs, failure};
 use crate::failure::{Failure, Outcome};
 
@@ -58,8 +59,9 @@ pub(super) async fn init(args: InitArgs) -> Outcome {
         let folder = ServerFolder::restore(dir, backup, database).await.map_err(failure)?;
         eprintln!("Restored server {} in {}.", folder.identity(), dir.display());
         eprintln!(
-            "Each client sends its key again with `dmoprf client init --dir DIR`, and needs no \
-             invitation. Repeat any `revoke` or `retire` that came after the backup."
+            "Linear clients need no step. Each tfhe client sends its key again with `dmoprf client \
+             init --dir DIR`, and needs no invitation. Repeat any `revoke`, `retire` or `rate` that \
+             came after the backup."
         );
         return Ok(());
     }
@@ -81,7 +83,9 @@ pub(super) async fn join(args: JoinArgs) -> Outcome {
 
 pub(super) async fn backup(args: BackupArgs) -> Outcome {
     let file = args.file.or(args.output).unwrap_or_default();
-    args.folder.open().await?.backup(&file).await.map_err(failure)?;
+    let folder = args.folder.open().await?;
+    folder.backup(&file).await.map_err(failure)?;
+    warn_of_damage(&folder).await?;
     eprintln!(
         "Wrote {}. It holds the PRF keys: keep it secret, and apart from the password database.",
         file.display()

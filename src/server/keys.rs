@@ -49,7 +49,15 @@ pub(super) async fn list(args: KeysArgs) -> Outcome {
         rows.extend(tenants.iter().map(|tenant| row(tenant.to_string(), key.id(tenant).into())));
         rows.extend(tenants.is_empty().then(|| row("-".into(), "-".into())));
     }
-    print_table(&rows)
+    print_table(&rows)?;
+    warn_of_damage(&folder).await
+}
+
+pub(super) async fn warn_of_damage(folder: &ServerFolder) -> Outcome {
+    for number in folder.damaged_keys().await.map_err(failure)? {
+        eprintln!("warning: retired PRF key {number} is damaged: only an earlier backup holds it.");
+    }
+    Ok(())
 }
 
 pub(super) async fn rotate(args: FolderArgs) -> Outcome {

@@ -1,10 +1,10 @@
 //! `server`: making, running and administering a server.
 
-mod allocator;
 mod clients;
 mod eval;
 mod init;
 mod keys;
+mod log;
 mod run;
 mod unlock;
 
@@ -25,7 +25,7 @@ pub(crate) enum ServerCommand {
     Init(init::InitArgs),
     /// Make a replica, which shares a server's identity and PostgreSQL database
     Join(init::JoinArgs),
-    /// Serve until SIGTERM or Ctrl-C
+    /// Serve until SIGTERM or Ctrl-C. SIGHUP reloads the TLS certificate
     Run(run::RunArgs),
     /// Print a one-time token with which a client joins a tenant
     Invite(clients::InviteArgs),
@@ -39,6 +39,8 @@ pub(crate) enum ServerCommand {
     Retire(keys::RetireArgs),
     /// List the clients
     Clients(FolderArgs),
+    /// Give a client a rate of its own, or the server's again
+    Rate(clients::RateArgs),
     /// Refuse a client, or all of a tenant's, for good
     Revoke(clients::RevokeArgs),
     /// Reset the rate of a tag or of a client
@@ -73,6 +75,7 @@ pub(crate) fn run(command: ServerCommand) -> Outcome {
             ServerCommand::Rotate(args) => keys::rotate(args).await,
             ServerCommand::Retire(args) => keys::retire(args).await,
             ServerCommand::Clients(args) => clients::list(args).await,
+            ServerCommand::Rate(args) => clients::set_rate(args).await,
             ServerCommand::Revoke(args) => clients::revoke(args).await,
             ServerCommand::Unlock(args) => unlock::run(args).await,
             ServerCommand::Backup(args) => init::backup(args).await,

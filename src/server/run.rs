@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::Args;
-use oprf_server::service::{Options, Rate, Service, TlsFiles};
+use oprf_server::service::{Options, Rate, Service, TlsCertificate, TlsFiles};
 use tracing_subscriber::filter::LevelFilter;
 
+use super::log::Log;
 use super::{FolderArgs, failure};
 use crate::failure::Outcome;
 
@@ -33,7 +34,7 @@ pub(crate) struct RunArgs {
     /// The most inputs for one tag in any period
     #[arg(long, help_heading = "Guessing", default_value_t = Options::default().tag_rate)]
     rate: Rate,
-    /// The most inputs from one client in any period
+    /// The most inputs from one client in any period, unless it has a rate of its own
     #[arg(long, help_heading = "Guessing", value_name = "RATE")]
     #[arg(default_value_t = Options::default().client_rate)]
     client_rate: Rate,
@@ -46,10 +47,10 @@ pub(crate) struct RunArgs {
     #[arg(long, help_heading = "Guessing")]
     trust_clients: bool,
 
-    /// Threads that evaluate [default: one for each core]
+    /// Threads that evaluate, for each suite [default: one for each core]
     #[arg(long, help_heading = "Load", value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Requests that may wait for a thread [default: 16 for each thread]
+    /// Requests of each suite that may wait [default: for each thread, 128 linear and 16 tfhe]
     #[arg(long, help_heading = "Load", value_name = "N")]
     queue: Option<usize>,
     /// Memory for loaded evaluation keys, at 253 MB each
@@ -92,13 +93,14 @@ impl RunArgs {
 }
 
 pub(super) async fn run(args: RunArgs) -> Outcome {
-    super::allocator::restart_with_fixed_threshold();
-    let logs = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
-    logs.with_max_level(args.log).with_writer(std::io::stderr).log_internal_errors(false).init();
+    let log = Log::start(args.log);
     let folder = args.folder.open().await?;
     let service = Service::bind(folder, &args.listen, args.options()).await.map_err(failure)?;
+    let dropped = log.dropped.clone();
+    service.report_dropped_log_lines(move || dropped.dropped_lines() as u64);
     // Whoever reads the next line may signal at once.
     let stop = stop_signal().context("cannot listen for signals")?;
+    reload_on_hangup(service.certificate()).context("cannot listen for signals")?;
     writeln!(std::io::stdout(), "listening on {}", service.url())?;
     let (drain, draining) = tokio::sync::oneshot::channel();
     let signals = async {
@@ -132,6 +134,27 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
+}
+
+#[cfg(unix)]
+fn reload_on_hangup(certificate: Option<TlsCertificate>) -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut hangup = signal(SignalKind::hangup())?;
+    tokio::spawn(async move {
+        while hangup.recv().await.is_some() {
+            match certificate.as_ref().map(TlsCertificate::reload) {
+                None => tracing::info!("SIGHUP, with no TLS certificate to reload"),
+                Some(Ok(())) => tracing::info!("reloaded the TLS certificate"),
+                Some(Err(cause)) => tracing::error!(%cause, "kept the earlier TLS certificate"),
+            }
+        }
+    });
+    Ok(())
+}
+
+#[cfg(windows)]
+fn reload_on_hangup(_: Option<TlsCertificate>) -> std::io::Result<()> {
+    Ok(())
 }
 
 #[cfg(windows)]

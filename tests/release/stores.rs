@@ -1,12 +1,11 @@
 //! Puts the stores of schema 2 back as the release left them, a moment ago.
 
 use std::fs;
-use std::io::Write;
 use std::time::UNIX_EPOCH;
 
 use tokio_postgres::NoTls;
 
-use crate::harness::{Server, block_on};
+use crate::harness::{Server, block_on, needed_variable};
 use crate::{fixture, key_without_proof, read, uploaded_key};
 
 const PART_LEN: usize = 1 << 20;
@@ -62,11 +61,7 @@ impl Drop for Database {
 }
 
 pub(crate) fn postgres() -> Option<(Database, Server)> {
-    let Ok(admin_url) = std::env::var("DMOPRF_TEST_POSTGRES") else {
-        // Straight to the stream, since the test harness hides `eprintln!`.
-        writeln!(std::io::stderr(), "skipped: PostgreSQL's store needs DMOPRF_TEST_POSTGRES").ok();
-        return None;
-    };
+    let admin_url = needed_variable("DMOPRF_TEST_POSTGRES")?;
     let name = format!("dmoprf_test_{}", rand::random::<u64>());
     let url = format!("{}/{name}", admin_url.rsplit_once('/').unwrap().0);
     let database = Database { admin_url, name };

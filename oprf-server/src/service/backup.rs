@@ -2,6 +2,7 @@
 //!
 //! It is text: a line of JSON with the root secret, the ring and the clients; a line for each
 //! lifetime count; and a line with the SHA-256 of those before it, without their endings.
+//! Version 2 adds each client's suite and rate.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
@@ -16,10 +17,10 @@ use super::store::{ClientRow, KeyRow, LifetimeCount, Session};
 use super::{Error, ServerFolder, files};
 
 const FORMAT: &str = "dmoprf backup";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const CHECKSUM: &str = "sha256 ";
-/// Room for a million clients, whose evaluation keys would fill 33 TB.
-const MAX_LINE_LEN: u64 = 300 << 20;
+/// Room for a million clients.
+const MAX_LINE_LEN: u64 = 400 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Contents {
@@ -38,14 +39,15 @@ impl ServerFolder {
     ///
     /// # Errors
     ///
-    /// If `path` exists or cannot be written, or the store fails.
+    /// If `path` exists or cannot be written, the store fails, or a key that is not retired is
+    /// damaged. A retired one is copied as it is.
     pub async fn backup(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
         let failed = Error::file("write", path);
         let keys = self.store.session().await?.keys().await?;
         let newest = keys.last().map_or(0, |key| key.number);
         // Finding a damaged key now beats finding it in a restore.
-        keys.iter().try_for_each(|key| self.root.unseal(key.number, &key.sealed_seed).map(drop))?;
+        self.unseal(&keys)?;
         let clients = self.store.session().await?.clients().await?;
         let secret = self.root.clone();
         let contents = Contents { format: FORMAT.into(), version: VERSION, secret, keys, clients };
@@ -69,7 +71,7 @@ impl ServerFolder {
         writeln!(writer, "{CHECKSUM}{}", hex::encode(checksum.finalize())).map_err(&failed)?;
         writer.into_inner().map_err(|error| failed(error.into_error()))?;
         files::publish(draft, path)?;
-        self.store.session().await?.mark_backed_up(newest).await
+        self.store.mark_backed_up(newest).await
     }
 }
 
@@ -112,19 +114,17 @@ impl<'a> BackupReader<'a> {
             self.checksum.update(&*line);
             counts.push(parse_count(&line).ok_or_else(damaged)?);
             if counts.len() == 1024 {
-                session.add_lifetime_counts(&std::mem::take(&mut counts)).await?;
+                session.insert_lifetime_counts(&std::mem::take(&mut counts)).await?;
             }
         };
         if stated != hex::encode(self.checksum.finalize()) || self.lines.next()?.is_some() {
             return Err(damaged());
         }
-        session.add_lifetime_counts(&counts).await?;
+        session.insert_lifetime_counts(&counts).await?;
         for key in self.contents.keys {
             session.insert_key(&KeyRow { backed_up: true, ..key }).await?;
         }
-        for client in &self.contents.clients {
-            session.insert_client(client).await?;
-        }
+        session.insert_clients(&self.contents.clients).await?;
         session.mark_restored().await
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use oprf_core::service::ServerIdentity;
 use oprf_core::service::wire::Signer;
+use oprf_io::file::{Access, create_dir};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
@@ -103,7 +104,7 @@ impl ServerFolder {
             )
         })?;
         let new = NewFolder::begin(dir.as_ref(), secret, Some(database))?;
-        new.folder.store.attach(new.folder.identity()).await?;
+        new.folder.store.attach(new.folder.identity(), from).await?;
         new.finish(None).await
     }
 
@@ -123,7 +124,7 @@ impl ServerFolder {
             )));
         }
         let folder = Self::new(dir, &settings)?;
-        folder.store.attach(folder.identity()).await?;
+        folder.store.attach(folder.identity(), &dir.join(SETTINGS_FILE)).await?;
         Ok(folder)
     }
 
@@ -190,7 +191,7 @@ impl<'a> NewFolder<'a> {
         let database = database.map(str::to_owned);
         let settings = Settings { format: FORMAT.into(), version: VERSION, secret, database };
         let folder = ServerFolder::new(dir, &settings)?;
-        files::create_private_dir(dir)?;
+        create_dir(dir, Access::Private).map_err(Error::file("create", dir))?;
         let mut sqlite = Unfinished(None);
         if settings.database.is_none() {
             // SQLite gives its journals the mode of this file.

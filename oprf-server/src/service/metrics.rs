@@ -1,78 +1,108 @@
-//! Counts, in Prometheus's text format. No label comes from a caller.
+//! Counts, for Prometheus. No label comes from a caller.
 
-use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::shared::{LOADED_KEY_BYTES, Shared};
+use oprf_core::service::wire::{Code, route};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
 
-const BUCKETS: [f64; 9] = [0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0];
+use super::shared::Shared;
 
-#[derive(Default)]
+pub(super) const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+pub(super) const OTHER_ROUTE: &str = "other";
+pub(super) const OK: &str = "ok";
+pub(super) const ABANDONED: &str = "abandoned";
+
+const ROUTES: [&str; 9] = [
+    route::ENROL,
+    route::ENROL_LINEAR,
+    route::CLIENT,
+    route::CLIENT_KEY,
+    route::CLIENT_SUITE,
+    route::EVALUATE,
+    route::LOGIN,
+    route::CHECKPOINTS,
+    OTHER_ROUTE,
+];
+const BUCKETS: [f64; 13] =
+    [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0];
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
 pub(super) struct Metrics {
-    pub(super) evaluations: AtomicU64,
-    pub(super) key_loads: AtomicU64,
-    routes: Mutex<BTreeMap<String, Route>>,
-}
-
-#[derive(Default)]
-struct Route {
-    outcomes: BTreeMap<&'static str, u64>,
-    at_most: [u64; BUCKETS.len()],
-    seconds: f64,
+    pub(super) evaluations: Counter,
+    pub(super) key_loads: Counter,
+    pub(super) database_up: Gauge,
+    pub(super) backup_due: Gauge,
+    pub(super) clock_in_doubt: Gauge,
+    pub(super) count_dropped_log_lines: Mutex<Box<dyn Fn() -> u64 + Send>>,
+    requests: Family<Labels<2>, Counter>,
+    request_seconds: Family<Labels<1>, Histogram>,
+    /// These four are read off their sources at each scrape.
+    dropped_log_lines: Counter,
+    requests_in_progress: Gauge,
+    busy_threads: Gauge,
+    key_cache_bytes: Gauge,
+    registry: Registry,
 }
 
 impl Metrics {
-    pub(super) fn record(&self, route: &str, outcome: &'static str, took: Duration) {
-        let mut routes = self.routes.lock().expect("no panic under this lock");
-        let route = routes.entry(route.to_owned()).or_default();
-        *route.outcomes.entry(outcome).or_default() += 1;
-        route.seconds += took.as_secs_f64();
-        for (count, bound) in route.at_most.iter_mut().zip(BUCKETS) {
-            *count += u64::from(took.as_secs_f64() <= bound);
+    pub(super) fn new() -> Self {
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
         }
+        let mut registry = Registry::with_prefix("dmoprf");
+        let request_seconds =
+            Family::new_with_constructor((|| Histogram::new(BUCKETS)) as fn() -> _);
+        registry.register("request_seconds", "Time to a request's answer", request_seconds.clone());
+        let to = &mut registry;
+        let metrics = Self {
+            evaluations: add(to, "evaluations", "Inputs whose evaluation began"),
+            key_loads: add(to, "key_loads", "Evaluation keys loaded into the cache"),
+            database_up: add(to, "database_up", "1 if the database takes writes"),
+            backup_due: add(to, "backup_due", "1 if a PRF key is in no backup"),
+            clock_in_doubt: add(to, "clock_in_doubt", "1 for an hour after the clock jumps ahead"),
+            count_dropped_log_lines: Mutex::new(Box::new(|| 0)),
+            requests: add(to, "requests", "Requests, by route and outcome"),
+            request_seconds,
+            dropped_log_lines: add(to, "log_lines_dropped", "Log lines that nobody read in time"),
+            requests_in_progress: add(to, "requests_in_progress", "Evaluations that run or wait"),
+            busy_threads: add(to, "busy_threads", "Evaluation threads at work"),
+            key_cache_bytes: add(to, "key_cache_bytes", "Bytes in loaded keys"),
+            registry,
+        };
+        // An alert on a rise misses the first event of a series that did not exist before.
+        for route in ROUTES {
+            drop(metrics.request_seconds.get_or_create(&[("route", route)]));
+            for outcome in Code::ALL.iter().map(|code| code.as_str()).chain([OK, ABANDONED]) {
+                drop(metrics.requests.get_or_create(&[("route", route), ("outcome", outcome)]));
+            }
+        }
+        metrics
+    }
+
+    pub(super) fn record(&self, route: &str, outcome: &'static str, took: Duration) {
+        let route = ROUTES.into_iter().find(|&known| known == route).unwrap_or(OTHER_ROUTE);
+        self.requests.get_or_create(&[("route", route), ("outcome", outcome)]).inc();
+        self.request_seconds.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
     }
 }
 
 pub(super) fn render(shared: &Shared) -> String {
-    let Metrics { evaluations, key_loads, routes } = &shared.metrics;
-    let in_progress = shared.places.in_use();
-    let busy = shared.options.threads.get() - shared.workers.idle();
-    let cached = shared.cache.len() * LOADED_KEY_BYTES;
-    let mut lines = Vec::new();
-    for (name, help, value) in [
-        ("evaluations_total", "Inputs whose evaluation began.", evaluations.load(Relaxed)),
-        ("key_loads_total", "Evaluation keys loaded into the cache.", key_loads.load(Relaxed)),
-        ("requests_in_progress", "Evaluation requests that run or wait.", in_progress as u64),
-        ("busy_threads", "Evaluation threads at work.", busy as u64),
-        ("key_cache_bytes", "Bytes in loaded keys.", cached as u64),
-        ("database_up", "1 if the database answers.", shared.database_up.load(Relaxed).into()),
-    ] {
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        lines.extend([heading(name, kind, help), format!("dmoprf_{name} {value}")]);
-    }
-
-    let routes = routes.lock().expect("no panic under this lock");
-    lines.push(heading("requests_total", "counter", "Requests, by route and outcome."));
-    for (route, Route { outcomes, .. }) in routes.iter() {
-        lines.extend(outcomes.iter().map(|(outcome, count)| {
-            format!(r#"dmoprf_requests_total{{route="{route}",outcome="{outcome}"}} {count}"#)
-        }));
-    }
-    lines.push(heading("request_seconds", "histogram", "Time from a request to its answer."));
-    for (route, Route { outcomes, at_most, seconds }) in routes.iter() {
-        let (name, count) = ("dmoprf_request_seconds", outcomes.values().sum::<u64>());
-        let bounds = BUCKETS.iter().map(f64::to_string).chain(["+Inf".into()]);
-        for (bound, count) in bounds.zip(at_most.iter().chain([&count])) {
-            lines.push(format!(r#"{name}_bucket{{route="{route}",le="{bound}"}} {count}"#));
-        }
-        lines.push(format!(r#"{name}_sum{{route="{route}"}} {seconds}"#));
-        lines.push(format!(r#"{name}_count{{route="{route}"}} {count}"#));
-    }
-    lines.join("\n") + "\n"
-}
-
-fn heading(name: &str, kind: &str, help: &str) -> String {
-    format!("# HELP dmoprf_{name} {help}\n# TYPE dmoprf_{name} {kind}")
+    let (metrics, lanes) = (&shared.metrics, [&shared.long_work, &shared.short_work.lane]);
+    let count_dropped = metrics.count_dropped_log_lines.lock().expect("no panic under this lock");
+    let dropped = &metrics.dropped_log_lines;
+    dropped.inc_by(count_dropped().saturating_sub(dropped.get()));
+    metrics.requests_in_progress.set(lanes.iter().map(|lane| lane.places.in_use() as i64).sum());
+    metrics.busy_threads.set(lanes.iter().map(|lane| lane.workers.busy() as i64).sum());
+    metrics.key_cache_bytes.set(shared.evaluation_keys.loaded_bytes() as i64);
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &metrics.registry).expect("into memory");
+    text
 }

@@ -26,17 +26,21 @@
 
 mod admin;
 mod backup;
+mod clock;
 mod error;
 mod files;
 mod folder;
+mod housekeeping;
 mod http;
 mod keys;
 mod metrics;
 mod options;
+mod pem;
 mod rate;
 mod scheduling;
 mod shared;
 mod store;
+mod suites;
 
 pub use oprf_core::service::{
     ClientId, InvalidValue, Invitation, KeyId, KeyRing, KeyState, MAX_TAG_LEN, ServerIdentity,
@@ -47,6 +51,7 @@ pub use self::admin::{ClientInfo, ClientState};
 pub use self::error::{Error, ErrorKind};
 pub use self::folder::ServerFolder;
 pub use self::http::listener::Service;
+pub use self::http::tls::TlsCertificate;
 pub use self::keys::ring::{RingKey, TenantKey};
 pub use self::options::{Options, TlsFiles};
 pub use self::rate::Rate;

@@ -14,20 +14,22 @@ use super::Rate;
 pub struct Options {
     /// Inputs for each tag of a tenant, over all its clients and keys. 30 an hour by default.
     pub tag_rate: Rate,
-    /// Inputs for each client. 10,000 an hour by default.
+    /// Inputs for each client that has no rate of its own. 10,000 an hour by default.
     pub client_rate: Rate,
     /// Inputs for each tag under one PRF key, for ever. 2^20 by default.
     pub lifetime_cap: u32,
     /// Check no proofs. A client can then learn a tag's key and guess offline. Off by default.
     pub trust_clients: bool,
-    /// Threads that evaluate. One for each core by default.
+    /// Threads that evaluate, for each suite. One for each core by default.
     pub threads: NonZeroUsize,
-    /// Requests that may wait for a thread. By default 16 for each thread.
+    /// Requests of each suite that may wait for a thread. By default, for each thread, 128 of the
+    /// linear suite and 16 of suite 1.
     pub queue: Option<usize>,
     /// The most bytes in loaded evaluation keys. 1,024 MB by default, which holds four.
     pub cache_bytes: u64,
     /// Open connections. At the limit, a new one displaces the oldest that no enrolled client has
-    /// signed for. 900 by default, which leaves room under the usual limit of 1,024 files.
+    /// signed for, or else the oldest idle one. 900 by default,
+    /// which leaves room under the usual limit of 1,024 files.
     pub max_connections: usize,
     /// How long a caller may stall while sending or receiving. 10 s by default.
     pub io_timeout: Duration,

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
-use std::process::{Child, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -55,10 +55,21 @@ impl Server {
 
     /// Kills the process, if there is one, and starts another.
     pub(crate) fn run(&mut self, options: &[&str]) {
-        self.kill();
+        self.run_as(command(&[""; 0]), options);
+    }
+
+    /// The same with a command that has its program or its environment set.
+    pub(crate) fn run_as(&mut self, mut run: Command, options: &[&str]) {
         let log = File::options().create(true).append(true).open(self.log_path()).unwrap();
-        let mut run = command(&["server", "run", "--dir", &self.dir, "--listen", "127.0.0.1:0"]);
-        let run = run.args(options).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
+        run.stderr(log);
+        self.run_unlogged(run, options);
+    }
+
+    /// The same with a command that has its own standard error.
+    pub(crate) fn run_unlogged(&mut self, mut run: Command, options: &[&str]) {
+        self.kill();
+        run.args(["server", "run", "--dir", &self.dir, "--listen", "127.0.0.1:0"]);
+        let run = run.args(options).stdin(Stdio::null()).stdout(Stdio::piped());
         let stdout = self.process.insert(run.spawn().unwrap()).stdout.take().unwrap();
         let mut line = String::new();
         BufReader::new(stdout).read_line(&mut line).unwrap();
@@ -76,6 +87,12 @@ impl Server {
 
     pub(crate) fn process(&mut self) -> &mut Child {
         self.process.as_mut().unwrap()
+    }
+
+    /// Sends the process a signal, such as `TERM`.
+    pub(crate) fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.process.as_ref().unwrap().id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     /// Runs `dmoprf server SUBCOMMAND --dir DIR OPTIONS`.
@@ -124,6 +141,12 @@ impl Server {
         fs::read_to_string(self.log_path()).unwrap()
     }
 
+    /// Waits for `text` in the log, which a thread of its own writes.
+    #[track_caller]
+    pub(crate) fn logs(&self, text: &str) {
+        wait_until(|| self.log().contains(text));
+    }
+
     pub(crate) fn address(&self) -> &str {
         self.url.split_once("://").unwrap().1
     }
@@ -147,7 +170,7 @@ impl Server {
             .map_or(0, |n| n.parse().unwrap())
     }
 
-    fn log_path(&self) -> std::path::PathBuf {
+    fn log_path(&self) -> PathBuf {
         self.scratch.path().join("log")
     }
 }
@@ -180,6 +203,32 @@ impl Client {
         let client = HttpClient::open(&self.dir).unwrap().with_server(&server.url).unwrap();
         client.with_timeout(PATIENCE)
     }
+}
+
+/// Passes on what a test needs. If that is missing, the test fails in CI and is skipped elsewhere.
+pub(crate) fn needed<T>(found: Option<T>, what: &str) -> Option<T> {
+    if found.is_none() {
+        let in_ci = std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&&*value));
+        assert!(!in_ci, "CI must provide {what}");
+        // Straight to the stream, since the test harness hides `eprintln!`.
+        let test = std::thread::current();
+        writeln!(std::io::stderr(), "{} skipped: it needs {what}", test.name()?).ok()?;
+    }
+    found
+}
+
+/// The value of one of the variables that `.ci/run` sets for the tests.
+pub(crate) fn needed_variable(name: &str) -> Option<String> {
+    needed(std::env::var(name).ok(), &format!("the variable {name}"))
+}
+
+/// Where another program is.
+pub(crate) fn needed_program(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
+    let folders = folders.chain(versions.map(|version| version.path().join("bin")));
+    needed(folders.map(|folder| folder.join(name)).find(|file| file.is_file()), name)
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {

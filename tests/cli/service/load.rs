@@ -37,7 +37,7 @@ fn a_full_queue_refuses_at_once_and_charges_nothing() {
     drop(batch);
     wait_until(|| server.metric("requests_in_progress") == 0);
     assert!(server.metric("evaluations_total") < 256);
-    assert!(server.log().contains(r#""outcome":"abandoned""#));
+    server.logs(r#""outcome":"abandoned""#);
 }
 
 #[test]
@@ -95,23 +95,19 @@ fn a_revocation_or_a_retirement_reaches_requests_that_wait() {
 #[cfg(unix)]
 #[test]
 fn sigterm_finishes_what_is_in_progress_within_its_time_out() {
-    let terminate = |server: &mut Server| {
-        let kill = format!("kill -TERM {}", server.process().id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    };
     let mut server = Server::start(&[TRUST, "--drain-timeout", "1h", "--io-timeout", "1h"]);
     let raw = RawClient::open(&server.enrol_unproved("shop"));
     let _idle = std::net::TcpStream::connect(server.address()).unwrap();
     let (head, stream) = raw.begin(&server, &["alice", "bob"]);
     wait_until(|| server.metric("requests_in_progress") + server.metric("evaluations_total") > 0);
-    terminate(&mut server);
+    server.signal("TERM");
     head.answer(stream).succeeds();
     wait_until(|| server.process().try_wait().unwrap().is_some_and(|status| status.success()));
 
     server.run(&[TRUST, "--drain-timeout", "100ms", "--rate", "256/h"]);
     let _batch = raw.begin(&server, &LONG);
     wait_until(|| server.metric("requests_in_progress") == 1);
-    terminate(&mut server);
+    server.signal("TERM");
     assert!(server.process().wait().unwrap().success());
     assert!(!server.log().lines().last().unwrap().contains(r#""cut_off":0"#));
 }

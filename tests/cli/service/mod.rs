@@ -10,8 +10,10 @@ mod folders;
 mod hostile;
 mod load;
 mod proxies;
+mod released;
 mod replicas;
 mod ring;
+mod suites;
 mod throttling;
 mod tls;
 

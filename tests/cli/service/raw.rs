@@ -1,17 +1,20 @@
 //! Requests written byte by byte from `docs/http-api.md`, without the project's own encoders.
 
-use std::io::{Read, Write};
+use std::borrow::Borrow;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::time::SystemTime;
 
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
-use oprf_client::{NoProof, OprfClient};
+use oprf_client::{BlindState, Ligero, NoProof, OprfClient, Prover, Response, Suite, linear};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::harness::{Client, PATIENCE, Server};
 
 pub(super) const EVALUATE: &str = "POST /v1/evaluate";
+pub(super) const LOGIN: &str = "POST /v1/login";
+pub(super) const CHANGE_SUITE: &str = "PUT /v1/client/suite";
 pub(super) const STATUS: &str = "GET /v1/client";
 pub(super) const UPLOAD: &str = "PUT /v1/client/key";
 
@@ -23,6 +26,8 @@ pub(super) struct RawClient {
     pub(super) key_id: Vec<u8>,
     pub(super) tenant: String,
     pub(super) oprf: OprfClient,
+    /// That of its evaluations.
+    pub(super) suite: Suite,
 }
 
 /// A request's line and headers.
@@ -59,7 +64,47 @@ impl RawClient {
             key_id: bytes(&settings["key_id"]),
             tenant: settings["tenant"].as_str().unwrap().into(),
             oprf: OprfClient::from_bytes(&bytes(&file["oprf_key"])).unwrap(),
+            suite: Suite::Tfhe,
         }
+    }
+
+    /// Enrols a new client of `tenant` for the linear suite.
+    pub(super) fn linear(server: &Server, tenant: &str) -> Self {
+        Self::invited(server, &server.invite(tenant))
+    }
+
+    pub(super) fn invited(server: &Server, token: &str) -> Self {
+        let (mut client, enrolment) = Self::before_enrolment(token, [0; 32]);
+        let status = client.call(server, "POST /v1/enrol/linear", &enrolment);
+        status.succeeds();
+        client.key_id = hex::decode(status.json()["keys"]["active"].as_str().unwrap()).unwrap();
+        client
+    }
+
+    /// A new linear client, and the body that enrols it.
+    pub(super) fn before_enrolment(token: &str, fingerprint: [u8; 32]) -> (Self, Vec<u8>) {
+        let [_, tenant, bytes] = token.split(':').collect::<Vec<_>>()[..] else { panic!() };
+        let bytes = hex::decode(bytes).unwrap();
+        let client = Self {
+            signing_key: SigningKey::from_bytes(&rand::random()),
+            server: bytes[..32].try_into().unwrap(),
+            key_id: Vec::new(),
+            tenant: tenant.into(),
+            oprf: OprfClient::new(&mut rand::rng()),
+            suite: Suite::Linear,
+        };
+        let (invitation, id) = (SigningKey::try_from(&bytes[32..64]).unwrap(), client.id());
+        let signed = frame(&[b"dmoprf-v1 enrolment", &client.server, &id, &fingerprint]);
+        let enrolment = serde_json::json!({
+            "invitation": hex::encode(invitation.verifying_key()),
+            "fingerprint": hex::encode(fingerprint),
+            "signature": hex::encode(invitation.sign(&Sha256::digest(signed)).to_bytes()),
+        });
+        (client, enrolment.to_string().into())
+    }
+
+    pub(super) fn id(&self) -> [u8; 32] {
+        self.signing_key.verifying_key().to_bytes()
     }
 
     pub(super) fn head(&self, route: &str, body: &[u8]) -> Head {
@@ -81,15 +126,33 @@ impl RawClient {
 
     /// The body of an evaluation without a proof, with one input for each tag.
     pub(super) fn evaluation(&self, tags: &[&str]) -> Vec<u8> {
+        self.blind(tags, &NoProof).1
+    }
+
+    /// The same with `prover`'s proof. Every input is "input".
+    pub(super) fn blind(&self, tags: &[&str], prover: &dyn Prover) -> (BlindState, Vec<u8>) {
         let query = |tag: &&str| (frame(&[self.tenant.as_bytes(), tag.as_bytes()]), "input");
-        let queries: Vec<_> = tags.iter().map(query).collect();
-        let (_, request) =
-            self.oprf.batch_blind(&queries, b"", &NoProof, &mut rand::rng()).unwrap();
+        let (queries, rng) = (tags.iter().map(query).collect::<Vec<_>>(), &mut rand::rng());
+        let context = frame(&[b"dmoprf-v1 proof context", &self.server, &self.id(), &self.key_id]);
+        let context = Sha256::digest(context);
+        let (state, request) = match self.suite {
+            Suite::Tfhe => self.oprf.batch_blind(&queries, &context, prover, rng).unwrap(),
+            _ => linear::batch_blind(&queries, &context, prover, rng).unwrap(),
+        };
         let sized = |bytes: &[u8]| [&(bytes.len() as u64).to_be_bytes(), bytes].concat();
         let mut body = [&self.key_id[..], &(tags.len() as u64).to_be_bytes()].concat();
         body.extend(tags.iter().flat_map(|tag| sized(tag.as_bytes())));
         body.extend(sized(&request.to_bytes()));
-        body
+        (state, body)
+    }
+
+    /// A linear login with its proof. Gives the active key's id, and the output as it is printed.
+    pub(super) fn login(&self, server: &Server, tag: &str) -> (String, String) {
+        let (state, body) = self.blind(&[tag], &Ligero);
+        let answer = self.call(server, LOGIN, &body);
+        answer.succeeds();
+        assert_eq!(answer.body[8..16], self.key_id);
+        (hex::encode(&answer.body[..8]), outputs(&state, &answer.body[16..]).remove(0))
     }
 
     pub(super) fn call(&self, server: &Server, route: &str, body: &[u8]) -> Answer {
@@ -109,6 +172,13 @@ impl RawClient {
     }
 }
 
+/// The outputs in a linear response, which is behind its length, as they are printed.
+pub(super) fn outputs(state: &BlindState, sized: &[u8]) -> Vec<String> {
+    assert_eq!(sized[..8], (sized.len() as u64 - 8).to_be_bytes());
+    let outputs = linear::batch_finalize(state, &Response::from_bytes(&sized[8..]).unwrap());
+    outputs.unwrap().iter().map(|output| hex::encode(output) + "\n").collect()
+}
+
 impl Head {
     pub(super) fn send(&self, server: &Server, body: &[u8]) -> TcpStream {
         let mut stream = TcpStream::connect(server.address()).unwrap();
@@ -121,7 +191,7 @@ impl Head {
     }
 
     /// Reads the answer, and checks the server's signature on it.
-    pub(super) fn answer(&self, stream: TcpStream) -> Answer {
+    pub(super) fn answer(&self, stream: impl Borrow<TcpStream>) -> Answer {
         let answer = Answer::read(stream);
         let signature = hex::decode(answer.header("dmoprf-signature")).unwrap();
         let (auth, body) = (Sha256::digest(&self.auth), Sha256::digest(&answer.body));
@@ -136,13 +206,21 @@ impl Head {
 }
 
 impl Answer {
-    pub(super) fn read(mut stream: TcpStream) -> Self {
-        let mut bytes = Vec::new();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.read_to_end(&mut bytes).unwrap();
-        let end = bytes.windows(4).position(|four| four == b"\r\n\r\n").expect("an answer");
-        let head = String::from_utf8(bytes[..end].to_vec()).unwrap();
-        Self { status: head[9..12].parse().unwrap(), head, body: bytes[end + 4..].to_vec() }
+    pub(super) fn read(stream: impl Borrow<TcpStream>) -> Self {
+        stream.borrow().set_read_timeout(Some(PATIENCE)).unwrap();
+        Self::try_read(stream.borrow()).expect("an answer")
+    }
+
+    /// `None` if the connection ends first.
+    pub(super) fn try_read(stream: impl Read) -> Option<Self> {
+        let (mut reader, mut head) = (BufReader::new(stream), String::new());
+        while !head.ends_with("\r\n\r\n") {
+            reader.read_line(&mut head).ok().filter(|&len| len > 0)?;
+        }
+        head.truncate(head.len() - 4);
+        let mut answer = Self { status: head[9..12].parse().unwrap(), head, body: Vec::new() };
+        answer.body = vec![0; answer.header("content-length").parse().unwrap()];
+        reader.read_exact(&mut answer.body).ok().map(|()| answer)
     }
 
     /// Empty if there is none.

@@ -1,9 +1,7 @@
 //! Replicas on PostgreSQL. These need DMOPRF_TEST_POSTGRES, as `.ci/run` sets it.
 
-use std::io::Write;
-
 use super::TRUST;
-use super::harness::{Server, block_on, wait_until};
+use super::harness::{Server, block_on, needed_variable, wait_until};
 use super::raw::{RawClient, STATUS};
 use super::relay::{Fault, Relay};
 
@@ -17,12 +15,7 @@ struct Database {
 
 impl Database {
     fn create() -> Option<Self> {
-        let Ok(admin_url) = std::env::var("DMOPRF_TEST_POSTGRES") else {
-            // Straight to the stream, since the test harness hides `eprintln!`.
-            let note = "skipped: set DMOPRF_TEST_POSTGRES to postgres://USER@HOST:PORT/DATABASE";
-            writeln!(std::io::stderr(), "{} {note}", std::thread::current().name()?).ok()?;
-            return None;
-        };
+        let admin_url = needed_variable("DMOPRF_TEST_POSTGRES")?;
         let (user, rest) = admin_url.rsplit_once('@').unwrap();
         let (user, address) = (user.into(), rest.split('/').next().unwrap().into());
         let name = format!("dmoprf_test_{}", rand::random::<u64>());
@@ -65,7 +58,7 @@ fn two_replicas_agree_and_share_one_limit() {
     }
 
     // Enrolled with one, and served by both.
-    let client = second.enrol("shop");
+    let client = second.enrol_unproved("shop");
     let plain = second.plain("shop", "alice", "pw");
     for server in [&first, &second] {
         assert_eq!(client.eval(server, "alice", "pw").success(), plain);

@@ -45,7 +45,7 @@ fn by_default_a_tag_gets_thirty_an_hour_and_a_client_has_a_rate_too() {
     let raw = RawClient::open(&client);
     let refusal = raw.evaluate(&server, &["alice"; 31]);
     assert!(refusal.json()["message"].as_str().unwrap().contains("30/h"));
-    assert!(server.log().contains(r#""lifetime_cap":1048576"#));
+    server.logs(r#""lifetime_cap":1048576"#);
 
     server.run(&[TRUST, "--client-rate", "20/h"]);
     let waiting = raw.begin(&server, &["a", "b", "c", "d"].repeat(5));

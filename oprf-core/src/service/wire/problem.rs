@@ -25,6 +25,9 @@ macro_rules! codes {
         }
 
         impl Code {
+            /// Every code that this version sends.
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
             pub fn status(self) -> u16 {
                 match self {
                     $(Self::$variant => $status,)*

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use axum::body::Body;
 use http_body_util::BodyExt;
-use oprf_core::service::wire::{Code, Credentials};
+use oprf_core::service::ClientId;
+use oprf_core::service::wire::{Code, Credentials, EvaluateBody};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, timeout_at};
 
 use super::refused::Refused;
+use crate::service::scheduling::memory::{Memory, SMALL_BODY_LEN};
 use crate::service::scheduling::quota::Held;
 
 /// A body may fall behind this speed by one time-out. Going faster earns nothing for later.
@@ -40,15 +42,19 @@ impl UnreadBody {
         self.read_with(limit, |_| Ok(())).await
     }
 
-    /// Adds each byte to `held` as it arrives, so that a caller who announces much and sends
-    /// little keeps nobody else out.
+    /// Counts each byte against `client` as it arrives, so that a caller who announces much and
+    /// sends little keeps nobody else out.
     pub(crate) async fn read_within(
         self,
         limit: usize,
-        held: &mut Held,
-    ) -> Result<Vec<u8>, Refused> {
+        memory: &Memory,
+        client: ClientId,
+    ) -> Result<(Vec<u8>, Held), Refused> {
+        let mut held = memory.open(client, self.len);
         let full = || Refused::busy("too many large requests at once");
-        self.read_with(limit, |len| held.grow(len).then_some(()).ok_or_else(full)).await
+        let bytes =
+            self.read_with(limit, |len| held.grow(len).then_some(()).ok_or_else(full)).await?;
+        Ok((bytes, held))
     }
 
     async fn read_with(
@@ -57,7 +63,8 @@ impl UnreadBody {
         mut account: impl FnMut(usize) -> Result<(), Refused>,
     ) -> Result<Vec<u8>, Refused> {
         self.check_len(limit)?;
-        let (mut bytes, mut hash) = (Vec::new(), Sha256::new());
+        let mut bytes = Vec::with_capacity((self.len as usize).min(SMALL_BODY_LEN));
+        let mut hash = Sha256::new();
         let mut deadline = Instant::now() + self.patience;
         loop {
             let frame = timeout_at(deadline, self.body.frame()).await.map_err(|_| {
@@ -86,6 +93,11 @@ impl UnreadBody {
         }
         if hash.finalize()[..] == self.hash { Ok(bytes) } else { Err(altered()) }
     }
+}
+
+/// About the longest that an evaluation's body of `len` bytes may take to arrive.
+pub(super) fn longest_reading(len: u64) -> Duration {
+    Duration::from_secs(len.min(EvaluateBody::MAX_LEN as u64) / MIN_BYTES_A_SECOND)
 }
 
 fn altered() -> Refused {
@@ -119,12 +131,16 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn bodies_share_one_budget() {
-        let (budget, client) =
-            (crate::service::scheduling::quota::Quota::new(5, 5), [1; 32].into());
-        let (mut first, mut second) = (budget.open(client), budget.open(client));
-        body(b"abc", b"abc").read_within(3, &mut first).await.unwrap();
-        let refusal = body(b"abc", b"abc").read_within(3, &mut second).await.unwrap_err();
-        assert_eq!((refusal.code(), budget.in_use()), (Code::Busy, 3));
+    async fn a_clients_batches_share_a_budget_and_leave_room_for_its_logins() {
+        let (memory, client) = (Memory::new(1, 1), [1; 32].into());
+        let read = |bytes| body(bytes, bytes).read_within(usize::MAX, &memory, client);
+        let mut others = memory.open(client, u64::MAX);
+        assert!(others.grow(EvaluateBody::MAX_LEN - 400_000));
+        let batch = vec![0; 300_000].leak();
+        let first = read(batch).await.unwrap();
+        assert_eq!(read(batch).await.err().unwrap().code(), Code::Busy);
+        assert!(read(&batch[..200_000]).await.is_ok());
+        drop(first);
+        assert!(read(batch).await.is_ok());
     }
 }

@@ -3,28 +3,31 @@
 use std::sync::Arc;
 
 use axum::extract::{FromRequest, Request};
-use oprf_core::service::KeyId;
-use oprf_core::service::KeyState::Retired;
-use oprf_core::service::wire::{AUTH_HEADER, Code, Credentials, Enrolment};
+use oprf_core::service::wire::{AUTH_HEADER, Code, Credentials};
 
 use super::body::UnreadBody;
 use super::connection::Standing;
 use super::refused::Refused;
-use crate::service::RingKey;
+use super::ticket::Ticket;
+use crate::service::keys::ring::Ring;
 use crate::service::shared::Shared;
-use crate::service::store::{Admission, ClientRow, MAX_CLOCK_SKEW};
+use crate::service::store::{Admitted, ClientRow};
 
 /// A request that someone signed for this server and route. It may be anyone.
-pub(crate) struct Signed {
-    pub(crate) credentials: Credentials,
-    pub(crate) body: UnreadBody,
+pub(super) struct Signed {
+    pub(super) credentials: Credentials,
+    pub(super) body: UnreadBody,
 }
 
 /// A fresh request, never seen before, from an enrolled client in good standing.
-pub(crate) struct Caller {
-    pub(crate) client: ClientRow,
-    pub(crate) body: UnreadBody,
+pub(super) struct Caller {
+    pub(super) client: ClientRow,
+    pub(super) ring: Ring,
+    pub(super) body: UnreadBody,
 }
+
+/// A caller whose nonce is yet to be spent. The handler must [`Ticket::close`] it.
+pub(super) struct Unpaid(pub(super) Caller, pub(super) Ticket);
 
 impl FromRequest<Arc<Shared>> for Signed {
     type Rejection = Refused;
@@ -44,79 +47,32 @@ impl FromRequest<Arc<Shared>> for Signed {
     }
 }
 
-impl FromRequest<Arc<Shared>> for Caller {
+impl FromRequest<Arc<Shared>> for Unpaid {
     type Rejection = Refused;
 
     async fn from_request(request: Request, shared: &Arc<Shared>) -> Result<Self, Refused> {
         let standing = request.extensions().get::<Standing>().cloned().unwrap_or_default();
         let Signed { credentials, body } = Signed::from_request(request, shared).await?;
-        let client = shared.admit(&credentials, None).await?;
-        let place = shared.connections.take_one(client.id);
-        standing.mark_as_client(
-            place.ok_or_else(|| Refused::busy("this client has too many connections"))?,
-        );
-        Ok(Self { client, body })
+        let Admitted { client, keys } = shared.folder.store.admit(&credentials).await??;
+        let ticket = Ticket::new(shared, &credentials)?;
+        let ring = shared.folder.unseal(&keys)?;
+        match shared.connections.take_one(client.id) {
+            Some(place) => standing.mark_as_client(place),
+            None => {
+                return ticket
+                    .close(Err(Refused::busy("this client has too many connections")))
+                    .await;
+            }
+        }
+        Ok(Self(Caller { client, ring, body }, ticket))
     }
 }
 
-impl Shared {
-    pub(crate) async fn admit(
-        &self,
-        credentials: &Credentials,
-        enrolment: Option<&Enrolment>,
-    ) -> Result<ClientRow, Refused> {
-        Err(match self.folder.store.admit(credentials, enrolment).await? {
-            Admission::Admitted(client) => return Ok(client),
-            Admission::Revoked => Refused::revoked(),
-            Admission::Replayed => {
-                Refused::new(Code::Replayed, "this request was seen before: sign each one afresh")
-            }
-            Admission::Stale { seconds_ahead } => Refused::new(
-                Code::Stale,
-                format!(
-                    "the request is dated {} s {} the server's time, and {} s are allowed: set \
-                     both clocks",
-                    seconds_ahead.unsigned_abs(),
-                    if seconds_ahead > 0 { "after" } else { "before" },
-                    MAX_CLOCK_SKEW.as_secs()
-                ),
-            ),
-            Admission::BeforeRestoration { seconds } => Refused::new(
-                Code::Stale,
-                format!(
-                    "the request is dated {seconds} s before the server was restored, so it may be \
-                     a replay: set the client's clock, or try again in {seconds} s"
-                ),
-            )
-            .retry_after(seconds),
-            Admission::Unknown if enrolment.is_some() => Refused::new(
-                Code::BadInvitation,
-                "the invitation is used, expired or cancelled: get another from `dmoprf server \
-                 invite`",
-            ),
-            Admission::Unknown => Refused::new(
-                Code::UnknownClient,
-                "the server does not know this client: run `dmoprf client init` with an invitation",
-            ),
-        })
-    }
+impl FromRequest<Arc<Shared>> for Caller {
+    type Rejection = Refused;
 
-    /// The key that the client's tenant knows as `id`, if it is still evaluated.
-    pub(crate) async fn key_for(&self, client: &ClientRow, id: KeyId) -> Result<RingKey, Refused> {
-        let tenant = &client.tenant;
-        match self.folder.keys().await?.into_iter().find(|key| key.id(tenant) == id) {
-            Some(key) if key.state() != Retired => Ok(key),
-            Some(_) => Err(Refused::new(
-                Code::RetiredKey,
-                format!("key {id} is retired: use another, which `dmoprf client keys` lists"),
-            )),
-            None => Err(Refused::new(
-                Code::UnknownKey,
-                format!(
-                    "unknown key {id}: it belongs to another server, or to another tenant than \
-                     {tenant}. `dmoprf client keys` lists this tenant's"
-                ),
-            )),
-        }
+    async fn from_request(request: Request, shared: &Arc<Shared>) -> Result<Self, Refused> {
+        let Unpaid(caller, ticket) = Unpaid::from_request(request, shared).await?;
+        ticket.close(Ok(caller)).await
     }
 }

@@ -1,21 +1,24 @@
-//! One connection, which carries one request.
-//!
-//! A handshake is nothing beside an evaluation. Without reuse, a load balancer spreads requests
-//! evenly, and no request is lost to a connection that was closing as it was sent.
+//! One connection. It is kept for further requests only after serving an enrolled client.
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
-use std::pin::pin;
-use std::sync::{Arc, OnceLock};
+use std::pin::{Pin, pin};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Bytes;
+use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::header::{CONNECTION, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::TcpStream;
-use tokio::sync::{Notify, watch};
-use tokio::time::{sleep, timeout};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
 
@@ -23,34 +26,78 @@ use crate::service::scheduling::quota::Held;
 
 /// The most that is buffered of a request, and so the limit on its headers.
 const BUFFER_LEN: usize = 32 << 10;
+/// A caller has one time-out to take each piece of an answer.
+const PIECE_LEN: usize = 128 << 10;
+/// Longer than clients and load balancers keep an idle connection, so that they hang up first.
+const KEEP_IDLE: Duration = Duration::from_secs(75);
 /// How long a refused caller has to read the refusal, and how much of its body is thrown away.
 const LINGER: Duration = Duration::from_secs(2);
 const LINGER_BYTES: u64 = 256 << 10;
 
-pub(crate) struct Connection {
-    pub(crate) router: Router,
-    pub(crate) peer: SocketAddr,
-    pub(crate) standing: Standing,
-    pub(crate) patience: Duration,
-    pub(crate) draining: watch::Receiver<bool>,
+pub(super) struct Connection {
+    pub(super) router: Router,
+    pub(super) peer: SocketAddr,
+    pub(super) standing: Standing,
+    pub(super) patience: Duration,
+    pub(super) draining: watch::Receiver<bool>,
 }
 
-/// Whether a connection carries an enrolled client's request.
+/// What a connection is doing, for its requests and the listener to see.
 #[derive(Clone, Default)]
-pub(crate) struct Standing(Arc<OnceLock<Held>>);
+pub(super) struct Standing(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    /// The client's place, from a request's admission to the end of its answer.
+    place: Option<Held>,
+    is_kept: bool,
+    /// By when the caller must have done its part. None while a handler has the request.
+    deadline: Option<Instant>,
+}
+
+/// A connection's claim to stay open when there are too many, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Claim {
+    Stranger,
+    IdleClient,
+    Request,
+}
 
 impl Standing {
-    pub(crate) fn is_client(&self) -> bool {
-        self.0.get().is_some()
+    pub(super) fn claim(&self) -> Claim {
+        match *self.state() {
+            State { place: Some(_), .. } => Claim::Request,
+            State { is_kept: true, .. } => Claim::IdleClient,
+            _ => Claim::Stranger,
+        }
     }
 
-    pub(crate) fn mark_as_client(&self, place: Held) {
-        self.0.get_or_init(|| place);
+    pub(super) fn mark_as_client(&self, place: Held) {
+        self.state().place = Some(place);
+    }
+
+    fn allow(&self, time: Duration) {
+        self.state().deadline = Some(Instant::now() + time);
+    }
+
+    /// Completes once a deadline has passed. None is set less than `shortest` ahead.
+    async fn overdue(&self, shortest: Duration) {
+        loop {
+            let (now, deadline) = (Instant::now(), self.state().deadline);
+            if deadline.is_some_and(|deadline| deadline <= now) {
+                return;
+            }
+            sleep_until(deadline.map_or(now + shortest, |at| at.min(now + shortest))).await;
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect("no panic under this lock")
     }
 }
 
 impl Connection {
-    pub(crate) async fn serve(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
+    pub(super) async fn serve(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
         // Only latency depends on it.
         let _ = stream.set_nodelay(true);
         match tls {
@@ -61,41 +108,86 @@ impl Connection {
                 Err(_) => return,
             },
         }
+        *self.standing.state() = State::default();
         // Closing over unread bytes resets the connection, which can destroy the response.
         let _ = timeout(LINGER, linger(stream)).await;
     }
 
-    async fn exchange(mut self, stream: impl AsyncRead + AsyncWrite + Unpin) {
-        let answered = Notify::new();
-        let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
-            request.extensions_mut().insert(self.peer);
-            request.extensions_mut().insert(self.standing.clone());
-            let (response, answered) = (self.router.clone().call(request), &answered);
-            async move {
-                let response = response.await;
-                answered.notify_one();
-                response
-            }
-        });
+    async fn exchange(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+        self.standing.allow(self.patience);
         let mut connection = pin!(
             http1::Builder::new()
-                .keep_alive(false)
                 .max_buf_size(BUFFER_LEN)
-                .timer(TokioTimer::new())
-                .header_read_timeout(self.patience)
-                .serve_connection(TokioIo::new(stream), service)
+                .header_read_timeout(None)
+                .serve_connection(TokioIo::new(stream), service_fn(|request| self.answer(request)))
         );
-        let mut unread = pin!(async {
-            answered.notified().await;
-            sleep(self.patience).await;
-        });
+        let mut overdue = pin!(self.standing.overdue(self.patience.min(KEEP_IDLE)));
+        let mut draining = self.draining.clone();
         // When the caller hangs up, hyper drops the handler, and with it the work.
         loop {
             tokio::select! {
                 _ = &mut connection => return,
-                () = &mut unread => return,
-                Ok(()) = self.draining.changed() => connection.as_mut().graceful_shutdown(),
+                () = &mut overdue => return,
+                Ok(()) = draining.changed() => connection.as_mut().graceful_shutdown(),
             }
+        }
+    }
+
+    async fn answer(&self, mut request: Request<Incoming>) -> Result<Response<Answer>, Infallible> {
+        let (standing, patience) = (self.standing.clone(), self.patience);
+        standing.state().deadline = None;
+        request.extensions_mut().insert(self.peer);
+        request.extensions_mut().insert(standing.clone());
+        let (mut head, body) = self.router.clone().call(request).await?.into_parts();
+        // Our own bodies are already in memory, so this cannot fail.
+        let rest = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+        // Other refusals may have left some of the body unread.
+        let is_kept =
+            standing.claim() == Claim::Request && matches!(head.status.as_u16(), 200 | 422 | 429);
+        if !is_kept {
+            head.headers.insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        standing.state().is_kept = is_kept;
+        standing.allow(patience);
+        Ok(Response::from_parts(head, Answer { rest, standing, patience }))
+    }
+}
+
+/// A body that moves its connection's deadline as the caller takes it.
+struct Answer {
+    rest: Bytes,
+    standing: Standing,
+    patience: Duration,
+}
+
+impl Body for Answer {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        self.standing.allow(self.patience);
+        let len = self.rest.len().min(PIECE_LEN);
+        Poll::Ready((len > 0).then(|| Ok(Frame::data(self.rest.split_to(len)))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.rest.len() as u64)
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        let mut state = self.standing.state();
+        state.place = None;
+        if state.is_kept {
+            state.deadline = Some(Instant::now() + KEEP_IDLE);
         }
     }
 }

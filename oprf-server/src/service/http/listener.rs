@@ -1,32 +1,30 @@
-//! Listening, housekeeping and shutting down.
+//! Listening, and shutting down.
 
 use std::fmt;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
 
-use super::connection::{Connection, Standing};
-use super::{routes, tls};
+use super::connection::{Claim, Connection, Standing};
+use super::routes;
+use super::tls::TlsCertificate;
+use crate::service::housekeeping::Housekeeping;
 use crate::service::shared::Shared;
 use crate::service::{Error, ErrorKind, Options, ServerFolder};
-
-const PROBE_INTERVAL: Duration = Duration::from_secs(1);
-const PROBES_FOR_EACH_SWEEP: u64 = 60;
 
 /// A server that is bound to its address. It logs through `tracing`.
 pub struct Service {
     shared: Arc<Shared>,
     listener: TcpListener,
     address: SocketAddr,
-    tls: Option<TlsAcceptor>,
+    tls: Option<TlsCertificate>,
+    housekeeping: Housekeeping,
 }
 
 impl Service {
@@ -41,9 +39,13 @@ impl Service {
         options: Options,
     ) -> Result<Self, Error> {
         // A damaged ring should stop the start, not the first login.
-        folder.keys().await?;
-        let tls =
-            options.tls.as_ref().map(|tls| tls::acceptor(&tls.chain, &tls.key)).transpose()?;
+        for key in folder.ring().await?.damaged {
+            tracing::warn!(
+                key,
+                "retired PRF key {key} is damaged: only an earlier backup holds it"
+            );
+        }
+        let tls = options.tls.clone().map(TlsCertificate::load).transpose()?;
         let shared = Arc::new(Shared::new(folder, options)?);
         let failed = |error: std::io::Error| {
             let kind = match error.kind() {
@@ -53,7 +55,20 @@ impl Service {
             Error::new(kind, format!("cannot listen on {address}: {error}. Give a free HOST:PORT"))
         };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
-        Ok(Self { address: listener.local_addr().map_err(failed)?, shared, listener, tls })
+        let address = listener.local_addr().map_err(failed)?;
+        let housekeeping = Housekeeping::start(shared.clone()).await;
+        Ok(Self { shared, listener, address, tls, housekeeping })
+    }
+
+    /// The certificate in use, to reload when it has been renewed. `None` without TLS.
+    pub fn certificate(&self) -> Option<TlsCertificate> {
+        self.tls.clone()
+    }
+
+    /// Reports `count`, the log lines that your subscriber has dropped so far, among the metrics.
+    pub fn report_dropped_log_lines(&self, count: impl Fn() -> u64 + Send + 'static) {
+        let source = &self.shared.metrics.count_dropped_log_lines;
+        *source.lock().expect("no panic under this lock") = Box::new(count);
     }
 
     /// Where clients reach the service.
@@ -64,12 +79,12 @@ impl Service {
     /// Serves until `shutdown` completes, then stops listening and finishes what is in progress.
     pub async fn run(self, shutdown: impl Future<Output = ()>) {
         self.log_start();
-        let Self { shared, listener, tls, .. } = self;
+        let Self { shared, listener, tls, housekeeping, .. } = self;
         let router = routes::router(shared.clone());
         let (drain, draining) = watch::channel(false);
         let mut connections = Connections::default();
-        let (mut shutdown, mut housekeeping) = (pin!(shutdown), JoinSet::new());
-        housekeeping.spawn(keep_house(shared.clone()));
+        let (mut shutdown, mut background) = (pin!(shutdown), JoinSet::new());
+        background.spawn(housekeeping.run());
         loop {
             let accepted = tokio::select! {
                 () = &mut shutdown => break,
@@ -86,7 +101,8 @@ impl Service {
                         draining: draining.clone(),
                     };
                     let standing = connection.standing.clone();
-                    let task = connections.tasks.spawn(connection.serve(stream, tls.clone()));
+                    let tls = tls.as_ref().map(TlsCertificate::acceptor);
+                    let task = connections.tasks.spawn(connection.serve(stream, tls));
                     connections.open.push((task, standing));
                 }
                 Ok((_, peer)) => tracing::warn!(%peer, "too many connections"),
@@ -144,33 +160,14 @@ struct Connections {
 
 impl Connections {
     /// Closes the oldest stranger's connection if need be, so that strangers who stall keep nobody
-    /// out. False if enrolled clients have every place.
+    /// out, or else the oldest idle one. False if clients' requests have every place.
     fn make_room(&mut self, limit: usize) -> bool {
         self.open.retain(|(task, _)| !task.is_finished());
         if self.open.len() < limit {
             return true;
         }
-        let stranger = self.open.iter().position(|(_, standing)| !standing.is_client());
-        stranger.map(|at| self.open.remove(at).0.abort()).is_some()
-    }
-}
-
-/// Probes the database, so that health checks never wait for it, and sweeps it now and then.
-async fn keep_house(shared: Arc<Shared>) {
-    let store = &shared.folder.store;
-    for round in 0_u64.. {
-        let probe = async { store.session().await?.now().await }.await;
-        match (shared.database_up.swap(probe.is_ok(), Relaxed), &probe) {
-            (true, Err(cause)) => tracing::error!(%cause, "the database is down"),
-            (false, Ok(_)) => tracing::info!("the database is back"),
-            _ => {}
-        }
-        if probe.is_ok()
-            && round.is_multiple_of(PROBES_FOR_EACH_SWEEP)
-            && let Err(cause) = store.sweep().await
-        {
-            tracing::warn!(%cause, "cannot delete expired rows");
-        }
-        sleep(PROBE_INTERVAL).await;
+        let claims = self.open.iter().map(|(_, standing)| standing.claim()).zip(0..);
+        let weakest = claims.min().filter(|&(claim, _)| claim < Claim::Request);
+        weakest.map(|(_, at)| self.open.remove(at).0.abort()).is_some()
     }
 }

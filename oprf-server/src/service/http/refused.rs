@@ -8,7 +8,8 @@ use axum::response::{IntoResponse, Response};
 use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
 
-use crate::service::store::Denial;
+use crate::service::keys::ring::Unusable;
+use crate::service::store::{Denial, MAX_CLOCK_SKEW, Rejection};
 use crate::service::{Error, ErrorKind};
 
 /// What a handler returns in place of an answer.
@@ -43,7 +44,6 @@ impl Refused {
         Self(Problem { retry_after: Some(seconds), ..self.0 })
     }
 
-    #[cfg(test)]
     pub(crate) fn code(&self) -> Code {
         self.0.code
     }
@@ -58,9 +58,63 @@ pub(crate) async fn or_busy<T>(
     tokio::time::timeout_at(deadline, work).await.map_err(late)
 }
 
+impl From<Rejection> for Refused {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Revoked => Self::revoked(),
+            Rejection::Replayed => {
+                Self::new(Code::Replayed, "this request was seen before: sign each one afresh")
+            }
+            Rejection::Stale { seconds_ahead } => Self::new(
+                Code::Stale,
+                format!(
+                    "the request is dated {} s {} the server's time, and {} s are allowed: set \
+                     both clocks",
+                    seconds_ahead.unsigned_abs(),
+                    if seconds_ahead > 0 { "after" } else { "before" },
+                    MAX_CLOCK_SKEW.as_secs()
+                ),
+            ),
+            Rejection::BeforeRestoration { seconds } => Self::new(
+                Code::Stale,
+                format!(
+                    "the request is dated {seconds} s before the server was restored, so it may be \
+                     a replay: set the client's clock, or try again in {seconds} s"
+                ),
+            )
+            .retry_after(seconds),
+            Rejection::Unknown => Self::new(
+                Code::UnknownClient,
+                "the server does not know this client: run `dmoprf client init` with an invitation",
+            ),
+        }
+    }
+}
+
+impl From<Unusable> for Refused {
+    fn from(key: Unusable) -> Self {
+        match key {
+            Unusable::Retired { id, .. } => Self::new(
+                Code::RetiredKey,
+                format!("key {id} is retired: use another, which `dmoprf client keys` lists"),
+            ),
+            Unusable::Unknown { id, tenant } => Self::new(
+                Code::UnknownKey,
+                format!(
+                    "unknown key {id}: it belongs to another server, or to another tenant than \
+                     {tenant}. `dmoprf client keys` lists this tenant's"
+                ),
+            ),
+        }
+    }
+}
+
 impl From<Denial> for Refused {
     fn from(denial: Denial) -> Self {
         match denial {
+            Denial::Replayed => Rejection::Replayed.into(),
+            Denial::Late => Self::new(Code::Stale, "the request grew too old here: send a new one"),
+            Denial::Outrun => Self::busy("other requests kept taking the room in a rate"),
             Denial::Revoked => Self::revoked(),
             Denial::Retired => Self::new(
                 Code::RetiredKey,
@@ -111,10 +165,13 @@ impl From<InvalidValue> for Refused {
 
 impl From<oprf_core::Error> for Refused {
     fn from(error: oprf_core::Error) -> Self {
-        use oprf_core::Error::{ProofMissing, ProofRejected, WrongKey, WrongProofSystem};
+        use oprf_core::Error::{
+            ProofMissing, ProofRejected, WrongKey, WrongProofSystem, WrongSuite,
+        };
         let code = match error {
             ProofMissing | ProofRejected(_) | WrongProofSystem { .. } => Code::BadProof,
             WrongKey { .. } => Code::WrongClientKey,
+            WrongSuite { .. } => Code::WrongSuite,
             _ => Code::Malformed,
         };
         Self::new(code, error.to_string())

@@ -57,6 +57,12 @@ impl<T> Cache<T> {
         Lease { slot, wake: WakeOnDrop(self.clone()) }
     }
 
+    /// Whether `name` has a filled slot.
+    pub(crate) fn has(&self, name: [u8; 32]) -> bool {
+        let entries = self.entries.lock().expect("no panic under this lock");
+        entries.iter().any(|(other, slot)| *other == name && slot.get().is_some())
+    }
+
     /// How many slots are filled.
     pub(crate) fn len(&self) -> usize {
         let entries = self.entries.lock().expect("no panic under this lock");

@@ -90,42 +90,61 @@ impl TenantKey {
     }
 }
 
-impl ServerFolder {
-    /// The whole ring, oldest first. The last key is the active one.
-    pub async fn keys(&self) -> Result<Vec<RingKey>, Error> {
-        let rows = self.store.session().await?.keys().await?;
-        let no_key = || Error::database("the database holds no PRF key: restore a backup");
-        let active = rows.last().ok_or_else(no_key)?.number;
-        let unseal = |row: &KeyRow| {
-            Ok(RingKey {
-                number: row.number,
-                state: match row.retired {
-                    _ if row.number == active => KeyState::Active,
-                    false => KeyState::VerifyOnly,
-                    true => KeyState::Retired,
-                },
-                created: system_time(row.created_at),
-                backed_up: row.backed_up,
-                seed: self.root.unseal(row.number, &row.sealed_seed)?,
-            })
+/// The PRF keys at one moment.
+pub(crate) struct Ring {
+    /// Oldest first, and never none. The last is the active one.
+    keys: Vec<RingKey>,
+    /// The numbers of the retired keys that do not unseal, which `keys` leaves out.
+    pub(crate) damaged: Vec<u32>,
+}
+
+/// Why a key is not evaluated.
+pub(crate) enum Unusable {
+    Retired { id: KeyId, number: u32 },
+    Unknown { id: KeyId, tenant: Tenant },
+}
+
+impl Ring {
+    pub(crate) fn active(&self) -> &RingKey {
+        self.keys.last().expect("a ring has a key")
+    }
+
+    /// The key that `tenant` knows as `id`, if it is still evaluated.
+    pub(crate) fn key_for(&self, tenant: &Tenant, id: KeyId) -> Result<&RingKey, Unusable> {
+        match self.keys.iter().rfind(|key| key.id(tenant) == id) {
+            Some(key) if key.state != KeyState::Retired => Ok(key),
+            Some(key) => Err(Unusable::Retired { id, number: key.number }),
+            None => Err(Unusable::Unknown { id, tenant: tenant.clone() }),
+        }
+    }
+
+    pub(crate) fn seen_by(&self, tenant: &Tenant) -> KeyRing {
+        let ids = |state| {
+            self.keys.iter().filter(|key| key.state == state).map(|key| key.id(tenant)).collect()
         };
-        rows.iter().map(unseal).collect()
+        KeyRing::new(self.active().id(tenant), ids(KeyState::VerifyOnly), ids(KeyState::Retired))
+    }
+}
+
+impl ServerFolder {
+    /// The ring, oldest first, without its [damaged keys](Self::damaged_keys). The last key is the
+    /// active one.
+    pub async fn keys(&self) -> Result<Vec<RingKey>, Error> {
+        Ok(self.ring().await?.keys)
+    }
+
+    /// The numbers of the retired keys that are damaged in the store. Nothing needs them.
+    ///
+    /// # Errors
+    ///
+    /// As every use of the ring, if a key that is not retired is damaged.
+    pub async fn damaged_keys(&self) -> Result<Vec<u32>, Error> {
+        Ok(self.ring().await?.damaged)
     }
 
     /// The ring as `tenant` sees it.
     pub async fn key_ring(&self, tenant: &Tenant) -> Result<KeyRing, Error> {
-        let keys = self.keys().await?;
-        let ids = |state| {
-            keys.iter()
-                .filter(|key| key.state == state)
-                .map(|key| key.id(tenant))
-                .collect::<Vec<_>>()
-        };
-        Ok(KeyRing::new(
-            ids(KeyState::Active)[0],
-            ids(KeyState::VerifyOnly),
-            ids(KeyState::Retired),
-        ))
+        Ok(self.ring().await?.seen_by(tenant))
     }
 
     /// The key that `tenant` knows as `id`, or the active one.
@@ -134,13 +153,13 @@ impl ServerFolder {
     ///
     /// [`ErrorKind::UnknownKey`] if there is none, or it is retired.
     pub async fn key(&self, tenant: &Tenant, id: Option<KeyId>) -> Result<TenantKey, Error> {
-        let keys = self.keys().await?;
-        let message = match keys.iter().rfind(|key| id.is_none_or(|id| key.id(tenant) == id)) {
-            Some(key) if key.state != KeyState::Retired => return Ok(key.for_tenant(tenant)),
-            Some(RingKey { number, .. }) => format!(
+        let ring = self.ring().await?;
+        let message = match id.map_or(Ok(ring.active()), |id| ring.key_for(tenant, id)) {
+            Ok(key) => return Ok(key.for_tenant(tenant)),
+            Err(Unusable::Retired { number, .. }) => format!(
                 "key {number} is retired: `dmoprf server retire --undo {number}` brings it back"
             ),
-            None => format!(
+            Err(Unusable::Unknown { .. }) => format!(
                 "unknown key: tenant {tenant} has none with that id. `dmoprf server keys` lists them"
             ),
         };
@@ -170,21 +189,55 @@ impl ServerFolder {
     ///
     /// # Errors
     ///
-    /// If there is no such key.
+    /// If there is no such key, or it is damaged.
     pub async fn reinstate(&self, number: u32) -> Result<(), Error> {
         self.set_retired(number, false).await
     }
 
+    /// It opens no other key, so that a damaged one can be retired.
     async fn set_retired(&self, number: u32, retired: bool) -> Result<(), Error> {
-        match self.keys().await?.iter().find(|key| key.number == number).map(RingKey::state) {
-            None => Err(Error::invalid(format!(
+        let rows = self.store.session().await?.keys().await?;
+        let Some(at) = rows.iter().position(|row| row.number == number) else {
+            return Err(Error::invalid(format!(
                 "there is no key {number}: `dmoprf server keys` lists them"
-            ))),
-            Some(KeyState::Active) if retired => Err(Error::invalid(format!(
+            )));
+        };
+        if retired && at + 1 == rows.len() {
+            return Err(Error::invalid(format!(
                 "key {number} is the active one: run `dmoprf server rotate` first"
-            ))),
-            Some(_) => self.store.session().await?.set_retired(number, retired).await,
+            )));
         }
+        if !retired {
+            self.root.unseal(number, &rows[at].sealed_seed)?;
+        }
+        self.store.set_retired(number, retired).await
+    }
+
+    pub(crate) async fn ring(&self) -> Result<Ring, Error> {
+        let rows = self.store.session().await?.keys().await?;
+        self.unseal(&rows)
+    }
+
+    pub(crate) fn unseal(&self, rows: &[KeyRow]) -> Result<Ring, Error> {
+        let no_key = || Error::database("the database holds no PRF key: restore a backup");
+        let active = rows.last().ok_or_else(no_key)?.number;
+        let mut ring = Ring { keys: Vec::with_capacity(rows.len()), damaged: Vec::new() };
+        for &KeyRow { number, ref sealed_seed, created_at, retired, backed_up } in rows {
+            let state = match retired {
+                _ if number == active => KeyState::Active,
+                false => KeyState::VerifyOnly,
+                true => KeyState::Retired,
+            };
+            match self.root.unseal(number, sealed_seed) {
+                Ok(seed) => {
+                    let created = system_time(created_at);
+                    ring.keys.push(RingKey { number, state, created, backed_up, seed });
+                }
+                Err(_) if state == KeyState::Retired => ring.damaged.push(number),
+                Err(damage) => return Err(damage),
+            }
+        }
+        Ok(ring)
     }
 
     pub(crate) async fn add_key(

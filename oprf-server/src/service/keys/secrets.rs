@@ -47,7 +47,8 @@ impl RootSecret {
         };
         open().ok_or_else(|| {
             Error::database(format!(
-                "PRF key {number} is damaged in the database: restore a backup"
+                "PRF key {number} is damaged in the database: restore a backup. If no record needs \
+                 it, the server runs without it after `dmoprf server retire {number}`"
             ))
         })
     }

@@ -24,6 +24,11 @@ pub(crate) struct Held {
     amount: usize,
 }
 
+/// A client's folder may be stolen, so each limit keeps a part for the other clients.
+pub(crate) fn most_of(all: usize) -> usize {
+    all - all / 4
+}
+
 impl Quota {
     /// `total` for all clients together, and `share` for any one.
     pub(crate) fn new(total: usize, share: usize) -> Arc<Self> {
@@ -38,6 +43,10 @@ impl Quota {
     pub(crate) fn take_one(self: &Arc<Self>, client: ClientId) -> Option<Held> {
         let mut held = self.open(client);
         held.grow(1).then_some(held)
+    }
+
+    pub(crate) fn total(&self) -> usize {
+        self.total
     }
 
     pub(crate) fn in_use(&self) -> usize {

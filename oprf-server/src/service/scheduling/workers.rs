@@ -1,8 +1,8 @@
 //! Sharing the evaluation threads between jobs.
 //!
-//! A job takes every thread that is free when its turn comes. So a lone request finishes soonest,
-//! and under load each has one thread, which wastes least. Each job has a rayon pool of its own: in
-//! a shared one, a thread that helps with a long batch would hold up the login that it came from.
+//! A parallel job takes every thread that is free when its turn comes. So a lone request finishes
+//! soonest, and under load each has one thread, which wastes least. Each has a rayon pool of its own:
+//! in a shared one, a thread that helps with a long batch would hold up the login that it came from.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,6 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::service::http::refused::Refused;
 
 pub(crate) struct Workers {
+    count: usize,
     threads: Arc<Semaphore>,
 }
 
@@ -28,7 +29,7 @@ struct SetOnDrop(Arc<AtomicBool>);
 
 impl Workers {
     pub(crate) fn new(threads: usize) -> Self {
-        Self { threads: Arc::new(Semaphore::new(threads)) }
+        Self { count: threads, threads: Arc::new(Semaphore::new(threads)) }
     }
 
     /// Waits, first come first served, for one thread, and takes up to `most`.
@@ -42,23 +43,31 @@ impl Workers {
         Turn { threads, held, abandoned: Arc::default(), runtime: Handle::current() }
     }
 
-    pub(crate) fn idle(&self) -> usize {
-        self.threads.available_permits()
+    pub(crate) fn busy(&self) -> usize {
+        self.count - self.threads.available_permits()
     }
 }
 
 impl Turn {
-    /// Runs `job` on this turn's threads. They stay taken until it returns, awaited or not.
+    /// Runs `job` on one thread. The turn stays taken until it returns, awaited or not.
     pub(crate) async fn run<T: Send + 'static>(
         mut self,
         job: impl FnOnce(&mut Self) -> Result<T, Refused> + Send + 'static,
     ) -> Result<T, Refused> {
         let _tell_job = SetOnDrop(self.abandoned.clone());
-        let run = move || {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(self.held.num_permits());
-            pool.build().map_err(Refused::internal)?.install(|| job(&mut self))
-        };
-        tokio::task::spawn_blocking(run).await.map_err(Refused::internal)?
+        tokio::task::spawn_blocking(move || job(&mut self)).await.map_err(Refused::internal)?
+    }
+
+    /// The same in a rayon pool of all this turn's threads.
+    pub(crate) async fn run_in_pool<T: Send + 'static>(
+        self,
+        job: impl FnOnce(&mut Self) -> Result<T, Refused> + Send + 'static,
+    ) -> Result<T, Refused> {
+        self.run(|turn| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(turn.held.num_permits());
+            pool.build().map_err(Refused::internal)?.install(|| job(turn))
+        })
+        .await
     }
 
     /// Whether whoever awaited the job has gone.
@@ -68,9 +77,18 @@ impl Turn {
 
     /// Goes to the back of the queue, so that a long batch holds nobody up for long.
     pub(crate) fn give_way(&mut self) {
+        self.step_aside_for(async {});
+    }
+
+    /// Leaves the threads to others while it waits for `event`, and queues for them again.
+    pub(super) fn step_aside_for<T>(&mut self, event: impl Future<Output = T>) -> T {
         let count = self.held.num_permits();
         drop(self.held.split(count));
-        self.held.merge(self.runtime.block_on(acquire(&self.threads, count as u32)));
+        let (value, held) = self
+            .runtime
+            .block_on(async { (event.await, acquire(&self.threads, count as u32).await) });
+        self.held.merge(held);
+        value
     }
 }
 
@@ -93,9 +111,9 @@ mod tests {
         let workers = Workers::new(4);
         let count = |_: &mut Turn| Ok(rayon::current_num_threads());
         let first = workers.turn(1).await;
-        assert_eq!(workers.turn(usize::MAX).await.run(count).await.unwrap(), 3);
-        assert_eq!(first.run(count).await.unwrap(), 1);
-        assert_eq!(workers.idle(), 4);
+        assert_eq!(workers.turn(usize::MAX).await.run_in_pool(count).await.unwrap(), 3);
+        assert_eq!(first.run_in_pool(count).await.unwrap(), 1);
+        assert_eq!(workers.busy(), 0);
     }
 
     #[tokio::test]
@@ -113,7 +131,7 @@ mod tests {
         assert_eq!(workers.turn(1).await.run(|_| Ok(7)).await.unwrap(), 7);
         assert!(!long.is_finished());
         long.abort();
-        while workers.idle() < 2 {
+        while workers.busy() > 0 {
             tokio::task::yield_now().await;
         }
     }
@@ -122,6 +140,6 @@ mod tests {
     async fn a_panic_costs_one_request_and_no_thread() {
         let workers = Workers::new(1);
         assert!(workers.turn(1).await.run::<()>(|_| panic!("a bug")).await.is_err());
-        assert_eq!(workers.idle(), 1);
+        assert_eq!(workers.busy(), 0);
     }
 }

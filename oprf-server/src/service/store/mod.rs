@@ -1,27 +1,42 @@
 //! Everything that replicas share. One set of SQL statements serves SQLite and PostgreSQL.
+//!
+//! A write is either a [`Store::write`], which the database gets whole and finishes by itself, or
+//! a [`Session`]'s transaction, which waits for this process between its statements. Only the first
+//! kind touches a counter, so a replica that freezes holds up no other's logins.
 
+mod admission;
+mod charges;
 mod clients;
-mod counters;
+mod evaluation_keys;
+mod group;
 mod keys;
+mod lifetime;
 mod postgres;
 mod schema;
 mod session;
 mod sqlite;
+mod statement;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod value;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub(crate) use self::clients::{Admission, ClientRow, KeyStatus, MAX_CLOCK_SKEW};
-pub(crate) use self::counters::{Charge, Denial, LifetimeCount, Limits};
+pub(crate) use self::admission::{Admitted, MAX_CLOCK_SKEW, Nonce, Rejection};
+pub(crate) use self::charges::{Charge, Denial, Limits};
+pub(crate) use self::clients::{ClientRow, KeyStatus};
 pub(crate) use self::keys::KeyRow;
+pub(crate) use self::lifetime::LifetimeCount;
 use self::session::Connection;
 pub(crate) use self::session::Session;
+use self::statement::{Lock, Statement};
+use self::value::Row;
 use super::Error;
 
 /// How long a connection or a statement may take.
@@ -32,61 +47,101 @@ pub(crate) struct Store {
     location: Location,
     idle: Mutex<Vec<Connection>>,
     places: Arc<Semaphore>,
-    /// Strangers can cause admissions, so few may stand ahead of a charge.
+    writers: Arc<Semaphore>,
+    /// Strangers can cause admissions, so they get half of the places at most.
     admissions: Semaphore,
+    waiting: Mutex<group::Waiting>,
 }
 
 enum Location {
-    Sqlite(PathBuf),
+    Sqlite(Arc<std::path::Path>),
     Postgres(Box<postgres::Target>),
 }
 
 impl Store {
     /// The store in a file that exists.
-    pub(super) fn sqlite(path: PathBuf) -> Arc<Self> {
+    pub(crate) fn sqlite(path: PathBuf) -> Arc<Self> {
         // SQLite has one writer, and our queue is fairer than its polling.
-        Self::new(Location::Sqlite(path), 1)
+        Self::new(Location::Sqlite(path.into()), 4, 1)
     }
 
-    pub(super) fn postgres(url: &str) -> Result<Arc<Self>, Error> {
-        Ok(Self::new(Location::Postgres(Box::new(postgres::Target::new(url)?)), 8))
+    pub(crate) fn postgres(url: &str) -> Result<Arc<Self>, Error> {
+        Ok(Self::new(Location::Postgres(Box::new(postgres::Target::new(url)?)), 8, 8))
     }
 
-    fn new(location: Location, connections: usize) -> Arc<Self> {
-        let places = Arc::new(Semaphore::new(connections));
-        Arc::new(Self { location, idle: Mutex::default(), places, admissions: Semaphore::new(4) })
+    fn new(location: Location, connections: usize, writers: usize) -> Arc<Self> {
+        Arc::new(Self {
+            location,
+            idle: Mutex::default(),
+            places: Arc::new(Semaphore::new(connections)),
+            writers: Arc::new(Semaphore::new(writers)),
+            admissions: Semaphore::new(connections / 2),
+            waiting: Mutex::default(),
+        })
     }
 
-    /// A connection on which each statement commits by itself.
-    pub(super) async fn session(self: &Arc<Self>) -> Result<Session, Error> {
+    /// A connection for reading.
+    pub(crate) async fn session(self: &Arc<Self>) -> Result<Session, Error> {
+        patiently(self.lend(None)).await
+    }
+
+    async fn writing_session(self: &Arc<Self>) -> Result<Session, Error> {
         patiently(async {
-            let place = self.places.clone().acquire_owned().await.expect("never closed");
-            let connection = match (self.take_idle(), &self.location) {
-                (Some(connection), _) => connection,
-                (None, Location::Sqlite(path)) => Connection::Sqlite(sqlite::open(path).await?),
-                (None, Location::Postgres(target)) => Connection::Postgres(target.connect().await?),
-            };
-            Ok(Session::new(self.clone(), connection, place))
+            let writer = self.writers.clone().acquire_owned().await.expect("never closed");
+            self.lend(Some(writer)).await
         })
         .await
     }
 
-    /// A transaction that excludes all others with the same `lock`, in every process.
-    pub(super) async fn begin(self: &Arc<Self>, lock: &[u8]) -> Result<Session, Error> {
-        let mut session = self.session().await?;
-        session.begin(lock).await?;
+    async fn lend(
+        self: &Arc<Self>,
+        writer: Option<OwnedSemaphorePermit>,
+    ) -> Result<Session, Error> {
+        let place = self.places.clone().acquire_owned().await.expect("never closed");
+        let connection = match (self.take_idle(), &self.location) {
+            (Some(connection), _) => connection,
+            (None, Location::Sqlite(path)) => Connection::Sqlite(sqlite::open(path.clone()).await?),
+            (None, Location::Postgres(target)) => Connection::Postgres(target.connect().await?),
+        };
+        Ok(Session::new(self.clone(), connection, (place, writer)))
+    }
+
+    async fn read(self: &Arc<Self>, statement: Statement) -> Result<Vec<Row>, Error> {
+        self.session().await?.run(statement).await
+    }
+
+    /// Begins a transaction under `lock`.
+    async fn begin(self: &Arc<Self>, lock: Lock) -> Result<Session, Error> {
+        let mut session = self.writing_session().await?;
+        session.begin(lock, "BEGIN IMMEDIATE").await?;
         Ok(session)
     }
 
-    /// Deletes the nonces, charges and invitations that no longer matter.
-    pub(super) async fn sweep(self: &Arc<Self>) -> Result<(), Error> {
-        let mut session = self.begin(b"sweep").await?;
-        let now = session.now().await?;
-        for table in ["nonces", "charges", "invitations"] {
-            let sql = format!("DELETE FROM {table} WHERE expires_at < $1");
-            session.query(&sql, &[now.into()]).await?;
-        }
-        session.commit().await
+    /// Begins a transaction that sees nothing change under `lock`, and only reads.
+    async fn begin_reading(self: &Arc<Self>, lock: Lock) -> Result<Session, Error> {
+        let mut session = self.session().await?;
+        session.begin(lock, "BEGIN").await?;
+        Ok(session)
+    }
+
+    /// Commits `statements` durably under `locks`, in one round trip, and counts the rows that each
+    /// changed. `None` if one of them broke a constraint, and so none had any effect.
+    async fn try_write(
+        self: &Arc<Self>,
+        locks: BTreeSet<Lock>,
+        statements: Vec<Statement>,
+    ) -> Result<Option<Vec<u64>>, Error> {
+        self.writing_session().await?.write(locks, statements).await
+    }
+
+    /// The same for statements that cannot break a constraint.
+    async fn write<const N: usize>(
+        self: &Arc<Self>,
+        locks: &[Lock],
+        statements: [Statement; N],
+    ) -> Result<[u64; N], Error> {
+        let changed = self.try_write(locks.iter().copied().collect(), statements.into()).await?;
+        changed.and_then(|changed| changed.try_into().ok()).ok_or_else(value::unexpected)
     }
 
     fn take_idle(&self) -> Option<Connection> {
@@ -99,12 +154,20 @@ impl Store {
     }
 
     /// After one connection has failed, the idle ones are unlikely to be alive.
-    fn close_idle(&self) {
+    pub(crate) fn close_idle(&self) {
         self.idle.lock().expect("no panic under this lock").clear();
     }
 }
 
 async fn patiently<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let late = || Error::database(format!("the database did not answer within {PATIENCE:?}"));
-    tokio::time::timeout(PATIENCE, work).await.map_err(|_| late())?
+    within(PATIENCE, work).await
+}
+
+/// Gives the database `patience` for `work`.
+pub(crate) async fn within<T>(
+    patience: Duration,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let late = || Error::database(format!("the database did not answer within {patience:?}"));
+    tokio::time::timeout(patience, work).await.map_err(|_| late())?
 }

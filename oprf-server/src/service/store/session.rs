@@ -1,16 +1,20 @@
 //! One borrowed connection, and its transaction.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
-use oprf_core::service::wire::body_hash;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::statement::{Lock, Statement};
 use super::value::{Row, Value, unexpected};
-use super::{Location, Store, patiently, postgres, sqlite};
+use super::{PATIENCE, Store, patiently, postgres, sqlite, within};
 use crate::service::Error;
 
+/// Each method takes `self`, so that a statement that fails or is abandoned closes its connection,
+/// and the database rolls back.
 pub(super) enum Connection {
-    Sqlite(rusqlite::Connection),
+    Sqlite(sqlite::Connection),
     Postgres(postgres::Connection),
 }
 
@@ -22,47 +26,66 @@ impl Connection {
         }
     }
 
-    /// Takes `self`, so that a statement that fails or is abandoned closes its connection, and the
-    /// database rolls back.
-    async fn query(self, sql: &str, values: &[Value]) -> Result<(Self, Vec<Row>), Error> {
+    async fn query(self, statement: Statement) -> Result<(Self, Vec<Row>), Error> {
         match self {
             Self::Sqlite(connection) => {
-                let (connection, rows) = sqlite::query(connection, sql, values).await?;
+                let (connection, rows) = connection.query(statement).await?;
                 Ok((Self::Sqlite(connection), rows))
             }
-            Self::Postgres(connection) => {
-                let rows = connection.query(sql, values).await?;
-                Ok((Self::Postgres(connection), rows))
+            Self::Postgres(ref connection) => {
+                connection.query(statement).await.map(|rows| (self, rows))
+            }
+        }
+    }
+
+    async fn begin(self, lock: Lock, in_sqlite: &str) -> Result<(Self, ()), Error> {
+        match &self {
+            Self::Sqlite(_) => Ok((self.query(Statement::new(in_sqlite, [])).await?.0, ())),
+            Self::Postgres(connection) => connection.begin(lock).await.map(|()| (self, ())),
+        }
+    }
+
+    async fn write(
+        self,
+        locks: BTreeSet<Lock>,
+        statements: Vec<Statement>,
+    ) -> Result<(Self, Option<Vec<u64>>), Error> {
+        match self {
+            Self::Sqlite(connection) => {
+                let (connection, changed) = connection.write(statements).await?;
+                Ok((Self::Sqlite(connection), changed))
+            }
+            Self::Postgres(ref connection) => {
+                connection.write(locks, statements).await.map(|changed| (self, changed))
             }
         }
     }
 }
 
+/// A place in the pool, and perhaps one among its writers.
+type Places = (OwnedSemaphorePermit, Option<OwnedSemaphorePermit>);
+
 /// A connection on loan from the pool. Dropping it undoes what was not committed.
 pub(crate) struct Session {
-    store: Arc<Store>,
+    pub(super) store: Arc<Store>,
+    pub(super) patience: Duration,
     connection: Option<Connection>,
-    place: Option<OwnedSemaphorePermit>,
+    places: Option<Places>,
     in_transaction: bool,
 }
 
 impl Session {
-    pub(super) fn new(
-        store: Arc<Store>,
-        connection: Connection,
-        place: OwnedSemaphorePermit,
-    ) -> Self {
-        Self { store, connection: Some(connection), place: Some(place), in_transaction: false }
+    pub(super) fn new(store: Arc<Store>, connection: Connection, places: Places) -> Self {
+        let (connection, places) = (Some(connection), Some(places));
+        Self { store, patience: PATIENCE, connection, places, in_transaction: false }
     }
 
-    /// Runs one statement, whose parameters are `$1`, `$2` and so on.
+    pub(super) async fn run(&mut self, statement: Statement) -> Result<Vec<Row>, Error> {
+        self.using(|connection| connection.query(statement)).await
+    }
+
     pub(super) async fn query(&mut self, sql: &str, values: &[Value]) -> Result<Vec<Row>, Error> {
-        let lost = || Error::database("the connection to the database was lost");
-        let connection = self.connection.take().ok_or_else(lost)?;
-        let outcome = patiently(connection.query(sql, values)).await;
-        let (connection, rows) = outcome.inspect_err(|_| self.store.close_idle())?;
-        self.connection = Some(connection);
-        Ok(rows)
+        self.run(Statement::new(sql, values)).await
     }
 
     /// Runs a statement that yields exactly one number.
@@ -72,32 +95,37 @@ impl Session {
 
     /// Milliseconds since 1970 by the database's clock, on which all replicas agree.
     pub(crate) async fn now(&mut self) -> Result<i64, Error> {
-        let sql = match self.store.location {
-            Location::Sqlite(_) => "SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT)",
-            Location::Postgres(_) => {
-                "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)"
-            }
-        };
-        self.number(sql, &[]).await
+        self.number("SELECT now_ms()", &[]).await
     }
 
-    pub(super) async fn begin(&mut self, lock: &[u8]) -> Result<(), Error> {
+    pub(super) async fn write(
+        mut self,
+        locks: BTreeSet<Lock>,
+        statements: Vec<Statement>,
+    ) -> Result<Option<Vec<u64>>, Error> {
+        self.using(|connection| connection.write(locks, statements)).await
+    }
+
+    pub(super) async fn begin(&mut self, lock: Lock, in_sqlite: &str) -> Result<(), Error> {
         self.in_transaction = true;
-        if matches!(self.store.location, Location::Sqlite(_)) {
-            return self.query("BEGIN IMMEDIATE", &[]).await.map(drop);
-        }
-        // At this level each statement sees what the lock's last holder committed.
-        self.query("BEGIN ISOLATION LEVEL READ COMMITTED", &[]).await?;
-        let hash = body_hash(lock);
-        let lock = i64::from_be_bytes(std::array::from_fn(|i| hash[i]));
-        let sql = "SELECT COUNT(*) FROM pg_advisory_xact_lock($1)";
-        self.query(sql, &[lock.into()]).await.map(drop)
+        self.using(|connection| connection.begin(lock, in_sqlite)).await
     }
 
     pub(crate) async fn commit(mut self) -> Result<(), Error> {
         self.query("COMMIT", &[]).await?;
         self.in_transaction = false;
         Ok(())
+    }
+
+    async fn using<T, F>(&mut self, work: impl FnOnce(Connection) -> F) -> Result<T, Error>
+    where
+        F: Future<Output = Result<(Connection, T), Error>>,
+    {
+        let lost = || Error::database("the connection to the database was lost");
+        let outcome = within(self.patience, work(self.connection.take().ok_or_else(lost)?)).await;
+        let (connection, value) = outcome.inspect_err(|_| self.store.close_idle())?;
+        self.connection = Some(connection);
+        Ok(value)
     }
 }
 
@@ -107,12 +135,13 @@ impl Drop for Session {
         if !self.in_transaction {
             self.store.put_idle(connection);
         } else if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            let (store, place) = (self.store.clone(), self.place.take());
+            let (store, places) = (self.store.clone(), self.places.take());
             runtime.spawn(async move {
-                if let Ok((connection, _)) = patiently(connection.query("ROLLBACK", &[])).await {
+                let rollback = connection.query(Statement::new("ROLLBACK", []));
+                if let Ok((connection, _)) = patiently(rollback).await {
                     store.put_idle(connection);
                 }
-                drop(place);
+                drop(places);
             });
         }
     }

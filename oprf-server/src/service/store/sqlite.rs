@@ -1,42 +1,84 @@
 //! The embedded database.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::types::{Assign, ToSql, ValueRef};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{CachedStatement, ErrorCode, OpenFlags, TransactionBehavior, params_from_iter};
 
 use super::PATIENCE;
+use super::statement::{NOW, Statement};
 use super::value::{Row, Value};
 use crate::service::Error;
 
-pub(super) async fn open(path: &Path) -> Result<Connection, Error> {
-    let path = path.to_owned();
-    in_background(move || {
+/// On macOS only `fullfsync` reaches the disk. Elsewhere it changes nothing.
+const SETTINGS: &str =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+
+pub(super) struct Connection {
+    inner: rusqlite::Connection,
+    path: Arc<Path>,
+}
+
+pub(super) async fn open(path: Arc<Path>) -> Result<Connection, Error> {
+    in_background(path.clone(), move || {
         // Never created here: an empty store would give every count back.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(PATIENCE)?;
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-        Ok(connection)
+        let inner = rusqlite::Connection::open_with_flags(&path, flags)?;
+        inner.busy_timeout(PATIENCE)?;
+        // A group of charges has statements of its own for each size.
+        inner.set_prepared_statement_cache_capacity(64);
+        inner.execute_batch(SETTINGS)?;
+        Ok(Connection { inner, path })
     })
     .await
 }
 
-pub(super) async fn query(
-    connection: Connection,
+impl Connection {
+    pub(super) async fn query(self, statement: Statement) -> Result<(Self, Vec<Row>), Error> {
+        in_background(self.path.clone(), move || {
+            let rows = prepare(&self.inner, &statement.sql)?
+                .query_map(params_from_iter(statement.values), read_row)?
+                .collect::<Result<_, _>>()?;
+            Ok((self, rows))
+        })
+        .await
+    }
+
+    pub(super) async fn write(
+        mut self,
+        statements: Vec<Statement>,
+    ) -> Result<(Self, Option<Vec<u64>>), Error> {
+        in_background(self.path.clone(), move || match transact(&mut self.inner, statements) {
+            Ok(changed) => Ok((self, Some(changed))),
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
+                Ok((self, None))
+            }
+            Err(error) => Err(error),
+        })
+        .await
+    }
+}
+
+fn transact(
+    connection: &mut rusqlite::Connection,
+    statements: Vec<Statement>,
+) -> rusqlite::Result<Vec<u64>> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let mut changed = Vec::new();
+    for Statement { sql, values } in statements {
+        changed.push(prepare(&transaction, &sql)?.execute(params_from_iter(values))? as u64);
+    }
+    transaction.commit().map(|()| changed)
+}
+
+fn prepare<'a>(
+    connection: &'a rusqlite::Connection,
     sql: &str,
-    values: &[Value],
-) -> Result<(Connection, Vec<Row>), Error> {
+) -> rusqlite::Result<CachedStatement<'a>> {
     // SQLite would number `$n` by first appearance.
-    let (sql, values) = (sql.replace('$', "?"), values.to_vec());
-    in_background(move || {
-        let rows = connection
-            .prepare(&sql)?
-            .query_map(rusqlite::params_from_iter(values), read_row)?
-            .collect::<Result<_, _>>()?;
-        Ok((connection, rows))
-    })
-    .await
+    let sql = sql.replace('$', "?").replace(NOW, "CAST(unixepoch('subsec') * 1000 AS BIGINT)");
+    connection.prepare_cached(&sql)
 }
 
 fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
@@ -59,8 +101,20 @@ impl ToSql for Value {
 }
 
 async fn in_background<T: Send + 'static>(
+    path: Arc<Path>,
     work: impl FnOnce() -> rusqlite::Result<T> + Send + 'static,
 ) -> Result<T, Error> {
-    let failed = |error: &dyn std::error::Error| Error::database(format!("SQLite: {error}"));
-    tokio::task::spawn_blocking(work).await.map_err(|e| failed(&e))?.map_err(|e| failed(&e))
+    let outcome = tokio::task::spawn_blocking(work).await;
+    let outcome = outcome.map_err(|error| Error::database(format!("SQLite: {error}")))?;
+    outcome.map_err(|error| {
+        let next_step = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                "It is damaged or cut short: bring the server back in a new folder with `dmoprf \
+                 server init --restore BACKUP`"
+            }
+            Some(ErrorCode::DatabaseBusy) => "Stop the other program that holds it",
+            _ => "Check that this user can write to it and its folder, and that the disk has room",
+        };
+        Error::database(format!("cannot use {}: {error}. {next_step}", path.display()))
+    })
 }

@@ -1,8 +1,7 @@
-//! The store's arithmetic and transactions, on SQLite. `tests/cli` runs the same SQL on PostgreSQL.
+//! The store's arithmetic and transactions, on SQLite, and on PostgreSQL if DMOPRF_TEST_POSTGRES
+//! names one. `tests/cli` fails in CI if it does not.
 
-use std::sync::Arc;
-use std::time::Duration;
-
+use oprf_core::Suite;
 use oprf_core::service::wire::{Credentials, Enrolment, Signer};
 use oprf_core::service::{ClientId, Tenant};
 use rand::{RngExt, SeedableRng};
@@ -12,6 +11,7 @@ use super::*;
 use crate::service::{Rate, ServerFolder};
 
 const HOUR: Duration = Duration::from_secs(3600);
+const DAY_MS: i64 = 86_400_000;
 
 struct Fixture {
     folder: ServerFolder,
@@ -28,142 +28,251 @@ fn limits(tag_rate: &str, lifetime_cap: u32) -> Limits {
     Limits { tag_rate: tag_rate.parse().unwrap(), client_rate: Rate::hourly(9999), lifetime_cap }
 }
 
+async fn on_each_database(test: impl AsyncFn(&Fixture)) {
+    test(&Fixture::new(None).await).await;
+    let Ok(url) = std::env::var("DMOPRF_TEST_POSTGRES") else { return };
+    let (admin, name) = (Store::postgres(&url).unwrap(), format!("test_{}", rand::random::<u64>()));
+    admin.read(Statement::new(format!("CREATE DATABASE {name}"), [])).await.unwrap();
+    test(&Fixture::new(Some(&format!("{}/{name}", url.rsplit_once('/').unwrap().0))).await).await;
+    let mut session = admin.session().await.unwrap();
+    session.patience = Duration::MAX;
+    session.query(&format!("DROP DATABASE {name} WITH (FORCE)"), &[]).await.unwrap();
+}
+
 impl Fixture {
-    async fn new() -> Self {
+    async fn new(database: Option<&str>) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let folder = ServerFolder::create(&dir, None, None).await.unwrap();
+        let folder = ServerFolder::create(&dir, None, database).await.unwrap();
         let client = Signer::from_seed(&[1; 32]).public_key().into();
-        let fixture = Self { store: folder.store.clone(), folder, client, dir };
-        let invitation = fixture.folder.invite(&tenant(), HOUR).await.unwrap();
-        let enrolment = Enrolment::new(&invitation, client, [0; 32]);
-        let admission = fixture.store.admit(&fixture.credentials(1), Some(&enrolment)).await;
-        assert!(matches!(admission, Ok(Admission::Admitted(_))));
-        fixture
+        let enrolment =
+            Enrolment::new(&folder.invite(&tenant(), HOUR).await.unwrap(), client, [5; 32]);
+        folder.store.enrol(client, &enrolment, Suite::Tfhe).await.unwrap();
+        Self { store: folder.store.clone(), folder, client, dir }
     }
 
-    fn credentials(&self, signer: u8) -> Credentials {
+    fn credentials(&self) -> Credentials {
         let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
-        let signer = Signer::from_seed(&[signer; 32]);
+        let signer = Signer::from_seed(&[1; 32]);
         Credentials::sign(&signer, self.folder.identity(), "", b"", now, &mut rand::rng())
     }
 
-    fn charge(&self, key_number: u32, tags: &[u8]) -> Charge {
-        Charge::new(tenant(), self.client, key_number, tags.iter().map(|&tag| [tag; 32]))
+    fn charge(&self, key_number: u32, tags: &[u8], limits: Limits) -> Charge {
+        let nonce = Nonce { client: self.client, bytes: rand::random(), expires_at: i64::MAX };
+        Charge::new(nonce, key_number, tags.iter().map(|&tag| [tag; 32]), limits)
+    }
+
+    /// Whether the database takes these together, with no preview to stop them.
+    async fn takes(&self, charges: &[Charge]) -> bool {
+        self.store.record(charges).await.unwrap()
     }
 
     async fn count(&self, table: &str) -> i64 {
         let sql = format!("SELECT COUNT(*) FROM {table}");
         self.store.session().await.unwrap().number(&sql, &[]).await.unwrap()
     }
+
+    async fn age_charges(&self, millis: i64) {
+        let sql = "UPDATE charges SET charged_at = charged_at - $1, expires_at = expires_at - $1";
+        self.store.write(&[], [Statement::new(sql, [millis.into()])]).await.unwrap();
+    }
+
+    async fn sweep(&self) -> bool {
+        let now = self.store.reading().await.unwrap().now;
+        self.store.sweep(now, now).await.unwrap()
+    }
+
+    async fn row(&self) -> ClientRow {
+        self.store.session().await.unwrap().client(self.client).await.unwrap()
+    }
 }
 
-/// Against a model that keeps one time for each input allowed.
+/// Against a model that keeps one day for each input allowed.
 #[tokio::test]
 async fn no_window_exceeds_the_rate_and_the_wait_is_exact() {
-    let fixture = Fixture::new().await;
-    let (limits, mut rng) = (limits("5/s", 9999), rand::rngs::StdRng::seed_from_u64(1));
-    let mut session = fixture.store.begin(b"test").await.unwrap();
-    let (mut now, mut allowed, mut refusals) = (0, Vec::<i64>::new(), 0);
-    for _ in 0..200 {
-        now += 50 * rng.random_range(0..8);
-        let inputs = rng.random_range(1..=3);
-        let fits = |at| allowed.iter().filter(|&&time| time > at - 1000).count() + inputs <= 5;
-        let expected = (now..).find(|&at| fits(at)).unwrap() - now;
-        let charge = fixture.charge(1, &vec![7; inputs]);
-        match session.judge(&charge, limits, now).await.unwrap() {
-            None => {
-                assert_eq!(expected, 0);
-                session.record(&charge, limits, now).await.unwrap();
-                allowed.extend(vec![now; inputs]);
+    on_each_database(async |fixture| {
+        let (limits, mut rng) = (limits("5/20d", 9999), rand::rngs::StdRng::seed_from_u64(1));
+        let (mut today, mut allowed, mut refusals) = (0, Vec::<i64>::new(), 0);
+        for _ in 0..150 {
+            let days = rng.random_range(0..8) + 20 * i64::from(rng.random_ratio(1, 20));
+            today += days;
+            fixture.age_charges(days * DAY_MS).await;
+            if rng.random() {
+                fixture.sweep().await;
             }
-            Some(Denial::Throttled { wait, .. }) => {
-                assert_eq!(wait.as_millis() as i64, expected);
-                refusals += 1;
+            let inputs = rng.random_range(1..=3);
+            let fits =
+                |day| allowed.iter().filter(|&&other| other > day - 20).count() + inputs <= 5;
+            let expected = (today..).find(|&day| fits(day)).unwrap() - today;
+            let charge = fixture.charge(1, &vec![7; inputs], limits);
+            let days_to_wait = match fixture.store.preview(&charge).await.unwrap() {
+                None => 0,
+                Some(Denial::Throttled { wait, .. }) => wait.as_secs().div_ceil(86_400) as i64,
+                other => panic!("{other:?}"),
+            };
+            assert_eq!((days_to_wait, fixture.takes(&[charge]).await), (expected, expected == 0));
+            match expected {
+                0 => allowed.extend(vec![today; inputs]),
+                _ => refusals += 1,
             }
-            other => panic!("{other:?}"),
         }
-    }
-    assert!((20..180).contains(&refusals));
+        assert!((15..135).contains(&refusals));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_database_itself_refuses_a_group_that_passes_any_limit() {
+    on_each_database(async |fixture| {
+        let loose = limits("9/h", 9);
+        let pair = |limits| [(); 2].map(|()| fixture.charge(1, &[7], limits));
+        let one_client_input = Limits { client_rate: Rate::hourly(1), ..loose };
+        for tight in [limits("1/h", 9), limits("9/h", 1), one_client_input] {
+            assert!(!fixture.takes(&pair(tight)).await);
+        }
+        let [first, second] = pair(loose);
+        assert!(!fixture.takes(&[first.clone(), first.clone()]).await);
+        assert!(!fixture.takes(&[first.clone(), fixture.charge(1, &[7], limits("1/h", 9))]).await);
+        let late =
+            Charge::of_nonce(Nonce { client: fixture.client, bytes: [0; 16], expires_at: 1 });
+        assert_eq!(fixture.store.charge(&late).await.unwrap(), Some(Denial::Late));
+        for table in ["nonces", "charges", "lifetime_counts"] {
+            assert_eq!(fixture.count(table).await, 0, "{table}");
+        }
+
+        assert!(fixture.takes(&[first.clone(), second]).await);
+        assert_eq!(fixture.count("charges").await, 2, "one row for each counter");
+        assert_eq!(fixture.store.charge(&first).await.unwrap(), Some(Denial::Replayed));
+        let two_client_inputs = Limits { client_rate: Rate::hourly(2), ..loose };
+        for tight in [limits("2/h", 9), limits("9/h", 2), two_client_inputs] {
+            assert!(!fixture.takes(&[fixture.charge(1, &[7], tight)]).await);
+        }
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn the_cap_is_for_each_key_and_the_rate_for_all() {
-    let fixture = Fixture::new().await;
-    let charge = async |key, tags: &[u8]| {
-        fixture.store.charge(&fixture.charge(key, tags), limits("3/h", 2)).await.unwrap()
-    };
-    assert_eq!(charge(1, &[7, 7]).await, None);
-    assert_eq!(charge(1, &[8, 7]).await, Some(Denial::LifetimeCap));
-    assert_eq!(charge(1, &[8, 8]).await, None, "the refused batch cost nothing");
-    assert_eq!(charge(2, &[7]).await, None);
-    assert!(matches!(charge(2, &[7]).await, Some(Denial::Throttled { whose: "tag", .. })));
-    fixture.store.revoke(fixture.client).await.unwrap();
-    assert_eq!(charge(2, &[9]).await, Some(Denial::Revoked));
+    on_each_database(async |fixture| {
+        let charge = async |key, tags: &[u8]| {
+            fixture.store.charge(&fixture.charge(key, tags, limits("3/h", 2))).await.unwrap()
+        };
+        assert_eq!(charge(1, &[7, 7]).await, None);
+        assert_eq!(charge(1, &[8, 7]).await, Some(Denial::LifetimeCap));
+        assert_eq!(charge(1, &[8, 8]).await, None, "the refused batch cost nothing");
+        fixture.folder.rotate().await.unwrap();
+        assert_eq!(charge(2, &[7]).await, None);
+        assert!(matches!(charge(2, &[7]).await, Some(Denial::Throttled { whose: "tag", .. })));
+        fixture.folder.retire(1).await.unwrap();
+        assert_eq!(charge(1, &[9]).await, Some(Denial::Retired));
+        fixture.store.revoke(fixture.client).await.unwrap();
+        assert_eq!(charge(2, &[9]).await, Some(Denial::Revoked));
+    })
+    .await;
 }
 
 #[tokio::test]
-async fn a_retired_key_is_charged_nothing() {
-    let Fixture { folder, store, client, dir: _dir } = Fixture::new().await;
-    let charge = async |key| {
-        let charge = Charge::new(tenant(), client, key, [[7; 32]].into_iter());
-        store.charge(&charge, limits("1/h", 9)).await.unwrap()
-    };
-    folder.rotate().await.unwrap();
-    folder.retire(1).await.unwrap();
-    assert_eq!(charge(1).await, Some(Denial::Retired));
-    assert_eq!(charge(2).await, None);
+async fn racing_pools_share_one_limit_one_nonce_and_one_invitation() {
+    on_each_database(async |fixture| {
+        let invitation = fixture.folder.invite(&tenant(), HOUR).await.unwrap();
+        let (limits, mut racers) = (limits("5/h", 9999), tokio::task::JoinSet::new());
+        let copied = fixture.charge(1, &[200], limits);
+        for pool in 0..3 {
+            let store = ServerFolder::open(&fixture.dir).await.unwrap().store;
+            for racer in 10 * pool..10 * pool + 10 {
+                let (store, client) = (store.clone(), ClientId::from([racer; 32]));
+                let enrolment = Enrolment::new(&invitation, client, [0; 32]);
+                let [hot, own] = [100, racer].map(|tag| fixture.charge(1, &[tag], limits));
+                let copied = copied.clone();
+                racers.spawn(async move {
+                    let charge = async |charge| store.charge(charge).await.unwrap().is_none();
+                    let won = tokio::join!(charge(&hot), charge(&own), charge(&copied));
+                    store.enrol(client, &enrolment, Suite::Linear).await.unwrap();
+                    <[bool; 3]>::from(won)
+                });
+            }
+        }
+        let results = racers.join_all().await;
+        assert_eq!([0, 1, 2].map(|i| results.iter().filter(|won| won[i]).count()), [5, 30, 1]);
+        assert_eq!(fixture.count("clients").await, 2);
+    })
+    .await;
 }
 
 #[tokio::test]
-async fn racing_connections_share_one_limit_and_one_invitation() {
-    let fixture = Fixture::new().await;
-    let invitation = fixture.folder.invite(&tenant(), HOUR).await.unwrap();
-    let mut racers = tokio::task::JoinSet::new();
-    for signer in 2..8 {
-        let store = ServerFolder::open(&fixture.dir).await.unwrap().store;
-        let (charge, credentials) = (fixture.charge(1, &[7]), fixture.credentials(signer));
-        let enrolment = Enrolment::new(&invitation, credentials.client, [0; 32]);
-        racers.spawn(async move {
-            let charged = store.charge(&charge, limits("2/h", 9999)).await.unwrap().is_none();
-            let admission = store.admit(&credentials, Some(&enrolment)).await.unwrap();
-            [charged, matches!(admission, Admission::Admitted(_))]
-        });
+async fn charges_that_arrive_together_share_a_commit() {
+    let fixture = Fixture::new(None).await;
+    let mut charges = tokio::task::JoinSet::new();
+    for tag in 0..20 {
+        let (store, charge) = (fixture.store.clone(), fixture.charge(1, &[tag], limits("1/h", 9)));
+        charges.spawn(async move { store.charge(&charge).await.unwrap() });
     }
-    let results = racers.join_all().await;
-    assert_eq!([0, 1].map(|i| results.iter().filter(|won| won[i]).count()), [2, 1]);
+    assert!(charges.join_all().await.iter().all(Option::is_none));
+    assert_eq!(fixture.count("charges").await, 20 + 1, "each commit has one row for the client");
 }
 
 #[tokio::test]
-async fn a_sweep_deletes_only_what_has_expired() {
-    let fixture = Fixture::new().await;
-    let (charge, limits) = (fixture.charge(1, &[7]), limits("9/h", 9));
-    fixture.store.session().await.unwrap().record(&charge, limits, 0).await.unwrap();
-    fixture.store.charge(&charge, limits).await.unwrap();
-    assert_eq!(fixture.count("charges").await, 4);
-    fixture.store.sweep().await.unwrap();
-    for (table, rows) in [("charges", 2), ("nonces", 1), ("lifetime_counts", 1)] {
-        assert_eq!(fixture.count(table).await, rows, "{table}");
-    }
+async fn a_request_is_admitted_until_its_nonce_is_spent() {
+    on_each_database(async |fixture| {
+        let credentials = fixture.credentials();
+        let admit = async || fixture.store.admit(&credentials).await.unwrap().err();
+        assert_eq!([admit().await, admit().await], [None, None]);
+        assert!(fixture.takes(&[Charge::of_nonce(Nonce::new(&credentials, HOUR))]).await);
+        fixture.sweep().await;
+        assert_eq!(admit().await, Some(Rejection::Replayed));
+    })
+    .await;
 }
 
 #[tokio::test]
-async fn a_key_reads_back_whole_until_its_client_is_revoked() {
-    let Fixture { store, client, dir: _dir, .. } = Fixture::new().await;
-    let key: Vec<u8> = (0..2_500_000).map(|i| (i % 251) as u8).collect();
-    for key in [&key[..], &key[..10]] {
-        assert!(store.put_evaluation_key(client, key, KeyStatus::Proved).await.unwrap());
-        assert!(store.evaluation_key(client).await.unwrap() == key);
-    }
-    store.revoke(client).await.unwrap();
-    assert!(!store.put_evaluation_key(client, &key, KeyStatus::Proved).await.unwrap());
-    assert!(store.evaluation_key(client).await.unwrap().is_empty());
+async fn a_sweep_deletes_only_what_has_expired_and_in_steps() {
+    on_each_database(async |fixture| {
+        let (tags, limits) = ((0..=255).collect::<Vec<_>>(), limits("9/h", 9));
+        assert!(fixture.takes(&[fixture.charge(1, &tags, limits)]).await);
+        fixture.age_charges(DAY_MS).await;
+        assert!(fixture.takes(&[fixture.charge(1, &[7], limits)]).await);
+        assert!(fixture.sweep().await);
+        assert_eq!(fixture.count("charges").await, 257 + 2 - sweep::STEP as i64);
+        assert!(!fixture.sweep().await);
+        for (table, rows) in [("charges", 2), ("nonces", 2), ("lifetime_counts", 256)] {
+            assert_eq!(fixture.count(table).await, rows, "{table}");
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_key_reads_back_whole_until_its_client_changes_or_is_revoked() {
+    on_each_database(async |fixture| {
+        let (store, id, first) = (&fixture.store, fixture.client, fixture.row().await);
+        let put =
+            async |row, key| store.put_evaluation_key(row, key, KeyStatus::Proved).await.unwrap();
+        let key: Vec<u8> = (0..2_500_000).map(|i| (i % 251) as u8).collect();
+        for key in [&key[..], &key[..10]] {
+            assert!(put(&first, key).await);
+            store.set_suite(id, Suite::Tfhe, &first.fingerprint).await.unwrap();
+            assert!(store.evaluation_key(&first).await.unwrap().unwrap() == key);
+        }
+
+        store.set_suite(id, Suite::Tfhe, &[6; 32]).await.unwrap();
+        let second = fixture.row().await;
+        assert_eq!(second.key_status, KeyStatus::Missing);
+        assert!(!put(&first, b"first").await && put(&second, b"second").await);
+        store.discard_evaluation_key(&first).await.unwrap();
+        assert_eq!(store.evaluation_key(&first).await.unwrap(), None);
+        assert_eq!(store.evaluation_key(&second).await.unwrap().unwrap(), b"second");
+
+        store.revoke(id).await.unwrap();
+        assert!(!put(&second, b"second").await);
+        assert_eq!(fixture.count("evaluation_key_parts").await, 0);
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_migration_runs_once_and_wholly_or_not_at_all() {
-    let fixture = Fixture::new().await;
+    let fixture = Fixture::new(None).await;
     let migrate = async |script: &str| {
-        let mut session = fixture.store.begin(b"schema").await?;
+        let mut session = fixture.store.begin(Lock::named("schema")).await?;
         session.migrate(&[schema::MIGRATIONS, &[script]].concat()).await?;
         session.commit().await
     };
@@ -178,14 +287,14 @@ async fn a_migration_runs_once_and_wholly_or_not_at_all() {
 
 #[tokio::test]
 async fn a_backup_carries_more_counts_than_one_page() {
-    let fixture = Fixture::new().await;
+    let fixture = Fixture::new(None).await;
     let count = |i: u32| {
         let mut counter = [0; 32];
         counter[..4].copy_from_slice(&(i / 3).to_be_bytes());
         LifetimeCount { counter, key_number: i % 3 + 1, inputs: i.into() }
     };
     let counts: Vec<_> = (0..2500).map(count).collect();
-    fixture.store.session().await.unwrap().add_lifetime_counts(&counts).await.unwrap();
+    fixture.store.session().await.unwrap().insert_lifetime_counts(&counts).await.unwrap();
     let (file, dir) = (fixture.dir.path().join("backup"), fixture.dir.path().join("restored"));
     fixture.folder.backup(&file).await.unwrap();
     let restored = ServerFolder::restore(dir, file, None).await.unwrap();

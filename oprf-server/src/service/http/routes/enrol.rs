@@ -1,111 +1,109 @@
-//! Enrolment: a small request spends the invitation, and only then may the key be uploaded.
+//! Enrolment: a small request spends the invitation, and only then may a key be uploaded.
 //!
-//! Either step can be repeated, so an interrupted client starts again from the top.
+//! Every step can be repeated, so an interrupted client starts again from the top.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::State;
 use axum::response::Response;
-use oprf_core::service::wire::{ClientStatus, Code, Enrolment, KeyUpload};
-use oprf_core::{Error, EvaluationKey};
-use tokio::time::{Instant, sleep};
+use oprf_core::Suite;
+use oprf_core::service::wire::{ClientStatus, Code, Enrolment, SuiteChoice};
 
-use crate::VerifiedKey;
 use crate::service::http::caller::{Caller, Signed};
-use crate::service::http::refused::{Refused, json, or_busy};
-use crate::service::scheduling::workers::acquire;
+use crate::service::http::refused::{Refused, json};
+use crate::service::http::ticket::Ticket;
+use crate::service::keys::ring::Ring;
 use crate::service::shared::Shared;
-use crate::service::store::{ClientRow, KeyStatus};
+use crate::service::store::{Admitted, ClientRow, Rejection};
+use crate::service::suites::{self, tfhe};
 
 /// All that a stranger can make the server read.
-const MAX_ENROLMENT_LEN: usize = 1024;
-const MAX_KEY_LEN: usize = EvaluationKey::encoded_len(1 << 20);
+const MAX_JSON_LEN: usize = 1024;
 
 pub(super) async fn spend_invitation(
-    State(shared): State<Arc<Shared>>,
+    shared: Arc<Shared>,
     Signed { credentials, body }: Signed,
+    suite: Suite,
 ) -> Result<Response, Refused> {
-    let enrolment: Enrolment = serde_json::from_slice(&body.read(MAX_ENROLMENT_LEN).await?)
+    let enrolment: Enrolment = serde_json::from_slice(&body.read(MAX_JSON_LEN).await?)
         .map_err(|_| Refused::new(Code::Malformed, "the body is not an enrolment"))?;
     if !enrolment.verify(shared.folder.identity(), credentials.client) {
         let message = "the invitation's signature is not for this server, client and key";
         return Err(Refused::new(Code::BadInvitation, message));
     }
-    let client = shared.admit(&credentials, Some(&enrolment)).await?;
-    check_fingerprint(&client, enrolment.fingerprint.into())?;
-    describe(&shared, client).await
+    suites::check_fingerprint_fits(suite, &enrolment.fingerprint)?;
+
+    let store = &shared.folder.store;
+    let mut admission = store.admit(&credentials).await?;
+    if matches!(admission, Err(Rejection::Unknown)) {
+        // Only the holder of a live invitation gets as far as a write.
+        match store.admit_invited(&credentials, &enrolment.invitation).await? {
+            Ok(()) => store.enrol(credentials.client, &enrolment, suite).await?,
+            Err(Rejection::Unknown) => {}
+            Err(rejection) => return Err(rejection.into()),
+        }
+        admission = store.admit(&credentials).await?;
+    }
+    let Admitted { client, keys } = admission.map_err(|rejection| match rejection {
+        Rejection::Unknown => Refused::new(
+            Code::BadInvitation,
+            "the invitation is used, expired or cancelled: get another from `dmoprf server invite`",
+        ),
+        rejection => rejection.into(),
+    })?;
+    Ticket::new(&shared, &credentials)?.close(Ok(())).await?;
+    suites::check_enrolled_as(&client, suite, &enrolment.fingerprint)?;
+    describe(&shared, client, &shared.folder.unseal(&keys)?).await
 }
 
 pub(super) async fn status(
     State(shared): State<Arc<Shared>>,
-    caller: Caller,
+    Caller { client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
-    caller.body.read(0).await?;
-    describe(&shared, caller.client).await
+    body.read(0).await?;
+    describe(&shared, client, &ring).await
+}
+
+pub(super) async fn change_suite(
+    State(shared): State<Arc<Shared>>,
+    Caller { client, ring, body }: Caller,
+) -> Result<Response, Refused> {
+    let choice: SuiteChoice =
+        serde_json::from_slice(&body.read(MAX_JSON_LEN).await?).map_err(|_| {
+            Refused::new(Code::Malformed, "the body names no suite that this server has")
+        })?;
+    let ((suite, fingerprint), store) = (suites::chosen(choice), &shared.folder.store);
+    store.set_suite(client.id, suite, &fingerprint).await?;
+    if (suite, fingerprint) != (client.suite, client.fingerprint) {
+        tracing::info!(client = %client.id, %suite, "changed suite or key");
+    }
+    let client = store.session().await?.client(client.id).await?;
+    describe(&shared, client, &ring).await
 }
 
 pub(super) async fn upload_key(
     State(shared): State<Arc<Shared>>,
-    Caller { mut client, body }: Caller,
+    Caller { mut client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
-    body.check_len(MAX_KEY_LEN)?;
-    // The fingerprint is fixed, so a second upload could change nothing.
-    if shared.accepts(client.key_status) {
-        return describe(&shared, client).await;
-    }
-    let deadline = || Instant::now() + shared.options.queue_timeout;
-    let places = or_busy(deadline(), async {
-        // A client that was killed and run again may find its last upload still being checked.
-        loop {
-            match shared.uploaders.take_one(client.id) {
-                Some(own) => break (own, acquire(&shared.uploads, 1).await),
-                None => sleep(Duration::from_millis(100)).await,
-            }
-        }
-    })
-    .await?;
-    let bytes = body.read(MAX_KEY_LEN).await?;
-
-    let (only_verification, turn) = or_busy(deadline(), async {
-        let only_verification = acquire(&shared.key_verification, 1).await;
-        // Half of the threads stay free for logins.
-        (only_verification, shared.workers.turn(shared.options.threads.get() / 2).await)
-    })
-    .await?;
-    let (verifier, expected) = (shared.verifier, client.clone());
-    let verify = move |_: &mut _| {
-        let _only_verification = only_verification;
-        let key = EvaluationKey::from_bytes(&bytes)?;
-        check_fingerprint(&expected, key.fingerprint())?;
-        VerifiedKey::new(key, verifier)?;
-        Ok((bytes, places))
-    };
-    let (bytes, _places) = turn.run(verify).await?;
-
-    client.key_status =
-        if shared.options.trust_clients { KeyStatus::Unproved } else { KeyStatus::Proved };
-    if !shared.folder.store.put_evaluation_key(client.id, &bytes, client.key_status).await? {
-        return Err(Refused::revoked());
-    }
-    tracing::info!(client = %client.id, tenant = %client.tenant, "enrolled");
-    describe(&shared, client).await
+    tfhe::receive_key(&shared, &mut client, body).await?;
+    Ok(report(&shared, client, &ring))
 }
 
-pub(super) fn check_fingerprint(
-    client: &ClientRow,
-    found: oprf_core::Fingerprint,
-) -> Result<(), Error> {
-    let expected = client.fingerprint.into();
-    if found == expected { Ok(()) } else { Err(Error::WrongKey { expected, found }) }
+/// The client's status, with its stored key checked.
+async fn describe(
+    shared: &Shared,
+    mut client: ClientRow,
+    ring: &Ring,
+) -> Result<Response, Refused> {
+    tfhe::check_stored_key(shared, &mut client).await?;
+    Ok(report(shared, client, ring))
 }
 
-async fn describe(shared: &Shared, client: ClientRow) -> Result<Response, Refused> {
-    let evaluation_key = match client.key_status {
-        status if shared.accepts(status) => KeyUpload::Ready,
-        KeyStatus::Missing => KeyUpload::Missing,
-        _ => KeyUpload::Unproved,
-    };
-    let keys = shared.folder.key_ring(&client.tenant).await?;
-    Ok(json(&ClientStatus { tenant: client.tenant, evaluation_key, keys, suite: None }))
+fn report(shared: &Shared, client: ClientRow, ring: &Ring) -> Response {
+    json(&ClientStatus {
+        evaluation_key: suites::key_upload(shared, &client),
+        keys: ring.seen_by(&client.tenant),
+        suite: Some(client.suite.to_string()),
+        tenant: client.tenant,
+    })
 }

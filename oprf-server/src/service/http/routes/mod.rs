@@ -17,17 +17,24 @@ use axum::http::header::CACHE_CONTROL;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::{get, post, put};
+use oprf_core::Suite;
 use oprf_core::service::wire::{AUTH_HEADER, Code, Credentials, SIGNATURE_HEADER, route};
 
 use super::refused::Refused;
+use crate::service::metrics::{ABANDONED, OK, OTHER_ROUTE};
 use crate::service::shared::Shared;
 
 pub(crate) fn router(shared: Arc<Shared>) -> Router {
+    let enrol =
+        |suite| post(move |State(shared), signed| enrol::spend_invitation(shared, signed, suite));
     Router::new()
-        .route(route::ENROL, post(enrol::spend_invitation))
+        .route(route::ENROL, enrol(Suite::Tfhe))
+        .route(route::ENROL_LINEAR, enrol(Suite::Linear))
         .route(route::CLIENT, get(enrol::status))
         .route(route::CLIENT_KEY, put(enrol::upload_key))
-        .route(route::EVALUATE, post(evaluate::handle))
+        .route(route::CLIENT_SUITE, put(enrol::change_suite))
+        .route(route::EVALUATE, post(evaluate::evaluate))
+        .route(route::LOGIN, post(evaluate::login))
         .route(route::CHECKPOINTS, post(checkpoints::handle))
         .fallback(unknown_route)
         .method_not_allowed_fallback(unknown_route)
@@ -57,7 +64,7 @@ async fn sign_and_record(
         credentials: Credentials::from_header(&auth),
         start: Instant::now(),
         status: None,
-        outcome: "abandoned",
+        outcome: ABANDONED,
     };
     let (mut head, body) = next.run(request).await.into_parts();
     // Our own bodies are already in memory, so this cannot fail.
@@ -66,7 +73,7 @@ async fn sign_and_record(
     head.headers.insert(SIGNATURE_HEADER, signature.try_into().expect("hex digits"));
     head.headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     record.status = Some(head.status.as_u16());
-    record.outcome = head.extensions.get::<Code>().map_or("ok", |code| code.as_str());
+    record.outcome = head.extensions.get::<Code>().map_or(OK, |code| code.as_str());
     Response::from_parts(head, body.into())
 }
 
@@ -84,7 +91,7 @@ struct Record<'a> {
 impl Drop for Record<'_> {
     fn drop(&mut self) {
         let (route, took) =
-            (self.route.as_ref().map_or("other", MatchedPath::as_str), self.start.elapsed());
+            (self.route.as_ref().map_or(OTHER_ROUTE, MatchedPath::as_str), self.start.elapsed());
         self.shared.metrics.record(route, self.outcome, took);
         let proven = !matches!(self.outcome, "bad_signature" | "unknown_route");
         let client = self.credentials.as_ref().filter(|_| proven).map(|c| c.client.to_string());

@@ -1,18 +1,17 @@
 //! Health and metrics. Neither waits for the database or for a thread.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 
-use crate::service::metrics::render;
+use crate::service::metrics::{MEDIA_TYPE, render};
 use crate::service::shared::Shared;
 
 pub(super) async fn health(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    if shared.database_up.load(Relaxed) {
+    if shared.metrics.database_up.get() == 1 {
         (StatusCode::OK, "ok\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "the database is down\n")
@@ -20,5 +19,5 @@ pub(super) async fn health(State(shared): State<Arc<Shared>>) -> impl IntoRespon
 }
 
 pub(super) async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], render(&shared))
+    ([(CONTENT_TYPE, MEDIA_TYPE)], render(&shared))
 }

@@ -1,0 +1,74 @@
+//! Once a second: one small sweep, whose success is the service's health.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+
+use super::Error;
+use super::clock::Clock;
+use super::shared::Shared;
+use super::store::within;
+
+const INTERVAL: Duration = Duration::from_secs(1);
+/// The rest between the steps of a long sweep.
+const PAUSE: Duration = Duration::from_millis(10);
+/// A database that takes longer over one step is as good as down.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+pub(super) struct Housekeeping {
+    shared: Arc<Shared>,
+    clock: Clock,
+}
+
+impl Housekeeping {
+    /// Takes the first step, so that health and metrics are right from the first request.
+    pub(super) async fn start(shared: Arc<Shared>) -> Self {
+        shared.metrics.database_up.set(1);
+        let mut housekeeping = Self { shared, clock: Clock::default() };
+        housekeeping.step().await;
+        housekeeping
+    }
+
+    pub(super) async fn run(mut self) {
+        let mut rest = INTERVAL;
+        loop {
+            sleep(rest).await;
+            rest = if self.step().await { PAUSE } else { INTERVAL };
+        }
+    }
+
+    /// True if more is left to sweep.
+    async fn step(&mut self) -> bool {
+        let outcome = within(PATIENCE, self.sweep()).await;
+        match (self.shared.metrics.database_up.set(outcome.is_ok().into()), &outcome) {
+            (1, Err(cause)) => tracing::error!(%cause, "the database is down"),
+            (0, Ok(_)) => tracing::info!("the database is back"),
+            _ => {}
+        }
+        outcome.inspect_err(|_| self.shared.folder.store.close_idle()).unwrap_or(false)
+    }
+
+    async fn sweep(&mut self) -> Result<bool, Error> {
+        let (store, metrics) = (&self.shared.folder.store, &self.shared.metrics);
+        let reading = store.reading().await?;
+        let belief = self.clock.look(reading.now, reading.believed_time, Instant::now());
+        match belief.jump {
+            Some(seconds @ 0..) => tracing::warn!(
+                seconds,
+                "the clock has jumped ahead: unless the service was stopped that long, set it right \
+                 within an hour, or rates and nonces are lost"
+            ),
+            Some(seconds) => {
+                tracing::warn!(
+                    seconds = -seconds,
+                    "the clock has jumped back: check that it is right"
+                );
+            }
+            None => {}
+        }
+        metrics.clock_in_doubt.set(self.clock.is_in_doubt().into());
+        metrics.backup_due.set(reading.is_backup_due.into());
+        store.sweep(belief.time, belief.horizon()).await
+    }
+}

@@ -1,0 +1,82 @@
+//! A request's one chance.
+//!
+//! Its nonce goes into the store with its charge, so that a login takes one commit. If it is
+//! refused instead, the nonce goes in before the refusal leaves. Either way only one copy of a
+//! request gets any answer but `replayed`, and a `busy` means that no copy will ever be charged.
+
+use std::sync::Arc;
+
+use oprf_core::service::wire::{Code, Credentials};
+
+use super::body::longest_reading;
+use super::refused::Refused;
+use crate::service::shared::Shared;
+use crate::service::store::{Charge, ClientRow, Limits, Nonce, Rejection};
+
+pub(super) struct Ticket {
+    shared: Arc<Shared>,
+    nonce: Nonce,
+    is_spent: bool,
+}
+
+impl Ticket {
+    /// Refuses a copy of a request that this replica has in hand, which the store cannot know yet.
+    pub(super) fn new(shared: &Arc<Shared>, credentials: &Credentials) -> Result<Self, Refused> {
+        let wait = longest_reading(credentials.body_len) + shared.options.queue_timeout;
+        let nonce = Nonce::new(credentials, wait);
+        if !shared.nonces_in_hand.lock().expect("no panic under this lock").insert(nonce) {
+            return Err(Rejection::Replayed.into());
+        }
+        Ok(Self { shared: shared.clone(), nonce, is_spent: false })
+    }
+
+    /// The cost of one input for each of `tags`, unless the limits forbid it already.
+    pub(super) async fn quote(
+        &self,
+        client: &ClientRow,
+        key_number: u32,
+        tags: Vec<[u8; 32]>,
+    ) -> Result<Charge, Refused> {
+        let options = &self.shared.options;
+        let limits = Limits {
+            tag_rate: options.tag_rate,
+            client_rate: client.rate.unwrap_or(options.client_rate),
+            lifetime_cap: options.lifetime_cap,
+        };
+        let charge = Charge::new(self.nonce, key_number, tags, limits);
+        match self.shared.folder.store.preview(&charge).await? {
+            Some(denial) => Err(denial.into()),
+            None => Ok(charge),
+        }
+    }
+
+    /// Once this succeeds, the charge is on disk, and nothing gives it back.
+    pub(super) async fn pay(&mut self, charge: &Charge) -> Result<(), Refused> {
+        if let Some(denial) = self.shared.folder.store.charge(charge).await? {
+            return Err(denial.into());
+        }
+        self.is_spent = true;
+        Ok(())
+    }
+
+    /// Passes on `outcome`, once the nonce is spent.
+    pub(super) async fn close<T>(mut self, outcome: Result<T, Refused>) -> Result<T, Refused> {
+        // A database that has just failed would only keep the caller waiting again.
+        let is_hopeless = outcome.as_ref().is_err_and(|refused| {
+            matches!(
+                refused.code(),
+                Code::Unavailable | Code::Replayed | Code::Revoked | Code::Stale
+            )
+        });
+        if !self.is_spent && !is_hopeless {
+            self.pay(&Charge::of_nonce(self.nonce)).await?;
+        }
+        outcome
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.shared.nonces_in_hand.lock().expect("no panic under this lock").remove(&self.nonce);
+    }
+}

@@ -1,0 +1,87 @@
+//! Work of a second and work of milliseconds each have a queue and threads of their own.
+//!
+//! An evaluation in suite 1 cannot be interrupted, and lasts as long as hundreds of linear ones. So
+//! no order of one queue would be fair to both, and the system's scheduler shares the cores instead.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use oprf_core::service::ClientId;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use super::quota::{Held, Quota, most_of};
+use super::workers::{Turn, Workers, acquire};
+use crate::service::Options;
+use crate::service::http::refused::{Refused, or_busy};
+
+/// The default places in each queue, for each thread.
+const LONG_QUEUE: usize = 16;
+const SHORT_QUEUE: usize = 128;
+/// For each thread, the short jobs that may be paying or paid. Their commits overlap others' work.
+const PAID_AHEAD: usize = 8;
+
+pub(crate) struct Lane {
+    pub(crate) workers: Workers,
+    /// A place for each request that runs or waits.
+    pub(crate) places: Arc<Quota>,
+}
+
+/// The lane for jobs that take one thread for milliseconds.
+pub(crate) struct ShortLane {
+    pub(crate) lane: Lane,
+    paid: Arc<Semaphore>,
+    long_steps: Arc<Semaphore>,
+    patience: Duration,
+}
+
+impl Lane {
+    pub(crate) fn for_long_work(options: &Options) -> Self {
+        Self::new(options, LONG_QUEUE)
+    }
+
+    fn new(options: &Options, queue_for_each_thread: usize) -> Self {
+        let threads = options.threads.get();
+        let queue = options.queue.unwrap_or(queue_for_each_thread * threads);
+        let places = Quota::new(threads + queue, threads + most_of(queue));
+        Self { workers: Workers::new(threads), places }
+    }
+
+    pub(crate) fn place(&self, client: ClientId) -> Result<Held, Refused> {
+        self.places.take_one(client).ok_or_else(|| Refused::busy("its queue is full"))
+    }
+}
+
+impl ShortLane {
+    pub(crate) fn new(options: &Options) -> Self {
+        let threads = options.threads.get();
+        Self {
+            lane: Lane::new(options, SHORT_QUEUE),
+            paid: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
+            long_steps: Arc::new(Semaphore::new(threads.div_ceil(2))),
+            patience: options.queue_timeout,
+        }
+    }
+
+    /// Queues, awaits `pay` when the turn is near, and runs `job`.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        client: ClientId,
+        pay: impl Future<Output = Result<(), Refused>>,
+        job: impl FnOnce(&mut Turn) -> Result<T, Refused> + Send + 'static,
+    ) -> Result<T, Refused> {
+        let place = self.lane.place(client)?;
+        let paid = or_busy(Instant::now() + self.patience, acquire(&self.paid, 1)).await?;
+        pay.await?;
+        let holding_places = move |turn: &mut Turn| {
+            let _held = (place, paid);
+            job(turn)
+        };
+        self.lane.workers.turn(1).await.run(holding_places).await
+    }
+
+    /// Waits for leave to go long without giving way. Half of the threads may at a time.
+    pub(crate) fn long_step(&self, turn: &mut Turn) -> OwnedSemaphorePermit {
+        turn.step_aside_for(acquire(&self.long_steps, 1))
+    }
+}

@@ -1,0 +1,95 @@
+//! Clients' evaluation keys.
+//!
+//! A client can change its key at any time. So each step here names the fingerprint that it means,
+//! and does nothing once the client's row has another.
+
+use std::sync::Arc;
+
+use oprf_core::service::ClientId;
+
+use super::statement::{Lock, Statement};
+use super::value::Value;
+use super::{ClientRow, KeyStatus, Store};
+use crate::service::Error;
+
+/// Keys are stored in parts, so that no driver holds a second copy of a whole one.
+const PART_LEN: usize = 1 << 20;
+
+const IS_CURRENT: &str = "id = $1 AND fingerprint = $2 AND suite = 1 AND revoked = 0";
+
+impl Store {
+    /// Stores the whole key or none of it. False if `client` has changed or been revoked meanwhile.
+    pub(crate) async fn put_evaluation_key(
+        self: &Arc<Self>,
+        client: &ClientRow,
+        key: &[u8],
+        status: KeyStatus,
+    ) -> Result<bool, Error> {
+        let mut session = self.begin(lock(client.id)).await?;
+        let [id, fingerprint] = naming(client);
+        let sql = format!("UPDATE clients SET key_status = $3 WHERE {IS_CURRENT} RETURNING id");
+        if session.query(&sql, &[id.clone(), fingerprint, (status as i64).into()]).await?.is_empty()
+        {
+            return Ok(false);
+        }
+        let sql = "DELETE FROM evaluation_key_parts WHERE client = $1";
+        session.run(Statement::new(sql, [id.clone()])).await?;
+        for (part, bytes) in (0_i64..).zip(key.chunks(PART_LEN)) {
+            let sql = "INSERT INTO evaluation_key_parts (client, part, bytes) VALUES ($1, $2, $3)";
+            session.run(Statement::new(sql, [id.clone(), part.into(), bytes.into()])).await?;
+        }
+        session.commit().await.map(|()| true)
+    }
+
+    /// What the store has of the key, sound or not. `None` if it no longer claims to have it.
+    pub(crate) async fn evaluation_key(
+        self: &Arc<Self>,
+        client: &ClientRow,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        let mut session = self.begin_reading(lock(client.id)).await?;
+        let sql = format!("SELECT COUNT(*) FROM clients WHERE {IS_CURRENT} AND key_status <> 0");
+        if session.number(&sql, &naming(client)).await? == 0 {
+            return Ok(None);
+        }
+        let id = Value::from(client.id.as_bytes());
+        let sql = "SELECT COUNT(*) FROM evaluation_key_parts WHERE client = $1";
+        let parts = session.number(sql, std::slice::from_ref(&id)).await?;
+        let mut key = Vec::with_capacity(parts as usize * PART_LEN);
+        for part in 0..parts {
+            let sql = "SELECT bytes FROM evaluation_key_parts WHERE client = $1 AND part = $2";
+            for row in session.query(sql, &[id.clone(), part.into()]).await? {
+                key.extend_from_slice(row.bytes(0).unwrap_or_default());
+            }
+        }
+        session.commit().await.map(|()| Some(key))
+    }
+
+    /// Counts the key as missing, so that its client sends it again.
+    pub(crate) async fn discard_evaluation_key(
+        self: &Arc<Self>,
+        client: &ClientRow,
+    ) -> Result<(), Error> {
+        let sql = format!("UPDATE clients SET key_status = 0 WHERE {IS_CURRENT}");
+        self.change_client(client.id, Statement::new(sql, naming(client))).await
+    }
+
+    /// Runs `update`, and frees the client's key if that leaves it as missing.
+    pub(super) async fn change_client(
+        self: &Arc<Self>,
+        id: ClientId,
+        update: Statement,
+    ) -> Result<(), Error> {
+        let sql = "DELETE FROM evaluation_key_parts
+                   WHERE client = $1 AND (SELECT key_status FROM clients WHERE id = $1) = 0";
+        let free = Statement::new(sql, [id.as_bytes().into()]);
+        self.write(&[lock(id)], [update, free]).await.map(drop)
+    }
+}
+
+fn lock(id: ClientId) -> Lock {
+    Lock::named(id.as_bytes())
+}
+
+fn naming(client: &ClientRow) -> [Value; 2] {
+    [client.id.as_bytes().into(), (&client.fingerprint).into()]
+}

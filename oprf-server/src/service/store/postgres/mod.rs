@@ -1,0 +1,163 @@
+//! The shared database.
+//!
+//! Nothing here outlasts a transaction: no setting, lock or prepared statement. So a pooler may give
+//! each transaction another session.
+
+mod tls;
+mod url;
+
+use std::collections::BTreeSet;
+use std::error::Error as _;
+
+use tokio::task::AbortHandle;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, SimpleQueryMessage};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use self::url::read_url;
+use super::statement::{Lock, NOW, Statement};
+use super::value::{Row, Value};
+use crate::service::Error;
+
+/// Opens every transaction, whatever the database's defaults. Each statement sees what the last
+/// holder of its lock committed, a replica that stalls loses its lock, and a commit reaches the disk.
+const SAFEGUARDS: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '10s';
+    SET LOCAL statement_timeout = '15s';
+    SELECT set_config('synchronous_commit', 'on', true)
+    WHERE current_setting('synchronous_commit') = 'off';";
+
+const CLOCK: &str = "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
+
+pub(super) struct Target {
+    config: Config,
+    tls: MakeRustlsConnect,
+}
+
+impl Target {
+    pub(super) fn new(url: &str) -> Result<Self, Error> {
+        let (config, tls) = read_url(url, |name| std::env::var(name).ok())?;
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls.client_config()?) })
+    }
+
+    pub(super) async fn connect(&self) -> Result<Connection, Error> {
+        let (client, driver) = self.config.connect(self.tls.clone()).await.map_err(failed)?;
+        Ok(Connection { client, driver: tokio::spawn(driver).abort_handle() })
+    }
+}
+
+pub(super) struct Connection {
+    client: Client,
+    driver: AbortHandle,
+}
+
+impl Connection {
+    pub(super) fn is_open(&self) -> bool {
+        !self.client.is_closed()
+    }
+
+    pub(super) async fn query(&self, statement: Statement) -> Result<Vec<Row>, Error> {
+        let values: Vec<_> = statement.values.iter().map(typed).collect();
+        let sql = statement.sql.replace(NOW, CLOCK);
+        let rows = self.client.query_typed(&sql, &values).await.map_err(failed)?;
+        rows.iter().map(read_row).collect::<Result<_, _>>().map_err(failed)
+    }
+
+    pub(super) async fn begin(&self, lock: Lock) -> Result<(), Error> {
+        let script = format!("BEGIN; {}", opening([lock].into()));
+        self.client.batch_execute(&script).await.map_err(failed)
+    }
+
+    /// The statements of one message are one transaction, and none runs until all have arrived.
+    pub(super) async fn write(
+        &self,
+        locks: BTreeSet<Lock>,
+        statements: Vec<Statement>,
+    ) -> Result<Option<Vec<u64>>, Error> {
+        let script = opening(locks) + &statements.iter().map(with_literals).collect::<String>();
+        let messages = match self.client.simple_query(&script).await {
+            Ok(messages) => messages,
+            // Class 23 is the violation of a constraint.
+            Err(error) if error.code().is_some_and(|code| code.code().starts_with("23")) => {
+                return Ok(None);
+            }
+            Err(error) => return Err(failed(error)),
+        };
+        let count = |message| match message {
+            SimpleQueryMessage::CommandComplete(rows) => Some(rows),
+            _ => None,
+        };
+        let mut changed: Vec<u64> = messages.into_iter().filter_map(count).collect();
+        Ok(Some(changed.split_off(changed.len().saturating_sub(statements.len()))))
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // Left alone, the driver would wait for ever on a database that has gone silent.
+        self.driver.abort();
+    }
+}
+
+/// The locks yield one short row, which cannot fill the buffer of a replica that has stopped reading.
+fn opening(locks: BTreeSet<Lock>) -> String {
+    let locks = locks.iter().map(|lock| lock.0.to_string()).collect::<Vec<_>>().join(",");
+    format!(
+        "{SAFEGUARDS} SELECT COUNT(pg_advisory_xact_lock(lock))
+         FROM unnest(CAST('{{{locks}}}' AS BIGINT[])) AS lock;"
+    )
+}
+
+/// A message of several statements takes no parameters. Only digits go in, so nothing needs quoting.
+fn with_literals(statement: &Statement) -> String {
+    let sql = statement.sql.replace(NOW, CLOCK);
+    let mut pieces = sql.split('$');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        let number: usize = piece[..piece.len() - rest.len()].parse().expect("a parameter");
+        text += &match &statement.values[number - 1] {
+            Value::Int(value) => format!("CAST({value} AS BIGINT)"),
+            Value::Bytes(value) => format!("decode('{}', 'hex')", hex::encode(value)),
+            Value::Text(value) => {
+                format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex::encode(value))
+            }
+        };
+        text += rest;
+    }
+    text + ";"
+}
+
+fn typed(value: &Value) -> (&(dyn ToSql + Sync), Type) {
+    match value {
+        Value::Int(value) => (value, Type::INT8),
+        Value::Text(value) => (value, Type::TEXT),
+        Value::Bytes(value) => (value, Type::BYTEA),
+    }
+}
+
+fn read_row(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
+    let read = |(at, column): (usize, &tokio_postgres::Column)| match *column.type_() {
+        Type::INT8 => row.try_get(at).map(Value::Int),
+        Type::TEXT => row.try_get(at).map(Value::Text),
+        _ => row.try_get(at).map(Value::Bytes),
+    };
+    row.columns().iter().enumerate().map(read).collect::<Result<_, _>>().map(Row)
+}
+
+fn failed(error: tokio_postgres::Error) -> Error {
+    let next_step = match error.code() {
+        Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
+            ". Serving takes SELECT, INSERT, UPDATE and DELETE on every table, and making or \
+             upgrading them takes their owner"
+        }
+        Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => ". Name a primary that takes writes",
+        _ => "",
+    };
+    Error::database(match (error.as_db_error(), error.source()) {
+        (Some(reported), _) => format!("PostgreSQL: {}{next_step}", reported.message()),
+        (None, Some(cause)) => format!("PostgreSQL: {error}: {cause}"),
+        (None, None) => format!("PostgreSQL: {error}"),
+    })
+}

@@ -1,0 +1,114 @@
+//! The choice between the suites. The rest of the service does not ask which it has.
+
+mod linear;
+pub(crate) mod tfhe;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use oprf_core::service::wire::{Code, KeyUpload, SuiteChoice};
+use oprf_core::{Request, Suite};
+
+use super::ClientState;
+use super::http::refused::Refused;
+use super::scheduling::quota::Held;
+use super::scheduling::workers::Turn;
+use super::shared::Shared;
+use super::store::{ClientRow, KeyStatus};
+use crate::OprfServer;
+
+/// The fingerprint of a client that has no evaluation key.
+const NO_KEY: [u8; 32] = [0; 32];
+
+/// A request that has passed every check but its proof.
+pub(crate) struct Evaluation {
+    pub(crate) server: OprfServer,
+    pub(crate) request: Request,
+    pub(crate) tags: Vec<Vec<u8>>,
+    pub(crate) context: [u8; 32],
+    pub(crate) memory: Held,
+}
+
+/// Refuses a request that this client cannot have evaluated.
+///
+/// A linear request needs nothing that the store holds. So any client may send one, and one that
+/// went over to that suite still works after the restoration of an earlier backup.
+pub(crate) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> Result<(), Refused> {
+    match request.suite() {
+        Suite::Tfhe => tfhe::check(shared, client, request),
+        _ => Ok(()),
+    }
+}
+
+/// Gives the encoded response, and the memory that is still held for it.
+///
+/// `pay` is awaited as late as can be, so that whoever is turned away or leaves the queue pays
+/// nothing, but before the proof is looked at.
+pub(crate) async fn evaluate(
+    shared: &Arc<Shared>,
+    client: &ClientRow,
+    evaluation: Evaluation,
+    pay: impl Future<Output = Result<(), Refused>>,
+) -> Result<(Vec<u8>, Held), Refused> {
+    match evaluation.request.suite() {
+        Suite::Tfhe => tfhe::evaluate(shared, client, evaluation, pay).await,
+        _ => linear::evaluate(shared, client, evaluation, pay).await,
+    }
+}
+
+pub(crate) fn chosen(choice: SuiteChoice) -> (Suite, [u8; 32]) {
+    match choice {
+        SuiteChoice::Tfhe { fingerprint } => (Suite::Tfhe, fingerprint),
+        SuiteChoice::Linear => (Suite::Linear, NO_KEY),
+    }
+}
+
+pub(crate) fn check_fingerprint_fits(suite: Suite, fingerprint: &[u8; 32]) -> Result<(), Refused> {
+    if suite == Suite::Tfhe || *fingerprint == NO_KEY {
+        return Ok(());
+    }
+    Err(Refused::new(Code::Malformed, format!("the {suite} suite has a fingerprint of zeros")))
+}
+
+/// Checks an enrolment against the client's row, which an earlier one may have made.
+pub(crate) fn check_enrolled_as(
+    client: &ClientRow,
+    suite: Suite,
+    fingerprint: &[u8; 32],
+) -> Result<(), Refused> {
+    match suite {
+        Suite::Tfhe => tfhe::check_key_is_own(client, (*fingerprint).into()),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn key_upload(shared: &Shared, client: &ClientRow) -> KeyUpload {
+    match (client.suite, client.key_status) {
+        (Suite::Tfhe, status) if tfhe::accepts(shared, status) => KeyUpload::Ready,
+        (Suite::Tfhe, KeyStatus::Missing) => KeyUpload::Missing,
+        (Suite::Tfhe, _) => KeyUpload::Unproved,
+        _ => KeyUpload::NotNeeded,
+    }
+}
+
+pub(crate) fn client_state(client: &ClientRow) -> ClientState {
+    match (client.suite, client.key_status) {
+        _ if client.revoked => ClientState::Revoked,
+        (Suite::Tfhe, KeyStatus::Missing) => ClientState::Pending,
+        (Suite::Tfhe, KeyStatus::Unproved) => ClientState::Unproved,
+        (Suite::Tfhe, KeyStatus::Proved) => ClientState::Proved,
+        _ => ClientState::Ready,
+    }
+}
+
+/// Lets waiting requests in between a batch's inputs, and stops it if its caller has left.
+fn before_input(shared: &Shared, turn: &mut Turn, done: usize) -> ControlFlow<()> {
+    if done > 0 && !turn.is_abandoned() {
+        turn.give_way();
+    }
+    if turn.is_abandoned() {
+        return ControlFlow::Break(());
+    }
+    shared.metrics.evaluations.inc();
+    ControlFlow::Continue(())
+}

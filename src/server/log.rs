@@ -1,0 +1,33 @@
+//! The server's log: JSON lines on standard error, which never hold up a request.
+
+use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::LevelFilter;
+
+/// The lines that may wait for a slow reader, at about 300 bytes each. Further ones are dropped.
+const BACKLOG: usize = 4096;
+
+/// Dropping it gives the backlog a second to get out.
+pub(super) struct Log {
+    pub(super) dropped: ErrorCounter,
+    flush: Option<WorkerGuard>,
+}
+
+impl Log {
+    pub(super) fn start(level: LevelFilter) -> Self {
+        let backlog = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG);
+        let (writer, flush) = backlog.finish(std::io::stderr());
+        let dropped = writer.error_counter();
+        let lines = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
+        lines.with_max_level(level).with_writer(writer).log_internal_errors(false).init();
+        Self { dropped, flush: Some(flush) }
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        // With a full backlog, the guard would complain on standard output, which may be stuck too.
+        if self.dropped.dropped_lines() > 0 {
+            std::mem::forget(self.flush.take());
+        }
+    }
+}
