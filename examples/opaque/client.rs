@@ -2,87 +2,53 @@
 
 use std::io::{IsTerminal, stdin};
 use std::net::{SocketAddr, TcpStream};
-use std::path::Path;
 
 use anyhow::{Context, Result};
+use oprf_client::Ligero;
 use oprf_client::opaque::{HybridClient, LoginResponse, RegistrationResponse};
-use oprf_client::{Ligero, OprfClient};
 use rand::rng;
 use zeroize::Zeroizing;
 
-use crate::io::{self, Channel, MESSAGE_LIMIT, SEND_KEY, fingerprint};
+use crate::io::{Channel, MESSAGE_LIMIT, fingerprint};
 
-pub(crate) struct Device {
-    oprf: OprfClient,
-    hybrid: HybridClient,
+pub(crate) fn register(server: SocketAddr, name: &str) -> Result<()> {
+    let (hybrid, password) = (HybridClient::linear(crate::tenant()), read_password()?);
+    let (state, request) =
+        hybrid.start_registration(name.as_bytes(), password.as_bytes(), &Ligero, &mut rng())?;
+    let (mut channel, response) = ask(server, "register", name, &request.to_bytes())?;
+    let response = RegistrationResponse::from_bytes(&response)?;
+    let (upload, export_key) =
+        hybrid.finish_registration(state, password.as_bytes(), &response, &mut rng())?;
+    channel.send(&upload.to_bytes())?;
+    channel.receive(MESSAGE_LIMIT)?;
+    println!("registered; export key {}", fingerprint(&export_key));
+    Ok(())
 }
 
-impl Device {
-    pub(crate) fn open(folder: &Path) -> Result<Self> {
-        let saved = io::load_or_make(&folder.join("device.key"), || {
-            OprfClient::new(&mut rng()).to_bytes()
-        })?;
-        let oprf = OprfClient::from_bytes(&saved)?;
-        Ok(Self { hybrid: HybridClient::new(crate::tenant(), oprf.clone()), oprf })
-    }
+pub(crate) fn log_in(server: SocketAddr, name: &str) -> Result<()> {
+    let (hybrid, password) = (HybridClient::linear(crate::tenant()), read_password()?);
+    let (state, request) =
+        hybrid.start_login(name.as_bytes(), password.as_bytes(), &Ligero, &mut rng())?;
+    let (mut channel, response) = ask(server, "login", name, &request.to_bytes())?;
+    let response = LoginResponse::from_bytes(&response)?;
+    let (confirmation, keys) =
+        hybrid.finish_login(state, password.as_bytes(), &response, &mut rng())?;
+    channel.send(&confirmation.to_bytes())?;
+    let (export_key, session_key) = (fingerprint(&keys.export_key), fingerprint(&keys.session_key));
+    println!("logged in; export key {export_key}, session key {session_key}");
+    Ok(())
+}
 
-    pub(crate) fn register(&self, server: SocketAddr, name: &str) -> Result<()> {
-        let password = read_password()?;
-        let (state, request) = self.hybrid.start_registration(
-            name.as_bytes(),
-            password.as_bytes(),
-            &Ligero,
-            &mut rng(),
-        )?;
-        let (mut channel, response) = self.ask(server, "register", name, &request.to_bytes())?;
-        let response = RegistrationResponse::from_bytes(&response)?;
-        let (upload, export_key) =
-            self.hybrid.finish_registration(state, password.as_bytes(), &response, &mut rng())?;
-        channel.send(&upload.to_bytes())?;
-        channel.receive(MESSAGE_LIMIT)?;
-        println!("registered; export key {}", fingerprint(&export_key));
-        Ok(())
+/// Sends a first message and returns the answer.
+fn ask(server: SocketAddr, verb: &str, name: &str, request: &[u8]) -> Result<(Channel, Vec<u8>)> {
+    let stream = TcpStream::connect(server).with_context(|| format!("no server at {server}"))?;
+    let mut channel = Channel::new(stream)?;
+    for message in [verb.as_bytes(), name.as_bytes(), request] {
+        channel.send(message)?;
     }
-
-    pub(crate) fn log_in(&self, server: SocketAddr, name: &str) -> Result<()> {
-        let password = read_password()?;
-        let (state, request) =
-            self.hybrid.start_login(name.as_bytes(), password.as_bytes(), &Ligero, &mut rng())?;
-        let (mut channel, response) = self.ask(server, "login", name, &request.to_bytes())?;
-        let response = LoginResponse::from_bytes(&response)?;
-        let (confirmation, keys) =
-            self.hybrid.finish_login(state, password.as_bytes(), &response, &mut rng())?;
-        channel.send(&confirmation.to_bytes())?;
-        let (export_key, session_key) =
-            (fingerprint(&keys.export_key), fingerprint(&keys.session_key));
-        println!("logged in; export key {export_key}, session key {session_key}");
-        Ok(())
-    }
-
-    /// Sends a first message and returns the answer. A new device uploads its key in between.
-    fn ask(
-        &self,
-        server: SocketAddr,
-        verb: &str,
-        name: &str,
-        request: &[u8],
-    ) -> Result<(Channel, Vec<u8>)> {
-        let stream =
-            TcpStream::connect(server).with_context(|| format!("no server at {server}"))?;
-        let mut channel = Channel::new(stream)?;
-        for message in [verb.as_bytes(), name.as_bytes(), request] {
-            channel.send(message)?;
-        }
-        let mut response = channel.receive(MESSAGE_LIMIT)?;
-        if response == SEND_KEY {
-            let key = self.oprf.evaluation_key(&Ligero, &mut rng())?.to_bytes();
-            eprintln!("uploading this device's evaluation key, once: {} bytes", key.len());
-            channel.send(&key)?;
-            response = channel.receive(MESSAGE_LIMIT)?;
-        }
-        eprintln!("sent {} bytes, received {}", request.len(), response.len());
-        Ok((channel, response))
-    }
+    let response = channel.receive(MESSAGE_LIMIT)?;
+    eprintln!("sent {} bytes, received {}", request.len(), response.len());
+    Ok((channel, response))
 }
 
 fn read_password() -> Result<Zeroizing<String>> {

@@ -11,11 +11,7 @@ use oprf_client::opaque::SecretKey;
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-/// Room for any message but an evaluation key.
 pub(crate) const MESSAGE_LIMIT: usize = 1 << 20;
-pub(crate) const KEY_LIMIT: usize = 40 << 20;
-/// The server's answer to a device whose evaluation key it lacks.
-pub(crate) const SEND_KEY: &[u8] = b"send your key";
 const REFUSAL: &[u8] = b"refused: ";
 
 /// Carries messages, each behind its length.

@@ -1,9 +1,9 @@
-//! OPAQUE registration and login between two processes, through both OPRFs.
+//! OPAQUE registration and login between two processes, through both OPRFs, on the linear suite.
 //!
 //! ```text
 //! cargo run --release --example opaque -- serve server-folder
-//! cargo run --release --example opaque -- register laptop alice
-//! cargo run --release --example opaque -- login phone alice
+//! cargo run --release --example opaque -- register alice
+//! cargo run --release --example opaque -- login alice
 //! ```
 //!
 //! It speaks plain TCP, so it belongs on loopback: a real registration needs TLS.
@@ -15,7 +15,7 @@ mod server;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use oprf_client::opaque::Tenant;
 
 #[derive(Parser)]
@@ -32,16 +32,9 @@ enum Command {
     /// Run the server, which keeps its keys and users in a folder
     Serve { folder: PathBuf },
     /// Register a user
-    Register(User),
-    /// Log in, from any device
-    Login(User),
-}
-
-#[derive(Args)]
-struct User {
-    /// The folder that stands for a device
-    device: PathBuf,
-    name: String,
+    Register { name: String },
+    /// Log in. A device keeps nothing, so any will do
+    Login { name: String },
 }
 
 fn tenant() -> Tenant {
@@ -52,9 +45,7 @@ fn main() -> anyhow::Result<()> {
     let Cli { address, command } = Cli::parse();
     match command {
         Command::Serve { folder } => server::serve(&folder, address),
-        Command::Register(user) => {
-            client::Device::open(&user.device)?.register(address, &user.name)
-        }
-        Command::Login(user) => client::Device::open(&user.device)?.log_in(address, &user.name),
+        Command::Register { name } => client::register(address, &name),
+        Command::Login { name } => client::log_in(address, &name),
     }
 }

@@ -10,24 +10,22 @@ use oprf_client::opaque::{
     HybridServer, KeyId, LoginConfirmation, LoginRequest, Registration, RegistrationRequest,
     RegistrationUpload,
 };
-use oprf_client::{EvaluationKey, Fingerprint, Request, Response};
-use oprf_server::{Ligero, LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
+use oprf_client::{Request, Response};
+use oprf_server::{Ligero, LinearServer, VerifiedLinearRequest};
 use rand::{RngExt, rng};
 
-use crate::io::{self, Channel, KEY_LIMIT, MESSAGE_LIMIT, SEND_KEY, fingerprint};
+use crate::io::{self, Channel, MESSAGE_LIMIT, fingerprint};
 
 const ATTEMPTS_AN_HOUR: usize = 30;
 
 struct Server {
     folder: PathBuf,
     hybrid: HybridServer,
-    oprf: OprfServer,
+    oprf: LinearServer,
     key_id: KeyId,
     /// A real server keeps these in its database, so that a restart gives no guesses back, and
     /// also caps each tag's lifetime evaluations.
     attempts: HashMap<Vec<u8>, Vec<Instant>>,
-    /// A loaded key is large, so only the last device's is kept.
-    loaded: Option<LoadedKey>,
 }
 
 pub(crate) fn serve(folder: &Path, address: SocketAddr) -> Result<()> {
@@ -59,10 +57,9 @@ impl Server {
         Ok(Self {
             folder: folder.to_owned(),
             hybrid: HybridServer::from_bytes(&io::load_or_make(&folder.join("opaque.key"), make)?)?,
-            oprf: OprfServer::new_from_seed(seed),
+            oprf: LinearServer::new_from_seed(seed),
             key_id: KeyId::derive(seed, &crate::tenant()),
             attempts: HashMap::new(),
-            loaded: None,
         })
     }
 
@@ -85,8 +82,7 @@ impl Server {
         request: &RegistrationRequest,
     ) -> Result<()> {
         ensure!(!self.user_file(name).exists(), "that name is taken");
-        let evaluated =
-            self.evaluate(channel, name, request.oprf_request(), &request.proof_context())?;
+        let evaluated = self.evaluate(name, request.oprf_request(), &request.proof_context())?;
         channel.send(&self.hybrid.answer_registration(name, request, evaluated)?.to_bytes())?;
         let upload = RegistrationUpload::from_bytes(&channel.receive(MESSAGE_LIMIT)?)?;
         let registration = self.hybrid.finish_registration(name, upload, self.key_id);
@@ -98,8 +94,7 @@ impl Server {
         // An unknown user takes the same path, with no registration.
         let stored = io::load(&self.user_file(name))?;
         let registration = stored.map(|bytes| Registration::from_bytes(&bytes)).transpose()?;
-        let evaluated =
-            self.evaluate(channel, name, request.oprf_request(), &request.proof_context())?;
+        let evaluated = self.evaluate(name, request.oprf_request(), &request.proof_context())?;
         let (pending, response) = self
             .hybrid
             .answer_login(name, registration.as_ref(), request, evaluated, &mut rng())
@@ -113,7 +108,6 @@ impl Server {
 
     fn evaluate(
         &mut self,
-        channel: &mut Channel,
         name: &[u8],
         request: &Request,
         context: &[u8],
@@ -125,29 +119,8 @@ impl Server {
         ensure!(attempts.len() < ATTEMPTS_AN_HOUR, "too many attempts; try again later");
         attempts.push(Instant::now());
 
-        let wanted = request.key_fingerprint();
-        let key = match self.loaded.take().filter(|key| key.fingerprint() == wanted) {
-            Some(key) => key,
-            None => self.device_key(channel, wanted)?.load(),
-        };
-        let key = self.loaded.insert(key);
-        let request = VerifiedRequest::new(request.clone(), key, &[tag], context, &Ligero)?;
-        Ok((self.key_id, self.oprf.blind_evaluate(key, &request, &mut rng())?))
-    }
-
-    /// A real server also limits who may upload: each key takes 34 MB of disk.
-    fn device_key(&self, channel: &mut Channel, wanted: Fingerprint) -> Result<VerifiedKey> {
-        let path = self.folder.join("devices").join(wanted.to_string());
-        if let Some(bytes) = io::load(&path)? {
-            return Ok(VerifiedKey::new(EvaluationKey::from_bytes(&bytes)?, &Ligero)?);
-        }
-        channel.send(SEND_KEY)?;
-        let bytes = channel.receive(KEY_LIMIT)?;
-        let key = EvaluationKey::from_bytes(&bytes)?;
-        ensure!(key.fingerprint() == wanted, "that is another device's key");
-        let key = VerifiedKey::new(key, &Ligero)?;
-        io::save(&path, &bytes)?;
-        Ok(key)
+        let request = VerifiedLinearRequest::new(request.clone(), &[tag], context, &Ligero)?;
+        Ok((self.key_id, self.oprf.blind_evaluate(&request, &mut rng())?))
     }
 
     fn user_file(&self, name: &[u8]) -> PathBuf {

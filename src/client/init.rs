@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::{DecimalBytes, ProgressBar};
+use oprf_client::Suite;
 use oprf_client::http::{Enroller, ErrorKind, Invitation, Step};
 use zeroize::Zeroizing;
 
@@ -24,7 +26,12 @@ pub(crate) struct InitArgs {
     /// The token from `server invite`, or - to read it from standard input
     #[arg(long, value_name = "TOKEN")]
     invite: Option<String>,
-    /// Trust these PEM certificates for HTTPS, in place of the system's
+    /// How to evaluate. Both give the same outputs, and a change needs no invitation
+    /// [default: linear for a new client; an existing one keeps its suite]
+    #[arg(long, ignore_case = true, value_parser = suites())]
+    suite: Option<Suite>,
+    /// Trust these PEM certificates for HTTPS, in place of the system's: an authority's, or the
+    /// server's own
     #[arg(long, value_name = "FILE")]
     ca_cert: Option<PathBuf>,
 }
@@ -35,6 +42,14 @@ impl std::fmt::Debug for InitArgs {
     }
 }
 
+fn suites() -> impl TypedValueParser<Value = Suite> {
+    PossibleValuesParser::new([
+        PossibleValue::new("linear").help("Milliseconds for each evaluation, and no key to upload"),
+        PossibleValue::new("tfhe").help("The paper's protocol: about a second, and a 34 MB key"),
+    ])
+    .try_map(|name| name.parse())
+}
+
 pub(super) async fn run(args: InitArgs) -> Outcome {
     let mut enroller = Enroller::new(&args.dir);
     if let Some(url) = args.server {
@@ -43,6 +58,9 @@ pub(super) async fn run(args: InitArgs) -> Outcome {
     if let Some(token) = args.invite {
         enroller = enroller.invitation(read_invitation(token).map_err(Failure::bad_input)?);
     }
+    if let Some(suite) = args.suite {
+        enroller = enroller.suite(suite);
+    }
     if let Some(path) = &args.ca_cert {
         let pem = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read PEM from {}", path.display()));
@@ -50,13 +68,15 @@ pub(super) async fn run(args: InitArgs) -> Outcome {
     }
     let mut display = Display::default();
     let enrolled = enroller.enrol(|step| display.show(step)).await;
-    let verb = if display.spinner.take().is_some() { "Enrolled" } else { "Already enrolled" };
+    let verb = if display.has_worked { "Enrolled" } else { "Already enrolled" };
+    drop(display);
     if enrolled.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable) {
         eprintln!("The keys are saved. Run this again to finish the enrolment.");
     }
     let client = enrolled.map_err(failure)?;
     let (id, tenant, key) = (client.id(), client.tenant(), client.key_id());
     eprintln!("{verb} as client {id} of tenant {tenant}, under key {key}.");
+    eprintln!("It uses the {} suite.", client.suite());
     Ok(())
 }
 
@@ -73,16 +93,28 @@ fn read_invitation(token: String) -> anyhow::Result<Invitation> {
 /// A line that changes on a terminal. Elsewhere, a line for each quarter of the upload.
 #[derive(Default)]
 struct Display {
+    has_worked: bool,
     spinner: Option<ProgressBar>,
     quarter: Option<u64>,
 }
 
 impl Display {
     fn show(&mut self, step: Step) {
-        let Step::Uploading { sent, total } = step else {
-            self.spinner = Some(spinner("Making the evaluation key and its proof"));
-            return;
-        };
+        self.has_worked = true;
+        match step {
+            Step::FallingBack => eprintln!(
+                "This server is too old for the linear suite, so the client enrols for tfhe. Once \
+                 the server is upgraded, `dmoprf client init --suite linear` changes that."
+            ),
+            Step::Proving => {
+                self.spinner = Some(spinner("Making the evaluation key and its proof"));
+            }
+            Step::Uploading { sent, total } => self.show_upload(sent, total),
+            _ => {}
+        }
+    }
+
+    fn show_upload(&mut self, sent: u64, total: u64) {
         let message = if sent < total {
             format!("Uploading the key: {} of {}", DecimalBytes(sent), DecimalBytes(total))
         } else {

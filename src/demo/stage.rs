@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
+use oprf_client::Suite;
 use oprf_client::http::{Enroller, HttpClient, Step};
 use oprf_server::service::{Options, ServerFolder, Service};
 
@@ -56,7 +57,8 @@ async fn enrol(folder: &ServerFolder, url: &str, dir: &Path) -> Outcome<HttpClie
             upload.get_or_insert((start.elapsed(), total as usize));
         }
     };
-    let client = Enroller::new(dir).server(url).invitation(invitation).enrol(note_upload).await?;
+    let enroller = Enroller::new(dir).server(url).invitation(invitation).suite(Suite::Tfhe);
+    let client = enroller.enrol(note_upload).await?;
     drop(spinner);
     let (making, sent) = upload.context("a new client uploaded no key")?;
     print_step("client: make and prove keys", making.as_secs_f64(), Some(sent))?;

@@ -9,15 +9,17 @@ use oprf_core::internal::check_batch;
 use oprf_core::internal::prf::Field;
 use oprf_core::service::wire::{ClientStatus, EvaluateBody, proof_context, read_evaluated, route};
 use oprf_core::service::{ClientId, KeyId, KeyRing, ServerIdentity, Tenant};
-use oprf_core::{Output, Request, Response};
+use oprf_core::{Output, Request, Response, Suite};
 use oprf_zk::{Ligero, Prover};
 use zeroize::Zeroizing;
 
+use super::active_key::ActiveKey;
 use super::endpoint::Endpoint;
 use super::folder::{Folder, Settings};
 use super::transport::Transport;
 use super::{Call, Error, ErrorKind};
-use crate::{BlindState, OprfClient};
+use crate::BlindState;
+use crate::blinder::Blinder;
 
 /// Added to the time-out for each input after the first.
 const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
@@ -33,11 +35,12 @@ const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
 /// An `https://` URL is reached through `HTTPS_PROXY`, unless `NO_PROXY` names its host.
 #[derive(Clone)]
 pub struct HttpClient {
-    pub(super) transport: Transport,
-    pub(super) oprf: Arc<OprfClient>,
-    pub(super) prover: Arc<dyn Prover>,
-    pub(super) settings: Arc<Settings>,
-    pub(super) key_id: KeyId,
+    transport: Transport,
+    blinder: Arc<Blinder>,
+    prover: Arc<dyn Prover>,
+    settings: Arc<Settings>,
+    key_id: KeyId,
+    pub(super) active_key: Arc<ActiveKey>,
 }
 
 impl HttpClient {
@@ -48,22 +51,33 @@ impl HttpClient {
     /// If `dir` holds no client, a damaged one, or one whose enrolment did not finish.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
         let dir = dir.as_ref();
-        let Some(Folder { settings, signer, oprf }) = Folder::read(dir)? else {
+        let Some(folder) = Folder::read(dir)? else {
             let dir = dir.display();
             let message = format!("{dir} holds no client: make one with `dmoprf client init`");
             return Err(Error::invalid(message));
         };
-        let key_id = settings.key_id.ok_or_else(|| {
+        let Settings { server, ca_certificates, identity, .. } = &folder.settings;
+        let endpoint = Endpoint::new(server, ca_certificates.as_deref())?;
+        let transport = Transport::new(endpoint, *identity, folder.signer.clone());
+        Self::new(folder, transport, Arc::new(Ligero))
+    }
+
+    pub(super) fn new(
+        folder: Folder,
+        transport: Transport,
+        prover: Arc<dyn Prover>,
+    ) -> Result<Self, Error> {
+        let key_id = folder.settings.key_id.ok_or_else(|| {
             let message = "this client's enrolment did not finish: run `dmoprf client init` again";
             Error::new(ErrorKind::NotEnrolled, message)
         })?;
-        let endpoint = Endpoint::new(&settings.server, settings.ca_certificates.as_deref())?;
         Ok(Self {
-            transport: Transport::new(endpoint, settings.identity, signer),
-            oprf: Arc::new(oprf),
-            prover: Arc::new(Ligero),
-            settings: Arc::new(settings),
+            transport,
+            blinder: Arc::new(folder.blinder()),
+            prover,
             key_id,
+            active_key: Arc::new(ActiveKey::open(&folder.dir, key_id)),
+            settings: Arc::new(folder.settings),
         })
     }
 
@@ -84,8 +98,8 @@ impl HttpClient {
         self
     }
 
-    /// Proves requests with `prover`, in place of [`Ligero`]. [`NoProof`](crate::NoProof) suits a server that trusts
-    /// its clients.
+    /// Proves requests with `prover`, in place of [`Ligero`], which still proves any suite that
+    /// `prover` does not cover. [`NoProof`](crate::NoProof) suits a server that trusts its clients.
     #[must_use]
     pub fn with_prover(self, prover: impl Prover + 'static) -> Self {
         Self { prover: Arc::new(prover), ..self }
@@ -101,6 +115,12 @@ impl HttpClient {
         &self.settings.tenant
     }
 
+    /// The suite by which this client evaluates. [`Enroller::suite`](super::Enroller::suite)
+    /// changes it.
+    pub fn suite(&self) -> Suite {
+        self.blinder.suite()
+    }
+
     /// The PRF key that was active at enrolment. A rotation does not change it.
     pub fn key_id(&self) -> KeyId {
         self.key_id
@@ -113,14 +133,13 @@ impl HttpClient {
 
     /// Asks the server for its PRF keys. This counts against no limit.
     pub async fn key_ring(&self) -> Result<KeyRing, Error> {
-        Ok(read_status(&self.call(Call::get(route::CLIENT)).await?)?.keys)
+        Ok(self.status().await?.keys)
     }
 
     /// The PRF of `input` under `key_id`. The server sees `tag` and throttles it, and sees neither
     /// the input nor the output.
     pub async fn evaluate(&self, key_id: KeyId, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
-        let outputs = self.batch_evaluate(key_id, &[(tag, input)]).await?;
-        outputs.into_iter().next().ok_or_else(|| Error::bad_answer("it has no output"))
+        only_output(self.batch_evaluate(key_id, &[(tag, input)]).await?)
     }
 
     /// One output for each of 1 to [`MAX_BATCH`](crate::MAX_BATCH) pairs of a tag and an input.
@@ -132,7 +151,8 @@ impl HttpClient {
     ) -> Result<Vec<Output>, Error> {
         let (state, request) = self.blind(key_id, queries).await?;
         let tags = queries.iter().map(|(tag, _)| tag.as_ref()).collect();
-        self.finalize(&state, &self.submit(key_id, tags, &request).await?)
+        let (response, client) = (self.submit(key_id, tags, &request).await?, self.clone());
+        in_background(move || client.finalize(&state, &response)).await?
     }
 
     /// The first step of an evaluation. The steps are apart so that the demo can time each.
@@ -148,9 +168,15 @@ impl HttpClient {
             framed.push((self.tenant().prf_tag(tag.as_ref())?, input));
         }
         let context = proof_context(self.server_identity(), self.id(), key_id);
-        let (oprf, prover) = (self.oprf.clone(), self.prover.clone());
-        let blind = move || oprf.batch_blind(&framed, &context, &*prover, &mut rand::rng());
-        Ok(in_background(blind).await??)
+        let (blinder, prover) = (self.blinder.clone(), self.prover.clone());
+        let blind =
+            move |prover: &dyn Prover| blinder.blind(&framed, &context, prover, &mut rand::rng());
+        let blinded = in_background(move || match blind(&*prover) {
+            // A program's own prover may be older than its folder's suite.
+            Err(oprf_core::Error::SuiteNotCovered(_)) => blind(&Ligero),
+            blinded => blinded,
+        });
+        Ok(blinded.await??)
     }
 
     /// The second step.
@@ -161,22 +187,21 @@ impl HttpClient {
         tags: Vec<&[u8]>,
         request: &Request,
     ) -> Result<Response, Error> {
-        let extra_time = TIME_FOR_EACH_INPUT * (request.input_count() as u32 - 1);
-        let body = EvaluateBody { key_id, tags, request: &request.to_bytes() }.to_bytes();
-        let answer = self
-            .call(Call::post(route::EVALUATE, body).taking(extra_time).expecting(3 << 20))
-            .await?;
+        let answer = self.call(evaluation(route::EVALUATE, key_id, tags, request)).await?;
         let (used, response) = read_evaluated(&answer).map_err(Error::bad_answer)?;
-        if used != key_id {
-            return Err(Error::bad_answer(format_args!("it is under key {used}, not {key_id}")));
-        }
-        Response::from_bytes(response).map_err(Error::bad_answer)
+        response_under(key_id, used, response)
     }
 
     /// The third step.
     #[doc(hidden)]
     pub fn finalize(&self, state: &BlindState, response: &Response) -> Result<Vec<Output>, Error> {
-        self.oprf.batch_finalize(state, response).map_err(Error::bad_answer)
+        self.blinder.finalize(state, response).map_err(Error::bad_answer)
+    }
+
+    pub(super) async fn status(&self) -> Result<ClientStatus, Error> {
+        let status = read_status(&self.call(Call::get(route::CLIENT)).await?)?;
+        self.active_key.note(status.keys.active()).await;
+        Ok(status)
     }
 
     /// Signs a call, and verifies the server's signature on its answer.
@@ -191,8 +216,33 @@ impl fmt::Debug for HttpClient {
             .field("server", &self.transport.endpoint.to_string())
             .field("tenant", self.tenant())
             .field("id", &self.id())
+            .field("suite", &self.suite())
             .finish_non_exhaustive()
     }
+}
+
+/// The call that asks the route at `path` to evaluate `request`.
+pub(super) fn evaluation(
+    path: &'static str,
+    key_id: KeyId,
+    tags: Vec<&[u8]>,
+    request: &Request,
+) -> Call {
+    let inputs = request.input_count();
+    Call::post(path, EvaluateBody { key_id, tags, request: &request.to_bytes() }.to_bytes())
+        .taking(TIME_FOR_EACH_INPUT * (inputs as u32 - 1))
+        .expecting(request.suite().response_len(inputs))
+}
+
+pub(super) fn response_under(asked: KeyId, used: KeyId, bytes: &[u8]) -> Result<Response, Error> {
+    if used != asked {
+        return Err(Error::bad_answer(format_args!("it is under key {used}, not {asked}")));
+    }
+    Response::from_bytes(bytes).map_err(Error::bad_answer)
+}
+
+pub(super) fn only_output(outputs: Vec<Output>) -> Result<Output, Error> {
+    outputs.into_iter().next().ok_or_else(|| Error::bad_answer("it has no output"))
 }
 
 pub(super) fn read_status(answer: &[u8]) -> Result<ClientStatus, Error> {
@@ -218,7 +268,8 @@ mod tests {
 
     #[test]
     fn values_and_fields_from_a_later_server_decode() {
-        let status = br#"{"tenant": "shop", "evaluation_key": "expiring", "quota": 1, "keys":
+        let status = br#"{"tenant": "shop", "evaluation_key": "expiring", "quota": 1,
+            "suite": "quadratic", "keys":
             {"active": "0101010101010101", "verify_only": [], "retired": [],
              "staged": ["0202020202020202"]}}"#;
         let status = read_status(status).unwrap();

@@ -33,7 +33,8 @@ pub enum ErrorKind {
     BatchExceedsRate,
     /// The server is unreachable, busy, slow or without its database. Try later.
     Unavailable,
-    /// The client is unknown, revoked or half enrolled, or its invitation is not valid.
+    /// The client is unknown, revoked, half enrolled or enrolled for another suite, or its
+    /// invitation is not valid.
     NotEnrolled,
     /// The answer is not from the server whose key the client pinned.
     WrongServer,
@@ -87,9 +88,11 @@ impl Error {
             Code::Busy | Code::Unavailable | Code::Internal | Code::TooSlow => {
                 ErrorKind::Unavailable
             }
-            Code::UnknownClient | Code::Revoked | Code::BadInvitation | Code::KeyNeeded => {
-                ErrorKind::NotEnrolled
-            }
+            Code::UnknownClient
+            | Code::Revoked
+            | Code::BadInvitation
+            | Code::KeyNeeded
+            | Code::WrongSuite => ErrorKind::NotEnrolled,
             _ => ErrorKind::Refused,
         };
         // The text goes to terminals and logs.

@@ -1,20 +1,22 @@
 //! A client's folder: one file, with its keys and what it has pinned.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use oprf_core::service::wire::Signer;
+use oprf_core::Suite;
+use oprf_core::service::wire::{Signer, labelled_hash};
 use oprf_core::service::{KeyId, ServerIdentity, Tenant};
 use oprf_io::file::{Access, Draft, create_dir};
 use serde::{Deserialize, Serialize};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::{Error, ErrorKind};
+use super::{Error, ErrorKind, in_background};
 use crate::OprfClient;
+use crate::blinder::Blinder;
 
 const FILE: &str = "client.json";
 const FORMAT: &str = "dmoprf client";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,21 +33,29 @@ pub(super) struct Settings {
     pub(super) key_id: Option<KeyId>,
 }
 
+#[derive(Clone)]
 pub(super) struct Folder {
+    pub(super) dir: PathBuf,
     pub(super) settings: Settings,
     pub(super) signer: Signer,
-    pub(super) oprf: OprfClient,
+    suite: Suite,
+    /// Made when the TFHE suite first needs it, and kept for a return to that suite.
+    tfhe_key: Option<OprfClient>,
 }
 
 #[derive(Serialize, Deserialize, ZeroizeOnDrop)]
 struct Stored {
     format: String,
     version: u32,
+    /// From version 2.
+    #[zeroize(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suite: Option<Suite>,
     #[zeroize(skip)]
     settings: Settings,
     #[serde(with = "hex")]
     signing_key: [u8; 32],
-    #[serde(with = "hex")]
+    #[serde(with = "hex", default, skip_serializing_if = "Vec::is_empty")]
     oprf_key: Vec<u8>,
 }
 
@@ -81,45 +91,109 @@ impl Folder {
         if stored.format != FORMAT {
             return Err(damaged(&"it names another format"));
         }
+        let suite = match (stored.version, stored.suite) {
+            (..=1, None) => Suite::Tfhe,
+            (2, Some(suite)) => suite,
+            _ => return Err(damaged(&"its version does not fit its suite")),
+        };
+        let has_key = suite == Suite::Tfhe || !stored.oprf_key.is_empty();
+        let tfhe_key = has_key.then(|| OprfClient::from_bytes(&stored.oprf_key)).transpose();
         Ok(Some(Self {
+            dir: dir.into(),
             settings: stored.settings.clone(),
             signer: Signer::from_seed(&stored.signing_key),
-            oprf: OprfClient::from_bytes(&stored.oprf_key).map_err(|error| damaged(&error))?,
+            suite,
+            tfhe_key: tfhe_key.map_err(|error| damaged(&error))?,
         }))
     }
 
-    /// Saves a new client, unless `dir` has one.
-    pub(super) fn create(&self, dir: &Path) -> Result<(), Error> {
-        create_dir(dir, Access::Private).map_err(|error| failed("create", dir, &error))?;
-        self.draft(dir)
-            .and_then(Draft::create)
-            .map_err(|error| failed("write", &dir.join(FILE), &error))
+    /// Saves a new client, unless `dir` has one. It blocks.
+    pub(super) fn create(
+        dir: PathBuf,
+        settings: Settings,
+        signer: Signer,
+        suite: Suite,
+    ) -> Result<Self, Error> {
+        create_dir(&dir, Access::Private).map_err(|error| failed("create", &dir, &error))?;
+        let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
+        let folder = Self { dir, settings, signer, suite, tfhe_key };
+        folder.write(Draft::create).map(|()| folder)
     }
 
-    /// Saves `settings`, if they are new.
-    pub(super) fn update(&mut self, dir: &Path, settings: &Settings) -> Result<(), Error> {
-        if *settings == self.settings {
+    pub(super) fn suite(&self) -> Suite {
+        self.suite
+    }
+
+    pub(super) fn is_enrolled(&self) -> bool {
+        self.settings.key_id.is_some()
+    }
+
+    pub(super) fn blinder(&self) -> Blinder {
+        let key = self.tfhe_key.clone().filter(|_| self.suite == Suite::Tfhe);
+        key.map_or(Blinder::Linear, Blinder::from)
+    }
+
+    pub(super) async fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
+        if settings == self.settings {
             return Ok(());
         }
-        self.settings = settings.clone();
-        self.draft(dir)
-            .and_then(Draft::replace)
-            .map_err(|error| failed("write", &dir.join(FILE), &error))
+        self.save(Self { settings, ..self.clone() }).await
     }
 
-    fn draft(&self, dir: &Path) -> io::Result<Draft> {
+    /// Makes and saves the key, if there is none yet. A client that is not yet enrolled has no use
+    /// of its suite to lose, so it takes this one at once, and an interrupted run resumes in it.
+    pub(super) async fn tfhe_key(&mut self) -> Result<OprfClient, Error> {
+        if self.tfhe_key.is_none() {
+            let suite = if self.is_enrolled() { self.suite } else { Suite::Tfhe };
+            let tfhe_key = Some(new_tfhe_key(&self.signer));
+            self.save(Self { suite, tfhe_key, ..self.clone() }).await?;
+        }
+        Ok(self.tfhe_key.clone().expect("it was just saved"))
+    }
+
+    /// Notes that the server serves this client under `suite`.
+    pub(super) async fn complete(&mut self, suite: Suite, active: KeyId) -> Result<(), Error> {
+        if self.is_enrolled() && suite == self.suite {
+            return Ok(());
+        }
+        let mut next = Self { suite, ..self.clone() };
+        next.settings.key_id.get_or_insert(active);
+        self.save(next).await
+    }
+
+    /// Off the runtime's threads, since the first saving of a key works out its fingerprint.
+    async fn save(&mut self, next: Self) -> Result<(), Error> {
+        *self = in_background(move || next.write(Draft::replace).map(|()| next)).await??;
+        Ok(())
+    }
+
+    fn write(&self, name: fn(Draft) -> io::Result<()>) -> Result<(), Error> {
+        let path = self.dir.join(FILE);
+        self.draft(&path).and_then(name).map_err(|error| failed("write", &path, &error))
+    }
+
+    fn draft(&self, path: &Path) -> io::Result<Draft> {
+        // Version 1 says all there is of a TFHE client, and earlier releases can read it.
+        let suite = Some(self.suite).filter(|suite| *suite != Suite::Tfhe);
         let stored = Stored {
             format: FORMAT.into(),
-            version: VERSION,
+            version: if suite.is_some() { VERSION } else { 1 },
+            suite,
             settings: self.settings.clone(),
             signing_key: *self.signer.seed(),
-            oprf_key: self.oprf.to_bytes().to_vec(),
+            oprf_key: self.tfhe_key.as_ref().map_or(Vec::new(), |key| key.to_bytes().to_vec()),
         };
-        let mut draft = Draft::new(&dir.join(FILE), Access::Private)?;
+        let mut draft = Draft::new(path, Access::Private)?;
         serde_json::to_writer_pretty(&mut draft, &stored)?;
         writeln!(draft)?;
         Ok(draft)
     }
+}
+
+/// Derived, so that copies of one folder on several machines come to the same key. The public key
+/// gives away no more than a hash of the signer's seed, even to a quantum computer.
+fn new_tfhe_key(signer: &Signer) -> OprfClient {
+    OprfClient::new_from_seed(&Zeroizing::new(labelled_hash("folder tfhe key", &[signer.seed()])))
 }
 
 fn failed(act: &str, path: &Path, error: &io::Error) -> Error {

@@ -15,6 +15,7 @@
 //! # }
 //! ```
 
+mod active_key;
 mod call;
 mod client;
 mod diagnosis;
@@ -23,6 +24,8 @@ mod enrol;
 mod error;
 mod exchange;
 mod folder;
+#[cfg(feature = "password")]
+mod login;
 mod transport;
 
 pub use oprf_core::service::{
@@ -35,3 +38,5 @@ pub use self::client::HttpClient;
 pub(crate) use self::client::in_background;
 pub use self::enrol::{Enroller, Step};
 pub use self::error::{Error, ErrorKind};
+#[cfg(feature = "password")]
+pub(crate) use self::login::Logins;

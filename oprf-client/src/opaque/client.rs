@@ -4,7 +4,7 @@ use opaque_ke::{ClientLoginFinishParameters, ClientRegistrationFinishParameters}
 use oprf_core::internal::prf;
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::Tenant;
-use oprf_core::{Output, Request};
+use oprf_core::{Output, Request, Response};
 use oprf_zk::Prover;
 use sha2::{Digest, Sha512};
 use zeroize::Zeroizing;
@@ -15,25 +15,33 @@ use super::{
     LoginRequest, LoginResponse, RegistrationRequest, RegistrationResponse, RegistrationUpload,
     SecretKey,
 };
+use crate::blinder::Blinder;
+use crate::state::only;
 use crate::stretch::{self, ARGON2ID};
 use crate::{BlindState, OprfClient};
 
-/// One device. Its [`OprfClient`] is its own, and the server needs that client's evaluation key;
-/// a user can log in from any such device.
+/// One device, of either suite. A user can log in from any device, whichever suite registered.
 ///
 /// Every step runs Argon2id, so it blocks. Passwords are normalised to NFC. Names are taken as
 /// bytes, and must be the same on both sides for the life of a registration.
 #[derive(Debug)]
 pub struct HybridClient {
     tenant: Tenant,
-    oprf: OprfClient,
+    oprf: Blinder,
     costs: Costs,
 }
 
 impl HybridClient {
-    /// A client of the application that `tenant` names, with the default costs.
+    /// A client of the application that `tenant` names, on the linear suite and with the default
+    /// costs. It has no key, so there is nothing to save or upload.
+    pub fn linear(tenant: Tenant) -> Self {
+        Self { tenant, oprf: Blinder::Linear, costs: Costs::default() }
+    }
+
+    /// The same on the TFHE suite. `oprf` is this device's own, and the server needs its evaluation
+    /// key.
     pub fn new(tenant: Tenant, oprf: OprfClient) -> Self {
-        Self { tenant, oprf, costs: Costs::default() }
+        Self { oprf: oprf.into(), ..Self::linear(tenant) }
     }
 
     /// Sets Argon2id's costs. A login succeeds only with the costs of its registration.
@@ -90,7 +98,7 @@ impl HybridClient {
         if check(&password) != state.password_check {
             return Err(Error::PasswordChanged);
         }
-        let ksf = HybridKsf::new(self.oprf.finalize(&state.oprf, &response.oprf)?, state.costs);
+        let ksf = self.ksf(&state.oprf, &response.oprf, state.costs)?;
         let identifiers = state.user.identifiers(&state.tenant);
         let parameters = ClientRegistrationFinishParameters::new(identifiers, Some(&ksf));
         let mut result = (state.opaque)
@@ -139,7 +147,7 @@ impl HybridClient {
         rng: &mut R,
     ) -> Result<(LoginConfirmation, ClientKeys), Error> {
         let password = prepare(state.user, password)?;
-        let ksf = HybridKsf::new(self.oprf.finalize(&state.oprf, &response.oprf)?, state.costs);
+        let ksf = self.ksf(&state.oprf, &response.oprf, state.costs)?;
         let context = context_after(&state.opening, &response.oprf);
         let identifiers = state.user.identifiers(&state.tenant);
         let parameters = ClientLoginFinishParameters::new(Some(&context), identifiers, Some(&ksf));
@@ -166,7 +174,16 @@ impl HybridClient {
         let tag = user.tag(&self.tenant);
         let mut input = Zeroizing::new([0; 32]);
         stretch::argon2(ARGON2ID, self.costs, password, &tag, &mut *input)?;
-        Ok(self.oprf.blind(&tag, &*input, &proof_context(opaque_message), prover, rng)?)
+        Ok(self.oprf.blind(&[(&tag, &*input)], &proof_context(opaque_message), prover, rng)?)
+    }
+
+    fn ksf(
+        &self,
+        state: &BlindState,
+        response: &Response,
+        costs: Costs,
+    ) -> Result<HybridKsf, Error> {
+        Ok(HybridKsf::new(only(&self.oprf.finalize(state, response)?)?, costs))
     }
 }
 

@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::suite::{OpaqueRng, UserId};
 use super::*;
+use crate::blinder::Blinder;
 use crate::test_parties::{CLIENT, blind_evaluate};
 use crate::{NoProof, OprfClient, Request, Response};
 
@@ -41,6 +42,10 @@ fn device(oprf: OprfClient) -> HybridClient {
     HybridClient::new(tenant(), oprf).with_costs(Costs::new(64, 1, 1).unwrap())
 }
 
+fn keyless() -> HybridClient {
+    HybridClient::linear(tenant()).with_costs(Costs::new(64, 1, 1).unwrap())
+}
+
 fn server() -> HybridServer {
     saved("server")
 }
@@ -55,8 +60,11 @@ fn sent<T: serde::Serialize + DeserializeOwned>(value: T) -> T {
 }
 
 /// Gives the export key.
-fn log_in(registration: &Registration, password: &[u8]) -> Result<SecretKey, Error> {
-    let client = device(CLIENT.clone());
+fn log_in(
+    client: &HybridClient,
+    registration: &Registration,
+    password: &[u8],
+) -> Result<SecretKey, Error> {
     let (state, request) = sent(client.start_login(NAME, password, &NoProof, &mut rng())?);
     let evaluated = evaluate(request.oprf_request());
     let (pending, response) =
@@ -80,8 +88,13 @@ fn finish(response: &LoginResponse) -> Result<(LoginConfirmation, ClientKeys), E
 }
 
 #[test]
-fn a_user_registers_and_logs_in_with_every_state_saved() {
-    let client = device(CLIENT.clone());
+fn a_user_registers_through_either_suite_and_logs_in_through_the_other() {
+    register_and_log_in(&keyless(), &device(CLIENT.clone()));
+    register_and_log_in(&device(CLIENT.clone()), &keyless());
+}
+
+/// Every state and message is saved on the way.
+fn register_and_log_in(client: &HybridClient, other: &HybridClient) {
     let (state, request) =
         sent(client.start_registration(NAME, b"pw", &NoProof, &mut rng()).unwrap());
     let response = sent(
@@ -93,14 +106,25 @@ fn a_user_registers_and_logs_in_with_every_state_saved() {
         restarted.finish_registration(state, b"pw", &response, &mut rng()).unwrap();
     let registration = server().finish_registration(NAME, sent(upload), response.key_id());
     assert_eq!((registration.key_id(), registration.costs()), (key_id(), request.costs()));
-    assert_eq!(log_in(&sent(registration.clone()), b"pw"), Ok(export_key));
-    assert_eq!(log_in(&registration, b"pw "), Err(Error::LoginFailed));
+    assert_eq!(log_in(other, &sent(registration.clone()), b"pw"), Ok(export_key));
+    assert_eq!(log_in(other, &registration, b"pw "), Err(Error::LoginFailed));
 }
 
 #[test]
 fn a_stored_registration_serves_a_new_device_and_another_spelling() {
-    let export_key = log_in(&saved("registration"), "cafe\u{301}".as_bytes()).unwrap();
-    assert_eq!(hex::encode(export_key.as_bytes()), FIXTURE["export_key"]);
+    for client in [device(CLIENT.clone()), keyless()] {
+        let export_key = log_in(&client, &saved("registration"), "cafe\u{301}".as_bytes()).unwrap();
+        assert_eq!(hex::encode(export_key.as_bytes()), FIXTURE["export_key"]);
+    }
+}
+
+#[test]
+fn a_state_or_response_of_the_other_suite_is_refused_by_name() {
+    let linear_state = keyless().start_login(NAME, PASSWORD, &NoProof, &mut rng()).unwrap().0;
+    for state in [saved("client_login"), linear_state] {
+        let result = keyless().finish_login(state, PASSWORD, &saved("login_response"), &mut rng());
+        assert!(matches!(result, Err(Error::Oprf(CoreError::WrongSuite { .. }))), "{result:?}");
+    }
 }
 
 #[test]
@@ -259,14 +283,15 @@ fn a_password_past_the_limit_is_refused() {
 
 #[test]
 fn a_login_cannot_carry_a_batch_of_guesses() {
-    let device: OprfClient = saved("device");
-    let (_, oprf) =
-        device.batch_blind(&[(b"t", b"1"), (b"t", b"2")], b"", &NoProof, &mut rng()).unwrap();
-    let bytes = LoginRequest { oprf, ..saved("login_request") }.to_bytes();
-    assert!(matches!(
-        LoginRequest::from_bytes(&bytes),
-        Err(Error::Oprf(CoreError::Damaged { .. }))
-    ));
+    for blinder in [saved::<OprfClient>("device").into(), Blinder::Linear] {
+        let (_, oprf) =
+            blinder.blind(&[(b"t", b"1"), (b"t", b"2")], b"", &NoProof, &mut rng()).unwrap();
+        let bytes = LoginRequest { oprf, ..saved("login_request") }.to_bytes();
+        assert!(matches!(
+            LoginRequest::from_bytes(&bytes),
+            Err(Error::Oprf(CoreError::Damaged { .. }))
+        ));
+    }
 }
 
 fn check_decoder<T: std::fmt::Debug>(name: &str, decode: fn(&[u8]) -> Result<T, Error>) {

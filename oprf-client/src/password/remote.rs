@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use zeroize::Zeroizing;
 
 use super::{Attempt, Costs, Draft, Error, ExistingHash, Record};
-use crate::http::{HttpClient, in_background};
+use crate::http::{HttpClient, Logins, in_background};
 use crate::stretch::check_length;
 
 /// Hashes and verifies passwords with the help of a server. Clones share everything.
@@ -19,6 +19,7 @@ use crate::stretch::check_length;
 #[derive(Clone, Debug)]
 pub struct Passwords {
     client: HttpClient,
+    logins: Arc<Logins>,
     costs: Option<Costs>,
     cores: Arc<Semaphore>,
 }
@@ -34,7 +35,7 @@ impl Passwords {
     /// Argon2 costs of its record if they are higher.
     pub fn new(client: HttpClient) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { client, costs: None, cores: Arc::new(Semaphore::new(cores)) }
+        Self { client, logins: Arc::default(), costs: None, cores: Arc::new(Semaphore::new(cores)) }
     }
 
     /// Sets the costs of new records. A record with other costs, even higher ones, is then out of
@@ -55,16 +56,14 @@ impl Passwords {
 
     /// Checks a password against a stored record. Only a match is `Ok`.
     ///
-    /// If the record is out of date, a second evaluation makes its replacement.
+    /// It takes one request. If the record is out of date, a second makes its replacement.
     ///
     /// # Errors
     /// [`Error::WrongPassword`] for a mismatch. Any other error leaves the question open.
     pub async fn verify(&self, password: &[u8], record: &str) -> Result<Verified, Error> {
         check_length(password)?;
         let record: Record = record.parse()?;
-        // Asked before the outcome is known, as for an unknown user, so that the two look alike.
-        let active = self.active_key().await?;
-        self.check(password, &record).await?;
+        let active = self.check(password, &record, Some(record.key_id())).await?;
         let costs = self.costs.or(record.costs().map(Costs::at_least_default)).unwrap_or_default();
         let replacement = match record.is_current(active, costs) {
             true => None,
@@ -88,9 +87,9 @@ impl Passwords {
         secret: &[u8; 32],
     ) -> Result<Verified, Error> {
         check_length(password)?;
-        let record =
-            Record::dummy(secret, name, self.active_key().await?, self.costs.unwrap_or_default());
-        self.check(password, &record).await?;
+        let costs = self.costs.unwrap_or_default();
+        self.check(password, &Record::dummy(secret, name, self.client.key_id(), costs), None)
+            .await?;
         Err(Error::WrongPassword)
     }
 
@@ -124,12 +123,19 @@ impl Passwords {
         Ok(draft.finish(key_id, &output))
     }
 
-    async fn check(&self, password: &[u8], record: &Record) -> Result<(), Error> {
+    /// Gives the active key on a match. A dummy matches under no key, so `None` takes any live one.
+    async fn check(
+        &self,
+        password: &[u8],
+        record: &Record,
+        under: Option<KeyId>,
+    ) -> Result<KeyId, Error> {
         let (key_id, record) = (record.key_id(), record.clone());
         let attempt =
             self.stretch(password, move |password| Attempt::new(password, &record)).await?;
-        let output = self.client.evaluate(key_id, &attempt.tag(), attempt.input()).await?;
-        attempt.finish(key_id, &output)
+        let login =
+            self.logins.evaluate(&self.client, under, &attempt.tag(), attempt.input()).await?;
+        attempt.finish(key_id, &login.output).map(|()| login.active)
     }
 
     async fn stretch<T: Send + 'static>(

@@ -9,10 +9,10 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, Uri};
 use axum::response::IntoResponse;
-use oprf_client::{NoProof, OprfClient, Request};
+use oprf_client::Request;
 use oprf_core::service::wire::{self, EvaluateBody, Signer, route};
 use oprf_core::service::{Checkpoints, ServerIdentity, Tenant};
-use oprf_server::{LoadedKey, OprfServer, TrustClients, VerifiedKey, VerifiedRequest};
+use oprf_server::{LinearServer, TrustClients, VerifiedLinearRequest};
 use serde_json::Value;
 
 use super::{TENANT, deployment};
@@ -53,7 +53,6 @@ fn an_honest_server_passes_and_is_asked_for_its_checkpoints_once() {
 /// Signs as the pinned server, and answers under whichever PRF key it is told to.
 struct Cheat {
     seed_byte: AtomicU8,
-    client_key: LoadedKey,
 }
 
 async fn answer(
@@ -62,7 +61,7 @@ async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> impl IntoResponse {
-    let prf = OprfServer::new_from_seed(&[cheat.seed_byte.load(Relaxed); 32]);
+    let prf = LinearServer::new_from_seed(&[cheat.seed_byte.load(Relaxed); 32]);
     let tenant: Tenant = TENANT.parse().unwrap();
     let tag = tenant.prf_tag(b"alice").unwrap();
     let reply = if uri.path() == route::CHECKPOINTS {
@@ -71,9 +70,9 @@ async fn answer(
         Checkpoints::publish(&IDENTITY, &tenant, key_id, b"alice", evaluate).unwrap().to_bytes()
     } else {
         let EvaluateBody { key_id, request, .. } = EvaluateBody::from_bytes(&body).unwrap();
-        let (request, key) = (Request::from_bytes(request).unwrap(), &cheat.client_key);
-        let request = VerifiedRequest::new(request, key, &[&tag; 2], b"", &TrustClients).unwrap();
-        let response = prf.blind_evaluate(key, &request, &mut rand::rng()).unwrap();
+        let request = Request::from_bytes(request).unwrap();
+        let request = VerifiedLinearRequest::new(request, &[&tag; 2], b"", &TrustClients).unwrap();
+        let response = prf.blind_evaluate(&request, &mut rand::rng()).unwrap();
         wire::write_evaluated(key_id, &response.to_bytes())
     };
     let auth = headers[wire::AUTH_HEADER].as_bytes();
@@ -92,10 +91,7 @@ fn a_server_that_changes_its_key_fails_the_pinned_checkpoints() {
     folder["settings"]["identity"] = identity.to_string().into();
     fs::write(&file, folder.to_string()).unwrap();
 
-    let oprf: OprfClient = serde_json::from_value(folder["oprf_key"].take()).unwrap();
-    let key = oprf.evaluation_key(&NoProof, &mut rand::rng()).unwrap();
-    let client_key = VerifiedKey::new(key, &TrustClients).unwrap().load();
-    let cheat = Arc::new(Cheat { seed_byte: 1.into(), client_key });
+    let cheat = Arc::new(Cheat { seed_byte: 1.into() });
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());

@@ -71,9 +71,7 @@ fn opaque_registers_and_logs_in_between_two_processes() {
     let mut server =
         Listening::start(&mut opaque(&["serve", "server", "--address", "127.0.0.1:0"]));
     let address = server.address.clone();
-    let run = |verb, name, password| {
-        finish(opaque(&[verb, "laptop", name, "--address", &address]), password)
-    };
+    let run = |verb, name, password| finish(opaque(&[verb, name, "--address", &address]), password);
 
     let registered = run("register", "alice", "pw\n").success();
     let logged_in = run("login", "alice", "pw\n").success();

@@ -16,8 +16,8 @@ const TENANT: &str = "shop";
 
 /// A running server with these further options, and its client.
 fn deployment(options: &[&str]) -> (Server, Client) {
-    let server = Server::start(&[&["--trust-clients"], options].concat());
-    let client = server.enrol_unproved(TENANT);
+    let server = Server::start(options);
+    let client = server.enrol(TENANT);
     (server, client)
 }
 

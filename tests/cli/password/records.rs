@@ -98,7 +98,7 @@ fn old_records_outlive_a_rotation_and_the_clients_folder() {
     assert!(fresh.contains(",t=1,") && plainly_accepts(&active_key(&server), &fresh, "other"));
 
     fs::remove_dir_all(&client.dir).unwrap();
-    let client = server.enrol_unproved(TENANT);
+    let client = server.enrol(TENANT);
     assert_ne!(verify(&server, &client, &old, "pw").success(), "");
     assert_eq!(verify(&server, &client, &new, "pw").success(), "");
     // Only its costs are out of date.
@@ -128,14 +128,14 @@ fn a_server_with_another_key_is_not_a_wrong_password() {
 
     // The same server to its clients, but restored without the record's key.
     let mut restored = Server::init(&["--restore", &backup]);
-    restored.run(&["--trust-clients"]);
-    let returning = restored.enrol_unproved(TENANT);
+    restored.run(&[]);
+    let returning = restored.enrol(TENANT);
     verify(&restored, &returning, &record, "pw").fails(4, "unknown key");
     let error = block_on(Passwords::new(returning.http(&restored)).verify(b"pw", &record));
     assert!(matches!(error, Err(Error::UnknownKey(_))), "{error:?}");
     restored.admin("unlock", &[&record]).fails(4, "unknown key");
 
-    let other_tenant = original.enrol_unproved("blog");
+    let other_tenant = original.enrol("blog");
     verify(&original, &other_tenant, &record, "pw").fails(4, "unknown key");
     // A server made anew has another identity too.
     verify(&Server::start(&[]), &client, &record, "pw").fails(4, "");

@@ -11,6 +11,7 @@ use oprf_core::service::wire::EvaluateBody;
 
 use super::{deployment, plain_record};
 use crate::service::harness::{Server, block_on};
+use crate::service::relay::{Fault, Relay};
 
 /// A request, less what is random in it.
 #[derive(Debug, PartialEq)]
@@ -81,4 +82,60 @@ fn an_unknown_user_sends_the_same_requests_and_is_throttled_alike() {
             }
         }
     });
+}
+
+#[test]
+fn a_login_is_one_request_of_one_form_whoever_logs_in() {
+    let (server, client) = deployment(&[]);
+    let (url, forms) = tap(&server);
+    // Each call stands for a process that has only just started.
+    let fresh = || Passwords::new(client.http(&server).with_server(&url).unwrap());
+    let sent = || forms.try_iter().collect::<Vec<_>>();
+    let unknown = || {
+        let outcome = block_on(fresh().verify_unknown(b"pw", b"nobody", &[7; 32]));
+        assert!(matches!(outcome, Err(Error::WrongPassword)), "{outcome:?}");
+        sent()
+    };
+    let all_look_alike = || {
+        let record = plain_record(&server, "pw", Costs::default());
+        assert!(block_on(fresh().verify(b"pw", &record)).unwrap().replacement().is_none());
+        let right = sent();
+        assert!(right.len() == 1 && right[0].head[0] == "POST /v1/login HTTP/1.1", "{right:?}");
+        assert!(matches!(block_on(fresh().verify(b"no", &record)), Err(Error::WrongPassword)));
+        assert_eq!(sent(), right);
+        assert_eq!(unknown(), right);
+    };
+    all_look_alike();
+
+    // Until a rotation is noticed, an unknown user looks like one whose record is from before it.
+    let before = unknown();
+    server.admin("rotate", &[]).success();
+    assert_eq!(unknown(), before);
+    server.admin("retire", &["1"]).success();
+    assert_eq!(unknown().len(), 1);
+    all_look_alike();
+
+    // If that key is retired before any call, the first one finds the new key.
+    server.admin("rotate", &[]).success();
+    server.admin("retire", &["2"]).success();
+    assert_eq!(unknown().len(), 3);
+    all_look_alike();
+    std::fs::write(format!("{}/active-key", client.dir), "damaged").unwrap();
+    assert_eq!(unknown().len(), 3);
+    all_look_alike();
+}
+
+#[test]
+fn logins_share_a_connection() {
+    let (server, client) = deployment(&[]);
+    let network = Relay::start(server.address(), Fault::None);
+    let costs = Costs::new(8, 1, 1).unwrap();
+    let http = client.http(&server).with_server(&network.url()).unwrap();
+    let passwords = Passwords::new(http).with_costs(costs);
+    block_on(async {
+        let record = passwords.hash(b"pw").await.unwrap().to_string();
+        passwords.verify(b"pw", &record).await.unwrap();
+        passwords.clone().verify(b"guess", &record).await.unwrap_err();
+    });
+    assert_eq!(network.connections(), 1);
 }

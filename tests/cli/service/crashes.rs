@@ -16,7 +16,7 @@ fn an_enrolment_survives_the_death_of_either_side() {
     let network = Relay::start(server.address(), Fault::Stall(10_000_000));
     let (client, token, url) = (server.new_client(), server.invite("shop"), network.url());
     let args = ["client", "init", "--dir", &client.dir, "--server", &url, "--invite", &token];
-    let init = || command(&args).stderr(Stdio::null()).spawn().unwrap();
+    let init = || command(&args).args(["--suite", "tfhe"]).stderr(Stdio::null()).spawn().unwrap();
     let states = |server: &Server| -> Vec<String> {
         let table = server.admin("clients", &[]).success();
         table.lines().skip(1).map(|row| row.split_whitespace().nth(2).unwrap().into()).collect()

@@ -3,7 +3,7 @@
 use std::fs;
 
 use oprf_client::NoProof;
-use oprf_client::http::{Enroller, ErrorKind};
+use oprf_client::http::{Enroller, ErrorKind, Step};
 use oprf_server::OprfServer;
 
 use super::TRUST;
@@ -13,17 +13,26 @@ use super::relay::{Fault, Relay};
 use crate::support::dmoprf;
 
 #[test]
-fn with_proofs_the_oblivious_output_is_the_plain_one() {
+fn with_proofs_the_tfhe_output_is_the_plain_one() {
+    the_oblivious_output_is_the_plain_one("tfhe");
+}
+
+#[test]
+fn with_proofs_the_linear_output_is_the_plain_one() {
+    the_oblivious_output_is_the_plain_one("linear");
+}
+
+fn the_oblivious_output_is_the_plain_one(suite: &str) {
     let (mut server, seed) = (Server::empty(), *b"a seed that is easy to look for!");
     let seed_file = server.new_path();
     fs::write(&seed_file, hex::encode(seed) + "\n").unwrap();
     server.admin("init", &["--seed-file", &seed_file]).success();
     server.run(&[]);
     let (client, token) = (server.new_client(), server.invite("shop"));
-    let init = client.init(&server.url, &token);
-    assert!(init.stderr.contains("Uploading the key: ") && init.stdout.is_empty(), "{init:#?}");
-    init.success();
-    assert!(server.admin("clients", &[]).success().contains(" proved "));
+    let init = client.run(&server, &["client", "init", "--invite", &token, "--suite", suite], "");
+    assert_eq!(init.stderr.contains("Uploading the key: "), suite == "tfhe", "{init:#?}");
+    assert_eq!(init.success(), "");
+    assert_eq!(server.admin("clients", &[]).success().contains(" proved "), suite == "tfhe");
 
     let (tag, input) = ("zo\u{eb} '; DROP TABLE clients --\r\n", b" hunter2\0\xff ");
     let prf = |tag: &[u8], input: &[u8]| {
@@ -44,6 +53,7 @@ fn with_proofs_the_oblivious_output_is_the_plain_one() {
     client.eval(&server, &"x".repeat(65_468), "").fails(2, "65,467 bytes");
 
     server.new_client().init(&server.url, &token).fails(4, "invitation is used");
+    server.logs("bad_invitation");
     let log = server.log();
     assert!(log.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()));
     assert!(log.contains("/v1/evaluate") && !log.contains("DROP") && !log.contains("hunter2"));
@@ -82,6 +92,29 @@ fn a_server_that_wants_proofs_refuses_whatever_lacks_one() {
     assert!(error.kind() == ErrorKind::Refused && error.to_string().contains("proof"), "{error}");
     RawClient::open(&client).evaluate(&server, &["alice"]).refuses(422, "bad_proof");
     assert_eq!(server.metric("evaluations_total"), 1);
+}
+
+#[test]
+fn a_stored_key_that_is_damaged_is_uploaded_again() {
+    let mut server = Server::start(&[TRUST]);
+    let client = server.enrol_unproved("shop");
+    for noticed_by_a_login in [false, true] {
+        server.kill();
+        let store = rusqlite::Connection::open(format!("{}/store.sqlite", server.dir)).unwrap();
+        let damage =
+            "UPDATE evaluation_key_parts SET bytes = zeroblob(length(bytes)) WHERE part = 1";
+        assert_eq!(store.execute(damage, []), Ok(1));
+        drop(store);
+        server.run(&[TRUST]);
+        if noticed_by_a_login {
+            client.eval(&server, "alice", "pw").fails(4, "dmoprf client init");
+        }
+        let mut steps = Vec::new();
+        let again = Enroller::new(&client.dir).server(&server.url).prover(NoProof);
+        block_on(again.enrol(|step| steps.push(step))).unwrap();
+        assert!(matches!(steps.last(), Some(Step::Uploading { sent, total }) if sent == total));
+    }
+    assert_eq!(client.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
 }
 
 #[test]

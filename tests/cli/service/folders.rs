@@ -77,7 +77,7 @@ fn damaged_and_newer_files_say_so_and_quote_no_secret() {
         let text = fs::read_to_string(fixture(&format!("v1/{name}"))).unwrap();
         let secret = text.split('"').rfind(|word| word.len() == 64).unwrap();
         for (contents, cause) in [
-            (text.replace(r#""version": 1"#, r#""version": 2"#), "newer version"),
+            (text.replace(r#""version": 1"#, r#""version": 9"#), "newer version"),
             (text.replace(r#""version": 1"#, &format!(r#""version": "{secret}""#)), "damaged"),
             (text.replace(secret, &secret[2..]), "damaged"),
             (text[..text.len() / 2].into(), "damaged"),

@@ -175,7 +175,7 @@ fn strangers_who_stall_displace_only_each_other() {
 #[test]
 fn only_the_pinned_servers_answer_to_this_request_is_believed() {
     let (server, other) = (Server::start(&[TRUST]), Server::start(&[TRUST]));
-    let client = server.enrol_unproved("shop");
+    let client = server.enrol("shop");
     client.eval(&other, "alice", "pw").fails(4, "unknown key: the answer from");
     server.new_client().init(&other.url, &server.invite("shop")).fails(4, "is not signed by");
 
@@ -198,7 +198,7 @@ fn only_the_pinned_servers_answer_to_this_request_is_believed() {
 fn a_call_is_repeated_only_if_it_cannot_have_been_charged() {
     let server = Server::start(&[TRUST]);
     let network = Relay::start(server.address(), Fault::Cut(100));
-    let http = server.enrol_unproved("shop").http(&server).with_server(&network.url()).unwrap();
+    let http = server.enrol("shop").http(&server).with_server(&network.url()).unwrap();
     let evaluate = |http: &oprf_client::http::HttpClient| {
         block_on(http.evaluate(http.key_id(), b"alice", b"pw")).unwrap_err()
     };

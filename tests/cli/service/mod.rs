@@ -4,11 +4,13 @@ pub(crate) mod harness;
 mod raw;
 pub(crate) mod relay;
 
+mod client_suites;
 mod crashes;
 mod enrolment;
 mod folders;
 mod hostile;
 mod load;
+mod old_server;
 mod proxies;
 mod released;
 mod replicas;

@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 
 use oprf_client::http::ErrorKind;
 
-use super::harness::{Server, block_on, wait_until};
+use super::fixture;
+use super::harness::{Server, block_on};
 use super::relay::{Fault, Loss, Relay};
-use super::{TRUST, fixture};
 use crate::support::{command, dmoprf, finish};
 
 fn read_head(stream: &TcpStream) -> String {
@@ -35,8 +35,8 @@ fn mock(respond: impl Fn(TcpStream) + Send + 'static) -> (String, Receiver<Strin
 
 #[test]
 fn a_proxys_throttling_and_redirects_reach_the_user() {
-    let server = Server::start(&[TRUST]);
-    let client = server.enrol_unproved("shop");
+    let server = Server::start(&[]);
+    let client = server.enrol("shop");
     let proxy = Relay::start(server.address(), Fault::None);
     let (elsewhere, followed) = mock(drop);
     let answer = |head: String| {
@@ -77,8 +77,8 @@ fn a_proxys_throttling_and_redirects_reach_the_user() {
 
 #[test]
 fn an_answer_longer_than_was_asked_for_is_cut_off() {
-    let server = Server::start(&[TRUST]);
-    let http = server.enrol_unproved("shop").http(&server);
+    let server = Server::start(&[]);
+    let http = server.enrol("shop").http(&server);
     for length in ["content-length: 99999999999", "connection: close"] {
         let (url, heads) = mock(move |mut caller| {
             write!(caller, "HTTP/1.1 200 OK\r\n{length}\r\n\r\n").unwrap();
@@ -95,8 +95,8 @@ fn an_answer_longer_than_was_asked_for_is_cut_off() {
 fn https_goes_through_the_proxy_that_the_environment_names() {
     let [authority, certificate, key] = ["authority", "certificate", "test-only-key"]
         .map(|name| fixture(&format!("tls/{name}.pem")));
-    let mut server = Server::start(&[TRUST]);
-    let client = server.enrol_unproved("shop");
+    let mut server = Server::start(&[]);
+    let client = server.enrol("shop");
     let init = |url: &str, more: &[&str], proxy: &str, exempt: &str| {
         let mut init = command(&["client", "init", "--dir", &client.dir, "--server", url]);
         init.args(more).envs(["HTTPS_PROXY", "HTTP_PROXY"].map(|name| (name, proxy)));
@@ -109,7 +109,7 @@ fn https_goes_through_the_proxy_that_the_environment_names() {
     init(&server.url, &[], &refusing, "").success();
     assert!(asked.try_recv().is_err(), "plain HTTP went through a proxy");
 
-    server.run(&[TRUST, "--tls-cert", &certificate, "--tls-key", &key]);
+    server.run(&["--tls-cert", &certificate, "--tls-key", &key]);
     let trust = ["--ca-cert", &authority];
     init(&server.url, &trust, &refusing, "other.test, 127.0.0.1").success();
     assert!(asked.try_recv().is_err(), "NO_PROXY was ignored");
@@ -132,9 +132,9 @@ fn https_goes_through_the_proxy_that_the_environment_names() {
 
 #[test]
 fn a_stale_connection_costs_no_answer_and_no_second_charge() {
-    let server = Server::start(&[TRUST, "--rate", "4/h"]);
+    let server = Server::start(&["--rate", "4/h"]);
     let network = Relay::start(server.address(), Fault::None);
-    let http = server.enrol_unproved("shop").http(&server).with_server(&network.url()).unwrap();
+    let http = server.enrol("shop").http(&server).with_server(&network.url()).unwrap();
     let evaluate = || http.evaluate(http.key_id(), b"alice", b"pw");
     block_on(async {
         let output = evaluate().await.unwrap();
@@ -146,7 +146,7 @@ fn a_stale_connection_costs_no_answer_and_no_second_charge() {
         let error = evaluate().await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unavailable);
         assert!(error.to_string().contains("broke"), "{error}");
-        wait_until(|| server.log().contains("replayed"));
+        server.logs("replayed");
 
         assert_eq!(evaluate().await.unwrap(), output);
         assert_eq!(evaluate().await.unwrap_err().kind(), ErrorKind::Throttled);
@@ -155,8 +155,8 @@ fn a_stale_connection_costs_no_answer_and_no_second_charge() {
 
 #[test]
 fn a_connection_kept_on_a_resting_runtime_stalls_no_other() {
-    let server = Server::start(&[TRUST]);
-    let http = server.enrol_unproved("shop").http(&server);
+    let server = Server::start(&[]);
+    let http = server.enrol("shop").http(&server);
     let resting = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let ring = resting.block_on(http.key_ring()).unwrap();
     assert_eq!(block_on(http.key_ring()).unwrap(), ring);

@@ -63,8 +63,11 @@ impl RawClient {
             server: bytes(&settings["identity"]).try_into().unwrap(),
             key_id: bytes(&settings["key_id"]),
             tenant: settings["tenant"].as_str().unwrap().into(),
-            oprf: OprfClient::from_bytes(&bytes(&file["oprf_key"])).unwrap(),
-            suite: Suite::Tfhe,
+            oprf: match file.get("oprf_key") {
+                Some(key) => OprfClient::from_bytes(&bytes(key)).unwrap(),
+                None => OprfClient::new(&mut rand::rng()),
+            },
+            suite: file["suite"].as_str().unwrap_or("tfhe").parse().unwrap(),
         }
     }
 

@@ -17,7 +17,7 @@ fn keys(server: &Server) -> Vec<Vec<String>> {
 #[test]
 fn a_rotation_changes_no_output_silently() {
     let server = Server::start(&[TRUST]);
-    let client = server.enrol_unproved("shop");
+    let client = server.enrol("shop");
     let before = server.plain("shop", "alice", "pw");
     server.admin("retire", &["1"]).fails(2, "is the active one");
     server.admin("rotate", &[]).fails(0, "A new backup is due");

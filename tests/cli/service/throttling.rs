@@ -11,7 +11,7 @@ use super::raw::RawClient;
 #[test]
 fn a_tag_has_one_rate_over_its_tenants_clients() {
     let server = Server::start(&[TRUST, "--rate", "2/h"]);
-    let [first, second, foreign] = ["shop", "shop", "blog"].map(|name| server.enrol_unproved(name));
+    let [first, second, foreign] = ["shop", "shop", "blog"].map(|name| server.enrol(name));
     let (raw, http) = (RawClient::open(&first), second.http(&server));
 
     let too_many = raw.evaluate(&server, &["alice"; 3]);
@@ -28,7 +28,7 @@ fn a_tag_has_one_rate_over_its_tenants_clients() {
     assert!(error.retry_after().unwrap() > Duration::from_secs(3000));
     // Each refusal was asked for once, and cost no work.
     assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="throttled"}"#), 3);
-    assert_eq!((server.metric("evaluations_total"), server.metric("key_loads_total")), (2, 1));
+    assert_eq!(server.metric("evaluations_total"), 2);
 
     assert_eq!(foreign.eval(&server, "alice", "pw").success(), server.plain("blog", "alice", "pw"));
     server.admin("unlock", &["--tag", "alice"]).fails(2, "--tenant");
@@ -41,7 +41,7 @@ fn a_tag_has_one_rate_over_its_tenants_clients() {
 #[test]
 fn by_default_a_tag_gets_thirty_an_hour_and_a_client_has_a_rate_too() {
     let mut server = Server::start(&[TRUST]);
-    let client = server.enrol_unproved("shop");
+    let client = server.enrol("shop");
     let raw = RawClient::open(&client);
     let refusal = raw.evaluate(&server, &["alice"; 31]);
     assert!(refusal.json()["message"].as_str().unwrap().contains("30/h"));

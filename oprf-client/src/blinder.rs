@@ -1,0 +1,56 @@
+//! The one place where the HTTP client and OPAQUE tell the suites apart.
+
+use oprf_core::rand_core::CryptoRng;
+use oprf_core::{Error, Output, Request, Response, Suite};
+use oprf_zk::Prover;
+
+use crate::{BlindState, OprfClient, linear};
+
+/// A client of either suite.
+#[derive(Debug)]
+pub(crate) enum Blinder {
+    Tfhe(Box<OprfClient>),
+    Linear,
+}
+
+impl Blinder {
+    pub(crate) fn suite(&self) -> Suite {
+        match self {
+            Self::Tfhe(_) => Suite::Tfhe,
+            Self::Linear => Suite::Linear,
+        }
+    }
+
+    pub(crate) fn blind<R: CryptoRng + ?Sized>(
+        &self,
+        queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
+        context: &[u8],
+        prover: &dyn Prover,
+        rng: &mut R,
+    ) -> Result<(BlindState, Request), Error> {
+        match self {
+            Self::Tfhe(client) => client.batch_blind(queries, context, prover, rng),
+            Self::Linear => linear::batch_blind(queries, context, prover, rng),
+        }
+    }
+
+    /// A linear state holds all that it needs, so any client finishes it.
+    pub(crate) fn finalize(
+        &self,
+        state: &BlindState,
+        response: &Response,
+    ) -> Result<Vec<Output>, Error> {
+        match self {
+            Self::Tfhe(client) if state.suite() == self.suite() => {
+                client.batch_finalize(state, response)
+            }
+            _ => linear::batch_finalize(state, response),
+        }
+    }
+}
+
+impl From<OprfClient> for Blinder {
+    fn from(client: OprfClient) -> Self {
+        Self::Tfhe(Box::new(client))
+    }
+}
