@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use super::lanes::{Lanes, Native, Portable};
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use super::lanes::Native;
+use super::lanes::{Lanes, Portable};
 use super::self_check;
 
 /// An instruction set and lane width that this processor can run.
