@@ -34,7 +34,7 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Run the whole protocol on a typed or sample password, with each step's time and bytes
+    /// Run both suites on a typed or sample password, with each step's time and bytes
     Demo(demo::DemoArgs),
     /// Time each step at the real parameters, and check every timed output
     Bench(bench::BenchArgs),

@@ -1,4 +1,4 @@
-//! The demo's server and client, in a temporary folder.
+//! The demo's server and clients, in a temporary folder.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -9,20 +9,21 @@ use oprf_client::Suite;
 use oprf_client::http::{Enroller, HttpClient, Step};
 use oprf_server::service::{Options, ServerFolder, Service};
 
-use super::print_step;
+use super::steps::{Cost, print_both, print_heading, print_keyed};
 use crate::failure::Outcome;
 use crate::progress;
 
-/// Low enough to reach in a few seconds.
+/// Low enough to reach in a few guesses. The comparison of the suites takes all three.
 const RATE: &str = "3/h";
 
-/// What the demo's scenes play on.
+/// What the demo's scenes play on. The clients share a tenant, and so a PRF key.
 pub(super) struct Stage {
     pub(super) folder: ServerFolder,
-    pub(super) client: HttpClient,
+    pub(super) tfhe: HttpClient,
+    pub(super) linear: HttpClient,
 }
 
-/// Starts a server, enrols a client, plays `scenes`, and leaves nothing behind.
+/// Starts a server, enrols the clients, plays `scenes`, and leaves nothing behind.
 pub(super) async fn with_server(scenes: impl AsyncFnOnce(&Stage) -> Outcome) -> Outcome {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let folder = ServerFolder::create(scratch.path().join("server"), None, None).await?;
@@ -36,8 +37,12 @@ pub(super) async fn with_server(scenes: impl AsyncFnOnce(&Stage) -> Outcome) -> 
     )?;
 
     let play = async {
-        let client = enrol(&folder, &url, &scratch.path().join("client")).await?;
-        scenes(&Stage { folder, client }).await
+        let tfhe = enrol(&folder, &url, scratch.path(), Suite::Tfhe).await?;
+        let linear = enrol(&folder, &url, scratch.path(), Suite::Linear).await?;
+        print_heading()?;
+        print_keyed("client: make and prove keys", tfhe.key.context("suite 1 uploaded no key")?)?;
+        print_both("server: enrol, check any key", tfhe.rest, linear.rest)?;
+        scenes(&Stage { folder, tfhe: tfhe.client, linear: linear.client }).await
     };
     let server = tokio::spawn(service.run(std::future::pending()));
     let outcome = tokio::select! {
@@ -48,20 +53,29 @@ pub(super) async fn with_server(scenes: impl AsyncFnOnce(&Stage) -> Outcome) -> 
     outcome
 }
 
-async fn enrol(folder: &ServerFolder, url: &str, dir: &Path) -> Outcome<HttpClient> {
+struct Enrolment {
+    client: HttpClient,
+    /// Making an evaluation key, in a suite that has one.
+    key: Option<Cost>,
+    rest: Cost,
+}
+
+async fn enrol(
+    folder: &ServerFolder,
+    url: &str,
+    parent: &Path,
+    suite: Suite,
+) -> Outcome<Enrolment> {
     let invitation = folder.invite(&"demo".parse()?, Duration::from_secs(3600)).await?;
-    let (spinner, start) = (progress::spinner("enrolling a client"), Instant::now());
-    let mut upload = None;
+    let enroller = Enroller::new(parent.join(suite.to_string())).server(url).suite(suite);
+    let _spinner = progress::spinner(&format!("{suite}: enrolling"));
+    let (mut start, mut key) = (Instant::now(), None);
     let note_upload = |step| {
-        if let Step::Uploading { total, .. } = step {
-            upload.get_or_insert((start.elapsed(), total as usize));
+        if let (Step::Uploading { total, .. }, None) = (step, key) {
+            key = Some(Cost::new(start.elapsed()).sending(total as usize));
+            start = Instant::now();
         }
     };
-    let enroller = Enroller::new(dir).server(url).invitation(invitation).suite(Suite::Tfhe);
-    let client = enroller.enrol(note_upload).await?;
-    drop(spinner);
-    let (making, sent) = upload.context("a new client uploaded no key")?;
-    print_step("client: make and prove keys", making.as_secs_f64(), Some(sent))?;
-    print_step("server: check and store key", (start.elapsed() - making).as_secs_f64(), None)?;
-    Ok(client)
+    let client = enroller.invitation(invitation).enrol(note_upload).await?;
+    Ok(Enrolment { client, key, rest: Cost::new(start.elapsed()) })
 }
