@@ -78,13 +78,17 @@ mod tests {
     }
 
     #[test]
-    fn the_projection_bound_covers_a_single_entry_whose_tail_is_binomial() {
+    fn the_projection_bound_is_just_above_the_exact_tails_of_one_entry_and_of_many() {
         for gain in [20, 28, 30, 60, 100] {
             let log_factorial = |n: u32| libm::lgamma(f64::from(n + 1)) / LN_2;
             let ways = |k| log_factorial(256) - log_factorial(k) - log_factorial(256 - k);
-            let exact = log2_sum((0..=gain).map(ways)) - 256.0;
+            let binomial = log2_sum((0..=gain).map(ways)) - 256.0;
+            // Many equal entries give half a χ², whose lower tail is a Poisson variable's upper one.
+            let mean = f64::from(gain);
+            let poisson = |k| f64::from(k) * mean.log2() - mean / LN_2 - log_factorial(k);
+            let exact = binomial.max(log2_sum((128..512).map(poisson)));
             let bound = projection_log2(256.0, gain.into());
-            assert!((exact..exact + 16.0).contains(&bound), "{gain}: {exact}, {bound}");
+            assert!((exact..exact + 6.0).contains(&bound), "{gain}: {exact}, {bound}");
         }
     }
 }
