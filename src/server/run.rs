@@ -50,7 +50,7 @@ pub(crate) struct RunArgs {
     /// Threads that evaluate, for each suite [default: one for each core]
     #[arg(long, help_heading = "Load", value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Requests of each suite that may wait [default: for each thread, 128 linear and 16 tfhe]
+    /// Requests of each suite that may wait [default: for each thread, 128 linear and 32 tfhe]
     #[arg(long, help_heading = "Load", value_name = "N")]
     queue: Option<usize>,
     /// Memory for loaded evaluation keys, at 253 MB each

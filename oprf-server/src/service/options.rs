@@ -23,7 +23,7 @@ pub struct Options {
     /// Threads that evaluate, for each suite. One for each core by default.
     pub threads: NonZeroUsize,
     /// Requests of each suite that may wait for a thread. By default, for each thread, 128 of the
-    /// linear suite and 16 of suite 1.
+    /// linear suite and 32 of suite 1.
     pub queue: Option<usize>,
     /// The most bytes in loaded evaluation keys. 1,024 MB by default, which holds four.
     pub cache_bytes: u64,

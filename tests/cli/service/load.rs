@@ -1,4 +1,4 @@
-//! The queue, the cache and the drain. `benches/load.rs` measures speed and memory.
+//! The queue, the cache and the drain. `benches/load` measures speed and memory.
 
 use oprf_client::http::ErrorKind;
 

@@ -1,12 +1,23 @@
 //! The service, with real processes on loopback.
 
+#[cfg(unix)]
+mod cluster;
 pub(crate) mod harness;
+mod postgres;
 mod raw;
 pub(crate) mod relay;
 
 mod client_suites;
+#[cfg(target_os = "linux")]
+mod clock;
+mod connections;
 mod crashes;
+mod damage;
+#[cfg(unix)]
+mod database;
 mod enrolment;
+#[cfg(unix)]
+mod exactness;
 mod folders;
 mod hostile;
 mod load;
@@ -15,6 +26,8 @@ mod proxies;
 mod released;
 mod replicas;
 mod ring;
+#[cfg(unix)]
+mod signals;
 mod suites;
 mod throttling;
 mod tls;

@@ -1,51 +1,10 @@
 //! Replicas on PostgreSQL. These need DMOPRF_TEST_POSTGRES, as `.ci/run` sets it.
 
 use super::TRUST;
-use super::harness::{Server, block_on, needed_variable, wait_until};
+use super::harness::{Server, wait_until};
+use super::postgres::{Database, execute};
 use super::raw::{RawClient, STATUS};
 use super::relay::{Fault, Relay};
-
-/// A new database on the PostgreSQL server for tests.
-struct Database {
-    user: String,
-    address: String,
-    admin_url: String,
-    name: String,
-}
-
-impl Database {
-    fn create() -> Option<Self> {
-        let admin_url = needed_variable("DMOPRF_TEST_POSTGRES")?;
-        let (user, rest) = admin_url.rsplit_once('@').unwrap();
-        let (user, address) = (user.into(), rest.split('/').next().unwrap().into());
-        let name = format!("dmoprf_test_{}", rand::random::<u64>());
-        let database = Self { user, address, admin_url, name };
-        execute(&database.admin_url, &format!("CREATE DATABASE {}", database.name));
-        Some(database)
-    }
-
-    fn url(&self) -> String {
-        self.url_through(&self.address)
-    }
-
-    fn url_through(&self, address: &str) -> String {
-        format!("{}@{address}/{}", self.user, self.name)
-    }
-}
-
-impl Drop for Database {
-    fn drop(&mut self) {
-        execute(&self.admin_url, &format!("DROP DATABASE {} WITH (FORCE)", self.name));
-    }
-}
-
-fn execute(url: &str, sql: &str) {
-    block_on(async {
-        let (client, driver) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
-        tokio::spawn(driver);
-        client.batch_execute(sql).await.unwrap();
-    });
-}
 
 #[test]
 fn two_replicas_agree_and_share_one_limit() {

@@ -56,3 +56,31 @@ fn by_default_a_tag_gets_thirty_an_hour_and_a_client_has_a_rate_too() {
     server.admin("unlock", &["--client", &id[..8]]).fails(0, "forgiven: 20");
     raw.evaluate(&server, &["e"]).succeeds();
 }
+
+#[test]
+fn a_clients_own_rate_lifts_nobody_elses_and_outlasts_a_restoration() {
+    let options = [TRUST, "--client-rate", "1/h"];
+    let server = Server::start(&options);
+    let token = server.admin("invite", &["--tenant", "shop", "--client-rate", "3/90min"]).success();
+    let (big, small) =
+        (RawClient::invited(&server, token.trim_end()), RawClient::linear(&server, "shop"));
+    let rates = |server: &Server| -> Vec<String> {
+        let table = server.admin("clients", &[]).success();
+        table.lines().skip(1).map(|row| row.split_whitespace().nth(5).unwrap().into()).collect()
+    };
+    assert_eq!(rates(&server), ["3/1h30m", "default"]);
+    small.evaluate(&server, &["a", "b"]).refuses(422, "batch_exceeds_rate");
+    big.evaluate(&server, &["a", "b", "c"]).succeeds();
+    big.evaluate(&server, &["d"]).refuses(429, "throttled");
+
+    let id = hex::encode(big.id());
+    server.admin("rate", &[&id[..8], "4/h"]).success();
+    big.evaluate(&server, &["d"]).succeeds();
+    big.evaluate(&server, &["e"]).refuses(429, "throttled");
+    let backup = server.new_path();
+    server.admin("backup", &[&backup]).success();
+    assert_eq!(rates(&Server::init(&["--restore", &backup])), ["4/h", "default"]);
+    server.admin("rate", &[&id, "--default"]).success();
+    big.evaluate(&server, &["e", "f"]).refuses(422, "batch_exceeds_rate");
+    server.admin("rate", &[&id, "0/h"]).fails(2, "at least 1");
+}

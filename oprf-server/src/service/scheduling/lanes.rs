@@ -16,7 +16,7 @@ use crate::service::Options;
 use crate::service::http::refused::{Refused, or_busy};
 
 /// The default places in each queue, for each thread.
-const LONG_QUEUE: usize = 16;
+const LONG_QUEUE: usize = 32;
 const SHORT_QUEUE: usize = 128;
 /// For each thread, the short jobs that may be paying or paid. Their commits overlap others' work.
 const PAID_AHEAD: usize = 8;

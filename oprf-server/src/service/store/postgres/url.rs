@@ -162,6 +162,9 @@ fn first_pair(text: &str) -> Option<(&str, String, &str)> {
 /// Nothing here connects.
 #[cfg(test)]
 mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+
     use super::*;
 
     fn read(rest: &str) -> Result<(Config, Tls), Error> {
@@ -214,6 +217,46 @@ mod tests {
             (config.get_ssl_mode(), tls.check),
             (SslMode::Require, Check::CertificateAndName)
         );
+    }
+
+    /// What the release could read, it read with the driver alone.
+    #[test]
+    fn random_text_reads_as_the_driver_reads_it() {
+        const PIECES: [&str; 20] = [
+            "host=localhost ",
+            "localhost",
+            "sslmode=disable",
+            "password=",
+            "user = ",
+            "dbname=",
+            "@",
+            "?",
+            "&",
+            "/",
+            ":",
+            "=",
+            " ",
+            "'",
+            "\\",
+            "%",
+            "%27",
+            "a",
+            "\u{e9}",
+            "sslcert=",
+        ];
+        let (mut rng, mut compared) = (rand::rngs::StdRng::seed_from_u64(1), 0);
+        for _ in 0..20_000 {
+            let mut url = ["postgres://", "host=localhost "].choose(&mut rng).unwrap().to_string();
+            url.extend((0..rng.random_range(0..8)).map(|_| *PIECES.choose(&mut rng).unwrap()));
+            if let (Ok((ours, _)), Ok(theirs)) = (read_url(&url, |_| None), url.parse::<Config>()) {
+                let parts = |c: &Config| {
+                    format!("{:?}", (c.get_user(), c.get_password(), c.get_dbname(), c.get_hosts()))
+                };
+                assert_eq!(parts(&ours), parts(&theirs), "{url}");
+                compared += 1;
+            }
+        }
+        assert!(compared > 1000);
     }
 
     #[test]
