@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::{TENANT, active_key, deployment, plainly_accepts, verify};
-use crate::service::harness::Server;
+use crate::service::harness::{Server, needed};
 use crate::support::{Run, command, dmoprf};
 
 /// htpasswd's hash of `pw`.
@@ -67,10 +67,8 @@ fn hashes_from_other_programs_wrap_and_verify() {
         ("htpasswd -niB -C 4 user", "\u{1f511}"),
     ];
     let hashes = sources.iter().map(|(words, password)| foreign_hash(words, password));
-    let Some(hashes) = hashes.collect::<Option<Vec<_>>>() else {
-        // Past the test harness, which would hide it.
-        return writeln!(std::io::stderr(), "skipped: argon2 or htpasswd is not installed")
-            .unwrap();
+    let Some(hashes) = needed(hashes.collect::<Option<Vec<_>>>(), "argon2 and htpasswd") else {
+        return;
     };
     let rows: String =
         hashes.iter().enumerate().map(|(id, hash)| format!("{id},\"{hash}\"\n")).collect();
