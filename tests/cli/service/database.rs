@@ -3,7 +3,7 @@
 use super::TRUST;
 use super::cluster::Cluster;
 use super::harness::{Server, wait_until};
-use super::postgres::{Database, execute};
+use super::postgres::{Database, execute, try_execute};
 use super::raw::RawClient;
 use super::relay::{Fault, Relay};
 use super::signals::self_signed;
@@ -39,8 +39,18 @@ fn a_database_that_is_read_only_or_hangs_is_unhealthy() {
     // The connections stay open, and nothing that needs this table is answered.
     std::thread::scope(|scope| {
         let hang = "BEGIN; LOCK TABLE charges; SELECT pg_sleep(600)";
-        scope.spawn(|| super::postgres::try_execute(&database.url(), hang));
+        scope.spawn(|| try_execute(&database.url(), hang));
         health(&server, "503");
+        // A request that is given up leaves no session behind.
+        let readers = format!(
+            "SELECT pid FROM pg_stat_activity WHERE datname = '{}' AND state = 'active'
+             AND query LIKE '%WITH debits%'",
+            database.name
+        );
+        let leaving = raw.begin(&server, &["alice"]);
+        wait_until(|| execute(&database.admin_url, &readers).len() == 1);
+        drop(leaving);
+        wait_until(|| execute(&database.admin_url, &readers).is_empty());
         let sql = format!(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query = '{hang}'"
         );

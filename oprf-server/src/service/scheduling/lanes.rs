@@ -81,7 +81,7 @@ impl ShortLane {
     }
 
     /// Waits for leave to go long without giving way. Half of the threads may at a time.
-    pub(crate) fn long_step(&self, turn: &mut Turn) -> OwnedSemaphorePermit {
+    pub(crate) fn long_step(&self, turn: &mut Turn) -> Option<OwnedSemaphorePermit> {
         turn.step_aside_for(acquire(&self.long_steps, 1))
     }
 }

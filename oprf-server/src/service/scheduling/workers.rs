@@ -12,14 +12,20 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::service::http::refused::Refused;
 
+/// A job that has stepped aside keeps one of tokio's 512 blocking threads. Were all of those taken,
+/// the jobs that it made way for could never start.
+const MOST_ASIDE: usize = 128;
+
 pub(crate) struct Workers {
     count: usize,
+    aside: Arc<Semaphore>,
     threads: Arc<Semaphore>,
 }
 
 /// The right to keep some threads busy.
 pub(crate) struct Turn {
     threads: Arc<Semaphore>,
+    aside: Arc<Semaphore>,
     held: OwnedSemaphorePermit,
     abandoned: Arc<AtomicBool>,
     runtime: Handle,
@@ -29,7 +35,8 @@ struct SetOnDrop(Arc<AtomicBool>);
 
 impl Workers {
     pub(crate) fn new(threads: usize) -> Self {
-        Self { count: threads, threads: Arc::new(Semaphore::new(threads)) }
+        let aside = Arc::new(Semaphore::new(MOST_ASIDE));
+        Self { count: threads, aside, threads: Arc::new(Semaphore::new(threads)) }
     }
 
     /// Waits, first come first served, for one thread, and takes up to `most`.
@@ -40,7 +47,13 @@ impl Workers {
             let Ok(more) = threads.clone().try_acquire_owned() else { break };
             held.merge(more);
         }
-        Turn { threads, held, abandoned: Arc::default(), runtime: Handle::current() }
+        Turn {
+            threads,
+            aside: self.aside.clone(),
+            held,
+            abandoned: Arc::default(),
+            runtime: Handle::current(),
+        }
     }
 
     pub(crate) fn busy(&self) -> usize {
@@ -80,15 +93,17 @@ impl Turn {
         self.step_aside_for(async {});
     }
 
-    /// Leaves the threads to others while it waits for `event`, and queues for them again.
-    pub(super) fn step_aside_for<T>(&mut self, event: impl Future<Output = T>) -> T {
+    /// Leaves the threads to others while it waits for `event`, and queues for them again. With too
+    /// many jobs aside already, it does neither.
+    pub(super) fn step_aside_for<T>(&mut self, event: impl Future<Output = T>) -> Option<T> {
+        let _aside = self.aside.try_acquire().ok()?;
         let count = self.held.num_permits();
         drop(self.held.split(count));
         let (value, held) = self
             .runtime
             .block_on(async { (event.await, acquire(&self.threads, count as u32).await) });
         self.held.merge(held);
-        value
+        Some(value)
     }
 }
 
@@ -134,6 +149,20 @@ mod tests {
         while workers.busy() > 0 {
             tokio::task::yield_now().await;
         }
+    }
+
+    #[test]
+    fn more_batches_than_blocking_threads_all_finish() {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.max_blocking_threads(MOST_ASIDE + 1).build().unwrap().block_on(async {
+            let (workers, mut batches) = (Arc::new(Workers::new(1)), tokio::task::JoinSet::new());
+            for workers in std::iter::repeat_n(workers, 2 * MOST_ASIDE) {
+                let batch = |turn: &mut Turn| Ok(turn.step_aside_for(async {}).is_some());
+                batches.spawn(async move { workers.turn(1).await.run(batch).await.unwrap() });
+            }
+            let gave_way = batches.join_all().await;
+            assert!(gave_way.contains(&true) && gave_way.contains(&false));
+        });
     }
 
     #[tokio::test]

@@ -9,13 +9,16 @@ mod url;
 use std::collections::BTreeSet;
 use std::error::Error as _;
 
+use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
+use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::url::read_url;
+use super::PATIENCE;
 use super::statement::{Lock, NOW, Statement};
 use super::value::{Row, Value};
 use crate::service::Error;
@@ -43,14 +46,23 @@ impl Target {
 
     pub(super) async fn connect(&self) -> Result<Connection, Error> {
         let (client, driver) = self.config.connect(self.tls.clone()).await.map_err(failed)?;
-        Ok(Connection { client, driver: tokio::spawn(driver).abort_handle() })
+        Ok(Connection {
+            client,
+            driver: tokio::spawn(driver).abort_handle(),
+            tls: self.tls.clone(),
+        })
     }
 }
 
 pub(super) struct Connection {
     client: Client,
     driver: AbortHandle,
+    tls: MakeRustlsConnect,
 }
+
+/// Cancels a statement that nobody awaits any more. Outside a transaction it has no time-out, and
+/// the database would keep its session for as long as it waits for a lock.
+struct CancelOnDrop<'a>(Option<&'a Connection>);
 
 impl Connection {
     pub(super) fn is_open(&self) -> bool {
@@ -60,8 +72,10 @@ impl Connection {
     pub(super) async fn query(&self, statement: Statement) -> Result<Vec<Row>, Error> {
         let values: Vec<_> = statement.values.iter().map(typed).collect();
         let sql = statement.sql.replace(NOW, CLOCK);
-        let rows = self.client.query_typed(&sql, &values).await.map_err(failed)?;
-        rows.iter().map(read_row).collect::<Result<_, _>>().map_err(failed)
+        let mut unfinished = CancelOnDrop(Some(self));
+        let rows = self.client.query_typed(&sql, &values).await;
+        unfinished.0.take();
+        rows.map_err(failed)?.iter().map(read_row).collect::<Result<_, _>>().map_err(failed)
     }
 
     pub(super) async fn begin(&self, lock: Lock) -> Result<(), Error> {
@@ -90,6 +104,14 @@ impl Connection {
         };
         let mut changed: Vec<u64> = messages.into_iter().filter_map(count).collect();
         Ok(Some(changed.split_off(changed.len().saturating_sub(statements.len()))))
+    }
+}
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        let (Some(connection), Ok(runtime)) = (self.0, Handle::try_current()) else { return };
+        let (token, tls) = (connection.client.cancel_token(), connection.tls.clone());
+        runtime.spawn(async move { timeout(PATIENCE, token.cancel_query(tls)).await });
     }
 }
 
