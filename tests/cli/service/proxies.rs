@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use oprf_client::http::ErrorKind;
 
 use super::fixture;
-use super::harness::{Server, block_on};
+use super::harness::{PATIENCE, Server, block_on};
 use super::relay::{Fault, Loss, Relay};
 use crate::support::{command, dmoprf, finish};
 
@@ -150,6 +150,25 @@ fn a_stale_connection_costs_no_answer_and_no_second_charge() {
 
         assert_eq!(evaluate().await.unwrap(), output);
         assert_eq!(evaluate().await.unwrap_err().kind(), ErrorKind::Throttled);
+    });
+}
+
+#[test]
+fn dropping_a_call_hangs_up() {
+    let server = Server::start(&[]);
+    let (events, mut happened) = tokio::sync::mpsc::unbounded_channel();
+    let (url, _) = mock(move |mut caller| {
+        events.send("called").unwrap();
+        let _ = io::copy(&mut caller, &mut io::sink());
+        events.send("hung up").unwrap();
+    });
+    let http = server.enrol("shop").http(&server).with_server(&url).unwrap();
+    block_on(async {
+        tokio::select! {
+            outcome = http.evaluate(http.key_id(), b"alice", b"pw") => panic!("{outcome:?}"),
+            event = happened.recv() => assert_eq!(event, Some("called")),
+        }
+        assert_eq!(tokio::time::timeout(PATIENCE, happened.recv()).await, Ok(Some("hung up")));
     });
 }
 

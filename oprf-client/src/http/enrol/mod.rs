@@ -1,0 +1,188 @@
+//! Making a client and enrolling it.
+
+mod steps;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use oprf_core::Suite;
+use oprf_core::service::Invitation;
+use oprf_core::service::wire::Signer;
+use oprf_zk::Prover;
+
+use self::steps::Enrolling;
+use super::endpoint::Endpoint;
+use super::folder::{Folder, Settings};
+use super::transport::Transport;
+use super::{Error, HttpClient, in_background};
+
+/// Makes a client's keys, saves them, and then enrols with a server.
+///
+/// On a folder that has a client, it keeps the keys and does whatever is left: it finishes an
+/// interrupted enrolment, changes the suite, sends the evaluation key again if the server wants it,
+/// or notes a new URL.
+pub struct Enroller {
+    dir: PathBuf,
+    server: Option<String>,
+    invitation: Option<Invitation>,
+    ca_certificates: Option<String>,
+    suite: Option<Suite>,
+    prover: Option<Arc<dyn Prover>>,
+}
+
+/// What an enrolment is doing. One that finds nothing to do tells of no step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Step {
+    /// Making the evaluation key and its proof.
+    Proving,
+    /// Sending them. Once all is sent, the server checks the proof.
+    Uploading {
+        /// Bytes so far. A retry starts from 0.
+        sent: u64,
+        /// Bytes in all.
+        total: u64,
+    },
+    /// Enrolling for the linear suite, or changing to it. Nothing is uploaded.
+    Keyless,
+    /// No suite was asked for, and the server knows only [`Suite::Tfhe`], so the client takes that.
+    FallingBack,
+}
+
+impl Enroller {
+    /// For the client in `dir`, which is made if need be.
+    pub fn new(dir: impl Into<PathBuf>) -> Self {
+        Self {
+            dir: dir.into(),
+            server: None,
+            invitation: None,
+            ca_certificates: None,
+            suite: None,
+            prover: None,
+        }
+    }
+
+    /// The server's URL. A new client needs it.
+    #[must_use]
+    pub fn server(self, url: impl Into<String>) -> Self {
+        Self { server: Some(url.into()), ..self }
+    }
+
+    /// The invitation, which also pins the server. A new client needs it.
+    #[must_use]
+    pub fn invitation(self, invitation: Invitation) -> Self {
+        Self { invitation: Some(invitation), ..self }
+    }
+
+    /// PEM certificates to trust for HTTPS, in place of the system's: authorities, or the server's
+    /// own. The folder keeps them.
+    #[must_use]
+    pub fn ca_certificates(self, pem: impl Into<String>) -> Self {
+        Self { ca_certificates: Some(pem.into()), ..self }
+    }
+
+    /// The suite to use from now on. A change needs no invitation, and alters no output.
+    ///
+    /// Without this, an existing client keeps its suite. A new one takes [`Suite::Linear`], unless
+    /// it has a [`prover`](Self::prover) or the server knows only [`Suite::Tfhe`].
+    #[must_use]
+    pub fn suite(self, suite: Suite) -> Self {
+        Self { suite: Some(suite), ..self }
+    }
+
+    /// Proves the key, and the returned client's requests, with `prover` in place of
+    /// [`Ligero`](crate::Ligero). A new client then takes [`Suite::Tfhe`], unless
+    /// [`suite`](Self::suite) says otherwise.
+    #[must_use]
+    pub fn prover(self, prover: impl Prover + 'static) -> Self {
+        Self { prover: Some(Arc::new(prover)), ..self }
+    }
+
+    /// Enrols, telling `progress` of each step.
+    ///
+    /// # Errors
+    ///
+    /// No failure loses a key or an invitation: mend the cause and call this again.
+    pub async fn enrol(self, progress: impl FnMut(Step)) -> Result<HttpClient, Error> {
+        let (folder, is_new) = match Folder::read(&self.dir)? {
+            Some(folder) => (folder, false),
+            None => (self.create_folder().await?, true),
+        };
+        let settings = self.settings_from(&folder.settings)?;
+        let endpoint = self.endpoint(&settings)?;
+        let transport = Transport::new(endpoint, settings.identity, folder.signer.clone());
+        let suite = self.suite_for(&folder);
+        Enrolling { asked: &self, folder, transport, suite, progress }.run(settings, is_new).await
+    }
+
+    fn chosen_suite(&self) -> Option<Suite> {
+        self.suite.or(self.prover.as_ref().map(|_| Suite::Tfhe))
+    }
+
+    fn suite_for(&self, folder: &Folder) -> Suite {
+        let choice = if folder.is_enrolled() { self.suite } else { self.chosen_suite() };
+        choice.unwrap_or(folder.suite())
+    }
+
+    async fn create_folder(&self) -> Result<Folder, Error> {
+        let (Some(server), Some(invitation)) = (&self.server, &self.invitation) else {
+            return Err(Error::invalid(format!(
+                "{} holds no client yet: give the server's URL and an invitation",
+                self.dir.display()
+            )));
+        };
+        let settings = Settings {
+            server: server.clone(),
+            ca_certificates: self.ca_certificates.clone(),
+            identity: invitation.server(),
+            tenant: invitation.tenant().clone(),
+            invitation: invitation.signer().public_key(),
+            key_id: None,
+        };
+        self.endpoint(&settings)?;
+        let (dir, suite) = (self.dir.clone(), self.chosen_suite().unwrap_or(Suite::Linear));
+        in_background(move || Folder::create(dir, settings, Signer::new(&mut rand::rng()), suite))
+            .await?
+    }
+
+    fn endpoint(&self, settings: &Settings) -> Result<Endpoint, Error> {
+        let endpoint = Endpoint::new(&settings.server, settings.ca_certificates.as_deref())?;
+        if self.ca_certificates.is_some() && !endpoint.is_encrypted() {
+            return Err(Error::invalid(
+                "certificates were given, but an http:// URL has no TLS: write https://",
+            ));
+        }
+        Ok(endpoint)
+    }
+
+    /// The saved settings, with what this enrolment may change.
+    fn settings_from(&self, saved: &Settings) -> Result<Settings, Error> {
+        let mut settings = saved.clone();
+        if let Some(invitation) = &self.invitation {
+            if (invitation.server(), invitation.tenant()) != (saved.identity, &saved.tenant) {
+                return Err(self.taken("a client of another server or tenant"));
+            }
+            settings.invitation = invitation.signer().public_key();
+        }
+        settings.server = self.server.clone().unwrap_or(settings.server);
+        settings.ca_certificates = self.ca_certificates.clone().or(settings.ca_certificates);
+        Ok(settings)
+    }
+
+    fn taken(&self, by: &str) -> Error {
+        Error::invalid(format!(
+            "{} holds {by}, and is left as it was. The invitation is unused: choose another folder",
+            self.dir.display()
+        ))
+    }
+}
+
+impl fmt::Debug for Enroller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { dir, server, suite, .. } = self;
+        let mut fields = f.debug_struct("Enroller");
+        fields.field("dir", dir).field("server", server).field("suite", suite);
+        fields.finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,179 @@
+//! The calls of an enrolment or a change of suite, and the order in which they are saved.
+//!
+//! The server evaluates a linear request for any enrolled client, but a TFHE one only once it has
+//! the key. So a folder turns linear before the server hears of it, and turns TFHE only afterwards:
+//! wherever a change is interrupted, the client still works.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use oprf_core::Suite;
+use oprf_core::service::wire::{ClientStatus, Code, Enrolment, KeyUpload, SuiteChoice, route};
+use oprf_zk::{Ligero, Prover};
+
+use super::{Enroller, Step};
+use crate::OprfClient;
+use crate::http::client::read_status;
+use crate::http::folder::{Folder, Settings};
+use crate::http::transport::Transport;
+use crate::http::{Call, Error, ErrorKind, HttpClient, in_background};
+
+/// An upload may wait twice in the server's queues, and is then verified.
+const TIME_FOR_A_KEY: Duration = Duration::from_secs(120);
+
+/// An enrolment under way.
+pub(super) struct Enrolling<'a, P> {
+    pub(super) asked: &'a Enroller,
+    pub(super) folder: Folder,
+    pub(super) transport: Transport,
+    /// The one to end with.
+    pub(super) suite: Suite,
+    pub(super) progress: P,
+}
+
+impl<P: FnMut(Step)> Enrolling<'_, P> {
+    pub(super) async fn run(
+        mut self,
+        settings: Settings,
+        is_new: bool,
+    ) -> Result<HttpClient, Error> {
+        let known = if is_new { None } else { self.ask_if_known(&settings).await? };
+        // The server is the pinned one, and a later run must know a spent invitation as ours.
+        self.folder.set_settings(settings).await?;
+        let status = match known {
+            Some(status) => status,
+            None => self.spend_invitation().await?,
+        };
+        let active = status.keys.active();
+        let prover = self.asked.prover.clone().unwrap_or_else(|| Arc::new(Ligero));
+        match self.suite {
+            Suite::Tfhe => self.finish_tfhe(status, prover.clone()).await?,
+            _ => self.finish_linear(status).await?,
+        }
+        let client = HttpClient::new(self.folder, self.transport, prover)?;
+        client.active_key.note(active).await;
+        Ok(client)
+    }
+
+    /// None if the invitation is needed.
+    async fn ask_if_known(&mut self, settings: &Settings) -> Result<Option<ClientStatus>, Error> {
+        let has_invitation = self.asked.invitation.is_some();
+        let status = match self.call(Call::get(route::CLIENT)).await {
+            Err(error) if error.code() == Some(Code::UnknownClient) && has_invitation => {
+                return Ok(None);
+            }
+            status => status?,
+        };
+        let works = self.folder.is_enrolled()
+            && (self.folder.suite() == Suite::Linear || status.evaluation_key == KeyUpload::Ready);
+        if works && settings.invitation != self.folder.settings.invitation {
+            return Err(self.asked.taken("a client that is already enrolled"));
+        }
+        if self.suite == Suite::Linear && status.suite.is_none() {
+            self.fall_back()?;
+        }
+        Ok(Some(status))
+    }
+
+    async fn spend_invitation(&mut self) -> Result<ClientStatus, Error> {
+        if self.suite == Suite::Linear {
+            match self.present_invitation(route::ENROL_LINEAR, [0; 32]).await {
+                Err(error) if error.code() == Some(Code::UnknownRoute) => self.fall_back()?,
+                status => return status,
+            }
+        }
+        let fingerprint = *self.folder.tfhe_key().await?.fingerprint().as_bytes();
+        self.present_invitation(route::ENROL, fingerprint).await
+    }
+
+    async fn present_invitation(
+        &mut self,
+        path: &'static str,
+        fingerprint: [u8; 32],
+    ) -> Result<ClientStatus, Error> {
+        let invitation = self.asked.invitation.as_ref().expect("an unknown client has one");
+        let id = self.transport.signer.public_key().into();
+        let body = serde_json::to_vec(&Enrolment::new(invitation, id, fingerprint));
+        let status = self.call(Call::post(path, body.expect("plain data")).repeatable()).await?;
+        if self.suite == Suite::Linear {
+            (self.progress)(Step::Keyless);
+        }
+        Ok(status)
+    }
+
+    /// The server has no linear suite. Only a default may give way.
+    fn fall_back(&mut self) -> Result<(), Error> {
+        if self.asked.suite.is_some() || self.folder.is_enrolled() {
+            let message = format!(
+                "the server at {} is too old for the linear suite. Upgrade it, or run `dmoprf \
+                 client init` with `--suite tfhe`. The keys are kept, and no invitation was spent",
+                self.transport.endpoint
+            );
+            return Err(Error::new(ErrorKind::Refused, message));
+        }
+        self.suite = Suite::Tfhe;
+        (self.progress)(Step::FallingBack);
+        Ok(())
+    }
+
+    async fn finish_tfhe(
+        &mut self,
+        mut status: ClientStatus,
+        prover: Arc<dyn Prover>,
+    ) -> Result<(), Error> {
+        let key = self.folder.tfhe_key().await?;
+        if !self.is_registered(&status) {
+            let fingerprint = *key.fingerprint().as_bytes();
+            status = self.register(SuiteChoice::Tfhe { fingerprint }).await?;
+        }
+        if status.evaluation_key != KeyUpload::Ready {
+            status = self.upload(key, prover).await?;
+        }
+        self.folder.complete(self.suite, status.keys.active()).await
+    }
+
+    async fn finish_linear(&mut self, status: ClientStatus) -> Result<(), Error> {
+        // Unasked, leave the server any key that it has: a copy of this folder may be using it.
+        let is_asked = self.asked.suite.is_some() || !self.folder.is_enrolled();
+        let is_change = self.folder.suite() != self.suite;
+        self.folder.complete(self.suite, status.keys.active()).await?;
+        if is_change || is_asked && !self.is_registered(&status) {
+            (self.progress)(Step::Keyless);
+            self.register(SuiteChoice::Linear).await?;
+        }
+        Ok(())
+    }
+
+    /// A server that names no suite has only one.
+    fn is_registered(&self, status: &ClientStatus) -> bool {
+        status.suite.as_ref().is_none_or(|name| name.parse() == Ok(self.suite))
+    }
+
+    async fn register(&mut self, choice: SuiteChoice) -> Result<ClientStatus, Error> {
+        let body = serde_json::to_vec(&choice).expect("plain data");
+        self.call(Call::put(route::CLIENT_SUITE, body)).await
+    }
+
+    async fn upload(
+        &mut self,
+        key: OprfClient,
+        prover: Arc<dyn Prover>,
+    ) -> Result<ClientStatus, Error> {
+        (self.progress)(Step::Proving);
+        let make = move || key.evaluation_key(&*prover, &mut rand::rng()).map(|key| key.to_bytes());
+        let key = in_background(make).await??;
+        let (total, progress) = (key.len() as u64, &mut self.progress);
+        let call = Call::put(route::CLIENT_KEY, key).taking(TIME_FOR_A_KEY);
+        let sent = |sent| progress(Step::Uploading { sent, total });
+        read_status(&self.transport.call(&call, sent).await?)
+    }
+
+    /// Takes `&mut`, so that the future is `Send` even if `progress` is not `Sync`.
+    async fn call(&mut self, call: Call) -> Result<ClientStatus, Error> {
+        let status = read_status(&self.transport.call(&call, |_| ()).await?)?;
+        if status.tenant != self.folder.settings.tenant {
+            return Err(Error::bad_answer("it names another tenant than the invitation"));
+        }
+        Ok(status)
+    }
+}
