@@ -1,6 +1,6 @@
 //! What password records and OPAQUE both do to a password first: normalise it, and run Argon2.
 
-use argon2::{Algorithm, Argon2, Block, Params, Version};
+use argon2::{Algorithm, Argon2, AssociatedData, Block, ParamsBuilder, Version};
 use oprf_core::MAX_INPUT_LEN;
 use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
@@ -103,14 +103,27 @@ pub(crate) fn normalise(password: &[u8]) -> Result<Zeroizing<Vec<u8>>, StretchEr
 
 /// Fills `digest` (4 bytes or more) from `password` and `salt` (8 bytes or more).
 pub(crate) fn argon2(
-    (algorithm, version): (Algorithm, Version),
+    variant: (Algorithm, Version),
     costs: Costs,
     password: &[u8],
     salt: &[u8],
     digest: &mut [u8],
 ) -> Result<(), StretchError> {
-    let params = Params::new(costs.memory_kib, costs.passes, costs.lanes, None)
-        .expect("Costs holds only what Argon2 allows");
+    argon2_with_data(variant, costs, AssociatedData::EMPTY, password, salt, digest)
+}
+
+/// The same with associated data, which only other software's hashes have.
+pub(crate) fn argon2_with_data(
+    (algorithm, version): (Algorithm, Version),
+    costs: Costs,
+    data: AssociatedData,
+    password: &[u8],
+    salt: &[u8],
+    digest: &mut [u8],
+) -> Result<(), StretchError> {
+    let mut params = ParamsBuilder::new();
+    params.m_cost(costs.memory_kib).t_cost(costs.passes).p_cost(costs.lanes).data(data);
+    let params = params.build().expect("Costs holds only what Argon2 allows");
     // The crate would free its own memory unwiped, and the first blocks test a guess cheaply.
     let mut memory = Zeroizing::new(Vec::new());
     memory.try_reserve_exact(params.block_count()).map_err(|_| StretchError::OutOfMemory)?;
@@ -130,7 +143,7 @@ mod tests {
 
     #[test]
     fn default_costs_are_the_argon2_crates() {
-        let theirs = Params::DEFAULT;
+        let theirs = argon2::Params::DEFAULT;
         assert_eq!(
             Costs::new(theirs.m_cost(), theirs.t_cost(), theirs.p_cost()),
             Ok(Costs::default())

@@ -1,27 +1,29 @@
 //! The two ways to turn a batch of hashes into records: through the service, or beside its key.
 
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
 use oprf_client::http::HttpClient;
 use oprf_client::password::{Draft, Error, ExistingHash, Passwords, Record};
-use oprf_core::MAX_BATCH;
 use oprf_core::service::{KeyRing, Tenant};
+use oprf_core::{MAX_BATCH, Suite};
 use oprf_server::service::ServerFolder;
 use rayon::prelude::*;
+use tokio::time::Instant;
 
-use super::meter::Meter;
 use crate::client::{self, ClientArgs};
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::server;
 
-/// About a second of work, and so the most that a kill loses.
+/// About a second of work.
 const LOCAL_BATCH: usize = 4096;
-/// A longer wait ends the run as throttled.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Args)]
+#[command(mut_arg("dir", |dir| dir.required(false).required_unless_present_any(["server_dir", "dry_run"])))]
 pub(super) struct HardenerArgs {
     #[command(flatten)]
     client: Option<ClientArgs>,
@@ -45,6 +47,19 @@ pub(super) struct HardenerArgs {
 pub(super) enum Hardener {
     Oblivious { client: Box<HttpClient>, batch: usize },
     BesideKey { folder: Box<ServerFolder>, tenant: Tenant },
+}
+
+/// Why a batch has no records.
+pub(super) struct Setback {
+    pub(super) failure: Failure,
+    pub(super) retry: Retry,
+}
+
+/// Whether, and when, the batch may succeed.
+pub(super) enum Retry {
+    Throttled(Instant),
+    Busy(Instant),
+    Never,
 }
 
 impl HardenerArgs {
@@ -72,6 +87,17 @@ impl Hardener {
         }
     }
 
+    pub(super) fn most_in_flight(&self) -> usize {
+        match self {
+            // A batch takes one core, and then waits for the server, so each core needs two.
+            Self::Oblivious { client, .. } if client.suite() == Suite::Linear => {
+                2 * thread::available_parallelism().map_or(1, NonZero::get)
+            }
+            // One batch takes every core, while the next is made ready.
+            _ => 2,
+        }
+    }
+
     pub(super) async fn key_ring(&self) -> Outcome<KeyRing> {
         match self {
             Self::Oblivious { client, .. } => client.key_ring().await.map_err(client::failure),
@@ -82,43 +108,44 @@ impl Hardener {
     }
 
     /// One record for each hash, under the key that is active now.
-    pub(super) async fn wrap(
-        &self,
-        hashes: &[ExistingHash],
-        meter: &Meter,
-    ) -> Outcome<Vec<Record>> {
+    pub(super) async fn wrap(&self, hashes: Arc<[ExistingHash]>) -> Result<Vec<Record>, Setback> {
         match self {
             _ if hashes.is_empty() => Ok(Vec::new()),
-            Self::Oblivious { client, .. } => wrap_obliviously(client, hashes, meter).await,
-            Self::BesideKey { folder, tenant } => {
-                let key = folder.key(tenant, None).await.map_err(server::failure)?;
-                let records = hashes.par_iter().map(|hash| {
-                    let draft = Draft::wrap(hash, &mut rand::rng());
-                    let output = key.evaluate(&draft.tag(), draft.input())?;
-                    Ok(draft.finish(key.id(), &output))
-                });
-                records.collect::<Result<_, _>>().map_err(server::failure)
+            Self::Oblivious { client, .. } => {
+                Ok(Passwords::new(HttpClient::clone(client)).wrap(&hashes).await?)
             }
+            Self::BesideKey { folder, tenant } => wrap_beside_key(folder, tenant, hashes)
+                .await
+                .map_err(|failure| Setback { failure, retry: Retry::Never }),
         }
     }
 }
 
-async fn wrap_obliviously(
-    client: &HttpClient,
-    hashes: &[ExistingHash],
-    meter: &Meter,
-) -> Outcome<Vec<Record>> {
-    let passwords = Passwords::new(client.clone());
-    loop {
-        let result = passwords.wrap(hashes).await;
-        let wait = match &result {
-            Err(Error::Throttled(error)) => error.retry_after(),
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        let after = |wait: Duration| Instant::now().checked_add(wait.max(Duration::from_secs(1)));
+        let retry = match &error {
+            Error::Throttled(error) => error.retry_after().and_then(after).map(Retry::Throttled),
+            Error::Unavailable(error) => error.retry_after().and_then(after).map(Retry::Busy),
             _ => None,
         };
-        let Some(wait) = wait.filter(|wait| *wait <= LONGEST_WAIT) else {
-            return result.map_err(super::failure);
-        };
-        meter.note(&format!("throttled; waiting {} s", wait.as_secs()));
-        tokio::time::sleep(wait.max(Duration::from_secs(1))).await;
+        Self { failure: super::failure(error), retry: retry.unwrap_or(Retry::Never) }
     }
+}
+
+async fn wrap_beside_key(
+    folder: &ServerFolder,
+    tenant: &Tenant,
+    hashes: Arc<[ExistingHash]>,
+) -> Outcome<Vec<Record>> {
+    let key = folder.key(tenant, None).await.map_err(server::failure)?;
+    let records = tokio::task::spawn_blocking(move || {
+        let records = hashes.par_iter().map(|hash| {
+            let draft = Draft::wrap(hash, &mut rand::rng());
+            let output = key.evaluate(&draft.tag(), draft.input())?;
+            Ok(draft.finish(key.id(), &output))
+        });
+        records.collect::<Result<_, _>>()
+    });
+    records.await?.map_err(server::failure)
 }

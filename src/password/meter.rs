@@ -31,8 +31,9 @@ impl Meter {
 
     pub(super) fn advance(&mut self, bytes: usize, total_rows: u64) {
         self.bar.inc(bytes as u64);
-        self.bar.set_message(format!("{total_rows} rows"));
-        if self.bar.is_hidden() && self.last_line.elapsed() >= LINE_INTERVAL {
+        if !self.bar.is_hidden() {
+            self.bar.set_message(format!("{total_rows} rows"));
+        } else if self.last_line.elapsed() >= LINE_INTERVAL {
             let percent = 100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1);
             eprintln!("{percent}%: {total_rows} rows, {} left", HumanDuration(self.bar.eta()));
             self.last_line = Instant::now();

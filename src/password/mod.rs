@@ -3,14 +3,17 @@
 mod hardener;
 mod meter;
 mod partial;
+mod pipeline;
 mod table;
+mod tally;
+mod verify;
 mod wrap;
 
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::anyhow;
 use clap::{Args, Subcommand};
-use oprf_client::password::{Costs, Error, Passwords, Record};
+use oprf_client::password::{Costs, Error, Passwords};
 
 use crate::client::{self, ClientArgs};
 use crate::failure::{Failure, Outcome};
@@ -23,16 +26,20 @@ pub(crate) enum PasswordCommand {
     ///
     /// The password comes from a prompt, or from standard input less one line ending.
     Hash(HashArgs),
-    /// Check a password against a record
+    /// Check a password against a record, or against a hash that is not wrapped yet
     ///
     /// The exit status is 0 for a match, 1 for a wrong password, 2 for a bad record, 3 when
     /// throttled, and 4 for an unknown key or an outage. After a match, if the record is out of
     /// date, its replacement is printed: store that in its place. Otherwise nothing is.
-    Verify(VerifyArgs),
-    /// Turn a table of Argon2 or bcrypt hashes into one of records, without the passwords
+    Verify(verify::VerifyArgs),
+    /// Turn a table of password hashes into one of records, without the passwords
     ///
-    /// Only the cells with hashes change. A row that cannot be wrapped is reported and copied as
-    /// it is, and the exit status is then 2. After an interruption, the same command resumes.
+    /// Only the hashes change. A row that cannot be wrapped is reported and copied as it is, and
+    /// the exit status is then 2. After an interruption, the same command resumes.
+    ///
+    /// The formats: Argon2 and bcrypt; PBKDF2 and scrypt from Django, Werkzeug, passlib and PHC
+    /// strings; Django's bcrypt_sha256; crypt's $1$, $apr1$, $5$, $6$ and $y$; phpass and
+    /// WordPress's $wp$; ASP.NET Identity v2 and v3; and LDAP's {SSHA}, {SSHA256} and {SSHA512}.
     Wrap(wrap::WrapArgs),
 }
 
@@ -44,14 +51,6 @@ pub(crate) struct HashArgs {
     secret: SecretArgs,
     #[command(flatten)]
     costs: CostArgs,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct VerifyArgs {
-    /// The record, in single quotes
-    record: String,
-    #[command(flatten)]
-    common: HashArgs,
 }
 
 #[derive(Debug, Args)]
@@ -72,7 +71,7 @@ pub(crate) fn run(command: PasswordCommand) -> Outcome {
     block_on(async {
         match command {
             PasswordCommand::Hash(args) => hash(&args).await,
-            PasswordCommand::Verify(args) => verify(&args).await,
+            PasswordCommand::Verify(args) => verify::run(&args).await,
             PasswordCommand::Wrap(args) => wrap::run(&args).await,
         }
     })
@@ -90,23 +89,6 @@ async fn hash(args: &HashArgs) -> Outcome {
     }
     let record = passwords.hash(&password).await.map_err(failure)?;
     Ok(writeln!(io::stdout(), "{record}")?)
-}
-
-async fn verify(VerifyArgs { record: text, common: args }: &VerifyArgs) -> Outcome {
-    // Before the prompt, so that nobody types a password in vain.
-    text.parse::<Record>().map_err(|error| failure(error.into()))?;
-    let passwords = args.open()?;
-    let password = args.secret.read("Password")?;
-    let verified = passwords.verify(&password, text).await.map_err(failure)?;
-    eprintln!("the password matches");
-    if let Some(replacement) = verified.replacement() {
-        eprintln!("the record is out of date; store this one in its place");
-        writeln!(io::stdout(), "{replacement}")?;
-    }
-    if let Some(error) = verified.replacement_error() {
-        eprintln!("warning: the record is out of date, and no replacement could be made: {error}");
-    }
-    Ok(())
 }
 
 impl HashArgs {
@@ -128,7 +110,9 @@ impl HashArgs {
 pub(crate) fn failure(error: Error) -> Failure {
     match error {
         Error::WrongPassword => Failure::wrong_password(error),
-        Error::PasswordTooLong | Error::BadRecord(_) => Failure::bad_input(error),
+        Error::PasswordTooLong | Error::PasswordTooLongForHash { .. } | Error::BadRecord(_) => {
+            Failure::bad_input(error)
+        }
         Error::UnknownKey(error)
         | Error::Throttled(error)
         | Error::Unavailable(error)

@@ -1,26 +1,33 @@
 //! An output file that survives a kill, and gets its name only when it is whole.
 //!
 //! Rows go to `OUT.partial`. After each batch is on disk, `OUT.progress` is replaced to say how
-//! far that file is good. Whatever lies beyond is cut off when the job resumes.
+//! far that file is good. When the job resumes, that much is checked against the table, row by row,
+//! and whatever lies beyond is cut off.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use oprf_client::password::Record;
 use oprf_core::service::{KeyId, KeyRing, KeyState};
 use serde::{Deserialize, Serialize};
 
-use super::table::Layout;
+use super::meter::Meter;
+use super::table::{Layout, Piece};
 use crate::failure::{Failure, Outcome};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// What must stay the same for a job to resume.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Job {
     pub(super) input_sha256: String,
     pub(super) layout: Layout,
+    #[serde(default)]
+    pub(super) django: bool,
+    #[serde(default)]
+    pub(super) cut_at_nul: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -29,10 +36,7 @@ struct Journal {
     job: Job,
     /// The active key when the job began. It tells one server and tenant from another.
     key_id: KeyId,
-    /// Rows and bytes of the input that are done.
-    rows: u64,
-    offset: u64,
-    /// Bytes of the output that they became.
+    /// How much of the output is good.
     bytes: u64,
 }
 
@@ -40,6 +44,9 @@ pub(super) struct PartialOutput {
     path: PathBuf,
     file: File,
     journal: Journal,
+    rows: u64,
+    /// What an earlier run wrote, and is still to be checked.
+    unchecked: Option<BufReader<Take<File>>>,
 }
 
 impl PartialOutput {
@@ -52,51 +59,66 @@ impl PartialOutput {
             if !found.is_file() {
                 return Err(cannot_resume(path, "is not a regular file"));
             }
-            earlier = Some(lock(&partial, File::options().write(true).open(&partial))?);
+            earlier = Some(lock(&partial, File::options().read(true).write(true).open(&partial))?);
         }
         let saved = if earlier.is_some() { read_journal(path)? } else { None };
         let length = earlier.as_ref().map(File::metadata).transpose()?.map_or(0, |it| it.len());
-        let (file, journal) = match (earlier, saved) {
-            (_, None) if length > 0 => {
-                return Err(cannot_resume(path, "has no note of its progress"));
-            }
-            (Some(file), Some(saved)) if saved.rows > 0 => {
-                (file, check_resumable(path, saved, &job, keys, length)?)
+        let path = path.to_owned();
+        match (earlier, saved) {
+            (_, None) if length > 0 => Err(cannot_resume(&path, "has no note of its progress")),
+            (Some(file), Some(saved)) if saved.bytes > 0 => {
+                let mut journal = check_resumable(&path, saved, &job, keys, length)?;
+                let claimed = file.try_clone()?.take(std::mem::take(&mut journal.bytes));
+                Ok(Self { path, file, journal, rows: 0, unchecked: Some(BufReader::new(claimed)) })
             }
             (earlier, _) => {
                 // Only a file whose lock we hold is ours to remove.
                 let cleared = earlier.as_ref().map_or(Ok(()), |_| fs::remove_file(&partial));
                 let file = lock(&partial, cleared.and_then(|()| create_private(&partial)))?;
-                let key_id = keys.active();
-                (file, Journal { format: FORMAT, job, key_id, rows: 0, offset: 0, bytes: 0 })
+                let journal = Journal { format: FORMAT, job, key_id: keys.active(), bytes: 0 };
+                let mut output = Self { path, file, journal, rows: 0, unchecked: None };
+                output.append(&[], 0).map(|()| output)
             }
-        };
-        let mut output = Self { path: path.to_owned(), file, journal };
-        output.file.set_len(output.journal.bytes)?;
-        output.file.seek(SeekFrom::End(0))?;
-        output.append(&[], 0, 0)?;
-        Ok(output)
+        }
     }
 
     /// How many rows of the input are done.
     pub(super) fn rows(&self) -> u64 {
-        self.journal.rows
+        self.rows
     }
 
-    /// Takes the length of those rows, which another version might have split differently.
-    pub(super) fn check_offset(&self, offset: usize) -> Outcome {
-        if offset as u64 != self.journal.offset {
-            return Err(cannot_resume(&self.path, "was made by another version of dmoprf"));
+    /// Whether an earlier run wrote the table's next piece. If that is damaged, the output is cut
+    /// back to the piece before, so that only the rest is done again.
+    pub(super) fn has_already(&mut self, piece: &Piece, meter: &Meter) -> Outcome<bool> {
+        let Some(earlier) = &mut self.unchecked else { return Ok(false) };
+        let has_more = !earlier.fill_buf()?.is_empty();
+        if has_more && let Some(len) = read_back(earlier, piece)? {
+            (self.journal.bytes, self.rows) = (self.journal.bytes + len as u64, self.rows + 1);
+            return Ok(true);
         }
-        Ok(())
+        // An earlier version wrapped fewer formats, and dropped spaces, so its rows may differ.
+        let is_damaged = has_more && self.journal.format == FORMAT;
+        self.append(&[], 0)?;
+        if is_damaged {
+            return Err(Failure::bad_input(anyhow!(
+                "{}.partial was damaged at the table's {}, and is now cut back to before that; \
+                 check the disk, then run the same command again to redo the rest",
+                self.path.display(),
+                piece.place
+            )));
+        }
+        meter.note(&format!("resuming after {} rows", self.rows));
+        Ok(false)
     }
 
-    /// Adds what `rows` rows of the input, of `read` bytes, became.
-    pub(super) fn append(&mut self, bytes: &[u8], rows: u64, read: usize) -> Outcome {
-        self.journal.offset += read as u64;
-        self.journal.rows += rows;
+    /// Adds what `rows` rows of the input became.
+    pub(super) fn append(&mut self, bytes: &[u8], rows: u64) -> Outcome {
+        let (start, resumes) = (self.journal.bytes, self.unchecked.take().is_some());
+        self.rows += rows;
+        self.journal.format = FORMAT;
         self.journal.bytes += bytes.len() as u64;
         let mut write = || -> io::Result<()> {
+            self.file.seek(SeekFrom::Start(start))?;
             self.file.write_all(bytes)?;
             self.file.sync_data()?;
             let next = beside(&self.path, "progress.new");
@@ -105,7 +127,13 @@ impl PartialOutput {
             let mut note = create_private(&next)?;
             note.write_all(&serde_json::to_vec(&self.journal)?)?;
             note.sync_data()?;
-            fs::rename(next, beside(&self.path, "progress"))
+            fs::rename(next, beside(&self.path, "progress"))?;
+            // After the note, which must never claim more than the file has.
+            if resumes {
+                self.file.set_len(self.journal.bytes)?;
+                self.file.sync_all()?;
+            }
+            Ok(())
         };
         Ok(write().with_context(|| format!("cannot write {}.partial", self.path.display()))?)
     }
@@ -117,6 +145,32 @@ impl PartialOutput {
             .with_context(|| format!("cannot complete {}", self.path.display()))?;
         Ok(())
     }
+}
+
+/// The length of what `piece` became, if that is what comes next: the same bytes, with a whole
+/// record in place of any hash.
+fn read_back(earlier: &mut impl BufRead, piece: &Piece) -> io::Result<Option<usize>> {
+    fn comes_next(earlier: &mut impl Read, expected: &[u8]) -> io::Result<bool> {
+        let mut found = Vec::with_capacity(expected.len());
+        earlier.take(expected.len() as u64).read_to_end(&mut found)?;
+        Ok(found == expected)
+    }
+    let Some([before, after]) = piece.around_record() else {
+        return Ok(comes_next(earlier, &piece.bytes)?.then_some(piece.bytes.len()));
+    };
+    if !comes_next(earlier, &before)? {
+        return Ok(None);
+    }
+    // No record holds the byte that follows it, and only the table's last has none.
+    let (mut record, mut limited) = (Vec::new(), earlier.take(Record::MAX_LEN as u64 + 1));
+    match after.first() {
+        Some(end) => limited.read_until(*end, &mut record)?,
+        None => limited.read_to_end(&mut record)?,
+    };
+    let (end, rest) = after.split_at(after.len().min(1));
+    let text = record.strip_suffix(end).and_then(|record| str::from_utf8(record).ok());
+    let is_whole = text.is_some_and(|text| text.parse::<Record>().is_ok());
+    Ok((is_whole && comes_next(earlier, rest)?).then_some(before.len() + record.len() + rest.len()))
 }
 
 pub(super) fn refuse_existing(path: &Path) -> Outcome {
@@ -154,7 +208,7 @@ fn check_resumable(
     length: u64,
 ) -> Outcome<Journal> {
     let obstacle = if saved.job != *job {
-        "was made from another table or column"
+        "was made from another table or column, or with other options"
     } else if keys.state(saved.key_id).is_none_or(|state| state == KeyState::Retired) {
         "was made for another server or tenant, or under a key that is now retired"
     } else if length < saved.bytes {

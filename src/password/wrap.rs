@@ -1,215 +1,173 @@
-//! `dmoprf password wrap`: streams a table through a [`Hardener`], a batch at a time.
+//! `dmoprf password wrap`: streams a table through a hardener, or only counts what it holds.
 
-use std::io::Read;
-use std::ops::Range;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use clap::Args;
-use oprf_client::password::ExistingHash;
 use sha2::{Digest, Sha256};
 
-use super::hardener::{Hardener, HardenerArgs};
+use super::hardener::HardenerArgs;
 use super::meter::Meter;
 use super::partial::{self, Job, PartialOutput};
-use super::table::{self, Content, Layout, Row, Rows};
+use super::pipeline::Pipeline;
+use super::table::{self, Content, Hints, Layout, Piece};
+use super::tally::Tally;
 use crate::failure::{Failure, Outcome};
-
-/// A batch also ends at this many bytes or rows, so that rows without hashes cannot fill memory.
-const MAX_BATCH_BYTES: usize = 4 << 20;
-const MAX_BATCH_ROWS: usize = 16 << 10;
 
 #[derive(Debug, Args)]
 pub(crate) struct WrapArgs {
-    /// The table: CSV with commas, semicolons, tabs or bars, or an htpasswd file
+    /// The table: CSV with commas, semicolons, tabs or bars; an htpasswd or shadow file; or JSON
     file: PathBuf,
     /// Where to write the table of records. Nothing is overwritten
-    #[arg(long, value_name = "OUT")]
-    output: PathBuf,
-    /// The column of hashes, by its heading or its number from 1 [default: the one that has them]
+    #[arg(long, value_name = "OUT", required_unless_present = "dry_run")]
+    output: Option<PathBuf>,
+    /// The column of hashes, by its heading or its number from 1, or a JSON field such as
+    /// fields.password [default: the one that has them]
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
+    /// What splits the cells: one of , ; | : or the word tab [default: found from the table]
+    #[arg(long, value_name = "CHAR", value_parser = separator)]
+    separator: Option<u8>,
+    /// Only count the rows by format and report the bad ones. This needs no server
+    #[arg(long)]
+    dry_run: bool,
+    /// Write records without their first `$`, as Django stores them
+    #[arg(long)]
+    django: bool,
+    /// The hashes are from C's or PHP's crypt, and passwords were pre-hashed to raw bytes, so
+    /// whatever followed a NUL was ignored
+    #[arg(long)]
+    cut_at_nul: bool,
     #[command(flatten)]
     hardener: HardenerArgs,
 }
 
-#[derive(Default)]
-struct Tally {
-    wrapped: u64,
-    records: u64,
-    bad: u64,
-    /// Rows that were wrapped, and hold another hash that was not.
-    leftovers: u64,
-}
-
-/// Rows that were read and are not yet written.
-#[derive(Default)]
-struct Batch {
-    rows: Vec<(Row, Option<Range<usize>>)>,
-    hashes: Vec<ExistingHash>,
-    bytes: usize,
-}
-
 pub(super) async fn run(args: &WrapArgs) -> Outcome {
-    let unreadable = |error: anyhow::Error| {
-        Failure::bad_input(error.context(format!("cannot wrap {}", args.file.display())))
-    };
-    partial::refuse_existing(&args.output)?;
-    let (job, length) = survey(&args.file, args.column.as_deref()).map_err(unreadable)?;
-    let layout = job.layout;
+    match args.output.as_deref().filter(|_| !args.dry_run) {
+        Some(output) => wrap(args, output).await,
+        None => count(args),
+    }
+}
+
+async fn wrap(args: &WrapArgs, path: &Path) -> Outcome {
+    partial::refuse_existing(path)?;
+    let (layout, summary) = args.layout()?;
+    let (input_sha256, length) = args.fingerprint().map_err(|error| args.unreadable(error))?;
     let hardener = args.hardener.open().await?;
     let keys = hardener.key_ring().await?;
-    let mut output = PartialOutput::open(&args.output, job, &keys)?;
-    let done = output.rows();
-    describe(&layout, done);
+    let WrapArgs { django, cut_at_nul, .. } = *args;
+    let job = Job { input_sha256, layout: layout.clone(), django, cut_at_nul };
+    let mut output = PartialOutput::open(path, job, &keys)?;
+    eprintln!("{summary}");
 
-    let (mut meter, mut skipped) = (Meter::new(length), 0);
-    let (mut tally, mut batch) = (Tally::default(), Batch::default());
-    for (index, row) in (0..).zip(Rows::new(table::open(&args.file)?, layout.delimiter)) {
-        let row = row.map_err(|error| unreadable(error.into()))?;
+    let (mut meter, mut pipeline) = (Meter::new(length), Pipeline::new(hardener, django));
+    let mut tally = Tally::new(Some(keys), args.column.is_some());
+    for piece in args.pieces(&layout)? {
+        let piece = piece?;
         // Rows that are done are still read, so that the report covers the whole table.
-        let hash = tally.count(layout.content(&row, &keys), row.line, &meter);
-        if hash.as_ref().is_some_and(|(_, cell)| row.has_hash_outside(cell)) {
-            // Whoever names a column expects the others to stay, but not rows lost to a quote.
-            tally.leftover(row.line, args.column.is_none() || row.spans_lines(), &meter);
-        }
-        if index < done {
-            skipped += row.bytes.len();
-            if index + 1 == done {
-                output.check_offset(skipped)?;
-                meter.skip(skipped);
-            }
-            continue;
-        }
-        batch.push(row, hash);
-        if batch.is_full(hardener.batch_len()) {
-            batch.flush(&layout, &hardener, &mut output, &mut meter).await?;
+        tally.count(&piece, &meter);
+        match output.has_already(&piece, &meter)? {
+            true => meter.skip(piece.bytes.len()),
+            false => pipeline.push(piece, &mut output, &mut meter).await?,
         }
     }
-    batch.flush(&layout, &hardener, &mut output, &mut meter).await?;
+    pipeline.finish(&mut output, &mut meter).await?;
     drop(meter);
     output.finish()?;
-    tally.report(&args.output)
+
+    args.warn(&tally);
+    let path = path.display();
+    eprintln!("wrote {path}: {tally}");
+    if !tally.is_clean() {
+        return Err(Failure::bad_input(anyhow!(
+            "what is bad in those rows was copied as it was, and is not hardened for this tenant; \
+             mend or remove them in {path}, then wrap that file, which keeps its records"
+        )));
+    }
+    Ok(())
 }
 
-/// Reads the table once before any work, for its layout, its fingerprint and its length.
-fn survey(path: &Path, column: Option<&str>) -> anyhow::Result<(Job, u64)> {
-    if !path.metadata()?.is_file() {
-        anyhow::bail!("it is not a regular file, and resuming needs one; save the table first");
+fn count(args: &WrapArgs) -> Outcome {
+    let (layout, summary) = args.layout()?;
+    eprintln!("dry run: {summary}");
+    let mut meter = Meter::new(args.file.metadata()?.len());
+    let mut tally = Tally::new(None, args.column.is_some());
+    for (rows, piece) in (1..).zip(args.pieces(&layout)?) {
+        let piece = piece?;
+        tally.count(&piece, &meter);
+        meter.advance(piece.bytes.len(), rows);
     }
-    let layout = Layout::detect(table::open(path)?, column)?;
-    let (mut table, mut buffer) = (table::open(path)?, vec![0; 1 << 16]);
-    let (mut hasher, mut length) = (Sha256::new(), 0);
-    while let read @ 1.. = table.read(&mut buffer)? {
-        hasher.update(&buffer[..read]);
-        length += read as u64;
+    drop(meter);
+    args.warn(&tally);
+    tally.write_counts(&mut io::stdout())?;
+    if !tally.is_clean() {
+        return Err(Failure::bad_input(anyhow!(
+            "the bad rows would not be hardened; mend them first"
+        )));
     }
-    Ok((Job { input_sha256: hex::encode(hasher.finalize()), layout }, length))
+    Ok(())
 }
 
-fn describe(layout: &Layout, done: u64) {
-    match (layout.column + 1, layout.header_line) {
-        (column, 0) => eprintln!("wrapping column {column}; the table has no header"),
-        (column, line) => eprintln!("wrapping column {column}, below the header on line {line}"),
+impl WrapArgs {
+    fn open(&self) -> io::Result<impl Read + use<>> {
+        if !self.file.metadata()?.is_file() {
+            let cause = "it is not a regular file, and must be read twice; save the table first";
+            return Err(io::Error::other(cause));
+        }
+        File::open(&self.file).map(table::decoded)
     }
-    if done > 0 {
-        eprintln!("resuming after {done} rows");
+
+    fn layout(&self) -> Outcome<(Layout, String)> {
+        let hints = Hints { column: self.column.as_deref(), separator: self.separator };
+        let table = self.open().map_err(|error| self.unreadable(error))?;
+        Layout::detect(table, hints).map_err(|error| self.unreadable(error))
+    }
+
+    /// The table's SHA-256, and its length.
+    fn fingerprint(&self) -> io::Result<(String, u64)> {
+        let (mut table, mut buffer) = (self.open()?, vec![0; 1 << 16]);
+        let (mut hasher, mut length) = (Sha256::new(), 0);
+        while let read @ 1.. = table.read(&mut buffer)? {
+            hasher.update(&buffer[..read]);
+            length += read as u64;
+        }
+        Ok((hex::encode(hasher.finalize()), length))
+    }
+
+    fn pieces(&self, layout: &Layout) -> Outcome<impl Iterator<Item = Outcome<Piece>>> {
+        let table = self.open().map_err(|error| self.unreadable(error))?;
+        Ok(layout.pieces(table).map(|piece| {
+            let mut piece = piece.map_err(|error| self.unreadable(error))?;
+            piece.content = match piece.content {
+                Content::Hash(hash, slot) if self.cut_at_nul => {
+                    Content::Hash(hash.cut_at_nul(), slot)
+                }
+                other => other,
+            };
+            Ok(piece)
+        }))
+    }
+
+    fn warn(&self, tally: &Tally) {
+        tally.warn();
+        if tally.has_djangos_hashes() && !self.django {
+            eprintln!(
+                "note: these are Django's hashes. If Django will read the records, add --django"
+            );
+        }
+    }
+
+    fn unreadable(&self, error: impl Into<anyhow::Error>) -> Failure {
+        Failure::bad_input(error.into().context(format!("cannot wrap {}", self.file.display())))
     }
 }
 
-impl Batch {
-    fn push(&mut self, row: Row, hash: Option<(ExistingHash, Range<usize>)>) {
-        let (hash, cell) = hash.unzip();
-        self.bytes += row.bytes.len();
-        self.hashes.extend(hash);
-        self.rows.push((row, cell));
-    }
-
-    fn is_full(&self, hashes: usize) -> bool {
-        self.hashes.len() >= hashes
-            || self.bytes >= MAX_BATCH_BYTES
-            || self.rows.len() >= MAX_BATCH_ROWS
-    }
-
-    async fn flush(
-        &mut self,
-        layout: &Layout,
-        hardener: &Hardener,
-        output: &mut PartialOutput,
-        meter: &mut Meter,
-    ) -> Outcome {
-        let Self { rows, hashes, bytes } = std::mem::take(self);
-        let records = hardener.wrap(&hashes, meter).await.inspect_err(|_| {
-            meter.note(&format!(
-                "{} rows are done; run the same command again to resume",
-                output.rows()
-            ));
-        })?;
-        let (mut records, mut text) = (records.iter(), Vec::new());
-        for (row, cell) in &rows {
-            match cell {
-                Some(cell) => layout.splice(
-                    row,
-                    cell.clone(),
-                    records.next().expect("one for each hash"),
-                    &mut text,
-                ),
-                None => text.extend(&row.bytes),
-            }
-        }
-        output.append(&text, rows.len() as u64, bytes)?;
-        meter.advance(bytes, output.rows());
-        Ok(())
-    }
-}
-
-impl Tally {
-    fn count(
-        &mut self,
-        content: Content,
-        line: u64,
-        meter: &Meter,
-    ) -> Option<(ExistingHash, Range<usize>)> {
-        match content {
-            Content::Hash(hash, cell) => {
-                self.wrapped += 1;
-                return Some((hash, cell));
-            }
-            Content::Record => self.records += 1,
-            Content::Bad(reason) => {
-                self.bad += 1;
-                meter.note(&format!("line {line}: {reason}"));
-            }
-            Content::NoData => {}
-        }
-        None
-    }
-
-    fn leftover(&mut self, line: u64, is_bad: bool, meter: &Meter) {
-        if is_bad {
-            self.bad += 1;
-            meter.note(&format!("line {line}: the row holds a second hash, which stays as it is"));
-        } else {
-            self.leftovers += 1;
-        }
-    }
-
-    fn report(&self, output: &Path) -> Outcome {
-        let Self { wrapped, records, bad, leftovers } = self;
-        if *leftovers > 0 {
-            eprintln!("warning: {leftovers} rows keep a hash in another column; wrap that one too");
-        }
-        eprintln!(
-            "wrote {}: {wrapped} wrapped, {records} already records, {bad} bad",
-            output.display()
-        );
-        if *bad > 0 {
-            return Err(Failure::bad_input(anyhow!(
-                "what is bad in those rows was copied as it was, and is not hardened for this tenant; \
-                 mend or remove them in {}, then wrap that file, which keeps its records",
-                output.display()
-            )));
-        }
-        Ok(())
+fn separator(text: &str) -> Result<u8, &'static str> {
+    match text {
+        "tab" | "\\t" | "\t" => Ok(b'\t'),
+        "," | ";" | "|" | ":" => Ok(text.as_bytes()[0]),
+        _ => Err("give one of , ; | : or the word tab"),
     }
 }

@@ -107,20 +107,18 @@ fn read_seed(path: &Path) -> anyhow::Result<Zeroizing<[u8; 32]>> {
     std::fs::File::open(path)
         .and_then(|file| file.take(LIMIT as u64).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
-    parse_seed(&mut bytes).ok_or_else(|| {
+    parse_seed(&bytes).ok_or_else(|| {
         anyhow!("{} must hold 64 hex digits, as `openssl rand -hex 32` prints", path.display())
     })
 }
 
 /// Takes the digits as editors and shells save them: wrapped, behind a byte order mark, or in the
 /// UTF-16 that PowerShell writes.
-fn parse_seed(bytes: &mut Vec<u8>) -> Option<Zeroizing<[u8; 32]>> {
-    let utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    let mark = if utf16 { 2 } else { 3 * usize::from(bytes.starts_with("\u{feff}".as_bytes())) };
-    bytes.drain(..mark);
-    bytes.retain(|&byte| !(byte.is_ascii_whitespace() || utf16 && byte == 0));
+fn parse_seed(bytes: &[u8]) -> Option<Zeroizing<[u8; 32]>> {
+    let mut digits = Zeroizing::new(encoding_rs::UTF_8.decode(bytes).0.into_owned());
+    digits.retain(|digit| !digit.is_ascii_whitespace());
     let mut seed = Zeroizing::new([0; 32]);
-    hex::decode_to_slice(bytes, &mut *seed).ok().map(|()| seed)
+    hex::decode_to_slice(&*digits, &mut *seed).ok().map(|()| seed)
 }
 
 #[cfg(test)]
@@ -133,11 +131,11 @@ mod tests {
         let utf16 =
             format!("\u{feff}{digits}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let wrapped = format!("\u{feff}{}\r\n{}\n\n", &digits[..60], &digits[60..]);
-        for mut saved in [digits.clone().into_bytes(), wrapped.into_bytes(), utf16] {
-            assert_eq!(*parse_seed(&mut saved).unwrap(), [0xab; 32]);
+        for saved in [digits.clone().into_bytes(), wrapped.into_bytes(), utf16] {
+            assert_eq!(*parse_seed(&saved).unwrap(), [0xab; 32]);
         }
         for saved in [String::new(), digits[2..].into(), format!("{digits}00"), "zz".repeat(32)] {
-            assert!(parse_seed(&mut saved.into_bytes()).is_none());
+            assert!(parse_seed(saved.as_bytes()).is_none());
         }
     }
 }

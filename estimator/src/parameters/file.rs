@@ -132,19 +132,11 @@ fn decode(contents: &[u8]) -> Result<String, Error> {
     if contents.len() > MAX_FILE_LEN {
         return Err(Error::file(format!("a parameter file has at most {MAX_FILE_LEN} bytes")));
     }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match contents {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(contents).into_owned(),
-    };
+    let (text, ..) = encoding_rs::UTF_8.decode(contents);
     if text.contains('\0') {
         return Err(Error::file("this is not text; save it as TOML or JSON in UTF-8"));
     }
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\u{a0}', " ");
+    let text = text.replace("\r\n", "\n").replace('\u{a0}', " ");
     // JSON comments and the fences of a pasted block are blanked, so that lines keep their numbers.
     let ignored = |line: &str| ["//", "```"].iter().any(|mark| line.trim_start().starts_with(mark));
     let lines = text.split(['\n', '\r']).map(|line| if ignored(line) { "" } else { line });

@@ -2,8 +2,8 @@
 
 use oprf_core::MAX_INPUT_LEN;
 
-use super::InvalidCosts;
-use super::inner::BCRYPT_COSTS;
+use super::formats::bcrypt::COSTS as BCRYPT_COSTS;
+use super::{InvalidCosts, Record};
 use crate::http::{self, ErrorKind};
 use crate::stretch::StretchError;
 
@@ -17,6 +17,13 @@ pub enum Error {
     /// The password is longer than [`MAX_INPUT_LEN`] bytes.
     #[error("the password is longer than the limit of {MAX_INPUT_LEN} bytes")]
     PasswordTooLong,
+    /// The password is longer than a wrapped hash of one of crypt's formats, or of phpass, takes.
+    #[error("the password is longer than the limit of {limit} bytes for this kind of hash")]
+    #[non_exhaustive]
+    PasswordTooLongForHash {
+        /// In bytes.
+        limit: usize,
+    },
     /// The stored record cannot be read.
     #[error("bad record: {0}")]
     BadRecord(FormatError),
@@ -32,8 +39,8 @@ pub enum Error {
     /// Any other failure of the service, such as a revoked client.
     #[error(transparent)]
     Service(http::Error),
-    /// The memory that Argon2's costs call for could not be had.
-    #[error("not enough memory for Argon2 at these costs")]
+    /// The memory that the inner hash's costs call for could not be had.
+    #[error("not enough memory for the inner hash at these costs")]
     OutOfMemory,
 }
 
@@ -44,15 +51,45 @@ pub enum FormatError {
     /// The string does not begin as a record does.
     #[error("a record begins with `$dmoprf$`; in a shell, put it in single quotes")]
     NotARecord,
-    /// An Argon2 or bcrypt hash stands where a record should.
-    #[error("this is a plain Argon2 or bcrypt hash; wrap it first")]
+    /// An existing hash stands where a record should.
+    #[error("this is a plain hash; wrap it first, or check it as an unwrapped one")]
     NotWrapped,
     /// The record is in a format that a later release wrote.
     #[error("format {0} comes from a newer version of dmoprf; upgrade to read it")]
     NewerVersion(u32),
+    /// The record is whole, but uses a part of its format that this release does not.
+    #[error("it has {feature} that this version of dmoprf cannot verify; upgrade to read it")]
+    #[non_exhaustive]
+    NeedsUpgrade {
+        #[doc(hidden)]
+        feature: &'static str,
+    },
     /// The string is no hash of a kind that can be wrapped.
-    #[error("not an Argon2 or bcrypt ($2a$, $2b$, $2y$) hash")]
+    #[error("not in a format that can be wrapped; `dmoprf password wrap --help` lists them")]
     UnsupportedHash,
+    /// An Argon2 hash names a secret key, which a record does not keep.
+    #[error("it was made with a secret key (`keyid`), which a record cannot hold")]
+    SecretKey,
+    /// The hash's salt is too long for a record.
+    #[error(
+        "its salt is so long that its record, with room for a second key, would pass the limit of \
+         {} characters",
+        Record::MAX_LEN
+    )]
+    TooLong,
+    /// A cost or a length is out of range. The message names it, in words that may change.
+    #[error("its {what} is {value}, outside the limits of {min} to {max}")]
+    #[non_exhaustive]
+    OutOfRange {
+        #[doc(hidden)]
+        what: &'static str,
+        #[doc(hidden)]
+        value: u64,
+        #[doc(hidden)]
+        min: u64,
+        #[doc(hidden)]
+        max: u64,
+    },
     /// Argon2's costs are out of range.
     #[error(transparent)]
     Costs(#[from] InvalidCosts),

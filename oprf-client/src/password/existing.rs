@@ -2,90 +2,100 @@
 
 use std::str::FromStr;
 
-use base64ct::{Base64Bcrypt, Encoding};
-use phc::PasswordHash;
+use oprf_core::service::wire::labelled_hash;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::FormatError;
-use super::inner::{BCRYPT_DIGEST_LEN, InnerHash, SALT_LEN};
+use super::inner::{InnerHash, Scheme};
+use super::{FormatError, formats, record};
 
-/// What Django, Spring Security, Dovecot and OpenLDAP put before an ordinary hash.
-const LABELS: [&str; 9] = [
-    "argon2",
-    "bcrypt$",
-    "{argon2}",
-    "{argon2@SpringSecurity_v5_8}",
-    "{bcrypt}",
-    "{ARGON2I}",
-    "{ARGON2ID}",
-    "{BLF-CRYPT}",
-    "{CRYPT}",
-];
+/// A salt of this many bytes is taken to be beyond guessing, even if it is text.
+const STRONG_SALT_LEN: usize = 12;
 
-/// An Argon2 (`d`, `i` or `id`) or bcrypt (`$2a$`, `$2b$` or `$2y$`) hash, parsed from its usual
-/// string, which can become a record without its password.
+/// A password hash that other software made, parsed from its usual string. It can become a record
+/// without its password.
+///
+/// The formats are Argon2, bcrypt, PBKDF2 and scrypt as Django, Werkzeug, passlib and the PHC string
+/// format spell them; crypt's `$1$`, `$apr1$`, `$5$`, `$6$` and `$y$`; phpass and WordPress;
+/// ASP.NET Identity; and LDAP's salted SHA.
 #[derive(Clone)]
 pub struct ExistingHash {
     pub(super) inner: InnerHash,
     pub(super) digest: Zeroizing<Vec<u8>>,
+    format: &'static str,
+    open_len: Option<usize>,
+}
+
+impl ExistingHash {
+    /// No hash that can be wrapped has more characters than this.
+    pub const MAX_LEN: usize = 2048;
+
+    /// The name of its format, such as `bcrypt` or `django-pbkdf2-sha256`.
+    pub fn format(&self) -> &'static str {
+        self.format
+    }
+
+    /// The bytes in its last field, if its format leaves their number open.
+    ///
+    /// Such a hash may still parse after it was cut short, and then matches no password. Only the
+    /// other hashes of its table can show that.
+    pub fn open_len(&self) -> Option<usize> {
+        self.open_len
+    }
+
+    /// Says that C's `crypt`, or PHP's, made the hash, and so ignored all input from the first NUL.
+    ///
+    /// That matters if passwords were pre-hashed to raw bytes. It changes nothing for a format that
+    /// `crypt` does not make.
+    #[must_use]
+    pub fn cut_at_nul(mut self) -> Self {
+        self.inner.cut_at_nul = self.inner.scheme.in_crypt;
+        self
+    }
+
+    /// The tag by which the server throttles checks against the hash while it is not wrapped.
+    pub fn tag(&self) -> [u8; 32] {
+        // The server sees the tag. Were the salt guessable, the digest would let it test passwords.
+        let salt = &self.inner.salt;
+        let digest = if salt.len() >= STRONG_SALT_LEN { &self.digest[..] } else { &[] };
+        labelled_hash("unwrapped tag", &[salt, digest])
+    }
+
+    pub(super) fn new(
+        format: &'static str,
+        scheme: &'static Scheme,
+        costs: &[u32],
+        salt: &[u8],
+        digest: Zeroizing<Vec<u8>>,
+    ) -> Result<Self, FormatError> {
+        let inner = InnerHash::new(scheme, costs, salt, digest.len())?;
+        record::check_room(&inner)?;
+        Ok(Self { inner, digest, format, open_len: None })
+    }
+
+    /// Marks a hash whose format does not fix the length of its digest, which comes last.
+    pub(super) fn open_ended(self) -> Self {
+        let len = self.digest.len();
+        self.with_open_len(len)
+    }
+
+    pub(super) fn with_open_len(self, len: usize) -> Self {
+        Self { open_len: Some(len), ..self }
+    }
 }
 
 impl FromStr for ExistingHash {
     type Err = FormatError;
 
     fn from_str(text: &str) -> Result<Self, FormatError> {
-        let unlabelled = LABELS.iter().find_map(|label| {
-            let (head, rest) = text.split_at_checked(label.len())?;
-            (head.eq_ignore_ascii_case(label) && rest.starts_with('$')).then_some(rest)
-        });
-        match unlabelled.unwrap_or(text) {
-            text if text.starts_with("$argon2") => argon2(text),
-            text if text.starts_with("$2") => bcrypt(text),
-            _ => Err(FormatError::UnsupportedHash),
+        if text.len() > Self::MAX_LEN {
+            let (value, max) = (text.len() as u64, Self::MAX_LEN as u64);
+            return Err(FormatError::OutOfRange { what: "length", value, min: 1, max });
         }
+        // libsodium fills a buffer of 128 bytes, and many store all of it.
+        formats::read(text.trim_end_matches('\0'))
     }
 }
 
 impl ZeroizeOnDrop for ExistingHash {}
 
 oprf_core::redacted_debug!(ExistingHash);
-
-fn argon2(text: &str) -> Result<ExistingHash, FormatError> {
-    let Ok(PasswordHash { algorithm, version, params, salt: Some(salt), hash: Some(digest) }) =
-        PasswordHash::new(text)
-    else {
-        return Err(FormatError::Damaged { part: "Argon2 salt or digest" });
-    };
-    // Strings from before version 19 name no version.
-    let variant = (algorithm.as_str(), version.unwrap_or(16));
-    let inner = InnerHash::argon2(variant, &params, salt, digest.len(), false)?;
-    // `keyid` and `data` stand for inputs that a record does not keep.
-    if params.iter().count() != 3 {
-        return Err(FormatError::Damaged {
-            part: "list of costs, which may hold only m, t and p,",
-        });
-    }
-    Ok(ExistingHash { inner, digest: Zeroizing::new(digest.as_bytes().to_vec()) })
-}
-
-fn bcrypt(text: &str) -> Result<ExistingHash, FormatError> {
-    let damaged = || FormatError::Damaged { part: "bcrypt cost, salt or digest" };
-    let mut fields = text.splitn(4, '$').skip(1);
-    let (Some(version), Some(cost), Some(rest)) = (fields.next(), fields.next(), fields.next())
-    else {
-        return Err(damaged());
-    };
-    let cost = match *cost.as_bytes() {
-        [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] => u32::from((tens - b'0') * 10 + (ones - b'0')),
-        _ => return Err(damaged()),
-    };
-    if rest.len() != 53 {
-        return Err(damaged());
-    }
-    let (salt_text, digest_text) = rest.as_bytes().split_at(22);
-    let mut salt = [0; SALT_LEN];
-    let mut digest = Zeroizing::new(vec![0; BCRYPT_DIGEST_LEN]);
-    Base64Bcrypt::decode(salt_text, &mut salt).map_err(|_| damaged())?;
-    Base64Bcrypt::decode(digest_text, &mut digest).map_err(|_| damaged())?;
-    Ok(ExistingHash { inner: InnerHash::bcrypt(version, cost, &salt)?, digest })
-}

@@ -3,7 +3,7 @@
 //! ```text
 //! digest = Argon2id(NFC(password), salt)
 //! tag    = SHA-256(frame("dmoprf-v1 record tag", nonce))
-//! hash   = OPRF(tag, frame(nonce, digest))
+//! hash   = the first 16 bytes of OPRF(tag, frame(nonce, digest))
 //! ```
 //!
 //! [`Passwords`] does the whole job over HTTP, from async code:
@@ -35,6 +35,7 @@
 
 mod error;
 mod existing;
+mod formats;
 mod inner;
 mod record;
 mod remote;

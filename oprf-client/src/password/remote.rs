@@ -5,9 +5,12 @@ use std::sync::Arc;
 use std::thread;
 
 use oprf_core::service::KeyId;
+use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
 use zeroize::Zeroizing;
 
+use super::formats::argon2;
+use super::inner::{InnerHash, Reading};
 use super::{Attempt, Costs, Draft, Error, ExistingHash, Record};
 use crate::http::{HttpClient, Logins, in_background};
 use crate::stretch::check_length;
@@ -56,20 +59,54 @@ impl Passwords {
 
     /// Checks a password against a stored record. Only a match is `Ok`.
     ///
-    /// It takes one request. If the record is out of date, a second makes its replacement.
+    /// It takes one request. If the record is out of date, a second makes its replacement, where
+    /// [`Attempt::may_replace`] allows one.
     ///
     /// # Errors
     /// [`Error::WrongPassword`] for a mismatch. Any other error leaves the question open.
     pub async fn verify(&self, password: &[u8], record: &str) -> Result<Verified, Error> {
         check_length(password)?;
         let record: Record = record.parse()?;
-        let active = self.check(password, &record, Some(record.key_id())).await?;
-        let costs = self.costs.or(record.costs().map(Costs::at_least_default)).unwrap_or_default();
-        let replacement = match record.is_current(active, costs) {
+        let (active, may_replace) = self.check(password, &record, Some(record.key_id())).await?;
+        let costs = self.costs_after(&record.fields.inner);
+        let replacement = match record.is_current(active, costs) || !may_replace {
             true => None,
             false => Some(self.hash_under(active, costs, password).await),
         };
         Ok(Verified { replacement })
+    }
+
+    /// Checks a password against an existing hash. A match yields the record to store in its place.
+    ///
+    /// The check takes one evaluation under [`ExistingHash::tag`], right or wrong, so it is throttled
+    /// as a record's is. A second makes the record: an ordinary one or, where
+    /// [`Attempt::may_replace`] would not allow that, the wrapped hash.
+    ///
+    /// # Errors
+    /// As for [`verify`](Self::verify).
+    pub async fn verify_unwrapped(
+        &self,
+        password: &[u8],
+        hash: &ExistingHash,
+    ) -> Result<Verified, Error> {
+        check_length(password)?;
+        let inner = hash.inner.clone();
+        let (digest, reading) = self.stretch(password, move |typed| inner.digest(typed)).await?;
+        // Only the charge matters, so the server gets nothing of the password.
+        let active = self.logins.evaluate(&self.client, None, &hash.tag(), &[]).await?.active;
+        if !bool::from(digest.ct_eq(&hash.digest)) {
+            return Err(Error::WrongPassword);
+        }
+        let record = match reading {
+            Reading::Whole => {
+                self.hash_under(active, self.costs_after(&hash.inner), password).await
+            }
+            Reading::Cut => {
+                let draft = Draft::wrap(hash, &mut rand::rng());
+                self.finish(active, draft).await
+            }
+        };
+        Ok(Verified { replacement: Some(record) })
     }
 
     /// Does for a user who does not exist what [`verify`](Self::verify) does for a wrong password:
@@ -107,6 +144,11 @@ impl Passwords {
         Ok(drafts.into_iter().zip(&outputs).map(|(draft, out)| draft.finish(key_id, out)).collect())
     }
 
+    /// The costs of the record that replaces this hash.
+    fn costs_after(&self, inner: &InnerHash) -> Costs {
+        self.costs.or(argon2::costs_of(inner).map(Costs::at_least_default)).unwrap_or_default()
+    }
+
     async fn active_key(&self) -> Result<KeyId, Error> {
         Ok(self.client.key_ring().await?.active())
     }
@@ -118,24 +160,29 @@ impl Passwords {
         password: &[u8],
     ) -> Result<Record, Error> {
         let start = move |password: &[u8]| Draft::new(password, costs, &mut rand::rng());
-        let draft = self.stretch(password, start).await?;
+        self.finish(key_id, self.stretch(password, start).await?).await
+    }
+
+    async fn finish(&self, key_id: KeyId, draft: Draft) -> Result<Record, Error> {
         let output = self.client.evaluate(key_id, &draft.tag(), draft.input()).await?;
         Ok(draft.finish(key_id, &output))
     }
 
-    /// Gives the active key on a match. A dummy matches under no key, so `None` takes any live one.
+    /// On a match, gives the active key and whether a replacement may be made. A dummy matches under
+    /// no key, so `None` takes any live one.
     async fn check(
         &self,
         password: &[u8],
         record: &Record,
         under: Option<KeyId>,
-    ) -> Result<KeyId, Error> {
+    ) -> Result<(KeyId, bool), Error> {
         let (key_id, record) = (record.key_id(), record.clone());
         let attempt =
             self.stretch(password, move |password| Attempt::new(password, &record)).await?;
         let login =
             self.logins.evaluate(&self.client, under, &attempt.tag(), attempt.input()).await?;
-        attempt.finish(key_id, &login.output).map(|()| login.active)
+        let may_replace = attempt.may_replace();
+        attempt.finish(key_id, &login.output).map(|()| (login.active, may_replace))
     }
 
     async fn stretch<T: Send + 'static>(

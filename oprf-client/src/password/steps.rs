@@ -7,24 +7,28 @@ use oprf_core::{Output, redacted_debug};
 use subtle::ConstantTimeEq;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::inner::{InnerHash, SALT_LEN};
+use super::formats::argon2;
+use super::inner::{InnerHash, Reading};
+use super::record::NONCE_LEN;
 use super::{Costs, Error, ExistingHash, Record};
 use crate::http::{self, ErrorKind};
 
-pub(super) type Nonce = [u8; 32];
-
-pub(super) fn tag_of(nonce: &Nonce) -> [u8; 32] {
-    prf::hash("record tag", &[nonce.into()])
+fn field(bytes: &[u8]) -> Field<'_> {
+    Field::new("record", bytes).expect("nonces and digests are short")
 }
 
-fn input_of(nonce: &Nonce, digest: &[u8]) -> Zeroizing<Vec<u8>> {
-    prf::frame(&[nonce.into(), Field::new("digest", digest).expect("it has at most 64 bytes")])
+pub(super) fn tag_of(nonce: &[u8]) -> [u8; 32] {
+    prf::hash("record tag", &[field(nonce)])
+}
+
+fn input_of(nonce: &[u8], digest: &[u8]) -> Zeroizing<Vec<u8>> {
+    prf::frame(&[field(nonce), field(digest)])
 }
 
 /// A record that still lacks the PRF's output on [`tag`](Self::tag) and [`input`](Self::input).
 pub struct Draft {
     inner: InnerHash,
-    nonce: Nonce,
+    nonce: [u8; NONCE_LEN],
     input: Zeroizing<Vec<u8>>,
 }
 
@@ -34,18 +38,16 @@ impl Draft {
     /// # Errors
     /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
     pub fn new(password: &[u8], costs: Costs, rng: &mut impl CryptoRng) -> Result<Self, Error> {
-        let mut salt = [0; SALT_LEN];
+        let mut salt = [0; argon2::SALT_LEN];
         rng.fill_bytes(&mut salt);
-        let inner = InnerHash::new(costs, &salt);
-        let digest = inner.digest(password)?;
-        Ok(Self::wrap(&ExistingHash { inner, digest }, rng))
+        let inner = argon2::native(costs, &salt);
+        let (digest, _) = inner.digest(password)?;
+        Ok(Self::of_digest(inner, &digest, rng))
     }
 
     /// Starts a record that accepts the password of an existing hash.
     pub fn wrap(hash: &ExistingHash, rng: &mut impl CryptoRng) -> Self {
-        let mut nonce = Nonce::default();
-        rng.fill_bytes(&mut nonce);
-        Self { inner: hash.inner.clone(), nonce, input: input_of(&nonce, &hash.digest) }
+        Self::of_digest(hash.inner.clone(), &hash.digest, rng)
     }
 
     /// The tag to evaluate under. A bare `OprfServer` needs it framed by `Tenant::prf_tag`.
@@ -60,7 +62,13 @@ impl Draft {
 
     /// Completes the record with the output of the key that `key_id` names.
     pub fn finish(self, key_id: KeyId, output: &Output) -> Record {
-        Record { key_id, inner: self.inner, nonce: self.nonce, hash: *output.as_bytes() }
+        Record::new(key_id, self.inner, &self.nonce, output.as_bytes())
+    }
+
+    fn of_digest(inner: InnerHash, digest: &[u8], rng: &mut impl CryptoRng) -> Self {
+        let mut nonce = [0; NONCE_LEN];
+        rng.fill_bytes(&mut nonce);
+        Self { inner, nonce, input: input_of(&nonce, digest) }
     }
 }
 
@@ -68,16 +76,25 @@ impl Draft {
 pub struct Attempt {
     record: Record,
     input: Zeroizing<Vec<u8>>,
+    reading: Reading,
 }
 
 impl Attempt {
     /// Runs the record's inner hash on the password, so it blocks.
     ///
     /// # Errors
-    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
+    /// [`Error::PasswordTooLong`], [`Error::PasswordTooLongForHash`] and [`Error::OutOfMemory`].
     pub fn new(password: &[u8], record: &Record) -> Result<Self, Error> {
-        let input = input_of(&record.nonce, &record.inner.digest(password)?);
-        Ok(Self { record: record.clone(), input })
+        let (digest, reading) = record.fields.inner.digest(password)?;
+        Ok(Self { record: record.clone(), input: input_of(&record.fields.nonce, &digest), reading })
+    }
+
+    /// Whether, after a match, a new record of this password may replace the old one.
+    ///
+    /// It may not if a wrapped hash ignored a NUL and what follows it, or the spaces around the
+    /// password. The match may then be another password's, and the owner would be locked out.
+    pub fn may_replace(&self) -> bool {
+        self.reading == Reading::Whole
     }
 
     /// The tag to evaluate under, as for [`Draft::tag`].
@@ -96,12 +113,13 @@ impl Attempt {
     /// [`Error::WrongPassword`] if they differ, and [`Error::UnknownKey`] if that is not the
     /// record's key.
     pub fn finish(self, key_id: KeyId, output: &Output) -> Result<(), Error> {
-        let needed = self.record.key_id;
+        let needed = self.record.key_id();
         if key_id != needed {
             let message = format!("unknown key: the record needs the key {needed}, not {key_id}");
             return Err(http::Error::new(ErrorKind::UnknownKey, message).into());
         }
-        let matches = output.as_bytes().ct_eq(&self.record.hash);
+        let hash = &self.record.fields.hash;
+        let matches = output.as_bytes()[..hash.len()].ct_eq(hash);
         if matches.into() { Ok(()) } else { Err(Error::WrongPassword) }
     }
 }
@@ -127,7 +145,7 @@ mod tests {
         }
         let costs = Costs::new(8, 1, 1).unwrap();
         let record = Record::dummy(&[0; 32], b"", [0; 8].into(), costs);
-        assert!(wiped(&mut record.inner.digest(b"pw").unwrap()));
+        assert!(wiped(&mut record.fields.inner.digest(b"pw").unwrap().0));
         assert!(wiped(&mut Attempt::new(b"pw", &record).unwrap().input));
         assert!(wiped(&mut Draft::new(b"pw", costs, &mut rand::rng()).unwrap().input));
     }

@@ -16,7 +16,7 @@ use super::*;
 static VECTORS: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_str(include_str!("../../fixtures/records-v1.json")).unwrap());
 
-fn cases() -> impl Iterator<Item = &'static Value> {
+pub(super) fn cases() -> impl Iterator<Item = &'static Value> {
     VECTORS["cases"].as_array().unwrap().iter()
 }
 
@@ -24,7 +24,7 @@ fn text(case: &str, field: &str) -> &'static str {
     cases().find(|other| other["name"] == case).unwrap()[field].as_str().unwrap()
 }
 
-fn bytes(value: &Value) -> Vec<u8> {
+pub(super) fn bytes(value: &Value) -> Vec<u8> {
     hex::decode(value.as_str().unwrap()).unwrap()
 }
 
@@ -35,7 +35,7 @@ fn key() -> ([u8; 32], Tenant) {
     )
 }
 
-fn key_id() -> KeyId {
+pub(super) fn key_id() -> KeyId {
     KeyId::derive(&key().0, &key().1)
 }
 
@@ -44,9 +44,13 @@ fn evaluate(tag: [u8; 32], input: &[u8]) -> Output {
     OprfServer::new_from_seed(&seed).evaluate(&tenant.prf_tag(&tag).unwrap(), input).unwrap()
 }
 
-fn finish(draft: Draft) -> String {
+pub(super) fn finish(draft: Draft) -> String {
     let output = evaluate(draft.tag(), draft.input());
     draft.finish(key_id(), &output).to_string()
+}
+
+pub(super) fn wrap(hash: &ExistingHash) -> String {
+    finish(Draft::wrap(hash, &mut rand::rng()))
 }
 
 fn cheap() -> Costs {
@@ -58,7 +62,7 @@ fn hash(password: &[u8]) -> String {
 }
 
 /// Panics on any result but a match or a mismatch.
-fn accepts(record: &str, password: impl AsRef<[u8]>) -> bool {
+pub(super) fn accepts(record: &str, password: impl AsRef<[u8]>) -> bool {
     let attempt = Attempt::new(password.as_ref(), &record.parse().unwrap()).unwrap();
     let output = evaluate(attempt.tag(), attempt.input());
     attempt
@@ -68,7 +72,7 @@ fn accepts(record: &str, password: impl AsRef<[u8]>) -> bool {
 }
 
 /// Yields a vector's salt and nonce.
-struct Replay(Vec<u8>);
+pub(super) struct Replay(pub(super) Vec<u8>);
 
 impl TryRng for Replay {
     type Error = Infallible;
@@ -90,22 +94,15 @@ impl TryRng for Replay {
 impl TryCryptoRng for Replay {}
 
 #[test]
-fn the_vectors_are_made_and_verified() {
+fn the_vectors_of_format_1_still_verify() {
     assert_eq!(cases().count(), 9);
     for case in cases() {
-        let (password, nonce) = (bytes(&case["password"]), bytes(&case["nonce"]));
-        let record = case["record"].as_str().unwrap();
-        let draft = match case["existing"].as_str() {
-            Some(hash) => Draft::wrap(&hash.parse().unwrap(), &mut Replay(nonce)),
-            None => {
-                let costs = record.parse::<Record>().unwrap().costs().unwrap();
-                Draft::new(&password, costs, &mut Replay([bytes(&case["salt"]), nonce].concat()))
-                    .unwrap()
-            }
-        };
-        assert_eq!(draft.tag().to_vec(), bytes(&case["tag"]), "{}", case["name"]);
-        assert!(draft.input().ends_with(&bytes(&case["digest"])), "{}", case["name"]);
-        assert_eq!(finish(draft), record);
+        let (password, record) = (bytes(&case["password"]), case["record"].as_str().unwrap());
+        assert_eq!(record.parse::<Record>().unwrap().to_string(), record);
+        let attempt = Attempt::new(&password, &record.parse().unwrap()).unwrap();
+        assert_eq!(attempt.tag().to_vec(), bytes(&case["tag"]), "{}", case["name"]);
+        assert!(attempt.input().ends_with(&bytes(&case["digest"])), "{}", case["name"]);
+        assert!(accepts(&record[1..], &password), "{}", case["name"]);
         assert!(accepts(record, &password), "{}", case["name"]);
         assert!(!accepts(record, [b"x", &password[..]].concat()), "{}", case["name"]);
     }
@@ -115,16 +112,7 @@ fn the_vectors_are_made_and_verified() {
 fn each_record_has_its_own_salt_and_tag() {
     let [first, second] = [hash(b"pw"), hash(b"pw")].map(|text| text.parse::<Record>().unwrap());
     assert_ne!(first.tag(), second.tag());
-    assert_ne!(first.inner.salt(), second.inner.salt());
-}
-
-#[test]
-fn the_longest_record_fits_its_column() {
-    let longest = text("argon2d with the longest salt and digest", "record")
-        .replace("argon2d", "argon2id")
-        .replace("m=64,t=1,p=1", "m=100000,t=10,p=255");
-    assert_eq!(longest.parse::<Record>().unwrap().to_string(), longest);
-    assert!(longest.len() <= Record::MAX_LEN);
+    assert_ne!(first.fields.inner.salt, second.fields.inner.salt);
 }
 
 #[test]
@@ -179,7 +167,7 @@ fn a_nul_neither_ends_nor_repeats_a_bcrypt_password() {
         assert!(!accepts(text("bcrypt", "record"), typed), "{typed:?}");
     }
     let hash = bcrypt::hash_with_salt("a\0b", 4, [1; 16]).unwrap().to_string();
-    let record = finish(Draft::wrap(&hash.parse().unwrap(), &mut rand::rng()));
+    let record = wrap(&hash.parse().unwrap());
     assert!(accepts(&record, "a\0b"));
     assert!(!accepts(&record, "a"));
 }
@@ -235,7 +223,7 @@ fn bad_records_name_their_fault() {
     {
         assert_eq!(fault(from, to), FormatError::Damaged { part: "list of parameters" }, "{to}");
     }
-    assert_eq!("$dmoprf$v=2$anything".parse::<Record>().unwrap_err(), FormatError::NewerVersion(2));
+    assert_eq!("$dmoprf$v=3$anything".parse::<Record>().unwrap_err(), FormatError::NewerVersion(3));
     assert_eq!(text("bcrypt", "existing").parse::<Record>().unwrap_err(), FormatError::NotWrapped);
     let costly = text("bcrypt", "record").replace("c=4", "c=31");
     assert_eq!(costly.parse::<Record>().unwrap_err(), FormatError::BcryptCost(31));
@@ -250,7 +238,7 @@ fn hashes_are_read_as_frameworks_store_them() {
         (format!("bcrypt${bcrypt}"), "pw"),
         (format!("{{bcrypt}}{bcrypt}"), "pw"),
     ] {
-        assert!(accepts(&finish(Draft::wrap(&hash.parse().unwrap(), &mut rand::rng())), password));
+        assert!(accepts(&wrap(&hash.parse().unwrap()), password));
     }
 }
 
@@ -258,7 +246,7 @@ fn hashes_are_read_as_frameworks_store_them() {
 fn hashes_that_would_never_verify_are_not_wrapped() {
     let (argon2, bcrypt) = (text("argon2id", "existing"), text("bcrypt", "existing"));
     let mut refused = vec![
-        format!("bcrypt_sha256${bcrypt}"),
+        format!("bcrypt_sha512${bcrypt}"),
         format!("{bcrypt}A"),
         bcrypt.replace("$2y$", "$2x$"),
         bcrypt.replace("$04$", "$31$"),
@@ -299,7 +287,7 @@ fn a_dummy_has_one_tag_for_each_name_and_secret() {
 }
 
 #[test]
-fn serde_uses_the_phc_string() {
+fn serde_uses_the_text() {
     let json = Value::from(text("bcrypt", "record"));
     let record: Record = serde_json::from_value(json.clone()).unwrap();
     assert_eq!(serde_json::to_value(record).unwrap(), json);
@@ -314,6 +302,6 @@ fn debug_shows_no_secret() {
     assert_eq!(
         format!("{hash:?} {draft:?} {attempt:?} {record:?}"),
         "ExistingHash([redacted]) Draft([redacted]) Attempt([redacted]) Record { \
-         key_id: KeyId(3a4ac1eaa7bcabb1), inner: \"h=bcrypt,hv=2y,c=4,l=23,n=none\", .. }"
+         key_id: KeyId(3a4ac1eaa7bcabb1), inner: D[4], .. }"
     );
 }

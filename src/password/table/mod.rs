@@ -1,36 +1,90 @@
 //! Tables as databases export them and spreadsheets save them.
 //!
-//! Rows stay raw bytes, and only one cell of each is replaced, so the rest of the table keeps its
-//! encoding, quoting and line endings. The `csv` crate gives no such positions, and cannot find
-//! the next row after a stray quote.
+//! A table is cut into pieces that stay raw bytes, and only a hash in each is replaced, so the rest
+//! keeps its encoding, quoting and line endings. The `csv` and `serde_json` crates give no such
+//! positions in a stream, and `csv` cannot find the next row after a stray quote.
 
-mod layout;
+mod delimited;
+mod detect;
+mod hashes;
+mod json;
+mod piece;
 mod rows;
 #[cfg(test)]
 mod tests;
-mod utf16;
+mod tokens;
 
-use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
-use std::path::Path;
+use std::io::{self, Read};
 
-pub(super) use self::layout::{Content, Layout};
-pub(super) use self::rows::{Row, Rows};
-use self::utf16::Utf16Reader;
+use anyhow::{Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Serialize};
 
-/// Opens a table for reading as bytes, with UTF-16 turned into UTF-8.
-pub(super) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    let mut file = File::open(path)?;
-    let mut start = Vec::new();
-    file.by_ref().take(2).read_to_end(&mut start)?;
-    file.rewind()?;
-    Ok(match start[..] {
-        [0xff, 0xfe] | [1..=0x7f, 0] => {
-            Box::new(Utf16Reader::new(BufReader::new(file), u16::from_le_bytes))
+use self::delimited::Delimited;
+use self::json::Json;
+pub(super) use self::piece::{Content, Piece, Place, Stray};
+use self::rows::MAX_ROW_LEN;
+
+const SAMPLE_LEN: usize = 4 * MAX_ROW_LEN;
+
+/// Where a table keeps its hashes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Layout {
+    Delimited(Delimited),
+    Json(Json),
+}
+
+/// What the user said about a table.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Hints<'a> {
+    /// A heading, a number from 1, or a JSON field.
+    pub(super) column: Option<&'a str>,
+    pub(super) separator: Option<u8>,
+}
+
+/// A table's bytes. UTF-16 with a byte-order mark becomes UTF-8, and all else passes through.
+pub(super) fn decoded(source: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source)
+}
+
+impl Layout {
+    /// Finds the layout, and says in a line or two what it is.
+    pub(super) fn detect(mut table: impl Read, hints: Hints<'_>) -> Result<(Self, String)> {
+        let mut start = Vec::new();
+        table.by_ref().take(SAMPLE_LEN as u64).read_to_end(&mut start)?;
+        if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
+            bail!("it is a workbook or an archive; save the table as CSV");
         }
-        [0xfe, 0xff] | [0, 1..=0x7f] => {
-            Box::new(Utf16Reader::new(BufReader::new(file), u16::from_be_bytes))
+        // Some hashes are padded with NULs, so those alone prove nothing.
+        if start.contains(&0) && hashes::find(&start).next().is_none() {
+            bail!(
+                "it holds NUL bytes and no hash, so it is binary, or UTF-16 without a byte-order \
+                 mark; export it as UTF-8"
+            );
         }
-        _ => Box::new(file),
-    })
+        if hints.separator.is_none() && json::begins(&start) {
+            let json = Json::detect(start.chain(table), hints.column)?;
+            let summary = json.to_string();
+            return Ok((Self::Json(json), summary));
+        }
+        let (delimited, summary) = detect::layout(&start, hints)?;
+        Ok((Self::Delimited(delimited), summary))
+    }
+
+    /// In order, the pieces are the whole table.
+    pub(super) fn pieces<'a>(
+        &'a self,
+        table: impl Read + 'a,
+    ) -> Box<dyn Iterator<Item = io::Result<Piece>> + 'a> {
+        match self {
+            Self::Delimited(layout) => Box::new(layout.pieces(table)),
+            Self::Json(layout) => Box::new(layout.pieces(table)),
+        }
+    }
+}
+
+/// What "Password Hash" and "password_hash" have in common.
+fn bare(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-#".contains(letter), "")
 }

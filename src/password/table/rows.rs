@@ -3,19 +3,19 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
-use oprf_client::password::{ExistingHash, Record};
+use super::hashes;
+use super::piece::{lock_len, trimmed};
 
 /// The longest row, in bytes.
 pub(super) const MAX_ROW_LEN: usize = 1 << 20;
-const BOM: &[u8] = "\u{feff}".as_bytes();
+pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// A piece of the input. In order, the pieces are the whole input.
-#[derive(Clone)]
-pub(crate) struct Row {
+pub(super) struct Row {
     /// The line on which it starts, from 1.
-    pub(crate) line: u64,
+    pub(super) line: u64,
     /// Its bytes, with the line ending.
-    pub(crate) bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
     /// Where its cells are, with their quotes. The remainder of an overlong row has none.
     pub(super) cells: Result<Vec<Range<usize>>, Flaw>,
 }
@@ -29,45 +29,37 @@ pub(super) enum Flaw {
 }
 
 impl Row {
-    /// Whether an existing hash starts anywhere outside `cell`.
-    pub(crate) fn has_hash_outside(&self, cell: &Range<usize>) -> bool {
-        let mut starts =
-            (0..cell.start).chain(cell.end..self.bytes.len()).map(|at| &self.bytes[at..]);
-        starts.any(|rest| {
-            rest[0] == b'$' && !rest.starts_with(b"$dmoprf$") && hash_len(rest).is_some()
-        })
+    pub(super) fn is_comment(&self) -> bool {
+        is_comment(self.bytes.strip_prefix(BOM).unwrap_or(&self.bytes))
     }
 
-    pub(crate) fn spans_lines(&self) -> bool {
+    pub(super) fn spans_lines(&self) -> bool {
         self.bytes.trim_ascii_end().iter().any(is_line_end)
     }
 
     /// The text of each cell, less the spaces and quotes around it.
     pub(super) fn texts(&self) -> impl Iterator<Item = &[u8]> {
-        self.cells.iter().flatten().map(|cell| unquote(&self.bytes[cell.clone()]))
+        self.cells.iter().flatten().map(|cell| {
+            let text = &self.bytes[self.within_quotes(cell).unwrap_or(cell.clone())];
+            &text[trimmed(text)]
+        })
     }
-}
 
-pub(super) fn unquote(cell: &[u8]) -> &[u8] {
-    let text = match trim(cell) {
-        [b'"', text @ .., b'"'] => text,
-        text => text,
-    };
-    trim(text)
-}
+    /// How many cells are not blank. DOS ended its files with Ctrl-Z.
+    pub(super) fn filled(&self) -> usize {
+        self.texts().filter(|text| !matches!(text, [] | [0x1a])).count()
+    }
 
-/// Also drops the no-break spaces that pasting from a web page leaves.
-fn trim(mut text: &[u8]) -> &[u8] {
-    loop {
-        text = match text.trim_ascii() {
-            [0xc2, 0xa0, rest @ ..] | [rest @ .., 0xc2, 0xa0] => rest,
-            trimmed => return trimmed,
-        };
+    /// What a cell has between its quotes, if it has them.
+    pub(super) fn within_quotes(&self, cell: &Range<usize>) -> Option<Range<usize>> {
+        let span = trimmed(&self.bytes[cell.clone()]);
+        let (start, end) = (cell.start + span.start, cell.start + span.end);
+        matches!(self.bytes[start..end], [b'"', .., b'"']).then(|| start + 1..end - 1)
     }
 }
 
 /// The rows of a stream.
-pub(crate) struct Rows<R> {
+pub(super) struct Rows<R> {
     source: R,
     delimiter: u8,
     buffer: Vec<u8>,
@@ -79,7 +71,7 @@ pub(crate) struct Rows<R> {
 }
 
 impl<R: Read> Rows<R> {
-    pub(crate) fn new(source: R, delimiter: u8) -> Self {
+    pub(super) fn new(source: R, delimiter: u8) -> Self {
         let buffer = Vec::new();
         Self { source, delimiter, buffer, start: 0, exhausted: false, line: 1, overlong: None }
     }
@@ -102,7 +94,11 @@ impl<R: Read> Rows<R> {
         let first = if self.line == 1 && window.starts_with(BOM) { BOM.len() } else { 0 };
         let split = match self.overlong {
             Some(_) => Err(Flaw::TooLong),
-            None => split(window, first, self.delimiter),
+            None => split(window, first, self.delimiter).map_err(|flaw| {
+                // A quote in a comment need not close.
+                let is_short = window.iter().any(is_line_end);
+                if is_short && is_comment(&window[first..]) { Flaw::OpenQuote } else { flaw }
+            }),
         };
         let (end, cells) = match split {
             Ok((end, cells)) => (end, Ok(cells)),
@@ -160,9 +156,10 @@ fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Vec<Range
             if !closes_cell && quoted.iter().any(is_line_end) {
                 return Err(Flaw::OpenQuote);
             }
-        } else if delimiter == b',' && matches!(bytes.get(at), Some(b'$' | b'{' | b'a')) {
-            // Nobody may have quoted the commas within an Argon2 hash.
-            at += hash_len(&bytes[at..]).unwrap_or(0);
+        } else if matches!(delimiter, b',' | b':') {
+            // Nobody may have quoted the commas in an Argon2 hash, or the colons in Werkzeug's.
+            at += lock_len(&bytes[at..]);
+            at += hashes::len_at(&bytes[at..]).unwrap_or(0);
         }
         at += bytes[at..].iter().position(ends_cell).unwrap_or(bytes.len() - at);
         cells.push(start..at);
@@ -183,16 +180,9 @@ fn quoted_len(bytes: &[u8]) -> Option<usize> {
     Some(at)
 }
 
-/// The length of the hash or record that `bytes` starts with, if it does.
-fn hash_len(bytes: &[u8]) -> Option<usize> {
-    let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b"$./+=,{}@_-".contains(byte);
-    let run = bytes.iter().take(Record::MAX_LEN).take_while(belongs).count();
-    (1..=run).filter(|end| *end == run || bytes[*end] == b',').find(|end| is_hash(&bytes[..*end]))
-}
-
-pub(super) fn is_hash(text: &[u8]) -> bool {
-    str::from_utf8(text)
-        .is_ok_and(|text| text.parse::<ExistingHash>().is_ok() || text.parse::<Record>().is_ok())
+/// `#` starts a comment, unless it starts a number.
+fn is_comment(line: &[u8]) -> bool {
+    line.starts_with(b"#") && !line.get(1).is_some_and(u8::is_ascii_digit)
 }
 
 fn spaces(bytes: &[u8]) -> usize {

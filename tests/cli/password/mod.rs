@@ -3,7 +3,9 @@
 mod checkpoints;
 mod examples;
 mod records;
+mod tables;
 mod unknown_users;
+mod unwrapped;
 mod wrap;
 
 use oprf_client::password::{Attempt, Costs, Draft, Record};
@@ -40,10 +42,20 @@ fn plain_record(server: &Server, password: &str, costs: Costs) -> String {
     draft.finish(key.id(), &output).to_string()
 }
 
+fn costs(record: &str) -> Costs {
+    record.trim_end().parse::<Record>().unwrap().costs().unwrap()
+}
+
 /// Whether a record is under `key` and matches, found with the plain PRF.
 fn plainly_accepts(key: &TenantKey, record: &str, password: &str) -> bool {
     let record: Record = record.parse().unwrap();
     let attempt = Attempt::new(password.as_bytes(), &record).unwrap();
     let output = key.evaluate(&attempt.tag(), attempt.input()).unwrap();
     attempt.finish(key.id(), &output).is_ok()
+}
+
+/// Hashes that other software made.
+fn foreign(kind: &str) -> Vec<serde_json::Value> {
+    let fixtures = include_str!("../../../oprf-client/fixtures/records-foreign.json");
+    serde_json::from_str::<serde_json::Value>(fixtures).unwrap()[kind].as_array().unwrap().clone()
 }

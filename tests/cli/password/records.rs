@@ -3,9 +3,9 @@
 use std::fs;
 
 use oprf_client::MAX_INPUT_LEN;
-use oprf_client::password::{Costs, Error, Passwords, Record};
+use oprf_client::password::{Costs, Error, Passwords};
 
-use super::{TENANT, active_key, deployment, plain_record, plainly_accepts, verify};
+use super::{TENANT, active_key, costs, deployment, plain_record, plainly_accepts, verify};
 use crate::service::harness::{Server, block_on};
 
 fn line(stdout: String) -> String {
@@ -16,7 +16,8 @@ fn line(stdout: String) -> String {
 fn a_password_matches_in_any_spelling_and_with_any_line_ending() {
     let (server, client) = deployment(&[]);
     let record = line(client.run(&server, &["password", "hash"], "caf\u{e9}\n").success());
-    assert!(record.contains(",m=19456,t=2,p=1,l=32,n=nfc,") && record.len() <= 255, "{record}");
+    assert!(record.starts_with("$dmoprf$v=2$k=") && record.len() <= 128, "{record}");
+    assert_eq!(costs(&record), Costs::default());
     assert!(plainly_accepts(&active_key(&server), &record, "caf\u{e9}"));
 
     assert_eq!(verify(&server, &client, &record, "cafe\u{301}\r\n").success(), "");
@@ -39,8 +40,8 @@ fn only_a_wrong_password_exits_1() {
         (String::new(), "single quotes"),
         (record[..record.len() - 1].to_owned(), "damaged"),
         (format!("{record}A"), "damaged"),
-        (record.replace("m=19456", "m=4294967295"), "out of range"),
-        (record.replace("$v=1$", "$v=2$"), "newer version"),
+        (record.replace(",A", ",B"), "checksum"),
+        (record.replace("$v=2$", "$v=3$"), "newer version"),
     ] {
         verify(&server, &client, &bad, "pw").fails(2, cause);
     }
@@ -57,7 +58,7 @@ fn only_a_wrong_password_exits_1() {
     let passwords = Passwords::new(client.http(&server));
     let outcome = |password, record| block_on(passwords.verify(password, record)).unwrap_err();
     assert!(matches!(outcome(b"pw", &record), Error::Unavailable(_)));
-    assert!(matches!(outcome(b"pw", &record[1..]), Error::BadRecord(_)));
+    assert!(matches!(outcome(b"pw", &record[2..]), Error::BadRecord(_)));
     assert!(matches!(outcome(&too_long, &record), Error::PasswordTooLong));
 }
 
@@ -92,10 +93,10 @@ fn old_records_outlive_a_rotation_and_the_clients_folder() {
 
     let new = line(verify(&server, &client, &old, "pw").success());
     assert!(plainly_accepts(&active_key(&server), &new, "pw"));
-    assert_eq!(new.parse::<Record>().unwrap().costs(), Some(strong));
+    assert_eq!(costs(&new), strong);
     let fresh =
         line(client.run(&server, &["password", "hash", "--passes", "1"], "other").success());
-    assert!(fresh.contains(",t=1,") && plainly_accepts(&active_key(&server), &fresh, "other"));
+    assert!(costs(&fresh).passes() == 1 && plainly_accepts(&active_key(&server), &fresh, "other"));
 
     fs::remove_dir_all(&client.dir).unwrap();
     let client = server.enrol(TENANT);
@@ -103,7 +104,7 @@ fn old_records_outlive_a_rotation_and_the_clients_folder() {
     assert_eq!(verify(&server, &client, &new, "pw").success(), "");
     // Only its costs are out of date.
     let stronger = line(verify(&server, &client, &fresh, "other").success());
-    assert_eq!(stronger.parse::<Record>().unwrap().costs(), Some(Costs::default()));
+    assert_eq!(costs(&stronger), Costs::default());
 
     server.admin("retire", &["1"]).success();
     verify(&server, &client, &old, "pw").fails(4, "retired");

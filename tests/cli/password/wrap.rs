@@ -5,21 +5,23 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{TENANT, active_key, deployment, plainly_accepts, verify};
-use crate::service::harness::{Server, needed};
+use oprf_client::password::Costs;
+
+use super::{TENANT, active_key, costs, deployment, plainly_accepts, verify};
+use crate::service::harness::{Server, needed_program};
 use crate::support::{Run, command, dmoprf};
 
 /// htpasswd's hash of `pw`.
-const BCRYPT: &str = "$2y$04$qvovkXt73XK3V5tCJCKnWeI0zlnh4z5RJ7OUqTUgp/Ik2BrOe.wiS";
+pub(super) const BCRYPT: &str = "$2y$04$qvovkXt73XK3V5tCJCKnWeI0zlnh4z5RJ7OUqTUgp/Ik2BrOe.wiS";
 
 /// Writes a table, and gives its path and one for the output.
-fn files(server: &Server, table: &str) -> (String, String) {
+pub(super) fn files(server: &Server, table: &str) -> (String, String) {
     let input = server.new_path();
     fs::write(&input, table).unwrap();
     (input, server.new_path())
 }
 
-fn beside_key<'a>(
+pub(super) fn beside_key<'a>(
     server: &'a Server,
     tenant: &'a str,
     input: &'a str,
@@ -33,23 +35,23 @@ fn wrap(server: &Server, input: &str, output: &str) -> Run {
 }
 
 /// A server that is not running, and knows the tenant.
-fn idle_server() -> Server {
+pub(super) fn idle_server() -> Server {
     let server = Server::init(&[]);
     server.invite(TENANT);
     server
 }
 
 /// The rows below the header, as another CSV reader sees them.
-fn read(path: &str) -> Vec<(String, String)> {
+pub(super) fn read(path: &str) -> Vec<(String, String)> {
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
 }
 
 /// What another program prints for a password, if it is installed.
 fn foreign_hash(words: &str, password: &str) -> Option<String> {
     let mut words = words.split(' ');
-    let mut program = Command::new(words.next().unwrap());
+    let mut program = Command::new(needed_program(words.next().unwrap())?);
     let mut child =
-        program.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
+        program.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(password.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
@@ -67,9 +69,7 @@ fn hashes_from_other_programs_wrap_and_verify() {
         ("htpasswd -niB -C 4 user", "\u{1f511}"),
     ];
     let hashes = sources.iter().map(|(words, password)| foreign_hash(words, password));
-    let Some(hashes) = needed(hashes.collect::<Option<Vec<_>>>(), "argon2 and htpasswd") else {
-        return;
-    };
+    let Some(hashes) = hashes.collect::<Option<Vec<_>>>() else { return };
     let rows: String =
         hashes.iter().enumerate().map(|(id, hash)| format!("{id},\"{hash}\"\n")).collect();
     let (server, client) = deployment(&[]);
@@ -85,7 +85,7 @@ fn hashes_from_other_programs_wrap_and_verify() {
     let replacement = |row: usize| verify(&server, &client, &rows[row].1, sources[row].1).success();
     let after_argon2 = replacement(0);
     assert!(plainly_accepts(&key, after_argon2.trim_end(), "caf\u{e9}"));
-    assert!(after_argon2.contains(",m=16384,t=4,p=2,"), "weakened: {after_argon2}");
+    assert_eq!(costs(&after_argon2), Costs::new(16384, 4, 2).unwrap());
     let after_bcrypt = replacement(1);
     assert!(plainly_accepts(&key, &rows[1].1, &long[..72]));
     assert!(plainly_accepts(&key, after_bcrypt.trim_end(), &long));
@@ -150,20 +150,46 @@ fn a_killed_run_resumes_and_only_as_the_same_job() {
         (&input, &table.replacen("\n0,", "\n9,", 1)[..], &table, "another table"),
         (&partial, &done[..done.len() - 1], &done, "cut short"),
         (&progress, &note[..note.len() - 1], &note, "damaged"),
-        (&progress, &note.replace("\"offset\":", "\"offset\":1")[..], &note, "another version"),
-        (&progress, r#"{"format":2}"#, &note, "newer version"),
+        (&progress, r#"{"format":3}"#, &note, "newer version"),
     ] {
         fs::write(path, changed).unwrap();
         wrap(&server, &input, &output).fails(2, cause);
         fs::write(path, original).unwrap();
     }
 
-    fs::write(&partial, format!("{done}4096,\"$dmoprf$v=1$half a row")).unwrap();
+    let with_options = [&beside_key(&server, TENANT, &input, &output)[..], &["--django"]].concat();
+    dmoprf(&with_options, "").fails(2, "other options");
+
+    // A lost block, one changed character in a record, and one in a row's other cell.
+    let (record, id) = (done.find("\n3000,").unwrap() + 80, done.find("\n2000,").unwrap() + 1);
+    let changed = if &done[record..=record] == "x" { "y" } else { "x" };
+    for (at, damage, cause) in [
+        (8192, &"\0".repeat(4096)[..], "was damaged"),
+        (record, changed, "was damaged at the table's line 3002"),
+        (id, "9", "was damaged at the table's line 2002"),
+    ] {
+        let mut damaged = done.clone();
+        damaged.replace_range(at..at + damage.len(), damage);
+        fs::write(&partial, damaged).unwrap();
+        fs::write(&progress, &note).unwrap();
+        wrap(&server, &input, &output).fails(2, cause);
+        let kept = fs::read_to_string(&partial).unwrap();
+        assert!(done.starts_with(&kept) && (at - 150..=at).contains(&kept.len()));
+    }
+
+    let done = fs::read_to_string(&partial).unwrap();
+    fs::write(&partial, format!("{done}2000,\"$dmoprf$v=2$half a row")).unwrap();
     wrap(&server, &input, &output).fails(2, "4201 wrapped, 0 already records, 10000 bad");
-    assert!(done.lines().count() > 4000 && fs::read_to_string(&output).unwrap().starts_with(&done));
+    assert!(
+        done.lines().count() == 2001 && fs::read_to_string(&output).unwrap().starts_with(&done)
+    );
     let (rows, key) = (read(&output), active_key(&server));
     assert!(rows.iter().map(|(id, _)| id.parse::<usize>().unwrap()).eq(0..=good + bad));
-    assert!([0, 4095, 4096, good + bad].iter().all(|id| plainly_accepts(&key, &rows[*id].1, "pw")));
+    assert!([0, 1999, 2000, 4096, good + bad].iter().all(|id| plainly_accepts(
+        &key,
+        &rows[*id].1,
+        "pw"
+    )));
     assert!(!Path::new(&partial).exists() && !Path::new(&progress).exists());
 }
 
@@ -260,4 +286,27 @@ fn files_in_the_way_lend_neither_their_mode_nor_their_links() {
     wrap(&server, &input, &output).success();
     assert_eq!(fs::metadata(&output).unwrap().mode() & 0o777, 0o600);
     assert_eq!(fs::read_to_string(&other).unwrap(), "");
+}
+
+#[test]
+fn rows_that_version_1_could_not_wrap_are_done_again() {
+    let server = idle_server();
+    let table = format!("id,hash\n1,{{SSHA}}{}\n2,{BCRYPT}\n", "A".repeat(32));
+    let (input, output) = files(&server, &table);
+    let done = &table[..table.find("2,$").unwrap()];
+    let note = serde_json::json!({
+        "format": 1,
+        "job": {
+            "input_sha256": hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&table)),
+            "layout": {"delimiter": 44, "column": 1, "header_line": 1},
+        },
+        "key_id": active_key(&server).id(),
+        "rows": 2,
+        "offset": done.len(),
+        "bytes": done.len(),
+    });
+    fs::write(format!("{output}.partial"), done).unwrap();
+    fs::write(format!("{output}.progress"), note.to_string()).unwrap();
+    wrap(&server, &input, &output).success();
+    assert!(read(&output).iter().all(|(_, cell)| cell.starts_with("$dmoprf$")));
 }

@@ -1,16 +1,17 @@
 //! Tables in the forms that people and programs give them. `H` stands for a bcrypt hash, `A` for
-//! an Argon2 hash, and `R` for a record.
+//! an Argon2 hash, `W` for one of Werkzeug's, and `R` for a record.
+
+mod json;
+mod properties;
 
 use oprf_client::password::{Costs, Record};
-use oprf_core::service::KeyRing;
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
 
 use super::rows::MAX_ROW_LEN;
 use super::*;
 
 const BCRYPT: &str = "$2y$04$qvovkXt73XK3V5tCJCKnWeI0zlnh4z5RJ7OUqTUgp/Ik2BrOe.wiS";
 const ARGON2: &str = "$argon2i$m=64,t=3,p=2$c29tZXNhbHQ$Fotvl5ZoLKoQrj/JA9ezjQ";
+const WERKZEUG: &str = "pbkdf2:sha1:1000$Tq0mAf3x$0123456789abcdef0123456789abcdef01234567";
 
 fn record() -> Record {
     Record::dummy(&[0; 32], b"", [0; 8].into(), Costs::default())
@@ -20,30 +21,48 @@ fn expand(table: &str) -> String {
     let cell = |letter| match letter {
         'H' => BCRYPT.to_owned(),
         'A' => ARGON2.to_owned(),
+        'W' => WERKZEUG.to_owned(),
         'R' => record().to_string(),
         other => other.to_string(),
     };
     table.chars().map(cell).collect()
 }
 
+fn pieces(bytes: &[u8], hints: Hints<'_>) -> Result<Vec<Piece>> {
+    let (layout, _) = Layout::detect(decoded(bytes), hints)?;
+    Ok(layout.pieces(decoded(bytes)).collect::<io::Result<_>>()?)
+}
+
+fn joined(pieces: &[Piece]) -> Vec<u8> {
+    let record = record().to_string();
+    let rewritten = |piece: &Piece| match piece.around_record() {
+        Some([before, after]) => [&before, record.as_bytes(), &after].concat(),
+        None => piece.bytes.clone(),
+    };
+    pieces.iter().flat_map(rewritten).collect()
+}
+
 /// The table with records for hashes, and the lines of its bad rows.
-fn rewrite(bytes: &[u8], column: Option<&str>) -> anyhow::Result<(Vec<u8>, Vec<u64>)> {
-    let file = tempfile::NamedTempFile::new()?;
-    std::fs::write(&file, bytes)?;
-    let layout = Layout::detect(open(file.path())?, column)?;
-    let keys = KeyRing::new(record().key_id(), Vec::new(), Vec::new());
-    let (mut out, mut bad) = (Vec::new(), Vec::new());
-    for row in Rows::new(open(file.path())?, layout.delimiter) {
-        let row = row?;
-        match layout.content(&row, &keys) {
-            Content::Hash(_, cell) => layout.splice(&row, cell, &record(), &mut out),
-            other => {
-                bad.extend(matches!(other, Content::Bad(_)).then_some(row.line));
-                out.extend(&row.bytes);
-            }
-        }
-    }
-    Ok((out, bad))
+fn rewrite(bytes: &[u8], column: Option<&str>) -> Result<(Vec<u8>, Vec<u64>)> {
+    let pieces = pieces(bytes, Hints { column, separator: None })?;
+    let bad = pieces.iter().filter(|piece| matches!(piece.content, Content::Bad(_)));
+    Ok((joined(&pieces), bad.map(|piece| piece.place.line).collect()))
+}
+
+/// A letter for what each piece holds, in capitals if it also has a stray hash.
+fn kinds(table: &str) -> String {
+    let kind = |piece: &Piece| {
+        let letter = match piece.content {
+            Content::NoAccount => 'x',
+            Content::Comment => 'c',
+            Content::NoPassword => 'n',
+            Content::Hash(..) => 'h',
+            Content::Record(_) => 'r',
+            Content::Bad(_) => 'b',
+        };
+        if piece.stray.is_some() { letter.to_ascii_uppercase() } else { letter }
+    };
+    pieces(expand(table).as_bytes(), Hints::default()).unwrap().iter().map(kind).collect()
 }
 
 #[track_caller]
@@ -60,9 +79,16 @@ fn only_the_hashes_change_in_each_dialect() {
         ("\u{feff}hash,id\r\nH,1\r\n\"A\",2", "\u{feff}hash,id\r\n\"R\",1\r\n\"R\",2"),
         ("id;hash\r1,5;A\r2;\"H\"\r", "id;hash\r1,5;R\r2;\"R\"\r"),
         ("sep=;\nid;hash;\n1;A;\n", "sep=;\nid;hash;\n1;R;\n"),
-        ("id\thash\n\t A\u{a0}\n", "id\thash\n\tR\n"),
-        ("id | hash\n1 | H\n", "id | hash\n1 |R\n"),
-        ("id, hash\n1, \"A\" \n", "id, hash\n1,\"R\"\n"),
+        ("id\thash\n\t A\u{a0}\n", "id\thash\n\t R\u{a0}\n"),
+        ("id | hash\n1 | H\n", "id | hash\n1 | R\n"),
+        ("id, hash\n1, \"A\" \n", "id, hash\n1, \"R\" \n"),
+        // Other readers heed a quote only at the start of a cell.
+        ("id, hash\n1, H \n", "id, hash\n1,\" R \"\n"),
+        ("id,hash\n1,W\n2,\" A\"\n", "id,hash\n1,\"R\"\n2,\" R\"\n"),
+        ("report,users\nid,hash\n1,H\n", "report,users\nid,hash\n1,\"R\"\n"),
+        ("name|hash\ndoe, jo|H\n", "name|hash\ndoe, jo|R\n"),
+        ("#id,hash\n1,H\n", "#id,hash\n1,\"R\"\n"),
+        ("id,hash\n1,A\0\0\0\n", "id,hash\n1,\"R\"\n"),
         ("users,2024\n,\nid,hash\n\n1,H\n,\n\x1a", "users,2024\n,\nid,hash\n\n1,\"R\"\n,\n\x1a"),
         ("password list,\nhash,id\nH,1\n", "password list,\nhash,id\n\"R\",1\n"),
         (
@@ -86,6 +112,70 @@ fn a_table_may_lack_a_header() {
     check(None, "ann:abJnggxhB/yWI\nbob:H\n", "ann:abJnggxhB/yWI\nbob:R\n", &[1]);
     check(None, "ann,hunter2\nbob,H\n", "ann,hunter2\nbob,\"R\"\n", &[1]);
     check(Some("2"), "H,H\n", "H,\"R\"\n", &[]);
+    check(None, "ann:W\nbob: \"H\"\n", "ann:R\nbob: \"R\"\n", &[]);
+    check(None, "1,5;A\n", "1,5;R\n", &[]);
+    check(None, "ann:H:7:7:ann,,,:/home/ann\n", "ann:R:7:7:ann,,,:/home/ann\n", &[]);
+}
+
+#[test]
+fn a_colon_or_bar_within_a_cell_does_not_split_it() {
+    for cell in ["bcrypt:H", "1|H", "argon:A", "x:W"] {
+        for table in ["7,_\n", "7,10:00:00,_\n", "export: users\n7,_\n", "id,hash\n7,_\n8,_\n"] {
+            let table = expand(&table.replace('_', cell));
+            let (out, bad) = rewrite(table.as_bytes(), None).unwrap();
+            assert_eq!(out, table.as_bytes());
+            assert_eq!(bad.last(), Some(&(table.lines().count() as u64)), "{table}");
+        }
+        let start = format!("7,{cell}\n8,{cell}\n");
+        check(None, &format!("{start}9,H\n"), &format!("{start}9,\"R\"\n"), &[1, 2]);
+    }
+    check(None, "id,hash\n7,x;H\n", "id,hash\n7,x;H\n", &[2]);
+    let hints = Hints { column: None, separator: Some(b'|') };
+    let told = pieces(expand("doe, jo|H\n").as_bytes(), hints).unwrap();
+    assert_eq!(joined(&told), expand("doe, jo|R\n").as_bytes());
+}
+
+#[test]
+fn plaintext_above_the_first_hash_is_no_header() {
+    assert_eq!(kinds("1,al,hunter2\n2,cy,letmein99\n3,di,Password1\n4,ed,H\n"), "bbbh");
+    assert_eq!(kinds("al,hunter2\ndi,password\ned,H\n"), "bbh");
+    assert_eq!(kinds("di,Password1\ned,H\n"), "bh");
+    assert_eq!(kinds("1,password\n2,H\n"), "bh");
+    assert_eq!(kinds("di@example.org,password\ned@example.org,H\n"), "bh");
+    let summary = |table| Layout::detect(expand(table).as_bytes(), Hints::default()).unwrap().1;
+    assert!(summary("al,letmein\ned,H\n").contains("warning"));
+    assert!(!summary("nr,kennwort\n1,H\n").contains("warning"));
+}
+
+#[test]
+fn accounts_without_a_password_and_comments_pass() {
+    let unusable = format!("!{}", "x7".repeat(20));
+    for cell in ["", "\"\"", "NULL", "null", "\\N", "*", "!", "!!", "!*", "*LK*", &unusable] {
+        assert_eq!(kinds(&format!("1,{cell}\n2,H\n")), "nh", "{cell}");
+        assert_eq!(kinds(&format!("ann,{cell}\nbob,H\n")), "nh", "{cell}");
+    }
+    assert_eq!(kinds("# users, \"all\nid,hash\n1,H\n# was H\n#2,x\n#3,H\n4,,H\n"), "cxhCbhN");
+    let long = format!("id,hash\n# one,\"two\n{}", "1,H\n".repeat(MAX_ROW_LEN / 50));
+    assert!(kinds(&long).strip_prefix("xc").unwrap().bytes().all(|kind| kind == b'h'));
+}
+
+#[test]
+fn a_locked_accounts_hash_is_wrapped_behind_its_lock() {
+    let table = "root:*:1::\nann:!H:1::\nbob:!!W:1::\ncy:*LK*H:1::\n#di:H:1::\n";
+    let expected = table.replace(['H', 'W'], "R");
+    check(None, table, &expected, &[]);
+    assert_eq!(kinds(&expected), "nrrrr");
+    check(None, "1,!A\n", "1,\"!R\"\n", &[]);
+    for unknown in ["!abJnggxhBxyzI", "!$9$x", "!5f4dcc3b5aa765d61d8327deb882cf99", "*2470C0C06D"] {
+        assert_eq!(kinds(&format!("ann:{unknown}\nbob:H\n")), "bh", "{unknown}");
+    }
+}
+
+#[test]
+fn a_hash_past_a_limit_is_reported_with_it_even_unquoted() {
+    let table = format!("1,{}\n", ARGON2.replace("Fotvl5ZoLKoQrj/JA9ezjQ", "Fotvl5Zo"));
+    let pieces = pieces(table.as_bytes(), Hints::default()).unwrap();
+    assert!(matches!(&pieces[0].content, Content::Bad(why) if why.contains("10 to 1024")));
 }
 
 #[test]
@@ -136,7 +226,7 @@ fn a_column_is_named_exactly_or_else_loosely() {
 fn bad_rows_are_reported_by_line_and_kept() {
     let table = "id,hash\n1,password\n\"2\n2\",H\n3,\n4\n5,x,H\n6,Hx\n7,H\n";
     let expected = "id,hash\n1,password\n\"2\n2\",\"R\"\n3,\n4\n5,x,H\n6,Hx\n7,\"R\"\n";
-    check(None, table, expected, &[2, 5, 6, 7, 8]);
+    check(None, table, expected, &[2, 6, 7, 8]);
 }
 
 #[test]
@@ -176,14 +266,15 @@ fn an_overlong_row_costs_one_row() {
 
 #[test]
 fn other_encodings_keep_their_text() {
-    let (table, expected) = (
-        expand("\u{feff}n\thash\r\n\u{1f511}\tA\r\n"),
-        expand("\u{feff}n\thash\r\n\u{1f511}\tR\r\n"),
-    );
+    let (table, expected) =
+        (expand("\u{feff}n\thash\r\n\u{1f511}\tA\r\n"), expand("n\thash\r\n\u{1f511}\tR\r\n"));
     for order in [u16::to_le_bytes, u16::to_be_bytes] {
         let utf16: Vec<u8> = table.encode_utf16().flat_map(order).collect();
         assert_eq!(rewrite(&utf16, None).unwrap().0, expected.as_bytes());
-        assert!(rewrite(&utf16[..utf16.len() - 1], None).is_err());
+        for column in [None, Some("2")] {
+            let unmarked = rewrite(&utf16[2..], column).unwrap_err().to_string();
+            assert!(unmarked.contains("UTF-16 without a byte-order mark"), "{unmarked}");
+        }
     }
     let latin1 = |table| expand(table).chars().map(|letter| letter as u8).collect::<Vec<_>>();
     let out = rewrite(&latin1("n;cl\u{e9}\nzo\u{eb};H\n"), Some("Cl\u{e9}")).unwrap().0;
@@ -202,37 +293,5 @@ fn an_unclear_table_is_refused_with_the_way_out() {
     ] {
         let error = rewrite(expand(table).as_bytes(), column).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
-    }
-}
-
-fn noise(rng: &mut StdRng, len: usize) -> String {
-    let pieces = ["\"", ",", ";", "\n", "\r", " ", "x", "t=", "\u{e9}", "$argon2=", BCRYPT, ARGON2];
-    (0..rng.random_range(0..len)).map(|_| pieces[rng.random_range(0..pieces.len())]).collect()
-}
-
-#[test]
-fn the_csv_crate_reads_back_what_it_wrote() {
-    let mut rng = StdRng::seed_from_u64(1);
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    let mut expected = vec![["name", "hash", "note"].map(String::from)];
-    writer.write_record(&expected[0]).unwrap();
-    for hash in [BCRYPT, ARGON2].repeat(500) {
-        let (name, note) = (noise(&mut rng, 8), noise(&mut rng, 8));
-        writer.write_record([&name, hash, &note]).unwrap();
-        expected.push([name, record().to_string(), note]);
-    }
-    let (out, bad) = rewrite(&writer.into_inner().unwrap(), Some("hash")).unwrap();
-    assert!(bad.is_empty(), "{bad:?}");
-    let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(&out[..]);
-    assert_eq!(reader.deserialize().collect::<Result<Vec<[String; 3]>, _>>().unwrap(), expected);
-}
-
-#[test]
-fn the_rows_of_any_input_add_up_to_it() {
-    let mut rng = StdRng::seed_from_u64(2);
-    for _ in 0..2000 {
-        let input = noise(&mut rng, 30);
-        let rows = Rows::new(input.as_bytes(), b',').flat_map(|row| row.unwrap().bytes);
-        assert_eq!(rows.collect::<Vec<_>>(), input.as_bytes());
     }
 }

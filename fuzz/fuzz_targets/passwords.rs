@@ -1,0 +1,110 @@
+//! Feeds the parsers of records, existing hashes and tables. None may panic, a record must keep its
+//! spelling, a hash must give a record that reads back, and a table's pieces must add up to it.
+//!
+//! Valid inputs are too hard to find by chance, so most are read as edits to one, or as a table with
+//! hashes to be filled in.
+
+#![no_main]
+
+#[allow(dead_code, unused_imports, reason = "only the command reports on the pieces")]
+#[path = "../../src/password/table/mod.rs"]
+mod table;
+
+use std::io::Read;
+use std::sync::LazyLock;
+
+use base64ct::{Base64Bcrypt, Encoding};
+use chacha20::ChaCha20Rng;
+use libfuzzer_sys::fuzz_target;
+use oprf_client::password::{Draft, ExistingHash, Record};
+use oprf_core::rand_core::SeedableRng;
+use oprf_core::service::wire::labelled_hash;
+use serde_json::Value;
+
+use crate::table::{Content, Hints, Layout};
+
+fuzz_target!(init: { LazyLock::force(&HASHES); LazyLock::force(&RECORDS); }, |data: &[u8]| {
+    let Some(([mode, choice], data)) = data.split_first_chunk() else { return };
+    let pick = |samples: &'static [String]| &samples[usize::from(*choice) % samples.len()];
+    match mode {
+        0 => parse(&String::from_utf8_lossy(data)),
+        1 => parse(&edited(pick(&HASHES), data)),
+        2 => parse(&edited(pick(&RECORDS), data)),
+        3 => parse(&with_checksum(&edited(pick(&RECORDS), data))),
+        4 => cut(&filled(data, pick(&HASHES), pick(&RECORDS)), None),
+        5 => cut(&filled(data, pick(&HASHES), pick(&RECORDS)), Some("2")),
+        6 => cut(&filled(data, pick(&HASHES), pick(&RECORDS)), Some("a.b")),
+        _ => {}
+    }
+});
+
+static HASHES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    strings(include_str!("../../oprf-client/fixtures/records-foreign.json"), "cheap", "hash")
+});
+
+static RECORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let old =
+        strings(include_str!("../../oprf-client/fixtures/records-v1.json"), "cases", "record");
+    old.into_iter().chain(HASHES.iter().map(|hash| wrap(&hash.parse().unwrap()))).collect()
+});
+
+fn strings(fixture: &str, list: &str, field: &str) -> Vec<String> {
+    let fixture: Value = serde_json::from_str(fixture).unwrap();
+    let cases = fixture[list].as_array().unwrap().iter();
+    cases.map(|case| case[field].as_str().unwrap().to_owned()).collect()
+}
+
+fn wrap(hash: &ExistingHash) -> String {
+    let draft = Draft::wrap(hash, &mut ChaCha20Rng::seed_from_u64(0));
+    draft.finish([0; 8].into(), &[0; 32].into()).to_string()
+}
+
+fn parse(text: &str) {
+    if let Ok(record) = text.parse::<Record>() {
+        assert_eq!(record.to_string()[1..], *text.strip_prefix('$').unwrap_or(text));
+    }
+    if let Ok(hash) = text.parse::<ExistingHash>() {
+        wrap(&hash.cut_at_nul()).parse::<Record>().unwrap();
+    }
+}
+
+fn cut(bytes: &[u8], column: Option<&str>) {
+    let hints = Hints { column, separator: None };
+    let Ok((layout, _)) = Layout::detect(table::decoded(bytes), hints) else { return };
+    let (mut whole, mut joined) = (Vec::new(), Vec::new());
+    table::decoded(bytes).read_to_end(&mut whole).unwrap();
+    for piece in layout.pieces(&whole[..]) {
+        let piece = piece.unwrap();
+        assert_eq!(piece.around_record().is_some(), matches!(piece.content, Content::Hash(..)));
+        joined.extend(piece.bytes);
+    }
+    assert_eq!(joined, whole);
+}
+
+/// Each three bytes say where to cut, how much, and what to put there.
+fn edited(sample: &str, edits: &[u8]) -> String {
+    let mut bytes = sample.as_bytes().to_vec();
+    for [at, len, new] in edits.as_chunks().0 {
+        let start = usize::from(*at).min(bytes.len());
+        let end = (start + usize::from(*len)).min(bytes.len());
+        bytes.splice(start..end, Some(*new).filter(|new| *new != 0xff));
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Lets edits past a record's checksum.
+fn with_checksum(record: &str) -> String {
+    let text = &record[..record.floor_char_boundary(record.len().saturating_sub(4))];
+    let checksum = labelled_hash("record checksum", &[text.as_bytes()]);
+    format!("{text}{}", Base64Bcrypt::encode_string(&checksum[..3]))
+}
+
+/// The bytes 1 and 2 stand for a hash and a record.
+fn filled(table: &[u8], hash: &str, record: &str) -> Vec<u8> {
+    let part = |byte: &u8| match byte {
+        1 => hash.as_bytes().to_vec(),
+        2 => record.as_bytes().to_vec(),
+        _ => vec![*byte],
+    };
+    table.iter().flat_map(part).collect()
+}

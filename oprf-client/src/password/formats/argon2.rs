@@ -1,0 +1,114 @@
+//! Argon2: the scheme of new records, and `$argon2id$v=19$m=…,t=…,p=…$SALT$DIGEST`.
+
+use argon2::{Algorithm, AssociatedData, Version};
+
+use super::fields::{base64, named, number, required, split};
+use super::{Family, Parsed};
+use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use crate::password::{Costs, Error, ExistingHash, FormatError};
+use crate::stretch::{self, ARGON2ID};
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[&NATIVE, &USUAL, &ANY] };
+
+pub(in crate::password) const SALT_LEN: usize = 16;
+const DIGEST_LEN: usize = 32;
+/// In the order of RFC 9106's numbers for them.
+const TYPES: [Algorithm; 3] = [Algorithm::Argon2d, Algorithm::Argon2i, Algorithm::Argon2id];
+
+/// Argon2id of the normalised password. Costs: m, t, p.
+pub(in crate::password) static NATIVE: Scheme =
+    Scheme { code: b'A', digest_len: Some(DIGEST_LEN), run: run_native, ..PLAIN };
+/// Argon2id, version 19, without associated data. Costs: m, t, p.
+static USUAL: Scheme = PLAIN;
+/// Costs: m, t, p, the type, the version, and how many bytes of the salt's start are really data.
+static ANY: Scheme = Scheme { code: b'C', cost_count: 6, ..PLAIN };
+
+const PLAIN: Scheme =
+    Scheme { code: b'B', cost_count: 3, digest_len: None, in_crypt: false, check, run };
+
+/// The inner hash of a new record.
+pub(in crate::password) fn native(costs: Costs, salt: &[u8; SALT_LEN]) -> InnerHash {
+    let costs = [costs.memory_kib(), costs.passes(), costs.lanes()];
+    InnerHash::new(&NATIVE, &costs, salt, DIGEST_LEN).expect("Costs holds only valid ones")
+}
+
+/// The costs, if the scheme is any Argon2.
+pub(in crate::password) fn costs_of(inner: &InnerHash) -> Option<Costs> {
+    let is_argon2 = FAMILY.schemes.iter().any(|scheme| inner.is(scheme));
+    is_argon2.then(|| Some(Inputs::of(inner).ok()?.costs)).flatten()
+}
+
+/// The scheme and the costs that stand for a variant, by its name in PHC strings.
+pub(in crate::password) fn variant(
+    (name, version): (&str, u32),
+    [m, t, p]: [u32; 3],
+    data_len: u32,
+) -> Result<(&'static Scheme, Vec<u32>), FormatError> {
+    let kind = (0..).zip(TYPES).find(|(_, kind)| kind.as_str() == name);
+    Ok(match (kind.ok_or(FormatError::UnsupportedHash)?, version, data_len) {
+        ((_, Algorithm::Argon2id), 19, 0) => (&USUAL, vec![m, t, p]),
+        ((kind, _), ..) => (&ANY, vec![m, t, p, kind, version, data_len]),
+    })
+}
+
+fn read(text: &str) -> Option<Parsed> {
+    text.starts_with("$argon2").then(|| {
+        let (name, rest) = text[1..].split_once('$').unwrap_or((&text[1..], ""));
+        // Strings from before version 19 name no version.
+        let versioned = rest.strip_prefix("v=").and_then(|rest| rest.split_once('$'));
+        let (version, rest) = versioned.unwrap_or(("16", rest));
+        let [list, salt, digest] = split(rest, '$')?;
+        let [m, t, p, data, key] = named(list, ["m", "t", "p", "data", "keyid"])?;
+        if key.is_some() {
+            return Err(FormatError::SecretKey);
+        }
+        let data = base64(data.unwrap_or_default())?;
+        let costs = [required(m)?, required(t)?, required(p)?];
+        let (scheme, costs) = variant((name, number(version)?), costs, data.len() as u32)?;
+        let salt = [&data[..], &base64(salt)?].concat();
+        Ok(ExistingHash::new("argon2", scheme, &costs, &salt, base64(digest)?)?.open_ended())
+    })
+}
+
+struct Inputs<'a> {
+    variant: (Algorithm, Version),
+    costs: Costs,
+    data: AssociatedData,
+    salt: &'a [u8],
+}
+
+impl<'a> Inputs<'a> {
+    fn of(inner: &'a InnerHash) -> Result<Self, FormatError> {
+        let damaged = || FormatError::Damaged { part: "Argon2 version" };
+        let ([m, t, p], variant, data_len) = if inner.is(&ANY) {
+            let [m, t, p, kind, version, data_len] = inner.costs();
+            let kind = *TYPES.get(kind as usize).ok_or_else(damaged)?;
+            ([m, t, p], (kind, version.try_into().map_err(|_| damaged())?), data_len)
+        } else {
+            (inner.costs(), ARGON2ID, 0)
+        };
+        within("associated data's length in bytes", data_len, 0..=AssociatedData::MAX_LEN)?;
+        let (data, salt) = inner.salt.split_at_checked(data_len as usize).unwrap_or_default();
+        if salt.len() < argon2::MIN_SALT_LEN {
+            return Err(FormatError::Damaged { part: "salt, which must have 8 bytes or more," });
+        }
+        let data = AssociatedData::new(data).expect("its length was checked");
+        Ok(Self { variant, costs: Costs::new(m, t, p)?, data, salt })
+    }
+}
+
+fn check(inner: &InnerHash) -> Result<(), FormatError> {
+    Inputs::of(inner).map(drop)
+}
+
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    let Inputs { variant, costs, data, salt } = Inputs::of(inner)?;
+    stretch::argon2_with_data(variant, costs, data, password, salt, digest)?;
+    Ok(Reading::Whole)
+}
+
+fn run_native(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    let Inputs { costs, salt, .. } = Inputs::of(inner)?;
+    stretch::argon2(ARGON2ID, costs, &stretch::normalise(password)?, salt, digest)?;
+    Ok(Reading::Whole)
+}

@@ -1,0 +1,42 @@
+//! ASP.NET Identity's PBKDF2: bare Base64 of a version byte, any costs, the salt and the digest.
+
+use zeroize::Zeroizing;
+
+use super::fields::{BAD_COSTS, BAD_FIELD, base64};
+use super::pbkdf2::PBKDF2;
+use super::{Family, Parsed};
+use crate::password::ExistingHash;
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[] };
+
+const V2_TEXT_LEN: usize = 68;
+const V2_SALT_LEN: usize = 16;
+/// SHA-1, and 1,000 rounds.
+const V2_COSTS: [u32; 2] = [0, 1000];
+/// The version byte 1, and the high bytes of the hash function's number.
+const V3_START: &str = "AQAAAA";
+
+fn read(text: &str) -> Option<Parsed> {
+    if text.starts_with(V3_START) {
+        return Some(version_3(text));
+    }
+    // Version 2 has only its length and a zero byte to be known by.
+    let fits = text.len() == V2_TEXT_LEN && text.starts_with('A') && text.ends_with("==");
+    let bytes = fits.then(|| base64(text).ok()).flatten()?;
+    let (salt, digest) = bytes.strip_prefix(&[0])?.split_at_checked(V2_SALT_LEN)?;
+    let digest = Some(Zeroizing::new(digest.to_vec())).filter(|digest| digest.len() == 32)?;
+    Some(ExistingHash::new("aspnet-v2", &PBKDF2, &V2_COSTS, salt, digest))
+}
+
+fn version_3(text: &str) -> Parsed {
+    let bytes = base64(text)?;
+    let (head, rest) = bytes[1..].split_first_chunk::<12>().ok_or(BAD_COSTS)?;
+    let words = head.as_chunks().0;
+    let [function @ 0..=2, rounds, salt_len] = [0, 1, 2].map(|at| u32::from_be_bytes(words[at]))
+    else {
+        return Err(BAD_COSTS);
+    };
+    let (salt, digest) = rest.split_at_checked(salt_len as usize).ok_or(BAD_FIELD)?;
+    let digest = Zeroizing::new(digest.to_vec());
+    Ok(ExistingHash::new("aspnet-v3", &PBKDF2, &[function, rounds], salt, digest)?.open_ended())
+}

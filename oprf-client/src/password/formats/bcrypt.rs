@@ -1,0 +1,107 @@
+//! bcrypt's `$2b$COST$…`, alone or behind the pre-hash of Django or WordPress.
+
+use std::ops::RangeInclusive;
+
+use base64ct::{Base64, Base64Bcrypt, Encoding};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::{Digest, Sha256, Sha384};
+use subtle::{Choice, ConstantTimeEq};
+use zeroize::Zeroizing;
+
+use super::fields::{BAD_COSTS, BAD_FIELD, decode, number, split};
+use super::{Family, Parsed};
+use crate::password::inner::{InnerHash, Reading, Scheme};
+use crate::password::{Error, ExistingHash, FormatError};
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[&BCRYPT, &DJANGO, &WORDPRESS] };
+
+/// Cost 16 takes seconds, as the cap on Argon2's work does.
+pub(in crate::password) const COSTS: RangeInclusive<u32> = 4..=16;
+/// These are one function. `2x` marks the hashes of a buggy implementation.
+pub(in crate::password) const VERSIONS: [&str; 3] = ["2a", "2b", "2y"];
+const DIGEST_LEN: usize = 23;
+const SALT_LEN: usize = 16;
+const SALT_DIGITS: usize = 22;
+const KEY_LEN: usize = 72;
+
+pub(in crate::password) static BCRYPT: Scheme = Scheme { in_crypt: true, ..BASE };
+static DJANGO: Scheme = Scheme { code: b'E', run: run_django, ..BASE };
+static WORDPRESS: Scheme = Scheme { code: b'F', run: run_wordpress, ..BASE };
+
+const BASE: Scheme =
+    Scheme { code: b'D', cost_count: 1, digest_len: Some(DIGEST_LEN), in_crypt: false, check, run };
+
+fn read(text: &str) -> Option<Parsed> {
+    let spellings = [
+        ("", "bcrypt", &BCRYPT),
+        ("bcrypt_sha256$", "django-bcrypt-sha256", &DJANGO),
+        ("$wp", "wordpress-bcrypt", &WORDPRESS),
+    ];
+    spellings.into_iter().find_map(|(prefix, format, scheme)| {
+        let rest = text.strip_prefix(prefix).filter(|rest| rest.starts_with("$2"))?;
+        Some(parse(format, scheme, &rest[1..]))
+    })
+}
+
+fn parse(format: &'static str, scheme: &'static Scheme, text: &str) -> Parsed {
+    let [version, cost, rest] = split(text, '$')?;
+    if !VERSIONS.contains(&version) {
+        return Err(FormatError::UnsupportedHash);
+    }
+    if cost.len() != 2 {
+        return Err(BAD_COSTS);
+    }
+    let (salt, digest) = rest.split_at_checked(SALT_DIGITS).ok_or(BAD_FIELD)?;
+    // Some libraries leave stray bits after the salt's last byte, so those become a byte to drop.
+    let salt = decode::<Base64Bcrypt>(&format!("{salt}.."))?;
+    let digest = decode::<Base64Bcrypt>(digest)?;
+    ExistingHash::new(format, scheme, &[number(cost)?], &salt[..SALT_LEN], digest)
+}
+
+fn check(inner: &InnerHash) -> Result<(), FormatError> {
+    match inner.costs() {
+        [cost] if !COSTS.contains(&cost) => Err(FormatError::BcryptCost(cost)),
+        _ if inner.salt.len() != SALT_LEN => Err(FormatError::Damaged { part: "salt" }),
+        _ => Ok(()),
+    }
+}
+
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    // bcrypt's key is the password and a NUL, repeated or cut to 72 bytes.
+    let mut key = Zeroizing::new([0; KEY_LEN]);
+    for (byte, source) in key.iter_mut().zip(password.iter().chain(&[0]).cycle()) {
+        *byte = *source;
+    }
+    let ([cost], salt) = (inner.costs(), inner.salt[..].try_into().expect("it was checked"));
+    digest.copy_from_slice(&Zeroizing::new(bcrypt::bcrypt(cost, salt, &*key))[..DIGEST_LEN]);
+
+    // So "pw\0pw" has the key of "pw". It must not pass for it, and then replace its record.
+    let mut repeats = Choice::from(0);
+    for end in 0..password.len().min(KEY_LEN) {
+        let rest = &key[end + 1..];
+        repeats |= key[end].ct_eq(&0) & rest.ct_eq(&key[..rest.len()]);
+    }
+    digest[0] ^= repeats.unwrap_u8();
+    Ok(Reading::Whole)
+}
+
+fn run_django(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    let hashed = Zeroizing::new(<[u8; 32]>::from(Sha256::digest(password)));
+    let mut text = Zeroizing::new([0; 64]);
+    hex::encode_to_slice(hashed.as_slice(), &mut *text).expect("it has the length");
+    run(inner, &*text, digest)
+}
+
+fn run_wordpress(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    // WordPress puts a password through PHP's `trim` when it is set, and again at each login.
+    let is_kept = |byte: &u8| !b" \t\n\r\0\x0b".contains(byte);
+    let end = password.iter().rposition(is_kept).map_or(0, |last| last + 1);
+    let trimmed = &password[password.iter().position(is_kept).unwrap_or(0)..end];
+    let mac = Hmac::<Sha384>::new_from_slice(b"wp-sha384").expect("HMAC takes any key");
+    let hashed =
+        Zeroizing::new(<[u8; 48]>::from(mac.chain_update(trimmed).finalize().into_bytes()));
+    let mut text = Zeroizing::new([0; 64]);
+    Base64::encode(&*hashed, &mut *text).expect("it has the length");
+    run(inner, &*text, digest)?;
+    Ok(if trimmed.len() == password.len() { Reading::Whole } else { Reading::Cut })
+}

@@ -1,0 +1,43 @@
+//! LDAP's salted SHA: `{SSHA}`, `{SSHA256}` or `{SSHA512}`, then the digest and the salt in Base64.
+
+use sha1::Sha1;
+use sha2::{Digest, Sha256, Sha512};
+use zeroize::Zeroizing;
+
+use super::fields::{BAD_FIELD, base64};
+use super::{Family, Parsed, strip_label};
+use crate::password::inner::{InnerHash, Reading, Scheme};
+use crate::password::{Error, ExistingHash};
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[&SHA1, &SHA256, &SHA512] };
+
+static SHA1: Scheme = salted::<Sha1>(b'O', 20);
+static SHA256: Scheme = salted::<Sha256>(b'P', 32);
+static SHA512: Scheme = salted::<Sha512>(b'Q', 64);
+
+const fn salted<D: Digest>(code: u8, len: usize) -> Scheme {
+    let digest_len = Some(len);
+    Scheme { code, cost_count: 0, digest_len, in_crypt: false, check: |_| Ok(()), run: run::<D> }
+}
+
+fn read(text: &str) -> Option<Parsed> {
+    let spellings = [
+        ("{SSHA}", "ldap-ssha", &SHA1),
+        ("{SSHA256}", "ldap-ssha256", &SHA256),
+        ("{SSHA512}", "ldap-ssha512", &SHA512),
+    ];
+    spellings.into_iter().find_map(|(label, format, scheme)| {
+        let (text, len) = (strip_label(text, label)?, scheme.digest_len?);
+        Some(base64(text).and_then(|both| {
+            let parts = both.split_at_checked(len).filter(|(_, salt)| !salt.is_empty());
+            let (digest, salt) = parts.ok_or(BAD_FIELD)?;
+            let hash = ExistingHash::new(format, scheme, &[], salt, Zeroizing::new(digest.into()))?;
+            Ok(hash.with_open_len(both.len()))
+        }))
+    })
+}
+
+fn run<D: Digest>(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    digest.copy_from_slice(&D::new_with_prefix(password).chain_update(&inner.salt).finalize());
+    Ok(Reading::Whole)
+}

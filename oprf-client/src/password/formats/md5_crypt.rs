@@ -1,0 +1,68 @@
+//! MD5-crypt: `$1$SALT$DIGEST`, and Apache's `$apr1$SALT$DIGEST`, which differs only in that mark.
+
+use md5::{Digest, Md5};
+use zeroize::Zeroizing;
+
+use super::fields::{shuffled, split};
+use super::{Family, Parsed, check_crypt_password};
+use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use crate::password::{Error, ExistingHash, FormatError};
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[&CRYPT, &APACHE] };
+
+static CRYPT: Scheme =
+    Scheme { code: b'I', cost_count: 0, digest_len: Some(16), in_crypt: true, check, run };
+static APACHE: Scheme =
+    Scheme { code: b'J', cost_count: 0, digest_len: Some(16), in_crypt: true, check, run };
+
+const PLACES: [usize; 16] = [12, 6, 0, 13, 7, 1, 14, 8, 2, 15, 9, 3, 5, 10, 4, 11];
+const ROUNDS: usize = 1000;
+const MAX_SALT_LEN: usize = 8;
+
+fn read(text: &str) -> Option<Parsed> {
+    [("md5-crypt", &CRYPT), ("apr1", &APACHE)].into_iter().find_map(|(format, scheme)| {
+        Some(split(text.strip_prefix(mark(scheme))?, '$').and_then(|[salt, digest]| {
+            ExistingHash::new(format, scheme, &[], salt.as_bytes(), shuffled(digest, &PLACES)?)
+        }))
+    })
+}
+
+fn mark(scheme: &Scheme) -> &'static str {
+    if scheme.code == APACHE.code { "$apr1$" } else { "$1$" }
+}
+
+fn check(inner: &InnerHash) -> Result<(), FormatError> {
+    within("salt's length", inner.salt.len() as u64, 0..=MAX_SALT_LEN)
+}
+
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    check_crypt_password(password)?;
+    let salt = &inner.salt[..];
+    let mixed = Md5::new_with_prefix(password).chain_update(salt).chain_update(password);
+    let mixed = Zeroizing::new(<[u8; 16]>::from(mixed.finalize()));
+
+    let mut first =
+        Md5::new_with_prefix(password).chain_update(mark(inner.scheme)).chain_update(salt);
+    for chunk in password.chunks(mixed.len()) {
+        first.update(&mixed[..chunk.len()]);
+    }
+    let bits = usize::BITS - password.len().leading_zeros();
+    for bit in 0..bits {
+        first.update([if password.len() >> bit & 1 == 1 { 0 } else { password[0] }]);
+    }
+    digest.copy_from_slice(&first.finalize());
+
+    for round in 0..ROUNDS {
+        let (start, end) = if round % 2 == 1 { (password, &*digest) } else { (&*digest, password) };
+        let mut next = Md5::new_with_prefix(start);
+        if round % 3 != 0 {
+            next.update(salt);
+        }
+        if round % 7 != 0 {
+            next.update(password);
+        }
+        next.update(end);
+        digest.copy_from_slice(&next.finalize());
+    }
+    Ok(Reading::Whole)
+}

@@ -1,0 +1,86 @@
+//! The formats of existing hashes, and the schemes behind them.
+//!
+//! A family is one file: a reader for its spellings, and any scheme that no other family has.
+//! Adding one takes that file and its line in [`FAMILIES`].
+
+pub(super) mod argon2;
+mod aspnet;
+pub(super) mod bcrypt;
+mod fields;
+mod ldap;
+mod md5_crypt;
+mod pbkdf2;
+mod phpass;
+mod scrypt;
+mod sha_crypt;
+#[cfg(test)]
+mod tests;
+mod yescrypt;
+
+use super::inner::Scheme;
+use super::{Error, ExistingHash, FormatError};
+
+const FAMILIES: &[Family] = &[
+    argon2::FAMILY,
+    bcrypt::FAMILY,
+    pbkdf2::FAMILY,
+    scrypt::FAMILY,
+    md5_crypt::FAMILY,
+    sha_crypt::FAMILY,
+    yescrypt::FAMILY,
+    phpass::FAMILY,
+    ldap::FAMILY,
+    aspnet::FAMILY,
+];
+
+/// What Django, Spring Security, Dovecot and OpenLDAP put before an ordinary hash.
+const LABELS: [&str; 12] = [
+    "argon2",
+    "bcrypt$",
+    "{argon2}",
+    "{argon2@SpringSecurity_v5_8}",
+    "{bcrypt}",
+    "{ARGON2I}",
+    "{ARGON2ID}",
+    "{BLF-CRYPT}",
+    "{CRYPT}",
+    "{MD5-CRYPT}",
+    "{SHA256-CRYPT}",
+    "{SHA512-CRYPT}",
+];
+
+/// Twice what libxcrypt takes. These schemes hash the whole password again in every round.
+const MAX_CRYPT_PASSWORD_LEN: usize = 1024;
+
+type Parsed = Result<ExistingHash, FormatError>;
+
+struct Family {
+    /// `None` if the text does not begin as one of the family's hashes does.
+    read: fn(&str) -> Option<Parsed>,
+    schemes: &'static [&'static Scheme],
+}
+
+pub(super) fn read(text: &str) -> Parsed {
+    let unlabelled = LABELS
+        .iter()
+        .find_map(|label| strip_label(text, label).filter(|rest| rest.starts_with('$')));
+    let text = unlabelled.unwrap_or(text);
+    let parsed = FAMILIES.iter().find_map(|family| (family.read)(text));
+    parsed.unwrap_or(Err(FormatError::UnsupportedHash))
+}
+
+pub(super) fn schemes() -> impl Iterator<Item = &'static Scheme> {
+    FAMILIES.iter().flat_map(|family| family.schemes).copied()
+}
+
+fn strip_label<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    let (head, rest) = text.split_at_checked(label.len())?;
+    head.eq_ignore_ascii_case(label).then_some(rest)
+}
+
+fn check_crypt_password(password: &[u8]) -> Result<(), Error> {
+    match password.len() {
+        ..=MAX_CRYPT_PASSWORD_LEN => Ok(()),
+        _ => Err(Error::PasswordTooLongForHash { limit: MAX_CRYPT_PASSWORD_LEN }),
+    }
+}

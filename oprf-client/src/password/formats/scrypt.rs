@@ -1,0 +1,90 @@
+//! scrypt, as Django, Werkzeug, passlib and the PHC string format spell it.
+
+use super::fields::{BAD_COSTS, base64, exactly, hex, named, number, required, split};
+use super::pbkdf2::as_hmac_key;
+use super::{Family, Parsed};
+use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use crate::password::{Costs, Error, ExistingHash, FormatError};
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[&SCRYPT] };
+
+/// Costs: log₂ N, r, p.
+static SCRYPT: Scheme =
+    Scheme { code: b'H', cost_count: 3, digest_len: None, in_crypt: false, check, run };
+
+/// Of Django and Werkzeug.
+const DIGEST_LEN: usize = 64;
+const MAX_BLOCK_SIZE: usize = 256;
+
+fn read(text: &str) -> Option<Parsed> {
+    (text.strip_prefix("scrypt$").map(django))
+        .or_else(|| text.strip_prefix("scrypt:").map(werkzeug))
+        .or_else(|| text.strip_prefix("$scrypt$").map(modular))
+}
+
+/// `scrypt$N$SALT$R$P$BASE64`
+fn django(text: &str) -> Parsed {
+    let [n, salt, r, p, digest] = split(text, '$')?;
+    let (costs, digest) =
+        ([log2(n)?, number(r)?, number(p)?], exactly(DIGEST_LEN, base64(digest)?)?);
+    ExistingHash::new("django-scrypt", &SCRYPT, &costs, salt.as_bytes(), digest)
+}
+
+/// `scrypt:N:R:P$SALT$HEX`
+fn werkzeug(text: &str) -> Parsed {
+    let [method, salt, digest] = split(text, '$')?;
+    let [n, r, p] = split(method, ':')?;
+    let (costs, digest) = ([log2(n)?, number(r)?, number(p)?], exactly(DIGEST_LEN, hex(digest)?)?);
+    ExistingHash::new("werkzeug-scrypt", &SCRYPT, &costs, salt.as_bytes(), digest)
+}
+
+/// `$scrypt$ln=LOG_N,r=R,p=P$SALT$DIGEST`, or with `n=N`.
+fn modular(text: &str) -> Parsed {
+    let [list, salt, digest] = split(text, '$')?;
+    let costs = match named(list, ["ln", "n", "r", "p"])? {
+        [Some(log_n), None, r, p] => [number(log_n)?, required(r)?, required(p)?],
+        [None, Some(n), r, p] => [log2(n)?, required(r)?, required(p)?],
+        _ => return Err(BAD_COSTS),
+    };
+    Ok(ExistingHash::new("phc-scrypt", &SCRYPT, &costs, &base64(salt)?, base64(digest)?)?
+        .open_ended())
+}
+
+fn log2(n: &str) -> Result<u32, FormatError> {
+    Some(number(n)?).filter(|n| n.is_power_of_two()).map(u32::ilog2).ok_or(BAD_COSTS)
+}
+
+fn check(inner: &InnerHash) -> Result<(), FormatError> {
+    check_costs(inner.costs())
+}
+
+/// The caps are Argon2's.
+pub(super) fn check_costs([log_n, r, p]: [u32; 3]) -> Result<(), FormatError> {
+    within("log2(N)", log_n, 1..=24)?;
+    within("block size r", r, 1..=MAX_BLOCK_SIZE)?;
+    within("parallelism p", p, 1..=Costs::MAX_LANES as usize)?;
+    let kib = memory(log_n, r) / 1024;
+    within("memory in KiB", kib, 0..=Costs::MAX_MEMORY_KIB as usize)?;
+    within("memory in KiB times p", kib * u64::from(p), 0..=Costs::MAX_WORK as usize)
+}
+
+/// The crates abort the process if their memory cannot be had, so this asks for it first.
+pub(super) fn check_memory(log_n: u32, r: u32) -> Result<(), Error> {
+    let bytes = memory(log_n, r).try_into().map_err(|_| Error::OutOfMemory)?;
+    let mut trial = Vec::<u8>::new();
+    trial.try_reserve_exact(bytes).map_err(|_| Error::OutOfMemory)?;
+    std::hint::black_box(&trial);
+    Ok(())
+}
+
+fn memory(log_n: u32, r: u32) -> u64 {
+    (128 * u64::from(r)) << log_n
+}
+
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    let [log_n, r, p] = inner.costs();
+    check_memory(log_n, r)?;
+    let params = scrypt::Params::new(log_n as u8, r, p).expect("they were checked");
+    scrypt::scrypt(password, &inner.salt, &params, digest).expect("its length was checked");
+    Ok(as_hmac_key(password))
+}

@@ -1,0 +1,63 @@
+//! SHA-crypt: `$5$SALT$DIGEST` and `$6$SALT$DIGEST`, each perhaps with `rounds=N$` before the salt.
+
+use sha_crypt::{Params, sha256_crypt, sha512_crypt};
+use zeroize::Zeroizing;
+
+use super::fields::{number, shuffled, split};
+use super::{Family, Parsed, check_crypt_password};
+use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use crate::password::{Error, ExistingHash, FormatError};
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[&SHA256, &SHA512] };
+
+/// Costs: the rounds.
+static SHA256: Scheme =
+    Scheme { code: b'K', cost_count: 1, digest_len: Some(32), in_crypt: true, check, run };
+static SHA512: Scheme =
+    Scheme { code: b'L', cost_count: 1, digest_len: Some(64), in_crypt: true, check, run };
+
+const DEFAULT_ROUNDS: &str = "5000";
+const MAX_ROUNDS: usize = 5_000_000;
+const MAX_SALT_LEN: usize = 16;
+
+fn read(text: &str) -> Option<Parsed> {
+    let (format, scheme, len, rest) = match text.split_at_checked(3)? {
+        ("$5$", rest) => ("sha256-crypt", &SHA256, 32, rest),
+        ("$6$", rest) => ("sha512-crypt", &SHA512, 64, rest),
+        _ => return None,
+    };
+    let stated = rest.strip_prefix("rounds=").and_then(|rest| rest.split_once('$'));
+    let (rounds, rest) = stated.unwrap_or((DEFAULT_ROUNDS, rest));
+    Some(split(rest, '$').and_then(|[salt, digest]| {
+        let digest = shuffled(digest, &places(len))?;
+        ExistingHash::new(format, scheme, &[number(rounds)?], salt.as_bytes(), digest)
+    }))
+}
+
+/// The text takes a byte from each third of the digest, in an order that rotates, then the rest.
+fn places(len: usize) -> Vec<usize> {
+    let (third, step) = (len / 3, if len == 32 { 1 } else { 2 });
+    let triples = (0..third).flat_map(|index| {
+        let mut triple = [index + 2 * third, index + third, index];
+        triple.rotate_left(step * index % 3);
+        triple
+    });
+    triples.chain(3 * third..len).collect()
+}
+
+fn check(inner: &InnerHash) -> Result<(), FormatError> {
+    let [rounds] = inner.costs();
+    within("number of rounds", rounds, Params::ROUNDS_MIN as usize..=MAX_ROUNDS)?;
+    within("salt's length", inner.salt.len() as u64, 0..=MAX_SALT_LEN)
+}
+
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    check_crypt_password(password)?;
+    let ([rounds], salt) = (inner.costs(), &inner.salt);
+    let params = Params::new(rounds).expect("they were checked");
+    match inner.is(&SHA256) {
+        true => digest.copy_from_slice(&*Zeroizing::new(sha256_crypt(password, salt, params))),
+        false => digest.copy_from_slice(&*Zeroizing::new(sha512_crypt(password, salt, params))),
+    }
+    Ok(Reading::Whole)
+}

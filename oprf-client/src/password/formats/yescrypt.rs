@@ -1,0 +1,50 @@
+//! yescrypt, as libxcrypt writes it: `$y$COSTS$SALT$DIGEST`.
+
+use base64ct::Base64ShaCrypt;
+use yescrypt::{Mode, Params};
+
+use super::fields::{BAD_COSTS, decode, split};
+use super::scrypt::{check_costs, check_memory};
+use super::{Family, Parsed, check_crypt_password};
+use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use crate::password::{Error, ExistingHash, FormatError};
+
+pub(super) const FAMILY: Family = Family { read, schemes: &[&YESCRYPT] };
+
+/// Costs: log₂ N, r.
+static YESCRYPT: Scheme =
+    Scheme { code: b'M', cost_count: 2, digest_len: Some(32), in_crypt: true, check, run };
+
+fn read(text: &str) -> Option<Parsed> {
+    text.strip_prefix("$y$").map(|text| {
+        let [setting, salt, digest] = split(text, '$')?;
+        let stated: Params = setting.parse().map_err(|_| BAD_COSTS)?;
+        let costs = [stated.n().ilog2(), stated.r()];
+        // libxcrypt varies nothing else.
+        if params(costs) != Some(stated) {
+            return Err(FormatError::UnsupportedHash);
+        }
+        let (salt, digest) = (decode::<Base64ShaCrypt>(salt)?, decode::<Base64ShaCrypt>(digest)?);
+        ExistingHash::new("yescrypt", &YESCRYPT, &costs, &salt, digest)
+    })
+}
+
+fn params([log_n, r]: [u32; 2]) -> Option<Params> {
+    Params::new(Mode::Rw, 1 << log_n, r, 1).ok()
+}
+
+fn check(inner: &InnerHash) -> Result<(), FormatError> {
+    let [log_n, r] = inner.costs();
+    within("log2(N)", log_n, 4..=24)?;
+    check_costs([log_n, r, 1])?;
+    params([log_n, r]).map(drop).ok_or(BAD_COSTS)
+}
+
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+    let [log_n, r] = inner.costs();
+    check_crypt_password(password)?;
+    check_memory(log_n, r)?;
+    let params = params([log_n, r]).expect("they were checked");
+    yescrypt::yescrypt(password, &inner.salt, &params, digest).map_err(|_| BAD_COSTS)?;
+    Ok(Reading::Whole)
+}

@@ -1,0 +1,158 @@
+//! The stored form of a password: one line of ASCII.
+
+#[cfg(test)]
+mod tests;
+mod v1;
+mod v2;
+
+use std::fmt;
+use std::str::FromStr;
+
+use oprf_core::internal::prf;
+use oprf_core::service::KeyId;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use sha2::{Digest, Sha256};
+
+use super::formats::argon2;
+use super::inner::InnerHash;
+use super::steps::tag_of;
+use super::{Costs, ExistingHash, FormatError};
+
+const PREFIX: &str = "$dmoprf$";
+pub(super) const NONCE_LEN: usize = 16;
+/// Of format 1, and of unknown users, whose tags must not change with the format.
+const LONG_NONCE_LEN: usize = 32;
+/// Format 2 keeps this much of the PRF's output.
+const HASH_LEN: usize = 16;
+
+/// What an application stores for a password. Write it with `to_string`, and read it with `parse`.
+///
+/// ```text
+/// $dmoprf$v=2$k=KEY,PACKED
+/// ```
+///
+/// `parse` also takes it without the first `$`, as Django stores it, and takes format 1.
+#[derive(Clone)]
+pub struct Record {
+    /// A record keeps the format that it came in.
+    text: String,
+    pub(super) fields: Fields,
+}
+
+#[derive(Clone)]
+pub(super) struct Fields {
+    /// In the order of their evaluations. A [`Record`] has exactly one.
+    keys: Vec<KeyId>,
+    pub(super) inner: InnerHash,
+    pub(super) nonce: Vec<u8>,
+    /// The start of the PRF's output.
+    pub(super) hash: Vec<u8>,
+}
+
+impl Record {
+    /// No record has more characters than this, all of them ASCII.
+    pub const MAX_LEN: usize = 255;
+
+    /// A record for a user who does not exist. No password matches it.
+    ///
+    /// Its tag depends only on `name` and the application's `secret`, so that guesses at one name
+    /// are throttled together, as guesses at a real record are.
+    pub fn dummy(secret: &[u8; 32], name: &[u8], key_id: KeyId, costs: Costs) -> Self {
+        let name: [u8; 32] = Sha256::digest(name).into();
+        let nonce = prf::hash("dummy nonce", &[secret.into(), (&name).into()]);
+        // A match would take an output of the PRF that starts with 128 zero bits.
+        Self::new(key_id, argon2::native(costs, &[0; argon2::SALT_LEN]), &nonce, &[0; 32])
+    }
+
+    /// The server key that verifies this record.
+    pub fn key_id(&self) -> KeyId {
+        self.fields.keys[0]
+    }
+
+    /// The tag, by which the server throttles this record.
+    pub fn tag(&self) -> [u8; 32] {
+        tag_of(&self.fields.nonce)
+    }
+
+    /// The inner hash's costs, or `None` if it is not Argon2.
+    pub fn costs(&self) -> Option<Costs> {
+        argon2::costs_of(&self.fields.inner)
+    }
+
+    /// Whether a new record would have this key and these costs. A wrapped hash is never current,
+    /// and the format does not matter.
+    pub fn is_current(&self, active_key: KeyId, costs: Costs) -> bool {
+        self.key_id() == active_key
+            && self.fields.inner.is(&argon2::NATIVE)
+            && self.costs() == Some(costs)
+    }
+
+    pub(super) fn new(key_id: KeyId, inner: InnerHash, nonce: &[u8], output: &[u8; 32]) -> Self {
+        let (nonce, hash) = (nonce.to_vec(), output[..HASH_LEN].to_vec());
+        let fields = Fields { keys: vec![key_id], inner, nonce, hash };
+        Self { text: v2::write(&fields), fields }
+    }
+}
+
+/// Refuses an inner hash whose record would be too long, now or under a second key.
+pub(super) fn check_room(inner: &InnerHash) -> Result<(), FormatError> {
+    match v2::layered_len(inner) {
+        ..=Record::MAX_LEN => Ok(()),
+        _ => Err(FormatError::TooLong),
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl FromStr for Record {
+    type Err = FormatError;
+
+    fn from_str(text: &str) -> Result<Self, FormatError> {
+        let Some(rest) = text.strip_prefix(PREFIX).or(text.strip_prefix(&PREFIX[1..])) else {
+            let plain = text.parse::<ExistingHash>().is_ok();
+            return Err(if plain { FormatError::NotWrapped } else { FormatError::NotARecord });
+        };
+        // The version comes first, since nothing else is known about a later format.
+        let version = rest.strip_prefix("v=").and_then(|rest| rest.split_once('$')?.0.parse().ok());
+        let read = match version {
+            Some(1) => v1::read,
+            Some(2) => v2::read,
+            Some(newer @ 3..) => return Err(FormatError::NewerVersion(newer)),
+            _ => return Err(FormatError::Damaged { part: "version" }),
+        };
+        if PREFIX.len() + rest.len() > Self::MAX_LEN || rest.trim_end().len() != rest.len() {
+            return Err(FormatError::Damaged { part: "end" });
+        }
+        let text = [PREFIX, rest].concat();
+        let fields = read(&text)?;
+        if fields.keys.len() > 1 {
+            return Err(FormatError::NeedsUpgrade { feature: "a second key" });
+        }
+        Ok(Self { text, fields })
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Record")
+            .field("key_id", &self.key_id())
+            .field("inner", &self.fields.inner)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,68 @@
+//! The pieces of a table of rows and cells.
+
+use std::io::{self, Read};
+
+use serde::{Deserialize, Serialize};
+
+use super::hashes;
+use super::piece::{Content, Piece, Place, Stray};
+use super::rows::{Row, Rows};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Delimited {
+    pub(super) delimiter: u8,
+    /// Counted from 0.
+    pub(super) column: usize,
+    /// The header's line, or 0 if there is none. Rows up to it hold no data.
+    pub(super) header_line: u64,
+}
+
+impl Delimited {
+    pub(super) fn pieces(self, table: impl Read) -> impl Iterator<Item = io::Result<Piece>> {
+        Rows::new(table, self.delimiter).map(move |row| row.map(|row| self.piece(row)))
+    }
+
+    fn piece(self, row: Row) -> Piece {
+        let content = match self.content(&row) {
+            // An account that was commented out keeps its hash, which is as guessable as any.
+            content @ (Content::Hash(..) | Content::Record(_)) => content,
+            _ if row.is_comment() => Content::Comment,
+            content => content,
+        };
+        let (before, after) = match &content {
+            Content::Hash(_, slot) => (&row.bytes[..slot.hash.start], &row.bytes[slot.hash.end..]),
+            // It is reported already, or is the rest of an overlong row that was.
+            Content::Bad(_) | Content::NoAccount => Default::default(),
+            _ => (&row.bytes[..], &[][..]),
+        };
+        let stray =
+            (hashes::any_unwrapped(before) || hashes::any_unwrapped(after)).then(
+                || match content {
+                    _ if row.spans_lines() => Stray::AcrossLines,
+                    Content::Comment => Stray::InComment,
+                    _ => Stray::InAnotherColumn,
+                },
+            );
+        Piece { place: Place { line: row.line, column: None }, bytes: row.bytes, content, stray }
+    }
+
+    fn content(self, row: &Row) -> Content {
+        let cells = match &row.cells {
+            _ if row.line <= self.header_line => return Content::NoAccount,
+            Err(flaw) => return Content::Bad(flaw.to_string()),
+            Ok(_) if row.filled() == 0 => return Content::NoAccount,
+            Ok(cells) => cells,
+        };
+        let Some(cell) = cells.get(self.column) else {
+            return Content::Bad(format!("the row has no column {}", self.column + 1));
+        };
+        let quoted = row.within_quotes(cell);
+        let text = quoted.clone().unwrap_or(cell.clone());
+        let mut content = Content::of_cell(&row.bytes[text.clone()], text.start);
+        // A record holds a comma, and no other separator.
+        if let (Content::Hash(_, slot), b',', None) = (&mut content, self.delimiter, quoted) {
+            slot.to_quote = Some(cell.clone());
+        }
+        content
+    }
+}

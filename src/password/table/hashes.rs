@@ -1,0 +1,76 @@
+//! Finds hashes and records in raw bytes, where separators may be part of them.
+
+use std::ops::Range;
+
+use oprf_client::password::{ExistingHash, FormatError, Record};
+
+/// MD5-crypt with no salt.
+const MIN_LEN: usize = 26;
+/// No hash has more of `$ { , :`. The limit keeps the search linear.
+const MAX_MARKS: usize = 14;
+
+/// Whether this is a record or a hash, even one that passes a limit.
+pub(super) fn is_hash(text: &[u8]) -> bool {
+    let Some(text) = str::from_utf8(text).ok().filter(|text| text.len() >= MIN_LEN) else {
+        return false;
+    };
+    match text.parse::<ExistingHash>() {
+        _ if text.len() > ExistingHash::MAX_LEN => false,
+        Err(FormatError::UnsupportedHash) => {
+            is_record(text.as_bytes()) && text.parse::<Record>().is_ok()
+        }
+        Err(FormatError::Damaged { .. }) => false,
+        _ => true,
+    }
+}
+
+/// The length of the hash or record that `bytes` starts with, if it does.
+pub(super) fn len_at(bytes: &[u8]) -> Option<usize> {
+    let (mut marks, mut len) = (0, 0);
+    while len < bytes.len().min(ExistingHash::MAX_LEN) && marks <= MAX_MARKS {
+        match bytes[len] {
+            b',' | b':' if is_hash(&bytes[..len]) => return Some(len),
+            b',' | b':' | b'$' | b'{' => marks += 1,
+            byte if is_within_field(byte) => {}
+            _ => break,
+        }
+        len += 1;
+    }
+    is_hash(&bytes[..len]).then_some(len)
+}
+
+/// The hashes and records anywhere in `bytes`.
+pub(super) fn find(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while at + MIN_LEN <= bytes.len() {
+            let start = at;
+            let begins = match bytes[at] {
+                b'$' | b'{' => true,
+                byte => byte.is_ascii_alphabetic() && (at == 0 || !is_within_field(bytes[at - 1])),
+            };
+            match begins.then(|| len_at(&bytes[at..])).flatten() {
+                Some(len) => at += len,
+                None => {
+                    at += 1;
+                    continue;
+                }
+            }
+            return Some(start..at);
+        }
+        None
+    })
+}
+
+/// Whether there is a hash, and not just records, anywhere in `bytes`.
+pub(super) fn any_unwrapped(bytes: &[u8]) -> bool {
+    find(bytes).any(|span| !is_record(&bytes[span]))
+}
+
+fn is_record(text: &[u8]) -> bool {
+    text.strip_prefix(b"$").unwrap_or(text).starts_with(b"dmoprf$")
+}
+
+fn is_within_field(byte: u8) -> bool {
+    matches!(byte, b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'.' | b'/' | b'+' | b'=' | b'}' | b'@' | b'_' | b'-')
+}

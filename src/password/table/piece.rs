@@ -1,0 +1,142 @@
+//! A piece of a table with at most one account in it, and what that account's cell holds.
+
+use std::fmt;
+use std::ops::Range;
+
+use oprf_client::password::{ExistingHash, FormatError, Record};
+use oprf_core::service::KeyId;
+
+use super::hashes;
+
+/// What Solaris and the BSDs put before a locked account's hash. Linux puts `!`.
+const LOCK_WORDS: [&[u8]; 3] = [b"*LK*", b"*LOCKED*", b"*NP*"];
+const DES_CRYPT_LEN: usize = 13;
+
+pub(crate) struct Piece {
+    pub(crate) place: Place,
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) content: Content,
+    /// A hash outside the column of hashes.
+    pub(crate) stray: Option<Stray>,
+}
+
+/// Counted from 1. The column is given only where the line would not tell.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    pub(crate) line: u64,
+    pub(crate) column: Option<u64>,
+}
+
+pub(crate) enum Content {
+    /// A title, the header, an empty row or JSON's other fields.
+    NoAccount,
+    Comment,
+    NoPassword,
+    Hash(ExistingHash, Slot),
+    /// A record from an earlier run, under this key.
+    Record(KeyId),
+    /// Why the cell cannot be wrapped. It never quotes the cell, which may be a password.
+    Bad(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stray {
+    InAnotherColumn,
+    InComment,
+    /// Two stray quotes may have made several rows into one.
+    AcrossLines,
+}
+
+/// Where in its piece a record goes.
+pub(crate) struct Slot {
+    pub(super) hash: Range<usize>,
+    /// The cell, if a record's comma makes it need quotes.
+    pub(super) to_quote: Option<Range<usize>>,
+}
+
+impl Content {
+    /// Reads a cell's text, which starts at `start` in its piece.
+    pub(super) fn of_cell(cell: &[u8], start: usize) -> Self {
+        let span = trimmed(cell);
+        let text = &cell[span.clone()];
+        if has_no_password(text) {
+            return Self::NoPassword;
+        }
+        // A locked account's hash is as guessable as any, so it is wrapped behind its lock.
+        let lock = lock_len(text);
+        let (hash, text) = (start + span.start + lock..start + span.end, &text[lock..]);
+        let readable = String::from_utf8_lossy(text);
+        let problem = match readable.parse() {
+            // Were a text salt in another encoding, its bytes would be a guess.
+            Ok(_) if readable.as_bytes() != text => {
+                return Self::Bad("the hash is not UTF-8".into());
+            }
+            Ok(parsed) => return Self::Hash(parsed, Slot { hash, to_quote: None }),
+            Err(problem) => problem,
+        };
+        match readable.parse::<Record>() {
+            Ok(record) => Self::Record(record.key_id()),
+            Err(FormatError::NotARecord)
+                if problem == FormatError::UnsupportedHash
+                    && hashes::find(text).next().is_some() =>
+            {
+                Self::Bad(
+                    "bad hash: it shares its cell with other text; remove that, or if the cells \
+                     were split wrongly, give --separator"
+                        .into(),
+                )
+            }
+            Err(FormatError::NotARecord) => Self::Bad(format!("bad hash: {problem}")),
+            Err(problem) => Self::Bad(format!("bad record: {problem}")),
+        }
+    }
+}
+
+impl Piece {
+    /// What goes before and after the record, or `None` if there is no hash to replace.
+    pub(crate) fn around_record(&self) -> Option<[Vec<u8>; 2]> {
+        let Content::Hash(_, Slot { hash, to_quote }) = &self.content else { return None };
+        let (cell, quote) = to_quote.as_ref().map_or((hash, &b""[..]), |cell| (cell, b"\""));
+        let bytes = &self.bytes;
+        Some([
+            [&bytes[..cell.start], quote, &bytes[cell.start..hash.start]].concat(),
+            [&bytes[hash.end..cell.end], quote, &bytes[cell.end..]].concat(),
+        ])
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}", self.line)?;
+        self.column.map_or(Ok(()), |column| write!(f, ", column {column}"))
+    }
+}
+
+/// The text less its spaces, and the no-break spaces that pasting from a web page leaves.
+pub(super) fn trimmed(text: &[u8]) -> Range<usize> {
+    let mut span = 0..text.len();
+    loop {
+        match text[span.clone()] {
+            [first, ..] if first.is_ascii_whitespace() => span.start += 1,
+            [.., last] if last.is_ascii_whitespace() => span.end -= 1,
+            [0xc2, 0xa0, ..] => span.start += 2,
+            [.., 0xc2, 0xa0] => span.end -= 2,
+            _ => return span,
+        }
+    }
+}
+
+pub(super) fn lock_len(text: &[u8]) -> usize {
+    let word = LOCK_WORDS.iter().find(|word| text.starts_with(word)).map_or(0, |word| word.len());
+    word + text[word..].iter().take_while(|byte| matches!(byte, b'!' | b'*')).count()
+}
+
+pub(super) fn has_no_password(text: &[u8]) -> bool {
+    let rest = &text[lock_len(text)..];
+    // Django follows its `!` with random letters and digits. Those of an old hash must not pass.
+    let is_djangos = text.starts_with(b"!")
+        && rest.iter().all(u8::is_ascii_alphanumeric)
+        && rest.len() != DES_CRYPT_LEN
+        && !(rest.len() >= 16 && rest.iter().all(u8::is_ascii_hexdigit));
+    rest.is_empty() || is_djangos || text.eq_ignore_ascii_case(b"null") || text == b"\\N"
+}

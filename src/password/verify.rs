@@ -1,0 +1,94 @@
+//! `dmoprf password verify`, against a record or a hash that is not wrapped yet.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::Args;
+use oprf_client::password::{Error, ExistingHash, FormatError, Record};
+use zeroize::Zeroizing;
+
+use super::{HashArgs, failure};
+use crate::failure::{Failure, Outcome};
+
+/// Room for the longest hash in UTF-16, and spaces around it.
+const MAX_FILE_LEN: usize = 4 * ExistingHash::MAX_LEN;
+
+#[derive(Debug, Args)]
+pub(crate) struct VerifyArgs {
+    /// The record, in single quotes
+    #[arg(required_unless_present = "unwrapped", conflicts_with_all = ["unwrapped", "cut_at_nul"])]
+    record: Option<String>,
+    /// In place of RECORD, a file with a hash of any format that `wrap` takes, or with a record
+    #[arg(long, value_name = "FILE")]
+    unwrapped: Option<PathBuf>,
+    /// With --unwrapped: the hash is from C's or PHP's crypt, which ignored whatever followed a NUL
+    #[arg(long)]
+    cut_at_nul: bool,
+    #[command(flatten)]
+    common: HashArgs,
+}
+
+enum Stored {
+    Record(Record),
+    Hash(ExistingHash),
+}
+
+pub(super) async fn run(args: &VerifyArgs) -> Outcome {
+    // Before the prompt, so that nobody types a password in vain.
+    let stored = match (&args.unwrapped, &args.record) {
+        (Some(path), _) => read(path).map_err(Failure::bad_input)?,
+        (None, Some(text)) => {
+            Stored::Record(text.parse().map_err(Error::BadRecord).map_err(failure)?)
+        }
+        (None, None) => unreachable!("clap requires one or the other"),
+    };
+    let passwords = args.common.open()?;
+    let password = args.common.secret.read("Password")?;
+    let (verified, subject) = match stored {
+        Stored::Record(record) => {
+            (passwords.verify(&password, &record.to_string()).await, "the record is out of date")
+        }
+        Stored::Hash(hash) => {
+            let hash = if args.cut_at_nul { hash.cut_at_nul() } else { hash };
+            let verified = passwords.verify_unwrapped(&password, &hash).await;
+            if let Err(Error::Throttled(_)) = verified {
+                eprintln!(
+                    "`server unlock --tag-hex {}` resets this hash's rate",
+                    hex::encode(hash.tag())
+                );
+            }
+            (verified, "the hash is not hardened")
+        }
+    };
+    let verified = verified.map_err(failure)?;
+    eprintln!("the password matches");
+    if let Some(replacement) = verified.replacement() {
+        eprintln!("{subject}; store this one in its place");
+        writeln!(io::stdout(), "{replacement}")?;
+    }
+    if let Some(error) = verified.replacement_error() {
+        eprintln!("warning: {subject}, and no replacement could be made: {error}");
+    }
+    Ok(())
+}
+
+fn read(path: &Path) -> anyhow::Result<Stored> {
+    let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_FILE_LEN + 2));
+    // The message leaves out the name, which may be the hash itself.
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut bytes))
+        .context("--unwrapped takes a file that holds the hash, and cannot read this one")?;
+    let name = path.display();
+    ensure!(bytes.len() <= MAX_FILE_LEN, "{name} is far too long to hold just a hash");
+    let text = Zeroizing::new(encoding_rs::UTF_8.decode(&bytes).0.into_owned());
+    let text = text.trim();
+    ensure!(!text.contains(['\n', '\r']), "{name} must hold just the hash, on one line");
+    match (text.parse(), text.parse()) {
+        (Ok(hash), _) => Ok(Stored::Hash(hash)),
+        (_, Ok(record)) => Ok(Stored::Record(record)),
+        (Err(problem), Err(FormatError::NotARecord)) => bail!("bad hash in {name}: {problem}"),
+        (_, Err(problem)) => Err(anyhow!("bad record in {name}: {problem}")),
+    }
+}
