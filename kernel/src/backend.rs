@@ -40,7 +40,7 @@ impl Backend {
         *BEST
     }
 
-    /// The same for a [`PolyMatrix`](crate::PolyMatrix) alone. Its check is much shorter, and starts
+    /// The same for products of polynomials alone. Its check is much shorter, and starts
     /// no thread.
     pub fn for_products() -> Self {
         static BEST: LazyLock<Backend> =

@@ -6,19 +6,21 @@ pub const fn packed_len(count: usize, width: u32) -> usize {
 }
 
 /// Writes the low `width` bits of each value, `width` being at most 56. Spare bits are zero.
+#[inline(always)]
 pub fn pack(values: impl IntoIterator<Item = u64>, width: u32, bytes: &mut [u8]) {
     let (mut pending, mut pending_bits, mut written) = (0_u64, 0, 0);
     for value in values {
-        pending |= (value & ((1 << width) - 1)) << pending_bits;
+        let value = value & ((1 << width) - 1);
+        pending |= value << pending_bits;
         pending_bits += width;
-        while pending_bits >= 8 {
-            bytes[written] = pending as u8;
-            (pending, pending_bits, written) = (pending >> 8, pending_bits - 8, written + 1);
+        if pending_bits >= u64::BITS {
+            bytes[written..written + 8].copy_from_slice(&pending.to_le_bytes());
+            pending_bits -= u64::BITS;
+            (pending, written) = (value >> (width - pending_bits), written + 8);
         }
     }
-    if pending_bits > 0 {
-        bytes[written] = pending as u8;
-    }
+    let rest = pending_bits.div_ceil(8) as usize;
+    bytes[written..written + rest].copy_from_slice(&pending.to_le_bytes()[..rest]);
 }
 
 /// The value at `index` among values of `width` bits, `width` being at most 56.

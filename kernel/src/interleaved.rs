@@ -1,16 +1,15 @@
-//! Products of a [`PolyMatrix`] with many short vectors that are made as they are needed.
+//! Products of a matrix of two columns with many short vectors that are made as they are needed.
 //!
 //! The vectors come interleaved, coefficient by coefficient, so they move into the lanes with no
 //! shuffle, and only one polynomial of each exists at a time.
 
 use zeroize::Zeroizing;
 
-use super::backend::Job;
-use super::complex::{Complex, ComplexLanes};
-use super::fft::BLOCK;
+use super::backend::{Backend, Job};
+use super::complex::{Complex, ComplexLanes, Scalar};
+use super::fft::{BLOCK, Plan};
 use super::lanes::{Buffer, Lanes};
-use super::poly_matrix::PolyMatrix;
-use super::spectra::nearest;
+use super::spectra::{Interleave, nearest};
 
 /// Vectors in a group. Every lane width divides it, so all back ends see the same layout.
 pub const INTERLEAVED: usize = 8;
@@ -26,15 +25,43 @@ pub trait Interleaved {
     fn products(&mut self, group: usize, column: usize, coefficients: &[[u32; INTERLEAVED]]);
 }
 
-impl PolyMatrix {
+/// Public pairs of integer polynomials, such as the masks and bodies of ciphertexts.
+///
+/// Products are exact if N is at most 2^10, there are at most 16 pairs, and no product of two
+/// coefficients exceeds 2^27: sums then stay within 2^41, and the transforms' error below 2^-4.
+/// The vectors may be secret: the work does not depend on them, and all copies are wiped.
+pub struct PolyPairs {
+    backend: Backend,
+    plan: Plan,
+    /// By row, then frequency, so that a product reads them in order.
+    spectra: Vec<[Scalar; 2]>,
+}
+
+impl PolyPairs {
+    /// Takes each column's polynomials end to end.
+    pub fn new(backend: Backend, degree: usize, [first, second]: [&[i32]; 2]) -> Self {
+        assert!(degree <= 1 << 10 && first.len() <= 16 * degree && first.len() == second.len());
+        let plan = Plan::new(degree);
+        let scale = 1.0 / plan.frequencies() as f64;
+        let mut spectra = vec![[[0.0; 2]; 2]; first.len() / 2];
+        let pairs = first.chunks(degree).zip(second.chunks(degree));
+        for (spectra, (first, second)) in spectra.chunks_mut(plan.frequencies()).zip(pairs) {
+            let polys: Vec<f64> =
+                first.iter().chain(second).map(|&value| f64::from(value) * scale).collect();
+            let spectra = spectra.as_flattened_mut();
+            backend.dispatch(Interleave { plan: &plan, polys: &polys, spectra });
+        }
+        Self { backend, plan, spectra }
+    }
+
     /// Multiplies `groups` groups of row vectors by the matrix.
-    pub fn multiply_interleaved(&self, groups: usize, vectors: &mut impl Interleaved) {
+    pub fn multiply(&self, groups: usize, vectors: &mut impl Interleaved) {
         self.backend.dispatch(Multiply { matrix: self, groups, vectors });
     }
 }
 
 struct Multiply<'a, V> {
-    matrix: &'a PolyMatrix,
+    matrix: &'a PolyPairs,
     groups: usize,
     vectors: &'a mut V,
 }
@@ -43,32 +70,32 @@ impl<V: Interleaved> Job for Multiply<'_, V> {
     type Output = ();
 
     fn run<L: Lanes>(self, lanes: L) {
-        let Self { matrix, groups, vectors } = self;
-        let (plan, frequencies) = (&matrix.plan, matrix.plan.frequencies());
-        let part_len = matrix.columns * frequencies;
-        let mut buffer = Buffer::zeroed(frequencies + INTERLEAVED / L::WIDTH * part_len);
-        let (poly, sums) = buffer.as_mut_slice().split_at_mut(frequencies);
+        let Self { matrix: PolyPairs { plan, spectra, .. }, groups, vectors } = self;
+        let frequencies = plan.frequencies();
+        let mut poly = Buffer::zeroed(frequencies);
+        let mut sums = Buffer::<[Complex<L>; 2]>::zeroed(INTERLEAVED / L::WIDTH * frequencies);
+        let (poly, sums) = (poly.as_mut_slice(), sums.as_mut_slice());
         let mut inputs = Zeroizing::new(vec![[0; INTERLEAVED]; 2 * frequencies]);
         let mut outputs = Zeroizing::new(vec![[0; INTERLEAVED]; 2 * frequencies]);
 
         for group in 0..groups {
             sums.fill(bytemuck::Zeroable::zeroed());
-            for row in 0..matrix.rows {
+            for (row, spectra) in spectra.chunks(frequencies).enumerate() {
                 lanes.vectorize(
                     #[inline(always)]
                     || vectors.polynomials(group, row, &mut inputs),
                 );
-                for (part, sums) in sums.chunks_mut(part_len).enumerate() {
+                for (part, sums) in sums.chunks_mut(frequencies).enumerate() {
                     load(lanes, poly, &inputs, part);
                     plan.outer::<L, true>(lanes, poly);
-                    finish_and_add(lanes, matrix, row, poly, sums);
+                    finish_and_add(lanes, plan, poly, spectra, sums);
                 }
             }
-            for column in 0..matrix.columns {
-                for (part, sums) in sums.chunks_mut(part_len).enumerate() {
-                    let sum = &mut sums[column * frequencies..][..frequencies];
-                    plan.inverse(lanes, sum);
-                    store(lanes, sum, &mut outputs, part);
+            for column in 0..2 {
+                for (part, sums) in sums.chunks(frequencies).enumerate() {
+                    poly.iter_mut().zip(sums).for_each(|(value, sums)| *value = sums[column]);
+                    plan.inverse(lanes, poly);
+                    store(lanes, poly, &mut outputs, part);
                 }
                 lanes.vectorize(
                     #[inline(always)]
@@ -104,26 +131,24 @@ fn load<L: Lanes>(lanes: L, poly: &mut [Complex<L>], inputs: &[[i16; INTERLEAVED
 /// The transform's last passes and the products with one row, block by block while each is in L1.
 fn finish_and_add<L: Lanes>(
     lanes: L,
-    matrix: &PolyMatrix,
-    row: usize,
+    plan: &Plan,
     poly: &mut [Complex<L>],
-    sums: &mut [Complex<L>],
+    row: &[[Scalar; 2]],
+    sums: &mut [[Complex<L>; 2]],
 ) {
-    let (frequencies, stride) = (poly.len(), matrix.rows * matrix.columns);
+    let blocks = poly.as_chunks_mut::<BLOCK>().0.iter_mut().zip(&plan.blocks);
+    let products = row.as_chunks::<BLOCK>().0.iter().zip(sums.as_chunks_mut::<BLOCK>().0);
     lanes.vectorize(
         #[inline(always)]
         || {
-            let blocks = poly.as_chunks_mut::<BLOCK>().0.iter_mut().zip(&matrix.plan.blocks);
-            for (index, (block, plan)) in blocks.enumerate() {
+            for ((block, plan), (row, sums)) in blocks.zip(products) {
                 plan.transform::<L, true>(lanes, std::slice::from_mut(block), 1, 0);
-                let entries = &matrix.spectra[index * BLOCK * stride..][..BLOCK * stride];
-                for column in 0..matrix.columns {
-                    let sums = &mut sums[column * frequencies + index * BLOCK..][..BLOCK];
-                    for slot in 0..BLOCK {
-                        let entry = &entries[slot * stride + row * matrix.columns + column];
-                        sums[slot] =
-                            lanes.product_sum(block[slot], lanes.broadcast(entry), sums[slot]);
-                    }
+                for slot in 0..BLOCK {
+                    let (value, [first, second], sums) = (block[slot], &row[slot], &mut sums[slot]);
+                    *sums = [
+                        lanes.product_sum(value, lanes.broadcast(first), sums[0]),
+                        lanes.product_sum(value, lanes.broadcast(second), sums[1]),
+                    ];
                 }
             }
         },
@@ -147,4 +172,57 @@ fn store<L: Lanes>(lanes: L, poly: &[Complex<L>], outputs: &mut [[u32; INTERLEAV
             }
         },
     );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DEGREE: usize = 1024;
+    const ROWS: usize = 16;
+
+    /// Lane l has the magnitude 8 throughout, and changes its sign every 2^l coefficients.
+    struct Extreme(Vec<Vec<[u32; INTERLEAVED]>>);
+
+    fn extreme(lane: usize, power: usize) -> i16 {
+        if lane == 0 || power >> lane & 1 == 0 { 8 } else { -8 }
+    }
+
+    impl Interleaved for Extreme {
+        fn polynomials(&mut self, _: usize, _: usize, coefficients: &mut [[i16; INTERLEAVED]]) {
+            for (power, lanes) in coefficients.iter_mut().enumerate() {
+                *lanes = std::array::from_fn(|lane| extreme(lane, power));
+            }
+        }
+
+        fn products(&mut self, _: usize, _: usize, coefficients: &[[u32; INTERLEAVED]]) {
+            self.0.push(coefficients.to_vec());
+        }
+    }
+
+    #[test]
+    fn products_are_exact_at_the_limits_on_every_back_end() {
+        let columns: [fn(usize) -> i32; 2] =
+            [|_| -(1 << 24), |power| i32::from(extreme(3, power) / 8) * ((1 << 24) - 1)];
+        let schoolbook = columns.map(|column| {
+            let product = |lane, power: usize| {
+                let term = |other: usize| {
+                    let sign = if other <= power { 1 } else { -1 };
+                    let factor = i64::from(column((power + DEGREE - other) % DEGREE));
+                    sign * factor * i64::from(extreme(lane, other))
+                };
+                (ROWS as i64 * (0..DEGREE).map(term).sum::<i64>()) as u32
+            };
+            Vec::from_iter(
+                (0..DEGREE).map(|power| std::array::from_fn(|lane| product(lane, power))),
+            )
+        });
+        let [first, second] =
+            columns.map(|column| Vec::from_iter((0..DEGREE).map(column)).repeat(ROWS));
+        for backend in Backend::native().into_iter().chain(Backend::portable()) {
+            let mut vectors = Extreme(Vec::new());
+            PolyPairs::new(backend, DEGREE, [&first, &second]).multiply(1, &mut vectors);
+            assert!(vectors.0 == schoolbook, "{backend}");
+        }
+    }
 }

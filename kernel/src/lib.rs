@@ -27,7 +27,7 @@ mod word_matrix;
 
 pub use self::backend::{Backend, Job};
 pub use self::fourier_key::{FourierKey, MAX_POLYS};
-pub use self::interleaved::{INTERLEAVED, Interleaved};
+pub use self::interleaved::{INTERLEAVED, Interleaved, PolyPairs};
 pub use self::noise::{KEY_NOISE_BOUND, key_noise};
 pub use self::poly_matrix::{PolyMatrix, join_limbs, split_limbs};
 pub use self::shape::{Gadget, Shape};

@@ -14,16 +14,16 @@ const LIMB_BITS: u32 = 25;
 
 /// A matrix of integer polynomials, transformed once to multiply many vectors.
 ///
-/// Products are exact if N is at most 2^10, rows·N at most 2^14, and no product of two coefficients
-/// exceeds 2^27: sums then stay within 2^41, and the transforms' error below 2^-4. Either side may
-/// be secret: the work does not depend on values, and all copies are wiped.
+/// Products are exact if one side is binary, the other has at most 25 bits, and rows·N is at most
+/// 2^13: sums then stay below 2^38, and the transforms' error below 2^-10. Either side may be
+/// secret: the work does not depend on values, and all copies are wiped.
 pub struct PolyMatrix {
-    pub(crate) backend: Backend,
-    pub(crate) plan: Plan,
-    pub(crate) rows: usize,
-    pub(crate) columns: usize,
+    backend: Backend,
+    plan: Plan,
+    rows: usize,
+    columns: usize,
     /// By frequency, then row, then column.
-    pub(crate) spectra: Zeroizing<Vec<Scalar>>,
+    spectra: Zeroizing<Vec<Scalar>>,
 }
 
 impl fmt::Debug for PolyMatrix {
@@ -36,7 +36,7 @@ impl PolyMatrix {
     /// Takes the polynomials row after row.
     pub fn new(backend: Backend, degree: usize, columns: usize, polys: &[i32]) -> Self {
         let rows = polys.len() / (degree * columns);
-        assert!(polys.len() == rows * columns * degree && rows * degree <= 1 << 14);
+        assert!(polys.len() == rows * columns * degree && rows * degree <= 1 << 13);
         let plan = Plan::new(degree);
         let scale = 1.0 / plan.frequencies() as f64;
         let scaled: Zeroizing<Vec<f64>> =

@@ -159,6 +159,7 @@ impl TagKey {
     }
 
     /// The packed rows. Bit [`ENCODED_BITS`] of each is its constant term.
+    #[inline]
     pub fn rows(&self) -> &[[u8; KEY_ROW_LEN]] {
         self.0.as_chunks().0
     }

@@ -12,6 +12,7 @@ use crate::codec::Reader;
 use crate::prf::{self, HIDDEN_BITS, Hidden, OUTPUT_TRITS, Trits};
 
 const RESULT_LEN: usize = bits::packed_len(DEGREE + PHASES, RESPONSE_BITS);
+const GROUP_LEN: usize = bits::packed_len(PHASES, RESPONSE_BITS);
 const RESULTS_LEN: usize = RESULTS * RESULT_LEN;
 const TRIT_BITS: u32 = 2;
 const PAD_IMAGE_LEN: usize = bits::packed_len(OUTPUT_TRITS, TRIT_BITS);
@@ -33,8 +34,16 @@ impl Reply {
         let (packed, image) = bytes.split_at_mut(RESULTS_LEN);
         for (result, packed) in results.iter().zip(packed.as_chunks_mut::<RESULT_LEN>().0) {
             let (mask, bodies) = result.split_at(DEGREE);
-            let values = mask.iter().copied().chain(centred_bodies(mask, bodies));
-            bits::pack(values.map(|value| nearest(value).into()), RESPONSE_BITS, packed);
+            // Eight values fill whole bytes, so each group packs with constant shifts.
+            let bodies = centred_bodies(mask, bodies);
+            let groups = mask.as_chunks().0.iter().chain([&bodies]);
+            for (values, packed) in groups.zip(packed.as_chunks_mut::<GROUP_LEN>().0) {
+                bits::pack(
+                    values.iter().map(|&value| nearest(value).into()),
+                    RESPONSE_BITS,
+                    packed,
+                );
+            }
         }
         bits::pack(pad_image.iter().map(|&trit| trit.into()), TRIT_BITS, image);
         Self(bytes.into())

@@ -75,32 +75,32 @@ impl Sender {
     }
 }
 
-/// Reads a proof of the right length, so its parts are all there.
 pub(super) struct Receiver<'a> {
     transcript: Transcript,
     rest: &'a [u8],
 }
 
 impl<'a> Receiver<'a> {
-    pub(super) fn new(transcript: Transcript, proof: &'a [u8; PROOF_LEN]) -> Self {
-        Self { transcript, rest: proof }
+    pub(super) fn new(transcript: Transcript, messages: &'a [u8]) -> Self {
+        Self { transcript, rest: messages }
     }
 
     pub(super) fn receive<const N: usize>(&mut self) -> Result<(&'a [u8; N], Challenge), Refusal> {
-        let message = self.take();
+        let message = take(&mut self.rest);
         self.transcript.absorb("message", message);
-        let &nonce = self.take();
+        let &nonce = take(&mut self.rest);
         if !self.transcript.absorb_work(nonce, GRINDING_BITS) {
             return Err(Refusal::Work);
         }
         Ok((message, Challenge(self.transcript.challenge("challenge"))))
     }
+}
 
-    pub(super) fn take<const N: usize>(&mut self) -> &'a [u8; N] {
-        let part;
-        (part, self.rest) = self.rest.split_first_chunk().expect("the parts sum to the length");
-        part
-    }
+/// The next part of a proof whose length is right, so that its parts are all there.
+pub(super) fn take<'a, const N: usize>(rest: &mut &'a [u8]) -> &'a [u8; N] {
+    let part;
+    (part, *rest) = rest.split_first_chunk().expect("the parts sum to the length");
+    part
 }
 
 pub(super) fn read_elements(bytes: &[u8]) -> Result<Vec<Element>, Refusal> {

@@ -122,6 +122,8 @@ pub const RESPONSE_BYTES: usize =
 pub const COLUMN_BYTES: usize = OPENED_LEN * ELEMENT_LEN;
 /// Bytes in one path.
 pub const PATH_BYTES: usize = PATH_LEN * HASH_LEN;
+/// Bytes in one opened column: its salt, values and path.
+pub const OPENING_BYTES: usize = SALT_LEN + COLUMN_BYTES + PATH_BYTES;
 /// Bytes in the root.
 pub const ROOT_BYTES: usize = HASH_LEN;
 /// Bytes in one input's proof.
@@ -130,4 +132,4 @@ pub const PROOF_LEN: usize = ROOT_BYTES
     + RANGE_BYTES
     + RESPONSE_BYTES
     + ROUNDS * NONCE_LEN
-    + COSETS * (SALT_LEN + COLUMN_BYTES + PATH_BYTES);
+    + COSETS * OPENING_BYTES;

@@ -14,7 +14,7 @@ use crate::primitives::field::{Element, Vector, from_signed};
 
 /// Rows in a byte. Row r is bit 2r less bit 2r + 1.
 const BYTE_ROWS: usize = 4;
-/// Bytes of a column in one band. Their tables fill an L1 cache.
+/// Bytes of a column in one band.
 const BAND_BYTES: usize = 4;
 const BAND_ROWS: usize = BAND_BYTES * BYTE_ROWS;
 
@@ -161,8 +161,11 @@ impl pulp::WithSimd for AddBand<'_> {
             }
         }
         for (sum, entries) in self.sums.iter_mut().zip(self.band) {
+            // Two set bits cancel. Clearing them keeps to a third of each table, which stays in L1.
+            let word = u32::from_le_bytes(*entries);
+            let word = word ^ (3 * (word & word >> 1 & 0x5555_5555));
             let mut total = *sum;
-            for (table, &byte) in self.tables.iter().zip(entries) {
+            for (table, byte) in self.tables.iter().zip(word.to_le_bytes()) {
                 total = total.plus(1, &table[usize::from(byte)]);
             }
             *sum = total;

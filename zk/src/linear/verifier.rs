@@ -3,44 +3,66 @@
 use super::commitment::{leaf, point};
 use super::equations::{PADDED_ROWS, PerTest, Tests, unpadded, unpadding};
 use super::instance::Instance;
-use super::messages::{Receiver, Refusal, opened_rows, read_elements};
+use super::messages::{Receiver, Refusal, opened_rows, read_elements, take};
 use super::shape::{
-    COLUMN_BYTES, COSETS, DIMENSION, EXTENSION_DEGREE, MASK_PIECES, PADDED_BYTES, PATH_BYTES,
-    PROOF_LEN, RANGE_BOUND, RANGE_BYTES, RESPONSE_BYTES, RESPONSE_LEN, ROOT_BYTES, ROWS,
-    TESTED_ROWS, TESTS, WIDTH, mask_row,
+    COLUMN_BYTES, COSETS, DIMENSION, EXTENSION_DEGREE, MASK_PIECES, OPENING_BYTES, PADDED_BYTES,
+    PATH_BYTES, PROOF_LEN, RANGE_BOUND, RANGE_BYTES, RESPONSE_BYTES, RESPONSE_LEN, ROOT_BYTES,
+    ROWS, TESTED_ROWS, TESTS, WIDTH, mask_row,
 };
 use crate::primitives::field::{Cubic, Element, Vector, from_signed, powers};
-use crate::primitives::merkle;
+use crate::primitives::merkle::{self, Hash};
 
 pub(super) fn verify(instance: &Instance, proof: &[u8; PROOF_LEN]) -> Result<(), Refusal> {
-    let mut receiver = Receiver::new(instance.transcript.clone(), proof);
-    let (root, projection) = receiver.receive::<ROOT_BYTES>()?;
-    let (padded, range) = receiver.receive::<PADDED_BYTES>()?;
-    let (masked_range, tests) = receiver.receive::<RANGE_BYTES>()?;
-    let (responses, queries) = receiver.receive::<RESPONSE_BYTES>()?;
-    let (padded, responses) = (read_elements(padded)?, read_elements(responses)?);
+    let (messages, openings) = proof.split_at(PROOF_LEN - COSETS * OPENING_BYTES);
+    Expectation::new(instance, messages)?.check(openings)
+}
 
-    let masked_range: Vec<i64> =
-        masked_range.as_chunks().0.iter().map(|&bytes| i32::from_le_bytes(bytes).into()).collect();
-    if masked_range.iter().any(|value| value.abs() > RANGE_BOUND) {
-        return Err(Refusal::Range);
+/// What the prover's messages require of the opened columns.
+pub(super) struct Expectation {
+    root: Hash,
+    queries: [usize; COSETS],
+    solver: Solver,
+}
+
+impl Expectation {
+    pub(super) fn new(instance: &Instance, messages: &[u8]) -> Result<Self, Refusal> {
+        let mut receiver = Receiver::new(instance.transcript.clone(), messages);
+        let (&root, projection) = receiver.receive::<ROOT_BYTES>()?;
+        let (padded, range) = receiver.receive::<PADDED_BYTES>()?;
+        let (masked_range, tests) = receiver.receive::<RANGE_BYTES>()?;
+        let (responses, queries) = receiver.receive::<RESPONSE_BYTES>()?;
+        let (padded, responses) = (read_elements(padded)?, read_elements(responses)?);
+
+        let masked_range: Vec<i64> = masked_range
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| i32::from_le_bytes(bytes).into())
+            .collect();
+        if masked_range.iter().any(|value| value.abs() > RANGE_BOUND) {
+            return Err(Refusal::Range);
+        }
+
+        let matrices = [&projection.projection(), &range.range()];
+        let tests = Tests::new(instance, matrices, &masked_range, tests.tests());
+        Ok(Self {
+            root,
+            queries: queries.queries(),
+            solver: Solver::new(tests, &padded, &responses),
+        })
     }
 
-    let matrices = [&projection.projection(), &range.range()];
-    let solver = Solver::new(
-        Tests::new(instance, matrices, &masked_range, tests.tests()),
-        &padded,
-        &responses,
-    );
-    let mut cap = Vec::with_capacity(COSETS);
-    for column in queries.queries() {
-        let salt = receiver.take();
-        let values =
-            solver.complete(point(column), &read_elements(receiver.take::<COLUMN_BYTES>())?);
-        let path = receiver.take::<PATH_BYTES>().as_chunks().0;
-        cap.push(merkle::climb(column, leaf(column, salt, &values), path));
+    pub(super) fn check(&self, mut openings: &[u8]) -> Result<(), Refusal> {
+        let mut cap = Vec::with_capacity(COSETS);
+        for column in self.queries {
+            let salt = take(&mut openings);
+            let opened = read_elements(take::<COLUMN_BYTES>(&mut openings))?;
+            let values = self.solver.complete(point(column), &opened);
+            let path = take::<PATH_BYTES>(&mut openings).as_chunks().0;
+            cap.push(merkle::climb(column, leaf(column, salt, &values), path));
+        }
+        if merkle::root(&cap) == self.root { Ok(()) } else { Err(Refusal::Opening) }
     }
-    if merkle::root(&cap) == *root { Ok(()) } else { Err(Refusal::Opening) }
 }
 
 /// Finds the masks' values with which a column passes every test. They must be the committed ones.

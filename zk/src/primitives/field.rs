@@ -188,13 +188,20 @@ impl<const N: usize> Vector<N> {
     /// The sum of `vectors[i] · scalars[i]`, reduced once at the end.
     #[inline]
     pub(crate) fn dot(vectors: &[Self], scalars: &[Element]) -> Self {
-        let mut sums = [Accumulator::default(); N];
-        for (vector, &scalar) in vectors.iter().zip(scalars) {
-            for (sum, &coordinate) in sums.iter_mut().zip(&vector.0) {
-                sum.add_product(coordinate, scalar);
+        // Three sums at a time stay in registers.
+        let mut result = Self::ZERO;
+        for (first, coordinates) in (0..N).step_by(3).zip(result.0.chunks_mut(3)) {
+            let mut sums = [Accumulator::default(); 3];
+            for (vector, &scalar) in vectors.iter().zip(scalars) {
+                for (offset, sum) in sums.iter_mut().enumerate() {
+                    sum.add_product(vector.0[(first + offset).min(N - 1)], scalar);
+                }
+            }
+            for (coordinate, sum) in coordinates.iter_mut().zip(sums) {
+                *coordinate = sum.reduce();
             }
         }
-        Self(sums.map(Accumulator::reduce))
+        result
     }
 }
 

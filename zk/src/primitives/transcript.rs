@@ -24,20 +24,16 @@ impl Transcript {
     /// Absorbs a nonce, and tells whether the state then opens with `bits` zero bits.
     #[must_use]
     pub(crate) fn absorb_work(&mut self, nonce: [u8; 4], bits: u32) -> bool {
-        // With no label the message fits one block of the hash.
-        self.absorb("", &nonce);
-        self.0.first_chunk().is_some_and(|&word| u32::from_be_bytes(word).leading_zeros() >= bits)
+        self.0 = self.after_work(nonce);
+        opens_with_zeros(&self.0, bits)
     }
 
     /// Absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` is far below 32.
     pub(crate) fn grind(&mut self, bits: u32) -> [u8; 4] {
-        let attempt = |nonce| {
-            let mut next = self.clone();
-            next.absorb_work(nonce, bits).then_some((next, nonce))
-        };
-        let mut found = (0..=u32::MAX).map(u32::to_le_bytes).filter_map(attempt);
-        let nonce;
-        (*self, nonce) = found.next().expect("one nonce in 2^bits passes");
+        let mut nonces = (0..=u32::MAX).map(u32::to_le_bytes);
+        let passing = nonces.find(|&nonce| opens_with_zeros(&self.after_work(nonce), bits));
+        let nonce = passing.expect("one nonce in 2^bits passes");
+        self.0 = self.after_work(nonce);
         nonce
     }
 
@@ -52,6 +48,14 @@ impl Transcript {
         self.hash(2, "prover", entropy)
     }
 
+    /// Grinding repeats this thousands of times, so it is one short message with no lengths.
+    fn after_work(&self, nonce: [u8; 4]) -> [u8; 32] {
+        let mut message = [3; 37];
+        message[..32].copy_from_slice(&self.0);
+        message[33..].copy_from_slice(&nonce);
+        Sha256::digest(message).into()
+    }
+
     fn hash(&self, operation: u8, label: &str, message: &[u8]) -> [u8; 32] {
         let mut hash = Sha256::new_with_prefix(self.0).chain_update([operation]);
         for part in [label.as_bytes(), message] {
@@ -60,6 +64,10 @@ impl Transcript {
         }
         hash.finalize().into()
     }
+}
+
+fn opens_with_zeros(&[a, b, c, d, ..]: &[u8; 32], bits: u32) -> bool {
+    u32::from_be_bytes([a, b, c, d]).leading_zeros() >= bits
 }
 
 /// ChaCha20's key stream under a seed. Wiped on drop.

@@ -1,13 +1,16 @@
 //! The pad ρ, and the map from y to the bits of v = w + ρ mod 3, which is affine over F_2.
 
 use oprf_core::internal::Seed;
-use oprf_core::internal::linear::StreamLabel;
+use oprf_core::internal::linear::{BLOCK_BITS, StreamLabel};
 use oprf_core::internal::prf::{ENCODED_BITS, HIDDEN_BITS, TagKey};
 use oprf_kernel::bits;
 use zeroize::Zeroizing;
 
 /// ρ, one trit to a byte.
 pub(super) type Pad = Zeroizing<[u8; HIDDEN_BITS]>;
+
+/// Words that hold one block's columns of a row of M.
+pub(super) const BLOCK_WORDS: usize = BLOCK_BITS / u16::BITS as usize;
 
 /// A trit is this many bytes modulo 3, which leaves a bias below 2^-128.
 const BYTES_A_TRIT: usize = 16;
@@ -24,30 +27,29 @@ pub(super) fn draw_pad(coins: &Seed) -> Pad {
 pub(super) struct AffineMap<'a> {
     key: &'a TagKey,
     pad: &'a Pad,
+    /// For each row, all ones if that bit of v_i changes with w_i, and otherwise 0.
+    slopes: Zeroizing<[u16; 2 * HIDDEN_BITS]>,
 }
 
 impl<'a> AffineMap<'a> {
     pub(super) fn new(key: &'a TagKey, pad: &'a Pad) -> Self {
-        Self { key, pad }
+        let slope = |row: usize| {
+            let trit = pad[row / 2];
+            u16::from((trit ^ ((trit + 1) % 3)) >> (row % 2) & 1).wrapping_neg()
+        };
+        Self { key, pad, slopes: Zeroizing::new(std::array::from_fn(slope)) }
     }
 
-    /// Columns 16·`word` onward of a row of M, the first in the lowest bit.
+    /// One block's columns of a row of M, the first in the lowest bit.
     #[inline(always)]
-    pub(super) fn word(&self, row: usize, word: usize) -> u16 {
-        let bytes = self.key.rows()[row / 2].as_chunks().0[word];
-        u16::from_le_bytes(bytes) & u16::from(self.slope(row)).wrapping_neg()
+    pub(super) fn block(&self, row: usize, block: usize) -> [u16; BLOCK_WORDS] {
+        let words = &self.key.rows()[row / 2].as_chunks().0.as_chunks::<BLOCK_WORDS>().0[block];
+        std::array::from_fn(|word| u16::from_le_bytes(words[word]) & self.slopes[row])
     }
 
     /// An entry of c.
     pub(super) fn constant(&self, row: usize) -> u8 {
         let key_bit = bits::bit(&self.key.rows()[row / 2], ENCODED_BITS);
-        (self.pad[row / 2] >> (row % 2) & 1) ^ (self.slope(row) & key_bit)
-    }
-
-    /// Whether this bit of v_i changes with w_i.
-    #[inline(always)]
-    fn slope(&self, row: usize) -> u8 {
-        let trit = self.pad[row / 2];
-        (trit ^ ((trit + 1) % 3)) >> (row % 2) & 1
+        (self.pad[row / 2] >> (row % 2) & 1) ^ (self.slopes[row] as u8 & key_bit)
     }
 }

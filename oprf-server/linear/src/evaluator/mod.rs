@@ -6,13 +6,15 @@
 mod affine;
 mod multipliers;
 mod noise;
+#[cfg(test)]
+mod tests;
 
 use oprf_core::internal::Seed;
 use oprf_core::internal::linear::{
     Ciphertext, DEGREE, ExactResult, MODULUS_BITS, PHASES, RESULTS, Reply,
 };
 use oprf_core::internal::prf::{self, TagKey};
-use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyMatrix};
+use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyPairs};
 use zeroize::Zeroizing;
 
 use self::affine::AffineMap;
@@ -34,14 +36,11 @@ fn exact_results(
     bodies: &[i32],
     coins: &Seed,
 ) -> Zeroizing<Vec<ExactResult>> {
-    let blocks = masks.chunks(DEGREE).zip(bodies.chunks(DEGREE));
-    let blocks = blocks.flat_map(|(mask, body)| [mask, body]).collect::<Vec<_>>().concat();
     let mut sums = Sums {
         sampler: Sampler::new(map, coins),
         results: Zeroizing::new(vec![[0; DEGREE + PHASES]; RESULTS]),
     };
-    PolyMatrix::new(backend, DEGREE, 2, &blocks)
-        .multiply_interleaved(RESULTS / INTERLEAVED, &mut sums);
+    PolyPairs::new(backend, DEGREE, [masks, bodies]).multiply(RESULTS / INTERLEAVED, &mut sums);
 
     for (index, result) in sums.results.iter_mut().enumerate() {
         let (mask, bodies) = result.split_at_mut(DEGREE);

@@ -7,7 +7,7 @@ use oprf_core::internal::linear::{
 use oprf_kernel::INTERLEAVED;
 use zeroize::Zeroizing;
 
-use super::affine::AffineMap;
+use super::affine::{AffineMap, BLOCK_WORDS};
 
 const _: () = assert!(MULTIPLIER_BITS == u16::BITS);
 const MEAN: i16 = MULTIPLIER_BITS as i16 / 2;
@@ -21,11 +21,14 @@ pub(super) struct Sampler<'a> {
     map: &'a AffineMap<'a>,
     coins: &'a Seed,
     tape: Zeroizing<Vec<u16>>,
+    /// The block's part of M, word by word, in the order of a stripe.
+    parities: Zeroizing<[[u16; STRIPE]; BLOCK_WORDS]>,
 }
 
 impl<'a> Sampler<'a> {
     pub(super) fn new(map: &'a AffineMap<'a>, coins: &'a Seed) -> Self {
-        Self { map, coins, tape: Zeroizing::new(vec![0; DEGREE * INTERLEAVED]) }
+        let tape = Zeroizing::new(vec![0; DEGREE * INTERLEAVED]);
+        Self { map, coins, tape, parities: Zeroizing::new([[0; _]; _]) }
     }
 
     /// One block's multipliers for a group of results, by coefficient and then by result.
@@ -43,24 +46,25 @@ impl<'a> Sampler<'a> {
 
         let (tape, output) =
             (self.tape.as_chunks::<STRIPE>().0, output.as_chunks_mut::<STRIPE>().0);
-        let mut parities = Zeroizing::new([0; STRIPE]);
-        for first in (0..BLOCK_BITS).step_by(WORD_BITS) {
-            for (place, word) in parities.iter_mut().enumerate() {
-                let (phase, result) =
-                    (place / INTERLEAVED, group * INTERLEAVED + place % INTERLEAVED);
-                *word = self
-                    .map
-                    .word(result * PHASES + phase, (block * BLOCK_BITS + first) / WORD_BITS);
+        let parities = self.parities.as_mut_slice();
+        for place in 0..STRIPE {
+            let (phase, result) = (place / INTERLEAVED, group * INTERLEAVED + place % INTERLEAVED);
+            for (parities, word) in
+                parities.iter_mut().zip(self.map.block(result * PHASES + phase, block))
+            {
+                parities[place] = word;
             }
-            for bit in first..first + WORD_BITS {
-                // Bit j of the block stands at X^(8j), so X^(t − 8j) carries it to phase t.
-                let stripe = (BLOCK_BITS - bit) % BLOCK_BITS;
-                let (words, coefficients) = (&tape[stripe], &mut output[stripe]);
-                for place in 0..STRIPE {
-                    coefficients[place] = conditioned(u16::from_le(words[place]), parities[place]);
-                    parities[place] >>= 1;
-                }
+        }
+        for bit in 0..BLOCK_BITS {
+            // Bit j of the block stands at X^(8j), so X^(t − 8j) carries it to phase t.
+            let stripe = (BLOCK_BITS - bit) % BLOCK_BITS;
+            let (words, parities) = (tape[stripe], parities[bit / WORD_BITS]);
+            let mut coefficients = [0; STRIPE];
+            for place in 0..STRIPE {
+                let parity = parities[place] >> (bit % WORD_BITS);
+                coefficients[place] = conditioned(u16::from_le(words[place]), parity);
             }
+            output[stripe] = coefficients;
         }
     }
 }
@@ -71,7 +75,7 @@ pub(super) fn free(word: u16) -> i16 {
     word.count_ones() as i16 - MEAN
 }
 
-/// The same, given that the result is odd just if `parity` is: the last bit is set to make it so.
+/// The same, given that the result is odd just if `parity` is. The last bit is set to make it so.
 #[inline(always)]
 pub(super) fn conditioned(word: u16, parity: u16) -> i16 {
     let sum = (word & 0x7fff).count_ones() as u16;
