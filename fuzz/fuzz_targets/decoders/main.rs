@@ -5,6 +5,8 @@
 
 #![no_main]
 
+mod linear;
+
 use std::sync::{LazyLock, Mutex};
 
 use chacha20::ChaCha20Rng;
@@ -26,6 +28,9 @@ fuzz_target!(init: { LazyLock::force(&SAMPLES); }, |data: &[u8]| {
         3 => verify_request(&edited(&SAMPLES.request, data)),
         4 => verify_key_proof(edited(&SAMPLES.key_proof, data)),
         5 => decode_key_ending(data),
+        6 => linear::verify_request(&edited(linear::REQUEST, data)),
+        7 => linear::finalize(&edited(linear::RESPONSE, data)),
+        8 => decode(&edited(linear::STATE, data)),
         _ => {}
     }
 });

@@ -11,6 +11,8 @@ mod prover;
 pub(crate) mod shape;
 mod statement;
 mod ternary;
+#[cfg(test)]
+mod tests;
 mod verifier;
 mod witness;
 

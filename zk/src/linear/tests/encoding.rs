@@ -1,0 +1,76 @@
+//! Proofs that are cut, extended, altered or not canonical.
+
+use super::*;
+use crate::linear::verifier::Expectation;
+use crate::primitives::transcript::Transcript;
+
+fn honest() -> (Instance, Vec<u8>) {
+    let instance = instance_of(&honest_opening());
+    let proof = prover::prove(&instance, &honest_opening(), &mut rng()).unwrap();
+    assert_eq!(check(&instance, &proof), Ok(()));
+    (instance, proof)
+}
+
+#[test]
+fn every_other_length_is_refused() {
+    let (request, proof) = (request_of(&[honest_opening()]), honest().1.repeat(2));
+    let statement = statement_of(&request);
+    for found in (0..=2 * PROOF_LEN).filter(|&len| len != PROOF_LEN) {
+        assert_eq!(
+            verify(&statement, &proof[..found]),
+            Err(Refusal::Length { expected: PROOF_LEN, found })
+        );
+    }
+}
+
+#[test]
+fn every_altered_byte_is_refused() {
+    let (instance, mut proof) = honest();
+    let expectation = Expectation::new(&instance, &proof[..OPENINGS_AT]).unwrap();
+    let mut without_work = 0;
+    for at in 0..PROOF_LEN {
+        proof[at] ^= 1 << (at % 8);
+        // An opening changes no challenge, so the verifier's first half need not run again.
+        let verdict = if at < OPENINGS_AT {
+            check(&instance, &proof)
+        } else {
+            expectation.check(&proof[OPENINGS_AT..])
+        };
+        assert!(verdict.is_err(), "byte {at}");
+        without_work += usize::from(verdict == Err(Refusal::Work));
+        proof[at] ^= 1 << (at % 8);
+    }
+    // Every byte of every message enters its challenge. One change in 2^12 passes by luck.
+    assert!(without_work > OPENINGS_AT - 16, "{without_work}");
+}
+
+#[test]
+fn a_nonce_needs_exactly_its_zero_bits() {
+    let passing = |bits| {
+        let passes = |nonce: &u32| Transcript::new("test").absorb_work(nonce.to_le_bytes(), bits);
+        (0..1 << 19).filter(passes).count()
+    };
+    assert!((96..160).contains(&passing(GRINDING_BITS)));
+}
+
+#[test]
+fn a_residue_of_p_or_more_is_refused_wherever_it_stands() {
+    let (instance, proof) = honest();
+    for residue in [FIELD_ORDER, u64::MAX].map(u64::to_le_bytes) {
+        let mut opened = proof.clone();
+        opened[OPENINGS_AT + SALT_LEN..][..8].copy_from_slice(&residue);
+        assert_eq!(check(&instance, &opened), Err(Refusal::Encoding));
+
+        for round in [1, 3] {
+            let mut sender = messages::Sender::new(instance.transcript.clone());
+            for (index, len) in
+                [ROOT_BYTES, PADDED_BYTES, RANGE_BYTES, RESPONSE_BYTES].into_iter().enumerate()
+            {
+                let last = if index == round { residue } else { [0; 8] };
+                sender.send(&[&vec![0; len - 8][..], &last].concat());
+            }
+            sender.proof.resize(PROOF_LEN, 0);
+            assert_eq!(check(&instance, &sender.proof), Err(Refusal::Encoding));
+        }
+    }
+}
