@@ -1,4 +1,4 @@
-//! A client and a server that exchange only bytes, for one input and then for a batch.
+//! The TFHE suite: a client and a server that exchange only bytes, for one input and for a batch.
 //!
 //!     cargo run --release --example evaluate
 
