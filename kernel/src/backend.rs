@@ -43,8 +43,7 @@ impl Backend {
     /// The same for products of polynomials alone. Its check is much shorter, and starts
     /// no thread.
     pub fn for_products() -> Self {
-        static BEST: LazyLock<Backend> =
-            LazyLock::new(|| Backend::fastest(self_check::multiplies_polynomials));
+        static BEST: LazyLock<Backend> = LazyLock::new(|| Backend::fastest(self_check::multiplies));
         *BEST
     }
 

@@ -5,6 +5,7 @@
 
 use super::backend::Backend;
 use super::fourier_key::FourierKey;
+use super::interleaved::{INTERLEAVED, Interleaved, PolyPairs};
 use super::poly_matrix::PolyMatrix;
 use super::word_matrix::WordMatrix;
 use crate::{Gadget, Shape};
@@ -16,9 +17,14 @@ const DEGREE: usize = ACCUMULATOR.degree;
 
 pub(super) fn passes(backend: Backend) -> bool {
     multiplies_words(backend)
-        && multiplies_polynomials(backend)
+        && multiplies(backend)
         && rotates(backend, Gadget { levels: 1, base_bits: 23 })
         && rotates(backend, Gadget { levels: 2, base_bits: 15 })
+}
+
+/// The part that products of polynomials need.
+pub(super) fn multiplies(backend: Backend) -> bool {
+    multiplies_polynomials(backend) && multiplies_pairs(backend)
 }
 
 fn pattern(len: usize) -> Vec<u64> {
@@ -44,7 +50,7 @@ fn multiplies_words(backend: Backend) -> bool {
 }
 
 /// Multiplies by 1 + X^7.
-pub(super) fn multiplies_polynomials(backend: Backend) -> bool {
+fn multiplies_polynomials(backend: Backend) -> bool {
     let factor: Vec<i32> = (0..DEGREE).map(|index| (index == 0 || index == 7).into()).collect();
     let polys: Vec<u64> = pattern(BATCH * DEGREE).iter().map(|word| word >> 39).collect();
     let limbs: Vec<i32> = polys.iter().map(|&value| value as i32).collect();
@@ -53,6 +59,30 @@ pub(super) fn multiplies_polynomials(backend: Backend) -> bool {
         (0..DEGREE)
             .all(|index| product[index] as u64 == poly[index].wrapping_add(rotated(poly, 7, index)))
     })
+}
+
+/// Multiplies by multiples of the all-ones polynomial, at a degree that takes every kind of pass.
+fn multiplies_pairs(backend: Backend) -> bool {
+    const FACTORS: [i16; INTERLEAVED] = [8, -8, 7, -5, 3, -2, 1, 0];
+    struct Multiples<'a>([&'a [i32]; 2], bool);
+    impl Interleaved for Multiples<'_> {
+        fn polynomials(&mut self, _: usize, _: usize, coefficients: &mut [[i16; INTERLEAVED]]) {
+            coefficients.fill(FACTORS);
+        }
+
+        fn products(&mut self, _: usize, column: usize, products: &[[u32; INTERLEAVED]]) {
+            let mut sum = -self.0[column].iter().map(|&value| i64::from(value)).sum::<i64>();
+            for (&value, products) in self.0[column].iter().zip(products) {
+                sum += 2 * i64::from(value);
+                self.1 &= *products == FACTORS.map(|factor| (sum * i64::from(factor)) as u32);
+            }
+        }
+    }
+    let polys: Vec<i32> =
+        pattern(4 * DEGREE).iter().map(|&word| (word as i64 >> 39) as i32).collect();
+    let mut multiples = Multiples(polys.split_at(2 * DEGREE).into(), true);
+    PolyPairs::new(backend, 2 * DEGREE, multiples.0).multiply(1, &mut multiples);
+    multiples.1
 }
 
 /// Rotates under a noiseless key whose one bit is 1.

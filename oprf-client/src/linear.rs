@@ -9,6 +9,7 @@ use oprf_core::internal::prf::{self, Field};
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::{Error, Output, Request, Response};
 use oprf_zk::{LinearStatement, LinearWitness, Prover};
+use zeroize::Zeroizing;
 
 use crate::state::{BlindState, Decryption, check_queries, only};
 
@@ -60,8 +61,10 @@ pub fn batch_blind<R: CryptoRng + ?Sized>(
 
     let tags: Vec<Field<'_>> = queries.iter().map(|&[tag, _]| tag).collect();
     let statement = LinearStatement::new(&request, &tags, context)?;
-    let digest = statement.digest();
-    let coins = Seed::hedged("linear proving", (&secrets[0].0).into(), &[(&digest).into()], rng);
+    let every_secret =
+        Zeroizing::new(secrets.iter().map(|secret| &secret.0[..]).collect::<Vec<_>>().concat());
+    let (every_secret, digest) = (Field::new("secrets", &every_secret)?, statement.digest());
+    let coins = Seed::hedged("linear proving", every_secret, &[(&digest).into()], rng);
     let proof = prover.prove_linear_request(
         &statement,
         &LinearWitness::new(&openings),

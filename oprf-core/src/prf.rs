@@ -1,7 +1,7 @@
 //! The PRF in the clear. Stored outputs depend on every bit of this file's behaviour.
 //!
-//! Bits and trits are held one to a byte. Secret values meet only masks, sums and remainders by
-//! constants, so the work does not depend on them.
+//! Bits and trits are held one to a byte. Secret values meet only masks, sums and products,
+//! so the work does not depend on them.
 
 use std::sync::LazyLock;
 
@@ -122,9 +122,23 @@ fn ternary_matrix<const COLUMNS: usize>(label: &'static str, rows: usize) -> Vec
     trits.as_chunks().0.to_vec()
 }
 
+/// The quotient by 3, through a product: some targets would compile a division, whose time can
+/// depend on its operands.
+#[inline]
+pub fn third(value: u16) -> u16 {
+    ((u32::from(value) * 43_691) >> 17) as u16
+}
+
+/// The remainder of [`third`].
+#[inline]
+pub fn mod3(value: impl Into<u16>) -> u8 {
+    let value = value.into();
+    (value - 3 * third(value)) as u8
+}
+
 fn dot_mod3(trits: &[u8], bits: &[u8]) -> u8 {
     let sum: u16 = trits.iter().zip(bits).map(|(trit, bit)| u16::from(trit * bit)).sum();
-    (sum % 3) as u8
+    mod3(sum)
 }
 
 /// y for a tag and an input.

@@ -78,7 +78,7 @@ impl Reply {
         let phases = self.phases(secret);
         let mut padded = Zeroizing::new([0; HIDDEN_BITS]);
         for (trit, &[low, high]) in padded.iter_mut().zip(phases.as_chunks().0) {
-            *trit = (bit(low) + 2 * bit(high)) % 3;
+            *trit = prf::mod3(bit(low) + 2 * bit(high));
         }
         padded
     }
@@ -87,7 +87,7 @@ impl Reply {
     pub fn decrypt(&self, secret: &RingSecret) -> Trits {
         let mut trits = prf::compress(&self.padded_hidden_layer(secret));
         for (trit, pad) in trits.iter_mut().zip(self.pad_image()) {
-            *trit = (*trit + 3 - pad) % 3;
+            *trit = prf::mod3(*trit + 3 - pad);
         }
         trits
     }

@@ -8,6 +8,11 @@ fn digits(values: &[u8]) -> String {
 }
 
 #[test]
+fn division_by_three_is_exact() {
+    assert!((0..=u16::MAX).all(|n| (prf::third(n), prf::mod3(n).into()) == (n / 3, n % 3)));
+}
+
+#[test]
 fn every_value_matches() {
     let cases: Vec<serde_json::Value> = serde_json::from_str(include_str!("prf-v1.json")).unwrap();
     assert_eq!(cases.len(), 5);

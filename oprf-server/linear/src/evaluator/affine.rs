@@ -2,7 +2,7 @@
 
 use oprf_core::internal::Seed;
 use oprf_core::internal::linear::{BLOCK_BITS, StreamLabel};
-use oprf_core::internal::prf::{ENCODED_BITS, HIDDEN_BITS, TagKey};
+use oprf_core::internal::prf::{ENCODED_BITS, HIDDEN_BITS, TagKey, mod3};
 use oprf_kernel::bits;
 use zeroize::Zeroizing;
 
@@ -19,8 +19,8 @@ pub(super) fn draw_pad(coins: &Seed) -> Pad {
     let mut bytes = Zeroizing::new([[0; BYTES_A_TRIT]; HIDDEN_BITS]);
     coins.fill(StreamLabel::Pad, 0, bytes.as_flattened_mut());
     // 256 is 1 modulo 3, so a number and the sum of its bytes leave the same remainder.
-    let trit = |bytes: &[u8]| bytes.iter().map(|&byte| u16::from(byte)).sum::<u16>() % 3;
-    Zeroizing::new(std::array::from_fn(|index| trit(&bytes[index]) as u8))
+    let trit = |bytes: &[u8]| mod3(bytes.iter().map(|&byte| u16::from(byte)).sum::<u16>());
+    Zeroizing::new(std::array::from_fn(|index| trit(&bytes[index])))
 }
 
 /// M and c. Row 2i gives the low bit of v_i, and row 2i + 1 its high bit.
@@ -35,7 +35,7 @@ impl<'a> AffineMap<'a> {
     pub(super) fn new(key: &'a TagKey, pad: &'a Pad) -> Self {
         let slope = |row: usize| {
             let trit = pad[row / 2];
-            u16::from((trit ^ ((trit + 1) % 3)) >> (row % 2) & 1).wrapping_neg()
+            u16::from((trit ^ mod3(trit + 1)) >> (row % 2) & 1).wrapping_neg()
         };
         Self { key, pad, slopes: Zeroizing::new(std::array::from_fn(slope)) }
     }

@@ -4,6 +4,8 @@ use super::*;
 use crate::linear::verifier::Expectation;
 use crate::primitives::transcript::Transcript;
 
+const MESSAGE_LENS: [usize; ROUNDS] = [ROOT_BYTES, PADDED_BYTES, RANGE_BYTES, RESPONSE_BYTES];
+
 fn honest() -> (Instance, Vec<u8>) {
     let instance = instance_of(&honest_opening());
     let proof = prover::prove(&instance, &honest_opening(), &mut rng()).unwrap();
@@ -54,6 +56,29 @@ fn a_nonce_needs_exactly_its_zero_bits() {
 }
 
 #[test]
+fn a_nonce_that_is_one_bit_short_is_refused_in_every_round() {
+    let instance = instance_of(&honest_opening());
+    for short in [None, Some(0), Some(1), Some(2), Some(3)] {
+        let (mut transcript, mut proof) = (instance.transcript.clone(), Vec::new());
+        for (round, len) in MESSAGE_LENS.into_iter().enumerate() {
+            transcript.absorb("message", &vec![0; len]);
+            let bits = if short == Some(round) { 11 } else { 12 };
+            let passes = |nonce, bits| transcript.clone().absorb_work(nonce, bits);
+            let mut nonces = (0..).map(u32::to_le_bytes);
+            let nonce =
+                nonces.find(|&nonce| passes(nonce, bits) && !passes(nonce, bits + 1)).unwrap();
+            assert!(transcript.absorb_work(nonce, bits));
+            proof.extend([&vec![0; len][..], &nonce].concat());
+        }
+        proof.resize(PROOF_LEN, 0);
+        assert_eq!(
+            check(&instance, &proof),
+            Err(short.map_or(Refusal::Opening, |_| Refusal::Work))
+        );
+    }
+}
+
+#[test]
 fn a_residue_of_p_or_more_is_refused_wherever_it_stands() {
     let (instance, proof) = honest();
     for residue in [FIELD_ORDER, u64::MAX].map(u64::to_le_bytes) {
@@ -63,9 +88,7 @@ fn a_residue_of_p_or_more_is_refused_wherever_it_stands() {
 
         for round in [1, 3] {
             let mut sender = messages::Sender::new(instance.transcript.clone());
-            for (index, len) in
-                [ROOT_BYTES, PADDED_BYTES, RANGE_BYTES, RESPONSE_BYTES].into_iter().enumerate()
-            {
+            for (index, len) in MESSAGE_LENS.into_iter().enumerate() {
                 let last = if index == round { residue } else { [0; 8] };
                 sender.send(&[&vec![0; len - 8][..], &last].concat());
             }

@@ -266,8 +266,20 @@ fn the_two_tests_and_the_proximity_test_have_weights_of_their_own_on_every_row()
         Stream::new([3; 32]),
     );
     let mut weights: Vec<_> = tests.proximity.iter().flat_map(|weight| weight.0).collect();
-    weights.extend(tests.weights[0].0.into_iter().chain(tests.claim.0).chain([ZERO]));
+    weights.extend(tests.weights.iter().flat_map(|coefficients| coefficients.0));
+    // With no other weights, the tests show those on the norm and on each row's gates.
+    let only_gates = Vector(std::array::from_fn(|lane| from_signed((lane % 27 == 26).into())));
+    let merged = |twos: &[usize]| {
+        let rows = std::array::from_fn(|row| from_signed(2 * i64::from(twos.contains(&row))));
+        tests.merge(&only_gates, &rows)
+    };
+    let gated = (0..HIGH_ROWS.end).chain([PROJECTION_ROWS.start, MARGIN_ROW]);
+    weights.extend(gated.flat_map(|row| merged(&[row]).0));
+    let pair = |(low, high)| {
+        ((merged(&[low, high]) - merged(&[low]) - merged(&[high])) * (ONE / from_signed(2))).0
+    };
+    weights.extend(LOW_ROWS.zip(HIGH_ROWS).flat_map(pair).chain([ZERO]));
     weights.sort();
     weights.dedup();
-    assert_eq!(weights.len(), 3 * 34 + 2 * 27 + 2 + 1);
+    assert_eq!(weights.len(), 3 * 34 + 2 * (27 * WIDTH + 1 + 29) + 1);
 }

@@ -117,6 +117,19 @@ fn the_flood_is_a_sum_of_sixteen_uniform_terms() {
 }
 
 #[test]
+fn each_block_of_a_request_has_key_noise_of_its_own() {
+    let opening = encrypt(b"a").2;
+    let blocks: Vec<_> = opening.noise.chunks(DEGREE).collect();
+    assert_eq!(blocks.len(), BLOCKS);
+    for (index, block) in blocks.iter().enumerate() {
+        assert_within(mean_product(block, block), 21.5, 3.0);
+        blocks[..index]
+            .iter()
+            .for_each(|other| assert_within(mean_product(block, other), 0.0, 3.5));
+    }
+}
+
+#[test]
 fn the_decrypted_noise_has_the_modelled_deviation() {
     let mut errors = Vec::new();
     for number in 0..60 {
