@@ -54,7 +54,8 @@ impl Challenge {
 
 /// The rows whose values are sent: all that are tested, but for the first piece of each mask.
 pub(super) fn opened_rows() -> impl Iterator<Item = usize> {
-    (0..TESTED_ROWS).filter(|&row| row < WITNESS_ROWS || (row - WITNESS_ROWS) % MASK_PIECES != 0)
+    (0..TESTED_ROWS)
+        .filter(|&row| row < WITNESS_ROWS || !(row - WITNESS_ROWS).is_multiple_of(MASK_PIECES))
 }
 
 pub(super) struct Sender {
