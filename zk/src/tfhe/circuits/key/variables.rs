@@ -13,7 +13,7 @@ use crate::tfhe::ring::RANK;
 const MEAN_GAIN: u64 = ROWS as u64 / 2;
 
 /// By the modular Johnson-Lindenstrauss lemma, it multiplies it by less than this with probability
-/// at most about 2^-126.
+/// at most 2^-121.
 const LEAST_GAIN: u64 = 30;
 
 /// An honest quotient has a standard deviation below 10.
