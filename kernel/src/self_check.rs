@@ -24,7 +24,9 @@ pub(super) fn passes(backend: Backend) -> bool {
 
 /// The part that products of polynomials need.
 pub(super) fn multiplies(backend: Backend) -> bool {
-    multiplies_polynomials(backend) && multiplies_pairs(backend)
+    // The larger degree takes a kind of pass that the smaller does not.
+    [DEGREE, 2 * DEGREE].into_iter().all(|degree| multiplies_polynomials(backend, degree))
+        && multiplies_pairs(backend, 2 * DEGREE)
 }
 
 fn pattern(len: usize) -> Vec<u64> {
@@ -33,8 +35,9 @@ fn pattern(len: usize) -> Vec<u64> {
 
 /// Coefficient `index` of `poly` times X^`power`.
 fn rotated(poly: &[u64], power: usize, index: usize) -> u64 {
-    let source = (index + 2 * DEGREE - power) % (2 * DEGREE);
-    if source < DEGREE { poly[source] } else { poly[source - DEGREE].wrapping_neg() }
+    let degree = poly.len();
+    let source = (index + 2 * degree - power) % (2 * degree);
+    if source < degree { poly[source] } else { poly[source - degree].wrapping_neg() }
 }
 
 /// Takes multiples of one row.
@@ -49,40 +52,49 @@ fn multiplies_words(backend: Backend) -> bool {
     weights.into_iter().flat_map(multiple).eq(products)
 }
 
+/// Polynomials of 24 bits, as words and as limbs.
+fn polynomials(count: usize, degree: usize) -> (Vec<u64>, Vec<i32>) {
+    pattern(count * degree).iter().map(|word| (word >> 40, (word >> 40) as i32)).unzip()
+}
+
 /// Multiplies by 1 + X^7.
-fn multiplies_polynomials(backend: Backend) -> bool {
-    let factor: Vec<i32> = (0..DEGREE).map(|index| (index == 0 || index == 7).into()).collect();
-    let polys: Vec<u64> = pattern(BATCH * DEGREE).iter().map(|word| word >> 39).collect();
-    let limbs: Vec<i32> = polys.iter().map(|&value| value as i32).collect();
-    let products = PolyMatrix::new(backend, DEGREE, 1, &factor).multiply(&limbs);
-    polys.chunks(DEGREE).zip(products.chunks(DEGREE)).all(|(poly, product)| {
-        (0..DEGREE)
+fn multiplies_polynomials(backend: Backend, degree: usize) -> bool {
+    let factor: Vec<i32> = (0..degree).map(|index| (index == 0 || index == 7).into()).collect();
+    let (polys, limbs) = polynomials(BATCH, degree);
+    let products = PolyMatrix::new(backend, degree, 1, &factor).multiply(&limbs);
+    polys.chunks(degree).zip(products.chunks(degree)).all(|(poly, product)| {
+        (0..degree)
             .all(|index| product[index] as u64 == poly[index].wrapping_add(rotated(poly, 7, index)))
     })
 }
 
-/// Multiplies by multiples of the all-ones polynomial, at a degree that takes every kind of pass.
-fn multiplies_pairs(backend: Backend) -> bool {
-    const FACTORS: [i16; INTERLEAVED] = [8, -8, 7, -5, 3, -2, 1, 0];
-    struct Multiples<'a>([&'a [i32]; 2], bool);
-    impl Interleaved for Multiples<'_> {
-        fn polynomials(&mut self, _: usize, _: usize, coefficients: &mut [[i16; INTERLEAVED]]) {
-            coefficients.fill(FACTORS);
+/// Multiplies two rows by a monomial each, which differs from lane to lane.
+fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
+    struct Monomials(Vec<[u32; INTERLEAVED]>);
+    fn power(row: usize, lane: usize) -> usize {
+        131 * lane + 7 * row
+    }
+    impl Interleaved for Monomials {
+        fn polynomials(&mut self, _: usize, row: usize, coefficients: &mut [[i16; INTERLEAVED]]) {
+            coefficients.fill([0; _]);
+            (0..INTERLEAVED).for_each(|lane| coefficients[power(row, lane)][lane] = -8);
         }
 
-        fn products(&mut self, _: usize, column: usize, products: &[[u32; INTERLEAVED]]) {
-            let mut sum = -self.0[column].iter().map(|&value| i64::from(value)).sum::<i64>();
-            for (&value, products) in self.0[column].iter().zip(products) {
-                sum += 2 * i64::from(value);
-                self.1 &= *products == FACTORS.map(|factor| (sum * i64::from(factor)) as u32);
-            }
+        fn products(&mut self, _: usize, _: usize, products: &[[u32; INTERLEAVED]]) {
+            self.0.extend(products);
         }
     }
-    let polys: Vec<i32> =
-        pattern(4 * DEGREE).iter().map(|&word| (word as i64 >> 39) as i32).collect();
-    let mut multiples = Multiples(polys.split_at(2 * DEGREE).into(), true);
-    PolyPairs::new(backend, 2 * DEGREE, multiples.0).multiply(1, &mut multiples);
-    multiples.1
+    let ((polys, limbs), mut found) = (polynomials(4, degree), Monomials(Vec::new()));
+    PolyPairs::new(backend, degree, limbs.split_at(2 * degree).into()).multiply(1, &mut found);
+    let product = |column: &[u64], index, lane| {
+        let terms = column.chunks(degree).enumerate();
+        let terms = terms.map(|(row, poly)| rotated(poly, power(row, lane), index) as i64);
+        (-8 * terms.sum::<i64>()) as u32
+    };
+    let expected = polys.chunks(2 * degree).flat_map(|column| {
+        (0..degree).map(move |index| std::array::from_fn(|lane| product(column, index, lane)))
+    });
+    expected.eq(found.0)
 }
 
 /// Rotates under a noiseless key whose one bit is 1.

@@ -122,16 +122,16 @@ fn ternary_matrix<const COLUMNS: usize>(label: &'static str, rows: usize) -> Vec
     trits.as_chunks().0.to_vec()
 }
 
-/// The quotient by 3, through a product: some targets would compile a division, whose time can
-/// depend on its operands.
+/// The quotient by 3 of a magnitude below 2^30, rounded down. It is a product, since some targets
+/// would compile a division, whose time can depend on its operands.
 #[inline]
-pub fn third(value: u16) -> u16 {
-    ((u32::from(value) * 43_691) >> 17) as u16
+pub fn third(value: i64) -> i64 {
+    (value * 0x5555_5555 + (1 << 30)) >> 32
 }
 
 /// The remainder of [`third`].
 #[inline]
-pub fn mod3(value: impl Into<u16>) -> u8 {
+pub fn mod3(value: impl Into<i64>) -> u8 {
     let value = value.into();
     (value - 3 * third(value)) as u8
 }

@@ -7,7 +7,7 @@ use super::keys::{ClientSecrets, Secret};
 use super::parameters::{PACKED, RESPONSE_BITS};
 use crate::Error;
 use crate::codec::Reader;
-use crate::prf::{OUTPUT_TRITS, Trits};
+use crate::prf::{OUTPUT_TRITS, Trits, mod3};
 
 /// The mask, and as much of the body as holds results.
 const KEPT_COEFFICIENTS: usize = PACKED.dimension() + OUTPUT_TRITS;
@@ -60,7 +60,7 @@ impl PackedOutput {
     pub fn decrypt(&self, secrets: &ClientSecrets) -> Trits {
         let nearest_third = |phase: u16| (3 * phase + (1 << (RESPONSE_BITS - 1))) >> RESPONSE_BITS;
         let phases = self.phases(secrets);
-        Zeroizing::new(std::array::from_fn(|index| (nearest_third(phases[index]) % 3) as u8))
+        Zeroizing::new(std::array::from_fn(|index| mod3(nearest_third(phases[index]))))
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {

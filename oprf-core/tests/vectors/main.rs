@@ -9,7 +9,10 @@ fn digits(values: &[u8]) -> String {
 
 #[test]
 fn division_by_three_is_exact() {
-    assert!((0..=u16::MAX).all(|n| (prf::third(n), prf::mod3(n).into()) == (n / 3, n % 3)));
+    for n in (-70_000..70_000_i64).chain((1..9).flat_map(|gap| [(1 << 30) - gap, gap - (1 << 30)]))
+    {
+        assert_eq!((prf::third(n), prf::mod3(n).into()), (n.div_euclid(3), n.rem_euclid(3)));
+    }
 }
 
 #[test]

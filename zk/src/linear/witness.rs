@@ -42,7 +42,7 @@ impl<'a> Witness<'a> {
         let sums = Ternary::PARITY_CODE.apply(&secret(input.iter().map(|&bit| bit.into())));
         let trits = pairs.as_chunks().0.iter().map(|&[low, high]| i64::from(low + 2 * high));
         let parity_quotients =
-            secret(sums.iter().zip(trits).map(|(sum, trit)| signed_third(sum - trit)));
+            secret(sums.iter().zip(trits).map(|(sum, trit)| prf::third(sum - trit)));
         Self { opening, residues, parity_quotients }
     }
 
@@ -73,12 +73,6 @@ impl<'a> Witness<'a> {
         let squares: i64 = bounded[..PROJECTION_LEN].iter().map(|value| value * value).sum();
         Projected { bounded, margin: Zeroizing::new(THRESHOLD - squares) }
     }
-}
-
-/// A parity's sum is at least −256, and its trit at most 2.
-fn signed_third(value: i64) -> i64 {
-    const SHIFT: i64 = INPUT_BITS as i64;
-    i64::from(prf::third((value + 3 * SHIFT) as u16)) - SHIFT
 }
 
 impl Projected {

@@ -52,6 +52,7 @@ fn instance_of(opening: &Opening) -> Instance {
 }
 
 type Change<'a, T> = &'a dyn Fn(&mut T);
+type ChangeAt<'a> = &'a dyn Fn(Element, &mut Vector<ROWS>);
 
 /// A prover that checks nothing, and departs from the protocol where it is told to.
 #[derive(Default)]
@@ -59,7 +60,7 @@ struct Cheat<'a> {
     slots: Option<Change<'a, [Element]>>,
     rows: Option<Change<'a, [Vector<ROWS>]>>,
     /// Changes the committed word at a point, and so makes it no codeword.
-    columns: Option<&'a dyn Fn(Element, &mut Vector<ROWS>)>,
+    columns: Option<ChangeAt<'a>>,
     projected: Option<Change<'a, Projected>>,
     late_values: Option<Change<'a, [i64]>>,
     /// Changes g in the field. R·g + μ is then sent as well as it can be.

@@ -273,7 +273,8 @@ fn the_two_tests_and_the_proximity_test_have_weights_of_their_own_on_every_row()
         let rows = std::array::from_fn(|row| from_signed(2 * i64::from(twos.contains(&row))));
         tests.merge(&only_gates, &rows)
     };
-    let gated = (0..HIGH_ROWS.end).chain([PROJECTION_ROWS.start, MARGIN_ROW]);
+    let gated = (0..HIGH_ROWS.end).chain([MARGIN_ROW]);
+    weights.extend((merged(&[PROJECTION_ROWS.start]) * (ONE / from_signed(2))).0);
     weights.extend(gated.flat_map(|row| merged(&[row]).0));
     let pair = |(low, high)| {
         ((merged(&[low, high]) - merged(&[low]) - merged(&[high])) * (ONE / from_signed(2))).0

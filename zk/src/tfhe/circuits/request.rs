@@ -1,6 +1,6 @@
 //! The request proof: one phase of bits, for any number of inputs.
 
-use oprf_core::internal::prf::{ENCODED_BITS, INPUT_BITS, PARITY_TRITS};
+use oprf_core::internal::prf::{ENCODED_BITS, INPUT_BITS, PARITY_TRITS, third};
 use oprf_core::internal::tfhe::parameters::ANCHOR_ROWS;
 use rand_core::CryptoRng;
 
@@ -60,7 +60,7 @@ impl Variables {
             input.openings.assign(&mut prover, statement.input_rows(index), secret, Some(encoded));
             for (trit, row) in statement.parity_rows().iter().enumerate() {
                 prover.set(input.pair_sums.at(trit), row.pair_sum(encoded));
-                prover.set(input.parity_quotients.at(trit), row.excess(encoded) / 3);
+                prover.set(input.parity_quotients.at(trit), third(row.excess(encoded)));
             }
         }
         prover

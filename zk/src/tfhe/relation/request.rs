@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::internal::prf::{INPUT_BITS, INPUT_CODE};
+use oprf_core::internal::prf::{INPUT_BITS, INPUT_CODE, mod3};
 
 use super::lwe::{anchor_opens, noise_is_small};
 use super::secret::is_binary;
@@ -105,7 +105,7 @@ impl RequestStatement<'_> {
                 all_zero(rows.map(|(i, row)| row.open(witness.secret(), encoded[i]).0 - noise[i]))
             }
             Condition::TritPair => all_zero(parity_rows.map(|row| row.pair_sum(encoded) >> 1)),
-            Condition::Parity => all_zero(parity_rows.map(|row| row.excess(encoded) % 3)),
+            Condition::Parity => all_zero(parity_rows.map(|row| mod3(row.excess(encoded)).into())),
             _ => unreachable!("{condition:?} is not a condition on inputs"),
         }
     }
