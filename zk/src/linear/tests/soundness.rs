@@ -266,7 +266,10 @@ fn the_two_tests_and_the_proximity_test_have_weights_of_their_own_on_every_row()
         Stream::new([3; 32]),
     );
     let mut weights: Vec<_> = tests.proximity.iter().flat_map(|weight| weight.0).collect();
-    weights.extend(tests.weights.iter().flat_map(|coefficients| coefficients.0));
+    // The margin's weights are fixed multiples of the norm's.
+    for lane in (0..2 * 27).filter(|lane| lane % 27 != MARGIN_ROW) {
+        weights.extend(tests.weights.iter().map(|coefficients| coefficients.0[lane]));
+    }
     // With no other weights, the tests show those on the norm and on each row's gates.
     let only_gates = Vector(std::array::from_fn(|lane| from_signed((lane % 27 == 26).into())));
     let merged = |twos: &[usize]| {
@@ -282,5 +285,5 @@ fn the_two_tests_and_the_proximity_test_have_weights_of_their_own_on_every_row()
     weights.extend(LOW_ROWS.zip(HIGH_ROWS).flat_map(pair).chain([ZERO]));
     weights.sort();
     weights.dedup();
-    assert_eq!(weights.len(), 3 * 34 + 2 * (27 * WIDTH + 1 + 29) + 1);
+    assert_eq!(weights.len(), 3 * 34 + 2 * (26 * WIDTH + 1 + 29) + 1);
 }

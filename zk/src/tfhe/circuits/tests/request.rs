@@ -238,7 +238,7 @@ fn a_wrong_parity_trit() {
     client.assert_caught("parity", |_, _| ());
     client.assert_caught(RANGES, |prover, v| {
         for (trit, row) in client.statement().parity_rows().iter().enumerate() {
-            let excess = row.excess(&client.openings[1].encoded) % 3;
+            let excess = row.excess(&client.openings[1].encoded).rem_euclid(3);
             prover.wrap(v.inputs[1].parity_quotients.at(trit), excess, 3);
         }
     });
