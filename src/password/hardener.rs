@@ -19,8 +19,8 @@ use crate::client::{self, ClientArgs};
 use crate::failure::{Failure, Outcome};
 use crate::server;
 
-/// About a second of work.
-const LOCAL_BATCH: usize = 4096;
+/// A fraction of a second's work, and still far more than writing it to disk takes.
+const LOCAL_BATCH: usize = 1024;
 
 #[derive(Debug, Args)]
 #[command(mut_arg("dir", |dir| dir.required(false).required_unless_present_any(["server_dir", "dry_run"])))]

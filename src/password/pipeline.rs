@@ -15,7 +15,7 @@ use super::table::{Content, Piece};
 use crate::failure::Outcome;
 
 /// A batch also ends at this many bytes or rows, so that rows without hashes cannot fill memory.
-const MAX_BATCH_BYTES: usize = 2 << 20;
+const MAX_BATCH_BYTES: usize = 1 << 20;
 const MAX_BATCH_ROWS: usize = 8 << 10;
 /// A longer wait for the client's rate, or for a place in the server's queue, ends the run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);

@@ -25,7 +25,7 @@ use self::json::Json;
 pub(super) use self::piece::{Content, Piece, Place, Stray};
 use self::rows::MAX_ROW_LEN;
 
-const SAMPLE_LEN: usize = 4 * MAX_ROW_LEN;
+const SAMPLE_LEN: usize = 2 * MAX_ROW_LEN;
 
 /// Where a table keeps its hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,8 +51,11 @@ pub(super) fn decoded(source: impl Read) -> impl Read {
 impl Layout {
     /// Finds the layout, and says in a line or two what it is.
     pub(super) fn detect(mut table: impl Read, hints: Hints<'_>) -> Result<(Self, String)> {
-        let mut start = Vec::new();
+        let mut start = Vec::with_capacity(SAMPLE_LEN);
         table.by_ref().take(SAMPLE_LEN as u64).read_to_end(&mut start)?;
+        if start.is_empty() {
+            bail!("it is empty; export the table again");
+        }
         if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
             bail!("it is a workbook or an archive; save the table as CSV");
         }

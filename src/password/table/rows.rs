@@ -8,6 +8,7 @@ use super::piece::{lock_len, trimmed};
 
 /// The longest row, in bytes.
 pub(super) const MAX_ROW_LEN: usize = 1 << 20;
+const BUFFER_LEN: usize = MAX_ROW_LEN + MAX_ROW_LEN / 4;
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// A piece of the input. In order, the pieces are the whole input.
@@ -72,7 +73,7 @@ pub(super) struct Rows<R> {
 
 impl<R: Read> Rows<R> {
     pub(super) fn new(source: R, delimiter: u8) -> Self {
-        let buffer = Vec::new();
+        let buffer = Vec::with_capacity(BUFFER_LEN);
         Self { source, delimiter, buffer, start: 0, exhausted: false, line: 1, overlong: None }
     }
 
@@ -81,7 +82,7 @@ impl<R: Read> Rows<R> {
         if !self.exhausted && self.buffer.len() - self.start <= MAX_ROW_LEN + 1 {
             self.buffer.drain(..self.start);
             self.start = 0;
-            let wanted = 2 * MAX_ROW_LEN;
+            let wanted = BUFFER_LEN - self.buffer.len();
             let read = self.source.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
             self.exhausted = read < wanted;
         }
@@ -180,9 +181,10 @@ fn quoted_len(bytes: &[u8]) -> Option<usize> {
     Some(at)
 }
 
-/// `#` starts a comment, unless it starts a number.
+/// `#` starts a comment, unless it starts a number. So does the fence of a pasted block.
 fn is_comment(line: &[u8]) -> bool {
     line.starts_with(b"#") && !line.get(1).is_some_and(u8::is_ascii_digit)
+        || line.starts_with(b"```")
 }
 
 fn spaces(bytes: &[u8]) -> usize {

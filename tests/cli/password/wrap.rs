@@ -123,7 +123,7 @@ fn the_oblivious_form_batches_and_resumes_after_throttling() {
 #[test]
 fn a_killed_run_resumes_and_only_as_the_same_job() {
     let server = idle_server();
-    // Nobody reads the reports of the bad rows, so the first run stops among them, a batch in.
+    // Nobody reads the reports of the bad rows, so the first run stops among them, some batches in.
     let (good, bad) = (4200, 10_000);
     let hash = |id| if (good..good + bad).contains(&id) { "x" } else { BCRYPT };
     let rows: String = (0..=good + bad).map(|id| format!("{id},{}\n", hash(id))).collect();

@@ -155,6 +155,7 @@ fn accounts_without_a_password_and_comments_pass() {
         assert_eq!(kinds(&format!("ann,{cell}\nbob,H\n")), "nh", "{cell}");
     }
     assert_eq!(kinds("# users, \"all\nid,hash\n1,H\n# was H\n#2,x\n#3,H\n4,,H\n"), "cxhCbhN");
+    assert_eq!(kinds("```csv\nid,hash\n1,H\n```\n"), "cxhc");
     let long = format!("id,hash\n# one,\"two\n{}", "1,H\n".repeat(MAX_ROW_LEN / 50));
     assert!(kinds(&long).strip_prefix("xc").unwrap().bytes().all(|kind| kind == b'h'));
 }
@@ -288,7 +289,7 @@ fn an_unclear_table_is_refused_with_the_way_out() {
         ("id,hash\n1,H\n", Some("pw"), "no column named \"pw\""),
         ("id,hash\n1,H\n", Some("0"), "no column named \"0\""),
         ("id,name\n1,x\n", None, "no column holds"),
-        ("", None, "no column holds"),
+        ("", None, "it is empty"),
         ("PK\x03\x04", None, "save the table as CSV"),
     ] {
         let error = rewrite(expand(table).as_bytes(), column).unwrap_err().to_string();
