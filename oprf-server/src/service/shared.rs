@@ -42,7 +42,7 @@ impl Shared {
         if options.io_timeout.max(options.queue_timeout) > LONGEST_TIMEOUT {
             return Err(Error::invalid("a time-out is at most a year"));
         }
-        let (long_work, short_work) = (Lane::for_long_work(&options), ShortLane::new(&options));
+        let (long_work, short_work) = (Lane::for_long_work(&options), ShortLane::new(&options)?);
         Ok(Self {
             folder,
             verifier: if options.trust_clients { &TrustClients } else { &Ligero },

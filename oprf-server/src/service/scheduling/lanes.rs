@@ -12,8 +12,8 @@ use tokio::time::Instant;
 
 use super::quota::{Held, Quota, most_of};
 use super::workers::{Turn, Workers, acquire};
-use crate::service::Options;
 use crate::service::http::refused::{Refused, or_busy};
+use crate::service::{Error, ErrorKind, Options};
 
 /// The default places in each queue, for each thread.
 const LONG_QUEUE: usize = 32;
@@ -30,6 +30,8 @@ pub(crate) struct Lane {
 /// The lane for jobs that take one thread for milliseconds.
 pub(crate) struct ShortLane {
     pub(crate) lane: Lane,
+    /// For the jobs of one step.
+    pool: rayon::ThreadPool,
     paid: Arc<Semaphore>,
     long_steps: Arc<Semaphore>,
     patience: Duration,
@@ -53,20 +55,26 @@ impl Lane {
 }
 
 impl ShortLane {
-    pub(crate) fn new(options: &Options) -> Self {
+    pub(crate) fn new(options: &Options) -> Result<Self, Error> {
         let threads = options.threads.get();
-        Self {
+        // Without a handler, a panic would end the process, and not just its request.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).panic_handler(drop).build();
+        let failed =
+            |cause| Error::new(ErrorKind::System, format!("cannot start threads: {cause}"));
+        Ok(Self {
             lane: Lane::new(options, SHORT_QUEUE),
+            pool: pool.map_err(failed)?,
             paid: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
             long_steps: Arc::new(Semaphore::new(threads.div_ceil(2))),
             patience: options.queue_timeout,
-        }
+        })
     }
 
-    /// Queues, awaits `pay` when the turn is near, and runs `job`.
+    /// Queues, awaits `pay` when the turn is near, and runs `job`. It may give way between `steps`.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         client: ClientId,
+        steps: usize,
         pay: impl Future<Output = Result<(), Refused>>,
         job: impl FnOnce(&mut Turn) -> Result<T, Refused> + Send + 'static,
     ) -> Result<T, Refused> {
@@ -77,11 +85,31 @@ impl ShortLane {
             let _held = (place, paid);
             job(turn)
         };
-        self.lane.workers.turn(1).await.run(holding_places).await
+        match steps {
+            1 => self.lane.workers.run_on(&self.pool, holding_places).await,
+            _ => self.lane.workers.turn(1).await.run(holding_places).await,
+        }
     }
 
     /// Waits for leave to go long without giving way. Half of the threads may at a time.
     pub(crate) fn long_step(&self, turn: &mut Turn) -> Option<OwnedSemaphorePermit> {
         turn.step_aside_for(acquire(&self.long_steps, 1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_short_job_runs_only_if_paid_and_its_panic_costs_nothing_else() {
+        let (lane, client) = (ShortLane::new(&Options::default()).unwrap(), [1; 32].into());
+        for steps in [1, 2] {
+            let (refuse, pay) = (async { Err(Refused::revoked()) }, || async { Ok(()) });
+            assert!(lane.run(client, steps, refuse, |_| Ok(())).await.is_err());
+            assert!(lane.run::<()>(client, steps, pay(), |_| panic!("a bug")).await.is_err());
+            assert_eq!(lane.run(client, steps, pay(), |_| Ok(7)).await.unwrap(), 7);
+            assert_eq!((lane.lane.workers.busy(), lane.lane.places.in_use()), (0, 0));
+        }
     }
 }

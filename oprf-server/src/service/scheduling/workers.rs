@@ -16,6 +16,7 @@ use crate::service::http::refused::Refused;
 /// the jobs that it made way for could never start.
 const MOST_ASIDE: usize = 128;
 
+#[derive(Clone)]
 pub(crate) struct Workers {
     count: usize,
     aside: Arc<Semaphore>,
@@ -54,6 +55,24 @@ impl Workers {
             abandoned: Arc::default(),
             runtime: Handle::current(),
         }
+    }
+
+    /// Runs a `job` that never steps aside, on a thread of `pool`. That thread takes the turn itself,
+    /// so under load it goes from one job to the next with no wait for another to wake.
+    pub(super) async fn run_on<T: Send + 'static>(
+        &self,
+        pool: &rayon::ThreadPool,
+        job: impl FnOnce(&mut Turn) -> Result<T, Refused> + Send + 'static,
+    ) -> Result<T, Refused> {
+        let (workers, runtime) = (self.clone(), Handle::current());
+        let (sender, outcome) = tokio::sync::oneshot::channel();
+        pool.spawn_fifo(move || {
+            if !sender.is_closed() {
+                let outcome = job(&mut runtime.block_on(workers.turn(1)));
+                let _ = sender.send(outcome);
+            }
+        });
+        outcome.await.map_err(|_| Refused::internal("a job panicked"))?
     }
 
     pub(crate) fn busy(&self) -> usize {

@@ -19,9 +19,9 @@ pub(super) async fn evaluate(
     Evaluation { server, request, tags, context, memory }: Evaluation,
     pay: impl Future<Output = Result<(), Refused>>,
 ) -> Result<(Vec<u8>, Held), Refused> {
-    let in_job = shared.clone();
+    let (in_job, inputs) = (shared.clone(), tags.len());
     let job = move |turn: &mut Turn| {
-        let long_step = (tags.len() > SHORT_BATCH).then(|| in_job.short_work.long_step(turn));
+        let long_step = (inputs > SHORT_BATCH).then(|| in_job.short_work.long_step(turn));
         let request = VerifiedLinearRequest::new(request, &tags, &context, in_job.verifier)?;
         drop(long_step);
         let progress = |done| before_input(&in_job, turn, done);
@@ -30,5 +30,5 @@ pub(super) async fn evaluate(
         drop(request);
         Ok((response.to_bytes(), memory))
     };
-    shared.short_work.run(client.id, pay, job).await
+    shared.short_work.run(client.id, inputs, pay, job).await
 }

@@ -41,5 +41,5 @@ async fn publish(
         let evaluate = |input: &[u8]| key.server.evaluate(&prf_tag, input);
         Ok(Checkpoints::publish(signer.seed(), &client.tenant, key_id, &tag, evaluate)?.to_bytes())
     };
-    shared.short_work.run(client.id, ticket.pay(&charge), publish).await
+    shared.short_work.run(client.id, 1, ticket.pay(&charge), publish).await
 }
