@@ -1,48 +1,27 @@
-//! The service under load, with real processes on loopback.
-//!
-//! `cargo bench --bench load [-- throughput | proofs | memory]` prints each figure, and fails if
-//! one misses its target. Every output is checked against the plain PRF.
+//! Suite 1, through the library's client. Every output is checked against the plain PRF.
 
-#[allow(dead_code, reason = "shared with the tests")]
-#[path = "../tests/cli/service/harness.rs"]
-mod harness;
-#[allow(dead_code, reason = "shared with the tests")]
-#[path = "../tests/cli/support.rs"]
-mod support;
-
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use oprf_client::NoProof;
-use oprf_client::http::HttpClient;
+use oprf_client::http::{Enroller, HttpClient};
+use oprf_client::{Ligero, NoProof};
 use oprf_server::service::ServerFolder;
 
-use crate::harness::{Server, block_on};
+use crate::harness::{Client, Server, block_on};
+use crate::{TRUST, meets, peak_mb, support};
 
 const CALLERS: usize = 8;
-const TRUST: &str = "--trust-clients";
 
-/// A name, and a measurement that says whether it met its targets.
-type Part = (&'static str, fn() -> bool);
-
-fn main() -> ExitCode {
-    let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
-    let parts: [Part; 3] =
-        [("throughput", || throughput(false)), ("proofs", || throughput(true)), ("memory", memory)];
-    if let Some(name) = chosen.iter().find(|name| parts.iter().all(|(part, _)| part != name)) {
-        eprintln!("{name} is none of throughput, proofs and memory");
-        return ExitCode::FAILURE;
-    }
-    let wanted =
-        parts.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|c| c == name));
-    let missed = wanted.filter(|(_, run)| !run()).count();
-    if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+pub(crate) fn enrol_proved(server: &Server, token: &str) -> Client {
+    let (client, invitation) = (server.new_client(), token.parse().unwrap());
+    let enroller = Enroller::new(&client.dir).server(&server.url).invitation(invitation);
+    block_on(enroller.prover(Ligero).enrol(|_| ())).unwrap();
+    client
 }
 
 /// Evaluations a second, against `dmoprf bench` on the same threads before and after.
-fn throughput(proofs: bool) -> bool {
+pub(crate) fn throughput(proofs: bool) -> bool {
     // More threads than callers could not all be kept busy.
     let threads = thread::available_parallelism().unwrap().get().min(CALLERS);
     let threads_text = threads.to_string();
@@ -50,14 +29,15 @@ fn throughput(proofs: bool) -> bool {
     options.extend((!proofs).then_some(TRUST));
     let server = Server::start(&options);
     let client = match proofs {
-        true => server.enrol("load").http(&server),
+        true => enrol_proved(&server, &server.invite("load")).http(&server),
         false => server.enrol_unproved("load").http(&server).with_prover(NoProof),
     };
     let clients = [client];
     drive(&server, &clients, 1, 1);
 
     let bench = || {
-        let json = support::dmoprf(&["bench", "--json", "--threads", &threads_text], "").success();
+        let args = ["bench", "--json", "--suite", "tfhe", "--threads", &threads_text];
+        let json = support::dmoprf(&args, "").success();
         serde_json::from_str::<serde_json::Value>(&json).unwrap()["evaluate_s"].as_f64().unwrap()
     };
     let before = bench();
@@ -79,7 +59,7 @@ fn throughput(proofs: bool) -> bool {
 }
 
 /// The server's peak memory, with ten times as many clients as its cache holds.
-fn memory() -> bool {
+pub(crate) fn memory() -> bool {
     const KEYS: usize = 2;
     const CACHE_MB: usize = 253 * KEYS;
     let mut server = Server::start(&[TRUST, "--cache-mb", &CACHE_MB.to_string()]);
@@ -88,13 +68,7 @@ fn memory() -> bool {
     let (rate, _) = drive(&server, &clients, CALLERS, clients.len().div_ceil(4));
     let loads = server.metric("key_loads_total");
 
-    let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", server.process().id()))
-    else {
-        println!("memory: skipped, since only Linux reports a process's peak");
-        return true;
-    };
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let peak_mb = peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() * 1024 / 1_000_000;
+    let Some(peak_mb) = peak_mb(&mut server) else { return true };
     println!(
         "{} clients, a cache of {CACHE_MB} MB: peak {peak_mb} MB, {loads} key loads, {rate:.2} \
          evaluations/s",
@@ -139,9 +113,4 @@ fn drive(
         assert_eq!(failures, 0);
         (rate, health.join().unwrap())
     })
-}
-
-fn meets(target: &str, met: bool) -> bool {
-    println!("  target, {target}: {}", if met { "met" } else { "MISSED" });
-    met
 }
