@@ -110,9 +110,7 @@ impl HashArgs {
 pub(crate) fn failure(error: Error) -> Failure {
     match error {
         Error::WrongPassword => Failure::wrong_password(error),
-        Error::PasswordTooLong | Error::PasswordTooLongForHash { .. } | Error::BadRecord(_) => {
-            Failure::bad_input(error)
-        }
+        Error::PasswordTooLong | Error::BadRecord(_) => Failure::bad_input(error),
         Error::UnknownKey(error)
         | Error::Throttled(error)
         | Error::Unavailable(error)

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use oprf_client::password::Record;
 use oprf_core::service::{KeyId, KeyRing, KeyState};
+use oprf_io::file::{Access, Draft};
 use serde::{Deserialize, Serialize};
 
 use super::meter::Meter;
@@ -121,13 +122,7 @@ impl PartialOutput {
             self.file.seek(SeekFrom::Start(start))?;
             self.file.write_all(bytes)?;
             self.file.sync_data()?;
-            let next = beside(&self.path, "progress.new");
-            // A kill may have left one. If it cannot be removed, creating it fails.
-            let _ = fs::remove_file(&next);
-            let mut note = create_private(&next)?;
-            note.write_all(&serde_json::to_vec(&self.journal)?)?;
-            note.sync_data()?;
-            fs::rename(next, beside(&self.path, "progress"))?;
+            self.save_journal()?;
             // After the note, which must never claim more than the file has.
             if resumes {
                 self.file.set_len(self.journal.bytes)?;
@@ -141,9 +136,17 @@ impl PartialOutput {
     pub(super) fn finish(self) -> Outcome {
         refuse_existing(&self.path)?;
         fs::rename(beside(&self.path, "partial"), &self.path)
+            // This syncs the folder, so the new name outlasts a power cut.
+            .and_then(|()| self.save_journal())
             .and_then(|()| fs::remove_file(beside(&self.path, "progress")))
             .with_context(|| format!("cannot complete {}", self.path.display()))?;
         Ok(())
+    }
+
+    fn save_journal(&self) -> io::Result<()> {
+        let mut note = Draft::new(&beside(&self.path, "progress"), Access::Private)?;
+        note.write_all(&serde_json::to_vec(&self.journal)?)?;
+        note.replace()
     }
 }
 

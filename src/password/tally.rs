@@ -18,6 +18,8 @@ pub(super) struct Tally {
     keys: Option<KeyRing>,
     /// Whoever names a column expects the others to stay.
     is_column_named: bool,
+    /// Whether U+FFFD may stand for text that did not decode.
+    is_lossy: bool,
     formats: BTreeMap<&'static str, u64>,
     /// For each format that leaves it open, the hashes by their length.
     lengths: BTreeMap<&'static str, BTreeMap<usize, Sightings>>,
@@ -27,6 +29,8 @@ pub(super) struct Tally {
     bad: u64,
     /// Rows that keep a hash outside the named column.
     leftovers: u64,
+    /// Values under the named field's last key, and outside that field.
+    namesakes: u64,
 }
 
 #[derive(Default)]
@@ -36,8 +40,8 @@ struct Sightings {
 }
 
 impl Tally {
-    pub(super) fn new(keys: Option<KeyRing>, is_column_named: bool) -> Self {
-        Self { keys, is_column_named, ..Self::default() }
+    pub(super) fn new(keys: Option<KeyRing>, is_column_named: bool, is_lossy: bool) -> Self {
+        Self { keys, is_column_named, is_lossy, ..Self::default() }
     }
 
     /// Counts a piece, and reports at once what is wrong with it.
@@ -73,8 +77,25 @@ impl Tally {
                 "warning: {}: a comment holds a hash, which stays as it is; delete it",
                 piece.place
             )),
+            Some(Stray::CommentLikeAccount) => meter.note(&format!(
+                "warning: {}: this comment may be an account, whose password or hash stays as it \
+                 is; if so, delete it",
+                piece.place
+            )),
+            Some(Stray::UnderSameKey) if self.is_column_named => self.namesakes += 1,
+            Some(Stray::UnderSameKey) => {
+                fault = Some(
+                    "this value has the key of the hashes but another path, and stays as it is; \
+                     name the field with --column",
+                );
+            }
             Some(Stray::InAnotherColumn) if self.is_column_named => self.leftovers += 1,
             Some(_) => fault = fault.or(Some("the row holds a second hash, which stays as it is")),
+        }
+        if self.is_lossy && piece.bytes.windows(3).any(|bytes| bytes == "\u{fffd}".as_bytes()) {
+            fault = fault.or(Some(
+                "text that is not valid UTF-16 became U+FFFD; put it right, or export as UTF-8",
+            ));
         }
         if let Some(fault) = fault {
             self.bad += 1;
@@ -95,6 +116,13 @@ impl Tally {
         if self.leftovers > 0 {
             let rows = self.leftovers;
             eprintln!("warning: {rows} rows keep a hash in another column; wrap that one too");
+        }
+        if self.namesakes > 0 {
+            let values = self.namesakes;
+            eprintln!(
+                "warning: {values} values have the field's last key but another path, and stay as \
+                 they are; check that they are not passwords"
+            );
         }
         for (format, lengths) in &self.lengths {
             // In a tie this is the longest, as cutting only shortens.

@@ -68,8 +68,10 @@ pub(super) async fn run(args: &VerifyArgs) -> Outcome {
         eprintln!("{subject}; store this one in its place");
         writeln!(io::stdout(), "{replacement}")?;
     }
-    if let Some(error) = verified.replacement_error() {
-        eprintln!("warning: {subject}, and no replacement could be made: {error}");
+    match verified.replacement_error() {
+        Some(error @ Error::PasswordCut) => eprintln!("warning: {error}"),
+        Some(error) => eprintln!("warning: {subject}, and no replacement could be made: {error}"),
+        None => {}
     }
     Ok(())
 }
@@ -82,7 +84,9 @@ fn read(path: &Path) -> anyhow::Result<Stored> {
         .context("--unwrapped takes a file that holds the hash, and cannot read this one")?;
     let name = path.display();
     ensure!(bytes.len() <= MAX_FILE_LEN, "{name} is far too long to hold just a hash");
-    let text = Zeroizing::new(encoding_rs::UTF_8.decode(&bytes).0.into_owned());
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let text = Zeroizing::new(text.into_owned());
+    ensure!(!is_malformed, "{name} is not valid text; save it as UTF-8");
     let text = text.trim();
     ensure!(!text.contains(['\n', '\r']), "{name} must hold just the hash, on one line");
     match (text.parse(), text.parse()) {

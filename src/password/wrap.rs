@@ -1,11 +1,13 @@
 //! `dmoprf password wrap`: streams a table through a hardener, or only counts what it holds.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use clap::Args;
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
+use oprf_core::service::KeyRing;
 use sha2::{Digest, Sha256};
 
 use super::hardener::HardenerArgs;
@@ -63,7 +65,7 @@ async fn wrap(args: &WrapArgs, path: &Path) -> Outcome {
     eprintln!("{summary}");
 
     let (mut meter, mut pipeline) = (Meter::new(length), Pipeline::new(hardener, django));
-    let mut tally = Tally::new(Some(keys), args.column.is_some());
+    let mut tally = args.tally(Some(keys))?;
     for piece in args.pieces(&layout)? {
         let piece = piece?;
         // Rows that are done are still read, so that the report covers the whole table.
@@ -93,7 +95,7 @@ fn count(args: &WrapArgs) -> Outcome {
     let (layout, summary) = args.layout()?;
     eprintln!("dry run: {summary}");
     let mut meter = Meter::new(args.file.metadata()?.len());
-    let mut tally = Tally::new(None, args.column.is_some());
+    let mut tally = args.tally(None)?;
     for (rows, piece) in (1..).zip(args.pieces(&layout)?) {
         let piece = piece?;
         tally.count(&piece, &meter);
@@ -150,6 +152,12 @@ impl WrapArgs {
         }))
     }
 
+    fn tally(&self, keys: Option<KeyRing>) -> Outcome<Tally> {
+        let is_lossy = File::open(&self.file).map(BufReader::new).and_then(is_malformed_utf16);
+        let is_lossy = is_lossy.map_err(|error| self.unreadable(error))?;
+        Ok(Tally::new(keys, self.column.is_some(), is_lossy))
+    }
+
     fn warn(&self, tally: &Tally) {
         tally.warn();
         if tally.has_djangos_hashes() && !self.django {
@@ -161,6 +169,21 @@ impl WrapArgs {
 
     fn unreadable(&self, error: impl Into<anyhow::Error>) -> Failure {
         Failure::bad_input(error.into().context(format!("cannot wrap {}", self.file.display())))
+    }
+}
+
+/// Whether decoding puts U+FFFD in place of something. A valid table may hold that character too.
+fn is_malformed_utf16(mut table: impl BufRead) -> io::Result<bool> {
+    let marked = Encoding::for_bom(table.fill_buf()?).filter(|(encoding, _)| *encoding != UTF_8);
+    let Some((encoding, _)) = marked else { return Ok(false) };
+    let (mut decoder, mut text) = (encoding.new_decoder(), vec![0; 1 << 16]);
+    loop {
+        let bytes = table.fill_buf()?;
+        match decoder.decode_to_utf8_without_replacement(bytes, &mut text, bytes.is_empty()) {
+            (DecoderResult::Malformed(..), ..) => return Ok(true),
+            _ if bytes.is_empty() => return Ok(false),
+            (_, read, _) => table.consume(read),
+        }
     }
 }
 

@@ -17,13 +17,13 @@ pub enum Error {
     /// The password is longer than [`MAX_INPUT_LEN`] bytes.
     #[error("the password is longer than the limit of {MAX_INPUT_LEN} bytes")]
     PasswordTooLong,
-    /// The password is longer than a wrapped hash of one of crypt's formats, or of phpass, takes.
-    #[error("the password is longer than the limit of {limit} bytes for this kind of hash")]
-    #[non_exhaustive]
-    PasswordTooLongForHash {
-        /// In bytes.
-        limit: usize,
-    },
+    /// Only from [`Verified::replacement_error`](super::Verified::replacement_error): the password
+    /// matched a hash that ignored part of it, so only a new password can replace that hash.
+    #[error(
+        "the old hash ignores part of this password, so no ordinary record can replace it; have the \
+         user set a new password"
+    )]
+    PasswordCut,
     /// The stored record cannot be read.
     #[error("bad record: {0}")]
     BadRecord(FormatError),

@@ -8,9 +8,6 @@ use zeroize::{ZeroizeOnDrop, Zeroizing};
 use super::inner::{InnerHash, Scheme};
 use super::{FormatError, formats, record};
 
-/// A salt of this many bytes is taken to be beyond guessing, even if it is text.
-const STRONG_SALT_LEN: usize = 12;
-
 /// A password hash that other software made, parsed from its usual string. It can become a record
 /// without its password.
 ///
@@ -53,11 +50,12 @@ impl ExistingHash {
     }
 
     /// The tag by which the server throttles checks against the hash while it is not wrapped.
+    ///
+    /// Hashes that share a salt share a tag.
     pub fn tag(&self) -> [u8; 32] {
-        // The server sees the tag. Were the salt guessable, the digest would let it test passwords.
-        let salt = &self.inner.salt;
-        let digest = if salt.len() >= STRONG_SALT_LEN { &self.digest[..] } else { &[] };
-        labelled_hash("unwrapped tag", &[salt, digest])
+        // The server sees the tag, and may guess a salt of any length. With the digest in it, the
+        // tag would let the server test passwords.
+        labelled_hash("unwrapped tag", &[&self.inner.salt])
     }
 
     pub(super) fn new(

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use zeroize::Zeroizing;
+use zeroize::{Zeroize, Zeroizing};
 
 use super::{Error, FormatError};
 use crate::stretch;
@@ -33,6 +33,8 @@ pub(super) enum Reading {
     Whole,
     /// Some was ignored, so a match may be a neighbour's of the real password.
     Cut,
+    /// It is past the scheme's cap, and matches nothing.
+    TooLong,
 }
 
 /// A scheme with all of its inputs but the password. Every value has passed the scheme's check.
@@ -81,6 +83,11 @@ impl InnerHash {
         let mut digest = Zeroizing::new(vec![0; self.digest_len]);
         let taken = &password[..nul.unwrap_or(password.len())];
         let reading = (self.scheme.run)(self, taken, &mut digest)?;
+        // No hash has an empty digest. An error, which spares the evaluation, would show for free
+        // that the user exists.
+        if reading == Reading::TooLong {
+            digest.zeroize();
+        }
         Ok((digest, if nul.is_some() { Reading::Cut } else { reading }))
     }
 }

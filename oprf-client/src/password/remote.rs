@@ -31,6 +31,7 @@ pub struct Passwords {
 #[derive(Clone, Debug)]
 pub struct Verified {
     replacement: Option<Result<Record, Error>>,
+    is_cut: bool,
 }
 
 impl Passwords {
@@ -73,7 +74,7 @@ impl Passwords {
             true => None,
             false => Some(self.hash_under(active, costs, password).await),
         };
-        Ok(Verified { replacement })
+        Ok(Verified { replacement, is_cut: !may_replace })
     }
 
     /// Checks a password against an existing hash. A match yields the record to store in its place.
@@ -101,12 +102,12 @@ impl Passwords {
             Reading::Whole => {
                 self.hash_under(active, self.costs_after(&hash.inner), password).await
             }
-            Reading::Cut => {
+            Reading::Cut | Reading::TooLong => {
                 let draft = Draft::wrap(hash, &mut rand::rng());
                 self.finish(active, draft).await
             }
         };
-        Ok(Verified { replacement: Some(record) })
+        Ok(Verified { replacement: Some(record), is_cut: reading != Reading::Whole })
     }
 
     /// Does for a user who does not exist what [`verify`](Self::verify) does for a wrong password:
@@ -208,7 +209,14 @@ impl Verified {
     }
 
     /// Why an out-of-date record has no replacement. The login stands, and the next one tries again.
+    ///
+    /// [`Error::PasswordCut`] calls for a new password instead. After
+    /// [`Passwords::verify_unwrapped`] it comes beside a replacement, which is the wrapped hash.
     pub fn replacement_error(&self) -> Option<&Error> {
-        self.replacement.as_ref()?.as_ref().err()
+        static CUT: Error = Error::PasswordCut;
+        match &self.replacement {
+            Some(Err(error)) => Some(error),
+            _ => self.is_cut.then_some(&CUT),
+        }
     }
 }

@@ -83,7 +83,7 @@ impl Attempt {
     /// Runs the record's inner hash on the password, so it blocks.
     ///
     /// # Errors
-    /// [`Error::PasswordTooLong`], [`Error::PasswordTooLongForHash`] and [`Error::OutOfMemory`].
+    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
     pub fn new(password: &[u8], record: &Record) -> Result<Self, Error> {
         let (digest, reading) = record.fields.inner.digest(password)?;
         Ok(Self { record: record.clone(), input: input_of(&record.fields.nonce, &digest), reading })

@@ -4,17 +4,29 @@ use std::io::{self, Read};
 
 use serde::{Deserialize, Serialize};
 
+use super::detect::is_known_heading;
 use super::hashes;
-use super::piece::{Content, Piece, Place, Stray};
+use super::piece::{Content, Piece, Place, Stray, has_no_password};
 use super::rows::{Row, Rows};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Eq, Serialize, Deserialize)]
 pub(crate) struct Delimited {
     pub(super) delimiter: u8,
     /// Counted from 0.
     pub(super) column: usize,
     /// The header's line, or 0 if there is none. Rows up to it hold no data.
     pub(super) header_line: u64,
+    /// How many cells the first account has.
+    #[serde(skip)]
+    pub(super) width: usize,
+}
+
+/// The width only decides warnings, so a job resumes without it.
+impl PartialEq for Delimited {
+    fn eq(&self, other: &Self) -> bool {
+        let key = |layout: &Self| (layout.delimiter, layout.column, layout.header_line);
+        key(self) == key(other)
+    }
 }
 
 impl Delimited {
@@ -43,7 +55,14 @@ impl Delimited {
                     _ => Stray::InAnotherColumn,
                 },
             );
+        let is_doubtful = matches!(content, Content::Comment) && self.is_like_account(&row);
+        let stray = stray.or(is_doubtful.then_some(Stray::CommentLikeAccount));
         Piece { place: Place { line: row.line, column: None }, bytes: row.bytes, content, stray }
+    }
+
+    fn is_like_account(self, row: &Row) -> bool {
+        let may_be_secret = |cell| !has_no_password(cell) && !is_known_heading(cell);
+        row.texts().count() >= self.width && row.texts().nth(self.column).is_some_and(may_be_secret)
     }
 
     fn content(self, row: &Row) -> Content {

@@ -17,7 +17,27 @@ const RARE_SEPARATORS: [u8; 2] = *b"|:";
 const SAMPLE_ROWS: usize = 2000;
 /// Sampling stops once it has met this many rows with hashes.
 const SAMPLE_HASHES: usize = 100;
-const HEADER_WORDS: [&str; 5] = ["pass", "hash", "pwd", "crypt", "digest"];
+/// Sampling keeps about this many cells at most.
+const SAMPLE_CELLS: usize = 1 << 18;
+/// A passwd file has this many, and commas in one of them.
+const PASSWD_CELLS: usize = 7;
+const HEADER_STEMS: [&str; 5] = ["pass", "hash", "pwd", "crypt", "digest"];
+/// A heading made of these alone is beyond doubt. Each comes before those that it starts with.
+const HEADER_WORDS: [&str; 13] = [
+    "password",
+    "passwd",
+    "pass",
+    "pwd",
+    "pw",
+    "hashed",
+    "hash",
+    "encrypted",
+    "crypted",
+    "crypt",
+    "bcrypt",
+    "digest",
+    "user",
+];
 /// The shortest digest in use, in hex. A heading seldom has so long a word.
 const MIN_DIGEST_LEN: usize = 16;
 
@@ -25,13 +45,24 @@ const MIN_DIGEST_LEN: usize = 16;
 pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, String)> {
     let all = [&USUAL_SEPARATORS[..], &RARE_SEPARATORS].concat();
     let separators = hints.separator.map_or(all, |given| vec![given]);
+    let mut comma_rank = None;
     // Ties go to the first separator.
-    let sample = (separators.into_iter().map(|separator| Sample::read(start, separator)))
-        .min_by_key(|sample| {
+    let (rank, sample) = (separators.into_iter().map(|separator| Sample::read(start, separator)))
+        .map(|sample| {
             let named = hints.column.and_then(|name| sample.find_name(name)).is_some();
-            Reverse((named, sample.rows_split(), sample.hashes_set_apart()))
+            let rank = (named, sample.rows_split());
+            comma_rank = comma_rank.or((sample.separator == b',').then_some(rank));
+            (rank, sample)
         })
+        .min_by_key(|(rank, sample)| Reverse((*rank, sample.hashes_set_apart())))
         .expect("there are separators");
+    // A record holds a comma, so a wrong guess here would add a cell to each row.
+    if sample.separator != b',' && comma_rank == Some(rank) && sample.has_loose_commas() {
+        bail!(
+            "',' and {:?} split its rows equally well; say which is right with --separator",
+            char::from(sample.separator)
+        );
+    }
     let (column, header) = match hints.column {
         None => sample.evident_column().map(|column| (column, sample.header(column)))?,
         Some(name) => match (sample.find_name(name), name.parse::<usize>()) {
@@ -49,11 +80,18 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Strin
         Some(Header { line, is_certain: true }) => format!(", below the header on line {line}"),
         Some(Header { line, .. }) => format!(
             ", below the header on line {line}\nwarning: that line could also be an account with \
-             a plaintext password; check it, and name the column with --column"
+             a plaintext password, or a title; check it, and name the column with --column"
         ),
     };
     let header_line = header.map_or(0, |header| header.line);
-    Ok((Delimited { delimiter: sample.separator, column, header_line }, summary))
+    if let Some(Row { line, .. }) = sample.rows_filling(column).find(|row| row.line < header_line) {
+        summary += &format!(
+            "\nwarning: line {line} has text in that column, and is copied unchecked, as is all \
+             above the header; check that no account is there"
+        );
+    }
+    let width = sample.accounts.first().map_or(0, |(row, _)| row.texts().count());
+    Ok((Delimited { delimiter: sample.separator, column, header_line, width }, summary))
 }
 
 #[derive(Clone, Copy)]
@@ -74,14 +112,17 @@ struct Sample {
 impl Sample {
     fn read(start: &[u8], separator: u8) -> Self {
         let mut sample = Self { separator, preamble: Vec::new(), accounts: Vec::new() };
+        let mut cells = 0;
         for row in Rows::new(start, separator).flatten().take(SAMPLE_ROWS) {
+            cells += row.cells.as_ref().map_or(0, Vec::len);
             let spans: Vec<_> = hashes::find(&row.bytes).collect();
             if !spans.is_empty() && !row.is_comment() && row.filled() > 0 {
                 sample.accounts.push((row, spans));
-            } else if sample.accounts.is_empty() && row.filled() > 0 {
+            } else if sample.accounts.is_empty() && row.filled() > 0 && cells <= SAMPLE_CELLS {
                 sample.preamble.push(row);
             }
-            if sample.accounts.len() == SAMPLE_HASHES {
+            let enough = if cells > SAMPLE_CELLS { 1 } else { SAMPLE_HASHES };
+            if sample.accounts.len() >= enough {
                 break;
             }
         }
@@ -91,12 +132,7 @@ impl Sample {
     /// How many rows with hashes the separator splits, and the row above them if it does any.
     fn rows_split(&self) -> usize {
         let splits = |row: &Row, spans: &[Range<usize>]| {
-            let is_in_hash = |at| {
-                spans
-                    .get(spans.partition_point(|span| span.end <= at))
-                    .is_some_and(|span| span.start <= at)
-            };
-            row.cells.iter().flatten().skip(1).any(|cell| !is_in_hash(cell.start - 1))
+            row.cells.iter().flatten().skip(1).any(|cell| !is_within(spans, cell.start - 1))
         };
         let mut above = self.preamble.iter().filter(|row| !row.is_comment());
         let count = self.accounts.iter().filter(|(row, spans)| splits(row, spans)).count();
@@ -118,6 +154,19 @@ impl Sample {
             !(follows_usual && RARE_SEPARATORS.contains(&self.separator))
         };
         self.accounts.iter().filter(counts).map(|(row, _)| hash_columns(row).count()).sum()
+    }
+
+    /// Whether an account has a comma outside its hashes, and outside cells in quotes or brackets.
+    fn has_loose_commas(&self) -> bool {
+        self.accounts.iter().any(|(row, spans)| {
+            let is_loose = |cell: &Range<usize>| {
+                let text = row.bytes[cell.clone()].trim_ascii();
+                !matches!(text, [b'"', .., b'"'] | [b'{', .., b'}'] | [b'[', .., b']'])
+                    && cell.clone().any(|at| row.bytes[at] == b',' && !is_within(spans, at))
+            };
+            let is_passwd = self.separator == b':' && row.texts().count() >= PASSWD_CELLS;
+            !is_passwd && row.cells.iter().flatten().any(is_loose)
+        })
     }
 
     fn evident_column(&self) -> Result<usize> {
@@ -163,35 +212,38 @@ impl Sample {
         self.preamble.iter().filter(move |row| row.filled() >= width.min(2))
     }
 
+    /// The rows that could be the header, or an account with a password in this column.
+    fn rows_filling(&self, column: usize) -> impl Iterator<Item = &Row> {
+        self.wide_rows().filter(move |row| {
+            !row.is_comment() && row.texts().nth(column).is_some_and(|cell| !cell.is_empty())
+        })
+    }
+
     fn header(&self, column: usize) -> Option<Header> {
         // An htpasswd file has no header.
         if self.separator == b':' {
             return None;
         }
-        let model = self.accounts.first().map(|(row, _)| row);
-        let model: Vec<_> = model.iter().flat_map(|row| row.texts().map(is_datum)).collect();
-        let mut found = None;
-        for row in self.wide_rows().filter(|row| !row.is_comment()) {
-            let Some(cell) = row.texts().nth(column) else { continue };
-            let text = heading(cell).to_lowercase();
-            let has_word = text == "pw" || HEADER_WORDS.iter().any(|word| text.contains(word));
-            if is_heading(&text, has_word) && !has_no_password(cell) && !row.texts().any(is_datum) {
-                let header =
-                    Header { line: row.line, is_certain: has_word || model.contains(&true) };
-                if has_word {
-                    return Some(header);
-                }
-                found = found.or(Some(header));
+        let full_width = self.accounts.first().map_or(0, |(row, _)| row.filled());
+        let (mut found, mut widest) = (None, 0);
+        // Nothing above the header is reported, so all that is there must be narrower than both it
+        // and the accounts.
+        for row in self.rows_filling(column) {
+            let cell = row.texts().nth(column)?;
+            if row.filled() > widest && is_heading(cell) && !row.texts().any(is_datum) {
+                found = Some(Header { line: row.line, is_certain: is_known_heading(cell) });
             }
-            // Nothing above the header is reported, so no header comes below a likely account.
-            let is_like_model =
-                row.texts().zip(&model).all(|(text, datum)| !datum || is_datum(text));
-            if is_like_model && !cell.is_empty() && row.filled() >= model.len().clamp(1, 2) {
+            widest = widest.max(row.filled());
+            if widest >= full_width || found.is_some_and(|header| header.is_certain) {
                 break;
             }
         }
         found
     }
+}
+
+fn is_within(spans: &[Range<usize>], at: usize) -> bool {
+    spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.start <= at)
 }
 
 fn hash_columns(row: &Row) -> impl Iterator<Item = usize> {
@@ -207,10 +259,13 @@ fn is_datum(text: &[u8]) -> bool {
 }
 
 /// Keeps an account from passing for the header when its cell is a password, or an unknown hash.
-fn is_heading(text: &str, has_word: bool) -> bool {
+fn is_heading(cell: &[u8]) -> bool {
+    let text = heading(cell).to_lowercase();
+    let has_word = HEADER_STEMS.iter().any(|stem| text.contains(stem));
     let is_plain = |letter: char| letter.is_alphanumeric() || " _-.:()[]'\u{a0}".contains(letter);
     let mut words = text.split(|letter: char| !letter.is_alphanumeric());
-    text.contains(char::is_alphabetic)
+    !has_no_password(cell)
+        && text.contains(char::is_alphabetic)
         && text.chars().all(is_plain)
         && match has_word {
             true => !text.ends_with(char::is_numeric) || words.count() > 1,
@@ -219,6 +274,17 @@ fn is_heading(text: &str, has_word: bool) -> bool {
                     && words.all(|word| word.chars().count() < MIN_DIGEST_LEN)
             }
         }
+}
+
+/// Whether a cell is nothing but the words of a heading, as `PasswordHash` is and `Passw0rd` is not.
+pub(super) fn is_known_heading(cell: &[u8]) -> bool {
+    let letters =
+        heading(cell).to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
+    let mut rest = letters.as_str();
+    while let Some(after) = HEADER_WORDS.iter().find_map(|word| rest.strip_prefix(word)) {
+        rest = after;
+    }
+    rest.is_empty() && !letters.is_empty()
 }
 
 /// Bytes that are not UTF-8 are taken as Latin-1, to compare them with an argument.

@@ -1,9 +1,11 @@
 //! Finds the field of hashes in a JSON or NDJSON export, and cuts the export into pieces.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Read};
 
 use anyhow::{Result, bail};
+use oprf_client::password::ExistingHash;
 use serde::{Deserialize, Serialize};
 
 use super::piece::{Content, Piece, Stray, lock_len, trimmed};
@@ -24,16 +26,73 @@ pub(crate) struct Json {
     nested: bool,
 }
 
-/// Whether a file begins as JSON does, and not as `{SSHA}…` or `[Users]`.
+/// What reading an export keeps from one piece to the next.
+#[derive(Default)]
+struct Trail {
+    last_line: u64,
+    /// The end of an unfinished token, where a hash may have begun.
+    tail: Vec<u8>,
+}
+
+/// Whether a file begins as JSON does, and not as `{SSHA}…`, `[Users]` or a row with JSON in a cell.
 pub(super) fn begins(start: &[u8]) -> bool {
-    let lines = start.strip_prefix(BOM).unwrap_or(start).split(|byte| b"\r\n".contains(byte));
-    let lines = lines.map(<[u8]>::trim_ascii_start);
-    let lines = lines.filter(|line| !matches!(line, [b'#' | b'/' | b'`', ..]));
-    let mut bytes = lines.flatten().filter(|byte| !byte.is_ascii_whitespace());
-    matches!(
-        (bytes.next(), bytes.next()),
-        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'"' | b'{' | b'[' | b']'))
-    )
+    let start = start.strip_prefix(BOM).unwrap_or(start);
+    let (mut tokens, mut read, mut places) = (Tokens::new(start), Vec::new(), Vec::new());
+    while places.len() < 2 && read.len() < start.len() {
+        let at = read.len();
+        match tokens.next(&mut read) {
+            Ok(Some(Token::Comment | Token::Rest)) => {}
+            Ok(_) if start[at].is_ascii_whitespace() => {}
+            Ok(_) => places.push(at),
+            Err(_) => {
+                places.push(at);
+                break;
+            }
+        }
+    }
+    matches!(places[..], [first, second]
+        if opens([start[first], start[second]]) && !has_further_cells(&start[first..]))
+}
+
+fn opens(bytes: [u8; 2]) -> bool {
+    matches!(bytes, [b'{', b'"' | b'}'] | [b'[', b'"' | b'{' | b'[' | b']'])
+}
+
+/// Whether some line goes on after its outermost bracket with a separator, and then with what is
+/// neither more JSON nor a comment. The brackets need not hold valid JSON, as SQL's arrays do not.
+fn has_further_cells(text: &[u8]) -> bool {
+    let is_cell = |rest: &[u8]| {
+        let gap = rest.iter().take_while(|byte| b" \t,;|:".contains(byte)).count();
+        let mut next = rest[gap..].iter().copied().filter(|byte| !byte.is_ascii_whitespace());
+        rest[..gap].iter().any(|byte| *byte != b' ')
+            && match [next.next(), next.next()] {
+                [None | Some(b'#'), _] | [Some(b'/'), Some(b'/' | b'*')] => false,
+                [Some(b'{' | b'['), None] => false,
+                [Some(first), second] => !opens([first, second.unwrap_or_default()]),
+            }
+    };
+    let mut depth = 0_usize;
+    text.split(|byte| b"\r\n".contains(byte)).any(|line| {
+        let (mut quoted, mut escaped) = (false, false);
+        for (at, byte) in line.iter().enumerate() {
+            match byte {
+                _ if std::mem::take(&mut escaped) => {}
+                b'\\' => escaped = true,
+                b'"' => quoted = !quoted,
+                _ if quoted => {}
+                b'#' | b'/' if depth == 0 => break,
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => {
+                    depth = depth.saturating_sub(1);
+                    if depth == 0 && is_cell(&line[at + 1..]) {
+                        return true;
+                    }
+                }
+                _ => {}
+            }
+        }
+        false
+    })
 }
 
 impl Json {
@@ -76,8 +135,8 @@ impl Json {
         &'a self,
         table: impl Read + 'a,
     ) -> impl Iterator<Item = io::Result<Piece>> + 'a {
-        let (mut tokens, mut last_line) = (Tokens::new(table), 0);
-        std::iter::from_fn(move || self.piece(&mut tokens, &mut last_line).transpose())
+        let (mut tokens, mut trail) = (Tokens::new(table), Trail::default());
+        std::iter::from_fn(move || self.piece(&mut tokens, &mut trail).transpose())
     }
 
     /// The field, if `path` is what `wanted` names and ranks above `to_beat`. An exact name ranks
@@ -117,10 +176,22 @@ impl Json {
         if self.nested { path.ends_with(&self.field) } else { path == self.field }
     }
 
+    /// Whether a value outside the field has its last key, and may be a password. If accounts are
+    /// keyed by name, one hash alone does not show that the field is in each.
+    fn is_namesake(&self, path: &str, token: Token, raw: &[u8]) -> bool {
+        let is_filled = match token {
+            Token::String | Token::Word => !matches!(raw, b"true" | b"false"),
+            _ => token == Token::Large && raw != b"{",
+        };
+        is_filled
+            && last_key(path).eq_ignore_ascii_case(last_key(&self.field))
+            && matches!(value(token, raw, 0), Content::Bad(_))
+    }
+
     fn piece(
         &self,
         tokens: &mut Tokens<impl Read>,
-        last_line: &mut u64,
+        trail: &mut Trail,
     ) -> io::Result<Option<Piece>> {
         let (mut bytes, mut content, mut stray) = (Vec::new(), Content::NoAccount, None);
         let mut place = tokens.place();
@@ -133,25 +204,72 @@ impl Json {
             let Some(token) = tokens.next(&mut bytes)? else { break };
             let raw = &bytes[start..];
             match token {
-                Token::Other => {}
                 Token::Comment => {
                     content = Content::Comment;
-                    stray = hashes::any_unwrapped(raw).then_some(Stray::InComment);
+                    stray = trail.holds_hash(raw, tokens).then_some(Stray::InComment);
                 }
                 // An export of bare hashes has no keys, and may start with a byte-order mark.
                 Token::Word if raw == BOM => {}
-                _ if self.covers(tokens.path()) => content = value(token, raw, start),
-                _ => {
-                    let text = if token == Token::String { text_of(raw) } else { raw.into() };
-                    stray = hashes::any_unwrapped(&text).then_some(Stray::InAnotherColumn);
+                Token::String | Token::Word | Token::Large if self.covers(tokens.path()) => {
+                    content = value(token, raw, start);
                 }
+                _ if trail.holds_hash(raw, tokens) => stray = Some(Stray::InAnotherColumn),
+                _ if self.is_namesake(tokens.path(), token, raw) => {
+                    stray = Some(Stray::UnderSameKey);
+                }
+                _ => {}
             }
         }
-        if std::mem::replace(last_line, place.line) != place.line {
+        if std::mem::replace(&mut trail.last_line, place.line) != place.line {
             place.column = None;
         }
         Ok((!bytes.is_empty()).then_some(Piece { place, bytes, content, stray }))
     }
+}
+
+impl Trail {
+    /// Whether the token that was just read, or this part of it, has a hash that is not wrapped.
+    fn holds_hash(&mut self, raw: &[u8], tokens: &Tokens<impl Read>) -> bool {
+        let tail = std::mem::take(&mut self.tail);
+        let text: Cow<'_, [u8]> =
+            if tail.is_empty() { raw.into() } else { [&tail, raw].concat().into() };
+        let found = hashes::any_unwrapped(&unescaped(&text));
+        if tokens.is_unfinished() && !found {
+            self.tail = text[text.len().saturating_sub(ExistingHash::MAX_LEN)..].to_vec();
+        }
+        found
+    }
+}
+
+/// Undoes the escapes that a hash may have, in any part of a string. The others become spaces.
+fn unescaped(text: &[u8]) -> Cow<'_, [u8]> {
+    if !text.contains(&b'\\') {
+        return text.into();
+    }
+    let mut parts = text.split(|byte| *byte == b'\\');
+    let mut plain = parts.next().unwrap_or_default().to_vec();
+    for part in parts {
+        let (byte, rest) = match part {
+            [b'u', b'0', b'0', high, low, rest @ ..] => {
+                ((hex_digit(*high) << 4) | hex_digit(*low), rest)
+            }
+            [b'/', rest @ ..] => (b'/', rest),
+            [b'b' | b'f' | b'n' | b'r' | b't', rest @ ..]
+            | [b'u', _, _, _, _, rest @ ..]
+            | rest => (b' ', rest),
+        };
+        plain.push(byte);
+        plain.extend(rest);
+    }
+    plain.into()
+}
+
+fn hex_digit(digit: u8) -> u8 {
+    char::from(digit).to_digit(16).unwrap_or_default() as u8
+}
+
+fn last_key(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or_default()
 }
 
 impl fmt::Display for Json {

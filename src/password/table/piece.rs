@@ -10,13 +10,14 @@ use super::hashes;
 
 /// What Solaris and the BSDs put before a locked account's hash. Linux puts `!`.
 const LOCK_WORDS: [&[u8]; 3] = [b"*LK*", b"*LOCKED*", b"*NP*"];
-const DES_CRYPT_LEN: usize = 13;
+/// How many random letters and digits Django puts after the `!` of an unusable password.
+const DJANGO_FILLER_LEN: usize = 40;
 
 pub(crate) struct Piece {
     pub(crate) place: Place,
     pub(crate) bytes: Vec<u8>,
     pub(crate) content: Content,
-    /// A hash outside the column of hashes.
+    /// A hash, or what may be a password, outside the column of hashes.
     pub(crate) stray: Option<Stray>,
 }
 
@@ -43,6 +44,10 @@ pub(crate) enum Content {
 pub(crate) enum Stray {
     InAnotherColumn,
     InComment,
+    /// A comment with an account's cells, and something unknown where the hash would be.
+    CommentLikeAccount,
+    /// A JSON value with the field's last key, at another path.
+    UnderSameKey,
     /// Two stray quotes may have made several rows into one.
     AcrossLines,
 }
@@ -132,11 +137,14 @@ pub(super) fn lock_len(text: &[u8]) -> usize {
 }
 
 pub(super) fn has_no_password(text: &[u8]) -> bool {
-    let rest = &text[lock_len(text)..];
-    // Django follows its `!` with random letters and digits. Those of an old hash must not pass.
-    let is_djangos = text.starts_with(b"!")
-        && rest.iter().all(u8::is_ascii_alphanumeric)
-        && rest.len() != DES_CRYPT_LEN
-        && !(rest.len() >= 16 && rest.iter().all(u8::is_ascii_hexdigit));
-    rest.is_empty() || is_djangos || text.eq_ignore_ascii_case(b"null") || text == b"\\N"
+    // A locked SHA-1 in hex has the same length.
+    let is_djangos = text.strip_prefix(b"!").is_some_and(|filler| {
+        filler.len() == DJANGO_FILLER_LEN
+            && filler.iter().all(u8::is_ascii_alphanumeric)
+            && !filler.iter().all(u8::is_ascii_hexdigit)
+    });
+    lock_len(text) == text.len()
+        || is_djangos
+        || text.eq_ignore_ascii_case(b"null")
+        || text == b"\\N"
 }

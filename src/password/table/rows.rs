@@ -9,6 +9,8 @@ use super::piece::{lock_len, trimmed};
 /// The longest row, in bytes.
 pub(super) const MAX_ROW_LEN: usize = 1 << 20;
 const BUFFER_LEN: usize = MAX_ROW_LEN + MAX_ROW_LEN / 4;
+/// As many as a spreadsheet has. Each takes more memory than the separator that makes it.
+pub(super) const MAX_CELLS: usize = 1 << 14;
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// A piece of the input. In order, the pieces are the whole input.
@@ -27,6 +29,8 @@ pub(super) enum Flaw {
     OpenQuote,
     #[error("the row is longer than {MAX_ROW_LEN} bytes, or a quote is opened and not closed")]
     TooLong,
+    #[error("the row has more than {MAX_CELLS} cells")]
+    TooWide,
 }
 
 impl Row {
@@ -102,13 +106,13 @@ impl<R: Read> Rows<R> {
             }),
         };
         let (end, cells) = match split {
-            Ok((end, cells)) => (end, Ok(cells)),
+            Ok((end, cells)) => (end, cells.ok_or(Flaw::TooWide)),
             // A stray quote costs one line only, and the next line starts afresh.
             Err(Flaw::OpenQuote) => {
                 (window.iter().position(is_line_end).unwrap_or(window.len()), Err(Flaw::OpenQuote))
             }
             // Quotes are still followed, so that the lines of a long cell never pass for rows.
-            Err(Flaw::TooLong) => {
+            Err(_) => {
                 let cells =
                     if self.overlong.is_some() { Ok(Vec::new()) } else { Err(Flaw::TooLong) };
                 let quoted = self.overlong.get_or_insert(false);
@@ -141,11 +145,14 @@ impl<R: Read> Iterator for Rows<R> {
     }
 }
 
+/// `None` if there are too many.
+type Cells = Option<Vec<Range<usize>>>;
+
 /// Finds the cells of the row that starts at `at`, and the position of its line ending.
-fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Vec<Range<usize>>), Flaw> {
+fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Cells), Flaw> {
     let ends_cell = |byte: &u8| *byte == delimiter || is_line_end(byte);
     let unclosed = if bytes.len() > MAX_ROW_LEN { Flaw::TooLong } else { Flaw::OpenQuote };
-    let mut cells = Vec::new();
+    let mut cells = Some(Vec::new());
     loop {
         let start = at;
         at += spaces(&bytes[at..]);
@@ -163,7 +170,10 @@ fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Vec<Range
             at += hashes::len_at(&bytes[at..]).unwrap_or(0);
         }
         at += bytes[at..].iter().position(ends_cell).unwrap_or(bytes.len() - at);
-        cells.push(start..at);
+        cells = cells.filter(|cells| cells.len() < MAX_CELLS);
+        if let Some(cells) = &mut cells {
+            cells.push(start..at);
+        }
         match bytes.get(at) {
             _ if at > MAX_ROW_LEN => return Err(Flaw::TooLong),
             Some(byte) if *byte == delimiter => at += 1,

@@ -17,9 +17,11 @@ pub(super) enum Token {
     Word,
     /// The start of a value: an object, or a string or word that is too long for one token.
     Large,
-    /// From `#`, `//` or the fence of a pasted block to the end of the line.
+    /// From `#` or `//` to the end of the line, from `/*` to `*/`, or the fence of a pasted block.
     Comment,
-    /// Spaces, punctuation, a key, or a later part of a long token.
+    /// A later part of a long token.
+    Rest,
+    /// Spaces, punctuation or a key.
     Other,
 }
 
@@ -38,6 +40,7 @@ enum Run {
     Spaces,
     Word,
     Comment,
+    Block { after_star: bool },
     String { escaped: bool },
 }
 
@@ -63,6 +66,11 @@ impl<R: Read> Tokens<R> {
         &self.path
     }
 
+    /// Whether more of the last token is to come.
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.unfinished.is_some()
+    }
+
     /// Where the next token starts.
     pub(super) fn place(&self) -> Place {
         Place { line: self.line, column: Some(self.column) }
@@ -71,7 +79,7 @@ impl<R: Read> Tokens<R> {
     /// Appends the next token's bytes to `out`.
     pub(super) fn next(&mut self, out: &mut Vec<u8>) -> io::Result<Option<Token>> {
         if let Some(run) = self.unfinished {
-            return self.read_run(run, out).map(|()| Some(Token::Other));
+            return self.read_run(run, out).map(|()| Some(Token::Rest));
         }
         let Some(&byte) = self.source.fill_buf()?.first() else {
             return if self.open.is_empty() {
@@ -88,7 +96,7 @@ impl<R: Read> Tokens<R> {
         match byte {
             _ if byte.is_ascii_whitespace() => self.read_run(Run::Spaces, out)?,
             b'#' | b'/' | b'`' => {
-                self.read_run(Run::Comment, out)?;
+                self.read_comment(byte, out)?;
                 token = Token::Comment;
             }
             b'"' if self.expect == Expect::KeyOrEnd => {
@@ -154,6 +162,20 @@ impl<R: Read> Tokens<R> {
         self.path += &String::from_utf8_lossy(&key[..key.len().min(MAX_KEY_LEN)]);
     }
 
+    fn read_comment(&mut self, first: u8, out: &mut Vec<u8>) -> io::Result<()> {
+        self.step(first, self.expect, out);
+        let run = match (first, self.source.fill_buf()?.first().copied()) {
+            (b'`', _) => Run::Word,
+            (b'#', _) | (_, Some(b'/')) => Run::Comment,
+            (_, Some(b'*')) => {
+                self.step(b'*', self.expect, out);
+                Run::Block { after_star: false }
+            }
+            _ => return Err(self.invalid("a slash is astray")),
+        };
+        self.read_run(run, out)
+    }
+
     fn read_string(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
         self.step(b'"', self.expect, out);
         self.read_run(Run::String { escaped: false }, out)
@@ -175,6 +197,12 @@ impl<R: Read> Tokens<R> {
                     *escaped = byte == b'\\' && !*escaped;
                     (byte, closes)
                 }
+                (Run::Block { .. }, None) => {
+                    return Err(self.invalid("a comment is opened and not closed"));
+                }
+                (Run::Block { after_star }, Some(byte)) => {
+                    (byte, std::mem::replace(after_star, byte == b'*') && byte == b'/')
+                }
                 (Run::Spaces, Some(byte)) if byte.is_ascii_whitespace() => (byte, false),
                 (Run::Word, Some(byte)) if !ends_word(byte) => (byte, false),
                 (Run::Comment, Some(byte)) if !matches!(byte, b'\n' | b'\r') => (byte, false),
@@ -193,7 +221,11 @@ impl<R: Read> Tokens<R> {
     }
 
     fn invalid(&self, cause: &str) -> io::Error {
-        let message = format!("it is not valid JSON at {}: {cause}; mend it there", self.place());
+        let message = format!(
+            "it is not valid JSON at {}: {cause}; mend it there, or if it is a table of rows, \
+             give --separator",
+            self.place()
+        );
         io::Error::new(io::ErrorKind::InvalidData, message)
     }
 }

@@ -16,7 +16,7 @@ fn wrap(server: &Server, table: &str, options: &[&str]) -> (Run, String) {
     (dmoprf(&[&beside_key(server, TENANT, &input, &output), options].concat(), ""), output)
 }
 
-fn dry_run(table: &str) -> Run {
+fn dry_run(table: impl AsRef<[u8]>) -> Run {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, table).unwrap();
     dmoprf(&["password", "wrap", "--dry-run", file.path().to_str().unwrap()], "")
@@ -42,7 +42,12 @@ fn every_format_wraps_from_an_unquoted_table_and_a_login_replaces_it() {
         verify(&server, &client, record("django-bcrypt-sha256"), "correct horse").success();
     assert_eq!(costs(&replacement), Costs::default());
     assert!(plainly_accepts(&key, replacement.trim_end(), "correct horse"));
-    verify(&server, &client, record("sha512-crypt"), [b'a'; 1025]).fails(2, "limit of 1024 bytes");
+    // A password past a format's cap costs what an unknown user's does.
+    for format in ["sha512-crypt", "md5-crypt", "yescrypt", "phpass"] {
+        let before = server.metric("evaluations_total");
+        verify(&server, &client, record(format), [b'a'; 1025]).fails(1, "wrong password");
+        assert_eq!(server.metric("evaluations_total"), before + 1);
+    }
 }
 
 #[test]
@@ -104,7 +109,7 @@ fn a_digest_of_an_odd_length_draws_a_warning() {
     let cases = foreign("default_costs");
     let whole = cases[2]["hash"].as_str().unwrap();
     let table = |last: &str| format!("id,hash\n1,{whole}\n2,{whole}\n3,{last}\n");
-    assert!(!dry_run(&table(whole)).stderr.contains("warning"));
+    assert!(!dry_run(table(whole)).stderr.contains("warning"));
     let cut = table(&whole[..whole.len() - 11]);
     for run in [wrap(&idle_server(), &cut, &[]).0, dry_run(&cut)] {
         let warning = "warning: line 4: the argon2 digest has the odd length of 24 bytes";
@@ -128,5 +133,35 @@ fn batches_in_flight_land_in_order_and_wait_for_the_rate_and_the_queue() {
         for ((_, record), case) in rows.iter().zip(&cases) {
             assert!(plainly_accepts(&key, record, case["password"].as_str().unwrap()));
         }
+    }
+}
+
+#[test]
+fn what_may_be_a_password_outside_the_hashes_is_named() {
+    let keyed = json!({"al": {"password": "hunter2"}, "bo": {"password": BCRYPT}}).to_string();
+    dry_run(&keyed).fails(2, "has the key of the hashes but another path");
+    let server = idle_server();
+    wrap(&server, &keyed, &["--column", "password"])
+        .0
+        .fails(2, "1 wrapped, 0 already records, 1 bad");
+    for (run, warning) in [
+        (wrap(&server, &keyed, &["--column", "bo.password"]).0, "warning: 1 values"),
+        (dry_run(format!("#al,hunter2\nbo,{BCRYPT}\n")), "warning: line 1: this comment may be"),
+    ] {
+        assert!(run.stderr.contains(warning) && !run.stderr.contains("hunter2"), "{run:#?}");
+        run.success();
+    }
+}
+
+#[test]
+fn a_row_that_is_not_valid_utf16_is_reported() {
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let table = |unit: u16| -> Vec<u8> {
+            let text = format!("\u{feff}name,hash\nal,{BCRYPT}\nzo?x,{BCRYPT}\n");
+            let units = text.encode_utf16().map(|it| if it == u16::from(b'?') { unit } else { it });
+            units.flat_map(order).collect()
+        };
+        dry_run(table(0xd83d)).fails(2, "line 3: text that is not valid UTF-16");
+        dry_run(table(0xfffd)).success();
     }
 }

@@ -2,12 +2,15 @@
 
 use std::fs;
 
-use oprf_client::password::{Costs, Record};
+use oprf_client::password::{Costs, ExistingHash, Record};
 
 use super::wrap::{BCRYPT, beside_key, files, read};
 use super::{TENANT, active_key, costs, deployment, foreign, plainly_accepts};
 use crate::service::harness::{Client, Server};
 use crate::support::{Run, dmoprf};
+
+/// MD5-crypt of 1,024 times `a`, from its documented construction.
+const LONGEST: &str = "$1$salt$dCIhsfUySWioPK4eLYGca/";
 
 fn verify_file(
     (server, client): &(Server, Client),
@@ -88,7 +91,11 @@ fn a_match_on_a_cut_input_never_replaces_the_password() {
     let (hash, input) = (case["hash"].as_str().unwrap(), case["input"].as_str().unwrap());
     let input = hex::decode(input).unwrap();
     verify_file(site, hash, &["--raw"], &input).fails(1, "wrong password");
-    let printed = verify_file(site, hash, &["--raw", "--cut-at-nul"], &input).success();
+    let warned = |run: Run| {
+        assert!(run.stderr.contains("have the user set a new password"), "{run:#?}");
+        run.success()
+    };
+    let printed = warned(verify_file(site, hash, &["--raw", "--cut-at-nul"], &input));
     assert_eq!(printed.trim_end().parse::<Record>().unwrap().costs(), None);
 
     let (table, output) = files(server, &format!("id,hash\n1,{hash}\n"));
@@ -97,7 +104,27 @@ fn a_match_on_a_cut_input_never_replaces_the_password() {
     for record in [printed.trim_end(), &read(&output)[0].1] {
         let verify =
             |input: &[u8]| client.run(server, &["password", "verify", "--raw", record], input);
-        assert_eq!(verify(&input).success(), "");
+        assert_eq!(warned(verify(&input)), "");
         verify(&input[1..]).fails(1, "wrong password");
     }
+}
+
+#[test]
+fn the_server_is_told_nothing_of_the_digest() {
+    let (server, client) = deployment(&["--rate", "1/h"]);
+    let hash = |digit: &str| format!("pbkdf2:sha1:9$one salt for the site${}", digit.repeat(40));
+    let tag = |digit| hash(digit).parse::<ExistingHash>().unwrap().tag();
+    assert_eq!(tag("0"), tag("1"));
+    let site = (server, client);
+    verify_file(&site, hash("0"), &[], [b'a'; 1025]).fails(1, "wrong password");
+    verify_file(&site, hash("1"), &[], "guess").fails(3, &hex::encode(tag("0")));
+}
+
+#[test]
+fn a_password_past_the_cap_does_not_match_by_its_start_or_an_empty_digest() {
+    let site = deployment(&[]);
+    let zeros = format!("$1$salt${}", ".".repeat(22));
+    verify_file(&site, zeros, &[], [b'a'; 1025]).fails(1, "wrong password");
+    verify_file(&site, LONGEST, &[], [b'a'; 1024]).success();
+    verify_file(&site, LONGEST, &[], [b'a'; 1025]).fails(1, "wrong password");
 }

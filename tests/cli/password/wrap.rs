@@ -282,7 +282,6 @@ fn files_in_the_way_lend_neither_their_mode_nor_their_links() {
     fs::remove_file(&partial).unwrap();
     fs::set_permissions(&other, fs::Permissions::from_mode(0o666)).unwrap();
     fs::hard_link(&other, &partial).unwrap();
-    symlink(&other, format!("{output}.progress.new")).unwrap();
     wrap(&server, &input, &output).success();
     assert_eq!(fs::metadata(&output).unwrap().mode() & 0o777, 0o600);
     assert_eq!(fs::read_to_string(&other).unwrap(), "");

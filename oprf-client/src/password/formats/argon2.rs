@@ -87,6 +87,9 @@ impl<'a> Inputs<'a> {
         } else {
             (inner.costs(), ARGON2ID, 0)
         };
+        if inner.is(&ANY) && variant == ARGON2ID && data_len == 0 {
+            return Err(FormatError::Damaged { part: "scheme, which has a shorter spelling," });
+        }
         within("associated data's length in bytes", data_len, 0..=AssociatedData::MAX_LEN)?;
         let (data, salt) = inner.salt.split_at_checked(data_len as usize).unwrap_or_default();
         if salt.len() < argon2::MIN_SALT_LEN {

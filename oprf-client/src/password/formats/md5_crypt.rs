@@ -4,7 +4,7 @@ use md5::{Digest, Md5};
 use zeroize::Zeroizing;
 
 use super::fields::{shuffled, split};
-use super::{Family, Parsed, check_crypt_password};
+use super::{Family, Parsed, capped};
 use crate::password::inner::{InnerHash, Reading, Scheme, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
@@ -36,7 +36,7 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
 }
 
 fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    check_crypt_password(password)?;
+    let (password, reading) = capped(password);
     let salt = &inner.salt[..];
     let mixed = Md5::new_with_prefix(password).chain_update(salt).chain_update(password);
     let mixed = Zeroizing::new(<[u8; 16]>::from(mixed.finalize()));
@@ -64,5 +64,5 @@ fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading,
         next.update(end);
         digest.copy_from_slice(&next.finalize());
     }
-    Ok(Reading::Whole)
+    Ok(reading)
 }

@@ -17,8 +17,8 @@ mod sha_crypt;
 mod tests;
 mod yescrypt;
 
-use super::inner::Scheme;
-use super::{Error, ExistingHash, FormatError};
+use super::inner::{Reading, Scheme};
+use super::{ExistingHash, FormatError};
 
 const FAMILIES: &[Family] = &[
     argon2::FAMILY,
@@ -78,9 +78,10 @@ fn strip_label<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     head.eq_ignore_ascii_case(label).then_some(rest)
 }
 
-fn check_crypt_password(password: &[u8]) -> Result<(), Error> {
+/// As much of a password as the crypt formats work on.
+fn capped(password: &[u8]) -> (&[u8], Reading) {
     match password.len() {
-        ..=MAX_CRYPT_PASSWORD_LEN => Ok(()),
-        _ => Err(Error::PasswordTooLongForHash { limit: MAX_CRYPT_PASSWORD_LEN }),
+        ..=MAX_CRYPT_PASSWORD_LEN => (password, Reading::Whole),
+        _ => (&password[..MAX_CRYPT_PASSWORD_LEN], Reading::TooLong),
     }
 }

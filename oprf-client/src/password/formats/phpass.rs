@@ -4,7 +4,7 @@ use base64ct::Base64ShaCrypt;
 use md5::{Digest, Md5};
 
 use super::fields::{BAD_FIELD, decode};
-use super::{Family, Parsed, check_crypt_password};
+use super::{Family, Parsed, capped};
 use crate::password::inner::{InnerHash, Reading, Scheme, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
@@ -33,12 +33,12 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
 }
 
 fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    check_crypt_password(password)?;
+    let (password, reading) = capped(password);
     let [log_rounds] = inner.costs();
     let next = |start: &[u8]| Md5::new_with_prefix(start).chain_update(password).finalize();
     digest.copy_from_slice(&next(&inner.salt));
     for _ in 0..1_u32 << log_rounds {
         digest.copy_from_slice(&next(digest));
     }
-    Ok(Reading::Whole)
+    Ok(reading)
 }

@@ -4,7 +4,7 @@ use sha_crypt::{Params, sha256_crypt, sha512_crypt};
 use zeroize::Zeroizing;
 
 use super::fields::{number, shuffled, split};
-use super::{Family, Parsed, check_crypt_password};
+use super::{Family, Parsed, capped};
 use crate::password::inner::{InnerHash, Reading, Scheme, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
@@ -52,12 +52,12 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
 }
 
 fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    check_crypt_password(password)?;
+    let (password, reading) = capped(password);
     let ([rounds], salt) = (inner.costs(), &inner.salt);
     let params = Params::new(rounds).expect("they were checked");
     match inner.is(&SHA256) {
         true => digest.copy_from_slice(&*Zeroizing::new(sha256_crypt(password, salt, params))),
         false => digest.copy_from_slice(&*Zeroizing::new(sha512_crypt(password, salt, params))),
     }
-    Ok(Reading::Whole)
+    Ok(reading)
 }

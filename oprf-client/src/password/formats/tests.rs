@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::password::tests::{accepts, bytes, wrap};
-use crate::password::{Attempt, Record};
+use crate::password::{Attempt, Error, Record};
 
 static FIXTURES: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../fixtures/records-foreign.json")).unwrap()
@@ -143,8 +143,10 @@ fn the_crypt_formats_cap_the_password() {
         let hash = sample(format).parse().unwrap();
         assert!(attempt(&hash, [b'a'; 1024]).is_ok());
         assert!(attempt(&hash, "").is_ok());
-        let error = attempt(&hash, [b'a'; 1025]).unwrap_err();
-        assert!(matches!(error, Error::PasswordTooLongForHash { limit: 1024 }), "{format}");
+        let [longest, longer] =
+            [1024, 1025].map(|len| hash.inner.digest(&vec![b'a'; len]).unwrap());
+        assert!(!longest.0.is_empty() && longer.0.is_empty(), "{format}");
+        assert!(!accepts(&wrap(&hash), [b'a'; 1025]), "{format}");
     }
 }
 
@@ -191,12 +193,12 @@ fn labels_and_other_spellings_are_read() {
 }
 
 #[test]
-fn an_unwrapped_hash_has_one_tag_that_hides_a_weakly_salted_digest() {
+fn an_unwrapped_hash_has_one_tag_that_tells_nothing_of_its_digest() {
     let tag = |text: &str| text.parse::<ExistingHash>().unwrap().tag();
-    let tags: HashSet<_> = cases("cheap").map(|[.., text]| tag(text)).collect();
-    assert_eq!(tags.len(), cases("cheap").count());
     let with_digest =
         |salt: &str, digit: &str| format!("pbkdf2:sha1:9${salt}${}", digit.repeat(40));
-    assert_eq!(tag(&with_digest("short", "0")), tag(&with_digest("short", "1")));
-    assert_ne!(tag(&with_digest("twelve bytes", "0")), tag(&with_digest("twelve bytes", "1")));
+    for salt in ["short", "twelve bytes", "one long salt for the whole site"] {
+        assert_eq!(tag(&with_digest(salt, "0")), tag(&with_digest(salt, "1")));
+        assert_ne!(tag(&with_digest(salt, "0")), tag(&with_digest("another", "0")));
+    }
 }

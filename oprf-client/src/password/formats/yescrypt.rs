@@ -5,7 +5,7 @@ use yescrypt::{Mode, Params};
 
 use super::fields::{BAD_COSTS, decode, split};
 use super::scrypt::{check_costs, check_memory};
-use super::{Family, Parsed, check_crypt_password};
+use super::{Family, Parsed, capped};
 use crate::password::inner::{InnerHash, Reading, Scheme, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
@@ -42,9 +42,9 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
 
 fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
     let [log_n, r] = inner.costs();
-    check_crypt_password(password)?;
+    let (password, reading) = capped(password);
     check_memory(log_n, r)?;
     let params = params([log_n, r]).expect("they were checked");
     yescrypt::yescrypt(password, &inner.salt, &params, digest).map_err(|_| BAD_COSTS)?;
-    Ok(Reading::Whole)
+    Ok(reading)
 }

@@ -75,6 +75,13 @@ fn a_right_checksum_excuses_nothing() {
     };
     assert!(matches!(fault(",AeeRA", ",A9999RA"), FormatError::Costs(_)));
     assert!(matches!(fault(",A", ",Z"), FormatError::NeedsUpgrade { .. }));
+    // Argon2id, version 19, with no data is `B`, and not `C` too.
+    let respelled = |scheme| {
+        let text = record[..record.len() - 4].replacen(",AeeRA/", scheme, 1);
+        format!("{text}{}", v2::checksum(&text)).parse::<Record>()
+    };
+    assert!(respelled(",BeeRA/U").is_ok() && respelled(",CeeRA//R.U").is_ok());
+    assert!(matches!(respelled(",CeeRA/AR.U"), Err(FormatError::Damaged { .. })));
     // A number with a leading zero, one that never ends, a mark that has no meaning here, a salt
     // that is too short, and a key in capitals or missing.
     for (from, to) in [

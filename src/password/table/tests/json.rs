@@ -95,3 +95,55 @@ fn a_bracket_alone_does_not_make_json() {
     check(None, "{bcrypt}H,1\n", "\"R\",1\n", &[]);
     check(None, "[id],[hash]\n1,H\n", "[id],[hash]\n1,\"R\"\n", &[]);
 }
+
+#[test]
+fn json_in_a_cell_does_not_make_json() {
+    for table in [
+        "{\"a\":1}\tH\n",
+        "{\"a\":1,\"b\":\"}\"}\t[]\t\n{\"a\":1,\"b\":2}\t[]\tA\n",
+        "{\"a b\",c}\tH\n",
+        "[\"x\"];H\n",
+        // These are JSON.
+        "{\"pw\":\"H\"}\t{\"pw\":\"H\"}\t// two\n{\"pw\":\"H\"}\t\n",
+    ] {
+        check(None, table, &table.replace(['H', 'A'], "R"), &[]);
+    }
+    check(None, "{},H\n", "{},\"R\"\n", &[]);
+}
+
+#[test]
+fn a_value_under_the_same_key_elsewhere_is_pointed_out() {
+    let others = ["\"hunter2\"", "\"5f4dcc3b5aa765d61d8327deb882cf99\"", "1234", "\"\"", "null"];
+    let others = others.map(|value| format!("\"x\":{{\"password\":{value}}},")).concat();
+    assert_eq!(kinds(&format!("{{{others}\"bo\":{{\"password\":\"H\"}}}}")), "XXXhx");
+}
+
+#[test]
+fn a_hash_in_a_key_or_anywhere_in_a_long_string_is_pointed_out() {
+    assert_eq!(kinds("{\"pw\":\"H\",\"H\":1}"), "hXx");
+    let escaped = BCRYPT.replace('/', "\\/").replace('.', "\\u002E");
+    // The string's first part ends at each place in the hash.
+    for padding in (16_300..16_400).chain([40_000]) {
+        let table = format!(
+            "{{\"pw\":\"{BCRYPT}\",\"n\":\"{}{escaped}\"}}",
+            "x ".repeat(padding / 2) + &" ".repeat(padding % 2)
+        );
+        let pieces = pieces(table.as_bytes(), Hints::default()).unwrap();
+        assert_eq!(pieces.iter().filter(|piece| piece.stray.is_some()).count(), 1, "{padding}");
+    }
+}
+
+#[test]
+fn a_comment_or_fence_ends_where_it_closes() {
+    for table in [
+        "/* 1 */\n{\"pw\":\"H\"}\n/* 2 */ {\"pw\":\"H\"}\n",
+        "/*/ a\n b **/ {\"pw\": /**/ \"H\"}",
+        "```json {\"pw\":\"H\"}```",
+    ] {
+        check(None, table, &table.replace('H', "R"), &[]);
+    }
+    for (rest, message) in [("/* {}", "a comment is opened"), ("/ {}", "a slash")] {
+        let table = expand(&format!("{{\"pw\":\"H\"}}\n{rest}"));
+        assert!(rewrite(table.as_bytes(), None).unwrap_err().to_string().contains(message));
+    }
+}

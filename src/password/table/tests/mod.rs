@@ -6,7 +6,7 @@ mod properties;
 
 use oprf_client::password::{Costs, Record};
 
-use super::rows::MAX_ROW_LEN;
+use super::rows::{MAX_CELLS, MAX_ROW_LEN};
 use super::*;
 
 const BCRYPT: &str = "$2y$04$qvovkXt73XK3V5tCJCKnWeI0zlnh4z5RJ7OUqTUgp/Ik2BrOe.wiS";
@@ -85,11 +85,11 @@ fn only_the_hashes_change_in_each_dialect() {
         // Other readers heed a quote only at the start of a cell.
         ("id, hash\n1, H \n", "id, hash\n1,\" R \"\n"),
         ("id,hash\n1,W\n2,\" A\"\n", "id,hash\n1,\"R\"\n2,\" R\"\n"),
-        ("report,users\nid,hash\n1,H\n", "report,users\nid,hash\n1,\"R\"\n"),
+        ("report,users\nid,hash,n\n1,H,x\n", "report,users\nid,hash,n\n1,\"R\",x\n"),
         ("name|hash\ndoe, jo|H\n", "name|hash\ndoe, jo|R\n"),
         ("#id,hash\n1,H\n", "#id,hash\n1,\"R\"\n"),
         ("id,hash\n1,A\0\0\0\n", "id,hash\n1,\"R\"\n"),
-        ("users,2024\n,\nid,hash\n\n1,H\n,\n\x1a", "users,2024\n,\nid,hash\n\n1,\"R\"\n,\n\x1a"),
+        ("users 2024,\n,\nid,hash\n\n1,H\n,\n\x1a", "users 2024,\n,\nid,hash\n\n1,\"R\"\n,\n\x1a"),
         ("password list,\nhash,id\nH,1\n", "password list,\nhash,id\n\"R\",1\n"),
         (
             "n,hash\n\"a,\"\"b\"\"\r\nc\",H\n=1+1,H\n",
@@ -113,8 +113,7 @@ fn a_table_may_lack_a_header() {
     check(None, "ann,hunter2\nbob,H\n", "ann,hunter2\nbob,\"R\"\n", &[1]);
     check(Some("2"), "H,H\n", "H,\"R\"\n", &[]);
     check(None, "ann:W\nbob: \"H\"\n", "ann:R\nbob: \"R\"\n", &[]);
-    check(None, "1,5;A\n", "1,5;R\n", &[]);
-    check(None, "ann:H:7:7:ann,,,:/home/ann\n", "ann:R:7:7:ann,,,:/home/ann\n", &[]);
+    check(None, "ann:H:7:7:ann,,,:/home/ann:\n", "ann:R:7:7:ann,,,:/home/ann:\n", &[]);
 }
 
 #[test]
@@ -142,9 +141,49 @@ fn plaintext_above_the_first_hash_is_no_header() {
     assert_eq!(kinds("di,Password1\ned,H\n"), "bh");
     assert_eq!(kinds("1,password\n2,H\n"), "bh");
     assert_eq!(kinds("di@example.org,password\ned@example.org,H\n"), "bh");
-    let summary = |table| Layout::detect(expand(table).as_bytes(), Hints::default()).unwrap().1;
-    assert!(summary("al,letmein\ned,H\n").contains("warning"));
-    assert!(!summary("nr,kennwort\n1,H\n").contains("warning"));
+    assert_eq!(
+        kinds("al,hunter2,NULL\ncy,letmein99,NULL\ndi,mypassword,NULL\nbo,H,2024-01-01\n"),
+        "bbbh"
+    );
+    assert_eq!(kinds("al,hunter2,never\ndi,password,never\nbo,H,2024\n"), "bbh");
+    assert_eq!(kinds("al,hunter2,\ndi,password,\nbo,H,2024\n"), "bbh");
+}
+
+#[test]
+fn a_header_in_doubt_draws_a_warning() {
+    let warns = |table: &str, column| {
+        let hints = Hints { column, separator: None };
+        Layout::detect(expand(table).as_bytes(), hints).unwrap().1.contains("warning")
+    };
+    for cell in ["letmein", "Passw0rd", "mypassword", "hashbrowns", "my-pass"] {
+        assert!(warns(&format!("ann,{cell},NULL\ned,H,2024\n"), None), "{cell}");
+    }
+    for cell in ["pw", "Password", "user_pass", "encrypted_password", "[PasswordDigest]"] {
+        assert!(!warns(&format!("users,\nname,{cell}\ned,H\n"), None), "{cell}");
+    }
+    assert!(!warns("nr,kennwort\n1,H\n", Some("kennwort")));
+    assert!(warns("al,hunter2,\ndi,password,x\nbo,H,2024\n", None));
+    // A title of full width cannot be told from an account, unless the header is named.
+    let titled = "report,users\nid,hash\n1,H\n";
+    assert!(kinds(titled) == "xbh" && warns(titled, None) && warns(titled, Some("hash")));
+    check(Some("hash"), titled, &titled.replace('H', "\"R\""), &[]);
+}
+
+#[test]
+fn a_comment_that_may_be_an_account_is_pointed_out() {
+    let table = "#id,hash,n\n#al,5f4dcc3b5aa765d61d8327deb882cf99,x\n# one, two\n#cy,,x\nbo,H,x\n";
+    assert_eq!(kinds(table), "cCcch");
+}
+
+#[test]
+fn a_comma_that_splits_as_many_rows_leaves_the_separator_open() {
+    for table in ["7,x;H\n", "1|H|a,7\n", "1:H:a,7\n", "7,x\tH\n", "1,5;A\n", "a,b;c\n7,x;H\n"] {
+        let error = rewrite(expand(table).as_bytes(), None).unwrap_err().to_string();
+        assert!(error.contains("--separator"), "{table:?}: {error}");
+    }
+    for table in ["1;A\n2;A\n", "1;R\n", "1;\"doe, jo\";A\n", "1,5;H\n2;H\n", "n;hash\n1,5;A\n"] {
+        check(None, table, &table.replace(['H', 'A'], "R"), &[]);
+    }
 }
 
 #[test]
@@ -156,6 +195,10 @@ fn accounts_without_a_password_and_comments_pass() {
     }
     assert_eq!(kinds("# users, \"all\nid,hash\n1,H\n# was H\n#2,x\n#3,H\n4,,H\n"), "cxhCbhN");
     assert_eq!(kinds("```csv\nid,hash\n1,H\n```\n"), "cxhc");
+    for cell in ["!Secret99", "!x", "*Secret99", &unusable[..40], &format!("!{}", "5f".repeat(20))]
+    {
+        assert_eq!(kinds(&format!("1,{cell}\n2,H\n")), "bh", "{cell}");
+    }
     let long = format!("id,hash\n# one,\"two\n{}", "1,H\n".repeat(MAX_ROW_LEN / 50));
     assert!(kinds(&long).strip_prefix("xc").unwrap().bytes().all(|kind| kind == b'h'));
 }
@@ -262,6 +305,13 @@ fn an_overlong_row_costs_one_row() {
         let (out, found) = rewrite(table.as_bytes(), None).unwrap();
         assert_eq!(found, [bad, &[4]].concat(), "{extra}");
         assert!(out.ends_with(format!(",{long}\r\nbad,4\r\n").as_bytes()));
+    }
+}
+
+#[test]
+fn a_row_of_too_many_cells_costs_one_row() {
+    for (commas, expected) in [(MAX_CELLS - 1, "hhh"), (MAX_CELLS, "hbh"), (1_040_000, "hbh")] {
+        assert_eq!(kinds(&format!("H,1\nH{}\"a\nb\"\nH,3\n", ",".repeat(commas))), expected);
     }
 }
 
