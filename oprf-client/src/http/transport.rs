@@ -56,25 +56,28 @@ impl Transport {
         let (mut connection, mut attempt) = (self.endpoint.kept_connections(), 1);
         loop {
             let auth = self.sign(call);
-            let Failed { error, next } = match self.send(&connection, call, &auth, &mut sent).await
-            {
+            let mut failed = match self.send(&connection, call, &auth, &mut sent).await {
                 Ok(answer) => return Ok(answer),
                 Err(failed) => failed,
             };
-            if error.code().is_none() {
+            if failed.error.code().is_none() {
                 // What made one kept connection stale may have done so to all.
                 connection = self.endpoint.new_connection();
             }
-            match next {
-                Next::SendSameBytes => {
-                    let again = self.send(&connection, call, &auth, &mut sent).await;
-                    return again.map_err(|again| match again.error.code() {
-                        Some(Code::Replayed) => error,
-                        _ => again.error,
-                    });
-                }
-                Next::SignAgain if attempt < ATTEMPTS => {}
-                _ => return Err(error),
+            if failed.next == Next::SendSameBytes {
+                failed = match self.send(&connection, call, &auth, &mut sent).await {
+                    Ok(answer) => return Ok(answer),
+                    Err(again) => match again.error.code() {
+                        // The copy has spent the nonce for nothing, so the first cannot be charged.
+                        Some(Code::Busy) => again,
+                        Some(Code::Replayed) => return Err(failed.error),
+                        _ => return Err(again.error),
+                    },
+                };
+            }
+            let Failed { error, next } = failed;
+            if next != Next::SignAgain || attempt == ATTEMPTS {
+                return Err(error);
             }
             let pause = error.retry_after().unwrap_or(FIRST_PAUSE * attempt).min(LONGEST_PAUSE);
             tokio::time::sleep(pause.mul_f64(rand::random_range(1.0..1.5))).await;

@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 use oprf_client::http::ErrorKind;
 
 use super::fixture;
-use super::harness::{PATIENCE, Server, block_on};
+use super::harness::{PATIENCE, Server, block_on, wait_until};
+use super::raw::{LOGIN, RawClient, STATUS};
 use super::relay::{Fault, Loss, Relay};
 use crate::support::{command, dmoprf, finish};
 
@@ -179,4 +180,20 @@ fn a_connection_kept_on_a_resting_runtime_stalls_no_other() {
     let resting = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let ring = resting.block_on(http.key_ring()).unwrap();
     assert_eq!(block_on(http.key_ring()).unwrap(), ring);
+}
+
+#[test]
+fn a_copy_that_is_told_busy_is_signed_afresh() {
+    let server = Server::start(&["--max-connections=12", "--io-timeout=1h"]);
+    let (client, network) = (server.enrol("shop"), Relay::start(server.address(), Fault::None));
+    let (raw, mut stalled) = (RawClient::open(&client), Vec::new());
+    wait_until(|| {
+        stalled.push(raw.head(LOGIN, b"unsent").send(&server, b""));
+        raw.call(&server, STATUS, b"").status == 503
+    });
+    let http = client.http(&server).with_server(&network.url()).unwrap();
+    network.lose_next(Loss::Request);
+    let error = block_on(http.evaluate(http.key_id(), b"alice", b"pw")).unwrap_err();
+    assert!(error.to_string().contains("busy"), "{error}");
+    assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="busy"}"#), 3);
 }
