@@ -1,14 +1,14 @@
-//! How far to believe the database's clock, when it comes to deleting what has expired.
+//! How far to believe the database's clock, when it comes to what has expired.
 //!
 //! A clock that is wrong for a second could sweep away every charge and nonce for good. So after a
 //! jump ahead, the believed time goes on from where it was, until the new clock has lasted an hour.
-//! A server that was stopped for long sees the same jump, and loses nothing by the wait.
+//! A server that was stopped for long sees the same jump, so its stop counts only after that hour.
 
 use std::time::{Duration, Instant};
 
 /// A smaller jump is believed at once, so a row is kept this long past its expiry.
-const TOLERANCE_MS: i64 = 300_000;
-const PROBATION: Duration = Duration::from_secs(3600);
+pub(super) const TOLERANCE_MS: i64 = 300_000;
+pub(super) const PROBATION: Duration = Duration::from_secs(3600);
 
 /// Times are milliseconds since 1970.
 #[derive(Default)]

@@ -69,6 +69,6 @@ impl Housekeeping {
         }
         metrics.clock_in_doubt.set(self.clock.is_in_doubt().into());
         metrics.backup_due.set(reading.is_backup_due.into());
-        store.sweep(belief.time, belief.horizon()).await
+        store.sweep(reading.now, belief.time, belief.horizon()).await
     }
 }

@@ -12,7 +12,7 @@ use prometheus_client::registry::{Metric, Registry};
 
 use super::shared::Shared;
 
-pub(super) const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+pub(super) const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 pub(super) const OTHER_ROUTE: &str = "other";
 pub(super) const OK: &str = "ok";
 pub(super) const ABANDONED: &str = "abandoned";
@@ -104,5 +104,17 @@ pub(super) fn render(shared: &Shared) -> String {
     metrics.key_cache_bytes.set(shared.evaluation_keys.loaded_bytes() as i64);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &metrics.registry).expect("into memory");
+    in_plain_format(&text)
+}
+
+/// Prometheus's own format has no end mark, and heads a counter with its full name. A bucket's
+/// bound is part of its series' name, so a whole number stays without a point.
+fn in_plain_format(open_metrics: &str) -> String {
+    let mut text = open_metrics.replace("# EOF\n", "").replace(".0\"", "\"");
+    for line in open_metrics.lines() {
+        if let Some(name) = line.strip_prefix("# TYPE ").and_then(|l| l.strip_suffix(" counter")) {
+            text = text.replace(&format!(" {name} "), &format!(" {name}_total "));
+        }
+    }
     text
 }

@@ -2,10 +2,15 @@
 
 use std::process::Command;
 
+use sha2::{Digest, Sha256};
+
 use super::TRUST;
 use super::harness::{Server, needed_program, wait_until};
-use super::raw::{LOGIN, RawClient, STATUS};
+use super::raw::{Answer, LOGIN, RawClient, STATUS, now};
+use super::sqlite::{number, store};
 use crate::support::{command, finish};
+
+const DAY: i64 = 86_400;
 
 /// The command under a clock that is `offset` off. Not under `faketime` itself, which forks.
 fn with_clock(offset: &str) -> Option<Command> {
@@ -44,7 +49,7 @@ fn a_clock_that_runs_ahead_for_a_while_sweeps_nothing_away() {
 fn a_restoration_under_a_clock_a_day_ahead_refuses_nobody_for_long() {
     let lost = Server::start(&[]);
     let (raw, backup) = (RawClient::linear(&lost, "shop"), lost.new_path());
-    let earlier = raw.head_with(STATUS, 0, &[0; 32], super::raw::now() - 60);
+    let earlier = raw.head_with(STATUS, 0, &[0; 32], now() - 60);
     lost.admin("backup", &[&backup]).success();
 
     let (mut server, Some(mut ahead)) = (Server::empty(), with_clock("+1d")) else { return };
@@ -57,7 +62,79 @@ fn a_restoration_under_a_clock_a_day_ahead_refuses_nobody_for_long() {
 
     // It still refuses what may be a replay, and the wait for that does not grow.
     let wait = || earlier.call(&server, b"").header("retry-after").parse::<u64>().unwrap();
-    let (first, at) = (wait(), super::raw::now());
-    wait_until(|| super::raw::now() > at + 1);
+    let (first, at) = (wait(), now());
+    wait_until(|| now() > at + 1);
     assert!((60..=300).contains(&first) && wait() == first);
+}
+
+/// A login from a client whose clock is `offset` seconds off.
+fn login(server: &Server, raw: &RawClient, tag: &str, offset: i64) -> Answer {
+    let (body, time) = (raw.evaluation(&[tag]), now().saturating_add_signed(offset));
+    raw.head_with(LOGIN, body.len() as u64, &Sha256::digest(&body), time).call(server, &body)
+}
+
+#[test]
+fn a_clock_that_runs_ahead_frees_no_guess_and_leaves_nobody_shut_out() {
+    let (options, Some(ahead)) = ([TRUST, "--rate", "1/h"], with_clock("+1d")) else { return };
+    let mut server = Server::start(&options);
+    let raw = RawClient::linear(&server, "shop");
+    login(&server, &raw, "alice", 0).succeeds();
+
+    server.run_as(ahead, &options);
+    login(&server, &raw, "alice", DAY).refuses(429, "throttled");
+    login(&server, &raw, "bob", DAY).succeeds();
+
+    server.run(&options);
+    let throttled = login(&server, &raw, "bob", 0);
+    throttled.refuses(429, "throttled");
+    assert!(throttled.header("retry-after").parse::<u64>().unwrap() <= 3600);
+}
+
+#[test]
+fn rates_keep_their_pace_after_a_long_stop_and_when_its_doubt_ends() {
+    let mut server = Server::start(&[]);
+    let (raw, options) = (RawClient::linear(&server, "shop"), [TRUST, "--rate", "1/h"]);
+    let mut restart_after = |sql: &str| {
+        server.kill();
+        store(&server).execute_batch(sql).unwrap();
+        server.run(&options);
+        (login(&server, &raw, "alice", 0).status, server.metric("clock_in_doubt"))
+    };
+    assert_eq!(
+        restart_after("UPDATE server SET believed_time = believed_time - 86400000"),
+        (200, 1)
+    );
+    assert_eq!(restart_after("UPDATE charges SET charged_at = charged_at - 1800000"), (429, 1));
+    assert_eq!(restart_after("UPDATE charges SET charged_at = charged_at - 1860000"), (200, 1));
+    assert_eq!(restart_after("UPDATE server SET believed_time = 0"), (429, 0));
+}
+
+#[test]
+fn charges_in_the_future_are_dated_anew_once_a_jump_back_has_lasted() {
+    let (options, Some(behind)) = ([TRUST, "--rate", "1/h"], with_clock("-1d")) else { return };
+    let mut server = Server::start(&options);
+    let raw = RawClient::linear(&server, "shop");
+    login(&server, &raw, "alice", 0).succeeds();
+
+    server.run_as(behind, &options);
+    let wait = || login(&server, &raw, "alice", -DAY).header("retry-after").parse::<i64>().unwrap();
+    assert!(wait() > DAY);
+    store(&server).execute("UPDATE server SET went_back_to = went_back_to - 3600000", []).unwrap();
+    wait_until(|| wait() <= 3600);
+}
+
+#[test]
+fn a_brief_jump_back_keeps_the_date_of_a_restoration() {
+    let (lost, Some(behind)) = (Server::start(&[]), with_clock("-1d")) else { return };
+    let (raw, backup) = (RawClient::linear(&lost, "shop"), lost.new_path());
+    lost.admin("backup", &[&backup]).success();
+    let mut server = Server::init(&["--restore", &backup]);
+    server.run_as(behind, &[]);
+    server.run(&[]);
+    login(&server, &raw, "alice", -60).refuses(401, "stale");
+
+    // One that lasts five minutes moves it.
+    server.run_as(with_clock("-1d").unwrap(), &[]);
+    store(&server).execute("UPDATE server SET early_since = early_since - 300000", []).unwrap();
+    wait_until(|| number(&server, "SELECT restored_at / 1000 FROM server") < now() as i64 - DAY);
 }

@@ -6,6 +6,7 @@ pub(crate) mod harness;
 mod postgres;
 mod raw;
 pub(crate) mod relay;
+mod sqlite;
 
 mod client_suites;
 #[cfg(target_os = "linux")]
@@ -21,6 +22,7 @@ mod exactness;
 mod folders;
 mod hostile;
 mod load;
+mod metrics;
 mod old_server;
 mod proxies;
 mod released;

@@ -22,8 +22,7 @@ pub(super) struct Ticket {
 impl Ticket {
     /// Refuses a copy of a request that this replica has in hand, which the store cannot know yet.
     pub(super) fn new(shared: &Arc<Shared>, credentials: &Credentials) -> Result<Self, Refused> {
-        let wait = longest_reading(credentials.body_len) + shared.options.queue_timeout;
-        let nonce = Nonce::new(credentials, wait);
+        let nonce = Nonce::new(credentials, longest_reading(credentials.body_len));
         if !shared.nonces_in_hand.lock().expect("no panic under this lock").insert(nonce) {
             return Err(Rejection::Replayed.into());
         }
@@ -69,7 +68,12 @@ impl Ticket {
             )
         });
         if !self.is_spent && !is_hopeless {
-            self.pay(&Charge::of_nonce(self.nonce)).await?;
+            // With the nonce unspent, a `busy` would promise too much.
+            let unspent = |refused: Refused| match refused.code() {
+                Code::Busy => Refused::internal("the store would not take a nonce"),
+                _ => refused,
+            };
+            self.pay(&Charge::of_nonce(self.nonce)).await.map_err(unspent)?;
         }
         outcome
     }

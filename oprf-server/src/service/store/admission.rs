@@ -14,6 +14,10 @@ use crate::service::Error;
 /// How far a request's time may be from the database's.
 pub(crate) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(300);
 
+/// When the store was restored, as far as the present clock allows.
+const RESTORED_AT: &str =
+    "CASE WHEN restored_at > now_ms() AND early_since > 0 THEN early_since ELSE restored_at END";
+
 /// What one reading of the store gives a request to go on.
 pub(crate) struct Admitted {
     pub(crate) client: ClientRow,
@@ -41,11 +45,12 @@ pub(crate) struct Nonce {
 }
 
 impl Nonce {
-    /// The nonce of a request that may `wait` that long between its admission and its charge.
-    pub(crate) fn new(credentials: &Credentials, wait: Duration) -> Self {
-        // One skew is for the admission, and one is to spare.
+    /// The nonce of a request whose body may take `reading` to arrive. Every replica must give the
+    /// same expiry, so no option has a say in it.
+    pub(crate) fn new(credentials: &Credentials, reading: Duration) -> Self {
+        // One skew is for the admission, and one for the queue.
         let expiry =
-            Duration::from_secs(credentials.time).saturating_add(2 * MAX_CLOCK_SKEW + wait);
+            Duration::from_secs(credentials.time).saturating_add(2 * MAX_CLOCK_SKEW + reading);
         let expires_at = expiry.as_millis().try_into().unwrap_or(i64::MAX);
         Self { client: credentials.client, bytes: credentials.nonce, expires_at }
     }
@@ -58,7 +63,7 @@ impl Store {
     ) -> Result<Result<Admitted, Rejection>, Error> {
         // One row for each key.
         let sql = format!(
-            "SELECT now_ms(), restored_at,
+            "SELECT now_ms(), {RESTORED_AT},
                     (SELECT COUNT(*) FROM nonces WHERE client = $1 AND nonce = $2), {}, {}
              FROM server, clients, prf_keys WHERE id = $1 ORDER BY number",
             keys::COLUMNS,
@@ -84,9 +89,11 @@ impl Store {
         credentials: &Credentials,
         invitation: &[u8; 32],
     ) -> Result<Result<(), Rejection>, Error> {
-        let sql = "SELECT now_ms(), restored_at, (SELECT COUNT(*) FROM invitations
-                                                  WHERE public_key = $1 AND expires_at > now_ms())
-                   FROM server";
+        let sql = format!(
+            "SELECT now_ms(), {RESTORED_AT},
+                    (SELECT COUNT(*) FROM invitations WHERE public_key = $1 AND expires_at > now_ms())
+             FROM server"
+        );
         let _place = patiently(async { Ok(self.admissions.acquire().await) }).await?;
         let rows = self.read(Statement::new(sql, [invitation.into()])).await?;
         let row = rows.first().ok_or_else(unexpected)?;

@@ -20,26 +20,43 @@ use oprf_core::service::wire::labelled_hash;
 use super::statement::{Lock, Statement};
 use super::value::{Value, unexpected};
 use super::{Nonce, Store, sweep};
+use crate::service::clock::TOLERANCE_MS;
 use crate::service::{Error, Rate};
 
 /// How often a charge may lose a race for room that it had just seen.
-const ATTEMPTS: usize = 8;
+const ATTEMPTS: usize = 10;
+/// The first of those are in a group again. The rest are alone, where no other's fault can fail it.
+const GROUPED_ATTEMPTS: usize = 2;
 
 /// Gives each debit its counter's `total` so far, and the time `free_at` from which it fits.
-const JUDGE: &str = "
-    WITH debits (place, counter, inputs, most, period) AS (VALUES ...),
-    totalled AS MATERIALIZED (
-        SELECT debits.*, COALESCE((
-            SELECT inputs_before + charges.inputs FROM charges WHERE charges.counter = debits.counter
-            ORDER BY inputs_before DESC LIMIT 1), 0) AS total
-        FROM debits),
-    judged AS (
-        SELECT totalled.*, now_ms() AS now, COALESCE((
-            SELECT charged_at + period FROM charges
-            WHERE charges.counter = totalled.counter
-              AND inputs_before < total + totalled.inputs - most
-            ORDER BY inputs_before DESC LIMIT 1), 0) AS free_at
-        FROM totalled)";
+///
+/// A charge must be a period old by the clock, and by the believed time too, which is `doubt_now`
+/// behind. A charge that lies in the believed time's future is from before a jump back, and so has
+/// only the clock to go by.
+fn judge() -> String {
+    format!(
+        "WITH debits (place, counter, inputs, most, period) AS (VALUES ...),
+        reading AS MATERIALIZED (SELECT now_ms() AS now, believed_time FROM server),
+        totalled AS MATERIALIZED (
+            SELECT debits.*, now, COALESCE((
+                SELECT inputs_before + charges.inputs FROM charges
+                WHERE charges.counter = debits.counter
+                ORDER BY inputs_before DESC LIMIT 1), 0) AS total,
+                CASE WHEN believed_time BETWEEN 1 AND now - {TOLERANCE_MS}
+                     THEN now - {TOLERANCE_MS} - believed_time ELSE 0 END AS doubt_now
+            FROM debits, reading),
+        judged AS (
+            SELECT totalled.*, COALESCE((
+                SELECT charged_at + period + CASE
+                    WHEN doubt_now > doubt AND charged_at - doubt <= now - doubt_now + {TOLERANCE_MS}
+                    THEN doubt_now - doubt ELSE 0 END
+                FROM charges
+                WHERE charges.counter = totalled.counter
+                  AND inputs_before < total + totalled.inputs - most
+                ORDER BY inputs_before DESC LIMIT 1), 0) AS free_at
+            FROM totalled)"
+    )
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -130,11 +147,15 @@ impl Store {
             return Ok(None);
         }
         // Another of the group may have been the one at fault.
-        for _ in 0..ATTEMPTS {
+        for attempt in 0..ATTEMPTS {
             if let Some(denial) = self.preview(charge).await? {
                 return Ok(Some(denial));
             }
-            if self.record(std::slice::from_ref(charge)).await? {
+            let is_recorded = match attempt < GROUPED_ATTEMPTS {
+                true => self.record_in_group(charge.clone()).await?,
+                false => self.record(std::slice::from_ref(charge)).await?,
+            };
+            if is_recorded {
                 return Ok(None);
             }
         }
@@ -156,10 +177,11 @@ impl Store {
             Statement::new(format!("SELECT {STANDING}, now_ms()"), values)
         } else {
             let sql = format!(
-                "{JUDGE} SELECT {STANDING}, now, free_at, COALESCE((
+                "{} SELECT {STANDING}, now, free_at, COALESCE((
                      SELECT lifetime_counts.inputs FROM lifetime_counts
                      WHERE lifetime_counts.counter = judged.counter AND key_number = $3), 0)
-                 FROM judged ORDER BY place"
+                 FROM judged ORDER BY place",
+                judge()
             );
             Statement::new(sql, values).with_rows(debit_rows(debits))
         };
@@ -229,7 +251,7 @@ impl Store {
     /// Forgets the recent charges of a tag, and counts their inputs. Lifetime counts stay.
     pub(crate) async fn reset_rate(self: &Arc<Self>, counter: [u8; 32]) -> Result<u64, Error> {
         let sql = "SELECT CAST(COALESCE(SUM(inputs), 0) AS BIGINT) FROM charges
-                   WHERE counter = $1 AND expires_at > now_ms()";
+                   WHERE counter = $1 AND kept_until > now_ms()";
         let forgiven = self.session().await?.number(sql, &[(&counter).into()]).await?;
         let forget = Statement::new("DELETE FROM charges WHERE counter = $1", [(&counter).into()]);
         self.write(&[Lock::of_counter(&counter), sweep::lock()], [forget]).await?;
@@ -262,10 +284,11 @@ fn spend_nonces(charges: &[Charge]) -> Statement {
 
 fn extend_logs(debits: &[Debit]) -> Statement {
     let sql = format!(
-        "{JUDGE} INSERT INTO charges (counter, inputs_before, inputs, charged_at, expires_at)
+        "{} INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until, doubt)
          SELECT counter, total, inputs, CASE WHEN inputs <= most AND free_at <= now THEN now END,
-                now + period
-         FROM judged"
+                now + period, doubt_now
+         FROM judged",
+        judge()
     );
     Statement::new(sql, []).with_rows(debit_rows(debits))
 }

@@ -9,11 +9,14 @@ use oprf_core::service::ClientId;
 
 use super::statement::{Lock, Statement};
 use super::value::Value;
-use super::{ClientRow, KeyStatus, Store};
+use super::{ClientRow, KeyStatus, Session, Store};
 use crate::service::Error;
 
 /// Keys are stored in parts, so that no driver holds a second copy of a whole one.
 const PART_LEN: usize = 1 << 20;
+
+/// How often a key may be replaced under its reader.
+const READS: usize = 3;
 
 const IS_CURRENT: &str = "id = $1 AND fingerprint = $2 AND suite = 1 AND revoked = 0";
 
@@ -27,7 +30,10 @@ impl Store {
     ) -> Result<bool, Error> {
         let mut session = self.begin(lock(client.id)).await?;
         let [id, fingerprint] = naming(client);
-        let sql = format!("UPDATE clients SET key_status = $3 WHERE {IS_CURRENT} RETURNING id");
+        let sql = format!(
+            "UPDATE clients SET key_status = $3, key_uploads = key_uploads + 1
+             WHERE {IS_CURRENT} RETURNING id"
+        );
         if session.query(&sql, &[id.clone(), fingerprint, (status as i64).into()]).await?.is_empty()
         {
             return Ok(false);
@@ -42,26 +48,20 @@ impl Store {
     }
 
     /// What the store has of the key, sound or not. `None` if it no longer claims to have it.
+    /// It takes no lock, so a reader that freezes holds up nobody.
     pub(crate) async fn evaluation_key(
         self: &Arc<Self>,
         client: &ClientRow,
     ) -> Result<Option<Vec<u8>>, Error> {
-        let mut session = self.begin_reading(lock(client.id)).await?;
-        let sql = format!("SELECT COUNT(*) FROM clients WHERE {IS_CURRENT} AND key_status <> 0");
-        if session.number(&sql, &naming(client)).await? == 0 {
-            return Ok(None);
-        }
-        let id = Value::from(client.id.as_bytes());
-        let sql = "SELECT COUNT(*) FROM evaluation_key_parts WHERE client = $1";
-        let parts = session.number(sql, std::slice::from_ref(&id)).await?;
-        let mut key = Vec::with_capacity(parts as usize * PART_LEN);
-        for part in 0..parts {
-            let sql = "SELECT bytes FROM evaluation_key_parts WHERE client = $1 AND part = $2";
-            for row in session.query(sql, &[id.clone(), part.into()]).await? {
-                key.extend_from_slice(row.bytes(0).unwrap_or_default());
+        let mut session = self.session().await?;
+        for _ in 0..READS {
+            let Some(upload) = session.current_upload(client).await? else { return Ok(None) };
+            let key = session.key_parts(client.id).await?;
+            if session.current_upload(client).await? == Some(upload) {
+                return Ok(Some(key));
             }
         }
-        session.commit().await.map(|()| Some(key))
+        Err(Error::database("an evaluation key kept changing while it was read"))
     }
 
     /// Counts the key as missing, so that its client sends it again.
@@ -83,6 +83,28 @@ impl Store {
                    WHERE client = $1 AND (SELECT key_status FROM clients WHERE id = $1) = 0";
         let free = Statement::new(sql, [id.as_bytes().into()]);
         self.write(&[lock(id)], [update, free]).await.map(drop)
+    }
+}
+
+impl Session {
+    /// Which of the client's uploads the store has, if any.
+    async fn current_upload(&mut self, client: &ClientRow) -> Result<Option<i64>, Error> {
+        let sql = format!("SELECT key_uploads FROM clients WHERE {IS_CURRENT} AND key_status <> 0");
+        self.query(&sql, &naming(client)).await?.first().map(|row| row.int(0)).transpose()
+    }
+
+    async fn key_parts(&mut self, id: ClientId) -> Result<Vec<u8>, Error> {
+        let id = Value::from(id.as_bytes());
+        let sql = "SELECT COUNT(*) FROM evaluation_key_parts WHERE client = $1";
+        let parts = self.number(sql, std::slice::from_ref(&id)).await?;
+        let mut key = Vec::with_capacity(parts as usize * PART_LEN);
+        for part in 0..parts {
+            let sql = "SELECT bytes FROM evaluation_key_parts WHERE client = $1 AND part = $2";
+            for row in self.query(sql, &[id.clone(), part.into()]).await? {
+                key.extend_from_slice(row.bytes(0).unwrap_or_default());
+            }
+        }
+        Ok(key)
     }
 }
 

@@ -113,14 +113,7 @@ impl Store {
     /// Begins a transaction under `lock`.
     async fn begin(self: &Arc<Self>, lock: Lock) -> Result<Session, Error> {
         let mut session = self.writing_session().await?;
-        session.begin(lock, "BEGIN IMMEDIATE").await?;
-        Ok(session)
-    }
-
-    /// Begins a transaction that sees nothing change under `lock`, and only reads.
-    async fn begin_reading(self: &Arc<Self>, lock: Lock) -> Result<Session, Error> {
-        let mut session = self.session().await?;
-        session.begin(lock, "BEGIN").await?;
+        session.begin(lock).await?;
         Ok(session)
     }
 

@@ -5,24 +5,32 @@ ALTER TABLE clients ADD COLUMN rate_period BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE invitations ADD COLUMN rate_count BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE invitations ADD COLUMN rate_period BIGINT NOT NULL DEFAULT 0;
 
--- Each charge gains the sum of its counter's earlier ones. The renaming waits for any older replica
--- that is writing a charge, and its later ones fail for want of the new column.
-ALTER TABLE charges RENAME TO old_charges;
-CREATE TABLE charges (
-    counter BYTEA NOT NULL,
-    inputs_before BIGINT NOT NULL,
-    inputs BIGINT NOT NULL,
-    charged_at BIGINT NOT NULL,
-    expires_at BIGINT NOT NULL,
-    PRIMARY KEY (counter, inputs_before)
-);
-INSERT INTO charges (counter, inputs_before, inputs, charged_at, expires_at)
+-- Counts the uploads of a client's key, so that a reader without a lock can tell a torn read.
+ALTER TABLE clients ADD COLUMN key_uploads BIGINT NOT NULL DEFAULT 0;
+
+-- The table changes in place, and so keeps its grants. The renaming waits for any older replica that
+-- is writing a charge, and makes its later charges and its sweeps fail.
+ALTER TABLE charges RENAME COLUMN expires_at TO kept_until;
+-- The sum of the counter's earlier charges.
+ALTER TABLE charges ADD COLUMN inputs_before BIGINT NOT NULL DEFAULT 0;
+-- How far charged_at was ahead of what the servers believed.
+ALTER TABLE charges ADD COLUMN doubt BIGINT NOT NULL DEFAULT 0;
+DROP INDEX charges_by_counter;
+CREATE TABLE old_charges AS SELECT * FROM charges;
+DELETE FROM charges;
+INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until)
 SELECT counter,
        SUM(inputs) OVER (PARTITION BY counter ORDER BY charged_at ROWS UNBOUNDED PRECEDING) - inputs,
-       inputs, charged_at, expires_at
+       inputs, charged_at, kept_until
 FROM old_charges;
 DROP TABLE old_charges;
-CREATE INDEX charges_by_expiry ON charges (expires_at);
+CREATE UNIQUE INDEX charges_by_number ON charges (counter, inputs_before);
+CREATE INDEX charges_by_date ON charges (charged_at);
+
+-- Where the believed time last landed after a jump back.
+ALTER TABLE server ADD COLUMN went_back_to BIGINT NOT NULL DEFAULT 0;
+-- Since when the clock has been earlier than restored_at, or 0 if it is not.
+ALTER TABLE server ADD COLUMN early_since BIGINT NOT NULL DEFAULT 0;
 
 -- The time up to which a server believes the clock, or 0 if none has run. A nonce of schema 2 was
 -- written 900 s before it expired.

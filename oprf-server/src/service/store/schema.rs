@@ -6,7 +6,7 @@ use std::time::Duration;
 use oprf_core::service::ServerIdentity;
 
 use super::statement::Lock;
-use super::{Location, Session, Store};
+use super::{Location, Session, Store, sweep};
 use crate::service::Error;
 
 /// Script `n` takes the schema from version `n` to `n + 1`. A released script never changes.
@@ -79,6 +79,9 @@ impl Session {
         self.patience = Duration::MAX;
         if self.is_postgres() {
             self.query("SET LOCAL statement_timeout = 0", &[]).await?;
+            // A running replica's sweep takes the tables in another order.
+            let sql = "SELECT COUNT(pg_advisory_xact_lock($1))";
+            self.query(sql, &[sweep::lock().0.into()]).await?;
         }
         for (version, script) in (1_i64..).zip(scripts).skip(found) {
             for statement in script.split(';').filter(|text| !text.trim().is_empty()) {

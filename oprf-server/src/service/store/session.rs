@@ -38,9 +38,9 @@ impl Connection {
         }
     }
 
-    async fn begin(self, lock: Lock, in_sqlite: &str) -> Result<(Self, ()), Error> {
+    async fn begin(self, lock: Lock) -> Result<(Self, ()), Error> {
         match &self {
-            Self::Sqlite(_) => Ok((self.query(Statement::new(in_sqlite, [])).await?.0, ())),
+            Self::Sqlite(_) => Ok((self.query(Statement::new("BEGIN IMMEDIATE", [])).await?.0, ())),
             Self::Postgres(connection) => connection.begin(lock).await.map(|()| (self, ())),
         }
     }
@@ -106,9 +106,9 @@ impl Session {
         self.using(|connection| connection.write(locks, statements)).await
     }
 
-    pub(super) async fn begin(&mut self, lock: Lock, in_sqlite: &str) -> Result<(), Error> {
+    pub(super) async fn begin(&mut self, lock: Lock) -> Result<(), Error> {
         self.in_transaction = true;
-        self.using(|connection| connection.begin(lock, in_sqlite)).await
+        self.using(|connection| connection.begin(lock)).await
     }
 
     pub(crate) async fn commit(mut self) -> Result<(), Error> {

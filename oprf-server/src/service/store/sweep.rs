@@ -1,11 +1,12 @@
-//! Deleting what has expired, a few rows at a time.
+//! Following the clock, and deleting what has expired, a few rows at a time.
 
 use std::sync::Arc;
 
 use super::statement::{Lock, Statement};
 use super::value::unexpected;
-use super::{Session, Store};
+use super::{MAX_CLOCK_SKEW, Session, Store};
 use crate::service::Error;
+use crate::service::clock::{PROBATION, TOLERANCE_MS};
 
 /// The most rows of one table that a step deletes. No charge waits long behind so few.
 pub(super) const STEP: u64 = 200;
@@ -29,31 +30,61 @@ impl Store {
         Ok(Reading { now: row.int(0)?, believed_time: row.int(1)?, is_backup_due })
     }
 
-    /// Saves `believed_time`, and deletes some of the rows that expired before `horizon`. True if
-    /// more may be left. It always writes, and so shows that the store takes writes.
+    /// Saves what was believed when the clock said `now`, mends what a wrong clock dated, and
+    /// deletes some of the rows that expired before `horizon`. True if more may be left. It always
+    /// writes, and so shows that the store takes writes.
     pub(crate) async fn sweep(
         self: &Arc<Self>,
+        now: i64,
         believed_time: i64,
         horizon: i64,
     ) -> Result<bool, Error> {
-        // A restoration under a clock that ran ahead took place by now at the latest.
-        let sql = "UPDATE server SET believed_time = $1,
-                   restored_at = CASE WHEN restored_at > now_ms() THEN now_ms() ELSE restored_at END";
-        let delete = |table: &str, key: &str| {
+        let delete = |table: &str, key: &str, expiry: &str| {
             let sql = format!(
                 "DELETE FROM {table} WHERE ({key}) IN (
-                     SELECT {key} FROM {table} WHERE expires_at < $1 ORDER BY expires_at LIMIT {STEP})"
+                     SELECT {key} FROM {table} WHERE {expiry} < $1 ORDER BY {expiry} LIMIT {STEP})"
             );
             Statement::new(sql, [horizon.into()])
         };
         let statements = [
-            Statement::new(sql, [believed_time.into()]),
-            delete("nonces", "client, nonce"),
-            delete("charges", "counter, inputs_before"),
-            delete("invitations", "public_key"),
+            follow_clock(believed_time),
+            redate_future_charges(now, believed_time),
+            delete("nonces", "client, nonce", "expires_at"),
+            delete("charges", "counter, inputs_before", "kept_until"),
+            delete("invitations", "public_key", "expires_at"),
         ];
         Ok(self.write(&[lock()], statements).await?.contains(&STEP))
     }
+}
+
+/// A restoration that lies in the future took place by `early_since`, unless the clock is wrong now.
+/// Once that has lasted a skew, the requests that the first date kept out are stale in either case.
+fn follow_clock(believed_time: i64) -> Statement {
+    let sql = format!(
+        "UPDATE server SET believed_time = $1,
+         went_back_to = CASE WHEN $1 < believed_time - {TOLERANCE_MS} THEN $1 ELSE went_back_to END,
+         early_since = CASE WHEN restored_at <= now_ms() THEN 0
+                            WHEN early_since BETWEEN 1 AND now_ms() THEN early_since
+                            ELSE now_ms() END,
+         restored_at = CASE WHEN restored_at > now_ms() AND early_since BETWEEN 1 AND now_ms() - {}
+                            THEN early_since ELSE restored_at END",
+        MAX_CLOCK_SKEW.as_millis()
+    );
+    Statement::new(sql, [believed_time.into()])
+}
+
+/// A charge in the future would shut its counter until then. But it may be the clock that is wrong,
+/// so after a jump back in the believed time this waits out the probation.
+fn redate_future_charges(now: i64, believed_time: i64) -> Statement {
+    let sql = format!(
+        "UPDATE charges SET charged_at = $1, kept_until = kept_until - charged_at + $1, doubt = $2
+         WHERE (SELECT went_back_to FROM server) <= $3 AND (counter, inputs_before) IN (
+             SELECT counter, inputs_before FROM charges WHERE charged_at > $1 + {TOLERANCE_MS}
+             ORDER BY charged_at LIMIT {STEP})"
+    );
+    let doubt = (now - TOLERANCE_MS - believed_time).max(0);
+    let settled = believed_time - PROBATION.as_millis() as i64;
+    Statement::new(sql, [now.into(), doubt.into(), settled.into()])
 }
 
 impl Session {

@@ -72,13 +72,13 @@ impl Fixture {
     }
 
     async fn age_charges(&self, millis: i64) {
-        let sql = "UPDATE charges SET charged_at = charged_at - $1, expires_at = expires_at - $1";
+        let sql = "UPDATE charges SET charged_at = charged_at - $1, kept_until = kept_until - $1";
         self.store.write(&[], [Statement::new(sql, [millis.into()])]).await.unwrap();
     }
 
     async fn sweep(&self) -> bool {
         let now = self.store.reading().await.unwrap().now;
-        self.store.sweep(now, now).await.unwrap()
+        self.store.sweep(now, now, now).await.unwrap()
     }
 
     async fn row(&self) -> ClientRow {
