@@ -3,9 +3,12 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use sha2::{Digest, Sha256};
+
 use super::TRUST;
 use super::harness::{Server, wait_until};
-use super::raw::{Answer, EVALUATE, LOGIN, RawClient, STATUS};
+use super::raw::{Answer, EVALUATE, LOGIN, RawClient, STATUS, now};
+use super::sqlite::{number, store};
 
 fn call_on(mut stream: &TcpStream, client: &RawClient, route: &str, body: &[u8]) -> Answer {
     let head = client.head(route, body);
@@ -95,4 +98,62 @@ fn many_callers_of_one_client_are_queued_and_charged_exactly() {
         heads.iter().zip(streams).map(|(head, s)| head.answer(s).status).collect();
     statuses.sort_unstable();
     assert_eq!(statuses, [[200; 90].as_slice(), &[429; 6]].concat());
+}
+
+#[test]
+fn idle_connections_give_way_to_newcomers_who_overlap() {
+    let server = Server::start(&[TRUST, "--max-connections=8", "--io-timeout=1h"]);
+    let raw = RawClient::linear(&server, "shop");
+    let connect = || TcpStream::connect(server.address()).unwrap();
+    let call_on_new = || {
+        let stream = connect();
+        call_on(&stream, &raw, STATUS, b"").succeeds();
+        stream
+    };
+    let kept = [(); 8].map(|()| call_on_new());
+    let slow = connect();
+    let _quick = call_on_new();
+    call_on(&slow, &raw, STATUS, b"").succeeds();
+
+    // Strangers take a quarter of the places and one more, and then each other's.
+    let strangers = [(); 9].map(|()| connect());
+    assert!(is_closed(&strangers[5]));
+    call_on(&kept[7], &raw, STATUS, b"").succeeds();
+}
+
+#[test]
+fn a_nonce_expires_at_the_same_time_whatever_the_replicas_options() {
+    let mut server = Server::init(&[]);
+    let time = now();
+    for timeout in ["--queue-timeout=1s", "--queue-timeout=1h"] {
+        server.run(&[timeout]);
+        let raw = RawClient::linear(&server, "shop");
+        store(&server).execute("DELETE FROM nonces", []).unwrap();
+        raw.head_with(STATUS, 0, &Sha256::digest(b""), time).call(&server, b"").succeeds();
+        assert_eq!(number(&server, "SELECT expires_at FROM nonces"), (time as i64 + 600) * 1000);
+    }
+}
+
+#[test]
+fn charges_whose_group_failed_for_anothers_fault_are_grouped_again() {
+    let server = Server::start(&[TRUST, "--threads=4"]);
+    let [innocent, revoked] = ["shop", "blog"].map(|tenant| RawClient::linear(&server, tenant));
+    let bodies = [&innocent, &revoked].map(|raw| raw.evaluation(&["alice"]));
+
+    // All pass the first look at the limits, and then wait for the store.
+    let writer = store(&server);
+    writer
+        .execute_batch("BEGIN IMMEDIATE; UPDATE clients SET revoked = 1 WHERE tenant = 'blog'")
+        .unwrap();
+    let mut sent = Vec::new();
+    for count in 1..=22 {
+        let (raw, body) = if count == 2 { (&revoked, &bodies[1]) } else { (&innocent, &bodies[0]) };
+        sent.push(raw.head(LOGIN, body).send(&server, body));
+        wait_until(|| server.metric("requests_in_progress") == count);
+    }
+    writer.execute_batch("COMMIT").unwrap();
+    Answer::read(sent.remove(1)).refuses(403, "revoked");
+    sent.iter().for_each(|stream| Answer::read(stream).succeeds());
+    // Each commit has one row for the tag and one for the client.
+    assert!(number(&server, "SELECT COUNT(*) FROM charges") < 2 * 21);
 }

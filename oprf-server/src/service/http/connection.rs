@@ -55,8 +55,8 @@ struct State {
     deadline: Option<Instant>,
 }
 
-/// A connection's claim to stay open when there are too many, weakest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A connection's claim to stay open when there are too many.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Claim {
     Stranger,
     IdleClient,

@@ -159,15 +159,18 @@ struct Connections {
 }
 
 impl Connections {
-    /// Closes the oldest stranger's connection if need be, so that strangers who stall keep nobody
-    /// out, or else the oldest idle one. False if clients' requests have every place.
+    /// Closes the oldest idle connection if need be, since a stranger may be a client that has yet
+    /// to show it. Strangers who hold over a quarter of the places lose their oldest instead, so
+    /// those who stall keep nobody out. False if clients' requests have every place.
     fn make_room(&mut self, limit: usize) -> bool {
         self.open.retain(|(task, _)| !task.is_finished());
         if self.open.len() < limit {
             return true;
         }
-        let claims = self.open.iter().map(|(_, standing)| standing.claim()).zip(0..);
-        let weakest = claims.min().filter(|&(claim, _)| claim < Claim::Request);
-        weakest.map(|(_, at)| self.open.remove(at).0.abort()).is_some()
+        let claims: Vec<_> = self.open.iter().map(|(_, standing)| standing.claim()).collect();
+        let oldest = |wanted| claims.iter().position(|&claim| claim == wanted);
+        let strangers = claims.iter().filter(|&&claim| claim == Claim::Stranger).count();
+        let idle = oldest(Claim::IdleClient).filter(|_| strangers <= limit / 4);
+        idle.or(oldest(Claim::Stranger)).map(|at| self.open.remove(at).0.abort()).is_some()
     }
 }
