@@ -5,10 +5,10 @@ use std::fs;
 use super::TRUST;
 use super::harness::Server;
 use super::raw::{RawClient, STATUS};
+use super::sqlite::store;
 
 fn damage(server: &Server, sql: &str) {
-    let store = rusqlite::Connection::open(format!("{}/store.sqlite", server.dir)).unwrap();
-    assert_eq!(store.execute(sql, []).unwrap(), 1);
+    assert_eq!(store(server).execute(sql, []).unwrap(), 1);
 }
 
 #[test]
@@ -25,11 +25,12 @@ fn a_damaged_evaluation_key_counts_as_missing_and_is_sent_again() {
     client.run(&server, &["client", "init"], "").success();
     assert_eq!(raw.call(&server, STATUS, b"").json()["evaluation_key"], "ready");
 
-    // Found by `client init` itself.
+    // Found by `client init` itself, though a status does not read the key again.
     damage(
         &server,
         "UPDATE evaluation_key_parts SET bytes = zeroblob(length(bytes)) WHERE part = 7",
     );
+    assert_eq!(raw.call(&server, STATUS, b"").json()["evaluation_key"], "ready");
     client.run(&server, &["client", "init"], "").success();
     assert_eq!(client.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
 }

@@ -122,7 +122,9 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         prover: Arc<dyn Prover>,
     ) -> Result<(), Error> {
         let key = self.folder.tfhe_key().await?;
-        if !self.is_registered(&status) {
+        // A status may go by memory. Naming the key again makes the server look at it.
+        let may_be_damaged = status.suite.is_some() && status.evaluation_key == KeyUpload::Ready;
+        if !self.is_registered(&status) || may_be_damaged {
             let fingerprint = *key.fingerprint().as_bytes();
             status = self.register(SuiteChoice::Tfhe { fingerprint }).await?;
         }

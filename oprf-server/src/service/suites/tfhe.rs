@@ -1,12 +1,14 @@
 //! Suite 1: a second an input, under an evaluation key that is uploaded, stored and loaded.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use oprf_core::service::ClientId;
 use oprf_core::service::wire::Code;
 use oprf_core::{Error, EvaluationKey, Fingerprint, Request, Suite};
 use oprf_zk::TrustClients;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep};
 
 use super::{Evaluation, before_input};
@@ -35,6 +37,8 @@ pub(crate) struct Keys {
     verification: Arc<Semaphore>,
     loading: Arc<Semaphore>,
     checking: Arc<Semaphore>,
+    /// For each client, the fingerprint of a stored key that was sound when it was last read.
+    sound: Mutex<HashMap<ClientId, [u8; 32]>>,
 }
 
 impl Keys {
@@ -54,11 +58,21 @@ impl Keys {
             verification: semaphore(1),
             loading: semaphore(1),
             checking: semaphore(1),
+            sound: Mutex::default(),
         })
     }
 
     pub(crate) fn loaded_bytes(&self) -> usize {
         self.cache.len() * LOADED_KEY_BYTES
+    }
+
+    /// Whether the client's stored key was sound when it was last read.
+    pub(crate) fn was_sound(&self, client: &ClientRow) -> bool {
+        self.sound().get(&client.id) == Some(&client.fingerprint)
+    }
+
+    fn sound(&self) -> MutexGuard<'_, HashMap<ClientId, [u8; 32]>> {
+        self.sound.lock().expect("no panic under this lock")
     }
 }
 
@@ -176,8 +190,8 @@ pub(crate) async fn check_stored_key(
     if !accepts(shared, client.key_status) || keys.cache.has(client.fingerprint) {
         return Ok(());
     }
-    let _only_check = or_busy(deadline(shared), acquire(&keys.checking, 1)).await?;
-    if stored_key(shared, client).await?.is_none() {
+    let only_check = or_busy(deadline(shared), acquire(&keys.checking, 1)).await?;
+    if stored_key(shared, client, only_check).await?.is_none() {
         client.key_status = KeyStatus::Missing;
     }
     Ok(())
@@ -194,7 +208,7 @@ async fn loaded_key(shared: &Shared, client: &ClientRow) -> Result<Lease<LoadedK
     if lease.get().is_some() {
         return Ok(lease);
     }
-    let Some(key) = stored_key(shared, client).await? else {
+    let Some((key, only_load)) = stored_key(shared, client, only_load).await? else {
         let is_revoked = shared.folder.store.session().await?.client(client.id).await?.revoked;
         return Err(if is_revoked { Refused::revoked() } else { key_missing() });
     };
@@ -211,17 +225,27 @@ async fn loaded_key(shared: &Shared, client: &ClientRow) -> Result<Lease<LoadedK
 }
 
 /// The key in the store, if it is there and sound. A damaged one is discarded.
-async fn stored_key(shared: &Shared, client: &ClientRow) -> Result<Option<VerifiedKey>, Refused> {
-    let store = &shared.folder.store;
+///
+/// The decoding holds `permit`, since it goes on if the caller leaves.
+async fn stored_key(
+    shared: &Shared,
+    client: &ClientRow,
+    permit: OwnedSemaphorePermit,
+) -> Result<Option<(VerifiedKey, OwnedSemaphorePermit)>, Refused> {
+    let (store, keys) = (&shared.folder.store, &shared.evaluation_keys);
     let Some(bytes) = store.evaluation_key(client).await? else { return Ok(None) };
     let expected = Fingerprint::from(client.fingerprint);
     // The fingerprint shows that this is the key that was checked at its upload.
     let decode = move || {
         let key = EvaluationKey::from_bytes(&bytes).ok();
-        VerifiedKey::new(key.filter(|key| key.fingerprint() == expected)?, &TrustClients).ok()
+        let key = VerifiedKey::new(key.filter(|key| key.fingerprint() == expected)?, &TrustClients);
+        Some((key.ok()?, permit))
     };
     let key = tokio::task::spawn_blocking(decode).await.map_err(Refused::internal)?;
-    if key.is_none() {
+    if key.is_some() {
+        keys.sound().insert(client.id, client.fingerprint);
+    } else {
+        keys.sound().remove(&client.id);
         tracing::warn!(client = %client.id, "the stored evaluation key is damaged, and is discarded");
         store.discard_evaluation_key(client).await?;
     }

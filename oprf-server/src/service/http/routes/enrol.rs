@@ -61,6 +61,10 @@ pub(super) async fn status(
     Caller { client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
     body.read(0).await?;
+    // A released client asks this before every login. The other routes here always look.
+    if shared.evaluation_keys.was_sound(&client) {
+        return Ok(report(&shared, client, &ring));
+    }
     describe(&shared, client, &ring).await
 }
 
