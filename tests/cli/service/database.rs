@@ -1,10 +1,16 @@
 //! What a real PostgreSQL asks for, and how it fails.
 
+use std::io::Read;
+use std::net::TcpListener;
+use std::process::Command;
+
+use sha2::{Digest, Sha256};
+
 use super::TRUST;
 use super::cluster::Cluster;
-use super::harness::{Server, wait_until};
+use super::harness::{Server, needed_variable, wait_until};
 use super::postgres::{Database, execute, try_execute};
-use super::raw::RawClient;
+use super::raw::{RawClient, STATUS};
 use super::relay::{Fault, Relay};
 use super::signals::self_signed;
 use crate::support::{command, finish};
@@ -131,9 +137,102 @@ fn the_options_for_tls_work_as_in_libpq() {
     join("localhost", bare, &[("PGSSLMODE", "require")]).fails(4, "invalid peer certificate");
     join("localhost", bare, &[("PGSSLMODE", "require"), ("PGSSLROOTCERT", &certificate)]).success();
 
+    // libpq's own file replaces the system's authorities, but `require` stays as it was released.
+    let (root, system) =
+        (format!("{}/.postgresql", scratch.dir), [("SSL_CERT_FILE", &*certificate)]);
+    join("localhost", "postgres?sslmode=verify-full", &system).success();
+    std::fs::create_dir_all(&root).unwrap();
+    std::fs::copy(&own, format!("{root}/root.crt")).unwrap();
+    join("localhost", "postgres?sslmode=verify-full", &system).fails(4, "invalid peer certificate");
+    join("localhost", "postgres?sslmode=require", &system).success();
+    std::fs::copy(&certificate, format!("{root}/root.crt")).unwrap();
+    join("localhost", "postgres?sslmode=verify-full", &[]).success();
+
     // This database wants the client's certificate, and is empty.
     let demanding = pinned("require").replace("postgres?", "template1?");
     join("localhost", &demanding, &[]).fails(4, "client certificate");
     let proving = format!("{demanding}&sslcert={own}&sslkey={own_key}");
     join("localhost", &proving, &[]).fails(4, "holds no server");
+}
+
+#[test]
+fn direct_tls_names_the_protocol() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let url = format!("postgres://dmoprf@{address}/db?sslmode=require&sslnegotiation=direct");
+    let init = std::thread::spawn(move || Server::empty().admin("init", &["--database", &url]));
+    let (mut stream, mut header) = (listener.accept().unwrap().0, [0; 5]);
+    stream.read_exact(&mut header).unwrap();
+    let mut hello = vec![0; u16::from_be_bytes([header[3], header[4]]).into()];
+    stream.read_exact(&mut hello).unwrap();
+    drop((stream, listener));
+    init.join().unwrap().fails(4, "PostgreSQL");
+    assert!(hello.windows(11).any(|name| name == b"\x0apostgresql"));
+}
+
+/// SQL that takes the store's lock of that name.
+fn lock(name: &[u8]) -> String {
+    let number = i64::from_be_bytes(Sha256::digest(name)[..8].try_into().unwrap());
+    format!("SELECT pg_advisory_xact_lock({number})")
+}
+
+/// Runs `first`, and then `work`. Once that waits for a lock, the same transaction runs `last`.
+fn interleave<T>(url: &str, first: &str, last: &str, work: impl FnOnce() -> T) -> T {
+    let sql = format!(
+        "BEGIN; SET LOCAL statement_timeout = '200s'; {first};
+         DO $$ BEGIN WHILE NOT EXISTS (
+             SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))
+         ) LOOP PERFORM pg_sleep(0.02); END LOOP; END $$; {last}; COMMIT"
+    );
+    let sleepers = "SELECT pid FROM pg_stat_activity
+                    WHERE wait_event = 'PgSleep' AND datname = current_database()";
+    std::thread::scope(|scope| {
+        scope.spawn(|| execute(url, &sql));
+        wait_until(|| !execute(url, sleepers).is_empty());
+        work()
+    })
+}
+
+#[test]
+fn an_upgrade_waits_for_a_sweep_stops_the_next_and_keeps_a_roles_rights() {
+    let Some(released) = needed_variable("DMOPRF_TEST_RELEASED") else { return };
+    let Some(mut cluster) = Cluster::create() else { return };
+    cluster.run(&[]);
+    let (owner, url, mut init) = (Server::empty(), cluster.url(), Command::new(released));
+    init.args(["server", "init", "--dir", &owner.dir, "--database", &url]);
+    finish(init, "").success();
+    execute(&url, "CREATE ROLE limited LOGIN");
+    execute(&url, "GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO limited");
+
+    let old_sweep = "DELETE FROM charges WHERE expires_at < 0";
+    interleave(&url, &lock(b"sweep"), old_sweep, || owner.admin("keys", &[]).success());
+    assert!(try_execute(&url, old_sweep).is_err());
+
+    let (mut server, limited) = (Server::empty(), url.replace("//dmoprf@", "//limited@"));
+    server.admin("join", &["--from", &owner.dir, "--database", &limited]).success();
+    server.run(&[]);
+    let (_, output) = RawClient::linear(&server, "shop").login(&server, "alice");
+    assert_eq!(output, owner.plain("shop", "alice", "input"));
+    health(&server, "200");
+}
+
+#[test]
+fn a_key_is_read_without_a_lock_and_a_torn_read_is_no_damage() {
+    let Some(database) = Database::create() else { return };
+    let (url, mut server) = (database.url(), Server::init(&["--database", &database.url()]));
+    server.run(&[TRUST]);
+    let raw = RawClient::open(&server.enrol_unproved("shop"));
+    let status = |server: &Server| raw.call(server, STATUS, b"").json()["evaluation_key"].clone();
+    interleave(&url, &lock(&raw.id()), "SELECT 1", || {
+        assert_eq!(status(&server), "ready");
+        execute(&url, &lock(&raw.id()));
+    });
+
+    server.run(&[TRUST]);
+    let discard = "DELETE FROM evaluation_key_parts; UPDATE clients SET key_status = 0";
+    let torn = interleave(&url, "LOCK TABLE evaluation_key_parts", discard, || status(&server));
+    assert_eq!(torn, "missing");
+    raw.evaluate(&server, &["alice"]).refuses(403, "key_needed");
+    server.logs("key_needed");
+    assert!(!server.log().contains("damaged"));
 }

@@ -20,12 +20,21 @@ pub(crate) enum Check {
 pub(crate) struct Tls {
     pub(super) check: Check,
     pub(super) authorities: Option<String>,
+    /// Whether libpq's `root.crt`, if there is one, goes before the system's authorities.
+    pub(super) prefers_root_file: bool,
     pub(super) certificate: Option<String>,
     pub(super) key: Option<String>,
 }
 
 impl Tls {
     pub(super) fn client_config(&self) -> Result<ClientConfig, Error> {
+        let mut config = self.credentials()?;
+        // A database insists on it with `sslnegotiation=direct`.
+        config.alpn_protocols = vec![b"postgresql".to_vec()];
+        Ok(config)
+    }
+
+    fn credentials(&self) -> Result<ClientConfig, Error> {
         let name = match self.check {
             Check::NoTls => {
                 return Ok(Trust::default().client_config(Name::Checked).with_no_client_auth());
@@ -33,10 +42,11 @@ impl Tls {
             Check::Certificate => Name::Ignored,
             Check::CertificateAndName => Name::Checked,
         };
+        let system = || rustls_native_certs::load_native_certs().certs;
+        let has_root_file = self.prefers_root_file && default_file("root.crt").is_some();
         let trusted = match (self.authorities.as_deref(), name) {
-            (None | Some("system"), Name::Checked) => {
-                rustls_native_certs::load_native_certs().certs
-            }
+            (None, Name::Checked) if !has_root_file => system(),
+            (Some("system"), Name::Checked) => system(),
             (Some("system"), Name::Ignored) => {
                 return Err(Error::invalid(
                     "the system's authorities sign anyone's name, so sslrootcert=system needs \
@@ -55,10 +65,16 @@ impl Tls {
     }
 }
 
+/// One of the files in libpq's folder, if it exists.
+fn default_file(name: &str) -> Option<PathBuf> {
+    std::env::home_dir()
+        .map(|home| home.join(".postgresql").join(name))
+        .filter(|path| path.exists())
+}
+
 /// The file that `option` names, or else libpq's default for it.
 fn or_default(named: Option<&str>, option: &str, default: &str) -> Result<PathBuf, Error> {
-    let default = std::env::home_dir().map(|home| home.join(".postgresql").join(default));
-    named.map(PathBuf::from).or(default.filter(|path| path.exists())).ok_or_else(|| {
+    named.map(PathBuf::from).or(default_file(default)).ok_or_else(|| {
         Error::invalid(format!("the database URL needs {option}=FILE for its other options"))
     })
 }

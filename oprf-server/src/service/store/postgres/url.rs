@@ -40,6 +40,7 @@ pub(crate) fn read_url(
         let variable = || environment(&format!("PG{}", name.to_uppercase()));
         options.remove(name).or_else(variable).filter(|value| !value.is_empty())
     });
+    let prefers_root_file = mode.as_deref() == Some("verify-full");
     let (mode, check) = match (mode.as_deref(), authorities.as_deref()) {
         // Our `require` checks the certificate and the name, as libpq's `verify-full` does.
         (Some("require" | "verify-full"), _) | (None, Some("system")) => {
@@ -71,7 +72,7 @@ pub(crate) fn read_url(
         || config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(_)));
     let (mode, check) = if has_tcp { (mode, check) } else { (SslMode::Disable, Check::NoTls) };
     config.ssl_mode(mode);
-    Ok((config, Tls { check, authorities, certificate, key }))
+    Ok((config, Tls { check, authorities, prefers_root_file, certificate, key }))
 }
 
 const FORM: &str = "write it as postgres://USER@HOST:PORT/DATABASE, with ?sslmode=require for TLS";
