@@ -33,6 +33,8 @@ pub(crate) struct ShortLane {
     /// For the jobs of one step.
     pool: rayon::ThreadPool,
     paid: Arc<Semaphore>,
+    /// Jobs of several steps stay paid while they give way, so they must not take the others' room.
+    paid_batches: Arc<Semaphore>,
     long_steps: Arc<Semaphore>,
     patience: Duration,
 }
@@ -65,6 +67,7 @@ impl ShortLane {
             lane: Lane::new(options, SHORT_QUEUE),
             pool: pool.map_err(failed)?,
             paid: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
+            paid_batches: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
             long_steps: Arc::new(Semaphore::new(threads.div_ceil(2))),
             patience: options.queue_timeout,
         })
@@ -79,7 +82,8 @@ impl ShortLane {
         job: impl FnOnce(&mut Turn) -> Result<T, Refused> + Send + 'static,
     ) -> Result<T, Refused> {
         let place = self.lane.place(client)?;
-        let paid = or_busy(Instant::now() + self.patience, acquire(&self.paid, 1)).await?;
+        let room = if steps == 1 { &self.paid } else { &self.paid_batches };
+        let paid = or_busy(Instant::now() + self.patience, acquire(room, 1)).await?;
         pay.await?;
         let holding_places = move |turn: &mut Turn| {
             let _held = (place, paid);
