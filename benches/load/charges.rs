@@ -90,7 +90,7 @@ fn compare_windows(name: &str, urls: [Option<String>; 2]) -> bool {
     );
     let is_flat = meets("1.3 times at most", with_all <= 1.3 * with_none);
 
-    change(&mut full, "UPDATE charges SET expires_at = expires_at - 86400000");
+    change(&mut full, "UPDATE charges SET kept_until = kept_until - 86400000");
     let sweeping = charge(&[&full], &second, 1, 1000);
     println!(
         "  while all of it is swept: median {:.1?}, slowest {:.1?}",
@@ -117,10 +117,11 @@ fn fill_window(client: &RawClient, is_postgres: bool) -> String {
              SELECT CAST(0 AS BIGINT) UNION ALL SELECT n + 1 FROM logins WHERE n + 1 < {FULL_WINDOW})"
     );
     let (tag, nonce, start) = (random(32), random(16), 1000 * now() - 1_800_000);
+    let charges = "charges (counter, inputs_before, inputs, charged_at, kept_until)";
     let times = format!("{start} + 5 * n, {start} + 5 * n + 3600000");
     format!(
-        "{each} INSERT INTO charges SELECT {counter}, n, 1, {times} FROM logins;
-         {each} INSERT INTO charges SELECT {tag}, 0, 1, {times} FROM logins;
+        "{each} INSERT INTO {charges} SELECT {counter}, n, 1, {times} FROM logins;
+         {each} INSERT INTO {charges} SELECT {tag}, 0, 1, {times} FROM logins;
          {each} INSERT INTO nonces SELECT {id}, {nonce}, {start} + 5 * n + 3600000
                 FROM logins WHERE n % 4 = 0;
          INSERT INTO lifetime_counts SELECT counter, 1, 1 FROM charges WHERE inputs_before = 0"

@@ -32,11 +32,11 @@ const GROUPED_ATTEMPTS: usize = 2;
 ///
 /// A charge must be a period old by the clock, and by the believed time too, which is `doubt_now`
 /// behind. A charge that lies in the believed time's future is from before a jump back, and so has
-/// only the clock to go by.
+/// only the clock to go by. `LIMIT 1` keeps PostgreSQL from planning for a large table.
 fn judge() -> String {
     format!(
         "WITH debits (place, counter, inputs, most, period) AS (VALUES ...),
-        reading AS MATERIALIZED (SELECT now_ms() AS now, believed_time FROM server),
+        reading AS MATERIALIZED (SELECT now_ms() AS now, believed_time FROM server LIMIT 1),
         totalled AS MATERIALIZED (
             SELECT debits.*, now, COALESCE((
                 SELECT inputs_before + charges.inputs FROM charges
