@@ -158,12 +158,13 @@ fn suite_1_at_its_limit_keeps_no_linear_login_waiting() {
 fn one_clients_batches_keep_no_login_waiting_for_their_end() {
     let server = Server::start(&[TRUST, "--threads=1", "--rate=9999/h", "--queue-timeout=1h"]);
     let [bulk, other] = ["shop", "blog"].map(|tenant| RawClient::linear(&server, tenant));
-    let (batch, login) = (bulk.evaluation(&["batch"; 100]), other.evaluation(&["alice"]));
-    // As many as may be paid for at once.
-    let _batches = [(); 8].map(|()| bulk.head(EVALUATE, &batch).send(&server, &batch));
+    let (batch, login) = (bulk.evaluation(&["batch"; 60]), other.evaluation(&["alice"]));
+    // As many as may be paid for at once. Their last bytes start them together.
+    let (most, last) = batch.split_at(batch.len() - 1);
+    let batches = [(); 8].map(|()| bulk.head(EVALUATE, &batch).send(&server, most));
+    batches.iter().for_each(|mut stream| stream.write_all(last).unwrap());
     let finished = || server.metric(r#"requests_total{route="/v1/evaluate",outcome="ok"}"#);
     wait_until(|| server.metric("requests_in_progress") + finished() >= 8);
-    let before = finished();
     other.call(&server, LOGIN, &login).succeeds();
-    assert!(before == 0 && finished() == 0);
+    assert_eq!(finished(), 0);
 }
