@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use oprf_client::opaque::{
-    HybridServer, KeyId, LoginConfirmation, LoginRequest, Registration, RegistrationRequest,
-    RegistrationUpload,
+    HybridServer, LinearLoginServer, LoginConfirmation, LoginRequest, Registration,
+    RegistrationRequest, RegistrationUpload,
 };
-use oprf_client::{Request, Response};
-use oprf_server::{Ligero, LinearServer, VerifiedLinearRequest};
+use oprf_server::LinearServer;
 use rand::{RngExt, rng};
 
 use crate::io::{self, Channel, MESSAGE_LIMIT, fingerprint};
@@ -20,11 +19,9 @@ const ATTEMPTS_AN_HOUR: usize = 30;
 
 struct Server {
     folder: PathBuf,
-    hybrid: HybridServer,
-    oprf: LinearServer,
-    key_id: KeyId,
+    keys: LinearLoginServer,
     /// A real server keeps these in its database, so that a restart gives no guesses back, and
-    /// also caps each tag's lifetime evaluations.
+    /// also caps each name's lifetime evaluations.
     attempts: HashMap<Vec<u8>, Vec<Instant>>,
 }
 
@@ -54,11 +51,11 @@ impl Server {
         })?;
         let seed = seed.as_slice().try_into().context("prf.seed is damaged")?;
         let make = || HybridServer::new(crate::tenant(), &mut rng()).to_bytes();
+        let hybrid =
+            HybridServer::from_bytes(&io::load_or_make(&folder.join("opaque.key"), make)?)?;
         Ok(Self {
             folder: folder.to_owned(),
-            hybrid: HybridServer::from_bytes(&io::load_or_make(&folder.join("opaque.key"), make)?)?,
-            oprf: LinearServer::new_from_seed(seed),
-            key_id: KeyId::derive(seed, &crate::tenant()),
+            keys: LinearLoginServer::from_parts(hybrid, LinearServer::new_from_seed(seed)),
             attempts: HashMap::new(),
         })
     }
@@ -82,10 +79,10 @@ impl Server {
         request: &RegistrationRequest,
     ) -> Result<()> {
         ensure!(!self.user_file(name).exists(), "that name is taken");
-        let evaluated = self.evaluate(name, request.oprf_request(), &request.proof_context())?;
-        channel.send(&self.hybrid.answer_registration(name, request, evaluated)?.to_bytes())?;
+        self.throttle(name)?;
+        channel.send(&self.keys.answer_registration(name, request, &mut rng())?.to_bytes())?;
         let upload = RegistrationUpload::from_bytes(&channel.receive(MESSAGE_LIMIT)?)?;
-        let registration = self.hybrid.finish_registration(name, upload, self.key_id);
+        let registration = self.keys.finish_registration(name, upload);
         io::save(&self.user_file(name), &registration.to_bytes())?;
         channel.send(b"stored")
     }
@@ -94,10 +91,10 @@ impl Server {
         // An unknown user takes the same path, with no registration.
         let stored = io::load(&self.user_file(name))?;
         let registration = stored.map(|bytes| Registration::from_bytes(&bytes)).transpose()?;
-        let evaluated = self.evaluate(name, request.oprf_request(), &request.proof_context())?;
+        self.throttle(name)?;
         let (pending, response) = self
-            .hybrid
-            .answer_login(name, registration.as_ref(), request, evaluated, &mut rng())
+            .keys
+            .answer_login(name, registration.as_ref(), request, &mut rng())
             .context("the server cannot answer")?;
         channel.send(&response.to_bytes())?;
         let confirmation = channel.receive(MESSAGE_LIMIT).context("the client did not confirm")?;
@@ -106,21 +103,13 @@ impl Server {
         Ok(())
     }
 
-    fn evaluate(
-        &mut self,
-        name: &[u8],
-        request: &Request,
-        context: &[u8],
-    ) -> Result<(KeyId, Response)> {
-        // Charged first: the client learns whether a guess is right without telling the server.
-        let tag = self.hybrid.tag(name);
-        let attempts = self.attempts.entry(tag.clone()).or_default();
+    /// Comes before the answer: a client learns whether a guess is right without telling the server.
+    fn throttle(&mut self, name: &[u8]) -> Result<()> {
+        let attempts = self.attempts.entry(name.to_vec()).or_default();
         attempts.retain(|attempt| attempt.elapsed() < Duration::from_secs(3600));
         ensure!(attempts.len() < ATTEMPTS_AN_HOUR, "too many attempts; try again later");
         attempts.push(Instant::now());
-
-        let request = VerifiedLinearRequest::new(request.clone(), &[tag], context, &Ligero)?;
-        Ok((self.key_id, self.oprf.blind_evaluate(&request, &mut rng())?))
+        Ok(())
     }
 
     fn user_file(&self, name: &[u8]) -> PathBuf {

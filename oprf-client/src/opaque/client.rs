@@ -4,11 +4,12 @@ use opaque_ke::{ClientLoginFinishParameters, ClientRegistrationFinishParameters}
 use oprf_core::internal::prf;
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::Tenant;
-use oprf_core::{Output, Request, Response};
+use oprf_core::{Output, Request, Response, Suite};
 use oprf_zk::Prover;
 use sha2::{Digest, Sha512};
 use zeroize::Zeroizing;
 
+use super::kem::KemSeed;
 use super::suite::{OpaqueRng, UserId, context_after, opening, proof_context};
 use super::{
     ClientKeys, ClientLogin, ClientRegistration, Costs, Error, HybridKsf, LoginConfirmation,
@@ -66,8 +67,8 @@ impl HybridClient {
         let password = prepare(user, password)?;
         let opaque = opaque_ke::ClientRegistration::start(&mut OpaqueRng(rng), &*password)
             .map_err(Error::from_opaque)?;
-        let (state, request) =
-            self.blind(user, &password, &opaque.message.serialize(), prover, rng)?;
+        let context = proof_context(&opaque.message.serialize(), None);
+        let (state, request) = self.blind(user, &password, &context, prover, rng)?;
         Ok((
             ClientRegistration {
                 tenant,
@@ -124,12 +125,14 @@ impl HybridClient {
         let password = prepare(user, password)?;
         let opaque = opaque_ke::ClientLogin::start(&mut OpaqueRng(rng), &*password)
             .map_err(Error::from_opaque)?;
-        let (state, request) =
-            self.blind(user, &password, &opaque.message.serialize(), prover, rng)?;
+        let kem = (self.oprf.suite() == Suite::Linear).then(|| KemSeed::random(rng));
+        let key = kem.as_ref().map(KemSeed::key);
+        let context = proof_context(&opaque.message.serialize(), key.as_ref());
+        let (state, request) = self.blind(user, &password, &context, prover, rng)?;
         let opening = opening(&user.tag(&self.tenant), &request);
         Ok((
-            ClientLogin { tenant, costs, user, opening, opaque: opaque.state, oprf: state },
-            LoginRequest { costs, opaque: opaque.message, oprf: request },
+            ClientLogin { tenant, costs, user, opening, opaque: opaque.state, oprf: state, kem },
+            LoginRequest { costs, opaque: opaque.message, oprf: request, kem: key },
         ))
     }
 
@@ -149,14 +152,22 @@ impl HybridClient {
         let password = prepare(state.user, password)?;
         let ksf = self.ksf(&state.oprf, &response.oprf, state.costs)?;
         let context = context_after(&state.opening, &response.oprf);
+        let kem = match (&state.kem, &response.kem) {
+            (Some(seed), Some(ciphertext)) => Some(seed.decapsulate(ciphertext, &context)),
+            (None, None) => None,
+            _ => return Err(Error::LoginFailed),
+        };
+        let context = kem.as_ref().map_or(context, |kem| kem.context);
         let identifiers = state.user.identifiers(&state.tenant);
         let parameters = ClientLoginFinishParameters::new(Some(&context), identifiers, Some(&ksf));
         let mut result = (state.opaque)
             .finish(&mut OpaqueRng(rng), &*password, response.opaque.clone(), parameters)
             .map_err(Error::from_opaque)?;
+        let key = SecretKey::take(&mut result.session_key);
         let keys = ClientKeys {
-            session_key: SecretKey::take(&mut result.session_key),
+            session_key: kem.map(|kem| kem.session_key(&key)).unwrap_or(key),
             export_key: SecretKey::take(&mut result.export_key),
+            server_public_key: result.server_s_pk.serialize().into(),
         };
         Ok((LoginConfirmation { opaque: result.message }, keys))
     }
@@ -165,7 +176,7 @@ impl HybridClient {
         &self,
         user: UserId,
         password: &[u8; 64],
-        opaque_message: &[u8],
+        context: &[u8],
         prover: &dyn Prover,
         rng: &mut R,
     ) -> Result<(BlindState, Request), Error> {
@@ -174,7 +185,7 @@ impl HybridClient {
         let tag = user.tag(&self.tenant);
         let mut input = Zeroizing::new([0; 32]);
         stretch::argon2(ARGON2ID, self.costs, password, &tag, &mut *input)?;
-        Ok(self.oprf.blind(&[(&tag, &*input)], &proof_context(opaque_message), prover, rng)?)
+        Ok(self.oprf.blind(&[(&tag, &*input)], context, prover, rng)?)
     }
 
     fn ksf(

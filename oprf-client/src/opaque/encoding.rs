@@ -18,9 +18,9 @@ pub(super) trait Part: Sized {
 }
 
 /// The checksum shows damage in storage, which would otherwise pass for a wrong password.
-pub(super) fn write(kind: Kind, parts: &[Zeroizing<Vec<u8>>]) -> Zeroizing<Vec<u8>> {
+pub(super) fn write(kind: Kind, parts: Vec<Zeroizing<Vec<u8>>>) -> Zeroizing<Vec<u8>> {
     let lengths: Vec<_> = parts.iter().map(|part| (part.len() as u32).to_be_bytes()).collect();
-    let fields = lengths.iter().zip(parts).flat_map(|(length, part)| [&length[..], part]);
+    let fields = lengths.iter().zip(&parts).flat_map(|(length, part)| [&length[..], part]);
     codec::encode_secret(kind, &fields.collect::<Vec<_>>())
 }
 
@@ -30,13 +30,16 @@ pub(super) fn read<T: Part>(reader: &mut Reader<'_>) -> Result<T, Error> {
 }
 
 /// Gives a struct `to_bytes`, `from_bytes`, serde and a `Debug` that shows none of it.
+///
+/// A field after the semicolon is there exactly if `oprf` is of the linear suite.
 macro_rules! encoded {
-    ($name:ident as $kind:ident { $($field:ident),* }) => {
+    ($name:ident as $kind:ident { $($field:ident),* $(; $linear:ident)? }) => {
         impl $name {
             /// Encodes this value.
             pub fn to_bytes(&self) -> zeroize::Zeroizing<Vec<u8>> {
                 use $crate::opaque::encoding::{Part, write};
-                write(oprf_core::internal::codec::Kind::$kind, &[$(Part::encode(&self.$field)),*])
+                let parts = [$(Some(Part::encode(&self.$field)),)* $(self.$linear.as_ref().map(Part::encode))?];
+                write(oprf_core::internal::codec::Kind::$kind, parts.into_iter().flatten().collect())
             }
 
             /// Decodes what [`to_bytes`](Self::to_bytes) wrote.
@@ -46,8 +49,14 @@ macro_rules! encoded {
             /// Anything but one whole encoding of this kind, in a known version, is refused.
             pub fn from_bytes(bytes: &[u8]) -> Result<Self, $crate::opaque::Error> {
                 use oprf_core::internal::codec::{Kind, Reader};
+                use $crate::opaque::encoding::read;
                 let mut reader = Reader::open(Kind::$kind, bytes)?;
-                let value = Self { $($field: $crate::opaque::encoding::read(&mut reader)?),* };
+                let value = Self { $($field: read(&mut reader)?,)* $($linear: None)? };
+                $(
+                    let linear = value.oprf.suite() == oprf_core::Suite::Linear;
+                    let $linear = linear.then(|| read(&mut reader)).transpose()?;
+                    let value = Self { $linear, ..value };
+                )?
                 reader.finish_secret()?;
                 Ok(value)
             }

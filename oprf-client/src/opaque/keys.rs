@@ -41,4 +41,6 @@ pub struct ClientKeys {
     pub session_key: SecretKey,
     /// The same as at registration, and unknown to the server.
     pub export_key: SecretKey,
+    /// The server's [`public_key`](super::HybridServer::public_key), the same as at registration.
+    pub server_public_key: [u8; 32],
 }

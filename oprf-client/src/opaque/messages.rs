@@ -5,16 +5,18 @@ use oprf_core::{Request, Response};
 
 use super::Costs;
 use super::encoding::encoded;
+use super::kem::{KemCiphertext, KemKey};
 use super::suite::{Suite, proof_context};
 
 macro_rules! first_message {
-    ($(#[$doc:meta])* $name:ident as $kind:ident, $opaque:ident) => {
+    ($(#[$doc:meta])* $name:ident as $kind:ident, $opaque:ident $(, $kem:ident)?) => {
         $(#[$doc])*
         #[derive(Clone)]
         pub struct $name {
             pub(super) costs: Costs,
             pub(super) opaque: opaque_ke::$opaque<Suite>,
             pub(super) oprf: Request,
+            $(pub(super) $kem: Option<KemKey>,)?
         }
 
         impl $name {
@@ -31,11 +33,11 @@ macro_rules! first_message {
 
             /// The context against which to verify that request's proof.
             pub fn proof_context(&self) -> [u8; 32] {
-                proof_context(&self.opaque.serialize())
+                proof_context(&self.opaque.serialize(), None$(.or(self.$kem.as_ref()))?)
             }
         }
 
-        encoded!($name as $kind { costs, opaque, oprf });
+        encoded!($name as $kind { costs, opaque, oprf $(; $kem)? });
     };
 }
 
@@ -46,7 +48,7 @@ first_message!(
 
 first_message!(
     /// The client's first message of a login. The user's name travels beside it.
-    LoginRequest as OpaqueLoginRequest, CredentialRequest
+    LoginRequest as OpaqueLoginRequest, CredentialRequest, kem
 );
 
 /// The server's answer to a [`RegistrationRequest`].
@@ -61,6 +63,12 @@ impl RegistrationResponse {
     /// The key that answered.
     pub fn key_id(&self) -> KeyId {
         self.key_id
+    }
+
+    /// The [`public_key`](super::HybridServer::public_key) that the registration will trust.
+    pub fn server_public_key(&self) -> [u8; 32] {
+        // RFC 9807 puts it last, and opaque-ke has no accessor.
+        *self.opaque.serialize().last_chunk().expect("the message has 64 bytes")
     }
 }
 
@@ -105,9 +113,10 @@ encoded!(Registration as OpaqueRegistration { key_id, owner, upload });
 pub struct LoginResponse {
     pub(super) opaque: opaque_ke::CredentialResponse<Suite>,
     pub(super) oprf: Response,
+    pub(super) kem: Option<KemCiphertext>,
 }
 
-encoded!(LoginResponse as OpaqueLoginResponse { opaque, oprf });
+encoded!(LoginResponse as OpaqueLoginResponse { opaque, oprf; kem });
 
 /// The client's last message of a login, which shows that it knew the password.
 #[derive(Clone)]

@@ -14,15 +14,19 @@
 //! | | `finish_login` | [`LoginConfirmation`] → | [`ServerLogin::finish`] |
 //!
 //! The server verifies, **throttles** and evaluates our request itself, with `oprf-server`, and
-//! passes the result in. `examples/opaque` is a whole client and server.
+//! passes the result in. [`LinearLoginServer`] does all of that but the throttling, and
+//! `examples/opaque` is a whole client and server.
 //!
-//! A quantum computer then no longer lets an outsider guess the password offline. It still breaks
-//! the key exchange, and the composition has no security proof: see `docs/opaque.md`.
+//! A quantum computer then no longer lets an outsider guess the password offline. On the linear
+//! suite a login also carries ML-KEM-768, so a recorded one keeps its session key. Authentication
+//! is not post-quantum, and the composition has no security proof: see `docs/opaque.md`.
 
 mod client;
 mod encoding;
 mod error;
+mod kem;
 mod keys;
+mod linear_server;
 mod messages;
 mod server;
 mod states;
@@ -36,6 +40,7 @@ pub use oprf_core::service::{KeyId, Tenant};
 pub use self::client::HybridClient;
 pub use self::error::Error;
 pub use self::keys::{ClientKeys, SecretKey};
+pub use self::linear_server::LinearLoginServer;
 pub use self::messages::{
     LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
     RegistrationResponse, RegistrationUpload,

@@ -7,6 +7,7 @@ use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::{KeyId, Tenant};
 
 use super::encoding::encoded;
+use super::states::Exchanges;
 use super::suite::{OpaqueRng, Suite, UserId, context};
 use super::{
     Error, LoginRequest, LoginResponse, Registration, RegistrationRequest, RegistrationResponse,
@@ -20,7 +21,7 @@ use super::{
 /// passes in the response with the id of the key that made it.
 #[derive(Clone)]
 pub struct HybridServer {
-    tenant: Tenant,
+    pub(super) tenant: Tenant,
     setup: ServerSetup<Suite>,
 }
 
@@ -36,6 +37,11 @@ impl HybridServer {
     /// and login share it, so both count as guesses.
     pub fn tag(&self, name: &[u8]) -> Vec<u8> {
         UserId::new(name).tag(&self.tenant)
+    }
+
+    /// OPAQUE's public key, which a client may compare with one that it was built with.
+    pub fn public_key(&self) -> [u8; 32] {
+        self.setup.keypair().public().serialize().into()
     }
 
     /// Answers a registration, given its evaluation under the active key.
@@ -86,6 +92,10 @@ impl HybridServer {
         (key_id, oprf): (KeyId, Response),
         rng: &mut R,
     ) -> Result<(ServerLogin, LoginResponse), Error> {
+        let (expected, found) = (request.oprf.suite(), oprf.suite());
+        if found != expected {
+            return Err(oprf_core::Error::WrongSuite { what: "response", expected, found }.into());
+        }
         if let Some(needed) = registration.map(Registration::key_id).filter(|id| *id != key_id) {
             return Err(Error::UnknownKey { needed, used: key_id });
         }
@@ -95,6 +105,8 @@ impl HybridServer {
         }
         let user = UserId::new(name);
         let context = context(&user.tag(&self.tenant), &request.oprf, &oprf);
+        let (ciphertext, kem) =
+            request.kem.as_ref().map(|key| key.encapsulate(&context, rng)).unzip();
         let result = opaque_ke::ServerLogin::start(
             &mut OpaqueRng(rng),
             &self.setup,
@@ -102,16 +114,18 @@ impl HybridServer {
             request.opaque.clone(),
             &user.0,
             ServerLoginParameters {
-                context: Some(&context),
+                context: Some(kem.as_ref().map_or(&context, |kem| &kem.context)),
                 identifiers: user.identifiers(&self.tenant),
             },
         )
         .map_err(Error::from_opaque)?;
-        Ok((ServerLogin { opaque: result.state }, LoginResponse { opaque: result.message, oprf }))
+        Ok((
+            ServerLogin { exchanges: Exchanges { opaque: result.state, kem } },
+            LoginResponse { opaque: result.message, oprf, kem: ciphertext },
+        ))
     }
 
     fn owner(&self, name: &[u8]) -> [u8; 32] {
-        let public_key: [u8; 32] = self.setup.keypair().public().serialize().into();
-        prf::hash("opaque owner", &[(&public_key).into(), (&UserId::new(name).0).into()])
+        prf::hash("opaque owner", &[(&self.public_key()).into(), (&UserId::new(name).0).into()])
     }
 }

@@ -3,12 +3,16 @@
 use opaque_ke::ServerLoginParameters;
 use oprf_core::Output;
 use oprf_core::service::Tenant;
-use zeroize::ZeroizeOnDrop;
+use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::encoding::encoded;
+use super::encoding::{Part, encoded};
+use super::kem::{KemOutcome, KemSeed};
 use super::suite::{Suite, UserId};
 use super::{Costs, Error, LoginConfirmation, SecretKey};
 use crate::BlindState;
+
+/// The session key and the expected MAC.
+const OPAQUE_STATE_LEN: usize = 128;
 
 /// A client's registration in progress. Saved, it allows offline guessing at the password, without
 /// even Argon2's cost.
@@ -29,12 +33,39 @@ pub struct ClientLogin {
     pub(super) opening: [u8; 32],
     pub(super) opaque: opaque_ke::ClientLogin<Suite>,
     pub(super) oprf: BlindState,
+    pub(super) kem: Option<KemSeed>,
 }
 
 /// A server's login in progress. Saved, it holds the session key and is enough to finish the
 /// login: keep it from the client, and delete it once used, or a confirmation can be replayed.
 pub struct ServerLogin {
+    pub(super) exchanges: Exchanges,
+}
+
+/// The server's side of both key exchanges. They share a field, whose length tells the suite.
+pub(super) struct Exchanges {
     pub(super) opaque: opaque_ke::ServerLogin<Suite>,
+    pub(super) kem: Option<KemOutcome>,
+}
+
+impl Part for Exchanges {
+    fn encode(&self) -> Zeroizing<Vec<u8>> {
+        let opaque = self.opaque.encode();
+        match &self.kem {
+            Some(kem) => [opaque.as_slice(), &kem.secret, &kem.context].concat().into(),
+            None => opaque,
+        }
+    }
+
+    fn decode(bytes: &[u8], invalid: oprf_core::Error) -> Result<Self, oprf_core::Error> {
+        let (opaque, kem) = bytes.split_at_checked(OPAQUE_STATE_LEN).ok_or(invalid.clone())?;
+        let kem = match kem.as_chunks() {
+            ([], []) => None,
+            (&[secret, context], []) => Some(KemOutcome { secret, context }),
+            _ => return Err(invalid),
+        };
+        Ok(Self { opaque: Part::decode(opaque, invalid)?, kem })
+    }
 }
 
 impl ServerLogin {
@@ -44,16 +75,17 @@ impl ServerLogin {
     ///
     /// [`Error::LoginFailed`] if it did not.
     pub fn finish(self, confirmation: &LoginConfirmation) -> Result<SecretKey, Error> {
+        let Exchanges { opaque, kem } = self.exchanges;
         // Triple Diffie-Hellman bound the context and the identities when it made this state.
-        let result =
-            self.opaque.finish(confirmation.opaque.clone(), ServerLoginParameters::default());
-        Ok(SecretKey::take(&mut result.map_err(Error::from_opaque)?.session_key))
+        let result = opaque.finish(confirmation.opaque.clone(), ServerLoginParameters::default());
+        let key = SecretKey::take(&mut result.map_err(Error::from_opaque)?.session_key);
+        Ok(kem.map(|kem| kem.session_key(&key)).unwrap_or(key))
     }
 }
 
 encoded!(ClientRegistration as OpaqueClientRegistration { tenant, costs, user, password_check, opaque, oprf });
-encoded!(ClientLogin as OpaqueClientLogin { tenant, costs, user, opening, opaque, oprf });
-encoded!(ServerLogin as OpaqueServerLogin { opaque });
+encoded!(ClientLogin as OpaqueClientLogin { tenant, costs, user, opening, opaque, oprf; kem });
+encoded!(ServerLogin as OpaqueServerLogin { exchanges });
 
 impl ZeroizeOnDrop for ClientRegistration {}
 impl ZeroizeOnDrop for ClientLogin {}

@@ -12,6 +12,8 @@ use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use super::Costs;
+use super::encoding::Part;
+use super::kem::KemKey;
 use crate::stretch::{self, ARGON2ID};
 
 /// Argon2id over both OPRFs' outputs.
@@ -52,6 +54,8 @@ impl Ksf for HybridKsf {
 }
 
 /// The context that makes OPAQUE's key exchange authenticate this OPRF's tag and messages.
+///
+/// A login built on it alone has no ML-KEM exchange.
 pub fn context(tag: &[u8], request: &Request, response: &Response) -> [u8; 32] {
     context_after(&opening(tag, request), response)
 }
@@ -65,12 +69,13 @@ pub(super) fn context_after(opening: &[u8; 32], response: &Response) -> [u8; 32]
     prf::hash("opaque context", &[opening.into(), (&sha256(&response.to_bytes())).into()])
 }
 
-/// What a request's proof is bound to: the OPAQUE message beside it.
-pub(super) fn proof_context(opaque_message: &[u8]) -> [u8; 32] {
-    prf::hash("opaque proof", &[(&sha256(opaque_message)).into()])
+/// What a request's proof is bound to: the OPAQUE message and the ML-KEM key beside it.
+pub(super) fn proof_context(opaque_message: &[u8], kem: Option<&KemKey>) -> [u8; 32] {
+    let key = kem.map(Part::encode).unwrap_or_default();
+    prf::hash("opaque proof", &[(&sha256(&[opaque_message, &key].concat())).into()])
 }
 
-fn sha256(bytes: &[u8]) -> [u8; 32] {
+pub(super) fn sha256(bytes: &[u8]) -> [u8; 32] {
     Sha256::digest(bytes).into()
 }
 

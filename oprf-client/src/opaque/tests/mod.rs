@@ -1,5 +1,7 @@
 //! Real logins. The fixture holds a registration and a login that another device once made.
 
+mod linear;
+
 use std::sync::LazyLock;
 
 use opaque_ke::errors::{InternalError, ProtocolError};
@@ -23,8 +25,9 @@ const SEED: [u8; 32] = [1; 32];
 const NAME: &[u8] = b"alice";
 const PASSWORD: &[u8] = "caf\u{e9}".as_bytes();
 
-static FIXTURE: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(include_str!("../../fixtures/opaque-v1.json")).unwrap());
+static FIXTURE: LazyLock<Value> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../../../fixtures/opaque-v1.json")).unwrap()
+});
 
 fn saved<T: DeserializeOwned>(name: &str) -> T {
     T::deserialize(&FIXTURE[name]).unwrap()
