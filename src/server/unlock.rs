@@ -3,7 +3,7 @@
 use anyhow::{Context, anyhow};
 use clap::{ArgGroup, Args};
 use oprf_client::password::Record;
-use oprf_server::service::{ServerFolder, Tenant};
+use oprf_server::service::{Error, ServerFolder, Tenant};
 
 use super::{FolderArgs, clients, failure};
 use crate::failure::{Failure, Outcome};
@@ -14,7 +14,7 @@ use crate::tag::tag_bytes;
 pub(crate) struct UnlockArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The password record to unlock, in single quotes
+    /// The password record to unlock, with all of its layers, in single quotes
     #[arg(group = "what", conflicts_with = "tenant")]
     record: Option<String>,
     /// The same as RECORD
@@ -46,7 +46,7 @@ pub(super) async fn run(args: UnlockArgs) -> Outcome {
         folder.unlock_client(clients::find(&folder, client).await?).await
     } else if let Some(record) = args.record.or(args.record_option) {
         let record: Record = record.parse().context("bad record").map_err(Failure::bad_input)?;
-        folder.unlock(&owner(&folder, &record).await?, &record.tag()).await
+        unlock_layers(&folder, &owner(&folder, &record).await?, &record).await
     } else {
         let tag = tag_bytes(args.tag.as_deref(), args.tag_hex.as_deref())?;
         folder.unlock(&tenant(&folder, args.tenant).await?, &tag).await
@@ -56,6 +56,19 @@ pub(super) async fn run(args: UnlockArgs) -> Outcome {
         count => eprintln!("Unlocked. Recent attempts forgiven: {count}. Lifetime counts stay."),
     }
     Ok(())
+}
+
+/// An attempt counts against each layer, so the most that any had is the number forgiven.
+async fn unlock_layers(
+    folder: &ServerFolder,
+    tenant: &Tenant,
+    record: &Record,
+) -> Result<u64, Error> {
+    let mut most = 0;
+    for tag in record.tags() {
+        most = most.max(folder.unlock(tenant, &tag).await?);
+    }
+    Ok(most)
 }
 
 async fn tenant(folder: &ServerFolder, named: Option<Tenant>) -> Outcome<Tenant> {

@@ -1,10 +1,11 @@
 //! An evaluation whose answer also names the active key.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use oprf_core::Output;
-use oprf_core::service::KeyId;
 use oprf_core::service::wire::{Code, read_login, route};
+use oprf_core::service::{KeyId, KeyState};
 
 use super::client::{evaluation, only_output, response_under};
 use super::{Error, ErrorKind, HttpClient};
@@ -15,35 +16,89 @@ pub(crate) struct Login {
     pub(crate) active: KeyId,
 }
 
-/// Remembers whether the server is one from before the login route.
+/// The key to evaluate under.
+#[derive(Clone, Copy)]
+pub(crate) enum Under {
+    Key(KeyId),
+    /// The live key with this many newer ones, or else the oldest, as last seen.
+    Recent {
+        age: usize,
+    },
+}
+
+/// Remembers what the server last said of itself.
 #[derive(Debug, Default)]
 pub(crate) struct Logins {
     server_lacks_route: AtomicBool,
+    /// Newest first. It is empty until a status is read.
+    live_keys: Mutex<Vec<KeyId>>,
+}
+
+impl Under {
+    pub(crate) const ACTIVE: Self = Self::Recent { age: 0 };
+}
+
+impl HttpClient {
+    /// The key that was last seen to be active.
+    pub(crate) fn last_active_key(&self) -> KeyId {
+        self.active_key.get()
+    }
 }
 
 impl Logins {
-    /// Evaluates under `key_id`, or with `None` under the key that was last seen to be active.
-    /// Either takes one request, or on an earlier server two.
+    /// Takes one request, or on an earlier server two.
     pub(crate) async fn evaluate(
         &self,
         client: &HttpClient,
-        key_id: Option<KeyId>,
+        under: Under,
         tag: &[u8],
         input: &[u8],
     ) -> Result<Login, Error> {
         if !self.server_lacks_route.load(Relaxed) {
-            match at_once(client, key_id.unwrap_or(client.active_key.get()), tag, input).await {
+            let is_any = matches!(under, Under::Recent { .. });
+            match at_once(client, self.key(client, under), tag, input).await {
                 // Neither refusal is charged.
                 Err(error) if error.code() == Some(Code::UnknownRoute) => {}
-                Err(error) if error.kind() == ErrorKind::UnknownKey && key_id.is_none() => {}
+                Err(error) if error.kind() == ErrorKind::UnknownKey && is_any => {}
                 outcome => return outcome,
             }
         }
+        let active = self.read_status(client).await?;
+        Ok(Login { output: client.evaluate(self.key(client, under), tag, input).await?, active })
+    }
+
+    /// Asks for the live keys, the first time and after a rotation.
+    pub(crate) async fn learn_keys(&self, client: &HttpClient) -> Result<(), Error> {
+        if self.live_keys().first() != Some(&client.last_active_key()) {
+            self.read_status(client).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives the active key.
+    async fn read_status(&self, client: &HttpClient) -> Result<KeyId, Error> {
         let status = client.status().await?;
         // The route came with the second suite.
         self.server_lacks_route.store(status.suite.is_none(), Relaxed);
-        let active = status.keys.active();
-        Ok(Login { output: client.evaluate(key_id.unwrap_or(active), tag, input).await?, active })
+        let earlier = status.keys.iter().filter(|(_, state)| *state == KeyState::VerifyOnly);
+        // The server lists them oldest first.
+        let mut keys: Vec<_> = earlier.map(|(id, _)| id).chain([status.keys.active()]).collect();
+        keys.reverse();
+        *self.live_keys() = keys;
+        Ok(status.keys.active())
+    }
+
+    fn key(&self, client: &HttpClient, under: Under) -> KeyId {
+        let known = match under {
+            Under::Key(id) => Some(id),
+            Under::Recent { age: 0 } => None,
+            Under::Recent { age } => self.live_keys().iter().take(age + 1).next_back().copied(),
+        };
+        known.unwrap_or(client.last_active_key())
+    }
+
+    fn live_keys(&self) -> MutexGuard<'_, Vec<KeyId>> {
+        self.live_keys.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

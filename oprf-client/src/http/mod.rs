@@ -39,4 +39,4 @@ pub(crate) use self::client::in_background;
 pub use self::enrol::{Enroller, Step};
 pub use self::error::{Error, ErrorKind};
 #[cfg(feature = "password")]
-pub(crate) use self::login::Logins;
+pub(crate) use self::login::{Logins, Under};

@@ -27,6 +27,12 @@ pub enum Error {
     /// The stored record cannot be read.
     #[error("bad record: {0}")]
     BadRecord(FormatError),
+    /// The record has layers that were not evaluated, so nothing is known about the password.
+    #[error(
+        "the record has several layers, and takes an evaluation for each; check it with \
+         `Passwords::verify` or `LayeredAttempt`"
+    )]
+    Layered,
     /// The server does not have the record's key for this tenant, or has retired it.
     #[error(transparent)]
     UnknownKey(http::Error),

@@ -15,7 +15,10 @@ pub(super) const DIGEST_LENS: RangeInclusive<usize> = 10..=1024;
 pub(super) struct Scheme {
     /// The letter that stands for it in records, for ever.
     pub(super) code: u8,
-    pub(super) cost_count: usize,
+    /// For people to read.
+    pub(super) name: fn(&InnerHash) -> &'static str,
+    /// One for each of its costs. It is empty for a number that only picks a variant.
+    pub(super) cost_names: &'static [&'static str],
     /// `None` if each hash has a length of its own.
     pub(super) digest_len: Option<usize>,
     /// Whether C's `crypt` makes it, and so may have stopped at a NUL.
@@ -58,7 +61,7 @@ impl InnerHash {
             return Err(FormatError::Damaged { part: "digest" });
         }
         within("digest's length in bytes", digest_len as u64, DIGEST_LENS)?;
-        assert_eq!(costs.len(), scheme.cost_count);
+        assert_eq!(costs.len(), scheme.cost_names.len());
         let (costs, salt) = (costs.to_vec(), salt.to_vec());
         let inner = Self { scheme, costs, salt, digest_len, cut_at_nul: false };
         (scheme.check)(&inner).map(|()| inner)

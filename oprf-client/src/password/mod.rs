@@ -32,11 +32,15 @@
 //!
 //! [`Draft`] and [`Attempt`] are the same steps without I/O, for another transport or for a
 //! machine that holds the server's key.
+//!
+//! [`Passwords::rewrap`] puts records under a new key without their passwords, as a further layer.
+//! [`LayerDraft`] and [`LayeredAttempt`] make and check such records without I/O.
 
 mod error;
 mod existing;
 mod formats;
 mod inner;
+mod layers;
 mod record;
 mod remote;
 mod steps;
@@ -45,7 +49,8 @@ mod tests;
 
 pub use self::error::{Error, FormatError};
 pub use self::existing::ExistingHash;
-pub use self::record::Record;
-pub use self::remote::{Passwords, Verified};
+pub use self::layers::{LayerDraft, LayeredAttempt};
+pub use self::record::{Record, Summary};
+pub use self::remote::{Passwords, Rewrapped, Verified};
 pub use self::steps::{Attempt, Draft};
 pub use crate::stretch::{Costs, InvalidCosts};

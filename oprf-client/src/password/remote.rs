@@ -4,15 +4,17 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
+use oprf_core::internal::check_batch;
 use oprf_core::service::KeyId;
+use oprf_core::service::wire::labelled_hash;
 use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
 use zeroize::Zeroizing;
 
 use super::formats::argon2;
 use super::inner::{InnerHash, Reading};
-use super::{Attempt, Costs, Draft, Error, ExistingHash, Record};
-use crate::http::{HttpClient, Logins, in_background};
+use super::{Costs, Draft, Error, ExistingHash, LayerDraft, LayeredAttempt, Record};
+use crate::http::{self, ErrorKind, HttpClient, Logins, Under, in_background};
 use crate::stretch::check_length;
 
 /// Hashes and verifies passwords with the help of a server. Clones share everything.
@@ -24,6 +26,7 @@ pub struct Passwords {
     client: HttpClient,
     logins: Arc<Logins>,
     costs: Option<Costs>,
+    min_layers: usize,
     cores: Arc<Semaphore>,
 }
 
@@ -34,12 +37,32 @@ pub struct Verified {
     is_cut: bool,
 }
 
+/// What [`Passwords::rewrap`] made of a record.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Rewrapped {
+    /// The record under the active key too. Store it in place of the old one.
+    Layered(Record),
+    /// It is under the active key already.
+    AlreadyThere,
+    /// It has [`Record::MAX_LAYERS`], or would pass [`Record::MAX_LEN`]. Only its password can move it.
+    Full,
+}
+
+/// Whose record is checked. A dummy matches under no key, so it takes live ones.
+#[derive(Clone, Copy)]
+enum Subject {
+    Real,
+    Dummy,
+}
+
 impl Passwords {
     /// Uses an enrolled client. New records get the default costs, and a replacement keeps the
     /// Argon2 costs of its record if they are higher.
     pub fn new(client: HttpClient) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { client, logins: Arc::default(), costs: None, cores: Arc::new(Semaphore::new(cores)) }
+        let cores = Arc::new(Semaphore::new(cores));
+        Self { client, logins: Arc::default(), costs: None, min_layers: 1, cores }
     }
 
     /// Sets the costs of new records. A record with other costs, even higher ones, is then out of
@@ -47,6 +70,17 @@ impl Passwords {
     #[must_use]
     pub fn with_costs(self, costs: Costs) -> Self {
         Self { costs: Some(costs), ..self }
+    }
+
+    /// Makes every login take as many evaluations as a record with this many layers does, so that
+    /// its time does not show who is a real user. Give the most that any stored record has, from 1,
+    /// the default, to [`Record::MAX_LAYERS`]. Other numbers count as the nearest of those.
+    ///
+    /// [`verify_unknown`](Self::verify_unknown) then imitates such a record under the newest keys,
+    /// and a check of a record with fewer layers makes up the rest with idle evaluations.
+    #[must_use]
+    pub fn with_min_layers(self, layers: usize) -> Self {
+        Self { min_layers: layers.clamp(1, Record::MAX_LAYERS), ..self }
     }
 
     /// Makes a record under the server's active key.
@@ -60,15 +94,16 @@ impl Passwords {
 
     /// Checks a password against a stored record. Only a match is `Ok`.
     ///
-    /// It takes one request. If the record is out of date, a second makes its replacement, where
-    /// [`Attempt::may_replace`] allows one.
+    /// It takes one request for each layer, right or wrong. If the record is out of date, one more
+    /// makes its replacement, where [`Attempt::may_replace`](super::Attempt::may_replace) allows
+    /// one.
     ///
     /// # Errors
     /// [`Error::WrongPassword`] for a mismatch. Any other error leaves the question open.
     pub async fn verify(&self, password: &[u8], record: &str) -> Result<Verified, Error> {
         check_length(password)?;
         let record: Record = record.parse()?;
-        let (active, may_replace) = self.check(password, &record, Some(record.key_id())).await?;
+        let (active, may_replace) = self.check(password, &record, Subject::Real).await?;
         let costs = self.costs_after(&record.fields.inner);
         let replacement = match record.is_current(active, costs) || !may_replace {
             true => None,
@@ -77,11 +112,17 @@ impl Passwords {
         Ok(Verified { replacement, is_cut: !may_replace })
     }
 
+    /// Whether a match would call for a replacement, going by the key that was last seen to be
+    /// active. It makes no request, and each login brings that key up to date.
+    pub fn is_out_of_date(&self, record: &Record) -> bool {
+        !record.is_current(self.client.last_active_key(), self.costs_after(&record.fields.inner))
+    }
+
     /// Checks a password against an existing hash. A match yields the record to store in its place.
     ///
     /// The check takes one evaluation under [`ExistingHash::tag`], right or wrong, so it is throttled
     /// as a record's is. A second makes the record: an ordinary one or, where
-    /// [`Attempt::may_replace`] would not allow that, the wrapped hash.
+    /// [`Attempt::may_replace`](super::Attempt::may_replace) would not allow that, the wrapped hash.
     ///
     /// # Errors
     /// As for [`verify`](Self::verify).
@@ -93,8 +134,11 @@ impl Passwords {
         check_length(password)?;
         let inner = hash.inner.clone();
         let (digest, reading) = self.stretch(password, move |typed| inner.digest(typed)).await?;
+        self.learn_keys().await?;
         // Only the charge matters, so the server gets nothing of the password.
-        let active = self.logins.evaluate(&self.client, None, &hash.tag(), &[]).await?.active;
+        let tag = hash.tag();
+        let active = self.logins.evaluate(&self.client, Under::ACTIVE, &tag, &[]).await?.active;
+        self.pad(&tag, 1).await?;
         if !bool::from(digest.ct_eq(&hash.digest)) {
             return Err(Error::WrongPassword);
         }
@@ -111,7 +155,8 @@ impl Passwords {
     }
 
     /// Does for a user who does not exist what [`verify`](Self::verify) does for a wrong password:
-    /// the same work, the same requests and the same throttling.
+    /// the same work, the same requests and the same throttling. Where records have several layers,
+    /// set [`with_min_layers`](Self::with_min_layers).
     ///
     /// `secret` is 32 random bytes that the application keeps, the same on all of its machines.
     /// `name` must be in the form by which users are looked up, such as lower case.
@@ -126,8 +171,10 @@ impl Passwords {
     ) -> Result<Verified, Error> {
         check_length(password)?;
         let costs = self.costs.unwrap_or_default();
-        self.check(password, &Record::dummy(secret, name, self.client.key_id(), costs), None)
-            .await?;
+        let dummy = Record::dummy(secret, name, self.client.key_id(), costs);
+        let dummy =
+            (1..self.min_layers).fold(dummy, |dummy, _| dummy.with_layer(dummy.key_id(), &[0; 32]));
+        self.check(password, &dummy, Subject::Dummy).await?;
         Err(Error::WrongPassword)
     }
 
@@ -143,6 +190,56 @@ impl Passwords {
         let queries: Vec<_> = drafts.iter().map(|draft| (draft.tag(), draft.input())).collect();
         let outputs = self.client.batch_evaluate(key_id, &queries).await?;
         Ok(drafts.into_iter().zip(&outputs).map(|(draft, out)| draft.finish(key_id, out)).collect())
+    }
+
+    /// Puts records under the active key too, without their passwords, with one request for all
+    /// their evaluations. Their earlier keys alone then test no guess, but verification still needs
+    /// those keys.
+    ///
+    /// # Errors
+    /// If there are none or more than [`MAX_BATCH`](oprf_core::MAX_BATCH), or the server does not
+    /// evaluate them. [`Error::UnknownKey`] if one names a key that the tenant does not have, since
+    /// no client could verify the result. A retired key is no obstacle.
+    pub async fn rewrap(&self, records: &[Record]) -> Result<Vec<Rewrapped>, Error> {
+        check_batch(records.len()).map_err(http::Error::from)?;
+        let ring = self.client.key_ring().await?;
+        let (active, mut drafts) = (ring.active(), Vec::new());
+        for (index, record) in records.iter().enumerate() {
+            if let Some(key) = record.key_ids().iter().find(|key| ring.state(**key).is_none()) {
+                let message = format!(
+                    "unknown key: the record at index {index} is under the key {key}, which this \
+                     tenant does not have; check the server and the tenant, or leave it out"
+                );
+                return Err(http::Error::new(ErrorKind::UnknownKey, message).into());
+            }
+            drafts.push(match record.key_ids().contains(&active) {
+                true => Err(Rewrapped::AlreadyThere),
+                false => LayerDraft::new(record).ok_or(Rewrapped::Full),
+            });
+        }
+        // Copies of one record share a tag, whose rate they would use up.
+        let mut queries = Vec::new();
+        let places: Vec<_> = (drafts.iter().flatten())
+            .map(|draft| {
+                let query = (draft.tag(), draft.input());
+                queries.iter().position(|known| *known == query).unwrap_or_else(|| {
+                    queries.push(query);
+                    queries.len() - 1
+                })
+            })
+            .collect();
+        let outputs = match queries.is_empty() {
+            true => Vec::new(),
+            false => self.client.batch_evaluate(active, &queries).await?,
+        };
+        let mut outputs = places.into_iter().map(|place| &outputs[place]);
+        let finish = |draft: Result<LayerDraft, _>| match draft {
+            Ok(draft) => Rewrapped::Layered(
+                draft.finish(active, outputs.next().expect("one for each draft")),
+            ),
+            Err(unchanged) => unchanged,
+        };
+        Ok(drafts.into_iter().map(finish).collect())
     }
 
     /// The costs of the record that replaces this hash.
@@ -169,21 +266,56 @@ impl Passwords {
         Ok(draft.finish(key_id, &output))
     }
 
-    /// On a match, gives the active key and whether a replacement may be made. A dummy matches under
-    /// no key, so `None` takes any live one.
+    /// On a match, gives the active key and whether a replacement may be made.
     async fn check(
         &self,
         password: &[u8],
         record: &Record,
-        under: Option<KeyId>,
+        subject: Subject,
     ) -> Result<(KeyId, bool), Error> {
-        let (key_id, record) = (record.key_id(), record.clone());
-        let attempt =
-            self.stretch(password, move |password| Attempt::new(password, &record)).await?;
-        let login =
-            self.logins.evaluate(&self.client, under, &attempt.tag(), attempt.input()).await?;
+        let (layers, copy) = (record.key_ids().len(), record.clone());
+        let mut attempt =
+            self.stretch(password, move |password| LayeredAttempt::new(password, &copy)).await?;
+        self.learn_keys().await?;
+        let (mut active, mut age) = (record.key_id(), layers);
+        while let Some((key_id, tag, input)) = attempt.query() {
+            age -= 1;
+            let under = match subject {
+                Subject::Real => Under::Key(key_id),
+                Subject::Dummy => Under::Recent { age },
+            };
+            let login = self.logins.evaluate(&self.client, under, &tag, input).await?;
+            attempt.answer(&login.output);
+            active = login.active;
+        }
+        self.pad(&record.fields.nonce, layers).await?;
         let may_replace = attempt.may_replace();
-        attempt.finish(key_id, &login.output).map(|()| (login.active, may_replace))
+        attempt.finish().map(|()| (active, may_replace))
+    }
+
+    /// Only a dummy needs the earlier keys, but the request for them must not give it away.
+    async fn learn_keys(&self) -> Result<(), Error> {
+        if self.min_layers > 1 {
+            self.logins.learn_keys(&self.client).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes up the evaluations that a check with so many layers is short of.
+    async fn pad(&self, seed: &[u8], layers: usize) -> Result<(), Error> {
+        let idle = async |tag: [u8; 32]| {
+            Ok::<_, Error>(self.logins.evaluate(&self.client, Under::ACTIVE, &tag, &[]).await?)
+        };
+        for layer in layers..self.min_layers {
+            // Not the layer's own tag, or guesses could use up the rate that `rewrap` needs. Not a
+            // random one either, since the server keeps a row for each.
+            match idle(labelled_hash("padding tag", &[seed, &[layer as u8]])).await {
+                // `unlock` leaves this tag as it was. The client's own rate refuses a fresh one too.
+                Err(Error::Throttled(_)) => idle(rand::random()).await?,
+                outcome => outcome?,
+            };
+        }
+        Ok(())
     }
 
     async fn stretch<T: Send + 'static>(

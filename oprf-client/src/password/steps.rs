@@ -4,16 +4,15 @@ use oprf_core::internal::prf::{self, Field};
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::KeyId;
 use oprf_core::{Output, redacted_debug};
-use subtle::ConstantTimeEq;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::formats::argon2;
-use super::inner::{InnerHash, Reading};
+use super::inner::InnerHash;
 use super::record::NONCE_LEN;
-use super::{Costs, Error, ExistingHash, Record};
+use super::{Costs, Error, ExistingHash, LayeredAttempt, Record};
 use crate::http::{self, ErrorKind};
 
-fn field(bytes: &[u8]) -> Field<'_> {
+pub(super) fn field(bytes: &[u8]) -> Field<'_> {
     Field::new("record", bytes).expect("nonces and digests are short")
 }
 
@@ -21,7 +20,7 @@ pub(super) fn tag_of(nonce: &[u8]) -> [u8; 32] {
     prf::hash("record tag", &[field(nonce)])
 }
 
-fn input_of(nonce: &[u8], digest: &[u8]) -> Zeroizing<Vec<u8>> {
+pub(super) fn input_of(nonce: &[u8], digest: &[u8]) -> Zeroizing<Vec<u8>> {
     prf::frame(&[field(nonce), field(digest)])
 }
 
@@ -72,21 +71,20 @@ impl Draft {
     }
 }
 
-/// A password on its way to being checked against a record.
-pub struct Attempt {
-    record: Record,
-    input: Zeroizing<Vec<u8>>,
-    reading: Reading,
-}
+/// A password on its way to being checked against a record with one layer.
+pub struct Attempt(LayeredAttempt);
 
 impl Attempt {
     /// Runs the record's inner hash on the password, so it blocks.
     ///
     /// # Errors
-    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
+    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`], and [`Error::Layered`] for a record
+    /// that takes a [`LayeredAttempt`].
     pub fn new(password: &[u8], record: &Record) -> Result<Self, Error> {
-        let (digest, reading) = record.fields.inner.digest(password)?;
-        Ok(Self { record: record.clone(), input: input_of(&record.fields.nonce, &digest), reading })
+        match record.key_ids() {
+            [_] => LayeredAttempt::new(password, record).map(Self),
+            _ => Err(Error::Layered),
+        }
     }
 
     /// Whether, after a match, a new record of this password may replace the old one.
@@ -94,17 +92,17 @@ impl Attempt {
     /// It may not if a wrapped hash ignored a NUL and what follows it, or the spaces around the
     /// password. The match may then be another password's, and the owner would be locked out.
     pub fn may_replace(&self) -> bool {
-        self.reading == Reading::Whole
+        self.0.may_replace()
     }
 
     /// The tag to evaluate under, as for [`Draft::tag`].
     pub fn tag(&self) -> [u8; 32] {
-        self.record.tag()
+        self.0.record.tag()
     }
 
     /// The secret input to evaluate.
     pub fn input(&self) -> &[u8] {
-        &self.input
+        &self.0.input
     }
 
     /// Compares the output of the key that `key_id` names with the record, in constant time.
@@ -112,15 +110,14 @@ impl Attempt {
     /// # Errors
     /// [`Error::WrongPassword`] if they differ, and [`Error::UnknownKey`] if that is not the
     /// record's key.
-    pub fn finish(self, key_id: KeyId, output: &Output) -> Result<(), Error> {
-        let needed = self.record.key_id();
+    pub fn finish(mut self, key_id: KeyId, output: &Output) -> Result<(), Error> {
+        let needed = self.0.record.key_id();
         if key_id != needed {
             let message = format!("unknown key: the record needs the key {needed}, not {key_id}");
             return Err(http::Error::new(ErrorKind::UnknownKey, message).into());
         }
-        let hash = &self.record.fields.hash;
-        let matches = output.as_bytes()[..hash.len()].ct_eq(hash);
-        if matches.into() { Ok(()) } else { Err(Error::WrongPassword) }
+        self.0.answer(output);
+        self.0.finish()
     }
 }
 
@@ -146,7 +143,7 @@ mod tests {
         let costs = Costs::new(8, 1, 1).unwrap();
         let record = Record::dummy(&[0; 32], b"", [0; 8].into(), costs);
         assert!(wiped(&mut record.fields.inner.digest(b"pw").unwrap().0));
-        assert!(wiped(&mut Attempt::new(b"pw", &record).unwrap().input));
+        assert!(wiped(&mut Attempt::new(b"pw", &record).unwrap().0.input));
         assert!(wiped(&mut Draft::new(b"pw", costs, &mut rand::rng()).unwrap().input));
     }
 }

@@ -302,6 +302,6 @@ fn debug_shows_no_secret() {
     assert_eq!(
         format!("{hash:?} {draft:?} {attempt:?} {record:?}"),
         "ExistingHash([redacted]) Draft([redacted]) Attempt([redacted]) Record { \
-         key_id: KeyId(3a4ac1eaa7bcabb1), inner: D[4], .. }"
+         key_ids: [KeyId(3a4ac1eaa7bcabb1)], inner: D[4], .. }"
     );
 }

@@ -6,8 +6,8 @@ use oprf_client::password::{ExistingHash, FormatError, Record};
 
 /// MD5-crypt with no salt.
 const MIN_LEN: usize = 26;
-/// No hash has more of `$ { , :`. The limit keeps the search linear.
-const MAX_MARKS: usize = 14;
+/// No hash has more of `$ { , :` than the longest record. The limit keeps the search linear.
+const MAX_MARKS: usize = 2 + 2 * Record::MAX_LAYERS;
 
 /// Whether this is a record or a hash, even one that passes a limit.
 pub(super) fn is_hash(text: &[u8]) -> bool {

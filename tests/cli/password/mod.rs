@@ -2,13 +2,14 @@
 
 mod checkpoints;
 mod examples;
+mod layers;
 mod records;
 mod tables;
 mod unknown_users;
 mod unwrapped;
 mod wrap;
 
-use oprf_client::password::{Attempt, Costs, Draft, Record};
+use oprf_client::password::{Attempt, Costs, Draft, Passwords, Record, Rewrapped};
 use oprf_server::service::{ServerFolder, TenantKey};
 
 use crate::service::harness::{Client, Server, block_on};
@@ -40,6 +41,18 @@ fn plain_record(server: &Server, password: &str, costs: Costs) -> String {
     let key = active_key(server);
     let output = key.evaluate(&draft.tag(), draft.input()).unwrap();
     draft.finish(key.id(), &output).to_string()
+}
+
+fn cheap() -> Costs {
+    Costs::new(8, 1, 1).unwrap()
+}
+
+/// The record under the active key too.
+fn layered(passwords: &Passwords, record: &str) -> String {
+    match &block_on(passwords.rewrap(&[record.parse().unwrap()])).unwrap()[..] {
+        [Rewrapped::Layered(record)] => record.to_string(),
+        other => panic!("{other:?}"),
+    }
 }
 
 fn costs(record: &str) -> Costs {

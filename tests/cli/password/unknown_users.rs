@@ -9,7 +9,7 @@ use oprf_client::password::{Costs, Error, Passwords};
 use oprf_core::service::KeyId;
 use oprf_core::service::wire::EvaluateBody;
 
-use super::{deployment, plain_record};
+use super::{active_key, cheap, deployment, layered, plain_record};
 use crate::service::harness::{Server, block_on};
 use crate::service::relay::{Fault, Relay};
 
@@ -123,6 +123,68 @@ fn a_login_is_one_request_of_one_form_whoever_logs_in() {
     std::fs::write(format!("{}/active-key", client.dir), "damaged").unwrap();
     assert_eq!(unknown().len(), 3);
     all_look_alike();
+}
+
+#[test]
+fn with_layers_every_login_takes_the_same_requests() {
+    let (server, client) = deployment(&["--rate", "2/h"]);
+    let (old, old_key) = (plain_record(&server, "pw", cheap()), active_key(&server).id());
+    server.admin("rotate", &[]).success();
+    let (moved, new_key) = (plain_record(&server, "pw", cheap()), active_key(&server).id());
+    let dormant = layered(&Passwords::new(client.http(&server)), &old);
+    server.admin("unlock", &[&dormant]).success();
+
+    let (url, forms) = tap(&server);
+    let fresh = || {
+        let http = client.http(&server).with_server(&url).unwrap();
+        Passwords::new(http).with_costs(cheap()).with_min_layers(2)
+    };
+    // Each is a process's first login, which also asks for the keys.
+    let guess = |record: Option<&str>| {
+        let error = match record {
+            Some(record) => block_on(fresh().verify(b"guess", record)),
+            None => block_on(fresh().verify_unknown(b"guess", b"nobody", &[7; 32])),
+        };
+        (std::mem::discriminant(&error.unwrap_err()), forms.try_iter().collect::<Vec<_>>())
+    };
+    let keys = |sent: &[Form]| -> Vec<_> {
+        sent.iter().filter_map(|form| Some(form.query.as_ref()?.0)).collect()
+    };
+    for evaluations in [2, 2, 1] {
+        let real = guess(Some(&dormant));
+        assert_eq!(keys(&real.1), [old_key, new_key][..evaluations]);
+        assert_eq!(real.0 == std::mem::discriminant(&Error::WrongPassword), evaluations == 2);
+        assert_eq!(guess(None), real);
+
+        // A user who has moved differs by the first key alone.
+        let mut padded = guess(Some(&moved));
+        assert_eq!(keys(&padded.1), [new_key, new_key][..evaluations]);
+        padded.1[1].query.as_mut().unwrap().0 = old_key;
+        assert_eq!(padded, real);
+    }
+
+    // The idle evaluation's spent rate does not outlast an unlock.
+    server.admin("unlock", &[&moved]).success();
+    let passwords = fresh();
+    assert!(block_on(passwords.verify(b"pw", &moved)).unwrap().replacement().is_none());
+
+    // The keys are asked for once, and an unknown user follows a retirement.
+    let unknown = |name: &[u8]| {
+        forms.try_iter().count();
+        let outcome = block_on(passwords.verify_unknown(b"pw", name, &[7; 32]));
+        assert!(matches!(outcome, Err(Error::WrongPassword)), "{outcome:?}");
+        forms.try_iter().collect::<Vec<_>>()
+    };
+    assert_eq!(unknown(b"a").len(), 2);
+    server.admin("retire", &["1"]).success();
+    unknown(b"b");
+    assert_eq!(keys(&unknown(b"c")), [new_key, new_key]);
+
+    let before = server.metric("evaluations_total");
+    let hash = super::wrap::BCRYPT.parse().unwrap();
+    let unwrapped = passwords.verify_unwrapped(b"guess", &hash);
+    assert!(matches!(block_on(unwrapped), Err(Error::WrongPassword)));
+    assert_eq!(server.metric("evaluations_total") - before, 2);
 }
 
 #[test]

@@ -21,10 +21,17 @@ pub(in crate::password) static NATIVE: Scheme =
 /// Argon2id, version 19, without associated data. Costs: m, t, p.
 static USUAL: Scheme = PLAIN;
 /// Costs: m, t, p, the type, the version, and how many bytes of the salt's start are really data.
-static ANY: Scheme = Scheme { code: b'C', cost_count: 6, ..PLAIN };
+static ANY: Scheme = Scheme { code: b'C', cost_names: &["m", "t", "p", "", "", ""], ..PLAIN };
 
-const PLAIN: Scheme =
-    Scheme { code: b'B', cost_count: 3, digest_len: None, in_crypt: false, check, run };
+const PLAIN: Scheme = Scheme {
+    code: b'B',
+    name,
+    cost_names: &["m", "t", "p"],
+    digest_len: None,
+    in_crypt: false,
+    check,
+    run,
+};
 
 /// The inner hash of a new record.
 pub(in crate::password) fn native(costs: Costs, salt: &[u8; SALT_LEN]) -> InnerHash {
@@ -98,6 +105,10 @@ impl<'a> Inputs<'a> {
         let data = AssociatedData::new(data).expect("its length was checked");
         Ok(Self { variant, costs: Costs::new(m, t, p)?, data, salt })
     }
+}
+
+fn name(inner: &InnerHash) -> &'static str {
+    Inputs::of(inner).map_or("argon2", |inputs| inputs.variant.0.as_str())
 }
 
 fn check(inner: &InnerHash) -> Result<(), FormatError> {

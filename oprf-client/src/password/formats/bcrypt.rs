@@ -25,11 +25,20 @@ const SALT_DIGITS: usize = 22;
 const KEY_LEN: usize = 72;
 
 pub(in crate::password) static BCRYPT: Scheme = Scheme { in_crypt: true, ..BASE };
-static DJANGO: Scheme = Scheme { code: b'E', run: run_django, ..BASE };
-static WORDPRESS: Scheme = Scheme { code: b'F', run: run_wordpress, ..BASE };
+static DJANGO: Scheme =
+    Scheme { code: b'E', name: |_| "django-bcrypt-sha256", run: run_django, ..BASE };
+static WORDPRESS: Scheme =
+    Scheme { code: b'F', name: |_| "wordpress-bcrypt", run: run_wordpress, ..BASE };
 
-const BASE: Scheme =
-    Scheme { code: b'D', cost_count: 1, digest_len: Some(DIGEST_LEN), in_crypt: false, check, run };
+const BASE: Scheme = Scheme {
+    code: b'D',
+    name: |_| "bcrypt",
+    cost_names: &["cost"],
+    digest_len: Some(DIGEST_LEN),
+    in_crypt: false,
+    check,
+    run,
+};
 
 fn read(text: &str) -> Option<Parsed> {
     let spellings = [

@@ -11,13 +11,21 @@ use crate::password::{Error, ExistingHash};
 
 pub(super) const FAMILY: Family = Family { read, schemes: &[&SHA1, &SHA256, &SHA512] };
 
-static SHA1: Scheme = salted::<Sha1>(b'O', 20);
-static SHA256: Scheme = salted::<Sha256>(b'P', 32);
-static SHA512: Scheme = salted::<Sha512>(b'Q', 64);
+static SHA1: Scheme = salted::<Sha1>(b'O', |_| "ldap-ssha", 20);
+static SHA256: Scheme = salted::<Sha256>(b'P', |_| "ldap-ssha256", 32);
+static SHA512: Scheme = salted::<Sha512>(b'Q', |_| "ldap-ssha512", 64);
 
-const fn salted<D: Digest>(code: u8, len: usize) -> Scheme {
+const fn salted<D: Digest>(code: u8, name: fn(&InnerHash) -> &'static str, len: usize) -> Scheme {
     let digest_len = Some(len);
-    Scheme { code, cost_count: 0, digest_len, in_crypt: false, check: |_| Ok(()), run: run::<D> }
+    Scheme {
+        code,
+        name,
+        cost_names: &[],
+        digest_len,
+        in_crypt: false,
+        check: |_| Ok(()),
+        run: run::<D>,
+    }
 }
 
 fn read(text: &str) -> Option<Parsed> {

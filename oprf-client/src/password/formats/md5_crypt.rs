@@ -10,10 +10,16 @@ use crate::password::{Error, ExistingHash, FormatError};
 
 pub(super) const FAMILY: Family = Family { read, schemes: &[&CRYPT, &APACHE] };
 
-static CRYPT: Scheme =
-    Scheme { code: b'I', cost_count: 0, digest_len: Some(16), in_crypt: true, check, run };
-static APACHE: Scheme =
-    Scheme { code: b'J', cost_count: 0, digest_len: Some(16), in_crypt: true, check, run };
+static CRYPT: Scheme = Scheme {
+    code: b'I',
+    name: |_| "md5-crypt",
+    cost_names: &[],
+    digest_len: Some(16),
+    in_crypt: true,
+    check,
+    run,
+};
+static APACHE: Scheme = Scheme { code: b'J', name: |_| "apr1", ..CRYPT };
 
 const PLACES: [usize; 16] = [12, 6, 0, 13, 7, 1, 14, 8, 2, 15, 9, 3, 5, 10, 4, 11];
 const ROUNDS: usize = 1000;

@@ -12,8 +12,15 @@ use crate::password::{Error, ExistingHash, FormatError};
 pub(super) const FAMILY: Family = Family { read, schemes: &[&PBKDF2] };
 
 /// Costs: the hash function's place in [`FUNCTIONS`], and the rounds.
-pub(super) static PBKDF2: Scheme =
-    Scheme { code: b'G', cost_count: 2, digest_len: None, in_crypt: false, check, run };
+pub(super) static PBKDF2: Scheme = Scheme {
+    code: b'G',
+    name: |inner| FUNCTIONS[inner.cost_list()[0] as usize].name,
+    cost_names: &["", "rounds"],
+    digest_len: None,
+    in_crypt: false,
+    check,
+    run,
+};
 
 /// Over all blocks of the digest. Ten times what Django asks for.
 const MAX_ROUNDS: usize = 1 << 24;
@@ -26,11 +33,11 @@ struct Function {
 
 /// Records hold a place in this list, so it only grows. The first three are in ASP.NET's order.
 const FUNCTIONS: [Function; 5] = [
-    Function { name: "sha1", output_len: 20, derive: pbkdf2_hmac::<Sha1> },
-    Function { name: "sha256", output_len: 32, derive: pbkdf2_hmac::<Sha256> },
-    Function { name: "sha512", output_len: 64, derive: pbkdf2_hmac::<Sha512> },
-    Function { name: "sha224", output_len: 28, derive: pbkdf2_hmac::<Sha224> },
-    Function { name: "sha384", output_len: 48, derive: pbkdf2_hmac::<Sha384> },
+    Function { name: "pbkdf2-sha1", output_len: 20, derive: pbkdf2_hmac::<Sha1> },
+    Function { name: "pbkdf2-sha256", output_len: 32, derive: pbkdf2_hmac::<Sha256> },
+    Function { name: "pbkdf2-sha512", output_len: 64, derive: pbkdf2_hmac::<Sha512> },
+    Function { name: "pbkdf2-sha224", output_len: 28, derive: pbkdf2_hmac::<Sha224> },
+    Function { name: "pbkdf2-sha384", output_len: 48, derive: pbkdf2_hmac::<Sha384> },
 ];
 
 fn read(text: &str) -> Option<Parsed> {
@@ -82,7 +89,9 @@ fn modular(text: &str) -> Parsed {
 
 /// A hash function's place in the list, and the length of its output.
 fn function(name: &str) -> Result<(u32, usize), FormatError> {
-    let found = (0..).zip(&FUNCTIONS).find(|(_, function)| function.name == name);
+    let found = (0..)
+        .zip(&FUNCTIONS)
+        .find(|(_, function)| function.name.strip_prefix("pbkdf2-") == Some(name));
     found.map(|(place, function)| (place, function.output_len)).ok_or(FormatError::UnsupportedHash)
 }
 

@@ -11,8 +11,15 @@ use crate::password::{Error, ExistingHash, FormatError};
 pub(super) const FAMILY: Family = Family { read, schemes: &[&PHPASS] };
 
 /// Costs: log₂ of the rounds.
-static PHPASS: Scheme =
-    Scheme { code: b'N', cost_count: 1, digest_len: Some(16), in_crypt: false, check, run };
+static PHPASS: Scheme = Scheme {
+    code: b'N',
+    name: |_| "phpass",
+    cost_names: &["log2_rounds"],
+    digest_len: Some(16),
+    in_crypt: false,
+    check,
+    run,
+};
 
 const SALT_LEN: usize = 8;
 

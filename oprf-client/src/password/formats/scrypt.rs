@@ -9,8 +9,15 @@ use crate::password::{Costs, Error, ExistingHash, FormatError};
 pub(super) const FAMILY: Family = Family { read, schemes: &[&SCRYPT] };
 
 /// Costs: log₂ N, r, p.
-static SCRYPT: Scheme =
-    Scheme { code: b'H', cost_count: 3, digest_len: None, in_crypt: false, check, run };
+static SCRYPT: Scheme = Scheme {
+    code: b'H',
+    name: |_| "scrypt",
+    cost_names: &["log2_n", "r", "p"],
+    digest_len: None,
+    in_crypt: false,
+    check,
+    run,
+};
 
 /// Of Django and Werkzeug.
 const DIGEST_LEN: usize = 64;

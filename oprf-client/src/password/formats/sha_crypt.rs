@@ -11,10 +11,17 @@ use crate::password::{Error, ExistingHash, FormatError};
 pub(super) const FAMILY: Family = Family { read, schemes: &[&SHA256, &SHA512] };
 
 /// Costs: the rounds.
-static SHA256: Scheme =
-    Scheme { code: b'K', cost_count: 1, digest_len: Some(32), in_crypt: true, check, run };
+static SHA256: Scheme = Scheme {
+    code: b'K',
+    name: |_| "sha256-crypt",
+    cost_names: &["rounds"],
+    digest_len: Some(32),
+    in_crypt: true,
+    check,
+    run,
+};
 static SHA512: Scheme =
-    Scheme { code: b'L', cost_count: 1, digest_len: Some(64), in_crypt: true, check, run };
+    Scheme { code: b'L', name: |_| "sha512-crypt", digest_len: Some(64), ..SHA256 };
 
 const DEFAULT_ROUNDS: &str = "5000";
 const MAX_ROUNDS: usize = 5_000_000;

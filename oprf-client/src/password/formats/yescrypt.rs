@@ -12,8 +12,15 @@ use crate::password::{Error, ExistingHash, FormatError};
 pub(super) const FAMILY: Family = Family { read, schemes: &[&YESCRYPT] };
 
 /// Costs: log₂ N, r.
-static YESCRYPT: Scheme =
-    Scheme { code: b'M', cost_count: 2, digest_len: Some(32), in_crypt: true, check, run };
+static YESCRYPT: Scheme = Scheme {
+    code: b'M',
+    name: |_| "yescrypt",
+    cost_names: &["log2_n", "r"],
+    digest_len: Some(32),
+    in_crypt: true,
+    check,
+    run,
+};
 
 fn read(text: &str) -> Option<Parsed> {
     text.strip_prefix("$y$").map(|text| {

@@ -14,7 +14,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest, Sha256};
 
 use super::formats::argon2;
-use super::inner::InnerHash;
+use super::inner::{InnerHash, within};
+use super::layers::layer_tag;
 use super::steps::tag_of;
 use super::{Costs, ExistingHash, FormatError};
 
@@ -23,7 +24,7 @@ pub(super) const NONCE_LEN: usize = 16;
 /// Of format 1, and of unknown users, whose tags must not change with the format.
 const LONG_NONCE_LEN: usize = 32;
 /// Format 2 keeps this much of the PRF's output.
-const HASH_LEN: usize = 16;
+pub(super) const HASH_LEN: usize = 16;
 
 /// What an application stores for a password. Write it with `to_string`, and read it with `parse`.
 ///
@@ -32,6 +33,9 @@ const HASH_LEN: usize = 16;
 /// ```
 ///
 /// `parse` also takes it without the first `$`, as Django stores it, and takes format 1.
+///
+/// A new record has one layer. [`Passwords::rewrap`](super::Passwords::rewrap) adds more, each with
+/// a key and a tag of its own.
 #[derive(Clone)]
 pub struct Record {
     /// A record keeps the format that it came in.
@@ -39,9 +43,23 @@ pub struct Record {
     pub(super) fields: Fields,
 }
 
+/// What a record says about itself, less its salt, nonce and hash.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The key of each layer, innermost first.
+    pub key_ids: Vec<KeyId>,
+    /// The inner hash's name, such as `argon2id` or `pbkdf2-sha256`.
+    pub inner_hash: &'static str,
+    /// The inner hash's costs by name, such as `("rounds", 1000000)`.
+    pub costs: Vec<(&'static str, u32)>,
+    /// Whether other software made the inner hash.
+    pub is_wrapped: bool,
+}
+
 #[derive(Clone)]
 pub(super) struct Fields {
-    /// In the order of their evaluations. A [`Record`] has exactly one.
+    /// In the order of their evaluations, and never none.
     keys: Vec<KeyId>,
     pub(super) inner: InnerHash,
     pub(super) nonce: Vec<u8>,
@@ -52,6 +70,8 @@ pub(super) struct Fields {
 impl Record {
     /// No record has more characters than this, all of them ASCII.
     pub const MAX_LEN: usize = 255;
+    /// No record has more layers than this, counting its first.
+    pub const MAX_LAYERS: usize = 8;
 
     /// A record for a user who does not exist. No password matches it.
     ///
@@ -64,14 +84,41 @@ impl Record {
         Self::new(key_id, argon2::native(costs, &[0; argon2::SALT_LEN]), &nonce, &[0; 32])
     }
 
-    /// The server key that verifies this record.
+    /// The server key that verifies this record. Of several, it is the innermost and oldest.
     pub fn key_id(&self) -> KeyId {
         self.fields.keys[0]
     }
 
-    /// The tag, by which the server throttles this record.
+    /// The key of each layer, innermost first. Verification needs them all.
+    pub fn key_ids(&self) -> &[KeyId] {
+        &self.fields.keys
+    }
+
+    /// The tag, by which the server throttles this record under [`key_id`](Self::key_id).
     pub fn tag(&self) -> [u8; 32] {
         tag_of(&self.fields.nonce)
+    }
+
+    /// The tag of each layer, innermost first. Each has a rate of its own.
+    pub fn tags(&self) -> impl Iterator<Item = [u8; 32]> {
+        (0..self.key_ids().len()).map(|layer| layer_tag(&self.fields.nonce, layer))
+    }
+
+    /// The text without its first `$`, as Django stores it.
+    pub fn django_form(&self) -> &str {
+        &self.text[1..]
+    }
+
+    /// A description that is safe to show, since it helps no guess.
+    pub fn summary(&self) -> Summary {
+        let inner = &self.fields.inner;
+        let costs = inner.scheme.cost_names.iter().copied().zip(inner.cost_list().iter().copied());
+        Summary {
+            key_ids: self.key_ids().to_vec(),
+            inner_hash: (inner.scheme.name)(inner),
+            costs: costs.filter(|(name, _)| !name.is_empty()).collect(),
+            is_wrapped: !inner.is(&argon2::NATIVE),
+        }
     }
 
     /// The inner hash's costs, or `None` if it is not Argon2.
@@ -80,9 +127,9 @@ impl Record {
     }
 
     /// Whether a new record would have this key and these costs. A wrapped hash is never current,
-    /// and the format does not matter.
+    /// nor is a record with several layers. The format does not matter.
     pub fn is_current(&self, active_key: KeyId, costs: Costs) -> bool {
-        self.key_id() == active_key
+        self.key_ids() == [active_key]
             && self.fields.inner.is(&argon2::NATIVE)
             && self.costs() == Some(costs)
     }
@@ -91,6 +138,20 @@ impl Record {
         let (nonce, hash) = (nonce.to_vec(), output[..HASH_LEN].to_vec());
         let fields = Fields { keys: vec![key_id], inner, nonce, hash };
         Self { text: v2::write(&fields), fields }
+    }
+
+    /// This record under one more key, which gave `output`. It may pass the limits.
+    pub(super) fn with_layer(&self, key_id: KeyId, output: &[u8; 32]) -> Self {
+        let mut fields = self.fields.clone();
+        fields.keys.push(key_id);
+        fields.hash = output[..HASH_LEN].to_vec();
+        Self { text: v2::write(&fields), fields }
+    }
+
+    /// The length with one more layer, if the limits allow one.
+    pub(super) fn len_with_layer(&self) -> Option<usize> {
+        let len = self.with_layer(self.key_id(), &[0; 32]).text.len();
+        (self.key_ids().len() < Self::MAX_LAYERS && len <= Self::MAX_LEN).then_some(len)
     }
 }
 
@@ -129,9 +190,7 @@ impl FromStr for Record {
         }
         let text = [PREFIX, rest].concat();
         let fields = read(&text)?;
-        if fields.keys.len() > 1 {
-            return Err(FormatError::NeedsUpgrade { feature: "a second key" });
-        }
+        within("number of layers", fields.keys.len() as u64, 1..=Self::MAX_LAYERS)?;
         Ok(Self { text, fields })
     }
 }
@@ -139,7 +198,7 @@ impl FromStr for Record {
 impl fmt::Debug for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Record")
-            .field("key_id", &self.key_id())
+            .field("key_ids", &self.key_ids())
             .field("inner", &self.fields.inner)
             .finish_non_exhaustive()
     }

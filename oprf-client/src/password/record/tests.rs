@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::*;
-use crate::password::Draft;
 use crate::password::tests::{Replay, accepts, bytes, cases, finish, key_id, wrap};
+use crate::password::{Draft, LayerDraft};
 
 static VECTORS: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../fixtures/records-v2.json")).unwrap()
@@ -24,9 +24,10 @@ fn password() -> &'static str {
 
 /// The record's spelling once it has a second key.
 fn with_layer(record: &str) -> String {
-    let mut fields = record.parse::<Record>().unwrap().fields;
-    fields.keys.push([0xab; 8].into());
-    v2::write(&fields)
+    let draft = LayerDraft::new(&record.parse().unwrap()).unwrap();
+    let (len, layered) = (draft.record_len(), draft.finish([0xab; 8].into(), &[0; 32].into()));
+    assert_eq!(layered.text.len(), len);
+    layered.text
 }
 
 #[test]
@@ -35,6 +36,7 @@ fn the_vectors_verify_with_and_without_their_first_dollar() {
     for record in records("cases") {
         assert!(accepts(record, password()) && !accepts(record, "wrong horse"), "{record}");
         assert_eq!(record[1..].parse::<Record>().unwrap().to_string(), record);
+        assert_eq!(record.parse::<Record>().unwrap().django_form(), &record[1..]);
     }
 }
 
@@ -97,14 +99,27 @@ fn a_right_checksum_excuses_nothing() {
 }
 
 #[test]
-fn a_layered_record_is_spelled_as_specified_and_not_taken_for_a_plain_one() {
-    assert_eq!(records("layered").count(), 2);
-    for record in records("layered") {
-        let fields = v2::read(record).unwrap();
-        assert_eq!((fields.keys.len(), fields.keys[0]), (2, key_id()));
-        assert!(fields.keys.iter().all(|key| record.contains(&format!("$k={key},"))));
-        assert!(matches!(record.parse::<Record>(), Err(FormatError::NeedsUpgrade { .. })));
-    }
+fn a_summary_names_the_inner_hash_and_its_costs() {
+    let summaries = records("cases").map(|record| {
+        let Summary { key_ids, inner_hash, costs, is_wrapped } =
+            record.parse::<Record>().unwrap().summary();
+        assert_eq!(key_ids, [key_id()]);
+        let costs: String = costs.iter().map(|(name, cost)| format!(" {name}={cost}")).collect();
+        format!("{}{inner_hash}{costs}", if is_wrapped { "" } else { "new " })
+    });
+    let expected = [
+        "new argon2id m=19456 t=2 p=1",
+        "argon2id m=64 t=2 p=8",
+        "argon2i m=8 t=1 p=1",
+        "bcrypt cost=4",
+        "bcrypt cost=4",
+        "django-bcrypt-sha256 cost=4",
+        "wordpress-bcrypt cost=4",
+        "pbkdf2-sha256 rounds=1000",
+        "scrypt log2_n=4 r=8 p=5",
+        "ldap-ssha",
+    ];
+    assert_eq!(summaries.collect::<Vec<_>>(), expected);
 }
 
 #[test]

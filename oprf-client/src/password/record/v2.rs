@@ -94,7 +94,7 @@ fn read_inner(text: &str) -> Result<InnerHash, FormatError> {
     let scheme = formats::schemes().find(|scheme| code.as_bytes() == [scheme.code]);
     let scheme = scheme.ok_or(FormatError::NeedsUpgrade { feature: "an inner hash" })?;
     let costs: Vec<_> =
-        (0..scheme.cost_count).map(|_| take_number(&mut rest)).collect::<Result<_, _>>()?;
+        scheme.cost_names.iter().map(|_| take_number(&mut rest)).collect::<Result<_, _>>()?;
     let digest_len = match scheme.digest_len {
         Some(fixed) => fixed,
         None => DIGEST_LENS.start().saturating_add(take_number(&mut rest)? as usize),

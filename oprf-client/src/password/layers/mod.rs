@@ -1,0 +1,141 @@
+//! Adding a layer to a record, and checking a password through all of a record's layers.
+//!
+//! ```text
+//! tag(i)  = SHA-256(frame("dmoprf-v1 layer tag", nonce, i))
+//! hash(i) = the first 16 bytes of OPRF(tag(i), frame(nonce, hash(i − 1)))
+//! ```
+
+#[cfg(test)]
+mod tests;
+
+use oprf_core::internal::prf;
+use oprf_core::service::KeyId;
+use oprf_core::{Output, redacted_debug};
+use subtle::{Choice, ConstantTimeEq};
+use zeroize::{ZeroizeOnDrop, Zeroizing};
+
+use super::inner::Reading;
+use super::record::HASH_LEN;
+use super::steps::{field, input_of, tag_of};
+use super::{Error, Record};
+
+/// Layers are counted from 0.
+pub(super) fn layer_tag(nonce: &[u8], layer: usize) -> [u8; 32] {
+    match layer {
+        0 => tag_of(nonce),
+        _ => prf::hash("layer tag", &[field(nonce), field(&[layer as u8])]),
+    }
+}
+
+/// A record's next layer, which still lacks the PRF's output on [`tag`](Self::tag) and
+/// [`input`](Self::input).
+pub struct LayerDraft {
+    record: Record,
+    input: Zeroizing<Vec<u8>>,
+    len: usize,
+}
+
+impl LayerDraft {
+    /// `None` if the record has [`Record::MAX_LAYERS`], or would pass [`Record::MAX_LEN`].
+    ///
+    /// The new key must be of the same server and tenant as the record's others, or no client can
+    /// verify the result.
+    pub fn new(record: &Record) -> Option<Self> {
+        let input = input_of(&record.fields.nonce, &record.fields.hash[..HASH_LEN]);
+        Some(Self { len: record.len_with_layer()?, record: record.clone(), input })
+    }
+
+    /// How many characters the record will have, with its first `$`.
+    pub fn record_len(&self) -> usize {
+        self.len
+    }
+
+    /// The tag to evaluate under, as for [`Draft::tag`](super::Draft::tag).
+    pub fn tag(&self) -> [u8; 32] {
+        layer_tag(&self.record.fields.nonce, self.record.key_ids().len())
+    }
+
+    /// The secret input to evaluate.
+    pub fn input(&self) -> &[u8] {
+        &self.input
+    }
+
+    /// Completes the record with the output of the key that `key_id` names.
+    pub fn finish(self, key_id: KeyId, output: &Output) -> Record {
+        self.record.with_layer(key_id, output.as_bytes())
+    }
+}
+
+/// A password on its way to being checked against a record with any number of layers.
+///
+/// ```
+/// # use oprf_client::{Output, http::KeyId, password::{Error, LayeredAttempt, Record}};
+/// # fn check(password: &[u8], record: &Record, evaluate: fn(KeyId, &[u8], &[u8]) -> Output)
+/// # -> Result<(), Error> {
+/// let mut attempt = LayeredAttempt::new(password, record)?;
+/// while let Some((key_id, tag, input)) = attempt.query() {
+///     attempt.answer(&evaluate(key_id, &tag, input));
+/// }
+/// attempt.finish()
+/// # }
+/// ```
+///
+/// A record keeps only its last layer's hash, so a wrong password goes through every layer too.
+pub struct LayeredAttempt {
+    pub(super) record: Record,
+    pub(super) input: Zeroizing<Vec<u8>>,
+    reading: Reading,
+    answers: usize,
+    /// Whether the latest answer is the record's hash.
+    matches: Choice,
+}
+
+impl LayeredAttempt {
+    /// Runs the record's inner hash on the password, so it blocks.
+    ///
+    /// # Errors
+    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
+    pub fn new(password: &[u8], record: &Record) -> Result<Self, Error> {
+        let (digest, reading) = record.fields.inner.digest(password)?;
+        let input = input_of(&record.fields.nonce, &digest);
+        Ok(Self { record: record.clone(), input, reading, answers: 0, matches: 0.into() })
+    }
+
+    /// As [`Attempt::may_replace`](super::Attempt::may_replace).
+    pub fn may_replace(&self) -> bool {
+        self.reading == Reading::Whole
+    }
+
+    /// The key, the tag and the secret input of the next evaluation, or `None` after the last.
+    pub fn query(&self) -> Option<(KeyId, [u8; 32], &[u8])> {
+        let key_id = *self.record.key_ids().get(self.answers)?;
+        Some((key_id, layer_tag(&self.record.fields.nonce, self.answers), &self.input))
+    }
+
+    /// Takes the output for the last [`query`](Self::query). With none open, it does nothing.
+    pub fn answer(&mut self, output: &Output) {
+        if self.answers < self.record.key_ids().len() {
+            let (fields, output) = (&self.record.fields, output.as_bytes());
+            self.matches = output[..fields.hash.len()].ct_eq(&fields.hash);
+            self.input = input_of(&fields.nonce, &output[..HASH_LEN]);
+            self.answers += 1;
+        }
+    }
+
+    /// Only a match is `Ok`. The comparison takes constant time.
+    ///
+    /// # Errors
+    /// [`Error::WrongPassword`], or [`Error::Layered`] if a query has no answer yet.
+    pub fn finish(self) -> Result<(), Error> {
+        if self.query().is_some() {
+            return Err(Error::Layered);
+        }
+        if self.matches.into() { Ok(()) } else { Err(Error::WrongPassword) }
+    }
+}
+
+impl ZeroizeOnDrop for LayerDraft {}
+impl ZeroizeOnDrop for LayeredAttempt {}
+
+redacted_debug!(LayerDraft);
+redacted_debug!(LayeredAttempt);
