@@ -16,7 +16,7 @@ pub(crate) struct EvalArgs {
     client: ClientArgs,
     #[command(flatten)]
     tag: TagArgs,
-    /// The PRF key, as `client keys` lists it [default: the one that was active at enrolment]
+    /// The PRF key, as `client keys` lists it [default: the folder's, which no rotation changes]
     #[arg(long, value_name = "ID")]
     key_id: Option<KeyId>,
     /// Hide N known answers in the request, and refuse the result if any is wrong

@@ -3,6 +3,7 @@
 mod checked;
 mod eval;
 mod init;
+mod keys;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,16 +13,17 @@ use oprf_client::http::{Error, ErrorKind, HttpClient};
 
 use crate::failure::{Failure, Outcome};
 use crate::runtime::block_on;
-use crate::server::{parse_time, print_table};
+use crate::server::parse_time;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum ClientCommand {
-    /// Make a client's keys and enrol it. Run again, it finishes what is left
+    /// Make a client's keys and enrol it. Run again, it finishes what is left, or takes a new
+    /// invitation in place
     Init(init::InitArgs),
     /// Evaluate the PRF obliviously, on a secret from a prompt or standard input
     Eval(eval::EvalArgs),
     /// List the server's PRF keys for this client's tenant
-    Keys(ClientArgs),
+    Keys(keys::KeysArgs),
 }
 
 /// The options of every command that calls a server.
@@ -56,7 +58,7 @@ pub(crate) fn run(command: ClientCommand) -> Outcome {
         match command {
             ClientCommand::Init(args) => init::run(args).await,
             ClientCommand::Eval(args) => eval::run(args).await,
-            ClientCommand::Keys(args) => keys(&args.open()?).await,
+            ClientCommand::Keys(args) => keys::run(args).await,
         }
     })
 }
@@ -68,13 +70,4 @@ pub(crate) fn failure(error: Error) -> Failure {
         ErrorKind::Throttled => Failure::throttled(error),
         _ => error.into(),
     }
-}
-
-async fn keys(client: &HttpClient) -> Outcome {
-    let mut rows = vec![["ID", "STATE", "DEFAULT"].map(Into::into).into()];
-    for (id, state) in client.key_ring().await.map_err(failure)?.iter() {
-        let default = if id == client.key_id() { "yes" } else { "no" };
-        rows.push(vec![id.to_string(), state.to_string(), default.into()]);
-    }
-    print_table(&rows)
 }

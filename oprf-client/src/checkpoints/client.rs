@@ -5,13 +5,13 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use oprf_core::Output;
-use oprf_core::service::KeyId;
 use oprf_core::service::wire::route;
+use oprf_core::service::{KeyId, ServerIdentity};
 use oprf_io::file::{Access, Draft, create_dir};
 
 use super::spot_check::check_size;
 use super::{Checkpoints, Error, SpotCheck, VerifiedCheckpoints};
-use crate::http::{self, Call, ErrorKind, HttpClient, in_background};
+use crate::http::{self, Call, ErrorKind, HttpClient, in_background, storage_failed};
 
 /// Far more than a pin has.
 const MAX_FILE_LEN: u64 = 1 << 16;
@@ -19,6 +19,7 @@ const MAX_FILE_LEN: u64 = 1 << 16;
 /// A client that spot-checks each batch.
 ///
 /// It asks for the checkpoints of a key and tag once, and from then on trusts only its own copy.
+/// Once the server has a new identity, it asks again, and takes only the same outputs.
 #[derive(Clone, Debug)]
 pub struct CheckedClient {
     client: HttpClient,
@@ -36,7 +37,8 @@ impl CheckedClient {
     ///
     /// # Errors
     ///
-    /// [`Error::Mismatch`] if the server fails the check. No output is given then.
+    /// [`Error::Mismatch`] or [`Error::PinDiffers`] if the server fails the check. No output is given
+    /// then.
     pub async fn batch_evaluate(
         &self,
         key_id: KeyId,
@@ -52,45 +54,64 @@ impl CheckedClient {
         check.finish(&outputs)
     }
 
-    async fn checkpoints(
-        &self,
-        key_id: KeyId,
-        tag: &[u8],
-    ) -> Result<VerifiedCheckpoints, http::Error> {
+    async fn checkpoints(&self, key_id: KeyId, tag: &[u8]) -> Result<VerifiedCheckpoints, Error> {
         let tenant = self.client.tenant();
-        tenant.prf_tag(tag)?;
+        tenant.prf_tag(tag).map_err(http::Error::from)?;
         let subject = Checkpoints::subject(tenant, key_id, tag);
         let path = self.pins.join(hex::encode(subject));
-        let check = |bytes: &[u8]| -> Result<_, http::Error> {
-            let checkpoints = Checkpoints::from_bytes(bytes)?;
-            Ok(checkpoints.verify(self.client.server_identity(), tenant, key_id, tag)?)
+        let check = |bytes: &[u8], signer: ServerIdentity| -> Result<_, http::Error> {
+            Ok(Checkpoints::from_bytes(bytes)?.verify(signer, tenant, key_id, tag)?)
         };
-        let pinned = match on_file(&path, read).await? {
+        let identity = self.client.server_identity();
+        let fetch = || async {
+            let call = Call::post(route::CHECKPOINTS, [key_id.as_bytes(), tag].concat());
+            let bytes = self.client.call(call).await?;
+            let verified = check(&bytes, identity).map_err(http::Error::bad_answer)?;
+            Ok::<_, http::Error>((verified, bytes))
+        };
+        let pinned = match on_file("read", &path, read).await? {
             Some(pinned) => pinned,
             None => {
-                let call = Call::post(route::CHECKPOINTS, [key_id.as_bytes(), tag].concat());
-                let fetched = self.client.call(call).await?;
-                check(&fetched).map_err(http::Error::bad_answer)?;
-                on_file(&path, move |path| pin(path, fetched)).await?
+                let (_, bytes) = fetch().await?;
+                on_file("pin new checkpoints in", &path, move |path| pin(path, bytes)).await?
             }
         };
-        check(&pinned).map_err(|cause| {
-            let path = path.display();
+        let cause = match check(&pinned, identity) {
+            Ok(verified) => return Ok(verified),
+            Err(cause) => cause,
+        };
+        // A pin does not name its tag, so only its next use can renew it.
+        let signers = self.client.earlier_identities().await?;
+        let Some(earlier) = signers.into_iter().find_map(|signer| check(&pinned, signer).ok())
+        else {
             let remedy = "Restore it, or delete it to trust the server afresh";
-            http::Error::new(ErrorKind::Storage, format!("cannot use {path}: {cause}. {remedy}"))
-        })
+            let message = format!("cannot use {}: {cause}. {remedy}", path.display());
+            return Err(http::Error::new(ErrorKind::Storage, message).into());
+        };
+        let (renewed, bytes) = fetch().await?;
+        if !renewed.answers().eq(earlier.answers()) {
+            return Err(Error::PinDiffers(path));
+        }
+        // In a read-only folder the earlier pin stays, and vouches for the next fetch too.
+        let _ = on_file("write", &path, move |path| draft(path, &bytes)?.replace()).await;
+        Ok(renewed)
     }
 }
 
 async fn on_file<T: Send + 'static>(
+    verb: &str,
     path: &Path,
     act: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T, http::Error> {
     let owned = path.to_owned();
     in_background(move || act(&owned)).await?.map_err(|error| {
-        let message = format!("cannot keep checkpoints in {}: {error}", path.display());
-        http::Error::new(ErrorKind::Storage, message)
+        http::Error::new(ErrorKind::Storage, storage_failed(verb, path, &error).to_string())
     })
+}
+
+fn draft(path: &Path, bytes: &[u8]) -> io::Result<Draft> {
+    let mut draft = Draft::new(path, Access::Private)?;
+    draft.write_all(bytes).map(|()| draft)
 }
 
 fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
@@ -104,9 +125,7 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
 /// Gives what is pinned afterwards: of two callers at once, the first wins.
 pub(super) fn pin(path: &Path, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     create_dir(path.parent().expect("a pin lies in a folder"), Access::Public)?;
-    let mut draft = Draft::new(path, Access::Private)?;
-    draft.write_all(&bytes)?;
-    match draft.create() {
+    match draft(path, &bytes)?.create() {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => read(path)?.ok_or(error),
         created => created.map(|()| bytes),
     }

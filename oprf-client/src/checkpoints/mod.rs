@@ -27,6 +27,15 @@ pub enum Error {
          it has the wrong key or a fault, or it was tampered with. Do not retry: tell its operator"
     )]
     Mismatch,
+    /// The server has a new identity, and its checkpoints differ from those in this file, which its
+    /// earlier identity signed.
+    #[error(
+        "the server's checkpoints differ from those that its earlier identity signed, in {}. It has \
+         the wrong key now, or an impostor answered then. Do not retry: tell its operator, and \
+         delete that file only to trust the server afresh",
+        .0.display()
+    )]
+    PinDiffers(std::path::PathBuf),
     /// There are no inputs, no checkpoints, or too many of both.
     #[error(
         "a spot check needs at least one input and one checkpoint, and at most {} in all",

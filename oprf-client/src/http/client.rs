@@ -17,7 +17,7 @@ use super::active_key::ActiveKey;
 use super::endpoint::Endpoint;
 use super::folder::{Folder, Settings};
 use super::transport::Transport;
-use super::{Call, Error, ErrorKind};
+use super::{Call, Error, ErrorKind, history};
 use crate::BlindState;
 use crate::blinder::Blinder;
 
@@ -38,6 +38,7 @@ pub struct HttpClient {
     transport: Transport,
     blinder: Arc<Blinder>,
     prover: Arc<dyn Prover>,
+    dir: Arc<Path>,
     settings: Arc<Settings>,
     key_id: KeyId,
     pub(super) active_key: Arc<ActiveKey>,
@@ -45,6 +46,8 @@ pub struct HttpClient {
 
 impl HttpClient {
     /// Opens a folder that an [`Enroller`](super::Enroller) made. It does not call the server.
+    ///
+    /// The keys are read once, so open the folder again after it has taken a new invitation.
     ///
     /// # Errors
     ///
@@ -77,6 +80,7 @@ impl HttpClient {
             prover,
             key_id,
             active_key: Arc::new(ActiveKey::open(&folder.dir, key_id)),
+            dir: folder.dir.into(),
             settings: Arc::new(folder.settings),
         })
     }
@@ -121,7 +125,8 @@ impl HttpClient {
         self.blinder.suite()
     }
 
-    /// The PRF key that was active at enrolment. A rotation does not change it.
+    /// The folder's PRF key: the one that was active at its first enrolment, unless
+    /// [`Enroller::key_id`](super::Enroller::key_id) chose another. A rotation does not change it.
     pub fn key_id(&self) -> KeyId {
         self.key_id
     }
@@ -196,6 +201,13 @@ impl HttpClient {
     #[doc(hidden)]
     pub fn finalize(&self, state: &BlindState, response: &Response) -> Result<Vec<Output>, Error> {
         self.blinder.finalize(state, response).map_err(Error::bad_answer)
+    }
+
+    /// The identities that the folder pinned before it took a new invitation.
+    pub(crate) async fn earlier_identities(&self) -> Result<Vec<ServerIdentity>, Error> {
+        let dir = self.dir.clone();
+        let earlier = in_background(move || history::read(&dir)).await??;
+        Ok(earlier.iter().map(|entry| entry.identity).collect())
     }
 
     pub(super) async fn status(&self) -> Result<ClientStatus, Error> {

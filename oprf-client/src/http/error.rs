@@ -5,6 +5,10 @@ use std::time::Duration;
 use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
 
+/// What mends a client that its server no longer takes.
+pub(super) const NEW_INVITATION: &str = "get a new invitation from `dmoprf server invite`, give it \
+    to `dmoprf client init --dir DIR --invite -`, and restart the programs that use the folder";
+
 /// A failure, with a message that names the cause and the next step.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -36,7 +40,7 @@ pub enum ErrorKind {
     /// The client is unknown, revoked, half enrolled or enrolled for another suite, or its
     /// invitation is not valid.
     NotEnrolled,
-    /// The answer is not from the server whose key the client pinned.
+    /// The answer is not from the server whose key the client pinned, as after `server rekey`.
     WrongServer,
     /// The server, or something before it, refused for another reason.
     Refused,
@@ -70,6 +74,10 @@ impl Error {
         self.code
     }
 
+    pub(super) fn followed_by(self, sentence: &str) -> Self {
+        Self { message: format!("{}. {sentence}", self.message), ..self }
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
     }
@@ -95,8 +103,16 @@ impl Error {
             | Code::WrongSuite => ErrorKind::NotEnrolled,
             _ => ErrorKind::Refused,
         };
-        // The text goes to terminals and logs.
-        let message = problem.message.chars().filter(|c| !c.is_control()).take(1000).collect();
+        let message = match problem.code {
+            // The remedy depends on this client's version, which the server does not know.
+            Code::Revoked => format!("this client was revoked: {NEW_INVITATION}"),
+            Code::UnknownClient => format!(
+                "the server does not know this client, as after an unfinished enrolment or the \
+                 restoration of an older backup: {NEW_INVITATION}"
+            ),
+            // The text goes to terminals and logs.
+            _ => problem.message.chars().filter(|c| !c.is_control()).take(1000).collect(),
+        };
         let retry_after = problem.retry_after.map(Duration::from_secs);
         Self { kind, message, retry_after, code: Some(problem.code) }
     }

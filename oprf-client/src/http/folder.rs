@@ -1,5 +1,8 @@
 //! A client's folder: one file, with its keys and what it has pinned.
+//!
+//! A client that is to replace it waits in a second file of the same format, until it is enrolled.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,11 +13,12 @@ use oprf_io::file::{Access, Draft, create_dir};
 use serde::{Deserialize, Serialize};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::{Error, ErrorKind, in_background};
+use super::{Error, ErrorKind, history, in_background};
 use crate::OprfClient;
 use crate::blinder::Blinder;
 
 const FILE: &str = "client.json";
+const SUCCESSOR_FILE: &str = "next-client.json";
 const FORMAT: &str = "dmoprf client";
 const VERSION: u32 = 2;
 
@@ -29,13 +33,14 @@ pub(super) struct Settings {
     /// The public half of the invitation.
     #[serde(with = "hex")]
     pub(super) invitation: [u8; 32],
-    /// Set once the enrolment is complete, and never changed by a rotation.
+    /// Set once the enrolment is complete, and changed by no rotation or new invitation.
     pub(super) key_id: Option<KeyId>,
 }
 
 #[derive(Clone)]
 pub(super) struct Folder {
     pub(super) dir: PathBuf,
+    file: &'static str,
     pub(super) settings: Settings,
     pub(super) signer: Signer,
     suite: Suite,
@@ -62,18 +67,32 @@ struct Stored {
 impl Folder {
     /// None if `dir` holds no client.
     pub(super) fn read(dir: &Path) -> Result<Option<Self>, Error> {
-        let path = dir.join(FILE);
+        let remedy = "restore it, or enrol in a new folder with a new invitation. That verifies \
+                      every password record, and gives the same outputs under the same `--key-id`";
+        Self::read_file(dir, FILE, remedy)
+    }
+
+    /// The client that an interrupted run was enrolling in place of this one.
+    pub(super) fn successor(&self) -> Result<Option<Self>, Error> {
+        match Self::read_file(&self.dir, SUCCESSOR_FILE, "delete it, and give a new invitation")? {
+            // Only its deletion was left.
+            Some(next) if next.signer.public_key() == self.signer.public_key() => {
+                next.discard();
+                Ok(None)
+            }
+            next => Ok(next),
+        }
+    }
+
+    fn read_file(dir: &Path, file: &'static str, remedy: &str) -> Result<Option<Self>, Error> {
+        let path = dir.join(file);
         let bytes = match std::fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             read => Zeroizing::new(read.map_err(|error| failed("read", &path, &error))?),
         };
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let damaged = |place: &dyn std::fmt::Display| {
-            Error::invalid(format!(
-                "{} is damaged ({place}): restore it, or enrol in a new folder with a new \
-                 invitation, which gives the same outputs",
-                path.display()
-            ))
+            Error::invalid(format!("{} is damaged ({place}): {remedy}", path.display()))
         };
         // serde's own message could quote a secret.
         let unreadable = |error: serde_json::Error| {
@@ -100,6 +119,7 @@ impl Folder {
         let tfhe_key = has_key.then(|| OprfClient::from_bytes(&stored.oprf_key)).transpose();
         Ok(Some(Self {
             dir: dir.into(),
+            file,
             settings: stored.settings.clone(),
             signer: Signer::from_seed(&stored.signing_key),
             suite,
@@ -116,8 +136,47 @@ impl Folder {
     ) -> Result<Self, Error> {
         create_dir(&dir, Access::Private).map_err(|error| failed("create", &dir, &error))?;
         let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
-        let folder = Self { dir, settings, signer, suite, tfhe_key };
+        let folder = Self { dir, file: FILE, settings, signer, suite, tfhe_key };
         folder.write(Draft::create).map(|()| folder)
+    }
+
+    /// Saves a client that shares no secret with the one in `dir`, beside it. It blocks.
+    pub(super) fn create_successor(
+        dir: PathBuf,
+        settings: Settings,
+        suite: Suite,
+    ) -> Result<Self, Error> {
+        let signer = Signer::new(&mut rand::rng());
+        let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
+        let folder = Self { dir, file: SUCCESSOR_FILE, settings, signer, suite, tfhe_key };
+        folder.write(Draft::replace).map(|()| folder)
+    }
+
+    pub(super) fn is_successor(&self) -> bool {
+        self.file == SUCCESSOR_FILE
+    }
+
+    /// Makes a successor the folder's client, in one step.
+    pub(super) async fn succeed(&mut self) -> Result<(), Error> {
+        let waiting = self.clone();
+        let succeed = move || {
+            if let Some(Self { settings, .. }) = Self::read(&waiting.dir)? {
+                history::add(&waiting.dir, &settings)?;
+            }
+            let current = Self { file: FILE, ..waiting.clone() };
+            current.write(Draft::replace)?;
+            waiting.discard();
+            Ok::<_, Error>(current)
+        };
+        *self = in_background(succeed).await??;
+        Ok(())
+    }
+
+    /// Deletes a successor. One that stays harms no call.
+    pub(super) fn discard(&self) {
+        if self.is_successor() {
+            let _ = std::fs::remove_file(self.dir.join(self.file));
+        }
     }
 
     pub(super) fn suite(&self) -> Suite {
@@ -151,13 +210,13 @@ impl Folder {
         Ok(self.tfhe_key.clone().expect("it was just saved"))
     }
 
-    /// Notes that the server serves this client under `suite`.
-    pub(super) async fn complete(&mut self, suite: Suite, active: KeyId) -> Result<(), Error> {
-        if self.is_enrolled() && suite == self.suite {
+    /// Notes that the server serves this client under `suite`, and the key that it evaluates under.
+    pub(super) async fn complete(&mut self, suite: Suite, key_id: KeyId) -> Result<(), Error> {
+        if (suite, Some(key_id)) == (self.suite, self.settings.key_id) {
             return Ok(());
         }
         let mut next = Self { suite, ..self.clone() };
-        next.settings.key_id.get_or_insert(active);
+        next.settings.key_id = Some(key_id);
         self.save(next).await
     }
 
@@ -168,7 +227,7 @@ impl Folder {
     }
 
     fn write(&self, name: fn(Draft) -> io::Result<()>) -> Result<(), Error> {
-        let path = self.dir.join(FILE);
+        let path = self.dir.join(self.file);
         self.draft(&path).and_then(name).map_err(|error| failed("write", &path, &error))
     }
 
@@ -190,16 +249,31 @@ impl Folder {
     }
 }
 
+/// Makes enrolments in one folder take turns, as when containers that share it start together.
+/// None if there is no such folder yet, or its system has no locks.
+pub(super) async fn lock(dir: &Path) -> Result<Option<File>, Error> {
+    let dir = dir.to_owned();
+    in_background(move || File::open(dir).ok().filter(|dir| dir.lock().is_ok())).await
+}
+
 /// Derived, so that copies of one folder on several machines come to the same key. The public key
 /// gives away no more than a hash of the signer's seed, even to a quantum computer.
 fn new_tfhe_key(signer: &Signer) -> OprfClient {
     OprfClient::new_from_seed(&Zeroizing::new(labelled_hash("folder tfhe key", &[signer.seed()])))
 }
 
-fn failed(act: &str, path: &Path, error: &io::Error) -> Error {
+pub(crate) fn failed(act: &str, path: &Path, error: &io::Error) -> Error {
     let kind = match error.kind() {
         io::ErrorKind::NotADirectory => ErrorKind::InvalidInput,
         _ => ErrorKind::Storage,
     };
-    Error::new(kind, format!("cannot {act} {}: {error}", path.display()))
+    let (cause, advice) = match error.kind() {
+        cause @ (io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied)
+            if act != "read" =>
+        {
+            (cause.to_string(), ". Run this once where the folder can be written, as its owner")
+        }
+        _ => (error.to_string(), ""),
+    };
+    Error::new(kind, format!("cannot {act} {}: {cause}{advice}", path.display()))
 }

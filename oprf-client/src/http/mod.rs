@@ -24,6 +24,7 @@ mod enrol;
 mod error;
 mod exchange;
 mod folder;
+mod history;
 #[cfg(feature = "password")]
 mod login;
 mod transport;
@@ -38,5 +39,6 @@ pub use self::client::HttpClient;
 pub(crate) use self::client::in_background;
 pub use self::enrol::{Enroller, Step};
 pub use self::error::{Error, ErrorKind};
+pub(crate) use self::folder::failed as storage_failed;
 #[cfg(feature = "password")]
 pub(crate) use self::login::{Logins, Under};

@@ -10,6 +10,7 @@ use reqwest::{Client, StatusCode};
 
 use super::call::Call;
 use super::endpoint::Endpoint;
+use super::error::NEW_INVITATION;
 use super::exchange::{Answer, Fault, exchange};
 use super::{Error, ErrorKind, diagnosis};
 
@@ -130,7 +131,8 @@ impl Transport {
         {
             let message = format!(
                 "unknown key: the answer from {} is not signed by the server that invited this \
-                 client. Check the URL. If that server was made anew, restore it from its backup",
+                 client. If its operator ran `dmoprf server rekey`, {NEW_INVITATION}. Otherwise \
+                 check the URL, and if that server was made anew, restore it from its backup",
                 self.endpoint
             );
             return failed(Error::new(ErrorKind::WrongServer, message), false);

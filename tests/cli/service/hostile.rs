@@ -31,7 +31,7 @@ fn each_bad_request_gets_its_error_while_an_honest_one_is_served() {
         server.admin("revoke", &[&other.http(&server).id().to_string()[..8]]).success();
         raw.evaluate(&server, &["alice"]).refuses(403, "revoked");
         other.eval(&server, "alice", "pw").fails(4, "revoked");
-        other.init(&server.url, &server.invite("blog")).fails(4, "revoked");
+        other.run(&server, &["client", "init"], "").fails(4, "revoked");
         assert_eq!(served.join().unwrap(), server.plain("shop", "alice", "pw"));
     });
     assert_eq!(server.metric("evaluations_total"), 1);

@@ -25,7 +25,10 @@ mod load;
 mod metrics;
 mod old_server;
 mod proxies;
+#[cfg(target_os = "linux")]
+mod read_only_client;
 mod released;
+mod renewal;
 mod replicas;
 mod ring;
 #[cfg(unix)]

@@ -47,6 +47,83 @@ fn a_rotation_changes_no_output_silently() {
 }
 
 #[test]
+fn a_new_folder_is_warned_after_a_rotation_and_can_take_the_earlier_key() {
+    let server = Server::start(&[]);
+    let (lost, new) = (server.new_client(), server.new_client());
+    assert!(!lost.init(&server.url, &server.invite("shop")).stderr.contains("warning"));
+    let (before, old) =
+        (server.plain("shop", "alice", "pw"), lost.http(&server).key_id().to_string());
+    server.admin("rotate", &[]).success();
+
+    let token = server.invite("shop");
+    let init = new.init(&server.url, &token);
+    init.fails(0, "gives other outputs");
+    init.fails(0, &format!("--key-id ID` with that folder's key: {old} (verify-only)"));
+    assert_ne!(new.eval(&server, "alice", "pw").success(), before);
+    assert!(!new.init(&server.url, &token).stderr.contains("warning"));
+
+    let choose = |id: &str| new.run(&server, &["client", "init", "--key-id", id], "");
+    choose("0123456789abcdef").fails(2, &format!("{old} (verify-only)"));
+    choose(&old.to_uppercase()).fails(0, "now gives other outputs");
+    assert_eq!(new.eval(&server, "alice", "pw").success(), before);
+
+    let (direct, token) = (server.new_client(), server.invite("shop"));
+    let init = direct.run(&server, &["client", "init", "--invite", &token, "--key-id", &old], "");
+    assert!(!init.stderr.contains("warning"), "{init:#?}");
+    assert_eq!(direct.eval(&server, "alice", "pw").success(), before);
+}
+
+#[test]
+fn init_tells_a_key_that_is_missing_from_one_that_is_retired() {
+    let lost = Server::start(&[]);
+    let (client, backup) = (lost.enrol("shop"), lost.new_path());
+    let first = client.http(&lost).key_id().to_string();
+    lost.admin("backup", &[&backup]).success();
+    lost.admin("rotate", &[]).success();
+    lost.admin("retire", &["1"]).success();
+    let second = keys(&lost)[1][5].clone();
+    let retired = client.run(&lost, &["client", "init"], "");
+    retired.fails(0, "is retired. That is normal for a password client");
+    retired.fails(0, &format!("--key-id {second}"));
+    client.run(&lost, &["client", "init", "--key-id", &second], "").success();
+
+    let mut server = Server::init(&["--restore", &backup]);
+    server.run(&[]);
+    let missing = client.run(&server, &["client", "init"], "");
+    missing.fails(4, &format!("lacks this folder's key {second}"));
+    missing.fails(4, &format!("--key-id {first}"));
+    assert!(!missing.stderr.contains("nrolled"), "{missing:#?}");
+    client.run(&server, &["client", "keys"], "").fails(0, "lacks this folder's key");
+    client.run(&server, &["client", "init", "--key-id", &first], "").success();
+    assert_eq!(client.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
+}
+
+#[test]
+fn a_client_lists_its_keys_as_json() {
+    let server = Server::start(&[]);
+    let client = server.enrol("shop");
+    server.admin("rotate", &[]).success();
+    server.admin("rotate", &[]).success();
+    server.admin("retire", &["2"]).success();
+    let (ids, http) = (keys(&server), client.http(&server));
+    let listed = client.run(&server, &["client", "keys", "--json"], "").success();
+    let expected = serde_json::json!({
+        "keys": [
+            { "id": ids[2][5], "state": "active", "default": false },
+            { "id": ids[0][5], "state": "verify-only", "default": true },
+            { "id": ids[1][5], "state": "retired", "default": false },
+        ],
+        "active_key": ids[2][5],
+        "default_key": ids[0][5],
+        "client": http.id().to_string(),
+        "tenant": "shop",
+        "suite": "linear",
+        "server_identity": http.server_identity().to_string(),
+    });
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&listed).unwrap(), expected);
+}
+
+#[test]
 fn a_backup_brings_back_outputs_identity_clients_and_lifetime_counts() {
     let options = [TRUST, "--lifetime-cap", "1"];
     let lost = Server::start(&options);

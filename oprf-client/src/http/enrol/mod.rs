@@ -1,5 +1,6 @@
 //! Making a client and enrolling it.
 
+mod renewal;
 mod steps;
 
 use std::fmt;
@@ -7,13 +8,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use oprf_core::Suite;
-use oprf_core::service::Invitation;
 use oprf_core::service::wire::Signer;
+use oprf_core::service::{Invitation, KeyId};
 use oprf_zk::Prover;
 
 use self::steps::Enrolling;
 use super::endpoint::Endpoint;
-use super::folder::{Folder, Settings};
+use super::folder::{self, Folder, Settings};
 use super::transport::Transport;
 use super::{Error, HttpClient, in_background};
 
@@ -22,12 +23,17 @@ use super::{Error, HttpClient, in_background};
 /// On a folder that has a client, it keeps the keys and does whatever is left: it finishes an
 /// interrupted enrolment, changes the suite, sends the evaluation key again if the server wants it,
 /// or notes a new URL.
+///
+/// A client that was revoked, that its server does not know, or whose server has a new identity
+/// takes a new [`invitation`](Self::invitation) in place. It gets new keys and keeps its key id.
 pub struct Enroller {
     dir: PathBuf,
     server: Option<String>,
     invitation: Option<Invitation>,
     ca_certificates: Option<String>,
     suite: Option<Suite>,
+    key_id: Option<KeyId>,
+    force: bool,
     prover: Option<Arc<dyn Prover>>,
 }
 
@@ -59,6 +65,8 @@ impl Enroller {
             invitation: None,
             ca_certificates: None,
             suite: None,
+            key_id: None,
+            force: false,
             prover: None,
         }
     }
@@ -69,7 +77,8 @@ impl Enroller {
         Self { server: Some(url.into()), ..self }
     }
 
-    /// The invitation, which also pins the server. A new client needs it.
+    /// The invitation, which also pins the server. A new client needs it. One that the folder has
+    /// spent changes nothing.
     #[must_use]
     pub fn invitation(self, invitation: Invitation) -> Self {
         Self { invitation: Some(invitation), ..self }
@@ -91,6 +100,22 @@ impl Enroller {
         Self { suite: Some(suite), ..self }
     }
 
+    /// The PRF key that [`HttpClient::key_id`] gives from now on. A change needs no invitation.
+    ///
+    /// Without this, an existing client keeps its key, and a new one takes the active key. So a
+    /// folder that replaces a lost one after a rotation needs this to give the same outputs.
+    #[must_use]
+    pub fn key_id(self, key_id: KeyId) -> Self {
+        Self { key_id: Some(key_id), ..self }
+    }
+
+    /// Takes a new invitation even if the folder's client still works, or if the invitation is
+    /// from an identity that the folder has left.
+    #[must_use]
+    pub fn force(self) -> Self {
+        Self { force: true, ..self }
+    }
+
     /// Proves the key, and the returned client's requests, with `prover` in place of
     /// [`Ligero`](crate::Ligero). A new client then takes [`Suite::Tfhe`], unless
     /// [`suite`](Self::suite) says otherwise.
@@ -103,17 +128,18 @@ impl Enroller {
     ///
     /// # Errors
     ///
-    /// No failure loses a key or an invitation: mend the cause and call this again.
-    pub async fn enrol(self, progress: impl FnMut(Step)) -> Result<HttpClient, Error> {
-        let (folder, is_new) = match Folder::read(&self.dir)? {
-            Some(folder) => (folder, false),
-            None => (self.create_folder().await?, true),
+    /// [`ErrorKind::UnknownKey`](super::ErrorKind::UnknownKey) if the server lacks the folder's key.
+    /// No failure loses a key, nor an invitation unless its message says so: mend the cause and call
+    /// this again.
+    pub async fn enrol(mut self, progress: impl FnMut(Step)) -> Result<HttpClient, Error> {
+        let _turn = folder::lock(&self.dir).await?;
+        let (folder, known) = match Folder::read(&self.dir)? {
+            Some(saved) => self.client_to_enrol(saved).await?,
+            None => (self.create_folder().await?, None),
         };
-        let settings = self.settings_from(&folder.settings)?;
-        let endpoint = self.endpoint(&settings)?;
-        let transport = Transport::new(endpoint, settings.identity, folder.signer.clone());
-        let suite = self.suite_for(&folder);
-        Enrolling { asked: &self, folder, transport, suite, progress }.run(settings, is_new).await
+        let settings = self.settings_from(&folder.settings);
+        let (transport, suite) = (self.transport(&folder)?, self.suite_for(&folder));
+        Enrolling { asked: &self, folder, transport, suite, progress }.run(settings, known).await
     }
 
     fn chosen_suite(&self) -> Option<Suite> {
@@ -156,25 +182,21 @@ impl Enroller {
         Ok(endpoint)
     }
 
+    /// Signs as the folder's client, and believes only the identity that it pinned.
+    fn transport(&self, folder: &Folder) -> Result<Transport, Error> {
+        let endpoint = self.endpoint(&self.settings_from(&folder.settings))?;
+        Ok(Transport::new(endpoint, folder.settings.identity, folder.signer.clone()))
+    }
+
     /// The saved settings, with what this enrolment may change.
-    fn settings_from(&self, saved: &Settings) -> Result<Settings, Error> {
+    fn settings_from(&self, saved: &Settings) -> Settings {
         let mut settings = saved.clone();
         if let Some(invitation) = &self.invitation {
-            if (invitation.server(), invitation.tenant()) != (saved.identity, &saved.tenant) {
-                return Err(self.taken("a client of another server or tenant"));
-            }
             settings.invitation = invitation.signer().public_key();
         }
         settings.server = self.server.clone().unwrap_or(settings.server);
         settings.ca_certificates = self.ca_certificates.clone().or(settings.ca_certificates);
-        Ok(settings)
-    }
-
-    fn taken(&self, by: &str) -> Error {
-        Error::invalid(format!(
-            "{} holds {by}, and is left as it was. The invitation is unused: choose another folder",
-            self.dir.display()
-        ))
+        settings
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use oprf_core::Suite;
 use oprf_core::service::wire::{ClientStatus, Code, Enrolment, KeyUpload, SuiteChoice, route};
+use oprf_core::service::{ClientId, KeyId, KeyRing};
 use oprf_zk::{Ligero, Prover};
 
 use super::{Enroller, Step};
@@ -32,47 +33,77 @@ pub(super) struct Enrolling<'a, P> {
 }
 
 impl<P: FnMut(Step)> Enrolling<'_, P> {
+    /// `known` is the client's status, or None if the invitation is needed.
     pub(super) async fn run(
         mut self,
         settings: Settings,
-        is_new: bool,
+        known: Option<ClientStatus>,
     ) -> Result<HttpClient, Error> {
-        let known = if is_new { None } else { self.ask_if_known(&settings).await? };
+        if self.suite == Suite::Linear && known.as_ref().is_some_and(|known| known.suite.is_none())
+        {
+            self.fall_back()?;
+        }
         // The server is the pinned one, and a later run must know a spent invitation as ours.
         self.folder.set_settings(settings).await?;
         let status = match known {
             Some(status) => status,
-            None => self.spend_invitation().await?,
+            None => self.spend_invitation().await.inspect_err(|error| {
+                if error.code() == Some(Code::BadInvitation) {
+                    self.folder.discard();
+                }
+            })?,
         };
-        let active = status.keys.active();
+        let keys = status.keys.clone();
+        let key_id = self.choose_key(&keys)?;
         let prover = self.asked.prover.clone().unwrap_or_else(|| Arc::new(Ligero));
         match self.suite {
-            Suite::Tfhe => self.finish_tfhe(status, prover.clone()).await?,
-            _ => self.finish_linear(status).await?,
+            Suite::Tfhe => self.finish_tfhe(status, key_id, prover.clone()).await?,
+            _ => self.finish_linear(status, key_id).await?,
+        }
+        if self.folder.is_successor() {
+            self.folder.succeed().await?;
         }
         let client = HttpClient::new(self.folder, self.transport, prover)?;
-        client.active_key.note(active).await;
+        client.active_key.note(keys.active()).await;
+        // Last, so that records under the keys that the server does have can be verified.
+        if keys.state(key_id).is_none() {
+            let message = format!(
+                "the server lacks this folder's key {key_id}, as after the restoration of an older \
+                 backup, so nothing under that key can be evaluated or verified. Restore a backup \
+                 that has it. To give it up, run `dmoprf client init --dir DIR --key-id {}`",
+                keys.active()
+            );
+            return Err(Error::new(ErrorKind::UnknownKey, message));
+        }
         Ok(client)
     }
 
-    /// None if the invitation is needed.
-    async fn ask_if_known(&mut self, settings: &Settings) -> Result<Option<ClientStatus>, Error> {
-        let has_invitation = self.asked.invitation.is_some();
-        let status = match self.call(Call::get(route::CLIENT)).await {
-            Err(error) if error.code() == Some(Code::UnknownClient) && has_invitation => {
-                return Ok(None);
-            }
-            status => status?,
-        };
-        let works = self.folder.is_enrolled()
-            && (self.folder.suite() == Suite::Linear || status.evaluation_key == KeyUpload::Ready);
-        if works && settings.invitation != self.folder.settings.invitation {
-            return Err(self.asked.taken("a client that is already enrolled"));
+    fn choose_key(&self, keys: &KeyRing) -> Result<KeyId, Error> {
+        let id = self.asked.key_id.or(self.folder.settings.key_id).unwrap_or(keys.active());
+        if keys.state(id).is_some() {
+            return Ok(id);
         }
-        if self.suite == Suite::Linear && status.suite.is_none() {
-            self.fall_back()?;
+        if self.asked.key_id.is_some() {
+            let listed: Vec<_> = keys.iter().map(|(id, state)| format!("{id} ({state})")).collect();
+            return Err(Error::invalid(format!(
+                "unknown key {id}: run this again with one of this tenant's, which are {}",
+                listed.join(", ")
+            )));
         }
-        Ok(Some(status))
+        if self.folder.is_successor() {
+            self.folder.discard();
+            return Err(Error::invalid(format!(
+                "the server at {} lacks this folder's key {id}: it is another server, or was \
+                 restored from an older backup. The folder is left as it was. The invitation is \
+                 spent, on a client whose keys are deleted: `dmoprf server revoke --dir DIR {}` \
+                 marks it so. Get an invitation from a server that has the key. To give the key \
+                 up, get another from this one and add `--key-id {}`",
+                self.transport.endpoint,
+                ClientId::from(self.folder.signer.public_key()),
+                keys.active()
+            )));
+        }
+        Ok(id)
     }
 
     async fn spend_invitation(&mut self) -> Result<ClientStatus, Error> {
@@ -119,6 +150,7 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
     async fn finish_tfhe(
         &mut self,
         mut status: ClientStatus,
+        key_id: KeyId,
         prover: Arc<dyn Prover>,
     ) -> Result<(), Error> {
         let key = self.folder.tfhe_key().await?;
@@ -129,16 +161,16 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
             status = self.register(SuiteChoice::Tfhe { fingerprint }).await?;
         }
         if status.evaluation_key != KeyUpload::Ready {
-            status = self.upload(key, prover).await?;
+            self.upload(key, prover).await?;
         }
-        self.folder.complete(self.suite, status.keys.active()).await
+        self.folder.complete(self.suite, key_id).await
     }
 
-    async fn finish_linear(&mut self, status: ClientStatus) -> Result<(), Error> {
+    async fn finish_linear(&mut self, status: ClientStatus, key_id: KeyId) -> Result<(), Error> {
         // Unasked, leave the server any key that it has: a copy of this folder may be using it.
         let is_asked = self.asked.suite.is_some() || !self.folder.is_enrolled();
         let is_change = self.folder.suite() != self.suite;
-        self.folder.complete(self.suite, status.keys.active()).await?;
+        self.folder.complete(self.suite, key_id).await?;
         if is_change || is_asked && !self.is_registered(&status) {
             (self.progress)(Step::Keyless);
             self.register(SuiteChoice::Linear).await?;
@@ -172,10 +204,18 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
 
     /// Takes `&mut`, so that the future is `Send` even if `progress` is not `Sync`.
     async fn call(&mut self, call: Call) -> Result<ClientStatus, Error> {
-        let status = read_status(&self.transport.call(&call, |_| ()).await?)?;
-        if status.tenant != self.folder.settings.tenant {
-            return Err(Error::bad_answer("it names another tenant than the invitation"));
-        }
-        Ok(status)
+        status_after(&call, &self.transport, &self.folder).await
     }
+}
+
+pub(super) async fn status_after(
+    call: &Call,
+    transport: &Transport,
+    folder: &Folder,
+) -> Result<ClientStatus, Error> {
+    let status = read_status(&transport.call(call, |_| ()).await?)?;
+    if status.tenant != folder.settings.tenant {
+        return Err(Error::bad_answer("it names another tenant than the invitation"));
+    }
+    Ok(status)
 }

@@ -1,0 +1,150 @@
+//! Whether a folder's client goes on, or a successor takes a new invitation in its place.
+//!
+//! An answer from the network never changes the pinned identity: only an invitation does. The
+//! successor is saved before it spends that, and replaces the client only once it is enrolled.
+
+use std::time::Duration;
+
+use oprf_core::Suite;
+use oprf_core::service::ServerIdentity;
+use oprf_core::service::wire::{ClientStatus, Code, KeyUpload, route};
+
+use super::Enroller;
+use super::steps::status_after;
+use crate::http::folder::{Folder, Settings};
+use crate::http::{Call, Error, HttpClient, history, in_background};
+
+/// A server that has been given up may never answer.
+const TIME_FOR_THE_OLD_URL: Duration = Duration::from_secs(10);
+
+/// A client with its status, or with None if it has yet to spend the invitation.
+type Candidate = (Folder, Option<ClientStatus>);
+
+impl Enroller {
+    pub(super) async fn client_to_enrol(&mut self, saved: Folder) -> Result<Candidate, Error> {
+        let Some(inviter) = self.new_inviter(&saved.settings)? else {
+            return self.without_new_invitation(saved).await;
+        };
+        if self.force {
+            return self.successor(&saved, inviter).await;
+        }
+        let answer = self.ask(&saved).await;
+        if inviter != saved.settings.identity {
+            if answer.is_ok() || self.works_at_its_old_url(&saved).await {
+                return Err(self.taken("a client of another server, which still works"));
+            }
+            return self.successor(&saved, inviter).await;
+        }
+        match answer {
+            Ok(status) if works(&saved, &status) => {
+                Err(self.taken("a client that is already enrolled"))
+            }
+            Ok(status) => Ok((saved, Some(status))),
+            Err(error) => match error.code() {
+                Some(Code::UnknownClient) if !saved.is_enrolled() => Ok((saved, None)),
+                // A backup that lacks the client lacks any revocation of it too.
+                Some(Code::UnknownClient | Code::Revoked) => self.successor(&saved, inviter).await,
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// The server of the invitation, unless there is none or the folder has had it before.
+    fn new_inviter(&mut self, saved: &Settings) -> Result<Option<ServerIdentity>, Error> {
+        let Some(invitation) = &self.invitation else { return Ok(None) };
+        if *invitation.tenant() != saved.tenant {
+            return Err(Error::invalid(format!(
+                "{} holds a client of another server or tenant: its tenant is {}, and the \
+                 invitation's is {}. The folder is left as it was, and the invitation is unused: \
+                 choose another folder",
+                self.dir.display(),
+                saved.tenant,
+                invitation.tenant()
+            )));
+        }
+        let (inviter, public_key) = (invitation.server(), invitation.signer().public_key());
+        if (inviter, public_key) == (saved.identity, saved.invitation) {
+            return Ok(None);
+        }
+        let earlier = history::read(&self.dir)?;
+        if earlier.iter().any(|entry| entry.invitation == public_key) {
+            self.invitation = None;
+            return Ok(None);
+        }
+        let was_left = |entry: &history::Entry| entry.identity == inviter;
+        if inviter != saved.identity && earlier.iter().any(was_left) && !self.force {
+            return Err(Error::invalid(format!(
+                "the invitation is from an identity that {} has left, and that may have leaked. \
+                 The folder is left as it was, and the invitation is unused: get one from the \
+                 server as it is now, or go back with `--force`",
+                self.dir.display()
+            )));
+        }
+        Ok(Some(inviter))
+    }
+
+    async fn without_new_invitation(&mut self, saved: Folder) -> Result<Candidate, Error> {
+        let (answer, waiting) = (self.ask(&saved).await, saved.successor());
+        let error = match answer {
+            Ok(status) => return Ok((saved, Some(status))),
+            Err(error) => error,
+        };
+        if let Some(next) = waiting?
+            && let Ok(status) = self.ask(&next).await
+        {
+            // It is the old client's, and the successor has spent its own.
+            self.invitation = None;
+            return Ok((next, Some(status)));
+        }
+        match error.code() {
+            Some(Code::UnknownClient) if self.invitation.is_some() => Ok((saved, None)),
+            _ => Err(error),
+        }
+    }
+
+    async fn successor(&self, saved: &Folder, inviter: ServerIdentity) -> Result<Candidate, Error> {
+        let settings = Settings { identity: inviter, ..self.settings_from(&saved.settings) };
+        if let Some(next) = saved.successor()?.filter(|next| next.settings.identity == inviter) {
+            let is_repeat = next.settings.invitation == settings.invitation;
+            match self.ask(&next).await {
+                Ok(status) => return Ok((next, Some(status))),
+                Err(error) => match error.code() {
+                    Some(Code::UnknownClient) if is_repeat => return Ok((next, None)),
+                    // Its keys are of no use, and may have leaked with the folder.
+                    Some(Code::UnknownClient | Code::Revoked) => {}
+                    _ => return Err(error),
+                },
+            }
+        }
+        self.endpoint(&settings)?;
+        let (dir, suite) = (self.dir.clone(), self.suite_for(saved));
+        let next = in_background(move || Folder::create_successor(dir, settings, suite)).await?;
+        Ok((next.map_err(|error| error.followed_by("The invitation is unused"))?, None))
+    }
+
+    async fn ask(&self, folder: &Folder) -> Result<ClientStatus, Error> {
+        status_after(&Call::get(route::CLIENT), &self.transport(folder)?, folder).await
+    }
+
+    /// Asked so that another server's invitation, given by mistake, is refused before it is spent.
+    async fn works_at_its_old_url(&self, saved: &Folder) -> bool {
+        if self.server.as_ref().is_none_or(|url| *url == saved.settings.server) {
+            return false;
+        }
+        let Ok(client) = HttpClient::open(&self.dir) else { return false };
+        client.with_timeout(TIME_FOR_THE_OLD_URL).call(Call::get(route::CLIENT)).await.is_ok()
+    }
+
+    fn taken(&self, by: &str) -> Error {
+        Error::invalid(format!(
+            "{} holds {by}, and is left as it was. The invitation is unused: choose another \
+             folder, or replace this client with `--force`",
+            self.dir.display()
+        ))
+    }
+}
+
+fn works(folder: &Folder, status: &ClientStatus) -> bool {
+    folder.is_enrolled()
+        && (folder.suite() == Suite::Linear || status.evaluation_key == KeyUpload::Ready)
+}

@@ -1,0 +1,64 @@
+//! The servers and invitations that a folder had before it took a new invitation.
+//!
+//! With them, a token that lingers in a start-up script cannot lead back to an identity that has
+//! leaked, and checkpoints that were pinned under one can still be compared.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use oprf_core::service::ServerIdentity;
+use oprf_io::file::{Access, Draft};
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+use super::folder::{Settings, failed};
+
+const FILE: &str = "history.json";
+
+#[derive(Serialize, Deserialize)]
+struct History {
+    enrolments: Vec<Entry>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) identity: ServerIdentity,
+    /// The public half of the invitation.
+    #[serde(with = "hex")]
+    pub(super) invitation: [u8; 32],
+}
+
+/// After an interruption, the last entry may be the folder's present one.
+pub(super) fn read(dir: &Path) -> Result<Vec<Entry>, Error> {
+    let path = dir.join(FILE);
+    let bytes = match std::fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        read => read.map_err(|error| failed("read", &path, &error))?,
+    };
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let history: History = serde_json::from_slice(json).map_err(|error| {
+        Error::invalid(format!(
+            "{} is damaged (line {}): restore it, or delete it and every earlier invitation",
+            path.display(),
+            error.line()
+        ))
+    })?;
+    Ok(history.enrolments)
+}
+
+/// It blocks.
+pub(super) fn add(dir: &Path, left: &Settings) -> Result<(), Error> {
+    let (mut enrolments, path) = (read(dir)?, dir.join(FILE));
+    let entry = Entry { identity: left.identity, invitation: left.invitation };
+    if !enrolments.contains(&entry) {
+        enrolments.push(entry);
+    }
+    write(&path, &History { enrolments }).map_err(|error| failed("write", &path, &error))
+}
+
+fn write(path: &Path, history: &History) -> io::Result<()> {
+    let mut draft = Draft::new(path, Access::Private)?;
+    serde_json::to_writer_pretty(&mut draft, history)?;
+    writeln!(draft)?;
+    draft.replace()
+}
