@@ -4,6 +4,7 @@ mod bench;
 mod client;
 mod completions;
 mod demo;
+mod environment;
 mod estimate;
 mod failure;
 mod password;
@@ -57,10 +58,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse().command) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(),
-    }
+    let (Cli { command }, variables) = environment::parse();
+    let Err(failure) = run(command) else { return ExitCode::SUCCESS };
+    let status = failure.report();
+    variables.mention();
+    status
 }
 
 fn run(command: Command) -> Outcome {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod environment;
 mod estimate;
 mod password;
 mod service;

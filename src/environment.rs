@@ -1,0 +1,189 @@
+//! Options from `DMOPRF_*` variables, for every command at once.
+//!
+//! clap would count a variable as a given argument, so one that is only a default could conflict
+//! with what was typed. Here the command line is read first, and variables fill what it leaves open.
+
+use std::error::Error as _;
+use std::ffi::{OsStr, OsString};
+
+use clap::builder::{BoolishValueParser, TypedValueParser};
+use clap::error::{ContextKind, ErrorKind};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgGroup, ArgMatches, Command, Parser};
+
+/// Confirmations, reversals, and what would silently change a secret, a record or a server's keys.
+const ALWAYS_TYPED: [&str; 7] =
+    ["yes", "force", "undo", "raw", "unwrapped", "restore", "seed-file"];
+/// Commands that would keep for good what the same variable means to another for one run.
+const TYPED_FOR: [(&str, &str); 2] = [("invite", "client-rate"), ("init", "key-id")];
+
+/// The variables that gave options to this run.
+#[derive(Debug, Default)]
+pub(crate) struct Variables(Vec<Variable>);
+
+#[derive(Debug)]
+struct Variable {
+    name: String,
+    /// Such as `--dir`.
+    option: String,
+}
+
+impl Variables {
+    /// For after an error, whose cause may be an option that the user cannot see.
+    pub(crate) fn mention(&self) {
+        let sources =
+            self.0.iter().map(|Variable { name, option }| format!("{option} from {name}"));
+        if !self.0.is_empty() {
+            eprintln!("note: this run took {}.", sources.collect::<Vec<_>>().join(", "));
+        }
+    }
+
+    /// clap's own message would name an option that nobody typed, and repeat its value.
+    fn blame(&self, error: &clap::Error) -> Option<String> {
+        if !matches!(error.kind(), ErrorKind::InvalidValue | ErrorKind::ValueValidation) {
+            return None;
+        }
+        let usage = error.get(ContextKind::InvalidArg)?.to_string();
+        let Variable { name, option } =
+            self.0.iter().find(|variable| usage.split(' ').next() == Some(&variable.option))?;
+        let cause = match error.source() {
+            Some(cause) => cause.to_string(),
+            None => format!("write one of {}", error.get(ContextKind::ValidValue)?),
+        };
+        Some(format!("invalid value in {name}, for {option}: {cause}"))
+    }
+}
+
+/// Parses the command line with the environment. Like clap, it exits on help or on bad usage.
+pub(crate) fn parse<P: Parser>() -> (P, Variables) {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let mut tree = with_variables(P::command()).ignore_errors(true);
+    let typed = tree.clone().get_matches_from(&words);
+    tree.build();
+    let (mut command, mut typed, mut depth) = (&tree, &typed, 1);
+    while let Some((name, inner)) = typed.subcommand() {
+        let Some(subcommand) = command.find_subcommand(name) else { break };
+        // An option may stand before its subcommand.
+        depth += words[depth..].iter().position(|word| word == name).map_or(0, |at| at + 1);
+        (command, typed) = (subcommand, inner);
+    }
+    let (options, variables) = fill(command, typed);
+    let depth = depth.min(words.len());
+    words.splice(depth..depth, options);
+
+    let mut tree = without_variables(P::command());
+    let matches = tree.try_get_matches_from_mut(words);
+    match matches.and_then(|matches| P::from_arg_matches(&matches)) {
+        Ok(parsed) => (parsed, variables),
+        Err(error) => {
+            if let Some(message) = variables.blame(&error) {
+                refuse(&message);
+            }
+            let error = error.format(&mut tree);
+            let _ = error.print();
+            variables.mention();
+            std::process::exit(error.exit_code())
+        }
+    }
+}
+
+/// Names each option's variable, for `--help` and for [`fill`].
+fn with_variables(command: Command) -> Command {
+    // Building puts each argument into the groups that it names.
+    let mut built = command.clone();
+    if !command.has_subcommands() {
+        built.build();
+    }
+    let arguments = command.get_arguments().filter(|arg| !must_be_typed(&built, arg));
+    let named: Vec<_> =
+        arguments.filter_map(|arg| Some((arg.get_id().clone(), variable_name(arg)?))).collect();
+    let name = |arg: Arg| match named.iter().find(|(id, _)| id == arg.get_id()) {
+        Some((_, name)) => arg.env(name).hide_env_values(true),
+        None => arg,
+    };
+    command.mut_args(name).mut_subcommands(with_variables)
+}
+
+fn without_variables(command: Command) -> Command {
+    command.mut_args(|arg| arg.env(None)).mut_subcommands(without_variables)
+}
+
+/// An option may declare a name of its own.
+fn variable_name(arg: &Arg) -> Option<String> {
+    let long = arg.get_long().filter(|long| !["help", "version"].contains(long))?;
+    let declared = arg.get_env().map(|name| name.to_string_lossy().into_owned());
+    Some(declared.unwrap_or_else(|| format!("DMOPRF_{}", long.to_uppercase().replace('-', "_"))))
+}
+
+/// A required choice says what a command acts on, and only `eval` changes nothing.
+fn must_be_typed(command: &Command, arg: &Arg) -> bool {
+    let (name, long) = (command.get_name(), arg.get_long().unwrap_or_default());
+    let is_target = groups_of(command, arg).any(ArgGroup::is_required_set) && name != "eval";
+    is_target || ALWAYS_TYPED.contains(&long) || TYPED_FOR.contains(&(name, long))
+}
+
+/// The options that variables add to what was typed.
+fn fill(command: &Command, typed: &ArgMatches) -> (Vec<OsString>, Variables) {
+    let is_typed =
+        |arg: &&Arg| typed.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+    let arguments =
+        command.get_arguments().filter(|arg| arg.is_positional() || variable_name(arg).is_some());
+    let (given, open): (Vec<_>, Vec<_>) = arguments.partition(is_typed);
+    let (mut options, mut variables) = (Vec::new(), Variables::default());
+    for arg in open {
+        let (Some(name), Some(long)) = (variable_name(arg), arg.get_long()) else { continue };
+        let Some(value) = value_of(&name) else { continue };
+        if given.iter().any(|other| exclude_each_other(command, arg, other)) {
+            continue;
+        }
+        let option = format!("--{long}");
+        if arg.get_env().is_none() {
+            eprintln!("warning: {name} is ignored: here {option} counts only on the command line.");
+            continue;
+        }
+        if arg.get_action().takes_values() {
+            options.push([option.as_ref(), value.as_os_str()].join(OsStr::new("=")));
+        } else if is_true(command, &name, &value) {
+            options.push(option.clone().into());
+        } else {
+            continue;
+        }
+        variables.0.push(Variable { name, option });
+    }
+    (options, variables)
+}
+
+/// Files of variables and mounted secrets often leave a line ending on a value.
+fn value_of(name: &str) -> Option<OsString> {
+    let value = std::env::var_os(name)?;
+    let text = value.to_str().map(|text| text.trim_end_matches(['\r', '\n']).into());
+    Some(text.unwrap_or(value)).filter(|value| !value.is_empty())
+}
+
+fn is_true(command: &Command, name: &str, value: &OsStr) -> bool {
+    let parsed =
+        BoolishValueParser::new().parse_ref(command, None, value.to_string_lossy().trim().as_ref());
+    parsed.unwrap_or_else(|_| {
+        refuse(&format!(
+            "invalid value in {name}: write true or false, yes or no, on or off, 1 or 0"
+        ))
+    })
+}
+
+fn exclude_each_other(command: &Command, one: &Arg, other: &Arg) -> bool {
+    let conflicts = |a, b| command.get_arg_conflicts_with(a).contains(&b);
+    let is_choice = |group: &ArgGroup| !group.clone().is_multiple() && has(group, other);
+    conflicts(one, other) || conflicts(other, one) || groups_of(command, one).any(is_choice)
+}
+
+fn groups_of<'a>(command: &'a Command, arg: &'a Arg) -> impl Iterator<Item = &'a ArgGroup> {
+    command.get_groups().filter(|group| has(group, arg))
+}
+
+fn has(group: &ArgGroup, arg: &Arg) -> bool {
+    group.get_args().any(|id| id == arg.get_id())
+}
+
+fn refuse(message: &str) -> ! {
+    clap::Error::raw(ErrorKind::InvalidValue, format!("{message}\n")).exit()
+}
