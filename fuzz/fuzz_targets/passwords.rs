@@ -1,5 +1,6 @@
 //! Feeds the parsers of records, existing hashes and tables. None may panic, a record must keep its
-//! spelling, a hash must give a record that reads back, and a table's pieces must add up to it.
+//! spelling, a hash or a layer must give a record that reads back, and a table's pieces must add up
+//! to it.
 //!
 //! Valid inputs are too hard to find by chance, so most are read as edits to one, or as a table with
 //! hashes to be filled in.
@@ -16,7 +17,7 @@ use std::sync::LazyLock;
 use base64ct::{Base64Bcrypt, Encoding};
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
-use oprf_client::password::{Draft, ExistingHash, Record};
+use oprf_client::password::{Draft, ExistingHash, LayerDraft, Record};
 use oprf_core::rand_core::SeedableRng;
 use oprf_core::service::wire::labelled_hash;
 use serde_json::Value;
@@ -45,7 +46,9 @@ static HASHES: LazyLock<Vec<String>> = LazyLock::new(|| {
 static RECORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let old =
         strings(include_str!("../../oprf-client/fixtures/records-v1.json"), "cases", "record");
-    old.into_iter().chain(HASHES.iter().map(|hash| wrap(&hash.parse().unwrap()))).collect()
+    let layered =
+        strings(include_str!("../../oprf-client/fixtures/records-v2.json"), "layered", "record");
+    old.into_iter().chain(layered).chain(HASHES.iter().map(|hash| wrap(&hash.parse().unwrap()))).collect()
 });
 
 fn strings(fixture: &str, list: &str, field: &str) -> Vec<String> {
@@ -62,6 +65,11 @@ fn wrap(hash: &ExistingHash) -> String {
 fn parse(text: &str) {
     if let Ok(record) = text.parse::<Record>() {
         assert_eq!(record.to_string()[1..], *text.strip_prefix('$').unwrap_or(text));
+        assert!(!record.summary().inner_hash.is_empty());
+        if let Some(draft) = LayerDraft::new(&record) {
+            let layered = draft.finish([1; 8].into(), &[0; 32].into()).to_string();
+            assert_eq!(layered.parse::<Record>().unwrap().tag(), record.tag());
+        }
     }
     if let Ok(hash) = text.parse::<ExistingHash>() {
         wrap(&hash.cut_at_nul()).parse::<Record>().unwrap();
@@ -73,9 +81,9 @@ fn cut(bytes: &[u8], column: Option<&str>) {
     let Ok((layout, _)) = Layout::detect(table::decoded(bytes), hints) else { return };
     let (mut whole, mut joined) = (Vec::new(), Vec::new());
     table::decoded(bytes).read_to_end(&mut whole).unwrap();
-    for piece in layout.pieces(&whole[..]) {
+    for piece in layout.pieces(&whole[..], Some([1; 8].into())) {
         let piece = piece.unwrap();
-        assert_eq!(piece.around_record().is_some(), matches!(piece.content, Content::Hash(..)));
+        assert_eq!(piece.around_record().is_some(), matches!(piece.content, Content::Hash(..) | Content::Record(..)));
         joined.extend(piece.bytes);
     }
     assert_eq!(joined, whole);

@@ -1,4 +1,4 @@
-//! The two ways to turn a batch of hashes into records: through the service, or beside its key.
+//! The two ways to harden a batch of hashes or records: through the service, or beside its key.
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use anyhow::anyhow;
 use clap::{Args, value_parser};
 use oprf_client::http::HttpClient;
-use oprf_client::password::{Draft, Error, ExistingHash, Passwords, Record};
+use oprf_client::password::{Draft, Error, ExistingHash, LayerDraft, Passwords, Record, Rewrapped};
 use oprf_core::service::{KeyRing, Tenant};
 use oprf_core::{MAX_BATCH, Suite};
-use oprf_server::service::ServerFolder;
+use oprf_server::service::{self, ServerFolder, TenantKey};
 use rayon::prelude::*;
 use tokio::time::Instant;
 
@@ -27,7 +28,7 @@ const LOCAL_BATCH: usize = 1024;
 pub(super) struct HardenerArgs {
     #[command(flatten)]
     client: Option<ClientArgs>,
-    /// Hashes in each request to the server, which sees none of them
+    /// Rows in each request to the server, which sees none of their hashes
     #[arg(long, value_name = "N", default_value_t = 16)]
     #[arg(value_parser = value_parser!(u16).range(1..=MAX_BATCH as i64))]
     batch: u16,
@@ -110,14 +111,57 @@ impl Hardener {
     /// One record for each hash, under the key that is active now.
     pub(super) async fn wrap(&self, hashes: Arc<[ExistingHash]>) -> Result<Vec<Record>, Setback> {
         match self {
-            _ if hashes.is_empty() => Ok(Vec::new()),
             Self::Oblivious { client, .. } => {
                 Ok(Passwords::new(HttpClient::clone(client)).wrap(&hashes).await?)
             }
-            Self::BesideKey { folder, tenant } => wrap_beside_key(folder, tenant, hashes)
-                .await
-                .map_err(|failure| Setback { failure, retry: Retry::Never }),
+            Self::BesideKey { folder, tenant } => {
+                let wrap = |key: &TenantKey, hash: &ExistingHash| {
+                    let draft = Draft::wrap(hash, &mut rand::rng());
+                    let output = key.evaluate(&draft.tag(), draft.input())?;
+                    Ok(draft.finish(key.id(), &output))
+                };
+                Ok(beside_key(folder, tenant, hashes, wrap).await?)
+            }
         }
+    }
+
+    /// Each record with a layer under the key that is active now, or `None` if it got none.
+    pub(super) async fn rewrap(
+        &self,
+        records: Arc<[Record]>,
+    ) -> Result<Vec<Option<Record>>, Setback> {
+        match self {
+            Self::Oblivious { client, .. } => {
+                let outcomes = Passwords::new(HttpClient::clone(client)).rewrap(&records).await?;
+                let layered = |outcome| match outcome {
+                    Rewrapped::Layered(record) => Some(record),
+                    _ => None,
+                };
+                Ok(outcomes.into_iter().map(layered).collect())
+            }
+            Self::BesideKey { folder, tenant } => {
+                let layer = |key: &TenantKey, record: &Record| {
+                    let Some(draft) = LayerDraft::new(record) else { return Ok(None) };
+                    let output = key.evaluate(&draft.tag(), draft.input())?;
+                    Ok(Some(draft.finish(key.id(), &output)))
+                };
+                Ok(beside_key(folder, tenant, records, layer).await?)
+            }
+        }
+    }
+}
+
+/// Ends a run whose records must all be under the active key.
+pub(super) fn rotated() -> Failure {
+    anyhow!(
+        "the active key changed during the run; the same command starts afresh under the new one"
+    )
+    .into()
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        Self { failure, retry: Retry::Never }
     }
 }
 
@@ -133,19 +177,14 @@ impl From<Error> for Setback {
     }
 }
 
-async fn wrap_beside_key(
+/// Runs `work` on each of a batch with the active key, on every core.
+async fn beside_key<Old: Send + Sync + 'static, New: Send + 'static>(
     folder: &ServerFolder,
     tenant: &Tenant,
-    hashes: Arc<[ExistingHash]>,
-) -> Outcome<Vec<Record>> {
+    batch: Arc<[Old]>,
+    work: fn(&TenantKey, &Old) -> Result<New, service::Error>,
+) -> Outcome<Vec<New>> {
     let key = folder.key(tenant, None).await.map_err(server::failure)?;
-    let records = tokio::task::spawn_blocking(move || {
-        let records = hashes.par_iter().map(|hash| {
-            let draft = Draft::wrap(hash, &mut rand::rng());
-            let output = key.evaluate(&draft.tag(), draft.input())?;
-            Ok(draft.finish(key.id(), &output))
-        });
-        records.collect::<Result<_, _>>()
-    });
-    records.await?.map_err(server::failure)
+    let all = move || batch.par_iter().map(|old| work(&key, old)).collect::<Result<_, _>>();
+    tokio::task::spawn_blocking(all).await?.map_err(server::failure)
 }

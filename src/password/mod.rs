@@ -1,11 +1,15 @@
 //! `dmoprf password`: makes, checks and migrates password records.
 
+mod convert;
 mod hardener;
+mod input;
 mod meter;
 mod partial;
 mod pipeline;
+mod rewrap;
 mod table;
 mod tally;
+mod task;
 mod verify;
 mod wrap;
 
@@ -41,6 +45,16 @@ pub(crate) enum PasswordCommand {
     /// strings; Django's bcrypt_sha256; crypt's $1$, $apr1$, $5$, $6$ and $y$; phpass and
     /// WordPress's $wp$; ASP.NET Identity v2 and v3; and LDAP's {SSHA}, {SSHA256} and {SSHA512}.
     Wrap(wrap::WrapArgs),
+    /// Put a table of records under the active key too, without the passwords
+    ///
+    /// Each record gains a layer, up to 8 in all, and its earlier keys alone then test no guess
+    /// against the new table. Verification still needs those keys, so they cannot be retired yet,
+    /// and a table that was stolen earlier is as exposed as before.
+    ///
+    /// Records under the active key are passed over. A row that cannot be rewrapped is reported and
+    /// copied as it is, and the exit status is then 2. After an interruption, the same command
+    /// resumes.
+    Rewrap(rewrap::RewrapArgs),
 }
 
 #[derive(Debug, Args)]
@@ -73,6 +87,7 @@ pub(crate) fn run(command: PasswordCommand) -> Outcome {
             PasswordCommand::Hash(args) => hash(&args).await,
             PasswordCommand::Verify(args) => verify::run(&args).await,
             PasswordCommand::Wrap(args) => wrap::run(&args).await,
+            PasswordCommand::Rewrap(args) => rewrap::run(&args).await,
         }
     })
 }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::meter::Meter;
 use super::table::{Layout, Piece};
+use super::task::{Replacement, Task};
 use crate::failure::{Failure, Outcome};
 
 const FORMAT: u32 = 2;
@@ -25,10 +26,17 @@ const FORMAT: u32 = 2;
 pub(super) struct Job {
     pub(super) input_sha256: String,
     pub(super) layout: Layout,
-    #[serde(default)]
+    #[serde(flatten)]
+    pub(super) options: Options,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Options {
     pub(super) django: bool,
-    #[serde(default)]
     pub(super) cut_at_nul: bool,
+    pub(super) rewrap: bool,
+    pub(super) max_length: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,10 +72,14 @@ impl PartialOutput {
         }
         let saved = if earlier.is_some() { read_journal(path)? } else { None };
         let length = earlier.as_ref().map(File::metadata).transpose()?.map_or(0, |it| it.len());
+        let is_superseded = saved.as_ref().is_some_and(|saved| saved.is_superseded(&job, keys));
+        if is_superseded {
+            eprintln!("starting afresh, since the earlier run's key is no longer the active one");
+        }
         let path = path.to_owned();
         match (earlier, saved) {
             (_, None) if length > 0 => Err(cannot_resume(&path, "has no note of its progress")),
-            (Some(file), Some(saved)) if saved.bytes > 0 => {
+            (Some(file), Some(saved)) if saved.bytes > 0 && !is_superseded => {
                 let mut journal = check_resumable(&path, saved, &job, keys, length)?;
                 let claimed = file.try_clone()?.take(std::mem::take(&mut journal.bytes));
                 Ok(Self { path, file, journal, rows: 0, unchecked: Some(BufReader::new(claimed)) })
@@ -90,10 +102,15 @@ impl PartialOutput {
 
     /// Whether an earlier run wrote the table's next piece. If that is damaged, the output is cut
     /// back to the piece before, so that only the rest is done again.
-    pub(super) fn has_already(&mut self, piece: &Piece, meter: &Meter) -> Outcome<bool> {
+    pub(super) fn has_already<T: Task>(
+        &mut self,
+        piece: &Piece,
+        replacement: Option<&Replacement<T::Old>>,
+        meter: &Meter,
+    ) -> Outcome<bool> {
         let Some(earlier) = &mut self.unchecked else { return Ok(false) };
         let has_more = !earlier.fill_buf()?.is_empty();
-        if has_more && let Some(len) = read_back(earlier, piece)? {
+        if has_more && let Some(len) = read_back::<T>(earlier, piece, replacement)? {
             (self.journal.bytes, self.rows) = (self.journal.bytes + len as u64, self.rows + 1);
             return Ok(true);
         }
@@ -150,15 +167,28 @@ impl PartialOutput {
     }
 }
 
+impl Journal {
+    /// Whether this is the same rewrap, from before a rotation.
+    fn is_superseded(&self, job: &Job, keys: &KeyRing) -> bool {
+        job.options.rewrap
+            && self.job == *job
+            && keys.state(self.key_id).is_some_and(|state| state != KeyState::Active)
+    }
+}
+
 /// The length of what `piece` became, if that is what comes next: the same bytes, with a whole
-/// record in place of any hash.
-fn read_back(earlier: &mut impl BufRead, piece: &Piece) -> io::Result<Option<usize>> {
+/// record for any replacement.
+fn read_back<T: Task>(
+    earlier: &mut impl BufRead,
+    piece: &Piece,
+    replacement: Option<&Replacement<T::Old>>,
+) -> io::Result<Option<usize>> {
     fn comes_next(earlier: &mut impl Read, expected: &[u8]) -> io::Result<bool> {
         let mut found = Vec::with_capacity(expected.len());
         earlier.take(expected.len() as u64).read_to_end(&mut found)?;
         Ok(found == expected)
     }
-    let Some([before, after]) = piece.around_record() else {
+    let Some((replacement, [before, after])) = replacement.zip(piece.around_record()) else {
         return Ok(comes_next(earlier, &piece.bytes)?.then_some(piece.bytes.len()));
     };
     if !comes_next(earlier, &before)? {
@@ -172,7 +202,9 @@ fn read_back(earlier: &mut impl BufRead, piece: &Piece) -> io::Result<Option<usi
     };
     let (end, rest) = after.split_at(after.len().min(1));
     let text = record.strip_suffix(end).and_then(|record| str::from_utf8(record).ok());
-    let is_whole = text.is_some_and(|text| text.parse::<Record>().is_ok());
+    let is_whole = text
+        .and_then(|text| text.parse().ok())
+        .is_some_and(|record| T::may_yield(&replacement.old, &record));
     Ok((is_whole && comes_next(earlier, rest)?).then_some(before.len() + record.len() + rest.len()))
 }
 
@@ -211,7 +243,7 @@ fn check_resumable(
     length: u64,
 ) -> Outcome<Journal> {
     let obstacle = if saved.job != *job {
-        "was made from another table or column, or with other options"
+        "was made by another command, from another table or column, or with other options"
     } else if keys.state(saved.key_id).is_none_or(|state| state == KeyState::Retired) {
         "was made for another server or tenant, or under a key that is now retired"
     } else if length < saved.bytes {

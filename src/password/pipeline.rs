@@ -4,14 +4,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use oprf_client::password::{ExistingHash, Record};
+use oprf_client::password::Record;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
 use super::hardener::{Hardener, Retry, Setback};
 use super::meter::Meter;
 use super::partial::PartialOutput;
-use super::table::{Content, Piece};
+use super::table::Piece;
+use super::task::{Replacement, Task};
 use crate::failure::Outcome;
 
 /// A batch also ends at this many bytes or rows, so that rows without hashes cannot fill memory.
@@ -20,12 +21,12 @@ const MAX_BATCH_ROWS: usize = 8 << 10;
 /// A longer wait for the client's rate, or for a place in the server's queue, ends the run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-pub(super) struct Pipeline {
+pub(super) struct Pipeline<T: Task> {
     hardener: Arc<Hardener>,
-    /// Whether records lose their first `$`.
-    for_django: bool,
     filling: Batch,
-    in_flight: VecDeque<Flight>,
+    /// What the records of the batch that is filling are made from.
+    olds: Vec<T::Old>,
+    in_flight: VecDeque<Flight<T::Old>>,
     /// How many batches may be in flight. Each success adds one, and a refusal leaves one.
     window: usize,
 }
@@ -35,32 +36,42 @@ pub(super) struct Pipeline {
 struct Batch {
     /// Their bytes, less the hashes.
     text: Vec<u8>,
-    /// Where in the text each record goes.
-    gaps: Vec<usize>,
-    hashes: Vec<ExistingHash>,
+    gaps: Vec<Gap>,
     rows: usize,
     bytes_read: usize,
 }
 
-struct Flight {
+/// Where in a batch's text a record goes.
+struct Gap {
+    at: usize,
+    for_django: bool,
+}
+
+struct Flight<Old> {
     batch: Batch,
-    hashes: Arc<[ExistingHash]>,
+    olds: Arc<[Old]>,
     records: JoinHandle<Result<Vec<Record>, Setback>>,
 }
 
-impl Pipeline {
-    pub(super) fn new(hardener: Hardener, for_django: bool) -> Self {
-        let (hardener, filling) = (Arc::new(hardener), Batch::default());
-        Self { hardener, for_django, filling, in_flight: VecDeque::new(), window: 1 }
+impl<T: Task> Pipeline<T> {
+    pub(super) fn new(hardener: Arc<Hardener>) -> Self {
+        Self {
+            hardener,
+            filling: Batch::default(),
+            olds: Vec::new(),
+            in_flight: VecDeque::new(),
+            window: 1,
+        }
     }
 
     pub(super) async fn push(
         &mut self,
         piece: Piece,
+        replacement: Option<Replacement<T::Old>>,
         output: &mut PartialOutput,
         meter: &mut Meter,
     ) -> Outcome {
-        self.filling.push(piece);
+        self.olds.extend(self.filling.push(piece, replacement));
         if self.filling.is_full(self.hardener.batch_len()) {
             self.launch();
             while self.in_flight.len() >= self.window {
@@ -79,16 +90,18 @@ impl Pipeline {
     }
 
     fn launch(&mut self) {
-        let mut batch = std::mem::take(&mut self.filling);
-        let hashes: Arc<[_]> = std::mem::take(&mut batch.hashes).into();
-        let (hardener, shared) = (Arc::clone(&self.hardener), Arc::clone(&hashes));
-        let records = tokio::spawn(async move { hardener.wrap(shared).await });
-        self.in_flight.push_back(Flight { batch, hashes, records });
+        let batch = std::mem::take(&mut self.filling);
+        let olds: Arc<[_]> = std::mem::take(&mut self.olds).into();
+        let (hardener, shared) = (Arc::clone(&self.hardener), Arc::clone(&olds));
+        let records = tokio::spawn(async move {
+            if shared.is_empty() { Ok(Vec::new()) } else { T::harden(&hardener, shared).await }
+        });
+        self.in_flight.push_back(Flight { batch, olds, records });
     }
 
     /// Waits for the oldest batch, tries it again if it was refused for now, and writes it.
     async fn land(&mut self, output: &mut PartialOutput, meter: &mut Meter) -> Outcome {
-        let Some(Flight { batch, hashes, records }) = self.in_flight.pop_front() else {
+        let Some(Flight { batch, olds, records }) = self.in_flight.pop_front() else {
             return Ok(());
         };
         let mut result = records.await?;
@@ -118,42 +131,47 @@ impl Pipeline {
                 meter.note(&format!("{cause}; waiting {:.0} s", wait.as_secs_f32()));
                 tokio::time::sleep(wait).await;
             }
-            result = self.hardener.wrap(Arc::clone(&hashes)).await;
+            result = T::harden(&self.hardener, Arc::clone(&olds)).await;
         };
-        output.append(&batch.filled_with(&records, self.for_django), batch.rows as u64)?;
+        output.append(&batch.filled_with(&records), batch.rows as u64)?;
         meter.advance(batch.bytes_read, output.rows());
         Ok(())
     }
 }
 
 impl Batch {
-    fn push(&mut self, piece: Piece) {
+    /// Gives what the piece's record is to be made from.
+    fn push<Old>(&mut self, piece: Piece, replacement: Option<Replacement<Old>>) -> Option<Old> {
         self.rows += 1;
         self.bytes_read += piece.bytes.len();
-        match (piece.around_record(), piece.content) {
-            (Some([before, after]), Content::Hash(hash, _)) => {
-                self.text.extend(before);
-                self.gaps.push(self.text.len());
-                self.text.extend(after);
-                self.hashes.push(hash);
-            }
-            _ => self.text.extend(piece.bytes),
-        }
+        let Some((Replacement { old, for_django }, [before, after])) =
+            replacement.zip(piece.around_record())
+        else {
+            self.text.extend(piece.bytes);
+            return None;
+        };
+        self.text.extend(before);
+        self.gaps.push(Gap { at: self.text.len(), for_django });
+        self.text.extend(after);
+        Some(old)
     }
 
-    fn is_full(&self, hashes: usize) -> bool {
-        self.hashes.len() >= hashes
+    fn is_full(&self, records: usize) -> bool {
+        self.gaps.len() >= records
             || self.bytes_read >= MAX_BATCH_BYTES
             || self.rows >= MAX_BATCH_ROWS
     }
 
-    fn filled_with(&self, records: &[Record], for_django: bool) -> Vec<u8> {
+    fn filled_with(&self, records: &[Record]) -> Vec<u8> {
         assert_eq!(records.len(), self.gaps.len());
         let (mut filled, mut start) = (Vec::new(), 0);
         for (gap, record) in self.gaps.iter().zip(records) {
-            filled.extend(&self.text[start..*gap]);
-            filled.extend(&record.to_string().as_bytes()[usize::from(for_django)..]);
-            start = *gap;
+            filled.extend(&self.text[start..gap.at]);
+            match gap.for_django {
+                true => filled.extend(record.django_form().as_bytes()),
+                false => filled.extend(record.to_string().as_bytes()),
+            }
+            start = gap.at;
         }
         filled.extend(&self.text[start..]);
         filled

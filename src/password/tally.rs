@@ -1,29 +1,17 @@
-//! What a table held, and the report of it.
+//! The counts and reports that `wrap` and `rewrap` share.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{self, Write};
-
-use oprf_core::service::KeyRing;
 
 use super::meter::Meter;
-use super::table::{Content, Piece, Place, Stray};
-
-/// Of the hashes with one odd length, this many are pointed out.
-const PLACES_SHOWN: usize = 5;
+use super::table::{Content, Piece, Stray};
+use super::task::{Replacement, Verdict};
 
 #[derive(Default)]
 pub(super) struct Tally {
-    /// The tenant's keys, if a server was asked.
-    keys: Option<KeyRing>,
     /// Whoever names a column expects the others to stay.
     is_column_named: bool,
     /// Whether U+FFFD may stand for text that did not decode.
     is_lossy: bool,
-    formats: BTreeMap<&'static str, u64>,
-    /// For each format that leaves it open, the hashes by their length.
-    lengths: BTreeMap<&'static str, BTreeMap<usize, Sightings>>,
-    records: u64,
     no_password: u64,
     comments: u64,
     bad: u64,
@@ -33,42 +21,27 @@ pub(super) struct Tally {
     namesakes: u64,
 }
 
-#[derive(Default)]
-struct Sightings {
-    count: u64,
-    places: Vec<Place>,
-}
-
 impl Tally {
-    pub(super) fn new(keys: Option<KeyRing>, is_column_named: bool, is_lossy: bool) -> Self {
-        Self { keys, is_column_named, is_lossy, ..Self::default() }
+    pub(super) fn new(is_column_named: bool, is_lossy: bool) -> Self {
+        Self { is_column_named, is_lossy, ..Self::default() }
     }
 
-    /// Counts a piece, and reports at once what is wrong with it.
-    pub(super) fn count(&mut self, piece: &Piece, meter: &Meter) {
-        let mut fault = None;
+    /// Counts a piece, reports at once what is wrong with it, and passes on its replacement.
+    pub(super) fn count<Old>(
+        &mut self,
+        piece: &Piece,
+        verdict: Verdict<Old>,
+        meter: &Meter,
+    ) -> Option<Replacement<Old>> {
+        let (replacement, mut fault) = match verdict {
+            Verdict::Replace(replacement) => (Some(replacement), None),
+            Verdict::Keep => (None, None),
+            Verdict::Bad(reason) => (None, Some(reason)),
+        };
         match &piece.content {
-            Content::NoAccount => {}
+            Content::NoAccount | Content::Hash(..) | Content::Record(..) => {}
             Content::Comment => self.comments += 1,
             Content::NoPassword => self.no_password += 1,
-            Content::Hash(hash, _) => {
-                *self.formats.entry(hash.format()).or_default() += 1;
-                if let Some(len) = hash.open_len() {
-                    let seen =
-                        self.lengths.entry(hash.format()).or_default().entry(len).or_default();
-                    seen.count += 1;
-                    seen.places.extend((seen.places.len() < PLACES_SHOWN).then_some(piece.place));
-                }
-            }
-            Content::Record(key)
-                if self.keys.as_ref().is_some_and(|keys| keys.state(*key).is_none()) =>
-            {
-                fault = Some(
-                    "the record is under a key that this tenant does not have; check the server \
-                     and the tenant",
-                );
-            }
-            Content::Record(_) => self.records += 1,
             Content::Bad(reason) => fault = Some(reason),
         }
         match piece.stray {
@@ -101,21 +74,18 @@ impl Tally {
             self.bad += 1;
             meter.note(&format!("{}: {fault}", piece.place));
         }
+        replacement
     }
 
     pub(super) fn is_clean(&self) -> bool {
         self.bad == 0
     }
 
-    pub(super) fn has_djangos_hashes(&self) -> bool {
-        self.formats.keys().any(|format| format.starts_with("django-"))
-    }
-
     /// Prints the warnings that take the whole table to know.
-    pub(super) fn warn(&self) {
+    pub(super) fn warn(&self, command: &str) {
         if self.leftovers > 0 {
             let rows = self.leftovers;
-            eprintln!("warning: {rows} rows keep a hash in another column; wrap that one too");
+            eprintln!("warning: {rows} rows keep a hash in another column; {command} that one too");
         }
         if self.namesakes > 0 {
             let values = self.namesakes;
@@ -124,46 +94,18 @@ impl Tally {
                  they are; check that they are not passwords"
             );
         }
-        for (format, lengths) in &self.lengths {
-            // In a tie this is the longest, as cutting only shortens.
-            let Some((usual, _)) = lengths.iter().max_by_key(|(_, seen)| seen.count) else {
-                continue;
-            };
-            for (len, Sightings { count, places }) in
-                lengths.iter().filter(|(len, _)| *len != usual)
-            {
-                let mut places: Vec<_> = places.iter().map(Place::to_string).collect();
-                places.extend((*count > places.len() as u64).then(|| format!("{count} in all")));
-                eprintln!(
-                    "warning: {}: the {format} digest has the odd length of {len} bytes, where \
-                     others have {usual}; if it was cut short, no password will match it",
-                    places.join("; ")
-                );
-            }
-        }
     }
 
-    /// One line for each format, and for each other kind of row.
-    pub(super) fn write_counts(&self, out: &mut impl Write) -> io::Result<()> {
-        let others = [
-            ("already records", self.records),
-            ("no password", self.no_password),
-            ("comments", self.comments),
-            ("bad", self.bad),
-        ];
-        let mut rows = self.formats.iter().map(|(format, count)| (*format, *count)).chain(others);
-        rows.try_for_each(|(kind, count)| writeln!(out, "{count:>9}  {kind}"))
+    /// The counts of a dry run.
+    pub(super) fn kinds(&self) -> [(String, u64); 3] {
+        [("no password", self.no_password), ("comments", self.comments), ("bad", self.bad)]
+            .map(|(kind, count)| (kind.to_owned(), count))
     }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { records, bad, no_password, comments, .. } = self;
-        let wrapped: u64 = self.formats.values().sum();
-        write!(
-            f,
-            "{wrapped} wrapped, {records} already records, {bad} bad, {no_password} with no \
-             password, {comments} comments"
-        )
+        let Self { bad, no_password, comments, .. } = self;
+        write!(f, "{bad} bad, {no_password} with no password, {comments} comments")
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use oprf_core::service::KeyId;
 use serde::{Deserialize, Serialize};
 
 use super::detect::is_known_heading;
@@ -30,31 +31,37 @@ impl PartialEq for Delimited {
 }
 
 impl Delimited {
-    pub(super) fn pieces(self, table: impl Read) -> impl Iterator<Item = io::Result<Piece>> {
-        Rows::new(table, self.delimiter).map(move |row| row.map(|row| self.piece(row)))
+    pub(super) fn pieces(
+        self,
+        table: impl Read,
+        needed: Option<KeyId>,
+    ) -> impl Iterator<Item = io::Result<Piece>> {
+        Rows::new(table, self.delimiter).map(move |row| row.map(|row| self.piece(row, needed)))
     }
 
-    fn piece(self, row: Row) -> Piece {
+    fn piece(self, row: Row, needed: Option<KeyId>) -> Piece {
         let content = match self.content(&row) {
             // An account that was commented out keeps its hash, which is as guessable as any.
-            content @ (Content::Hash(..) | Content::Record(_)) => content,
+            content @ (Content::Hash(..) | Content::Record(..)) => content,
             _ if row.is_comment() => Content::Comment,
             content => content,
         };
         let (before, after) = match &content {
-            Content::Hash(_, slot) => (&row.bytes[..slot.hash.start], &row.bytes[slot.hash.end..]),
+            Content::Hash(_, slot) | Content::Record(_, slot) => {
+                (&row.bytes[..slot.hash.start], &row.bytes[slot.hash.end..])
+            }
             // It is reported already, or is the rest of an overlong row that was.
             Content::Bad(_) | Content::NoAccount => Default::default(),
             _ => (&row.bytes[..], &[][..]),
         };
         let stray =
-            (hashes::any_unwrapped(before) || hashes::any_unwrapped(after)).then(
-                || match content {
+            [before, after].iter().any(|rest| hashes::any_exposed(rest, needed)).then(|| {
+                match content {
                     _ if row.spans_lines() => Stray::AcrossLines,
                     Content::Comment => Stray::InComment,
                     _ => Stray::InAnotherColumn,
-                },
-            );
+                }
+            });
         let is_doubtful = matches!(content, Content::Comment) && self.is_like_account(&row);
         let stray = stray.or(is_doubtful.then_some(Stray::CommentLikeAccount));
         Piece { place: Place { line: row.line, column: None }, bytes: row.bytes, content, stray }
@@ -79,7 +86,7 @@ impl Delimited {
         let text = quoted.clone().unwrap_or(cell.clone());
         let mut content = Content::of_cell(&row.bytes[text.clone()], text.start);
         // A record holds a comma, and no other separator.
-        if let (Content::Hash(_, slot), b',', None) = (&mut content, self.delimiter, quoted) {
+        if let (Some(slot), b',', None) = (content.slot_mut(), self.delimiter, quoted) {
             slot.to_quote = Some(cell.clone());
         }
         content

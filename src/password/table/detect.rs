@@ -74,7 +74,7 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Strin
             ),
         },
     };
-    let mut summary = format!("wrapping column {}", column + 1);
+    let mut summary = format!("column {}", column + 1);
     summary += &match header {
         None => "; the table has no header".into(),
         Some(Header { line, is_certain: true }) => format!(", below the header on line {line}"),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use oprf_client::password::{ExistingHash, FormatError, Record};
+use oprf_core::service::KeyId;
 
 /// MD5-crypt with no salt.
 const MIN_LEN: usize = 26;
@@ -62,9 +63,14 @@ pub(super) fn find(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Whether there is a hash, and not just records, anywhere in `bytes`.
-pub(super) fn any_unwrapped(bytes: &[u8]) -> bool {
-    find(bytes).any(|span| !is_record(&bytes[span]))
+/// Whether `bytes` has a hash anywhere, or a record that lacks the `needed` key.
+pub(super) fn any_exposed(bytes: &[u8], needed: Option<KeyId>) -> bool {
+    let lacks = |text: &[u8], key: KeyId| {
+        let record = String::from_utf8_lossy(text).parse::<Record>();
+        record.is_ok_and(|record| !record.key_ids().contains(&key))
+    };
+    let mut found = find(bytes).map(|span| &bytes[span]);
+    found.any(|text| !is_record(text) || needed.is_some_and(|key| lacks(text, key)))
 }
 
 fn is_record(text: &[u8]) -> bool {

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 
 use anyhow::{Result, bail};
 use oprf_client::password::ExistingHash;
+use oprf_core::service::KeyId;
 use serde::{Deserialize, Serialize};
 
 use super::piece::{Content, Piece, Stray, lock_len, trimmed};
@@ -29,6 +30,8 @@ pub(crate) struct Json {
 /// What reading an export keeps from one piece to the next.
 #[derive(Default)]
 struct Trail {
+    /// The key that records must have.
+    needed: Option<KeyId>,
     last_line: u64,
     /// The end of an unfinished token, where a hash may have begun.
     tail: Vec<u8>,
@@ -134,8 +137,9 @@ impl Json {
     pub(super) fn pieces<'a>(
         &'a self,
         table: impl Read + 'a,
+        needed: Option<KeyId>,
     ) -> impl Iterator<Item = io::Result<Piece>> + 'a {
-        let (mut tokens, mut trail) = (Tokens::new(table), Trail::default());
+        let (mut tokens, mut trail) = (Tokens::new(table), Trail { needed, ..Trail::default() });
         std::iter::from_fn(move || self.piece(&mut tokens, &mut trail).transpose())
     }
 
@@ -228,12 +232,12 @@ impl Json {
 }
 
 impl Trail {
-    /// Whether the token that was just read, or this part of it, has a hash that is not wrapped.
+    /// Whether the token that was just read, or this part of it, has an exposed hash or record.
     fn holds_hash(&mut self, raw: &[u8], tokens: &Tokens<impl Read>) -> bool {
         let tail = std::mem::take(&mut self.tail);
         let text: Cow<'_, [u8]> =
             if tail.is_empty() { raw.into() } else { [&tail, raw].concat().into() };
-        let found = hashes::any_unwrapped(&unescaped(&text));
+        let found = hashes::any_exposed(&unescaped(&text), self.needed);
         if tokens.is_unfinished() && !found {
             self.tail = text[text.len().saturating_sub(ExistingHash::MAX_LEN)..].to_vec();
         }
@@ -274,7 +278,7 @@ fn last_key(path: &str) -> &str {
 
 impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "wrapping the JSON field {:?}", name(&self.field))
+        write!(f, "the JSON field {:?}", name(&self.field))
     }
 }
 
@@ -296,7 +300,7 @@ fn value(token: Token, raw: &[u8], start: usize) -> Content {
     }
     let (text, escaped) = (text_of(raw), &raw[1..raw.len() - 1]);
     let mut content = Content::of_cell(&text, 0);
-    if let Content::Hash(_, slot) = &mut content {
+    if let Some(slot) = content.slot_mut() {
         // Escapes within the hash go with it. Around it, they would hide where it starts and ends.
         let (before, after) = (&text[..slot.hash.start], &text[slot.hash.end..]);
         if !escaped.starts_with(before) || !escaped.ends_with(after) {

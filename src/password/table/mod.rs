@@ -18,6 +18,7 @@ use std::io::{self, Read};
 
 use anyhow::{Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use oprf_core::service::KeyId;
 use serde::{Deserialize, Serialize};
 
 use self::delimited::Delimited;
@@ -75,14 +76,16 @@ impl Layout {
         Ok((Self::Delimited(delimited), summary))
     }
 
-    /// In order, the pieces are the whole table.
+    /// In order, the pieces are the whole table. A record outside the column that lacks the `needed`
+    /// key is a stray, as a hash there is.
     pub(super) fn pieces<'a>(
         &'a self,
         table: impl Read + 'a,
+        needed: Option<KeyId>,
     ) -> Box<dyn Iterator<Item = io::Result<Piece>> + 'a> {
         match self {
-            Self::Delimited(layout) => Box::new(layout.pieces(table)),
-            Self::Json(layout) => Box::new(layout.pieces(table)),
+            Self::Delimited(layout) => Box::new(layout.pieces(table, needed)),
+            Self::Json(layout) => Box::new(layout.pieces(table, needed)),
         }
     }
 }

@@ -4,7 +4,6 @@ use std::fmt;
 use std::ops::Range;
 
 use oprf_client::password::{ExistingHash, FormatError, Record};
-use oprf_core::service::KeyId;
 
 use super::hashes;
 
@@ -34,8 +33,7 @@ pub(crate) enum Content {
     Comment,
     NoPassword,
     Hash(ExistingHash, Slot),
-    /// A record from an earlier run, under this key.
-    Record(KeyId),
+    Record(Record, Slot),
     /// Why the cell cannot be wrapped. It never quotes the cell, which may be a password.
     Bad(String),
 }
@@ -57,9 +55,22 @@ pub(crate) struct Slot {
     pub(super) hash: Range<usize>,
     /// The cell, if a record's comma makes it need quotes.
     pub(super) to_quote: Option<Range<usize>>,
+    /// For a record, whether it is in Django's form.
+    pub(crate) lacks_dollar: bool,
 }
 
 impl Content {
+    /// Where the hash or the record is, if there is one.
+    pub(super) fn slot(&self) -> Option<&Slot> {
+        let (Self::Hash(_, slot) | Self::Record(_, slot)) = self else { return None };
+        Some(slot)
+    }
+
+    pub(super) fn slot_mut(&mut self) -> Option<&mut Slot> {
+        let (Self::Hash(_, slot) | Self::Record(_, slot)) = self else { return None };
+        Some(slot)
+    }
+
     /// Reads a cell's text, which starts at `start` in its piece.
     pub(super) fn of_cell(cell: &[u8], start: usize) -> Self {
         let span = trimmed(cell);
@@ -70,17 +81,18 @@ impl Content {
         // A locked account's hash is as guessable as any, so it is wrapped behind its lock.
         let lock = lock_len(text);
         let (hash, text) = (start + span.start + lock..start + span.end, &text[lock..]);
+        let slot = Slot { hash, to_quote: None, lacks_dollar: !text.starts_with(b"$") };
         let readable = String::from_utf8_lossy(text);
         let problem = match readable.parse() {
             // Were a text salt in another encoding, its bytes would be a guess.
             Ok(_) if readable.as_bytes() != text => {
                 return Self::Bad("the hash is not UTF-8".into());
             }
-            Ok(parsed) => return Self::Hash(parsed, Slot { hash, to_quote: None }),
+            Ok(parsed) => return Self::Hash(parsed, slot),
             Err(problem) => problem,
         };
         match readable.parse::<Record>() {
-            Ok(record) => Self::Record(record.key_id()),
+            Ok(record) => Self::Record(record, slot),
             Err(FormatError::NotARecord)
                 if problem == FormatError::UnsupportedHash
                     && hashes::find(text).next().is_some() =>
@@ -98,9 +110,9 @@ impl Content {
 }
 
 impl Piece {
-    /// What goes before and after the record, or `None` if there is no hash to replace.
+    /// What goes before and after the record, or `None` if there is no hash or record to replace.
     pub(crate) fn around_record(&self) -> Option<[Vec<u8>; 2]> {
-        let Content::Hash(_, Slot { hash, to_quote }) = &self.content else { return None };
+        let Slot { hash, to_quote, .. } = self.content.slot()?;
         let (cell, quote) = to_quote.as_ref().map_or((hash, &b""[..]), |cell| (cell, b"\""));
         let bytes = &self.bytes;
         Some([

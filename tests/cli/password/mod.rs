@@ -4,6 +4,7 @@ mod checkpoints;
 mod examples;
 mod layers;
 mod records;
+mod rewrap;
 mod tables;
 mod unknown_users;
 mod unwrapped;

@@ -30,14 +30,14 @@ fn expand(table: &str) -> String {
 
 fn pieces(bytes: &[u8], hints: Hints<'_>) -> Result<Vec<Piece>> {
     let (layout, _) = Layout::detect(decoded(bytes), hints)?;
-    Ok(layout.pieces(decoded(bytes)).collect::<io::Result<_>>()?)
+    Ok(layout.pieces(decoded(bytes), None).collect::<io::Result<_>>()?)
 }
 
 fn joined(pieces: &[Piece]) -> Vec<u8> {
     let record = record().to_string();
-    let rewritten = |piece: &Piece| match piece.around_record() {
-        Some([before, after]) => [&before, record.as_bytes(), &after].concat(),
-        None => piece.bytes.clone(),
+    let rewritten = |piece: &Piece| match (&piece.content, piece.around_record()) {
+        (Content::Hash(..), Some([before, after])) => [&before, record.as_bytes(), &after].concat(),
+        _ => piece.bytes.clone(),
     };
     pieces.iter().flat_map(rewritten).collect()
 }
@@ -57,7 +57,7 @@ fn kinds(table: &str) -> String {
             Content::Comment => 'c',
             Content::NoPassword => 'n',
             Content::Hash(..) => 'h',
-            Content::Record(_) => 'r',
+            Content::Record(..) => 'r',
             Content::Bad(_) => 'b',
         };
         if piece.stray.is_some() { letter.to_ascii_uppercase() } else { letter }
