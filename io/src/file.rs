@@ -1,10 +1,12 @@
 //! Files that appear whole or not at all, and that outlast a power cut.
 
 use std::fs::{DirBuilder, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
+#[cfg(unix)]
+use std::{fs::Permissions, os::unix::fs::MetadataExt, os::unix::fs::PermissionsExt};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 /// Who may read a new file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,49 +19,124 @@ pub enum Access {
 
 /// A temporary file beside the one that it is to become. Dropping it deletes it.
 ///
-/// It has no buffer, so it keeps no copy of a secret.
+/// A private draft has no name until it is whole, so even a process that is killed leaves no secret
+/// behind. It has no buffer either.
 #[derive(Debug)]
 pub struct Draft {
-    file: NamedTempFile,
+    file: File,
+    name: Option<TempPath>,
     path: PathBuf,
 }
 
 impl Draft {
     /// An empty draft of `path`, whose folder must exist.
     pub fn new(path: &Path, access: Access) -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("dmoprf-").suffix(".partial");
-        if access == Access::Public {
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let (file, name) = match access {
+            Access::Private => (tempfile::tempfile_in(folder_of(path))?, None),
+            Access::Public => {
+                let (file, name) =
+                    names().make_in(folder_of(path), |at| File::create_new(at))?.into_parts();
+                (file, Some(name))
+            }
+        };
+        #[cfg(unix)]
+        if access == Access::Private && file.metadata()?.mode() & 0o077 != 0 {
+            // A file system without modes, such as FAT, may refuse. Its mount then decides.
+            let _ = file.set_permissions(Permissions::from_mode(0o600));
         }
-        Ok(Self { file: builder.tempfile_in(folder_of(path))?, path: path.into() })
+        Ok(Self { file, name, path: path.into() })
+    }
+
+    /// A private draft of the file that `path` leads to, with that file's owner and mode. So a
+    /// service can still read what an administrator has rewritten.
+    pub fn of_existing(path: &Path) -> io::Result<Self> {
+        let draft = Self::new(&path.canonicalize()?, Access::Private)?;
+        copy_access(&File::open(path)?, &draft.file)?;
+        Ok(draft)
     }
 
     /// Takes the name. If a file has it, that file stays, and the error is
     /// [`ErrorKind::AlreadyExists`].
-    pub fn create(self) -> io::Result<()> {
-        self.file.as_file().sync_all()?;
-        self.file.persist_noclobber(&self.path)?;
+    pub fn create(mut self) -> io::Result<()> {
+        self.file.sync_all()?;
+        match link(&self.file, &self.path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(error),
+            Err(_) => self.take_name()?.persist_noclobber(&self.path)?,
+            Ok(()) => {}
+        }
         sync_name(&self.path)
     }
 
     /// Takes the name, from any file that has it.
-    pub fn replace(self) -> io::Result<()> {
-        self.file.as_file().sync_all()?;
-        self.file.persist(&self.path)?;
+    pub fn replace(mut self) -> io::Result<()> {
+        self.file.sync_all()?;
+        self.take_name()?.persist(&self.path)?;
         sync_name(&self.path)
+    }
+
+    /// A temporary name for the contents. Where a file cannot be given one, it is a copy's.
+    fn take_name(&mut self) -> io::Result<TempPath> {
+        let folder = folder_of(&self.path);
+        let linked = || names().make_in(folder, |name| link(&self.file, name)).ok();
+        if let Some(name) = self.name.take().or_else(|| Some(linked()?.into_temp_path())) {
+            return Ok(name);
+        }
+        let mut copy = names().tempfile_in(folder)?;
+        copy_access(&self.file, copy.as_file())?;
+        self.file.rewind()?;
+        io::copy(&mut self.file, copy.as_file_mut())?;
+        copy.as_file().sync_all()?;
+        Ok(copy.into_temp_path())
     }
 }
 
 impl Write for Draft {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.as_file().write(bytes)
+        self.file.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+fn names() -> tempfile::Builder<'static, 'static> {
+    let mut names = tempfile::Builder::new();
+    names.prefix("dmoprf-").suffix(".partial");
+    names
+}
+
+#[cfg(target_os = "linux")]
+fn link(file: &File, name: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, linkat};
+    let open_file = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file));
+    Ok(linkat(CWD, open_file, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn link(_: &File, _: &Path) -> io::Result<()> {
+    Err(ErrorKind::Unsupported.into())
+}
+
+fn copy_access(from: &File, to: &File) -> io::Result<()> {
+    let (wanted, found) = (from.metadata()?, to.metadata()?);
+    #[cfg(unix)]
+    if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
+        // A group that the mode gives nothing need not be one of ours.
+        let group = Some(wanted.gid()).filter(|_| wanted.mode() & 0o070 != 0);
+        std::os::unix::fs::fchown(to, Some(wanted.uid()), group)?;
+    }
+    if wanted.permissions() != found.permissions() {
+        to.set_permissions(wanted.permissions())?;
+    }
+    Ok(())
+}
+
+/// Waits until no other process has locked `dir`, and keeps it locked until the result is dropped.
+pub fn lock_dir(dir: &Path) -> io::Result<File> {
+    // Windows cannot lock a folder itself.
+    let lock = if cfg!(unix) { File::open(dir) } else { File::create(dir.join("lock")) }?;
+    lock.lock().map(|()| lock)
 }
 
 /// Makes `dir` and any parents that it lacks, durably.
@@ -106,7 +183,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("key");
         let (first, second) = (draft(&path, "first"), draft(&path, "second"));
-        assert!(!path.exists());
+        assert!(cfg!(windows) || fs::read_dir(&dir).unwrap().count() == 0);
         first.create().unwrap();
         assert_eq!(second.create().unwrap_err().kind(), ErrorKind::AlreadyExists);
         drop(draft(&path, "abandoned"));
@@ -119,7 +196,6 @@ mod tests {
     #[cfg(unix)]
     #[test]
     fn private_is_for_the_owner_and_public_follows_the_umask() {
-        use std::os::unix::fs::PermissionsExt;
         let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
         let scratch = tempfile::tempdir().unwrap();
         let dir = scratch.path().join("a/b");
@@ -127,10 +203,43 @@ mod tests {
         create_dir(&dir, Access::Private).unwrap();
         assert_eq!([mode(&dir), mode(dir.parent().unwrap())], [0o700; 2]);
 
-        let secret = draft(&dir.join("secret"), "");
-        assert_eq!(mode(secret.file.path()), 0o600);
+        draft(&dir.join("secret"), "").create().unwrap();
+        assert_eq!(mode(&dir.join("secret")), 0o600);
         Draft::new(&dir.join("public"), Access::Public).unwrap().create().unwrap();
         fs::write(dir.join("ordinary"), "").unwrap();
         assert_eq!(mode(&dir.join("public")), mode(&dir.join("ordinary")));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_file_that_cannot_be_linked_is_copied() {
+        let dir = tempfile::tempdir().unwrap();
+        // A file that has lost its name cannot get another, as on systems without O_TMPFILE.
+        let file = tempfile::NamedTempFile::new_in(&dir).unwrap().into_file();
+        let mut draft = Draft { file, name: None, path: dir.path().join("key") };
+        draft.write_all(b"whole").unwrap();
+        draft.create().unwrap();
+        assert_eq!(fs::read(dir.path().join("key")).unwrap(), b"whole");
+        assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_rewritten_file_keeps_its_owner_its_mode_and_the_link_to_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let (file, link) = (dir.path().join("file"), dir.path().join("link"));
+        fs::write(&file, "old").unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o440)).unwrap();
+        // Only root can give a file away.
+        let _ = std::os::unix::fs::chown(&file, Some(1234), Some(5678));
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+        let access =
+            || fs::metadata(&file).map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+        let before = access();
+
+        let mut draft = Draft::of_existing(&link).unwrap();
+        draft.write_all(b"new").unwrap();
+        draft.replace().unwrap();
+        assert_eq!((access(), fs::read(&file).unwrap()), (before, b"new".to_vec()));
     }
 }
