@@ -1,13 +1,15 @@
-//! `server invite`, `clients`, `rate` and `revoke`.
+//! `server invite`, `rename`, `rate` and `revoke`.
 
 use std::io::Write;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use clap::{ArgGroup, Args};
-use oprf_server::service::{ClientId, ClientState, Rate, ServerFolder, Tenant};
+use oprf_server::service::{
+    ClientId, ClientName, ClientOptions, ClientState, Rate, ServerFolder, Tenant,
+};
 
-use super::{FolderArgs, failure, parse_time, print_table};
+use super::{FolderArgs, failure, parse_time};
 use crate::failure::{Failure, Outcome};
 
 #[derive(Args, Debug)]
@@ -23,6 +25,19 @@ pub(crate) struct InviteArgs {
     /// The most inputs from this client in any period [default: that of `server run`]
     #[arg(long, value_name = "RATE")]
     client_rate: Option<Rate>,
+    /// What to call the client in `server clients`, and in commands that take its id
+    #[arg(long)]
+    name: Option<ClientName>,
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct RenameArgs {
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// The client's name or id from `server clients`, or at least the id's first 8 digits
+    client: String,
+    /// Its new name
+    name: ClientName,
 }
 
 #[derive(Args, Debug)]
@@ -30,7 +45,7 @@ pub(crate) struct InviteArgs {
 pub(crate) struct RateArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The client's id from `server clients`, or at least its first 8 digits
+    /// The client's name or id from `server clients`, or at least the id's first 8 digits
     client: String,
     /// The most inputs from this client in any period, such as 500000/h
     #[arg(group = "which")]
@@ -45,7 +60,7 @@ pub(crate) struct RateArgs {
 pub(crate) struct RevokeArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The client's id from `server clients`, or at least its first 8 digits
+    /// The client's name or id from `server clients`, or at least the id's first 8 digits
     #[arg(group = "whom")]
     client: Option<String>,
     /// Revoke every client of this tenant, and cancel its unused invitations
@@ -58,28 +73,19 @@ pub(crate) struct RevokeArgs {
 
 pub(super) async fn invite(args: InviteArgs) -> Outcome {
     let folder = args.folder.open().await?;
-    let invitation = folder.invite_with_rate(&args.tenant, args.expires, args.client_rate);
-    let invitation = invitation.await.map_err(failure)?;
+    let mut options = ClientOptions::default();
+    (options.name, options.rate) = (args.name, args.client_rate);
+    let invitation =
+        folder.invite_with(&args.tenant, args.expires, options).await.map_err(failure)?;
     Ok(writeln!(std::io::stdout(), "{}", *invitation.to_token())?)
 }
 
-pub(super) async fn list(args: FolderArgs) -> Outcome {
-    let mut rows =
-        vec![["CLIENT", "TENANT", "STATE", "ENROLLED", "SUITE", "RATE"].map(Into::into).into()];
-    for client in args.open().await?.clients().await.map_err(failure)? {
-        let enrolled = humantime::format_rfc3339_seconds(client.enrolled).to_string();
-        let (tenant, state) = (client.tenant.to_string(), client.state.to_string());
-        let rate = client.rate.map_or("default".into(), |rate| rate.to_string().replace(' ', ""));
-        rows.push(vec![
-            client.id.to_string(),
-            tenant,
-            state,
-            enrolled,
-            client.suite.to_string(),
-            rate,
-        ]);
-    }
-    print_table(&rows)
+pub(super) async fn rename(args: RenameArgs) -> Outcome {
+    let folder = args.folder.open().await?;
+    let id = find(&folder, &args.client).await?;
+    folder.set_client_name(id, args.name.clone()).await.map_err(failure)?;
+    eprintln!("Client {id} is now called {}.", args.name);
+    Ok(())
 }
 
 pub(super) async fn set_rate(args: RateArgs) -> Outcome {
@@ -125,16 +131,21 @@ pub(crate) async fn check_tenant(folder: &ServerFolder, tenant: &Tenant) -> Outc
     Err(Failure::bad_input(anyhow!("unknown tenant {tenant}: `dmoprf server clients` lists them")))
 }
 
-/// The one client whose id starts with `prefix`.
-pub(super) async fn find(folder: &ServerFolder, prefix: &str) -> Outcome<ClientId> {
-    let prefix = prefix.to_ascii_lowercase();
-    let mut clients = folder.clients().await.map_err(failure)?;
-    clients.retain(|client| client.id.to_string().starts_with(&prefix));
-    match &clients[..] {
-        [client] if prefix.len() >= 8 => Ok(client.id),
+/// The one client whose id starts with `text`, or that has that name. A name passes from a revoked
+/// client to its successor.
+pub(super) async fn find(folder: &ServerFolder, text: &str) -> Outcome<ClientId> {
+    let (clients, wanted) = (folder.clients().await.map_err(failure)?, text.trim().to_lowercase());
+    let has_id = |id: ClientId| wanted.len() >= 8 && id.to_string().starts_with(&wanted);
+    let is_wanted = |name: &ClientName| name.as_str().to_lowercase() == wanted;
+    let found = clients.iter().filter(|client| {
+        let is_served = !matches!(client.state, ClientState::Revoked | ClientState::Forged);
+        has_id(client.id) || is_served && client.name.as_ref().is_some_and(is_wanted)
+    });
+    match found.collect::<Vec<_>>()[..] {
+        [client] => Ok(client.id),
         _ => Err(Failure::bad_input(anyhow!(
-            "{prefix:?} names no single client: give at least 8 digits of an id from `dmoprf \
-             server clients`"
+            "{text:?} names no single client: give at least 8 digits of an id from `dmoprf server \
+             clients`, or a name that one served client has"
         ))),
     }
 }

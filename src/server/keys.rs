@@ -1,20 +1,12 @@
-//! `server keys`, `rotate` and `retire`.
+//! `server rotate`, `retire` and `destroy`.
 
 use anyhow::anyhow;
 use clap::{ArgGroup, Args};
-use oprf_server::service::{KeyId, RingKey, ServerFolder, Tenant};
+use oprf_server::service::{DestroyedKey, KeyId, RingKey, ServerFolder};
 
-use super::{FolderArgs, failure, print_table};
+use super::{FolderArgs, confirm, failure};
 use crate::failure::{Failure, Outcome};
-
-#[derive(Args, Debug)]
-pub(crate) struct KeysArgs {
-    #[command(flatten)]
-    folder: FolderArgs,
-    /// Show the key ids of this tenant only [default: of every tenant]
-    #[arg(long, value_name = "NAME")]
-    tenant: Option<Tenant>,
-}
+use crate::progress::spinner;
 
 #[derive(Args, Debug)]
 #[command(group = ArgGroup::new("which").required(true))]
@@ -32,30 +24,25 @@ pub(crate) struct RetireArgs {
     undo: bool,
 }
 
-pub(super) async fn list(args: KeysArgs) -> Outcome {
-    let folder = args.folder.open().await?;
-    let tenants = match args.tenant {
-        Some(tenant) => vec![tenant],
-        None => folder.tenants().await.map_err(failure)?,
-    };
-    let mut rows =
-        vec![["KEY", "STATE", "CREATED", "BACKUP", "TENANT", "ID"].map(Into::into).into()];
-    for key in folder.keys().await.map_err(failure)? {
-        let row = |tenant: String, id: String| {
-            let created = humantime::format_rfc3339_seconds(key.created()).to_string();
-            let backup = if key.is_backed_up() { "done" } else { "due" }.into();
-            vec![key.number().to_string(), key.state().to_string(), created, backup, tenant, id]
-        };
-        rows.extend(tenants.iter().map(|tenant| row(tenant.to_string(), key.id(tenant).into())));
-        rows.extend(tenants.is_empty().then(|| row("-".into(), "-".into())));
-    }
-    print_table(&rows)?;
-    warn_of_damage(&folder).await
+#[derive(Args, Debug)]
+pub(crate) struct DestroyArgs {
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// The retired key's number, or its id for any tenant. It is destroyed for all tenants
+    key: String,
+    /// Confirm without being asked
+    #[arg(long, short)]
+    yes: bool,
+    /// Even if it was used in the last 30 days
+    #[arg(long)]
+    force: bool,
 }
 
 pub(super) async fn warn_of_damage(folder: &ServerFolder) -> Outcome {
     for number in folder.damaged_keys().await.map_err(failure)? {
-        eprintln!("warning: retired PRF key {number} is damaged: only an earlier backup holds it.");
+        eprintln!(
+            "warning: retired PRF key {number} is damaged or altered: an earlier backup holds it."
+        );
     }
     Ok(())
 }
@@ -80,6 +67,24 @@ pub(super) async fn retire(args: RetireArgs) -> Outcome {
     Ok(())
 }
 
+pub(super) async fn destroy(args: DestroyArgs) -> Outcome {
+    let folder = args.folder.open().await?;
+    let number = find(&folder, &args.key).await?;
+    if !args.yes {
+        folder.check_destroy(number, args.force).await.map_err(failure)?;
+        let warning = format!("No tenant's record under key {number} will ever verify again.");
+        confirm::ask(&warning, &number.to_string())?;
+    }
+    let working = spinner("Erasing");
+    folder.destroy(number, args.force).await.map_err(failure)?;
+    drop(working);
+    eprintln!(
+        "Key {number} is destroyed. Every earlier backup, and copy of the store, still holds it."
+    );
+    eprintln!("Run `dmoprf server backup` now, and then delete those.");
+    Ok(())
+}
+
 /// The number of the key that `name` stands for.
 async fn find(folder: &ServerFolder, name: &str) -> Outcome<u32> {
     let found = match name.parse::<KeyId>() {
@@ -87,7 +92,10 @@ async fn find(folder: &ServerFolder, name: &str) -> Outcome<u32> {
         Ok(id) => {
             let tenants = folder.tenants().await.map_err(failure)?;
             let keys = folder.keys().await.map_err(failure)?;
-            keys.iter().find(|key| tenants.iter().any(|t| key.id(t) == id)).map(RingKey::number)
+            let destroyed = folder.destroyed_keys().await.map_err(failure)?;
+            let kept = keys.iter().find(|key| tenants.iter().any(|t| key.id(t) == id));
+            let gone = destroyed.iter().find(|key| tenants.iter().any(|t| key.id(t) == Some(id)));
+            kept.map(RingKey::number).or(gone.map(DestroyedKey::number))
         }
     };
     let unknown = || anyhow!("unknown key {name:?}: `dmoprf server keys` lists numbers and ids");

@@ -1,10 +1,14 @@
 //! `server`: making, running and administering a server.
 
+mod backup;
 mod clients;
+mod confirm;
 mod eval;
 mod init;
 mod keys;
+mod listing;
 mod log;
+mod rekey;
 mod run;
 mod unlock;
 
@@ -12,7 +16,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use oprf_server::service::{Error, ErrorKind, ServerFolder};
+use oprf_server::service::{Error, ErrorKind, ServerFolder, Setup};
 
 pub(crate) use self::clients::check_tenant;
 pub(crate) use self::run::parse_time;
@@ -23,7 +27,7 @@ use crate::runtime::block_on;
 pub(crate) enum ServerCommand {
     /// Make a server with a new identity and PRF key, or bring one back from a backup
     Init(init::InitArgs),
-    /// Make a replica, which shares a server's identity and PostgreSQL database
+    /// Make a replica, which shares a server's identity and PostgreSQL database, or renew one after a rekey
     Join(init::JoinArgs),
     /// Serve until SIGTERM or Ctrl-C. SIGHUP reloads the TLS certificate
     Run(run::RunArgs),
@@ -32,13 +36,19 @@ pub(crate) enum ServerCommand {
     /// Evaluate the PRF in the clear, on a secret from a prompt or standard input
     Eval(eval::EvalArgs),
     /// List the PRF keys
-    Keys(keys::KeysArgs),
+    Keys(listing::KeysArgs),
     /// Add a new active PRF key. Older keys keep working
     Rotate(FolderArgs),
     /// Stop evaluating under an old PRF key
     Retire(keys::RetireArgs),
+    /// Erase a retired PRF key from the store, for good
+    Destroy(keys::DestroyArgs),
+    /// After a leak: a new root secret, identity and PRF key, with every client revoked
+    Rekey(rekey::RekeyArgs),
     /// List the clients
-    Clients(FolderArgs),
+    Clients(listing::ClientsArgs),
+    /// Give a client a name
+    Rename(clients::RenameArgs),
     /// Give a client a rate of its own, or the server's again
     Rate(clients::RateArgs),
     /// Refuse a client, or all of a tenant's, for good
@@ -46,20 +56,42 @@ pub(crate) enum ServerCommand {
     /// Reset the rate of a tag or of a client
     Unlock(unlock::UnlockArgs),
     /// Write the one file from which `init --restore` brings the server back
-    Backup(init::BackupArgs),
+    Backup(backup::BackupArgs),
 }
 
-/// The option of every command that works on a server's folder.
+/// The options of every command that works on a server's folder.
 #[derive(Args, Debug)]
 pub(crate) struct FolderArgs {
     /// The server's folder
     #[arg(long)]
     dir: PathBuf,
+    /// Take the root secret from this file of 64 hex digits. `init` and `join` remember the path
+    #[arg(long, value_name = "FILE")]
+    root_secret_file: Option<PathBuf>,
+    /// Take PostgreSQL's URL from this file. `init` and `join` remember the path
+    #[arg(long, value_name = "FILE")]
+    database_url_file: Option<PathBuf>,
 }
 
 impl FolderArgs {
     pub(crate) async fn open(&self) -> Outcome<ServerFolder> {
-        ServerFolder::open(&self.dir).await.map_err(failure)
+        self.setup().open().await.map_err(failure).inspect(|folder| self.warn_if_unrecorded(folder))
+    }
+
+    fn setup(&self) -> Setup {
+        let setup =
+            self.root_secret_file.iter().fold(Setup::new(&self.dir), Setup::root_secret_file);
+        self.database_url_file.iter().fold(setup, Setup::database_url_file)
+    }
+
+    fn warn_if_unrecorded(&self, folder: &ServerFolder) {
+        if !folder.is_upgrade_recorded() {
+            eprintln!(
+                "warning: {} cannot record the store's upgrade, so a writer to the database can undo \
+                 it and enrol clients. Run `dmoprf server keys` once where the folder can be written.",
+                self.dir.display()
+            );
+        }
     }
 }
 
@@ -71,14 +103,17 @@ pub(crate) fn run(command: ServerCommand) -> Outcome {
             ServerCommand::Run(args) => run::run(args).await,
             ServerCommand::Invite(args) => clients::invite(args).await,
             ServerCommand::Eval(args) => eval::run(args).await,
-            ServerCommand::Keys(args) => keys::list(args).await,
+            ServerCommand::Keys(args) => listing::keys(args).await,
             ServerCommand::Rotate(args) => keys::rotate(args).await,
             ServerCommand::Retire(args) => keys::retire(args).await,
-            ServerCommand::Clients(args) => clients::list(args).await,
+            ServerCommand::Clients(args) => listing::clients(args).await,
+            ServerCommand::Destroy(args) => keys::destroy(args).await,
+            ServerCommand::Rekey(args) => rekey::run(args).await,
+            ServerCommand::Rename(args) => clients::rename(args).await,
             ServerCommand::Rate(args) => clients::set_rate(args).await,
             ServerCommand::Revoke(args) => clients::revoke(args).await,
             ServerCommand::Unlock(args) => unlock::run(args).await,
-            ServerCommand::Backup(args) => init::backup(args).await,
+            ServerCommand::Backup(args) => backup::run(args).await,
         }
     })
 }
@@ -91,7 +126,7 @@ pub(crate) fn failure(error: Error) -> Failure {
     }
 }
 
-/// Prints rows in aligned columns. No cell holds a space, so scripts can split them.
+/// Prints rows in aligned columns. Only the last cell may hold a space, so scripts can split them.
 pub(crate) fn print_table(rows: &[Vec<String>]) -> Outcome {
     let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();

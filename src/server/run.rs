@@ -94,7 +94,8 @@ impl RunArgs {
 
 pub(super) async fn run(args: RunArgs) -> Outcome {
     let log = Log::start(args.log);
-    let folder = args.folder.open().await?;
+    // The service has its own warnings, which go to its log.
+    let folder = args.folder.setup().open().await.map_err(failure)?;
     let service = Service::bind(folder, &args.listen, args.options()).await.map_err(failure)?;
     let dropped = log.dropped.clone();
     service.report_dropped_log_lines(move || dropped.dropped_lines() as u64);
@@ -110,8 +111,10 @@ pub(super) async fn run(args: RunArgs) -> Outcome {
         again.await;
         Err(anyhow!("stopped by a second signal, with requests in progress").into())
     };
+    let rekeyed = service.rekeyed();
     tokio::select! {
         () = service.run(async { draining.await.unwrap_or(()) }) => Ok(()),
+        cause = rekeyed => Err(failure(cause)),
         outcome = signals => outcome,
     }
 }

@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 use oprf_core::Suite;
 use oprf_core::service::{ClientId, Invitation, Tenant};
 
-use super::keys::ring::system_time;
-use super::store::ClientRow;
-use super::{Error, Rate, ServerFolder, suites};
+use super::keys::ring::{last_use, system_time};
+use super::store::{ClientRow, Terms};
+use super::{ClientName, Error, Rate, ServerFolder, suites};
 
 /// What the store knows of a client.
 #[derive(Clone, Debug)]
@@ -25,6 +25,20 @@ pub struct ClientInfo {
     pub suite: Suite,
     /// Its own rate, if it has one in place of the server's.
     pub rate: Option<Rate>,
+    /// What the operator calls it.
+    pub name: Option<ClientName>,
+    /// When it last made a request, to the minute.
+    pub last_used: Option<SystemTime>,
+}
+
+/// What an invitation gives its client, beside a tenant.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ClientOptions {
+    /// Its name.
+    pub name: Option<ClientName>,
+    /// Its own rate, in place of the server's client rate.
+    pub rate: Option<Rate>,
 }
 
 /// Whether a client is served.
@@ -41,6 +55,8 @@ pub enum ClientState {
     Revoked,
     /// Its suite needs no key.
     Ready,
+    /// Its row is not as the server wrote it, so it is refused.
+    Forged,
 }
 
 impl std::fmt::Display for ClientState {
@@ -51,6 +67,7 @@ impl std::fmt::Display for ClientState {
             Self::Proved => "proved",
             Self::Revoked => "revoked",
             Self::Ready => "ready",
+            Self::Forged => "forged",
         })
     }
 }
@@ -58,19 +75,19 @@ impl std::fmt::Display for ClientState {
 impl ServerFolder {
     /// Makes an invitation with which one client can join `tenant`, within `valid_for`.
     pub async fn invite(&self, tenant: &Tenant, valid_for: Duration) -> Result<Invitation, Error> {
-        self.invite_with_rate(tenant, valid_for, None).await
+        self.invite_with(tenant, valid_for, ClientOptions::default()).await
     }
 
-    /// The same for a client that is to have `rate` in place of the server's client rate.
-    pub async fn invite_with_rate(
+    /// The same for a client that is to have a name or a rate of its own.
+    pub async fn invite_with(
         &self,
         tenant: &Tenant,
         valid_for: Duration,
-        rate: Option<Rate>,
+        ClientOptions { name, rate }: ClientOptions,
     ) -> Result<Invitation, Error> {
         let invitation = Invitation::new(self.identity(), tenant.clone(), &mut rand::rng());
-        let public_key = invitation.signer().public_key();
-        self.store.insert_invitation(&public_key, tenant, valid_for, rate).await?;
+        let terms = Terms { tenant: tenant.clone(), rate, name };
+        self.store.insert_invitation(invitation.signer().public_key(), valid_for, terms).await?;
         Ok(invitation)
     }
 
@@ -78,13 +95,30 @@ impl ServerFolder {
     ///
     /// # Errors
     ///
-    /// If there is no such client.
+    /// If the server serves no such client.
     pub async fn set_client_rate(&self, client: ClientId, rate: Option<Rate>) -> Result<(), Error> {
-        if self.store.set_client_rate(client, rate).await? {
+        self.change_client(client, |row| row.rate = rate).await
+    }
+
+    /// Gives a client a name.
+    ///
+    /// # Errors
+    ///
+    /// If the server serves no such client.
+    pub async fn set_client_name(&self, client: ClientId, name: ClientName) -> Result<(), Error> {
+        self.change_client(client, |row| row.name = Some(name)).await
+    }
+
+    async fn change_client(
+        &self,
+        id: ClientId,
+        change: impl FnOnce(&mut ClientRow),
+    ) -> Result<(), Error> {
+        if self.store.change_client(id, change).await? {
             return Ok(());
         }
         Err(Error::invalid(format!(
-            "there is no client {client}: `dmoprf server clients` lists them"
+            "client {id} is unknown, revoked or forged: `dmoprf server clients` lists them"
         )))
     }
 
@@ -106,6 +140,8 @@ impl ServerFolder {
             enrolled: system_time(row.enrolled_at),
             suite: row.suite,
             rate: row.rate,
+            last_used: last_use(row.used_at),
+            name: row.name,
             tenant: row.tenant,
         };
         Ok(self.store.session().await?.clients().await?.into_iter().map(describe).collect())
@@ -120,7 +156,7 @@ impl ServerFolder {
     /// Resets a tag's rate, and counts the inputs forgiven. Its lifetime count stays.
     pub async fn unlock(&self, tenant: &Tenant, tag: &[u8]) -> Result<u64, Error> {
         tenant.prf_tag(tag)?;
-        self.store.reset_rate(self.root.tag_counter(tenant, tag)).await
+        self.store.reset_rate(self.roots.tag_counter(tenant, tag)).await
     }
 
     /// Resets a client's rate, and counts the inputs forgiven.

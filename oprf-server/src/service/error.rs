@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Database,
     /// The operating system refused a file, a socket or a thread.
     System,
+    /// The server has been rekeyed, and the folder has its old root secret.
+    Rekeyed,
 }
 
 impl Error {

@@ -1,13 +1,19 @@
 //! Files that hold secrets.
 
+use std::fs::File;
 use std::io::ErrorKind::AlreadyExists;
+use std::io::Read;
 use std::path::Path;
 
 use oprf_io::file::{Access, Draft};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use zeroize::Zeroizing;
 
 use super::Error;
+
+/// Far more than settings, a URL or a secret take.
+const MAX_TEXT_LEN: usize = 1 << 16;
 
 /// What opens each of our files.
 #[derive(Deserialize)]
@@ -32,6 +38,31 @@ pub(super) fn publish(draft: Draft, path: &Path) -> Result<(), Error> {
     })
 }
 
+/// A small text file, in UTF-8 or in the UTF-16 that PowerShell writes.
+pub(super) fn read_text(path: &Path) -> Result<Zeroizing<String>, Error> {
+    let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_TEXT_LEN + 2));
+    File::open(path)
+        .and_then(|file| file.take(MAX_TEXT_LEN as u64 + 1).read_to_end(&mut bytes))
+        .map_err(Error::file("read", path))?;
+    if bytes.len() > MAX_TEXT_LEN {
+        let path = path.display();
+        return Err(Error::invalid(format!(
+            "{path} has over 64 KiB: check that it is the right file"
+        )));
+    }
+    Ok(Zeroizing::new(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+}
+
+/// A file of 64 hex digits, on one line or wrapped.
+pub(super) fn read_hex(path: &Path) -> Result<Zeroizing<[u8; 32]>, Error> {
+    let (mut digits, mut bytes) = (read_text(path)?, Zeroizing::new([0; 32]));
+    digits.retain(|digit| !digit.is_whitespace());
+    hex::decode_to_slice(&*digits, &mut *bytes).map(|()| bytes).map_err(|_| {
+        let path = path.display();
+        Error::invalid(format!("{path} must hold 64 hex digits, as `openssl rand -hex 32` prints"))
+    })
+}
+
 /// Reads JSON of our `format`, at `version`. Errors give a place but no content, which is secret.
 pub(super) fn parse<T: DeserializeOwned>(
     text: &str,
@@ -39,7 +70,7 @@ pub(super) fn parse<T: DeserializeOwned>(
     version: u32,
     path: &Path,
 ) -> Result<T, Error> {
-    let (text, path) = (text.trim_start_matches('\u{feff}'), path.display());
+    let path = path.display();
     let damaged = |error: serde_json::Error| {
         let (line, column) = (error.line(), error.column());
         Error::invalid(format!(
@@ -55,4 +86,30 @@ pub(super) fn parse<T: DeserializeOwned>(
         return Err(Error::invalid(format!("{path} is from a newer version: upgrade dmoprf")));
     }
     serde_json::from_str(text).map_err(damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hex_digits_read_however_they_were_saved() {
+        let (file, digits) = (tempfile::NamedTempFile::new().unwrap(), "aB".repeat(32));
+        let read = |saved: &[u8]| {
+            std::fs::write(&file, saved).unwrap();
+            read_hex(file.path()).ok().map(|bytes| *bytes)
+        };
+        let utf16 =
+            format!("\u{feff}{digits}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let wrapped = format!("\u{feff}{}\r\n{}\n\n", &digits[..60], &digits[60..]);
+        for saved in [digits.clone().into_bytes(), wrapped.into_bytes(), utf16] {
+            assert_eq!(read(&saved), Some([0xab; 32]));
+        }
+        let padded = digits.clone() + &" ".repeat(MAX_TEXT_LEN);
+        for saved in
+            [String::new(), digits[2..].into(), format!("{digits}00"), "zz".repeat(32), padded]
+        {
+            assert_eq!(read(saved.as_bytes()), None);
+        }
+    }
 }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
-use super::Error;
 use super::clock::Clock;
 use super::shared::Shared;
 use super::store::within;
+use super::{Error, ErrorKind};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 /// The rest between the steps of a long sweep.
@@ -42,9 +42,17 @@ impl Housekeeping {
     async fn step(&mut self) -> bool {
         let outcome = within(PATIENCE, self.sweep()).await;
         match (self.shared.metrics.database_up.set(outcome.is_ok().into()), &outcome) {
+            (1, Err(cause)) if cause.kind() == ErrorKind::Rekeyed => {
+                tracing::error!(%cause, "rekeyed")
+            }
             (1, Err(cause)) => tracing::error!(%cause, "the database is down"),
             (0, Ok(_)) => tracing::info!("the database is back"),
             _ => {}
+        }
+        if let Some(cause) =
+            outcome.as_ref().err().filter(|cause| cause.kind() == ErrorKind::Rekeyed)
+        {
+            let _ = self.shared.rekeyed.set(cause.clone());
         }
         outcome.inspect_err(|_| self.shared.folder.store.close_idle()).unwrap_or(false)
     }

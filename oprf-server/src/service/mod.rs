@@ -34,6 +34,7 @@ mod housekeeping;
 mod http;
 mod keys;
 mod metrics;
+mod name;
 mod options;
 mod pem;
 mod rate;
@@ -47,11 +48,13 @@ pub use oprf_core::service::{
     Tenant,
 };
 
-pub use self::admin::{ClientInfo, ClientState};
+pub use self::admin::{ClientInfo, ClientOptions, ClientState};
+pub use self::backup::Backup;
 pub use self::error::{Error, ErrorKind};
-pub use self::folder::ServerFolder;
+pub use self::folder::{ServerFolder, Setup};
 pub use self::http::listener::Service;
 pub use self::http::tls::TlsCertificate;
-pub use self::keys::ring::{RingKey, TenantKey};
+pub use self::keys::ring::{DestroyedKey, RingKey, TenantKey};
+pub use self::name::ClientName;
 pub use self::options::{Options, TlsFiles};
 pub use self::rate::Rate;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use oprf_zk::{Ligero, TrustClients, Verifier};
+use tokio::sync::SetOnce;
 
 use super::metrics::Metrics;
 use super::scheduling::lanes::{Lane, ShortLane};
@@ -28,6 +29,8 @@ pub(super) struct Shared {
     pub(super) nonces_in_hand: Mutex<HashSet<Nonce>>,
     pub(super) evaluation_keys: tfhe::Keys,
     pub(super) metrics: Metrics,
+    /// Set once the store has gone to a new root secret.
+    pub(super) rekeyed: SetOnce<Error>,
 }
 
 impl Shared {
@@ -53,6 +56,7 @@ impl Shared {
             nonces_in_hand: Mutex::default(),
             evaluation_keys: tfhe::Keys::new(&options)?,
             metrics: Metrics::new(),
+            rekeyed: SetOnce::new(),
             options,
         })
     }

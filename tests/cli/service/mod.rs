@@ -7,26 +7,33 @@ mod postgres;
 mod raw;
 pub(crate) mod relay;
 mod sqlite;
+mod stores;
 
+mod backups;
 mod client_suites;
 #[cfg(target_os = "linux")]
 mod clock;
 mod connections;
+mod containers;
 mod crashes;
 mod damage;
 #[cfg(unix)]
 mod database;
+mod destroy;
 mod enrolment;
 #[cfg(unix)]
 mod exactness;
 mod folders;
+mod forgery;
 mod hostile;
 mod load;
 mod metrics;
+mod names;
 mod old_server;
 mod proxies;
 #[cfg(target_os = "linux")]
 mod read_only_client;
+mod rekey;
 mod released;
 mod renewal;
 mod replicas;

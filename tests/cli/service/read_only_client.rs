@@ -7,11 +7,16 @@ use super::renewal::{files, twins};
 use crate::support::{Run, finish};
 
 /// Root ignores permission bits, but not a mount.
-fn in_namespace(dir: &str, program: &str) -> Command {
+pub(super) fn in_namespace(dir: &str, program: &str) -> Command {
     let script = r#"mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@""#;
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--mount", "sh", "-c", script, dir, program]);
     command
+}
+
+pub(super) fn can_mount(dir: &str) -> Option<()> {
+    let mounts = in_namespace(dir, "true").output().is_ok_and(|run| run.status.success());
+    needed(mounts.then_some(()), "user and mount namespaces")
 }
 
 fn read_only(client: &Client, server: &Server, words: &[&str], stdin: &str) -> Run {
@@ -26,8 +31,7 @@ fn a_read_only_folder_works_and_says_what_needs_a_write() {
     let [mut server, rekeyed] = twins();
     let (client, token) = (server.new_client(), server.invite("shop"));
     client.init(&server.url, &token).success();
-    let mounts = in_namespace(&client.dir, "true").output().is_ok_and(|run| run.status.success());
-    let Some(()) = needed(mounts.then_some(()), "user and mount namespaces") else { return };
+    let Some(()) = can_mount(&client.dir) else { return };
 
     let checked = |tag| ["client", "eval", "--tag", tag, "--checkpoints", "1"];
     let output = client.run(&server, &checked("alice"), "pw").success();

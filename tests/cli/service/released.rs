@@ -39,7 +39,7 @@ fn what_the_release_made_carries_on_and_its_command_still_works() {
     assert_eq!(eval(&server).success(), output);
     assert_eq!(raw.login(&server, "alice").1, output);
     eval(&server).fails(3, "3/h");
-    released(&["server", "keys", "--dir", &dir], "").fails(4, "newer version");
+    released(&["server", "keys", "--dir", &dir], "").fails(2, "newer version");
 
     // The backup, with its lifetime count. The released client sends its key again.
     let mut restored = Server::init(&["--restore", &backup]);

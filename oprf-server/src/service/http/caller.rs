@@ -53,8 +53,9 @@ impl FromRequest<Arc<Shared>> for Unpaid {
     async fn from_request(request: Request, shared: &Arc<Shared>) -> Result<Self, Refused> {
         let standing = request.extensions().get::<Standing>().cloned().unwrap_or_default();
         let Signed { credentials, body } = Signed::from_request(request, shared).await?;
-        let Admitted { client, keys } = shared.folder.store.admit(&credentials).await??;
-        let ticket = Ticket::new(shared, &credentials)?;
+        let admitted = shared.folder.store.admit(&credentials).await??;
+        let ticket = Ticket::new(shared, &credentials, &admitted)?;
+        let Admitted { client, keys, .. } = admitted;
         let ring = shared.folder.unseal(&keys)?;
         match shared.connections.take_one(client.id) {
             Some(place) => standing.mark_as_client(place),

@@ -42,7 +42,7 @@ impl Service {
         for key in folder.ring().await?.damaged {
             tracing::warn!(
                 key,
-                "retired PRF key {key} is damaged: only an earlier backup holds it"
+                "retired PRF key {key} is damaged or altered: an earlier backup holds it"
             );
         }
         let tls = options.tls.clone().map(TlsCertificate::load).transpose()?;
@@ -69,6 +69,13 @@ impl Service {
     pub fn report_dropped_log_lines(&self, count: impl Fn() -> u64 + Send + 'static) {
         let source = &self.shared.metrics.count_dropped_log_lines;
         *source.lock().expect("no panic under this lock") = Box::new(count);
+    }
+
+    /// Completes, with what to do next, when the running service finds that the server has been
+    /// rekeyed. It then refuses every request, so it may as well be shut down.
+    pub fn rekeyed(&self) -> impl Future<Output = Error> + Send + use<> {
+        let shared = self.shared.clone();
+        async move { shared.rekeyed.wait().await.clone() }
     }
 
     /// Where clients reach the service.
@@ -133,6 +140,12 @@ impl Service {
             lifetime_cap = options.lifetime_cap,
             "listening"
         );
+        if !self.shared.folder.is_upgrade_recorded() {
+            tracing::warn!(
+                "server.json cannot record the store's upgrade, so a writer to the database can undo \
+                 it and enrol clients: run `dmoprf server keys` once where the folder can be written"
+            );
+        }
         if options.trust_clients {
             tracing::warn!("proofs are not checked: a client can learn a tag's key");
         }

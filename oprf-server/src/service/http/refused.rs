@@ -30,7 +30,7 @@ impl Refused {
     pub(crate) fn revoked() -> Self {
         Self::new(
             Code::Revoked,
-            "this client was revoked: enrol a new one, in a new folder, with a new invitation",
+            "this client was revoked: run `dmoprf client init` with a new invitation",
         )
     }
 
@@ -94,7 +94,7 @@ impl From<Rejection> for Refused {
 impl From<Unusable> for Refused {
     fn from(key: Unusable) -> Self {
         match key {
-            Unusable::Retired { id, .. } => Self::new(
+            Unusable::Retired { id, .. } | Unusable::Destroyed { id } => Self::new(
                 Code::RetiredKey,
                 format!("key {id} is retired: use another, which `dmoprf client keys` lists"),
             ),
@@ -148,11 +148,15 @@ impl From<Denial> for Refused {
 
 impl From<Error> for Refused {
     fn from(error: Error) -> Self {
-        if error.kind() != ErrorKind::Database {
-            return Self::internal(error);
-        }
+        let message = match error.kind() {
+            ErrorKind::Database => "the server cannot use its database: try again later",
+            ErrorKind::Rekeyed => {
+                "the server has been rekeyed: once it has restarted, run `dmoprf client init` with \
+                 a new invitation"
+            }
+            _ => return Self::internal(error),
+        };
         tracing::error!(cause = %error, "database error");
-        let message = "the server cannot use its database: try again later";
         Self::new(Code::Unavailable, message).retry_after(5)
     }
 }

@@ -7,26 +7,49 @@
 use std::sync::Arc;
 
 use oprf_core::service::wire::{Code, Credentials};
+use oprf_core::service::{KeyId, Tenant};
 
 use super::body::longest_reading;
 use super::refused::Refused;
+use crate::service::keys::ring::{Ring, RingKey, Unusable};
 use crate::service::shared::Shared;
-use crate::service::store::{Charge, ClientRow, Limits, Nonce, Rejection};
+use crate::service::store::{Admitted, Charge, ClientRow, Limits, Nonce, Rejection, Uses};
 
 pub(super) struct Ticket {
     shared: Arc<Shared>,
     nonce: Nonce,
+    uses: Uses,
     is_spent: bool,
 }
 
 impl Ticket {
     /// Refuses a copy of a request that this replica has in hand, which the store cannot know yet.
-    pub(super) fn new(shared: &Arc<Shared>, credentials: &Credentials) -> Result<Self, Refused> {
+    pub(super) fn new(
+        shared: &Arc<Shared>,
+        credentials: &Credentials,
+        admitted: &Admitted,
+    ) -> Result<Self, Refused> {
         let nonce = Nonce::new(credentials, longest_reading(credentials.body_len));
         if !shared.nonces_in_hand.lock().expect("no panic under this lock").insert(nonce) {
             return Err(Rejection::Replayed.into());
         }
-        Ok(Self { shared: shared.clone(), nonce, is_spent: false })
+        Ok(Self { shared: shared.clone(), nonce, uses: Uses::of_client(admitted), is_spent: false })
+    }
+
+    /// Finds a key, and notes its use. A request for a retired one shows that a record needs it.
+    pub(super) fn use_key<'a>(
+        &mut self,
+        ring: &'a Ring,
+        tenant: &Tenant,
+        id: KeyId,
+    ) -> Result<&'a RingKey, Refused> {
+        let key = ring.key_for(tenant, id);
+        match key {
+            Ok(key) => self.uses.add_key(key.number(), key.used_at),
+            Err(Unusable::Retired { number, used_at, .. }) => self.uses.add_key(number, used_at),
+            Err(_) => {}
+        }
+        Ok(key?)
     }
 
     /// The cost of one input for each of `tags`, unless the limits forbid it already.
@@ -42,7 +65,7 @@ impl Ticket {
             client_rate: client.rate.unwrap_or(options.client_rate),
             lifetime_cap: options.lifetime_cap,
         };
-        let charge = Charge::new(self.nonce, key_number, tags, limits);
+        let charge = Charge::new(self.nonce, key_number, tags, limits).noting(self.uses);
         match self.shared.folder.store.preview(&charge).await? {
             Some(denial) => Err(denial.into()),
             None => Ok(charge),
@@ -73,7 +96,7 @@ impl Ticket {
                 Code::Busy => Refused::internal("the store would not take a nonce"),
                 _ => refused,
             };
-            self.pay(&Charge::of_nonce(self.nonce)).await.map_err(unspent)?;
+            self.pay(&Charge::of_nonce(self.nonce).noting(self.uses)).await.map_err(unspent)?;
         }
         outcome
     }

@@ -1,5 +1,6 @@
 //! The root secret, the ring of PRF keys, and the cache of clients' evaluation keys.
 
 pub(crate) mod cache;
+mod changes;
 pub(crate) mod ring;
 pub(crate) mod secrets;

@@ -1,5 +1,6 @@
 //! The ring of PRF keys.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
@@ -7,9 +8,8 @@ use oprf_core::Output;
 use oprf_core::service::{KeyId, KeyRing, KeyState, Tenant};
 use zeroize::Zeroizing;
 
-use super::secrets::random_seed;
 use crate::OprfServer;
-use crate::service::store::{KeyRow, Session};
+use crate::service::store::KeyRow;
 use crate::service::{Error, ErrorKind, ServerFolder};
 
 /// One key of the ring. Operators know it by its number, and each tenant by an id of its own.
@@ -18,6 +18,7 @@ pub struct RingKey {
     number: u32,
     state: KeyState,
     created: SystemTime,
+    pub(crate) used_at: i64,
     backed_up: bool,
     seed: Zeroizing<[u8; 32]>,
 }
@@ -38,7 +39,12 @@ impl RingKey {
         self.created
     }
 
-    /// Whether any backup has held it.
+    /// When a request last named it, to the minute, even in vain. Work beside the key counts too.
+    pub fn last_used(&self) -> Option<SystemTime> {
+        last_use(self.used_at)
+    }
+
+    /// Whether any backup under the present root secret has held it.
     pub fn is_backed_up(&self) -> bool {
         self.backed_up
     }
@@ -61,6 +67,31 @@ impl fmt::Debug for RingKey {
             .field("number", number)
             .field("state", state)
             .finish_non_exhaustive()
+    }
+}
+
+/// What is left of a key whose seed is erased. Clients see it as retired.
+#[derive(Clone, Debug)]
+pub struct DestroyedKey {
+    number: u32,
+    created: SystemTime,
+    ids: BTreeMap<String, KeyId>,
+}
+
+impl DestroyedKey {
+    /// Its place in the ring, from 1.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// When it was made.
+    pub fn created(&self) -> SystemTime {
+        self.created
+    }
+
+    /// The id under which `tenant` knew it, if the tenant was there by then.
+    pub fn id(&self, tenant: &Tenant) -> Option<KeyId> {
+        self.ids.get(tenant.as_str()).copied()
     }
 }
 
@@ -94,13 +125,15 @@ impl TenantKey {
 pub(crate) struct Ring {
     /// Oldest first, and never none. The last is the active one.
     keys: Vec<RingKey>,
-    /// The numbers of the retired keys that do not unseal, which `keys` leaves out.
+    destroyed: Vec<DestroyedKey>,
+    /// The numbers of the retired keys that are not as the server wrote them, which `keys` leaves out.
     pub(crate) damaged: Vec<u32>,
 }
 
 /// Why a key is not evaluated.
 pub(crate) enum Unusable {
-    Retired { id: KeyId, number: u32 },
+    Retired { id: KeyId, number: u32, used_at: i64 },
+    Destroyed { id: KeyId },
     Unknown { id: KeyId, tenant: Tenant },
 }
 
@@ -113,7 +146,10 @@ impl Ring {
     pub(crate) fn key_for(&self, tenant: &Tenant, id: KeyId) -> Result<&RingKey, Unusable> {
         match self.keys.iter().rfind(|key| key.id(tenant) == id) {
             Some(key) if key.state != KeyState::Retired => Ok(key),
-            Some(key) => Err(Unusable::Retired { id, number: key.number }),
+            Some(key) => Err(Unusable::Retired { id, number: key.number, used_at: key.used_at }),
+            None if self.destroyed.iter().any(|key| key.id(tenant) == Some(id)) => {
+                Err(Unusable::Destroyed { id })
+            }
             None => Err(Unusable::Unknown { id, tenant: tenant.clone() }),
         }
     }
@@ -122,13 +158,15 @@ impl Ring {
         let ids = |state| {
             self.keys.iter().filter(|key| key.state == state).map(|key| key.id(tenant)).collect()
         };
-        KeyRing::new(self.active().id(tenant), ids(KeyState::VerifyOnly), ids(KeyState::Retired))
+        let mut retired: Vec<_> = self.destroyed.iter().filter_map(|key| key.id(tenant)).collect();
+        retired.append(&mut ids(KeyState::Retired));
+        KeyRing::new(self.active().id(tenant), ids(KeyState::VerifyOnly), retired)
     }
 }
 
 impl ServerFolder {
-    /// The ring, oldest first, without its [damaged keys](Self::damaged_keys). The last key is the
-    /// active one.
+    /// The ring, oldest first, without its [damaged](Self::damaged_keys) and
+    /// [destroyed](Self::destroyed_keys) keys. The last key is the active one.
     pub async fn keys(&self) -> Result<Vec<RingKey>, Error> {
         Ok(self.ring().await?.keys)
     }
@@ -140,6 +178,11 @@ impl ServerFolder {
     /// As every use of the ring, if a key that is not retired is damaged.
     pub async fn damaged_keys(&self) -> Result<Vec<u32>, Error> {
         Ok(self.ring().await?.damaged)
+    }
+
+    /// The keys that [`destroy`](Self::destroy) has erased, oldest first.
+    pub async fn destroyed_keys(&self) -> Result<Vec<DestroyedKey>, Error> {
+        Ok(self.ring().await?.destroyed)
     }
 
     /// The ring as `tenant` sees it.
@@ -155,7 +198,12 @@ impl ServerFolder {
     pub async fn key(&self, tenant: &Tenant, id: Option<KeyId>) -> Result<TenantKey, Error> {
         let ring = self.ring().await?;
         let message = match id.map_or(Ok(ring.active()), |id| ring.key_for(tenant, id)) {
-            Ok(key) => return Ok(key.for_tenant(tenant)),
+            Ok(key) => {
+                // A role that may only read can still evaluate.
+                let _ = self.store.note_key_use(key.number, key.used_at).await;
+                return Ok(key.for_tenant(tenant));
+            }
+            Err(Unusable::Destroyed { id }) => format!("key {id} is retired and destroyed"),
             Err(Unusable::Retired { number, .. }) => format!(
                 "key {number} is retired: `dmoprf server retire --undo {number}` brings it back"
             ),
@@ -166,72 +214,32 @@ impl ServerFolder {
         Err(Error::new(ErrorKind::UnknownKey, message))
     }
 
-    /// Adds a new active key and gives its number. The one before becomes verify-only.
-    ///
-    /// No earlier backup holds the new key, so one is due.
-    pub async fn rotate(&self) -> Result<u32, Error> {
-        let mut session = self.store.lock_ring().await?;
-        let number = session.keys().await?.last().map_or(0, |key| key.number) + 1;
-        self.add_key(&mut session, number, &random_seed()).await?;
-        session.commit().await.map(|()| number)
-    }
-
-    /// Stops evaluating under key `number`. Its seed stays in the ring, sealed.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such key, or it is the active one.
-    pub async fn retire(&self, number: u32) -> Result<(), Error> {
-        self.set_retired(number, true).await
-    }
-
-    /// Makes a retired key verify-only again.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such key, or it is damaged.
-    pub async fn reinstate(&self, number: u32) -> Result<(), Error> {
-        self.set_retired(number, false).await
-    }
-
-    /// It opens no other key, so that a damaged one can be retired.
-    async fn set_retired(&self, number: u32, retired: bool) -> Result<(), Error> {
-        let rows = self.store.session().await?.keys().await?;
-        let Some(at) = rows.iter().position(|row| row.number == number) else {
-            return Err(Error::invalid(format!(
-                "there is no key {number}: `dmoprf server keys` lists them"
-            )));
-        };
-        if retired && at + 1 == rows.len() {
-            return Err(Error::invalid(format!(
-                "key {number} is the active one: run `dmoprf server rotate` first"
-            )));
-        }
-        if !retired {
-            self.root.unseal(number, &rows[at].sealed_seed)?;
-        }
-        self.store.set_retired(number, retired).await
-    }
-
     pub(crate) async fn ring(&self) -> Result<Ring, Error> {
         let rows = self.store.session().await?.keys().await?;
         self.unseal(&rows)
     }
 
     pub(crate) fn unseal(&self, rows: &[KeyRow]) -> Result<Ring, Error> {
-        let no_key = || Error::database("the database holds no PRF key: restore a backup");
-        let active = rows.last().ok_or_else(no_key)?.number;
-        let mut ring = Ring { keys: Vec::with_capacity(rows.len()), damaged: Vec::new() };
-        for &KeyRow { number, ref sealed_seed, created_at, retired, backed_up } in rows {
-            let state = match retired {
-                _ if number == active => KeyState::Active,
-                false => KeyState::VerifyOnly,
-                true => KeyState::Retired,
-            };
-            match self.root.unseal(number, sealed_seed) {
+        if rows.is_empty() {
+            return Err(Error::database("the database holds no PRF key: restore a backup"));
+        }
+        let mut ring = Ring { keys: Vec::new(), destroyed: Vec::new(), damaged: Vec::new() };
+        for (at, row) in rows.iter().enumerate() {
+            let (number, state) = (row.number, row.state(at + 1 == rows.len()));
+            let (created, is_authentic) =
+                (system_time(row.created_at), row.is_authentic(&self.roots.current, state));
+            if is_authentic && state == KeyState::Retired && row.is_destroyed() {
+                let ids = serde_json::from_str(&row.former_ids).unwrap_or_default();
+                ring.destroyed.push(DestroyedKey { number, created, ids });
+                continue;
+            }
+            let seed = self.roots.current.unseal(number, &row.sealed_seed);
+            match seed
+                .and_then(|seed| is_authentic.then_some(seed).ok_or_else(|| altered(number, state)))
+            {
                 Ok(seed) => {
-                    let created = system_time(created_at);
-                    ring.keys.push(RingKey { number, state, created, backed_up, seed });
+                    let KeyRow { backed_up, used_at, .. } = *row;
+                    ring.keys.push(RingKey { number, state, created, used_at, backed_up, seed });
                 }
                 Err(_) if state == KeyState::Retired => ring.damaged.push(number),
                 Err(damage) => return Err(damage),
@@ -239,20 +247,27 @@ impl ServerFolder {
         }
         Ok(ring)
     }
+}
 
-    pub(crate) async fn add_key(
-        &self,
-        session: &mut Session,
-        number: u32,
-        seed: &[u8; 32],
-    ) -> Result<(), Error> {
-        let (sealed_seed, created_at) = (self.root.seal(number, seed), session.now().await?);
-        let row = KeyRow { number, sealed_seed, created_at, retired: false, backed_up: false };
-        session.insert_key(&row).await
-    }
+fn altered(number: u32, state: KeyState) -> Error {
+    let remedy = match state {
+        KeyState::Active => "A newer key may have been deleted, so restore a backup".into(),
+        _ => format!("State it again with `dmoprf server retire {number}`, or with --undo"),
+    };
+    Error::database(format!(
+        "the database has PRF key {number} as {state}, which this server did not write: find out \
+         who else can write to it. {remedy}"
+    ))
+}
+
+/// A time of last use from the store.
+pub(crate) fn last_use(millis: i64) -> Option<SystemTime> {
+    (millis != 0).then(|| system_time(millis))
 }
 
 /// A time from the store.
 pub(crate) fn system_time(millis: i64) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_millis(millis.try_into().unwrap_or(0))
+    // Later years cannot be printed.
+    const END_OF_9999: i64 = 253_402_300_799_000;
+    SystemTime::UNIX_EPOCH + Duration::from_millis(millis.clamp(0, END_OF_9999).unsigned_abs())
 }

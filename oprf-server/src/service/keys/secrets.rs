@@ -2,50 +2,76 @@
 
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
-use oprf_core::service::Tenant;
-use oprf_core::service::wire::{Signer, labelled_hash};
+use oprf_core::service::wire::{Signer, body_hash, labelled_hash};
+use oprf_core::service::{ServerIdentity, Tenant};
 use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use crate::service::Error;
 
 const NONCE_LEN: usize = 24;
+/// Longer than a key's number, which stands in this place for a seed.
+const EARLIER_ROOTS: &[u8] = b"earlier roots";
 
-/// One root, from which come the identity, the key that seals PRF seeds, and the names of counters.
+/// One root, from which come the identity, the key that seals PRF seeds, the names of counters, and
+/// the codes that authenticate rows.
 #[derive(Clone, Serialize, Deserialize, Zeroize, ZeroizeOnDrop)]
 #[serde(transparent)]
 pub(crate) struct RootSecret(#[serde(with = "hex")] [u8; 32]);
 
+/// What shows that a holder of the root secret wrote a row.
+pub(crate) struct Mac(pub(crate) [u8; 32]);
+
+/// Every root secret that a server has had, oldest first.
+#[derive(Clone)]
+pub(crate) struct Roots {
+    earlier: Vec<RootSecret>,
+    pub(crate) current: RootSecret,
+}
+
 impl RootSecret {
+    pub(crate) fn new(bytes: &[u8; 32]) -> Self {
+        Self(*bytes)
+    }
+
     pub(crate) fn random() -> Self {
-        Self(*random_seed())
+        Self::new(&random_seed())
+    }
+
+    pub(crate) fn to_hex(&self) -> Zeroizing<String> {
+        Zeroizing::new(hex::encode(&self.0[..]))
     }
 
     pub(crate) fn signer(&self) -> Signer {
         Signer::from_seed(&Zeroizing::new(labelled_hash("server identity", &[&self.0])))
     }
 
-    /// The name of a tag's counters. It is keyed, since tags are often user names.
-    pub(crate) fn tag_counter(&self, tenant: &Tenant, tag: &[u8]) -> [u8; 32] {
-        labelled_hash("tag counter", &[&self.0, tenant.as_str().as_bytes(), tag])
+    pub(crate) fn identity(&self) -> ServerIdentity {
+        self.signer().public_key().into()
+    }
+
+    /// The name that a counter gets when this root takes over.
+    pub(crate) fn rename_counter(&self, name: &[u8; 32]) -> [u8; 32] {
+        labelled_hash("renamed counter", &[&self.0, name])
+    }
+
+    /// The code for a row of `table` with these fields. The keyed hash has one length of input, so
+    /// no code extends to another.
+    pub(crate) fn mac(&self, table: &str, fields: &[&[u8]]) -> Mac {
+        let fields: Vec<_> =
+            [table.as_bytes()].iter().chain(fields).map(|f| body_hash(f)).collect();
+        Mac(labelled_hash("row code", &[&self.0, &body_hash(fields.as_flattened())]))
     }
 
     /// Encrypts the seed of the ring's key `number`.
     pub(crate) fn seal(&self, number: u32, seed: &[u8; 32]) -> Vec<u8> {
-        let nonce: [u8; NONCE_LEN] = rand::random();
-        let payload = Payload { msg: seed, aad: &number.to_be_bytes() };
-        let sealed = self.cipher().encrypt(&nonce.into(), payload).expect("a short message");
-        [&nonce[..], &sealed].concat()
+        self.encrypt(&number.to_be_bytes(), seed)
     }
 
     pub(crate) fn unseal(&self, number: u32, sealed: &[u8]) -> Result<Zeroizing<[u8; 32]>, Error> {
-        let open = || {
-            let (nonce, msg) = sealed.split_first_chunk::<NONCE_LEN>()?;
-            let payload = Payload { msg, aad: &number.to_be_bytes() };
-            let seed = Zeroizing::new(self.cipher().decrypt(&XNonce::from(*nonce), payload).ok()?);
-            seed[..].try_into().ok().map(Zeroizing::new)
-        };
-        open().ok_or_else(|| {
+        let seed = self.decrypt(&number.to_be_bytes(), sealed);
+        seed.and_then(|seed| seed[..].try_into().ok().map(Zeroizing::new)).ok_or_else(|| {
             Error::database(format!(
                 "PRF key {number} is damaged in the database: restore a backup. If no record needs \
                  it, the server runs without it after `dmoprf server retire {number}`"
@@ -53,9 +79,70 @@ impl RootSecret {
         })
     }
 
+    fn encrypt(&self, aad: &[u8], msg: &[u8]) -> Vec<u8> {
+        let nonce: [u8; NONCE_LEN] = rand::random();
+        let sealed = self.cipher().encrypt(&nonce.into(), Payload { msg, aad });
+        [&nonce[..], &sealed.expect("a short message")].concat()
+    }
+
+    fn decrypt(&self, aad: &[u8], sealed: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+        let (nonce, msg) = sealed.split_first_chunk::<NONCE_LEN>()?;
+        self.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad }).ok().map(Zeroizing::new)
+    }
+
     fn cipher(&self) -> XChaCha20Poly1305 {
         let key = Zeroizing::new(labelled_hash("seed sealing", &[&self.0]));
         XChaCha20Poly1305::new((&*key).into())
+    }
+}
+
+impl PartialEq for RootSecret {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ct_eq(&other.0).into()
+    }
+}
+
+impl Mac {
+    pub(crate) fn matches(&self, stored: &[u8]) -> bool {
+        self.0[..].ct_eq(stored).into()
+    }
+}
+
+impl Roots {
+    /// Of a server that was never rekeyed.
+    pub(crate) fn first(current: RootSecret) -> Self {
+        Self { earlier: Vec::new(), current }
+    }
+
+    /// Reads what [`Roots::seal_earlier`] gave.
+    pub(crate) fn unseal(current: RootSecret, sealed: &[u8]) -> Option<Self> {
+        let earlier = current.decrypt(EARLIER_ROOTS, sealed)?;
+        Some(Self { earlier: earlier.as_chunks().0.iter().map(RootSecret::new).collect(), current })
+    }
+
+    pub(crate) fn seal_earlier(&self) -> Vec<u8> {
+        let earlier: Vec<_> = self.earlier.iter().map(|root| &root.0[..]).collect();
+        self.current.encrypt(EARLIER_ROOTS, &Zeroizing::new(earlier.concat()))
+    }
+
+    pub(crate) fn earlier(&self) -> &[RootSecret] {
+        &self.earlier
+    }
+
+    pub(crate) fn followed_by(&self, current: RootSecret) -> Self {
+        Self { earlier: self.all().cloned().collect(), current }
+    }
+
+    /// The name of a tag's counters. It is keyed, since tags are often user names. The store has no
+    /// tags, so a new root can only hash the names that it finds.
+    pub(crate) fn tag_counter(&self, tenant: &Tenant, tag: &[u8]) -> [u8; 32] {
+        let first = self.earlier.first().unwrap_or(&self.current);
+        let name = labelled_hash("tag counter", &[&first.0, tenant.as_str().as_bytes(), tag]);
+        self.all().skip(1).fold(name, |name, root| root.rename_counter(&name))
+    }
+
+    fn all(&self) -> impl Iterator<Item = &RootSecret> {
+        self.earlier.iter().chain([&self.current])
     }
 }
 
@@ -76,11 +163,32 @@ mod tests {
         assert_eq!(*root.unseal(1, &sealed).unwrap(), [7; 32]);
         assert!(root.unseal(2, &sealed).is_err());
         assert!(RootSecret([2; 32]).unseal(1, &sealed).is_err());
+        assert!(Roots::unseal(root.clone(), &sealed).is_none());
         for at in 0..sealed.len() {
             let mut altered = sealed.clone();
             altered[at] ^= 1;
             assert!(root.unseal(1, &altered).is_err());
             assert!(root.unseal(1, &sealed[..at]).is_err());
         }
+    }
+
+    /// Stores hold these values. They come from Python's hashlib.
+    #[test]
+    fn codes_and_counters_names_are_pinned() {
+        let [first, second, third] = [1, 2, 3].map(|byte| RootSecret([byte; 32]));
+        assert_eq!(
+            hex::encode(first.mac("clients", &[b"a", b"bc"]).0),
+            "558db35b1829fae8636c4b1be1c4130a37d9e7183702a8a34f21a05aea0ac1f9"
+        );
+
+        let sealed = Roots::first(first).followed_by(second.clone()).followed_by(third.clone());
+        let sealed = sealed.seal_earlier();
+        assert!(Roots::unseal(second, &sealed).is_none());
+        let name =
+            Roots::unseal(third, &sealed).unwrap().tag_counter(&"shop".parse().unwrap(), b"alice");
+        assert_eq!(
+            hex::encode(name),
+            "2d1daf90de4c842f7413a052b65c639ddf9cd81112ae36eb13be630dfcc16042"
+        );
     }
 }

@@ -8,7 +8,7 @@ use oprf_core::service::wire::Credentials;
 
 use super::statement::Statement;
 use super::value::unexpected;
-use super::{ClientRow, KeyRow, Store, clients, keys, patiently};
+use super::{ClientRow, KeyRow, Store, Terms, clients, keys, patiently};
 use crate::service::Error;
 
 /// How far a request's time may be from the database's.
@@ -22,6 +22,7 @@ const RESTORED_AT: &str =
 pub(crate) struct Admitted {
     pub(crate) client: ClientRow,
     pub(crate) keys: Vec<KeyRow>,
+    pub(crate) now: i64,
 }
 
 /// Why a request whose signature holds is not admitted.
@@ -63,9 +64,10 @@ impl Store {
     ) -> Result<Result<Admitted, Rejection>, Error> {
         // One row for each key.
         let sql = format!(
-            "SELECT now_ms(), {RESTORED_AT},
-                    (SELECT COUNT(*) FROM nonces WHERE client = $1 AND nonce = $2), {}, {}
-             FROM server, clients, prf_keys WHERE id = $1 ORDER BY number",
+            "SELECT now_ms(), {RESTORED_AT}, identity,
+                    (SELECT COUNT(*) FROM nonces WHERE client = $1 AND nonce = $2), {}, caller.*
+             FROM server, (SELECT {} FROM clients WHERE id = $1) AS caller, prf_keys
+             ORDER BY number",
             keys::COLUMNS,
             clients::COLUMNS,
         );
@@ -73,13 +75,20 @@ impl Store {
         let _place = patiently(async { Ok(self.admissions.acquire().await) }).await?;
         let rows = self.read(Statement::new(sql, values)).await?;
         let Some(row) = rows.first() else { return Ok(Err(Rejection::Unknown)) };
-        let client = clients::read_client(row, 3 + keys::COLUMN_COUNT)?;
-        let keys = rows.iter().map(|row| keys::read_key(row, 3)).collect::<Result<_, _>>()?;
-        let is_seen = row.int::<i64>(2)? > 0;
-        Ok(check_time(credentials, row.int(0)?, row.int(1)?).and(match client.revoked {
+        self.expect_owner(row.bytes(2)?).await?;
+        let client = ClientRow::read(row, 4 + keys::COLUMN_COUNT, &self.root)?;
+        // The database chose the row, so even its id is checked.
+        if !client.revoked && !(client.is_authentic && client.id == credentials.client) {
+            let client = credentials.client;
+            tracing::warn!(%client, "a client in the database was not written by this server");
+            return Ok(Err(Rejection::Unknown));
+        }
+        let keys = rows.iter().map(|row| keys::read_key(row, 4)).collect::<Result<_, _>>()?;
+        let (now, is_seen) = (row.int(0)?, row.int::<i64>(3)? > 0);
+        Ok(check_time(credentials, now, row.int(1)?).and(match client.revoked {
             true => Err(Rejection::Revoked),
             false if is_seen => Err(Rejection::Replayed),
-            false => Ok(Admitted { client, keys }),
+            false => Ok(Admitted { client, keys, now }),
         }))
     }
 
@@ -88,17 +97,13 @@ impl Store {
         self: &Arc<Self>,
         credentials: &Credentials,
         invitation: &[u8; 32],
-    ) -> Result<Result<(), Rejection>, Error> {
-        let sql = format!(
-            "SELECT now_ms(), {RESTORED_AT},
-                    (SELECT COUNT(*) FROM invitations WHERE public_key = $1 AND expires_at > now_ms())
-             FROM server"
-        );
+    ) -> Result<Result<Terms, Rejection>, Error> {
+        let sql = format!("SELECT now_ms(), {RESTORED_AT} FROM server");
         let _place = patiently(async { Ok(self.admissions.acquire().await) }).await?;
-        let rows = self.read(Statement::new(sql, [invitation.into()])).await?;
+        let rows = self.read(Statement::new(sql, [])).await?;
         let row = rows.first().ok_or_else(unexpected)?;
-        let is_live = (row.int::<i64>(2)? > 0).then_some(()).ok_or(Rejection::Unknown);
-        Ok(check_time(credentials, row.int(0)?, row.int(1)?).and(is_live))
+        let terms = self.live_invitation(invitation, row.int(0)?).await?;
+        Ok(check_time(credentials, row.int(0)?, row.int(1)?).and(terms.ok_or(Rejection::Unknown)))
     }
 }
 

@@ -19,7 +19,7 @@ use oprf_core::service::wire::labelled_hash;
 
 use super::statement::{Lock, Statement};
 use super::value::{Value, unexpected};
-use super::{Nonce, Store, sweep};
+use super::{Nonce, Store, Uses, sweep, uses};
 use crate::service::clock::TOLERANCE_MS;
 use crate::service::{Error, Rate};
 
@@ -73,6 +73,7 @@ pub(crate) struct Charge {
     lifetime_cap: u32,
     /// One for each tag, and then the client's.
     debits: Vec<Debit>,
+    uses: Uses,
 }
 
 /// Why a charge is not allowed. `whose` is "tag" or "client".
@@ -126,12 +127,16 @@ impl Charge {
         let of_tag =
             |(counter, inputs)| Debit { is_tag: true, counter, inputs, rate: limits.tag_rate };
         let debits = inputs_by_tag.into_iter().map(of_tag).chain([of_client]).collect();
-        Self { nonce, key_number, lifetime_cap: limits.lifetime_cap, debits }
+        Self { nonce, key_number, lifetime_cap: limits.lifetime_cap, debits, uses: Uses::default() }
     }
 
     /// A request that costs nothing but its nonce.
     pub(crate) fn of_nonce(nonce: Nonce) -> Self {
-        Self { nonce, key_number: 0, lifetime_cap: 0, debits: Vec::new() }
+        Self { nonce, key_number: 0, lifetime_cap: 0, debits: Vec::new(), uses: Uses::default() }
+    }
+
+    pub(crate) fn noting(self, uses: Uses) -> Self {
+        Self { uses, ..self }
     }
 
     /// About how many rows it writes.
@@ -171,7 +176,7 @@ impl Store {
             (SELECT COUNT(*) FROM nonces WHERE client = $1 AND nonce = $2),
             (SELECT COUNT(*) FROM clients WHERE id = $1 AND revoked = 0),
             (SELECT COUNT(*) FROM prf_keys WHERE number = $3 AND retired <> 0)";
-        let Charge { nonce, key_number, lifetime_cap, ref debits } = *charge;
+        let Charge { nonce, key_number, lifetime_cap, ref debits, .. } = *charge;
         let values = [nonce.client.as_bytes().into(), (&nonce.bytes).into(), key_number.into()];
         let statement = if debits.is_empty() {
             Statement::new(format!("SELECT {STANDING}, now_ms()"), values)
@@ -245,6 +250,8 @@ impl Store {
             let rows = counts.iter().map(|&((_, counter, key), inputs)| (counter, key, inputs));
             statements.push(count_lifetimes(rows, counts[0].0.0));
         }
+        let uses: Vec<_> = charges.iter().map(|charge| charge.uses).collect();
+        statements.extend(uses::statements(&uses));
         Ok(self.try_write(locks, statements).await?.is_some())
     }
 

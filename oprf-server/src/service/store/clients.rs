@@ -1,20 +1,23 @@
-//! Invitations and clients.
+//! Clients.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use oprf_core::Suite;
-use oprf_core::service::wire::Enrolment;
 use oprf_core::service::{ClientId, Tenant};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::statement::{Lock, Statement};
 use super::value::{Row, Value, unexpected};
-use super::{Session, Store, sweep};
-use crate::service::{Error, Rate};
+use super::{Session, Store};
+use crate::service::keys::secrets::{Mac, RootSecret};
+use crate::service::{ClientName, Error, Rate};
 
-pub(super) const COLUMNS: &str =
-    "id, tenant, fingerprint, key_status, enrolled_at, revoked, suite, rate_count, rate_period";
+pub(super) const COLUMNS: &str = "id, tenant, fingerprint, key_status, enrolled_at, revoked, suite,
+    rate_count, rate_period, name, used_at, mac";
+
+/// Without its code, a row is refused even if a writer clears the flag.
+pub(super) const REVOKE: &str = "UPDATE clients SET revoked = 1, key_status = 0, mac = ''";
 
 /// The suites by their numbers in the store, from 1.
 const SUITES: [Suite; 2] = [Suite::Tfhe, Suite::Linear];
@@ -36,6 +39,13 @@ pub(crate) struct ClientRow {
     /// Its own rate, in place of the server's.
     #[serde(default, serialize_with = "write_rate", deserialize_with = "read_rate")]
     pub(crate) rate: Option<Rate>,
+    #[serde(default)]
+    pub(crate) name: Option<ClientName>,
+    #[serde(default)]
+    pub(crate) used_at: i64,
+    /// Whether it was read with a code that holds.
+    #[serde(skip)]
+    pub(crate) is_authentic: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,56 +56,77 @@ pub(crate) enum KeyStatus {
     Proved = 2,
 }
 
+impl ClientRow {
+    pub(crate) fn is_served(&self) -> bool {
+        self.is_authentic && !self.revoked
+    }
+
+    /// Reads [`COLUMNS`], which begin at column `at`.
+    pub(super) fn read(row: &Row, at: usize, root: &RootSecret) -> Result<Self, Error> {
+        let client = Self {
+            id: row.bytes::<[u8; 32]>(at)?.into(),
+            tenant: row.text(at + 1)?,
+            fingerprint: row.bytes(at + 2)?,
+            key_status: match row.int::<i64>(at + 3)? {
+                0 => KeyStatus::Missing,
+                1 => KeyStatus::Unproved,
+                2 => KeyStatus::Proved,
+                _ => return Err(unexpected()),
+            },
+            enrolled_at: row.int(at + 4)?,
+            revoked: row.int::<i64>(at + 5)? != 0,
+            suite: *SUITES.get(row.int::<usize>(at + 6)?.wrapping_sub(1)).ok_or_else(unexpected)?,
+            rate: read_rate_numbers(row, at + 7)?,
+            name: read_name(row, at + 9)?,
+            used_at: row.int(at + 10)?,
+            is_authentic: false,
+        };
+        let is_authentic = client.mac(root).matches(row.bytes(at + 11).unwrap_or_default());
+        Ok(Self { is_authentic, ..client })
+    }
+
+    /// The values of [`COLUMNS`], with a code that vouches for them.
+    pub(super) fn values(&self, root: &RootSecret) -> [Value; 12] {
+        let [key_status, enrolled_at, revoked, suite, count, period] =
+            self.numbers().map(Value::Int);
+        [
+            self.id.as_bytes().into(),
+            self.tenant.as_str().into(),
+            (&self.fingerprint).into(),
+            key_status,
+            enrolled_at,
+            revoked,
+            suite,
+            count,
+            period,
+            name_text(&self.name).into(),
+            self.used_at.into(),
+            (&self.mac(root).0).into(),
+        ]
+    }
+
+    fn mac(&self, root: &RootSecret) -> Mac {
+        let (tenant, name) = (self.tenant.as_str().as_bytes(), name_text(&self.name).as_bytes());
+        let numbers = self.numbers().map(i64::to_be_bytes);
+        let fields = [self.id.as_bytes(), tenant, name, &self.fingerprint, numbers.as_flattened()];
+        root.mac("clients", &fields)
+    }
+
+    fn numbers(&self) -> [i64; 6] {
+        let suite = SUITES.iter().position(|&suite| suite == self.suite).expect("all are listed");
+        let [count, period] = rate_numbers(self.rate);
+        [
+            self.key_status as i64,
+            self.enrolled_at,
+            self.revoked.into(),
+            suite as i64 + 1,
+            count,
+            period,
+        ]
+    }
+}
+
 impl Store {
-    pub(crate) async fn insert_invitation(
-        self: &Arc<Self>,
-        public_key: &[u8; 32],
-        tenant: &Tenant,
-        valid_for: Duration,
-        rate: Option<Rate>,
-    ) -> Result<(), Error> {
-        let sql =
-            "INSERT INTO invitations (public_key, tenant, expires_at, rate_count, rate_period)
-                   VALUES ($1, $2, now_ms() + $3, $4, $5)";
-        let valid_for = valid_for.as_millis().min(1 << 62) as i64;
-        let [count, period] = rate_values(rate);
-        let values = [public_key.into(), tenant.as_str().into(), valid_for.into(), count, period];
-        self.write(&[], [Statement::new(sql, values)]).await.map(drop)
-    }
-
-    /// Deletes a tenant's unused invitations, and counts them.
-    pub(crate) async fn delete_invitations(
-        self: &Arc<Self>,
-        tenant: &Tenant,
-    ) -> Result<usize, Error> {
-        let sql = "DELETE FROM invitations WHERE tenant = $1";
-        let statement = Statement::new(sql, [tenant.as_str().into()]);
-        self.write(&[sweep::lock()], [statement]).await.map(|[deleted]| deleted as usize)
-    }
-
-    /// Spends a live invitation on a new client. If either is not so, nothing changes.
-    pub(crate) async fn enrol(
-        self: &Arc<Self>,
-        id: ClientId,
-        enrolment: &Enrolment,
-        suite: Suite,
-    ) -> Result<(), Error> {
-        let invitation = Value::from(&enrolment.invitation);
-        let insert = format!(
-            "INSERT INTO clients ({COLUMNS})
-             SELECT $2, tenant, $3, 0, now_ms(), 0, $4, rate_count, rate_period FROM invitations
-             WHERE public_key = $1 AND expires_at > now_ms()"
-        );
-        let (id, fingerprint) = (id.as_bytes().into(), (&enrolment.fingerprint).into());
-        let statements = vec![
-            Statement::new(insert, [invitation.clone(), id, fingerprint, suite_value(suite)]),
-            Statement::new("DELETE FROM invitations WHERE public_key = $1", [invitation]),
-        ];
-        // The second lock keeps a cancellation from passing between the two statements.
-        let locks = [Lock::named("invitations"), sweep::lock()].into();
-        self.try_write(locks, statements).await.map(drop)
-    }
-
     /// Gives a client this suite and key. Unless it had both, its stored key goes.
     pub(crate) async fn set_suite(
         self: &Arc<Self>,
@@ -103,43 +134,52 @@ impl Store {
         suite: Suite,
         fingerprint: &[u8; 32],
     ) -> Result<(), Error> {
-        let sql = "UPDATE clients SET suite = $2, fingerprint = $3, key_status = 0
-                   WHERE id = $1 AND (suite <> $2 OR fingerprint <> $3)";
-        let values = [id.as_bytes().into(), suite_value(suite), fingerprint.into()];
-        self.change_client(id, Statement::new(sql, values)).await
+        let change = |client: &mut ClientRow| {
+            if (client.suite, &client.fingerprint) != (suite, fingerprint) {
+                (client.suite, client.fingerprint) = (suite, *fingerprint);
+                client.key_status = KeyStatus::Missing;
+            }
+        };
+        self.change_client(id, change).await.map(drop)
     }
 
-    /// False if there is no such client.
-    pub(crate) async fn set_client_rate(
+    /// Changes a client, and frees its key if that then counts as missing. False if it is not served.
+    pub(crate) async fn change_client(
         self: &Arc<Self>,
         id: ClientId,
-        rate: Option<Rate>,
+        change: impl FnOnce(&mut ClientRow),
     ) -> Result<bool, Error> {
-        let sql = "UPDATE clients SET rate_count = $2, rate_period = $3 WHERE id = $1";
-        let [count, period] = rate_values(rate);
-        let statement = Statement::new(sql, [id.as_bytes().into(), count, period]);
-        self.write(&[], [statement]).await.map(|[changed]| changed > 0)
+        let mut session = self.begin(&[lock(id)]).await?;
+        let Some(mut client) = session.served_client(id).await? else { return Ok(false) };
+        change(&mut client);
+        let is_changed = session.update_client(&client).await?;
+        if client.key_status == KeyStatus::Missing {
+            session.run(free_key(id)).await?;
+        }
+        session.commit().await.map(|()| is_changed)
     }
 
     /// Revokes a client for good, and frees its key's space.
     pub(crate) async fn revoke(self: &Arc<Self>, id: ClientId) -> Result<(), Error> {
-        let sql = "UPDATE clients SET revoked = 1, key_status = 0 WHERE id = $1";
-        self.change_client(id, Statement::new(sql, [id.as_bytes().into()])).await
+        let revoke = Statement::new(format!("{REVOKE} WHERE id = $1"), [id.as_bytes().into()]);
+        self.write(&[lock(id)], [revoke, free_key(id)]).await.map(drop)
     }
 }
 
 impl Session {
-    pub(crate) async fn client(&mut self, id: ClientId) -> Result<ClientRow, Error> {
+    /// None if it is revoked, or not as the server wrote it.
+    pub(crate) async fn served_client(&mut self, id: ClientId) -> Result<Option<ClientRow>, Error> {
         let sql = format!("SELECT {COLUMNS} FROM clients WHERE id = $1");
-        read_client(
-            self.query(&sql, &[id.as_bytes().into()]).await?.first().ok_or_else(unexpected)?,
-            0,
-        )
+        let rows = self.query(&sql, &[id.as_bytes().into()]).await?;
+        let client =
+            rows.first().map(|row| ClientRow::read(row, 0, &self.store.root)).transpose()?;
+        Ok(client.filter(|client| client.id == id && client.is_served()))
     }
 
     pub(crate) async fn clients(&mut self) -> Result<Vec<ClientRow>, Error> {
         let sql = format!("SELECT {COLUMNS} FROM clients ORDER BY enrolled_at, id");
-        self.query(&sql, &[]).await?.iter().map(|row| read_client(row, 0)).collect()
+        let rows = self.query(&sql, &[]).await?;
+        rows.iter().map(|row| ClientRow::read(row, 0, &self.store.root)).collect()
     }
 
     pub(crate) async fn tenants(&mut self) -> Result<Vec<Tenant>, Error> {
@@ -147,62 +187,54 @@ impl Session {
         self.query(sql, &[]).await?.iter().map(|row| row.text(0)).collect()
     }
 
+    /// Adds clients, and vouches for them.
     pub(crate) async fn insert_clients(&mut self, clients: &[ClientRow]) -> Result<(), Error> {
-        let values = |row: &ClientRow| {
-            let [rate_count, rate_period] = rate_values(row.rate);
-            [
-                row.id.as_bytes().into(),
-                row.tenant.as_str().into(),
-                (&row.fingerprint).into(),
-                (row.key_status as i64).into(),
-                row.enrolled_at.into(),
-                i64::from(row.revoked).into(),
-                suite_value(row.suite),
-                rate_count,
-                rate_period,
-            ]
-        };
         for clients in clients.chunks(256) {
             let sql = format!("INSERT INTO clients ({COLUMNS}) VALUES ...");
-            self.run(Statement::new(sql, []).with_rows(clients.iter().map(values))).await?;
+            let rows = clients.iter().map(|client| client.values(&self.store.root));
+            self.run(Statement::new(sql, []).with_rows(rows)).await?;
         }
         Ok(())
     }
+
+    /// Writes what can change of a client, and vouches for it. False if a rekey has revoked it.
+    pub(super) async fn update_client(&mut self, client: &ClientRow) -> Result<bool, Error> {
+        let sql =
+            "UPDATE clients SET fingerprint = $2, key_status = $3, suite = $4, rate_count = $5,
+                       rate_period = $6, name = $7, mac = $8
+                   WHERE id = $1 AND revoked = 0 RETURNING id";
+        let [id, _, fingerprint, status, _, _, suite, count, period, name, _, mac] =
+            client.values(&self.store.root);
+        let values = [id, fingerprint, status, suite, count, period, name, mac];
+        Ok(!self.query(sql, &values).await?.is_empty())
+    }
 }
 
-/// Reads [`COLUMNS`], which begin at column `at`.
-pub(super) fn read_client(row: &Row, at: usize) -> Result<ClientRow, Error> {
-    Ok(ClientRow {
-        id: row.bytes::<[u8; 32]>(at)?.into(),
-        tenant: row.text(at + 1)?,
-        fingerprint: row.bytes(at + 2)?,
-        key_status: match row.int::<i64>(at + 3)? {
-            0 => KeyStatus::Missing,
-            1 => KeyStatus::Unproved,
-            2 => KeyStatus::Proved,
-            _ => return Err(unexpected()),
-        },
-        enrolled_at: row.int(at + 4)?,
-        revoked: row.int::<i64>(at + 5)? != 0,
-        suite: *SUITES.get(row.int::<usize>(at + 6)?.wrapping_sub(1)).ok_or_else(unexpected)?,
-        rate: match (row.int(at + 7)?, Duration::from_millis(row.int(at + 8)?)) {
-            (0, _) => None,
-            (count, period) => Some(Rate::new(count, period).map_err(|_| unexpected())?),
-        },
-    })
+pub(super) fn lock(id: ClientId) -> Lock {
+    Lock::named(id.as_bytes())
 }
 
-fn suite_value(suite: Suite) -> Value {
-    (1_i64..)
-        .zip(SUITES)
-        .find(|&(_, other)| other == suite)
-        .expect("every suite is listed")
-        .0
-        .into()
+pub(super) fn free_key(id: ClientId) -> Statement {
+    Statement::new("DELETE FROM evaluation_key_parts WHERE client = $1", [id.as_bytes().into()])
 }
 
-fn rate_values(rate: Option<Rate>) -> [Value; 2] {
-    rate.map_or([0; 2], |rate| [rate.count(), rate.period_ms()]).map(Into::into)
+pub(super) fn rate_numbers(rate: Option<Rate>) -> [i64; 2] {
+    rate.map_or([0; 2], |rate| [rate.count(), rate.period_ms()])
+}
+
+pub(super) fn read_rate_numbers(row: &Row, at: usize) -> Result<Option<Rate>, Error> {
+    match (row.int(at)?, Duration::from_millis(row.int(at + 1)?)) {
+        (0, _) => Ok(None),
+        (count, period) => Rate::new(count, period).map(Some).map_err(|_| unexpected()),
+    }
+}
+
+pub(super) fn name_text(name: &Option<ClientName>) -> &str {
+    name.as_ref().map_or("", ClientName::as_str)
+}
+
+pub(super) fn read_name(row: &Row, at: usize) -> Result<Option<ClientName>, Error> {
+    Ok(row.text::<String>(at)?.parse().ok())
 }
 
 /// A backup of version 1 names no suite.

@@ -5,9 +5,11 @@
 
 use std::sync::Arc;
 
+use oprf_core::Suite;
 use oprf_core::service::ClientId;
 
-use super::statement::{Lock, Statement};
+use super::clients::{free_key, lock};
+use super::statement::Statement;
 use super::value::Value;
 use super::{ClientRow, KeyStatus, Session, Store};
 use crate::service::Error;
@@ -15,10 +17,11 @@ use crate::service::Error;
 /// Keys are stored in parts, so that no driver holds a second copy of a whole one.
 const PART_LEN: usize = 1 << 20;
 
+/// More than any key has, and few enough to allocate.
+const MOST_PARTS: i64 = 64;
+
 /// How often a key may be replaced under its reader.
 const READS: usize = 3;
-
-const IS_CURRENT: &str = "id = $1 AND fingerprint = $2 AND suite = 1 AND revoked = 0";
 
 impl Store {
     /// Stores the whole key or none of it. False if `client` has changed or been revoked meanwhile.
@@ -28,18 +31,18 @@ impl Store {
         key: &[u8],
         status: KeyStatus,
     ) -> Result<bool, Error> {
-        let mut session = self.begin(lock(client.id)).await?;
-        let [id, fingerprint] = naming(client);
-        let sql = format!(
-            "UPDATE clients SET key_status = $3, key_uploads = key_uploads + 1
-             WHERE {IS_CURRENT} RETURNING id"
-        );
-        if session.query(&sql, &[id.clone(), fingerprint, (status as i64).into()]).await?.is_empty()
-        {
+        let mut session = self.begin(&[lock(client.id)]).await?;
+        let current = session.served_client(client.id).await?;
+        let Some(current) = current.filter(|current| has_key_of(current, client)) else {
+            return Ok(false);
+        };
+        if !session.update_client(&ClientRow { key_status: status, ..current }).await? {
             return Ok(false);
         }
-        let sql = "DELETE FROM evaluation_key_parts WHERE client = $1";
-        session.run(Statement::new(sql, [id.clone()])).await?;
+        let id = Value::from(client.id.as_bytes());
+        let sql = "UPDATE clients SET key_uploads = key_uploads + 1 WHERE id = $1";
+        session.query(sql, std::slice::from_ref(&id)).await?;
+        session.run(free_key(client.id)).await?;
         for (part, bytes) in (0_i64..).zip(key.chunks(PART_LEN)) {
             let sql = "INSERT INTO evaluation_key_parts (client, part, bytes) VALUES ($1, $2, $3)";
             session.run(Statement::new(sql, [id.clone(), part.into(), bytes.into()])).await?;
@@ -69,34 +72,28 @@ impl Store {
         self: &Arc<Self>,
         client: &ClientRow,
     ) -> Result<(), Error> {
-        let sql = format!("UPDATE clients SET key_status = 0 WHERE {IS_CURRENT}");
-        self.change_client(client.id, Statement::new(sql, naming(client))).await
-    }
-
-    /// Runs `update`, and frees the client's key if that leaves it as missing.
-    pub(super) async fn change_client(
-        self: &Arc<Self>,
-        id: ClientId,
-        update: Statement,
-    ) -> Result<(), Error> {
-        let sql = "DELETE FROM evaluation_key_parts
-                   WHERE client = $1 AND (SELECT key_status FROM clients WHERE id = $1) = 0";
-        let free = Statement::new(sql, [id.as_bytes().into()]);
-        self.write(&[lock(id)], [update, free]).await.map(drop)
+        let discard = |current: &mut ClientRow| {
+            if has_key_of(current, client) {
+                current.key_status = KeyStatus::Missing;
+            }
+        };
+        self.change_client(client.id, discard).await.map(drop)
     }
 }
 
 impl Session {
     /// Which of the client's uploads the store has, if any.
     async fn current_upload(&mut self, client: &ClientRow) -> Result<Option<i64>, Error> {
-        let sql = format!("SELECT key_uploads FROM clients WHERE {IS_CURRENT} AND key_status <> 0");
-        self.query(&sql, &naming(client)).await?.first().map(|row| row.int(0)).transpose()
+        let sql = "SELECT key_uploads FROM clients
+                   WHERE id = $1 AND fingerprint = $2 AND suite = 1 AND key_status <> 0";
+        let values = [client.id.as_bytes().into(), (&client.fingerprint).into()];
+        self.query(sql, &values).await?.first().map(|row| row.int(0)).transpose()
     }
 
     async fn key_parts(&mut self, id: ClientId) -> Result<Vec<u8>, Error> {
         let id = Value::from(id.as_bytes());
         let sql = "SELECT COUNT(*) FROM evaluation_key_parts WHERE client = $1";
-        let parts = self.number(sql, std::slice::from_ref(&id)).await?;
+        let parts = self.number(sql, std::slice::from_ref(&id)).await?.min(MOST_PARTS);
         let mut key = Vec::with_capacity(parts as usize * PART_LEN);
         for part in 0..parts {
             let sql = "SELECT bytes FROM evaluation_key_parts WHERE client = $1 AND part = $2";
@@ -108,10 +105,6 @@ impl Session {
     }
 }
 
-fn lock(id: ClientId) -> Lock {
-    Lock::named(id.as_bytes())
-}
-
-fn naming(client: &ClientRow) -> [Value; 2] {
-    [client.id.as_bytes().into(), (&client.fingerprint).into()]
+fn has_key_of(current: &ClientRow, earlier: &ClientRow) -> bool {
+    current.suite == Suite::Tfhe && current.fingerprint == earlier.fingerprint
 }

@@ -2,47 +2,78 @@
 
 use std::sync::Arc;
 
+use oprf_core::service::KeyState;
 use serde::{Deserialize, Serialize};
 
 use super::statement::{Lock, Statement};
 use super::value::Row;
 use super::{Session, Store};
 use crate::service::Error;
+use crate::service::keys::secrets::{Mac, RootSecret};
 
-pub(super) const COLUMNS: &str = "number, sealed_seed, created_at, retired, backed_up";
-pub(super) const COLUMN_COUNT: usize = 5;
+pub(super) const COLUMNS: &str = "number, sealed_seed, created_at, retired, backed_up, former_ids,
+    prf_keys.used_at, prf_keys.mac";
+pub(super) const COLUMN_COUNT: usize = 8;
 
 /// One PRF key, as the database and backups hold it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct KeyRow {
     pub(crate) number: u32,
+    /// Empty once it is destroyed.
     #[serde(with = "hex")]
     pub(crate) sealed_seed: Vec<u8>,
     pub(crate) created_at: i64,
     pub(crate) retired: bool,
     #[serde(skip)]
     pub(crate) backed_up: bool,
+    /// Empty until it is destroyed.
+    #[serde(default)]
+    pub(crate) former_ids: String,
+    #[serde(default)]
+    pub(crate) used_at: i64,
+    #[serde(skip)]
+    pub(crate) mac: Vec<u8>,
+}
+
+impl KeyRow {
+    /// The state that the row claims.
+    pub(crate) fn state(&self, is_newest: bool) -> KeyState {
+        match self.retired {
+            _ if is_newest => KeyState::Active,
+            false => KeyState::VerifyOnly,
+            true => KeyState::Retired,
+        }
+    }
+
+    pub(crate) fn is_destroyed(&self) -> bool {
+        self.sealed_seed.is_empty() && !self.former_ids.is_empty()
+    }
+
+    /// Whether the server gave it this state. Deleting newer rows thus makes no old key active.
+    pub(crate) fn is_authentic(&self, root: &RootSecret, state: KeyState) -> bool {
+        self.expected_mac(root, state).matches(&self.mac)
+    }
+
+    fn expected_mac(&self, root: &RootSecret, state: KeyState) -> Mac {
+        let state = [state == KeyState::Active, state == KeyState::Retired].map(u8::from);
+        let (number, created_at) = (self.number.to_be_bytes(), self.created_at.to_be_bytes());
+        let ids = self.former_ids.as_bytes();
+        root.mac("prf_keys", &[&number, &state, &self.sealed_seed, &created_at, ids])
+    }
 }
 
 impl Store {
-    /// Begins a transaction that changes the ring.
+    /// Begins a transaction that changes the ring. A rekey waits for it, or has failed it.
     pub(crate) async fn lock_ring(self: &Arc<Self>) -> Result<Session, Error> {
-        self.begin(Lock::named("ring")).await
-    }
-
-    pub(crate) async fn set_retired(
-        self: &Arc<Self>,
-        number: u32,
-        retired: bool,
-    ) -> Result<(), Error> {
-        let sql = "UPDATE prf_keys SET retired = $2 WHERE number = $1";
-        let statement = Statement::new(sql, [number.into(), i64::from(retired).into()]);
-        self.write(&[], [statement]).await.map(drop)
+        let mut session = self.begin(&[lock()]).await?;
+        session.check_owner().await.map(|()| session)
     }
 
     pub(crate) async fn mark_backed_up(self: &Arc<Self>, up_to: u32) -> Result<(), Error> {
-        let sql = "UPDATE prf_keys SET backed_up = 1 WHERE number <= $1";
-        self.write(&[Lock::named("ring")], [Statement::new(sql, [up_to.into()])]).await.map(drop)
+        let sql = "UPDATE prf_keys SET backed_up = 1
+                   WHERE number <= $1 AND (SELECT identity FROM server) = $2";
+        let statement = Statement::new(sql, [up_to.into(), self.identity.as_bytes().into()]);
+        self.write(&[lock()], [statement]).await.map(drop)
     }
 }
 
@@ -53,27 +84,48 @@ impl Session {
         self.query(&sql, &[]).await?.iter().map(|row| read_key(row, 0)).collect()
     }
 
-    pub(crate) async fn insert_key(&mut self, key: &KeyRow) -> Result<(), Error> {
-        let sql = format!("INSERT INTO prf_keys ({COLUMNS}) VALUES ($1, $2, $3, $4, $5)");
+    /// Adds or replaces a key, and vouches for it under `root` as being in `state`.
+    pub(crate) async fn put_key(
+        &mut self,
+        root: &RootSecret,
+        key: &KeyRow,
+        state: KeyState,
+    ) -> Result<(), Error> {
+        let sql = "
+            INSERT INTO prf_keys
+                (number, sealed_seed, created_at, retired, backed_up, former_ids, used_at, mac)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+            ON CONFLICT (number) DO UPDATE SET
+                sealed_seed = $2, retired = $4, backed_up = $5, former_ids = $6, mac = $8";
         let values = [
             key.number.into(),
             key.sealed_seed[..].into(),
             key.created_at.into(),
-            i64::from(key.retired).into(),
+            i64::from(state == KeyState::Retired).into(),
             i64::from(key.backed_up).into(),
+            key.former_ids.as_str().into(),
+            key.used_at.into(),
+            (&key.expected_mac(root, state).0).into(),
         ];
-        self.query(&sql, &values).await.map(drop)
+        self.query(sql, &values).await.map(drop)
     }
+}
+
+pub(super) fn lock() -> Lock {
+    Lock::named("ring")
 }
 
 /// Reads [`COLUMNS`], which begin at column `at`.
 pub(super) fn read_key(row: &Row, at: usize) -> Result<KeyRow, Error> {
     Ok(KeyRow {
         number: row.int(at)?,
-        // A seed of another type is damage to this key alone, which shows when it is unsealed.
+        // A value of another type is damage to this key alone, which shows when it is unsealed.
         sealed_seed: row.bytes(at + 1).unwrap_or_default(),
         created_at: row.int(at + 2)?,
         retired: row.int::<i64>(at + 3)? != 0,
         backed_up: row.int::<i64>(at + 4)? != 0,
+        former_ids: row.text(at + 5).unwrap_or_default(),
+        used_at: row.int(at + 6)?,
+        mac: row.bytes(at + 7).unwrap_or_default(),
     })
 }

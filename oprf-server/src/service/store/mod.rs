@@ -3,15 +3,21 @@
 //! A write is either a [`Store::write`], which the database gets whole and finishes by itself, or
 //! a [`Session`]'s transaction, which waits for this process between its statements. Only the first
 //! kind touches a counter, so a replica that freezes holds up no other's logins.
+//!
+//! A row that grants trust carries a code under the root secret. Whatever rewrites such a row checks
+//! its code first, so that it never vouches for a row that someone else wrote.
 
 mod admission;
 mod charges;
 mod clients;
 mod evaluation_keys;
 mod group;
+mod invitations;
 mod keys;
 mod lifetime;
+mod owner;
 mod postgres;
+mod rekey;
 mod schema;
 mod session;
 mod sqlite;
@@ -19,6 +25,7 @@ mod statement;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod uses;
 mod value;
 
 use std::collections::BTreeSet;
@@ -26,18 +33,22 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use oprf_core::service::ServerIdentity;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub(crate) use self::admission::{Admitted, MAX_CLOCK_SKEW, Nonce, Rejection};
 pub(crate) use self::charges::{Charge, Denial, Limits};
 pub(crate) use self::clients::{ClientRow, KeyStatus};
+pub(crate) use self::invitations::Terms;
 pub(crate) use self::keys::KeyRow;
 pub(crate) use self::lifetime::LifetimeCount;
 use self::session::Connection;
 pub(crate) use self::session::Session;
 use self::statement::{Lock, Statement};
+pub(crate) use self::uses::Uses;
 use self::value::Row;
 use super::Error;
+use super::keys::secrets::RootSecret;
 
 /// How long a connection or a statement may take.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -45,6 +56,8 @@ const PATIENCE: Duration = Duration::from_secs(15);
 /// A pool of connections. Each is opened when needed, so an outage ends by itself.
 pub(crate) struct Store {
     location: Location,
+    pub(crate) root: RootSecret,
+    identity: ServerIdentity,
     idle: Mutex<Vec<Connection>>,
     places: Arc<Semaphore>,
     writers: Arc<Semaphore>,
@@ -60,18 +73,20 @@ enum Location {
 
 impl Store {
     /// The store in a file that exists.
-    pub(crate) fn sqlite(path: PathBuf) -> Arc<Self> {
+    pub(crate) fn sqlite(path: PathBuf, root: RootSecret) -> Arc<Self> {
         // SQLite has one writer, and our queue is fairer than its polling.
-        Self::new(Location::Sqlite(path.into()), 4, 1)
+        Self::new(Location::Sqlite(path.into()), root, 4, 1)
     }
 
-    pub(crate) fn postgres(url: &str) -> Result<Arc<Self>, Error> {
-        Ok(Self::new(Location::Postgres(Box::new(postgres::Target::new(url)?)), 8, 8))
+    pub(crate) fn postgres(url: &str, root: RootSecret) -> Result<Arc<Self>, Error> {
+        Ok(Self::new(Location::Postgres(Box::new(postgres::Target::new(url)?)), root, 8, 8))
     }
 
-    fn new(location: Location, connections: usize, writers: usize) -> Arc<Self> {
+    fn new(location: Location, root: RootSecret, connections: usize, writers: usize) -> Arc<Self> {
         Arc::new(Self {
             location,
+            identity: root.identity(),
+            root,
             idle: Mutex::default(),
             places: Arc::new(Semaphore::new(connections)),
             writers: Arc::new(Semaphore::new(writers)),
@@ -110,10 +125,10 @@ impl Store {
         self.session().await?.run(statement).await
     }
 
-    /// Begins a transaction under `lock`.
-    async fn begin(self: &Arc<Self>, lock: Lock) -> Result<Session, Error> {
+    /// Begins a transaction under `locks`.
+    async fn begin(self: &Arc<Self>, locks: &[Lock]) -> Result<Session, Error> {
         let mut session = self.writing_session().await?;
-        session.begin(lock).await?;
+        session.begin(locks.iter().copied().collect()).await?;
         Ok(session)
     }
 

@@ -8,7 +8,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::statement::{Lock, Statement};
 use super::value::{Row, Value, unexpected};
-use super::{PATIENCE, Store, patiently, postgres, sqlite, within};
+use super::{Location, PATIENCE, Store, patiently, postgres, sqlite, within};
 use crate::service::Error;
 
 /// Each method takes `self`, so that a statement that fails or is abandoned closes its connection,
@@ -38,10 +38,10 @@ impl Connection {
         }
     }
 
-    async fn begin(self, lock: Lock) -> Result<(Self, ()), Error> {
+    async fn begin(self, locks: BTreeSet<Lock>) -> Result<(Self, ()), Error> {
         match &self {
             Self::Sqlite(_) => Ok((self.query(Statement::new("BEGIN IMMEDIATE", [])).await?.0, ())),
-            Self::Postgres(connection) => connection.begin(lock).await.map(|()| (self, ())),
+            Self::Postgres(connection) => connection.begin(locks).await.map(|()| (self, ())),
         }
     }
 
@@ -98,6 +98,19 @@ impl Session {
         self.number("SELECT now_ms()", &[]).await
     }
 
+    /// For a transaction whose statements take as long as their tables are large.
+    pub(super) async fn wait_without_limit(&mut self) -> Result<(), Error> {
+        self.patience = Duration::MAX;
+        if self.is_postgres() {
+            self.query("SET LOCAL statement_timeout = 0", &[]).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_postgres(&self) -> bool {
+        matches!(self.store.location, Location::Postgres(_))
+    }
+
     pub(super) async fn write(
         mut self,
         locks: BTreeSet<Lock>,
@@ -106,9 +119,9 @@ impl Session {
         self.using(|connection| connection.write(locks, statements)).await
     }
 
-    pub(super) async fn begin(&mut self, lock: Lock) -> Result<(), Error> {
+    pub(super) async fn begin(&mut self, locks: BTreeSet<Lock>) -> Result<(), Error> {
         self.in_transaction = true;
-        self.using(|connection| connection.begin(lock)).await
+        self.using(|connection| connection.begin(locks)).await
     }
 
     pub(crate) async fn commit(mut self) -> Result<(), Error> {

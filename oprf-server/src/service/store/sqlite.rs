@@ -7,7 +7,7 @@ use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags, TransactionBehavior, params_from_iter};
 
 use super::PATIENCE;
-use super::statement::{NOW, Statement};
+use super::statement::{NOW, SKIP_LOCKED, Statement};
 use super::value::{Row, Value};
 use crate::service::Error;
 
@@ -78,7 +78,7 @@ fn prepare<'a>(
 ) -> rusqlite::Result<CachedStatement<'a>> {
     // SQLite would number `$n` by first appearance.
     let sql = sql.replace('$', "?").replace(NOW, "CAST(unixepoch('subsec') * 1000 AS BIGINT)");
-    connection.prepare_cached(&sql)
+    connection.prepare_cached(&sql.replace(SKIP_LOCKED, ""))
 }
 
 fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {

@@ -7,6 +7,9 @@ use super::value::Value;
 /// Stands in SQL for the milliseconds since 1970 by the database's clock, which replicas share.
 pub(super) const NOW: &str = "now_ms()";
 
+/// Ends a `SELECT` that is to pass over rows which others are writing. SQLite has only one writer.
+pub(super) const SKIP_LOCKED: &str = "FOR UPDATE SKIP LOCKED";
+
 /// SQL whose parameters are `$1`, `$2` and so on, with their values.
 pub(super) struct Statement {
     pub(super) sql: String,

@@ -22,10 +22,11 @@ pub(crate) struct Reading {
 impl Store {
     pub(crate) async fn reading(self: &Arc<Self>) -> Result<Reading, Error> {
         let sql =
-            "SELECT now_ms(), believed_time, (SELECT COUNT(*) FROM prf_keys WHERE backed_up = 0)
-                   FROM server";
+            "SELECT now_ms(), believed_time, (SELECT COUNT(*) FROM prf_keys WHERE backed_up = 0),
+                          identity FROM server";
         let rows = self.read(Statement::new(sql, [])).await?;
         let row = rows.first().ok_or_else(unexpected)?;
+        self.expect_owner(row.bytes(3)?).await?;
         let is_backup_due = row.int::<i64>(2)? > 0;
         Ok(Reading { now: row.int(0)?, believed_time: row.int(1)?, is_backup_due })
     }

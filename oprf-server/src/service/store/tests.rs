@@ -24,6 +24,10 @@ fn tenant() -> Tenant {
     "shop".parse().unwrap()
 }
 
+fn terms() -> Terms {
+    Terms { tenant: tenant(), rate: None, name: None }
+}
+
 fn limits(tag_rate: &str, lifetime_cap: u32) -> Limits {
     Limits { tag_rate: tag_rate.parse().unwrap(), client_rate: Rate::hourly(9999), lifetime_cap }
 }
@@ -31,7 +35,10 @@ fn limits(tag_rate: &str, lifetime_cap: u32) -> Limits {
 async fn on_each_database(test: impl AsyncFn(&Fixture)) {
     test(&Fixture::new(None).await).await;
     let Ok(url) = std::env::var("DMOPRF_TEST_POSTGRES") else { return };
-    let (admin, name) = (Store::postgres(&url).unwrap(), format!("test_{}", rand::random::<u64>()));
+    let (admin, name) = (
+        Store::postgres(&url, RootSecret::random()).unwrap(),
+        format!("test_{}", rand::random::<u64>()),
+    );
     admin.read(Statement::new(format!("CREATE DATABASE {name}"), [])).await.unwrap();
     test(&Fixture::new(Some(&format!("{}/{name}", url.rsplit_once('/').unwrap().0))).await).await;
     let mut session = admin.session().await.unwrap();
@@ -46,7 +53,7 @@ impl Fixture {
         let client = Signer::from_seed(&[1; 32]).public_key().into();
         let enrolment =
             Enrolment::new(&folder.invite(&tenant(), HOUR).await.unwrap(), client, [5; 32]);
-        folder.store.enrol(client, &enrolment, Suite::Tfhe).await.unwrap();
+        folder.store.enrol(client, &enrolment, Suite::Tfhe, terms()).await.unwrap();
         Self { store: folder.store.clone(), folder, client, dir }
     }
 
@@ -82,7 +89,7 @@ impl Fixture {
     }
 
     async fn row(&self) -> ClientRow {
-        self.store.session().await.unwrap().client(self.client).await.unwrap()
+        self.store.session().await.unwrap().served_client(self.client).await.unwrap().unwrap()
     }
 }
 
@@ -186,7 +193,7 @@ async fn racing_pools_share_one_limit_one_nonce_and_one_invitation() {
                 racers.spawn(async move {
                     let charge = async |charge| store.charge(charge).await.unwrap().is_none();
                     let won = tokio::join!(charge(&hot), charge(&own), charge(&copied));
-                    store.enrol(client, &enrolment, Suite::Linear).await.unwrap();
+                    store.enrol(client, &enrolment, Suite::Linear, terms()).await.unwrap();
                     <[bool; 3]>::from(won)
                 });
             }
@@ -272,8 +279,10 @@ async fn a_key_reads_back_whole_until_its_client_changes_or_is_revoked() {
 async fn a_migration_runs_once_and_wholly_or_not_at_all() {
     let fixture = Fixture::new(None).await;
     let migrate = async |script: &str| {
-        let mut session = fixture.store.begin(Lock::named("schema")).await?;
-        session.migrate(&[schema::MIGRATIONS, &[script]].concat()).await?;
+        let mut session = fixture.store.begin(&[schema::lock()]).await?;
+        let scripts = [schema::MIGRATIONS, &[script]].concat();
+        let done = session.version(&scripts).await?;
+        session.migrate(&scripts, done).await?;
         session.commit().await
     };
     assert!(migrate("DELETE FROM clients; nonsense").await.is_err());

@@ -94,6 +94,7 @@ pub(crate) fn key_upload(shared: &Shared, client: &ClientRow) -> KeyUpload {
 pub(crate) fn client_state(client: &ClientRow) -> ClientState {
     match (client.suite, client.key_status) {
         _ if client.revoked => ClientState::Revoked,
+        _ if !client.is_authentic => ClientState::Forged,
         (Suite::Tfhe, KeyStatus::Missing) => ClientState::Pending,
         (Suite::Tfhe, KeyStatus::Unproved) => ClientState::Unproved,
         (Suite::Tfhe, KeyStatus::Proved) => ClientState::Proved,

@@ -170,10 +170,8 @@ pub(crate) async fn receive_key(
     let status = if shared.options.trust_clients { KeyStatus::Unproved } else { KeyStatus::Proved };
     let store = &shared.folder.store;
     if !store.put_evaluation_key(client, &bytes, status).await? {
-        let changed = store.session().await?.client(client.id).await?;
-        if changed.revoked {
-            return Err(Refused::revoked());
-        }
+        let changed = store.session().await?.served_client(client.id).await?;
+        let changed = changed.ok_or_else(Refused::revoked)?;
         return check_key_is_own(&changed, client.fingerprint.into()).and(Err(key_missing()));
     }
     client.key_status = status;
@@ -209,8 +207,8 @@ async fn loaded_key(shared: &Shared, client: &ClientRow) -> Result<Lease<LoadedK
         return Ok(lease);
     }
     let Some((key, only_load)) = stored_key(shared, client, only_load).await? else {
-        let is_revoked = shared.folder.store.session().await?.client(client.id).await?.revoked;
-        return Err(if is_revoked { Refused::revoked() } else { key_missing() });
+        let served = shared.folder.store.session().await?.served_client(client.id).await?;
+        return Err(if served.is_some() { key_missing() } else { Refused::revoked() });
     };
     let slot = lease.clone();
     let load = move |_: &mut Turn| {

@@ -32,7 +32,7 @@ async fn publish(
         return Err(Refused::new(Code::Malformed, "the body is a key id of 8 bytes, then a tag"));
     };
     let (key_id, tag) = (KeyId::from(key_id), tag.to_vec());
-    let key = ring.key_for(&client.tenant, key_id)?;
+    let key = ticket.use_key(&ring, &client.tenant, key_id)?;
     let charge = ticket.quote(&client, key.number(), Vec::new()).await?;
     let (key, prf_tag) = (key.for_tenant(&client.tenant), client.tenant.prf_tag(&tag)?);
 

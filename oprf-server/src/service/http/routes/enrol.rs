@@ -38,20 +38,21 @@ pub(super) async fn spend_invitation(
     if matches!(admission, Err(Rejection::Unknown)) {
         // Only the holder of a live invitation gets as far as a write.
         match store.admit_invited(&credentials, &enrolment.invitation).await? {
-            Ok(()) => store.enrol(credentials.client, &enrolment, suite).await?,
+            Ok(terms) => store.enrol(credentials.client, &enrolment, suite, terms).await?,
             Err(Rejection::Unknown) => {}
             Err(rejection) => return Err(rejection.into()),
         }
         admission = store.admit(&credentials).await?;
     }
-    let Admitted { client, keys } = admission.map_err(|rejection| match rejection {
+    let admitted = admission.map_err(|rejection| match rejection {
         Rejection::Unknown => Refused::new(
             Code::BadInvitation,
             "the invitation is used, expired or cancelled: get another from `dmoprf server invite`",
         ),
         rejection => rejection.into(),
     })?;
-    Ticket::new(&shared, &credentials)?.close(Ok(())).await?;
+    let ticket = Ticket::new(&shared, &credentials, &admitted)?;
+    let Admitted { client, keys, .. } = ticket.close(Ok(admitted)).await?;
     suites::check_enrolled_as(&client, suite, &enrolment.fingerprint)?;
     describe(&shared, client, &shared.folder.unseal(&keys)?).await
 }
@@ -81,8 +82,8 @@ pub(super) async fn change_suite(
     if (suite, fingerprint) != (client.suite, client.fingerprint) {
         tracing::info!(client = %client.id, %suite, "changed suite or key");
     }
-    let client = store.session().await?.client(client.id).await?;
-    describe(&shared, client, &ring).await
+    let client = store.session().await?.served_client(client.id).await?;
+    describe(&shared, client.ok_or_else(Refused::revoked)?, &ring).await
 }
 
 pub(super) async fn upload_key(

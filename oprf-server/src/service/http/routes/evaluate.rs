@@ -50,8 +50,8 @@ async fn answer(
     }
 
     let (folder, tenant) = (&shared.folder, &client.tenant);
-    let key = ring.key_for(tenant, key_id)?;
-    let counters = tags.iter().map(|tag| folder.root.tag_counter(tenant, tag)).collect();
+    let key = ticket.use_key(&ring, tenant, key_id)?;
+    let counters = tags.iter().map(|tag| folder.roots.tag_counter(tenant, tag)).collect();
     let tags = tags.iter().map(|tag| tenant.prf_tag(tag)).collect::<Result<_, _>>()?;
     drop(bytes);
     let charge = ticket.quote(&client, key.number(), counters).await?;

@@ -78,8 +78,8 @@ impl Connection {
         rows.map_err(failed)?.iter().map(read_row).collect::<Result<_, _>>().map_err(failed)
     }
 
-    pub(super) async fn begin(&self, lock: Lock) -> Result<(), Error> {
-        let script = format!("BEGIN; {}", opening([lock].into()));
+    pub(super) async fn begin(&self, locks: BTreeSet<Lock>) -> Result<(), Error> {
+        let script = format!("BEGIN; {}", opening(locks));
         self.client.batch_execute(&script).await.map_err(failed)
     }
 

@@ -1,0 +1,85 @@
+//! Making a replica, and giving one the new secret after a rekey.
+
+use std::path::Path;
+
+use super::creation::provide_secret;
+use super::settings::Settings;
+use super::setup::{secret_source, uses_sqlite};
+use super::{ServerFolder, Setup};
+use crate::service::{Backup, Error};
+
+impl Setup {
+    /// As [`ServerFolder::join`], from a backup. A root secret's file is as for
+    /// [`restore`](Self::restore).
+    ///
+    /// A replica that has the secret from before a rekey takes the new one in place.
+    pub async fn join(&self, backup: Backup) -> Result<ServerFolder, Error> {
+        let (origin, may_vouch) = (backup.origin().to_owned(), backup.predates_codes());
+        self.join_with(Settings::of_secret(backup.into_secret()?), &origin, may_vouch).await
+    }
+
+    /// The same from another replica's folder, which also names the database.
+    pub async fn join_folder(&self, from: impl AsRef<Path>) -> Result<ServerFolder, Error> {
+        let theirs = Settings::read(from.as_ref())?;
+        let may_vouch = theirs.predates_codes();
+        self.join_with(theirs, from.as_ref(), may_vouch).await
+    }
+
+    async fn join_with(
+        &self,
+        theirs: Settings,
+        origin: &Path,
+        may_vouch: bool,
+    ) -> Result<ServerFolder, Error> {
+        if let Some(own) = Settings::find(&self.dir)? {
+            if uses_sqlite(&own) || self.open().await.is_ok() {
+                return Err(self.already_taken());
+            }
+            return self.rejoin(theirs, origin).await;
+        }
+        let mut own = self.apply_to(theirs.clone())?;
+        if uses_sqlite(&own) {
+            return Err(Error::invalid(
+                "replicas share a PostgreSQL database: name it with --database. To leave SQLite, \
+                 first restore a backup with `dmoprf server init --restore BACKUP --database URL`",
+            ));
+        }
+        self.check_vacant()?;
+        let folder = self.attach_as(theirs, origin, &own, may_vouch).await?;
+        own.secret = own.secret.map(|_| folder.roots.current.clone());
+        own.next_secret = None;
+        self.save_new(&own, &folder.roots.current).map(|()| folder)
+    }
+
+    async fn rejoin(&self, theirs: Settings, origin: &Path) -> Result<ServerFolder, Error> {
+        let mut locked = Settings::lock(&self.dir).await?;
+        let old = locked.settings.secret.clone();
+        locked.settings = self.apply_to(locked.settings.clone())?;
+        let folder = self.attach_as(theirs, origin, &locked.settings, false).await?;
+        // Another server's secret may be the only copy.
+        let roots = &folder.roots;
+        if old.is_some_and(|old| !roots.earlier().contains(&old)) {
+            return Err(self.already_taken());
+        }
+        match &locked.settings.secret_file {
+            Some(path) => provide_secret(path, &roots.current).and_then(|()| locked.save())?,
+            None => locked.settle_on(&roots.current)?,
+        }
+        Ok(folder)
+    }
+
+    /// Opens our own database with their secret.
+    async fn attach_as(
+        &self,
+        mut theirs: Settings,
+        origin: &Path,
+        own: &Settings,
+        may_vouch: bool,
+    ) -> Result<ServerFolder, Error> {
+        (theirs.database, theirs.database_file) = (own.database.clone(), own.database_file.clone());
+        let store = self.reach(&theirs, origin).await?;
+        let source = if origin.is_dir() { secret_source(&theirs, origin) } else { origin.into() };
+        let roots = store.attach(&source, may_vouch).await?;
+        Ok(ServerFolder::new(store, roots))
+    }
+}

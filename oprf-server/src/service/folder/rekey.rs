@@ -1,0 +1,110 @@
+//! Changing the root secret.
+//!
+//! The folder and the store cannot change together. So the folder first saves the new secret beside
+//! the old, the store's commit then decides between them, and last the folder drops the old.
+
+use std::path::Path;
+
+use super::settings::Settings;
+use super::setup::{read_secret, secret};
+use super::{ServerFolder, Setup};
+use crate::service::Error;
+use crate::service::keys::secrets::RootSecret;
+
+impl Setup {
+    /// Gives the server a new root secret and identity, seals every PRF key afresh, adds a new
+    /// active key, and revokes every client and invitation. Tags keep their rates and lifetime counts.
+    ///
+    /// The new secret is random, or the 64 hex digits in `new_secret_file`. A server whose secret has
+    /// a file of its own needs the latter, and that file's contents must then replace the old.
+    ///
+    /// # Errors
+    ///
+    /// Any failure or crash leaves the old state or the new. Call this again.
+    pub async fn rekey(&self, new_secret_file: Option<&Path>) -> Result<ServerFolder, Error> {
+        let settings = self.apply_to(Settings::read(&self.dir)?)?;
+        let new = new_secret_file.map(read_secret).transpose()?;
+        let folder = match (&settings.secret_file, new.zip(new_secret_file)) {
+            (None, new) => {
+                self.rekey_folder(new.map_or_else(RootSecret::random, |(new, _)| new)).await?
+            }
+            (Some(_), Some((new, path))) => self.rekey_to_file(&settings, new, path).await?,
+            (Some(path), None) => {
+                return Err(Error::invalid(format!(
+                    "the root secret comes from {}, which is not ours to write: make another with \
+                     `openssl rand -hex 32`, keep it safe, and name it with --new-root-secret-file",
+                    path.display()
+                )));
+            }
+        };
+        folder.store.erase_old_seeds().await.map_err(|cause| {
+            Error::database(format!(
+                "the server is rekeyed, but the store's files may keep keys under the old secret \
+                 ({cause}): run this again"
+            ))
+        })?;
+        Ok(folder)
+    }
+
+    async fn rekey_folder(&self, new: RootSecret) -> Result<ServerFolder, Error> {
+        let old = self.open().await?;
+        let mut locked = Settings::lock(&self.dir).await?;
+        // Only with the store locked is it sure that no earlier `next_secret` can still win.
+        let save_both = || {
+            locked.settings.secret = Some(old.roots.current.clone());
+            locked.settings.next_secret = Some(new.clone());
+            locked.save().map_err(|cause| {
+                Error::new(
+                    cause.kind(),
+                    format!("{cause}. Nothing is changed: rekey from a folder that can be written"),
+                )
+            })
+        };
+        let folder = self.hand_over(&old, new.clone(), save_both).await?;
+        locked.settle_on(&new).map(|()| folder)
+    }
+
+    async fn rekey_to_file(
+        &self,
+        settings: &Settings,
+        new: RootSecret,
+        path: &Path,
+    ) -> Result<ServerFolder, Error> {
+        let store = self.store(settings, new.clone())?;
+        if store.owner().await? == Some(new.identity()) {
+            let roots = store.attach(path, false).await?;
+            if roots.earlier().last() == Some(&secret(settings, &self.dir)?) {
+                return Ok(ServerFolder::new(store, roots));
+            }
+        }
+        let old = self.open().await?;
+        if !old.is_upgrade_recorded {
+            return Err(Error::invalid(
+                "this folder cannot record that its store was upgraded, so nothing is changed: \
+                 rekey from a folder that can be written",
+            ));
+        }
+        self.hand_over(&old, new, || Ok(())).await
+    }
+
+    async fn hand_over(
+        &self,
+        old: &ServerFolder,
+        new: RootSecret,
+        save_secret: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<ServerFolder, Error> {
+        let roots = old.roots.followed_by(new);
+        if roots.earlier().contains(&roots.current) {
+            return Err(Error::invalid(
+                "this server has had that root secret already: make one with `openssl rand -hex 32`",
+            ));
+        }
+        let mut session = old.store.lock_everything().await?;
+        old.reseal(&mut session, &roots.current).await?;
+        session.hand_over(&roots).await?;
+        let store =
+            self.store(&self.apply_to(Settings::read(&self.dir)?)?, roots.current.clone())?;
+        save_secret()?;
+        session.commit().await.map(|()| ServerFolder::new(store, roots))
+    }
+}

@@ -1,0 +1,115 @@
+//! `server.json`: the root secret and the database's URL, or where to find them.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use oprf_io::file::{Draft, lock_dir};
+use serde::{Deserialize, Serialize};
+
+use crate::service::keys::secrets::RootSecret;
+use crate::service::{Error, files};
+
+pub(super) const FILE: &str = "server.json";
+const FORMAT: &str = "dmoprf server";
+/// Version 2 also says that the store's rows are authenticated.
+const VERSION: u32 = 2;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Settings {
+    format: String,
+    version: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) secret: Option<RootSecret>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) secret_file: Option<PathBuf>,
+    /// Saved before a rekey commits. The store says which of the two secrets holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) next_secret: Option<RootSecret>,
+    pub(super) database: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) database_file: Option<PathBuf>,
+}
+
+/// A folder's settings, which no other process changes until this is dropped.
+pub(super) struct Locked {
+    pub(super) settings: Settings,
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Settings {
+    pub(super) fn of_secret(secret: RootSecret) -> Self {
+        Self {
+            format: FORMAT.into(),
+            version: VERSION,
+            secret: Some(secret),
+            secret_file: None,
+            next_secret: None,
+            database: None,
+            database_file: None,
+        }
+    }
+
+    /// None if `dir` holds no server.
+    pub(super) fn find(dir: &Path) -> Result<Option<Self>, Error> {
+        let path = dir.join(FILE);
+        if let Ok(false) = path.try_exists() {
+            return Ok(None);
+        }
+        files::parse(&files::read_text(&path)?, FORMAT, VERSION, &path).map(Some)
+    }
+
+    pub(super) fn read(dir: &Path) -> Result<Self, Error> {
+        Self::find(dir)?.ok_or_else(|| {
+            Error::invalid(format!(
+                "{} holds no server: make one with `dmoprf server init`",
+                dir.display()
+            ))
+        })
+    }
+
+    pub(super) async fn lock(dir: &Path) -> Result<Locked, Error> {
+        let owned = dir.to_owned();
+        let lock = tokio::task::spawn_blocking(move || lock_dir(&owned)).await;
+        let lock =
+            lock.unwrap_or_else(|cause| Err(cause.into())).map_err(Error::file("lock", dir))?;
+        Ok(Locked { settings: Self::read(dir)?, path: dir.join(FILE), _lock: lock })
+    }
+
+    /// Whether the store may be from before its rows were authenticated.
+    pub(super) fn predates_codes(&self) -> bool {
+        self.version < VERSION
+    }
+
+    pub(super) fn create(&self, dir: &Path) -> Result<(), Error> {
+        let path = dir.join(FILE);
+        let mut draft = files::draft(&path)?;
+        self.write(&mut draft).map_err(Error::file("write", &path))?;
+        files::publish(draft, &path)
+    }
+
+    /// Every store that this version has opened is authenticated, so it writes no version 1.
+    fn write(&self, draft: &mut Draft) -> std::io::Result<()> {
+        serde_json::to_writer_pretty(&mut *draft, &Self { version: VERSION, ..self.clone() })?;
+        writeln!(draft)
+    }
+}
+
+impl Locked {
+    pub(super) fn save(&self) -> Result<(), Error> {
+        let replace = || {
+            let mut draft = Draft::of_existing(&self.path)?;
+            self.settings.write(&mut draft)?;
+            draft.replace()
+        };
+        replace().map_err(Error::file("replace", &self.path))
+    }
+
+    /// Saves `secret` as the only one.
+    pub(super) fn settle_on(&mut self, secret: &RootSecret) -> Result<(), Error> {
+        (self.settings.secret, self.settings.next_secret) = (Some(secret.clone()), None);
+        self.save()
+    }
+}

@@ -1,0 +1,77 @@
+//! The store's part in a change of root secret, and the erasing of what a change leaves behind.
+
+use std::sync::Arc;
+
+use super::statement::Statement;
+use super::value::Value;
+use super::{Session, Store, clients, keys, sweep};
+use crate::service::Error;
+use crate::service::keys::secrets::{RootSecret, Roots};
+
+/// In the order in which others take them. A charge starts with its nonce, so none is half done.
+const TABLES: &str = "nonces, charges, lifetime_counts, invitations, clients, evaluation_key_parts, prf_keys, server";
+
+impl Store {
+    /// Begins a transaction beside which nobody writes.
+    pub(crate) async fn lock_everything(self: &Arc<Self>) -> Result<Session, Error> {
+        let mut session = self.begin(&[keys::lock(), sweep::lock()]).await?;
+        if session.is_postgres() {
+            session.query(&format!("LOCK TABLE {TABLES} IN EXCLUSIVE MODE"), &[]).await?;
+        }
+        session.check_owner().await?;
+        session.wait_without_limit().await.map(|()| session)
+    }
+
+    /// Rewrites the files that hold the ring, whose free space and journal keep its earlier rows.
+    pub(crate) async fn erase_old_seeds(self: &Arc<Self>) -> Result<(), Error> {
+        let mut session = self.writing_session().await?;
+        if session.is_postgres() {
+            return session.query("VACUUM FULL prf_keys", &[]).await.map(drop);
+        }
+        session.wait_without_limit().await?;
+        session.query("VACUUM", &[]).await?;
+        match session.number("PRAGMA wal_checkpoint(TRUNCATE)", &[]).await? {
+            0 => Ok(()),
+            _ => Err(Error::database("another program keeps reading the store")),
+        }
+    }
+}
+
+impl Session {
+    /// Gives the store to the last of `roots`, with its counts and without its clients. The ring is
+    /// the caller's to seal afresh.
+    pub(crate) async fn hand_over(&mut self, roots: &Roots) -> Result<(), Error> {
+        let emptied = ["DELETE FROM invitations", "DELETE FROM evaluation_key_parts"];
+        for sql in emptied.into_iter().chain([clients::REVOKE]) {
+            self.query(sql, &[]).await?;
+        }
+        for table in ["charges", "lifetime_counts"] {
+            self.rename_counters(table, &roots.current).await?;
+        }
+        self.set_owner(roots).await
+    }
+
+    /// Through a table of the new names, so that memory does not grow with the number of tags.
+    async fn rename_counters(&mut self, table: &str, root: &RootSecret) -> Result<(), Error> {
+        let create = "CREATE TEMPORARY TABLE renaming (old_name BYTEA PRIMARY KEY, new_name BYTEA)";
+        self.query(create, &[]).await?;
+        let page = format!(
+            "SELECT DISTINCT counter FROM {table} WHERE counter > $1 ORDER BY counter LIMIT 1000"
+        );
+        let mut after = Value::Bytes(Vec::new());
+        loop {
+            let rows = self.query(&page, &[after]).await?;
+            let names: Vec<[u8; 32]> =
+                rows.iter().map(|row| row.bytes(0)).collect::<Result<_, _>>()?;
+            let Some(last) = names.last() else { break };
+            after = last.into();
+            let pairs = names.iter().map(|name| [name.into(), (&root.rename_counter(name)).into()]);
+            self.run(Statement::new("INSERT INTO renaming VALUES ...", []).with_rows(pairs))
+                .await?;
+        }
+        let rename =
+            format!("UPDATE {table} SET counter = new_name FROM renaming WHERE old_name = counter");
+        self.query(&rename, &[]).await?;
+        self.query("DROP TABLE renaming", &[]).await.map(drop)
+    }
+}

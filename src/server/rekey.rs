@@ -1,0 +1,51 @@
+//! `server rekey`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{FolderArgs, confirm, failure};
+use crate::failure::Outcome;
+use crate::progress::spinner;
+
+#[derive(Args, Debug)]
+pub(crate) struct RekeyArgs {
+    #[command(flatten)]
+    folder: FolderArgs,
+    /// Take the new root secret from this file of 64 hex digits. Needed if the old one has a file
+    /// of its own
+    #[arg(long, value_name = "FILE")]
+    new_root_secret_file: Option<PathBuf>,
+    /// Do not ask on a terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub(super) async fn run(args: RekeyArgs) -> Outcome {
+    if confirm::can_ask() && !args.yes {
+        confirm::ask("Logins stop until every client has enrolled again.", "rekey")?;
+    }
+    let (setup, working) = (args.folder.setup(), spinner("Rekeying"));
+    let folder = setup.rekey(args.new_root_secret_file.as_deref()).await.map_err(failure)?;
+    drop(working);
+    let active = folder.keys().await.map_err(failure)?.last().map_or(0, |key| key.number());
+    eprintln!(
+        "The server is now {}, and key {active} is active. Every client and invitation is revoked.",
+        folder.identity()
+    );
+    if let Some(path) = &args.new_root_secret_file {
+        eprintln!(
+            "If the old secret had a file of its own, put the contents of {} there now.",
+            path.display()
+        );
+    }
+    eprintln!(
+        "Next:
+  1. `dmoprf server backup`. No earlier backup holds the new secret or key.
+  2. Start the server again. Each other replica needs `dmoprf server join` first.
+  3. `dmoprf server invite` and `dmoprf client init` for each client, in its own folder.
+     `dmoprf server clients` shows the names and rates that they had.
+  4. `dmoprf password rewrap` on each table, since the old keys are as leaked as the old secret."
+    );
+    Ok(())
+}

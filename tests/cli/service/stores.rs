@@ -1,0 +1,110 @@
+//! Either kind of store, as someone who can write to it sees it.
+
+use std::fs;
+
+use serde_json::Value;
+
+use super::harness::Server;
+use super::postgres::{Database, execute};
+use super::sqlite;
+
+pub(super) struct Store(pub(super) Option<Database>);
+
+/// Runs `test` on a new server with SQLite, and on one with PostgreSQL.
+pub(super) fn on_each_store(test: impl Fn(Server, Store)) {
+    test(Server::init(&[]), Store(None));
+    if let Some(database) = Database::create() {
+        test(Server::init(&["--database", &database.url()]), Store(Some(database)));
+    }
+}
+
+impl Store {
+    #[track_caller]
+    pub(super) fn write(&self, server: &Server, sql: &str) {
+        match &self.0 {
+            Some(database) => drop(execute(&database.url(), sql)),
+            None => sqlite::store(server).execute_batch(sql).unwrap(),
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn number(&self, server: &Server, sql: &str) -> i64 {
+        match &self.0 {
+            Some(database) => execute(&database.url(), sql)[0].parse().unwrap(),
+            None => sqlite::number(server, sql),
+        }
+    }
+
+    /// Bytes as an SQL literal.
+    pub(super) fn bytes(&self, bytes: &[u8]) -> String {
+        match self.0 {
+            Some(_) => format!("decode('{}', 'hex')", hex::encode(bytes)),
+            None => format!("x'{}'", hex::encode(bytes)),
+        }
+    }
+
+    pub(super) fn sealed_seed(&self, server: &Server, number: u32) -> Vec<u8> {
+        let sql = |seed| format!("SELECT {seed} FROM prf_keys WHERE number = {number}");
+        match &self.0 {
+            Some(database) => {
+                hex::decode(&execute(&database.url(), &sql("encode(sealed_seed, 'hex')"))[0])
+                    .unwrap()
+            }
+            None => {
+                sqlite::store(server).query_row(&sql("sealed_seed"), [], |row| row.get(0)).unwrap()
+            }
+        }
+    }
+
+    /// Whether the files that hold the ring have these bytes anywhere.
+    pub(super) fn has_on_disk(&self, server: &Server, bytes: &[u8]) -> bool {
+        let Some(database) = &self.0 else {
+            let files = fs::read_dir(&server.dir)
+                .unwrap()
+                .map(|file| fs::read(file.unwrap().path()).unwrap());
+            return files
+                .into_iter()
+                .any(|file| file.windows(bytes.len()).any(|part| part == bytes));
+        };
+        execute(&database.url(), "CHECKPOINT");
+        let file = "pg_read_binary_file(pg_relation_filepath('prf_keys'))";
+        self.number(server, &format!("SELECT position({} IN {file})", self.bytes(bytes))) > 0
+    }
+}
+
+/// What `server keys --json` or `server clients --json` lists.
+pub(super) fn listed(server: &Server, list: &str) -> Vec<Value> {
+    let json: Value = serde_json::from_str(&server.admin(list, &["--json"]).success()).unwrap();
+    json[list].as_array().unwrap().clone()
+}
+
+pub(super) fn states(server: &Server, list: &str) -> Vec<String> {
+    listed(server, list).iter().map(|item| item["state"].as_str().unwrap().into()).collect()
+}
+
+pub(super) fn settings(server: &Server) -> Value {
+    serde_json::from_slice(&fs::read(format!("{}/server.json", server.dir)).unwrap()).unwrap()
+}
+
+pub(super) fn save_settings(server: &Server, settings: &Value) {
+    fs::create_dir_all(&server.dir).unwrap();
+    fs::write(format!("{}/server.json", server.dir), settings.to_string()).unwrap();
+}
+
+/// Takes a store back to schema 3, with whatever rows it has.
+pub(super) const SET_BACK: &str = "
+    ALTER TABLE clients DROP COLUMN mac; ALTER TABLE clients DROP COLUMN name;
+    ALTER TABLE clients DROP COLUMN used_at; ALTER TABLE invitations DROP COLUMN mac;
+    ALTER TABLE invitations DROP COLUMN name; ALTER TABLE prf_keys DROP COLUMN mac;
+    ALTER TABLE prf_keys DROP COLUMN used_at; ALTER TABLE prf_keys DROP COLUMN former_ids;
+    ALTER TABLE server DROP COLUMN upgraded_at; ALTER TABLE server DROP COLUMN earlier_roots;
+    ALTER TABLE server DROP COLUMN earlier_identities;
+    DELETE FROM dmoprf_migrations WHERE version = 4";
+
+/// Makes a server look as it did before its rows were authenticated.
+pub(super) fn undo_upgrade(server: &Server, store: &Store) {
+    store.write(server, SET_BACK);
+    let mut settings = settings(server);
+    settings["version"] = 1.into();
+    save_settings(server, &settings);
+}
