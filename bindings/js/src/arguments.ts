@@ -1,0 +1,96 @@
+// Checks of type and size, made before anything is copied into WebAssembly's memory.
+
+import { DmoprfError } from "./error.js";
+
+/** The library's limit on a password, tag, input or context. */
+const MAX_TEXT_BYTES = 65_535;
+/** Over twice the longest message. */
+const MAX_ENCODED_LENGTH = 1 << 18;
+
+const encoder = new TextEncoder();
+
+export function invalid(parameter: string, cause: string): DmoprfError {
+  return new DmoprfError("invalid-argument", cause, parameter);
+}
+
+function wrongType(parameter: string, expected: string, value: unknown): DmoprfError {
+  return invalid(
+    parameter,
+    `expected ${expected}, but got ${value === null ? "null" : typeof value}`,
+  );
+}
+
+function checkLength(parameter: string, length: number, limit: number): void {
+  if (length > limit) throw invalid(parameter, `it is longer than the limit of ${limit} bytes`);
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null;
+}
+
+/** One call's object of named parameters. */
+export class Arguments<Params> {
+  readonly #values: Record<string, unknown>;
+
+  constructor(params: Params) {
+    if (!isObject(params)) throw wrongType("params", "an object of named parameters", params);
+    this.#values = params;
+    this.refuse("identifiers", "userIdentifier and the tenant are always bound; leave it out");
+  }
+
+  /** For an option of classical OPAQUE, which a caller would otherwise believe to be in force. */
+  refuse(parameter: string, reason: string): this {
+    if (this.#values[parameter] !== undefined) throw invalid(parameter, reason);
+    return this;
+  }
+
+  /** A message, state or key. */
+  encoded(parameter: keyof Params & string): Uint8Array {
+    return encoder.encode(this.#string(parameter, MAX_ENCODED_LENGTH));
+  }
+
+  /** Text as UTF-8. */
+  text(parameter: keyof Params & string): Uint8Array {
+    const text = this.#string(parameter, MAX_TEXT_BYTES);
+    // They would all become U+FFFD, and one user would have many names to be throttled under.
+    if (/\p{Surrogate}/u.test(text)) throw invalid(parameter, "it has half a surrogate pair");
+    const bytes = encoder.encode(text);
+    checkLength(parameter, bytes.length, MAX_TEXT_BYTES);
+    return bytes;
+  }
+
+  textOrBytes(parameter: keyof Params & string): Uint8Array {
+    const value = this.#values[parameter];
+    if (typeof value === "string") return this.text(parameter);
+    // `instanceof` would refuse the arrays of another realm, such as a test runner's.
+    if (!ArrayBuffer.isView(value) || Reflect.get(value, Symbol.toStringTag) !== "Uint8Array") {
+      throw wrongType(parameter, "a string or a Uint8Array", value);
+    }
+    checkLength(parameter, value.byteLength, MAX_TEXT_BYTES);
+    return new Uint8Array(value as Uint8Array);
+  }
+
+  optionalString(parameter: keyof Params & string): string | undefined {
+    return this.#values[parameter] === undefined
+      ? undefined
+      : this.#string(parameter, MAX_TEXT_BYTES);
+  }
+
+  /** Only `true` passes, so a promise that nobody awaited does not. */
+  requireAllowedAttempt(): this {
+    const allowed = this.#values.attemptAllowed;
+    if (allowed === false) throw new DmoprfError("throttled", "too many attempts; try again later");
+    if (allowed !== true) {
+      const expected = "your rate limiter's answer as a boolean, since this call gives a guess";
+      throw wrongType("attemptAllowed", expected, allowed);
+    }
+    return this;
+  }
+
+  #string(parameter: string, limit: number): string {
+    const value = this.#values[parameter];
+    if (typeof value !== "string") throw wrongType(parameter, "a string", value);
+    checkLength(parameter, value.length, limit);
+    return value;
+  }
+}

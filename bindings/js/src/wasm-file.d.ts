@@ -1,0 +1,5 @@
+declare module "*.wasm" {
+  /** The build puts the file's bytes here. */
+  const base64: string;
+  export default base64;
+}

@@ -1,0 +1,106 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { client, server } from "dmoprf";
+
+import { alice, logIn, refuses, register, stretching, toBytes } from "./support.js";
+
+const serverSetup = server.createSetup();
+const registered = register(serverSetup);
+
+test("each login gives both sides a new session key, and the client its export key", () => {
+  const logins = [logIn(registered), logIn(registered, { ...alice, password: "cafe\u0301" })];
+  for (const login of logins) {
+    assert.deepEqual(server.finishLogin(login), { sessionKey: login.sessionKey });
+    assert.equal(toBytes(login.sessionKey).length, 64);
+    assert.equal(login.exportKey, registered.exportKey);
+    assert.equal(login.serverStaticPublicKey, server.getPublicKey(serverSetup));
+  }
+  assert.equal(registered.serverStaticPublicKey, server.getPublicKey(serverSetup));
+  assert.notEqual(logins[0].sessionKey, logins[1].sessionKey);
+});
+
+test("a wrong password and an unknown user both give undefined", () => {
+  const wrong = logIn(registered, { ...alice, password: "cafe" });
+  assert.equal(wrong.finished, undefined);
+  for (const registrationRecord of [null, undefined]) {
+    const unknown = logIn({ serverSetup, registrationRecord });
+    assert.equal(unknown.finished, undefined);
+    assert.equal(unknown.loginResponse.length, wrong.loginResponse.length);
+  }
+});
+
+test("the server refuses another login's confirmation", () => {
+  const [{ serverLoginState }, { finishLoginRequest }] = [logIn(registered), logIn(registered)];
+  refuses(() => server.finishLogin({ serverLoginState, finishLoginRequest }), "login-failed");
+});
+
+test("the proof ties a request to its name and tenant", () => {
+  const other = [
+    { userIdentifier: "Alice" },
+    { serverSetup: server.createSetup({ tenant: "shop" }) },
+  ];
+  const login = { ...logIn(registered), registrationRecord: null };
+  for (const change of other) {
+    const answer = () => server.createRegistrationResponse({ ...registered, ...change });
+    refuses(answer, "proof-refused", "registrationRequest", /userIdentifier and tenant/);
+    refuses(() => server.startLogin({ ...login, ...change }), "proof-refused", "startLoginRequest");
+  }
+});
+
+test("a record serves one name and one setup, and only after the server's last step", () => {
+  const bob = { ...alice, userIdentifier: "bob" };
+  for (const [call, message] of [
+    [() => logIn(registered, bob), /another userIdentifier or serverSetup/],
+    [() => logIn({ ...registered, serverSetup: server.createSetup() }), /another userIdentifier/],
+    [() => logIn({ serverSetup, registrationRecord: registered.upload }), /registration upload/],
+  ]) {
+    refuses(call, "invalid-argument", "registrationRecord", message);
+  }
+});
+
+test("nothing is evaluated unless the rate limiter said true", () => {
+  const calls = [
+    [server.createRegistrationResponse, registered],
+    [server.startLogin, logIn(registered)],
+  ];
+  for (const [call, params] of calls) {
+    refuses(() => call({ ...params, attemptAllowed: false }), "throttled");
+    for (const attemptAllowed of [undefined, 1, "true", Promise.resolve(true), () => true]) {
+      const unsure = () => call({ ...params, attemptAllowed });
+      refuses(unsure, "invalid-argument", "attemptAllowed", /rate limiter/);
+    }
+  }
+});
+
+test("each choice of key stretching has its documented costs, which the login must repeat", () => {
+  for (const [keyStretching, same] of [
+    [undefined, stretching(19 * 1024, 2, 1)],
+    ["default", undefined],
+    ["memory-constrained", stretching(65536, 3, 4)],
+  ]) {
+    const stored = register(serverSetup, { ...alice, keyStretching });
+    assert.equal(logIn(stored, { ...alice, keyStretching: same }).exportKey, stored.exportKey);
+    assert.equal(logIn(stored).finished, undefined);
+  }
+});
+
+test("a registration ends with the password that began it", () => {
+  const finish = () => client.finishRegistration({ ...registered, password: "other" });
+  refuses(finish, "invalid-argument", "password", /began this registration/);
+});
+
+test("classical options that would have no effect are refused", () => {
+  const login = logIn(registered);
+  for (const [call, params] of [
+    [client.finishRegistration, registered],
+    [client.finishLogin, login],
+  ]) {
+    for (const [name, value] of [
+      ["keyStretching", "rfc-recommended"],
+      ["identifiers", {}],
+    ]) {
+      refuses(() => call({ ...params, [name]: value }), "invalid-argument", name);
+    }
+  }
+});

@@ -1,0 +1,129 @@
+// The ways in which a program can load the package.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { createRequire } from "node:module";
+import { delimiter, join } from "node:path";
+import { after, test } from "node:test";
+import { Worker } from "node:worker_threads";
+
+import { build } from "esbuild";
+import { chromium } from "playwright-core";
+
+const require = createRequire(import.meta.url);
+const moduleFile = new URL(import.meta.resolve("dmoprf"));
+const scratch = mkdtempSync("scratch-");
+after(() => rmSync(scratch, { recursive: true }));
+
+/** Runs on each platform, from its source text. */
+async function round({ ready, client, server }) {
+  await ready;
+  const user = { userIdentifier: "alice", password: "pw" };
+  const all = { ...user, serverSetup: server.createSetup(), attemptAllowed: true };
+  const steps = [
+    client.startRegistration,
+    server.createRegistrationResponse,
+    client.finishRegistration,
+  ];
+  steps.push(server.finishRegistration, client.startLogin, server.startLogin, client.finishLogin);
+  for (const step of steps) Object.assign(all, step(all));
+  return server.finishLogin(all).sessionKey === all.sessionKey ? "same keys" : "other keys";
+}
+
+const node = (...words) =>
+  execFileSync(process.execPath, words, { encoding: "utf8", stdio: "pipe" }).trim();
+
+test("CommonJS, also on a Node that cannot require a module", () => {
+  assert.match(require.resolve("dmoprf"), /cjs/);
+  assert.equal(
+    node("--input-type=commonjs", "-e", `(${round})(require("dmoprf")).then(console.log)`),
+    "same keys",
+  );
+});
+
+test("a worker thread", async () => {
+  const code = `import("dmoprf").then(${round}).then((result) => require("worker_threads").parentPort.postMessage(result))`;
+  assert.deepEqual(await once(new Worker(code, { eval: true }), "message"), ["same keys"]);
+});
+
+test("a call before `ready`, and a platform without WebAssembly, are named", () => {
+  const early =
+    'try { require("dmoprf").server.createSetup() } catch (error) { console.log(error.code) }';
+  assert.equal(node("--input-type=commonjs", "-e", early), "not-ready");
+  const without =
+    'delete globalThis.WebAssembly; require("dmoprf").ready.catch((error) => console.log(error.message))';
+  assert.match(node("--input-type=commonjs", "-e", without), /needs WebAssembly with SIMD/);
+});
+
+test("costs that the platform's memory cannot hold leave the module usable", () => {
+  const code = `const dmoprf = require("dmoprf");
+    dmoprf.ready.then(() => dmoprf.client.startLogin({ userIdentifier: "", password: "", keyStretching: "rfc-recommended" }))
+      .catch(async (error) => console.log(error.code, await (${round})(dmoprf)))`;
+  assert.equal(
+    node("--wasm-max-mem-pages=1024", "--input-type=commonjs", "-e", code),
+    "out-of-memory same keys",
+  );
+});
+
+test("the types resolve, and insist on the rate limiter", () => {
+  const program = `import { client, linear, server, type KeyStretching } from "dmoprf";
+    const keyStretching: KeyStretching = "memory-constrained";
+    const started: client.StartLoginResult = client.startLogin({ userIdentifier: "a", password: "b", keyStretching });
+    const params = { serverSetup: linear.server.createKey(), userIdentifier: "a", registrationRecord: null, ...started };
+    export const answer: string = server.startLogin({ ...params, attemptAllowed: true }).loginResponse;
+    // @ts-expect-error
+    server.startLogin(params);`;
+  const files = ["mts", "cts", "ts"].map((extension) => join(scratch, `program.${extension}`));
+  for (const file of files) writeFileSync(file, program);
+  const tsc = [require.resolve("typescript/lib/tsc.js"), "--strict", "--noEmit", "--lib", "es2022"];
+  assert.equal(node(...tsc, "--module", "node16", files[0], files[1]), "");
+  assert.equal(node(...tsc, "--module", "esnext", "--moduleResolution", "bundler", files[2]), "");
+});
+
+test("Chromium, in a page and a worker, with and without a bundler", async (t) => {
+  const program = (from) => `import * as dmoprf from "${from}";
+    (${round})(dmoprf).catch(String).then((result) => {
+      if (globalThis.document) document.body.textContent = result;
+      else postMessage(result);
+    });`;
+  const stdin = { contents: program("dmoprf"), resolveDir: "." };
+  const bundled = await build({ stdin, bundle: true, minify: true, write: false });
+  const files = {
+    "/dmoprf.js": readFileSync(moduleFile),
+    "/plain.js": program("/dmoprf.js"),
+    "/bundled.js": bundled.outputFiles[0].text,
+    "/plain": '<body><script type="module" src="/plain.js"></script>',
+    "/bundled": '<body><script src="/bundled.js"></script>',
+  };
+  const site = createServer(({ url }, response) => {
+    response.setHeader("content-type", url.endsWith(".js") ? "text/javascript" : "text/html");
+    response.setHeader(
+      "content-security-policy",
+      "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'",
+    );
+    response.end(files[url]);
+  }).listen(0, "127.0.0.1");
+  t.after(() => site.close());
+
+  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
+  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+  assert(executablePath, "install chromium, or set CHROMIUM to a browser's path");
+  const browser = await chromium.launch({ executablePath });
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  for (const [name, type] of [
+    ["plain", "module"],
+    ["bundled", "classic"],
+  ]) {
+    await page.goto(`http://127.0.0.1:${site.address().port}/${name}`);
+    assert.equal(await page.locator("body", { hasText: /\S/ }).textContent(), "same keys");
+    const inWorker = ([url, type]) =>
+      new Promise((resolve, reject) => {
+        const worker = new globalThis.Worker(url, { type });
+        Object.assign(worker, { onmessage: ({ data }) => resolve(data), onerror: reject });
+      });
+    assert.equal(await page.evaluate(inWorker, [`/${name}.js`, type]), "same keys");
+  }
+});

@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { client, DmoprfError, ready, server } from "dmoprf";
+
+await ready;
+
+/** These files run as a copy, beside the installed tarball. */
+export const repository =
+  process.env.DMOPRF_REPOSITORY ?? fileURLToPath(new URL("../../..", import.meta.url));
+
+export const read = (path) => readFileSync(join(repository, path));
+export const fromHex = (hex) => Buffer.from(hex, "hex").toString("base64url");
+export const toBytes = (encoded) => Buffer.from(encoded, "base64url");
+
+export const stretching = (memory, iterations = 1, parallelism = 1) => ({
+  "argon2id-custom": { memory, iterations, parallelism },
+});
+export const alice = {
+  userIdentifier: "alice",
+  password: "caf\u00e9",
+  keyStretching: stretching(64),
+};
+
+/** Gives every value of a registration, with the server's record as `registrationRecord`. */
+export function register(serverSetup, user = alice) {
+  const { userIdentifier, password } = user;
+  const common = { serverSetup, userIdentifier, password, attemptAllowed: true };
+  const started = client.startRegistration(user);
+  const answered = server.createRegistrationResponse({ ...common, ...started });
+  const finished = client.finishRegistration({ password, ...started, ...answered });
+  const stored = server.finishRegistration({ ...common, ...finished });
+  return {
+    ...common,
+    ...started,
+    ...answered,
+    ...finished,
+    upload: finished.registrationRecord,
+    ...stored,
+  };
+}
+
+/** Gives every value of a login up to the client's last step, which is `finished`. */
+export function logIn({ serverSetup, registrationRecord }, user = alice) {
+  const { userIdentifier, password } = user;
+  const common = {
+    serverSetup,
+    registrationRecord,
+    userIdentifier,
+    password,
+    attemptAllowed: true,
+  };
+  const started = client.startLogin(user);
+  const answered = server.startLogin({ ...common, ...started });
+  const finished = client.finishLogin({ password, ...started, ...answered });
+  return { ...common, ...started, ...answered, ...finished, finished };
+}
+
+export function refuses(call, code, parameter, message = /./) {
+  assert.throws(call, (error) => {
+    assert(error instanceof DmoprfError, error);
+    assert.deepEqual([error.code, error.parameter], [code, parameter], error.message);
+    assert.match(error.message, message);
+    assert(error.message.startsWith(parameter ?? ""));
+    return true;
+  });
+}
+
+/** Runs `call` while the platform's generator is `generate`. */
+export function withGenerator(generate, call) {
+  crypto.getRandomValues = generate;
+  try {
+    return call();
+  } finally {
+    delete crypto.getRandomValues;
+  }
+}

@@ -1,0 +1,26 @@
+//! Messages, states and keys as base64url.
+
+use base64ct::{Base64UrlUnpadded, Encoding};
+use oprf_client::opaque;
+use wasm_bindgen::JsValue;
+use zeroize::Zeroizing;
+
+use crate::failure::{Result, blame, invalid};
+
+/// The caller's argument, once the module owns it.
+pub type Secret = Zeroizing<Vec<u8>>;
+
+pub fn encode(bytes: &[u8]) -> JsValue {
+    JsValue::from_str(&Zeroizing::new(Base64UrlUnpadded::encode_string(bytes)))
+}
+
+pub fn decode<T, E: Into<opaque::Error>>(
+    parameter: &str,
+    mut text: Secret,
+    from_bytes: fn(&[u8]) -> std::result::Result<T, E>,
+) -> Result<T> {
+    let cause = "it is not base64url without padding; pass it on exactly as it was made";
+    let bytes =
+        Base64UrlUnpadded::decode_in_place(&mut text).map_err(|_| invalid(parameter, cause))?;
+    from_bytes(bytes).map_err(blame(parameter))
+}
