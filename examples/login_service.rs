@@ -31,6 +31,9 @@ struct Cli {
     client: PathBuf,
     #[arg(long, default_value = "127.0.0.1:7402")]
     listen: SocketAddr,
+    /// The most layers that any record has, as `dmoprf password rewrap` reports
+    #[arg(long, default_value_t = 1)]
+    min_layers: usize,
 }
 
 struct App {
@@ -50,7 +53,7 @@ struct Credentials {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let cli = Cli::parse();
-    let passwords = Passwords::new(HttpClient::open(&cli.client)?);
+    let passwords = Passwords::new(HttpClient::open(&cli.client)?).with_min_layers(cli.min_layers);
     let app = Arc::new(App { passwords, users: Mutex::default(), secret: rand::random() });
     let router = Router::new().route("/signup", post(sign_up)).route("/login", post(log_in));
     let listener = TcpListener::bind(cli.listen).await?;
