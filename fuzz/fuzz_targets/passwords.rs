@@ -48,7 +48,10 @@ static RECORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
         strings(include_str!("../../oprf-client/fixtures/records-v1.json"), "cases", "record");
     let layered =
         strings(include_str!("../../oprf-client/fixtures/records-v2.json"), "layered", "record");
-    old.into_iter().chain(layered).chain(HASHES.iter().map(|hash| wrap(&hash.parse().unwrap()))).collect()
+    old.into_iter()
+        .chain(layered)
+        .chain(HASHES.iter().map(|hash| wrap(&hash.parse().unwrap())))
+        .collect()
 });
 
 fn strings(fixture: &str, list: &str, field: &str) -> Vec<String> {
@@ -83,7 +86,10 @@ fn cut(bytes: &[u8], column: Option<&str>) {
     table::decoded(bytes).read_to_end(&mut whole).unwrap();
     for piece in layout.pieces(&whole[..], Some([1; 8].into())) {
         let piece = piece.unwrap();
-        assert_eq!(piece.around_record().is_some(), matches!(piece.content, Content::Hash(..) | Content::Record(..)));
+        assert_eq!(
+            piece.around_record().is_some(),
+            matches!(piece.content, Content::Hash(..) | Content::Record(..))
+        );
         joined.extend(piece.bytes);
     }
     assert_eq!(joined, whole);

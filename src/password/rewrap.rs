@@ -158,7 +158,7 @@ impl Task for Rewrap {
         if *with_retired_key > 0 {
             eprintln!(
                 "warning: {with_retired_key} records need a retired key, and verify only after \
-                 `dmoprf server retire --undo`"
+                 `dmoprf server retire --undo`, or never if it is destroyed"
             );
         }
         if *perhaps_full > 0 {

@@ -73,7 +73,7 @@ fn a_batch_keeps_its_order_and_evaluates_only_what_it_must() {
     let [Layered(first), AlreadyThere, Full, Layered(second), Layered(copy)] = &outcome[..] else {
         panic!("{outcome:?}")
     };
-    let again = block_on(passwords.rewrap(&[first.clone()])).unwrap();
+    let again = block_on(passwords.rewrap(std::slice::from_ref(first))).unwrap();
     assert!(matches!(again[..], [AlreadyThere]));
     assert_eq!(server.metric("evaluations_total") - before, 2);
     assert_eq!(copy.to_string(), first.to_string());
