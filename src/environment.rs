@@ -12,8 +12,8 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgGroup, ArgMatches, Command, Parser};
 
 /// Confirmations, reversals, and what would silently change a secret, a record or a server's keys.
-const ALWAYS_TYPED: [&str; 7] =
-    ["yes", "force", "undo", "raw", "unwrapped", "restore", "seed-file"];
+const ALWAYS_TYPED: [&str; 8] =
+    ["yes", "force", "undo", "raw", "unwrapped", "restore", "seed-file", "new-root-secret-file"];
 /// Commands that would keep for good what the same variable means to another for one run.
 const TYPED_FOR: [(&str, &str); 2] = [("invite", "client-rate"), ("init", "key-id")];
 

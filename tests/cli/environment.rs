@@ -136,6 +136,9 @@ fn no_variable_confirms_or_says_what_to_change() {
         run.fails(2, &format!("DMOPRF_{} is ignored", variable.0));
     }
     assert_eq!(state(), before);
+    server.admin("retire", &["1"]).success();
+    let destroy = ["server", "destroy", "--dir", &server.dir, "1", "--force"];
+    with(&[("YES", "1")], &destroy, "").fails(2, "Confirm with --yes");
     let verify = ["password", "verify", "--dir", &client.dir];
     with(&[("UNWRAPPED", "hash.txt")], &verify, "pw").fails(2, "DMOPRF_UNWRAPPED is ignored");
 

@@ -95,6 +95,40 @@ fn a_revoked_client_gets_a_new_key_and_keeps_its_outputs() {
 }
 
 #[test]
+fn after_a_rekey_a_folder_keeps_its_outputs_records_and_pinned_answers() {
+    let mut server = Server::start(&[]);
+    let (client, first) = (server.new_client(), server.invite("shop"));
+    client.init(&server.url, &first).success();
+    let (before, old) = (client.run(&server, &CHECKED, "pw").success(), client.http(&server));
+    let record = client.run(&server, &["password", "hash", "--memory", "64"], "pw").success();
+    let verify = ["password", "verify", record.trim_end()];
+    let pins = || files(format!("{}/checkpoints", client.dir));
+    let old_pins = pins();
+
+    server.kill();
+    server.admin("rekey", &["--yes"]).success();
+    server.run(&[]);
+    for run in [client.run(&server, &verify, "pw"), client.init(&server.url, &first)] {
+        run.fails(4, "`dmoprf server rekey`");
+        run.fails(4, REMEDY);
+    }
+
+    let init = client.run(&server, &["client", "init", "--invite", "-"], server.invite("shop"));
+    init.fails(0, "It replaces client");
+    assert!(!init.stderr.contains("other outputs"), "{init:#?}");
+    let new = client.http(&server);
+    assert!(new.id() != old.id() && new.server_identity() != old.server_identity());
+    assert_eq!(client.run(&server, &CHECKED, "pw").success(), before);
+    assert_ne!(pins(), old_pins);
+    assert_ne!(client.run(&server, &verify, "pw").success(), "", "it moves to the new key");
+    client.init(&server.url, &first).fails(0, "Already enrolled");
+
+    server.admin("retire", &["1"]).success();
+    server.admin("destroy", &["1", "--yes", "--force"]).success();
+    client.run(&server, &["client", "init"], "").fails(0, "normal for a password client");
+}
+
+#[test]
 fn a_backup_that_never_knew_the_client_takes_it_with_a_new_key() {
     let lost = Server::start(&[]);
     let backup = lost.new_path();

@@ -149,7 +149,7 @@ fn a_backup_brings_back_outputs_identity_clients_and_lifetime_counts() {
         (&text.replace(" 1 1\n", " 1 0\n"), "cut short or altered"),
         (&format!("{text}x"), "cut short or altered"),
         (&text[..100], "damaged"),
-        (&text.replace(r#""version":2"#, r#""version":3"#), "newer version"),
+        (&text.replace(r#""version":"#, r#""version":9"#), "newer version"),
     ] {
         fs::write(&damaged, contents).unwrap();
         server.admin("init", &["--restore", &damaged]).fails(2, cause);
