@@ -19,8 +19,8 @@ pub enum Access {
 
 /// A temporary file beside the one that it is to become. Dropping it deletes it.
 ///
-/// A private draft has no name until it is whole, so even a process that is killed leaves no secret
-/// behind. It has no buffer either.
+/// A private draft has no name until it is whole, so a process that is killed while it writes leaves
+/// no secret behind. It has no buffer either.
 #[derive(Debug)]
 pub struct Draft {
     file: File,
@@ -151,10 +151,24 @@ pub fn create_dir(dir: &Path, access: Access) -> io::Result<()> {
     missing.into_iter().try_for_each(sync_name)
 }
 
-/// A folder that we may not read, or whose system cannot sync one, is no reason to fail.
+/// Makes a file that someone else wrote outlast a power cut. A pipe, which can be read only once,
+/// gives [`ErrorKind::InvalidInput`].
+pub fn make_durable(path: &Path) -> io::Result<()> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
+    }
+    let path = path.canonicalize()?;
+    sync(&path).and_then(|()| sync_name(&path))
+}
+
 fn sync_name(path: &Path) -> io::Result<()> {
+    sync(folder_of(path))
+}
+
+/// What we may not read, or what its system cannot sync, is no reason to fail.
+fn sync(path: &Path) -> io::Result<()> {
     use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-    match File::open(folder_of(path)).and_then(|folder| folder.sync_all()) {
+    match File::open(path).and_then(|file| file.sync_all()) {
         Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
             Ok(())
         }

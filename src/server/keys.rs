@@ -41,7 +41,7 @@ pub(crate) struct DestroyArgs {
 pub(super) async fn warn_of_damage(folder: &ServerFolder) -> Outcome {
     for number in folder.damaged_keys().await.map_err(failure)? {
         eprintln!(
-            "warning: retired PRF key {number} is damaged or altered: an earlier backup holds it."
+            "warning: PRF key {number} is damaged or missing, and is not evaluated: an earlier backup holds it."
         );
     }
     Ok(())

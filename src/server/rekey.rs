@@ -27,7 +27,11 @@ pub(super) async fn run(args: RekeyArgs) -> Outcome {
     }
     let (setup, working) = (args.folder.setup(), spinner("Rekeying"));
     let folder = setup.rekey(args.new_root_secret_file.as_deref()).await.map_err(failure)?;
+    let erased = folder.erase_old_seeds().await;
     drop(working);
+    if let Err(cause) = erased {
+        eprintln!("warning: {cause}.");
+    }
     let active = folder.keys().await.map_err(failure)?.last().map_or(0, |key| key.number());
     eprintln!(
         "The server is now {}, and key {active} is active. Every client and invitation is revoked.",

@@ -3,7 +3,7 @@
 //! It is text: a line of JSON with the root secret, the ring and the clients; a line for each
 //! lifetime count; and a line with the SHA-256 of those before it, without their endings.
 //! Version 2 adds each client's suite and rate. Version 3 adds the earlier root secrets, sealed,
-//! clients' names, times of last use, and destroyed keys.
+//! clients' names, times of last use, and destroyed keys, and seals seeds as schema 4 does.
 
 use std::fmt;
 use std::fs::File;
@@ -99,7 +99,7 @@ impl ServerFolder {
         // Finding a damaged key now beats finding it in a restore.
         let damaged = self.unseal(&keys)?.damaged;
         for key in keys.iter_mut().filter(|key| damaged.contains(&key.number)) {
-            key.former_ids.clear();
+            key.mark_damaged();
         }
         for client in &mut clients {
             client.revoked = !client.is_served();
@@ -190,7 +190,8 @@ impl Backup {
         session: &mut Session,
         root: &RootSecret,
     ) -> Result<(), Error> {
-        let Self { contents: Contents { keys, clients, .. }, mut checksum, mut lines } = self;
+        let predates_codes = self.predates_codes();
+        let Self { contents: Contents { mut keys, clients, .. }, mut checksum, mut lines } = self;
         let mut counts = Vec::new();
         let stated = loop {
             let line = lines.next()?.ok_or_else(|| lines.damaged())?;
@@ -207,10 +208,11 @@ impl Backup {
             return Err(lines.damaged());
         }
         session.insert_lifetime_counts(&counts).await?;
-        for (at, key) in keys.iter().enumerate() {
-            let state = key.state(at + 1 == keys.len());
-            session.put_key(root, &KeyRow { backed_up: true, ..key.clone() }, state).await?;
+        if predates_codes {
+            KeyRow::upgrade_seals(&mut keys, root);
         }
+        keys.iter_mut().for_each(|key| key.backed_up = true);
+        session.put_keys(root, &keys).await?;
         session.insert_clients(&clients).await?;
         session.mark_restored().await
     }

@@ -229,8 +229,18 @@ fn a_key_is_read_without_a_lock_and_a_torn_read_is_no_damage() {
     });
 
     server.run(&[TRUST]);
-    let discard = "DELETE FROM evaluation_key_parts; UPDATE clients SET key_status = 0";
-    let torn = interleave(&url, "LOCK TABLE evaluation_key_parts", discard, || status(&server));
+    // What another replica would write, with the code as `docs/root-secret.md` gives it.
+    let root = hex::decode(super::stores::settings(&server)["secret"].as_str().unwrap()).unwrap();
+    let enrolled_at = execute(&url, "SELECT enrolled_at FROM clients")[0].parse().unwrap();
+    let numbers = [0_i64, enrolled_at, 0, 1, 0, 0].map(i64::to_be_bytes).concat();
+    let fingerprint = raw.oprf.fingerprint();
+    let fields = [&b"clients"[..], &raw.id(), b"shop", b"", fingerprint.as_bytes(), &numbers];
+    let fields = Sha256::digest(fields.map(Sha256::digest).concat());
+    let mac = hex::encode(Sha256::digest(super::raw::frame(&[b"dmoprf-v1 row code", &root, &fields])));
+    let discard = format!(
+        "DELETE FROM evaluation_key_parts; UPDATE clients SET key_status = 0, mac = decode('{mac}', 'hex')"
+    );
+    let torn = interleave(&url, "LOCK TABLE evaluation_key_parts", &discard, || status(&server));
     assert_eq!(torn, "missing");
     raw.evaluate(&server, &["alice"]).refuses(403, "key_needed");
     server.logs("key_needed");

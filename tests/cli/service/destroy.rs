@@ -1,6 +1,7 @@
 //! Erasing a retired key.
 
-use super::harness::Server;
+use super::harness::{Server, wait_until};
+use super::postgres::{Database, execute};
 use super::raw::{RawClient, STATUS};
 use super::stores::{Store, listed, on_each_store, states, undo_upgrade};
 
@@ -67,4 +68,29 @@ fn work_beside_the_key_is_a_use_and_an_upgrade_or_restoration_may_hide_one() {
     undo_upgrade(&used, &Store(None));
     used.admin("destroy", &["1", "--yes"]).fails(2, "may have been used");
     used.admin("destroy", &["1", "--yes", "--force"]).success();
+}
+
+#[test]
+fn an_erasure_waits_for_older_snapshots_and_says_when_the_role_cannot_do_it() {
+    let Some(database) = Database::create() else { return };
+    let (url, role) = (database.url(), format!("{}_user", database.name));
+    let (owner, store) = (Server::init(&["--database", &url]), Store(Some(database)));
+    let rights = "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public";
+    store.write(&owner, &format!("CREATE ROLE {role} LOGIN; GRANT {rights} TO {role}"));
+    let (limited, as_role) = (Server::empty(), format!("{url}?user={role}"));
+    limited.admin("join", &["--from", &owner.dir, "--database", &as_role]).success();
+    limited.admin("rekey", &[]).fails(0, "does not own the tables");
+    owner.admin("join", &["--from", &limited.dir]).success();
+    limited.admin("retire", &["1"]).success();
+
+    let sealed = store.sealed_seed(&owner, 1);
+    let sleepers = "SELECT COUNT(*) FROM pg_stat_activity
+                    WHERE wait_event = 'PgSleep' AND datname = current_database()";
+    std::thread::scope(|scope| {
+        scope.spawn(|| execute(&url, "SELECT pg_sleep(3)"));
+        wait_until(|| store.number(&owner, sleepers) > 0);
+        owner.admin("destroy", &["1", "--yes"]).success();
+    });
+    assert!(!store.has_on_disk(&owner, &sealed));
+    limited.admin("destroy", &["1", "--yes"]).fails(4, "key 1 is destroyed, but");
 }

@@ -3,7 +3,9 @@
 use super::TRUST;
 use super::harness::Server;
 use super::raw::{RawClient, STATUS};
-use super::stores::{SET_BACK, Store, on_each_store, settings, states, undo_upgrade};
+use super::stores::{
+    SET_BACK, Store, on_each_store, save_settings, settings, states, undo_upgrade,
+};
 
 const ENROL: &str = "POST /v1/enrol/linear";
 
@@ -100,8 +102,14 @@ fn a_writer_brings_back_no_retired_key_and_makes_no_old_one_active() {
         client.login(&server, "alice");
 
         store.write(&server, "UPDATE prf_keys SET retired = 1 WHERE number = 1");
-        server.admin("keys", &[]).fails(0, "key 1 is damaged or altered");
-        server.admin("destroy", &["1", "--yes", "--force"]).fails(2, "not retired");
+        server.admin("keys", &[]).fails(0, "key 1 is damaged or missing");
+        let backup = server.new_path();
+        server.admin("backup", &[&backup]).success();
+        let restored = Server::init(&["--restore", &backup]);
+        restored.admin("rekey", &[]).success();
+        for server in [&server, &restored] {
+            server.admin("destroy", &["1", "--yes", "--force"]).fails(2, "not retired");
+        }
 
         store.write(
             &server,
@@ -109,6 +117,8 @@ fn a_writer_brings_back_no_retired_key_and_makes_no_old_one_active() {
         );
         client.call(&server, STATUS, b"").refuses(503, "unavailable");
         server.admin("run", &[]).fails(4, "PRF key 1 as active");
+        server.admin("rotate", &[]).fails(0, "Key 3 is now active");
+        server.admin("keys", &[]).fails(0, "key 2 is damaged or missing");
     });
 }
 
@@ -119,6 +129,7 @@ fn the_upgrade_vouches_once_and_a_schema_that_is_set_back_is_refused() {
         let honest = RawClient::linear(&server, "shop");
         server.kill();
         undo_upgrade(&server, &store);
+        let (old_folder, old_key) = (settings(&server), store.sealed_seed(&server, 1));
         server.run(&[]);
         honest.login(&server, "alice");
         assert_eq!(settings(&server)["version"], 2);
@@ -128,6 +139,16 @@ fn the_upgrade_vouches_once_and_a_schema_that_is_set_back_is_refused() {
 
         store.write(&server, SET_BACK);
         intrude(&server, &store, &honest, "");
+        // Even a folder that has no record of the upgrade sees that the key is from after it.
+        let recorded = settings(&server);
+        save_settings(&server, &old_folder);
+        server.admin("clients", &[]).fails(4, "Someone may have set it back");
+        save_settings(&server, &recorded);
+
+        store.write(
+            &server,
+            &format!("UPDATE prf_keys SET sealed_seed = {}", store.bytes(&old_key)),
+        );
         let mut refusals = vec![server.admin("run", &[]), server.admin("clients", &[])];
         refusals.push(server.admin("init", &["--if-absent"]));
         if let Some(database) = &store.0 {
@@ -140,5 +161,27 @@ fn the_upgrade_vouches_once_and_a_schema_that_is_set_back_is_refused() {
         }
         refusals.iter().for_each(|run| run.fails(4, "Someone may have set it back"));
         assert_eq!(store.number(&server, "SELECT MAX(version) FROM dmoprf_migrations"), 3);
+    });
+}
+
+#[test]
+fn rows_that_make_no_sense_stop_no_list_backup_or_rekey_and_init_overwrites_no_key() {
+    on_each_store(|server, store| {
+        let [short, whole] = [&[1; 3][..], &[2; 32]].map(|bytes| store.bytes(bytes));
+        let sql = format!(
+            "INSERT INTO clients (id, tenant, fingerprint, key_status, enrolled_at, revoked, suite)
+             VALUES ({whole}, 'no tenant', {whole}, 0, 0, 0, 9);
+             INSERT INTO lifetime_counts VALUES ({short}, 1, 1), ({whole}, 1, -1), ({whole}, -1, 1)"
+        );
+        store.write(&server, &sql);
+        server.admin("rekey", &[]).success();
+        assert!(states(&server, "clients").is_empty());
+        let backup = server.new_path();
+        server.admin("backup", &[&backup]).success();
+        assert_eq!(states(&Server::init(&["--restore", &backup]), "keys").len(), 2);
+
+        let Some(database) = &store.0 else { return };
+        store.write(&server, "DELETE FROM server");
+        Server::empty().admin("init", &["--database", &database.url()]).fails(2, "has PRF keys");
     });
 }

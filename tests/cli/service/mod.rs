@@ -3,7 +3,7 @@
 #[cfg(unix)]
 mod cluster;
 pub(crate) mod harness;
-mod postgres;
+pub(crate) mod postgres;
 mod raw;
 pub(crate) mod relay;
 mod sqlite;

@@ -3,7 +3,7 @@
 use super::harness::{block_on, needed_variable};
 
 /// A new database on the PostgreSQL server for tests.
-pub(super) struct Database {
+pub(crate) struct Database {
     user: String,
     pub(super) address: String,
     pub(super) admin_url: String,
@@ -11,7 +11,7 @@ pub(super) struct Database {
 }
 
 impl Database {
-    pub(super) fn create() -> Option<Self> {
+    pub(crate) fn create() -> Option<Self> {
         let admin_url = needed_variable("DMOPRF_TEST_POSTGRES")?;
         let (user, rest) = admin_url.rsplit_once('@').unwrap();
         let (user, address) = (user.into(), rest.split('/').next().unwrap().into());
@@ -21,7 +21,7 @@ impl Database {
         Some(database)
     }
 
-    pub(super) fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         self.url_through(&self.address)
     }
 

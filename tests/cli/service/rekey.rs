@@ -157,6 +157,11 @@ fn a_kill_at_any_moment_loses_no_key_and_no_count() {
             store.number(&server, "SELECT COUNT(DISTINCT counter) FROM lifetime_counts"),
             2101
         );
+        let unchanged = format!(
+            "SELECT COUNT(*) FROM lifetime_counts WHERE (counter, 1, 1) IN (VALUES {})",
+            rows.join(",")
+        );
+        assert_eq!(store.number(&server, &unchanged), 0);
         server.run(&LIMITS);
         let client = successor(&server, &old);
         assert_eq!(client.login(&server, "alice").1, output);
@@ -253,6 +258,8 @@ fn a_secret_in_a_file_of_its_own_is_replaced_by_another_file() {
     server.admin("init", &["--root-secret-file", &mounted]).success();
     let rekey = |file: &str| server.admin("rekey", &["--new-root-secret-file", file]);
     server.admin("rekey", &[]).fails(2, "--new-root-secret-file");
+    #[cfg(unix)]
+    rekey("/dev/stdin").fails(2, "not a regular file");
     rekey(&mounted).fails(2, "has had that root secret");
     for _ in 0..2 {
         rekey(&new).fails(0, "key 2 is active");

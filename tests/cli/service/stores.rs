@@ -2,10 +2,14 @@
 
 use std::fs;
 
+use chacha20poly1305::XChaCha20Poly1305;
+use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::harness::Server;
 use super::postgres::{Database, execute};
+use super::raw::frame;
 use super::sqlite;
 
 pub(super) struct Store(pub(super) Option<Database>);
@@ -66,7 +70,9 @@ impl Store {
                 .into_iter()
                 .any(|file| file.windows(bytes.len()).any(|part| part == bytes));
         };
-        execute(&database.url(), "CHECKPOINT");
+        execute(&database.url(), "ANALYZE prf_keys; CHECKPOINT");
+        let samples = "SELECT COUNT(*) FROM pg_stats WHERE attname = 'sealed_seed'";
+        assert_eq!(self.number(server, samples), 0);
         let file = "pg_read_binary_file(pg_relation_filepath('prf_keys'))";
         self.number(server, &format!("SELECT position({} IN {file})", self.bytes(bytes))) > 0
     }
@@ -101,10 +107,24 @@ pub(super) const SET_BACK: &str = "
     ALTER TABLE server DROP COLUMN earlier_identities;
     DELETE FROM dmoprf_migrations WHERE version = 4";
 
-/// Makes a server look as it did before its rows were authenticated.
+/// Makes a server look as it did before its rows were authenticated, which takes its root secret.
 pub(super) fn undo_upgrade(server: &Server, store: &Store) {
-    store.write(server, SET_BACK);
     let mut settings = settings(server);
+    let root = hex::decode(settings["secret"].as_str().unwrap()).unwrap();
+    let key = Sha256::digest(frame(&[b"dmoprf-v1 seed sealing", &root]));
+    let cipher = XChaCha20Poly1305::new(&key);
+    for number in 1..=store.number(server, "SELECT MAX(number) FROM prf_keys") as u32 {
+        let (sealed, place) = (store.sealed_seed(server, number), number.to_be_bytes());
+        let (&nonce, msg) = sealed.split_first_chunk::<24>().unwrap();
+        let seed = cipher.decrypt(&nonce.into(), Payload { msg, aad: &[*b"seed", place].concat() });
+        let sealed = cipher.encrypt(&nonce.into(), Payload { msg: &seed.unwrap(), aad: &place });
+        let sealed = store.bytes(&[&nonce[..], &sealed.unwrap()].concat());
+        store.write(
+            server,
+            &format!("UPDATE prf_keys SET sealed_seed = {sealed} WHERE number = {number}"),
+        );
+    }
+    store.write(server, SET_BACK);
     settings["version"] = 1.into();
     save_settings(server, &settings);
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use oprf_io::file::{Access, create_dir};
 
 use super::settings::{self, Settings};
-use super::setup::{SQLITE_FILE, read_secret, uses_sqlite};
+use super::setup::{SQLITE_FILE, read_lasting_secret, read_secret, uses_sqlite};
 use super::{ServerFolder, Setup};
 use crate::service::keys::secrets::{RootSecret, Roots, random_seed};
 use crate::service::store::Session;
@@ -57,7 +57,7 @@ impl Setup {
     }
 
     pub(super) async fn create_from(&self, seed: &[u8; 32]) -> Result<ServerFolder, Error> {
-        let root = self.root_secret_file.as_deref().map(read_secret).transpose()?;
+        let root = self.root_secret_file.as_deref().map(read_lasting_secret).transpose()?;
         let new = NewFolder::begin(self, Roots::first(root.unwrap_or_else(RootSecret::random)))?;
         let mut session = new.folder.store.claim(&new.folder.roots).await?;
         session.add_key(&new.folder.roots.current, 0, seed).await?;
@@ -95,7 +95,7 @@ pub(super) fn provide_secret(path: &Path, root: &RootSecret) -> Result<(), Error
         writeln!(draft, "{}", *root.to_hex()).map_err(Error::file("write", path))?;
         return files::publish(draft, path);
     }
-    if read_secret(path)? == *root {
+    if read_lasting_secret(path)? == *root {
         return Ok(());
     }
     Err(Error::invalid(format!(

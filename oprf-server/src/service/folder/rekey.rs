@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use super::settings::Settings;
-use super::setup::{read_secret, secret};
+use super::setup::{read_lasting_secret, secret};
 use super::{ServerFolder, Setup};
 use crate::service::Error;
 use crate::service::keys::secrets::RootSecret;
@@ -18,32 +18,25 @@ impl Setup {
     /// The new secret is random, or the 64 hex digits in `new_secret_file`. A server whose secret has
     /// a file of its own needs the latter, and that file's contents must then replace the old.
     ///
+    /// Follow it with [`ServerFolder::erase_old_seeds`].
+    ///
     /// # Errors
     ///
     /// Any failure or crash leaves the old state or the new. Call this again.
     pub async fn rekey(&self, new_secret_file: Option<&Path>) -> Result<ServerFolder, Error> {
         let settings = self.apply_to(Settings::read(&self.dir)?)?;
-        let new = new_secret_file.map(read_secret).transpose()?;
-        let folder = match (&settings.secret_file, new.zip(new_secret_file)) {
+        let new = new_secret_file.map(read_lasting_secret).transpose()?;
+        match (&settings.secret_file, new.zip(new_secret_file)) {
             (None, new) => {
-                self.rekey_folder(new.map_or_else(RootSecret::random, |(new, _)| new)).await?
+                self.rekey_folder(new.map_or_else(RootSecret::random, |(new, _)| new)).await
             }
-            (Some(_), Some((new, path))) => self.rekey_to_file(&settings, new, path).await?,
-            (Some(path), None) => {
-                return Err(Error::invalid(format!(
-                    "the root secret comes from {}, which is not ours to write: make another with \
-                     `openssl rand -hex 32`, keep it safe, and name it with --new-root-secret-file",
-                    path.display()
-                )));
-            }
-        };
-        folder.store.erase_old_seeds().await.map_err(|cause| {
-            Error::database(format!(
-                "the server is rekeyed, but the store's files may keep keys under the old secret \
-                 ({cause}): run this again"
-            ))
-        })?;
-        Ok(folder)
+            (Some(_), Some((new, path))) => self.rekey_to_file(&settings, new, path).await,
+            (Some(path), None) => Err(Error::invalid(format!(
+                "the root secret comes from {}, which is not ours to write: make another with \
+                 `openssl rand -hex 32`, keep it safe, and name it with --new-root-secret-file",
+                path.display()
+            ))),
+        }
     }
 
     async fn rekey_folder(&self, new: RootSecret) -> Result<ServerFolder, Error> {
@@ -61,7 +54,11 @@ impl Setup {
             })
         };
         let folder = self.hand_over(&old, new.clone(), save_both).await?;
-        locked.settle_on(&new).map(|()| folder)
+        locked.settle_on(&new).map(|()| folder).map_err(|cause| {
+            let state =
+                "The server is rekeyed all the same, and the next command drops the old secret";
+            Error::new(cause.kind(), format!("{cause}. {state}"))
+        })
     }
 
     async fn rekey_to_file(

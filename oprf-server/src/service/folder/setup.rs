@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use oprf_io::file::make_durable;
+
 use super::ServerFolder;
 use super::settings::{self, Settings};
 use crate::service::keys::secrets::RootSecret;
@@ -174,6 +176,18 @@ pub(super) fn secret(settings: &Settings, dir: &Path) -> Result<RootSecret, Erro
 
 pub(super) fn read_secret(path: &Path) -> Result<RootSecret, Error> {
     files::read_hex(path).map(|bytes| RootSecret::new(&bytes))
+}
+
+/// A secret that keys are about to be sealed under, of which this file may be the only copy.
+pub(super) fn read_lasting_secret(path: &Path) -> Result<RootSecret, Error> {
+    make_durable(path).map_err(|cause| {
+        let path = path.display();
+        Error::invalid(format!(
+            "cannot rely on {path} ({cause}): save the root secret in a file that lasts, as with \
+             `openssl rand -hex 32 > FILE`"
+        ))
+    })?;
+    read_secret(path)
 }
 
 pub(super) fn secret_source(settings: &Settings, dir: &Path) -> PathBuf {

@@ -42,7 +42,7 @@ impl Service {
         for key in folder.ring().await?.damaged {
             tracing::warn!(
                 key,
-                "retired PRF key {key} is damaged or altered: an earlier backup holds it"
+                "PRF key {key} is damaged or missing, and is not evaluated: an earlier backup holds it"
             );
         }
         let tls = options.tls.clone().map(TlsCertificate::load).transpose()?;

@@ -22,7 +22,11 @@ impl ServerFolder {
         if newest.is_authentic(root, KeyState::Active) {
             session.put_key(root, &newest, KeyState::VerifyOnly).await?;
         }
-        let number = session.add_key(root, newest.number, &random_seed()).await?;
+        // If a writer has deleted a newer key, its number stays missing.
+        let was_followed =
+            [KeyState::VerifyOnly, KeyState::Retired].map(|state| newest.is_authentic(root, state));
+        let newest = newest.number.saturating_add(was_followed.contains(&true).into());
+        let number = session.add_key(root, newest, &random_seed()).await?;
         session.commit().await.map(|()| number)
     }
 
@@ -87,12 +91,18 @@ impl ServerFolder {
             session.put_key(root, &key, KeyState::Retired).await?;
         }
         session.commit().await?;
-        self.store.erase_old_seeds().await.map_err(|cause| {
-            Error::database(format!(
-                "key {number} is destroyed, but the store's files may keep a copy ({cause}): run \
-                 this again"
-            ))
-        })
+        self.erase_old_seeds()
+            .await
+            .map_err(|cause| Error::database(format!("key {number} is destroyed, but {cause}")))
+    }
+
+    /// Rewrites the store's files, whose free space may keep seeds as they were sealed before.
+    ///
+    /// # Errors
+    ///
+    /// If an older transaction stays open, or PostgreSQL's role does not own the tables.
+    pub async fn erase_old_seeds(&self) -> Result<(), Error> {
+        self.store.erase_old_seeds().await
     }
 
     /// Whether [`destroy`](Self::destroy) would go ahead. It changes nothing.
@@ -119,7 +129,7 @@ impl ServerFolder {
                 key.sealed_seed = root.seal(key.number, &seed);
             }
             if damaged.contains(&key.number) {
-                key.former_ids.clear();
+                key.mark_damaged();
             }
             let state = key.state(false);
             session.put_key(root, &KeyRow { backed_up: false, ..key }, state).await?;

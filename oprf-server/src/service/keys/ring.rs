@@ -126,7 +126,7 @@ pub(crate) struct Ring {
     /// Oldest first, and never none. The last is the active one.
     keys: Vec<RingKey>,
     destroyed: Vec<DestroyedKey>,
-    /// The numbers of the retired keys that are not as the server wrote them, which `keys` leaves out.
+    /// The numbers of keys that are missing, or retired and not as the server wrote them, which `keys` leaves out.
     pub(crate) damaged: Vec<u32>,
 }
 
@@ -171,7 +171,7 @@ impl ServerFolder {
         Ok(self.ring().await?.keys)
     }
 
-    /// The numbers of the retired keys that are damaged in the store. Nothing needs them.
+    /// The numbers of the keys that are missing from the store, or retired and damaged there.
     ///
     /// # Errors
     ///
@@ -225,6 +225,9 @@ impl ServerFolder {
         }
         let mut ring = Ring { keys: Vec::new(), destroyed: Vec::new(), damaged: Vec::new() };
         for (at, row) in rows.iter().enumerate() {
+            // The first of each gap stands for it.
+            let expected = at.checked_sub(1).map_or(1, |at| rows[at].number.saturating_add(1));
+            ring.damaged.extend((row.number > expected).then_some(expected));
             let (number, state) = (row.number, row.state(at + 1 == rows.len()));
             let (created, is_authentic) =
                 (system_time(row.created_at), row.is_authentic(&self.roots.current, state));

@@ -11,7 +11,6 @@ use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 use crate::service::Error;
 
 const NONCE_LEN: usize = 24;
-/// Longer than a key's number, which stands in this place for a seed.
 const EARLIER_ROOTS: &[u8] = b"earlier roots";
 
 /// One root, from which come the identity, the key that seals PRF seeds, the names of counters, and
@@ -66,11 +65,18 @@ impl RootSecret {
 
     /// Encrypts the seed of the ring's key `number`.
     pub(crate) fn seal(&self, number: u32, seed: &[u8; 32]) -> Vec<u8> {
-        self.encrypt(&number.to_be_bytes(), seed)
+        self.encrypt(&seed_place(number), seed)
+    }
+
+    /// Seals afresh a seed from before rows had codes. Only the root can go the other way, so a
+    /// writer without an earlier copy cannot make a store look as it did then.
+    pub(crate) fn upgrade_seal(&self, number: u32, sealed: &[u8]) -> Option<Vec<u8>> {
+        let seed = self.decrypt(&number.to_be_bytes(), sealed)?;
+        Some(self.encrypt(&seed_place(number), &seed))
     }
 
     pub(crate) fn unseal(&self, number: u32, sealed: &[u8]) -> Result<Zeroizing<[u8; 32]>, Error> {
-        let seed = self.decrypt(&number.to_be_bytes(), sealed);
+        let seed = self.decrypt(&seed_place(number), sealed);
         seed.and_then(|seed| seed[..].try_into().ok().map(Zeroizing::new)).ok_or_else(|| {
             Error::database(format!(
                 "PRF key {number} is damaged in the database: restore a backup. If no record needs \
@@ -146,6 +152,10 @@ impl Roots {
     }
 }
 
+fn seed_place(number: u32) -> Vec<u8> {
+    [&b"seed"[..], &number.to_be_bytes()].concat()
+}
+
 pub(crate) fn random_seed() -> Zeroizing<[u8; 32]> {
     let mut seed = Zeroizing::new([0; 32]);
     rand::fill(&mut seed[..]);
@@ -164,6 +174,7 @@ mod tests {
         assert!(root.unseal(2, &sealed).is_err());
         assert!(RootSecret([2; 32]).unseal(1, &sealed).is_err());
         assert!(Roots::unseal(root.clone(), &sealed).is_none());
+        assert!(root.upgrade_seal(1, &sealed).is_none());
         for at in 0..sealed.len() {
             let mut altered = sealed.clone();
             altered[at] ^= 1;

@@ -78,7 +78,8 @@ impl Store {
         self.expect_owner(row.bytes(2)?).await?;
         let client = ClientRow::read(row, 4 + keys::COLUMN_COUNT, &self.root)?;
         // The database chose the row, so even its id is checked.
-        if !client.revoked && !(client.is_authentic && client.id == credentials.client) {
+        let is_forged = !client.is_authentic || client.id != credentials.client;
+        if is_forged && !client.revoked {
             let client = credentials.client;
             tracing::warn!(%client, "a client in the database was not written by this server");
             return Ok(Err(Rejection::Unknown));

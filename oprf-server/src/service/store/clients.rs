@@ -176,15 +176,16 @@ impl Session {
         Ok(client.filter(|client| client.id == id && client.is_served()))
     }
 
+    /// A row that cannot be read grants nothing, and must not keep the others from a list or a backup.
     pub(crate) async fn clients(&mut self) -> Result<Vec<ClientRow>, Error> {
         let sql = format!("SELECT {COLUMNS} FROM clients ORDER BY enrolled_at, id");
         let rows = self.query(&sql, &[]).await?;
-        rows.iter().map(|row| ClientRow::read(row, 0, &self.store.root)).collect()
+        Ok(rows.iter().filter_map(|row| ClientRow::read(row, 0, &self.store.root).ok()).collect())
     }
 
     pub(crate) async fn tenants(&mut self) -> Result<Vec<Tenant>, Error> {
         let sql = "SELECT tenant FROM clients UNION SELECT tenant FROM invitations ORDER BY tenant";
-        self.query(sql, &[]).await?.iter().map(|row| row.text(0)).collect()
+        Ok(self.query(sql, &[]).await?.iter().filter_map(|row| row.text(0).ok()).collect())
     }
 
     /// Adds clients, and vouches for them.

@@ -96,8 +96,10 @@ impl Session {
         let parts = self.number(sql, std::slice::from_ref(&id)).await?.min(MOST_PARTS);
         let mut key = Vec::with_capacity(parts as usize * PART_LEN);
         for part in 0..parts {
-            let sql = "SELECT bytes FROM evaluation_key_parts WHERE client = $1 AND part = $2";
-            for row in self.query(sql, &[id.clone(), part.into()]).await? {
+            let sql = "SELECT bytes FROM evaluation_key_parts
+                       WHERE client = $1 AND part = $2 AND length(bytes) <= $3";
+            for row in self.query(sql, &[id.clone(), part.into(), (PART_LEN as i64).into()]).await?
+            {
                 key.extend_from_slice(row.bytes(0).unwrap_or_default());
             }
         }

@@ -6,7 +6,7 @@ use oprf_core::service::KeyState;
 use serde::{Deserialize, Serialize};
 
 use super::statement::{Lock, Statement};
-use super::value::Row;
+use super::value::{Row, Value};
 use super::{Session, Store};
 use crate::service::Error;
 use crate::service::keys::secrets::{Mac, RootSecret};
@@ -33,6 +33,9 @@ pub(crate) struct KeyRow {
     pub(crate) used_at: i64,
     #[serde(skip)]
     pub(crate) mac: Vec<u8>,
+    /// It was found damaged, and is carried over without a code.
+    #[serde(default)]
+    pub(crate) is_damaged: bool,
 }
 
 impl KeyRow {
@@ -43,6 +46,21 @@ impl KeyRow {
             false => KeyState::VerifyOnly,
             true => KeyState::Retired,
         }
+    }
+
+    /// Whether any of `keys` was sealed as before rows had codes. None is so afterwards.
+    pub(crate) fn upgrade_seals(keys: &mut [Self], root: &RootSecret) -> bool {
+        let upgrade = |key: &mut Self| {
+            root.upgrade_seal(key.number, &key.sealed_seed).map(|sealed| key.sealed_seed = sealed)
+        };
+        keys.iter_mut().filter_map(upgrade).count() > 0
+    }
+
+    /// Readies it to be carried over, with no more than could be of use.
+    pub(crate) fn mark_damaged(&mut self) {
+        self.is_damaged = true;
+        self.former_ids.clear();
+        self.sealed_seed.truncate(256);
     }
 
     pub(crate) fn is_destroyed(&self) -> bool {
@@ -84,6 +102,18 @@ impl Session {
         self.query(&sql, &[]).await?.iter().map(|row| read_key(row, 0)).collect()
     }
 
+    /// [`Session::put_key`] for a whole ring, each key in the state that it claims.
+    pub(crate) async fn put_keys(
+        &mut self,
+        root: &RootSecret,
+        keys: &[KeyRow],
+    ) -> Result<(), Error> {
+        for (at, key) in keys.iter().enumerate() {
+            self.put_key(root, key, key.state(at + 1 == keys.len())).await?;
+        }
+        Ok(())
+    }
+
     /// Adds or replaces a key, and vouches for it under `root` as being in `state`.
     pub(crate) async fn put_key(
         &mut self,
@@ -105,7 +135,11 @@ impl Session {
             i64::from(key.backed_up).into(),
             key.former_ids.as_str().into(),
             key.used_at.into(),
-            (&key.expected_mac(root, state).0).into(),
+            if key.is_damaged {
+                Value::Bytes(Vec::new())
+            } else {
+                (&key.expected_mac(root, state).0).into()
+            },
         ];
         self.query(sql, &values).await.map(drop)
     }
@@ -127,5 +161,6 @@ pub(super) fn read_key(row: &Row, at: usize) -> Result<KeyRow, Error> {
         former_ids: row.text(at + 5).unwrap_or_default(),
         used_at: row.int(at + 6)?,
         mac: row.bytes(at + 7).unwrap_or_default(),
+        is_damaged: false,
     })
 }

@@ -13,13 +13,15 @@ pub(crate) struct LifetimeCount {
 }
 
 impl Session {
-    /// The next page of lifetime counts, in the order of their primary key.
+    /// The next page of lifetime counts, in the order of their primary key. It leaves out those that
+    /// the server cannot have written, which would not restore.
     pub(crate) async fn lifetime_counts(
         &mut self,
         after: Option<LifetimeCount>,
     ) -> Result<Vec<LifetimeCount>, Error> {
         let sql = "SELECT counter, key_number, inputs FROM lifetime_counts
-                   WHERE (counter, key_number) > ($1, $2)
+                   WHERE (counter, key_number) > ($1, $2) AND length(counter) = 32
+                     AND key_number BETWEEN 0 AND 4294967295 AND inputs BETWEEN 0 AND 4294967295
                    ORDER BY counter, key_number LIMIT 1000";
         let (counter, key_number) = after.map_or(([0; 32], 0), |at| (at.counter, at.key_number));
         let read = |row: &Row| {

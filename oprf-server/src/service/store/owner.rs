@@ -23,6 +23,12 @@ impl Store {
         }
         let version = session.version(MIGRATIONS).await?;
         session.migrate(MIGRATIONS, version).await?;
+        if session.number("SELECT COUNT(*) FROM prf_keys", &[]).await? > 0 {
+            return Err(Error::invalid(
+                "the database has PRF keys but names no server, and is left as it was: restore a \
+                 backup into an empty one",
+            ));
+        }
         let sql = "INSERT INTO server (identity) VALUES ($1)";
         session.query(sql, &[self.identity.as_bytes().into()]).await?;
         session.set_owner(roots).await.map(|()| session)
@@ -52,8 +58,8 @@ impl Store {
         let mut session = self.begin(&[schema::lock()]).await?;
         let version = session.check_attachable(source, may_vouch).await?;
         session.migrate(MIGRATIONS, version).await?;
-        if version < AUTHENTICATED {
-            session.vouch_for_every_row().await?;
+        if version < AUTHENTICATED && !session.vouch_for_every_row().await? {
+            return Err(set_back(version));
         }
         let roots = session.roots().await?;
         session.commit().await.map(|()| roots)
@@ -112,13 +118,7 @@ impl Session {
                     source.display()
                 )
             }
-            Some(_) if version < AUTHENTICATED && !may_vouch => format!(
-                "{store} has schema {version}, whose rows are not authenticated, but this server \
-                 has had a later one. Someone may have set it back to slip in a client, so it is \
-                 left as it is. Restore a backup into a new folder with `dmoprf server init \
-                 --restore BACKUP`. If it is a copy of your own from before the upgrade, open it \
-                 with the folder of that time"
-            ),
+            Some(_) if version < AUTHENTICATED && !may_vouch => return Err(set_back(version)),
             Some(_) => return Ok(version),
         };
         Err(Error::database(cause))
@@ -159,4 +159,13 @@ impl Session {
         let rows = self.query(&format!("SELECT {column} FROM server"), &[]).await?;
         Ok(rows.first().and_then(|row| row.bytes(0).ok()).unwrap_or_default())
     }
+}
+
+fn set_back(version: usize) -> Error {
+    Error::database(format!(
+        "the store has schema {version}, whose rows are not authenticated, but its folder or its keys \
+         are from a later one. Someone may have set it back to slip in a client, so it is left as it \
+         is. Restore a backup into a new folder with `dmoprf server init --restore BACKUP`. If it is \
+         a copy of your own from before the upgrade, open it with the folder of that time"
+    ))
 }

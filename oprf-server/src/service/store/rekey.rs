@@ -1,10 +1,13 @@
 //! The store's part in a change of root secret, and the erasing of what a change leaves behind.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
 
 use super::statement::Statement;
 use super::value::Value;
-use super::{Session, Store, clients, keys, sweep};
+use super::{PATIENCE, Session, Store, clients, keys, sweep};
 use crate::service::Error;
 use crate::service::keys::secrets::{RootSecret, Roots};
 
@@ -25,19 +28,50 @@ impl Store {
     /// Rewrites the files that hold the ring, whose free space and journal keep its earlier rows.
     pub(crate) async fn erase_old_seeds(self: &Arc<Self>) -> Result<(), Error> {
         let mut session = self.writing_session().await?;
-        if session.is_postgres() {
-            return session.query("VACUUM FULL prf_keys", &[]).await.map(drop);
-        }
-        session.wait_without_limit().await?;
-        session.query("VACUUM", &[]).await?;
-        match session.number("PRAGMA wal_checkpoint(TRUNCATE)", &[]).await? {
-            0 => Ok(()),
-            _ => Err(Error::database("another program keeps reading the store")),
-        }
+        let (erased, by_hand) = match session.is_postgres() {
+            true => (session.rewrite_table().await, "VACUUM FULL prf_keys"),
+            false => (session.rewrite_file().await, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"),
+        };
+        erased.map_err(|cause| {
+            Error::database(format!(
+                "the store's files may keep old seeds ({cause}): mend that, and run `{by_hand}` there"
+            ))
+        })
     }
 }
 
 impl Session {
+    async fn rewrite_file(&mut self) -> Result<(), Error> {
+        self.wait_without_limit().await?;
+        self.query("VACUUM", &[]).await?;
+        match self.number("PRAGMA wal_checkpoint(TRUNCATE)", &[]).await? {
+            0 => Ok(()),
+            _ => Err(Error::database("another program keeps reading it")),
+        }
+    }
+
+    /// PostgreSQL copies any old row that a snapshot can still see, and only warns a role that may
+    /// not rewrite the table.
+    async fn rewrite_table(&mut self) -> Result<(), Error> {
+        const OLDER_SNAPSHOTS: &str = "
+            SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database()
+            AND age(backend_xmin) >= (SELECT MIN(age(xmin)) FROM prf_keys)";
+        const FILE: &str = "SELECT CAST(pg_relation_filenode('prf_keys') AS BIGINT)";
+        let deadline = Instant::now() + 2 * PATIENCE;
+        while self.number(OLDER_SNAPSHOTS, &[]).await? > 0 {
+            if Instant::now() > deadline {
+                return Err(Error::database("an older transaction is still open"));
+            }
+            sleep(Duration::from_millis(100)).await;
+        }
+        let before = self.number(FILE, &[]).await?;
+        self.query("VACUUM FULL prf_keys", &[]).await?;
+        match self.number(FILE, &[]).await? == before {
+            true => Err(Error::database("this role does not own the tables")),
+            false => Ok(()),
+        }
+    }
+
     /// Gives the store to the last of `roots`, with its counts and without its clients. The ring is
     /// the caller's to seal afresh.
     pub(crate) async fn hand_over(&mut self, roots: &Roots) -> Result<(), Error> {
@@ -56,7 +90,8 @@ impl Session {
         let create = "CREATE TEMPORARY TABLE renaming (old_name BYTEA PRIMARY KEY, new_name BYTEA)";
         self.query(create, &[]).await?;
         let page = format!(
-            "SELECT DISTINCT counter FROM {table} WHERE counter > $1 ORDER BY counter LIMIT 1000"
+            "SELECT DISTINCT counter FROM {table} WHERE counter > $1 AND length(counter) = 32
+             ORDER BY counter LIMIT 1000"
         );
         let mut after = Value::Bytes(Vec::new());
         loop {

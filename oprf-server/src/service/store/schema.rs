@@ -1,7 +1,7 @@
 //! The schema's versions.
 
 use super::statement::Lock;
-use super::{Session, sweep};
+use super::{KeyRow, Session, sweep};
 use crate::service::Error;
 use crate::service::keys::secrets::Roots;
 
@@ -40,21 +40,28 @@ impl Session {
             let record = "INSERT INTO dmoprf_migrations (version) VALUES ($1)";
             self.query(record, &[version.into()]).await?;
         }
+        if done < AUTHENTICATED && self.is_postgres() {
+            // The planner's samples would outlive a destroyed seed. Naming the type drops those it has.
+            let sql = "ALTER TABLE prf_keys ALTER sealed_seed TYPE BYTEA, ALTER sealed_seed SET STATISTICS 0";
+            self.query(sql, &[]).await?;
+        }
         Ok(())
     }
 
-    /// Gives every row its code, unseen. A store may have this done once, as it gains the codes.
-    pub(super) async fn vouch_for_every_row(&mut self) -> Result<(), Error> {
-        let root = self.store.root.clone();
+    /// Gives every row its code, unseen. False if no key is sealed as it was before there were codes,
+    /// and then the caller must not commit.
+    pub(super) async fn vouch_for_every_row(&mut self) -> Result<bool, Error> {
+        let (root, mut keys) = (self.store.root.clone(), self.keys().await?);
+        if !KeyRow::upgrade_seals(&mut keys, &root) {
+            return Ok(false);
+        }
+        self.put_keys(&root, &keys).await?;
         for client in self.clients().await?.iter().filter(|client| !client.revoked) {
             self.update_client(client).await?;
         }
         self.vouch_for_invitations().await?;
-        let keys = self.keys().await?;
-        for (at, key) in keys.iter().enumerate() {
-            self.put_key(&root, key, key.state(at + 1 == keys.len())).await?;
-        }
-        self.set_owner(&Roots::first(root)).await
+        tracing::warn!("the store is upgraded, and trusts its rows: check `dmoprf server clients`");
+        self.set_owner(&Roots::first(root)).await.map(|()| true)
     }
 
     /// How many of `scripts` have run.

@@ -28,7 +28,8 @@ impl Store {
         let row = rows.first().ok_or_else(unexpected)?;
         self.expect_owner(row.bytes(3)?).await?;
         let is_backup_due = row.int::<i64>(2)? > 0;
-        Ok(Reading { now: row.int(0)?, believed_time: row.int(1)?, is_backup_due })
+        let believed_time = row.int::<i64>(1)?.clamp(0, 1 << 62);
+        Ok(Reading { now: row.int(0)?, believed_time, is_backup_due })
     }
 
     /// Saves what was believed when the clock said `now`, mends what a wrong clock dated, and
