@@ -5,6 +5,8 @@ mod demo;
 mod environment;
 mod estimate;
 mod password;
+#[cfg(unix)]
+mod runbooks;
 mod service;
 mod support;
 mod transcipher;
