@@ -1,0 +1,156 @@
+"""Hashing and verifying through the service."""
+
+import os
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn, Self, overload
+
+from . import _native
+from ._jobs import run, wait
+from ._values import Costs, Rewrapped, Verified
+
+
+def enrol(
+    folder: str | os.PathLike[str],
+    server: str,
+    invitation: str,
+    *,
+    ca_certificates: str | None = None,
+) -> None:
+    """Make a client in `folder`, as `dmoprf client init` does. Run again, it finishes what is left.
+
+    `server` is a URL, and `invitation` is what `dmoprf server invite` printed. `ca_certificates` is
+    PEM text to trust for HTTPS, in place of the system's.
+    """
+    wait(_native.enrol(os.fspath(folder), server, invitation, ca_certificates))
+
+
+class _Client:
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        costs: Costs | None = None,
+        timeout: float | None = None,
+        min_layers: int = 1,
+    ) -> None:
+        """Open an enrolled client's folder. This does not call the server.
+
+        With `costs`, a record that has other costs is out of date. `timeout` is the seconds to
+        wait for each answer, 90 by default. Every check takes at least `min_layers` evaluations,
+        so that its time does not show which records `rewrap` has added layers to.
+        """
+        # Each process opens the folder for itself, perhaps from another directory.
+        self._folder = os.fspath(Path(folder).absolute())
+        self._options: dict[str, Any] = {
+            "costs": costs,
+            "timeout": timeout,
+            "min_layers": min_layers,
+        }
+        numbers = None if costs is None else (costs.memory_kib, costs.passes, costs.lanes)
+        self._native = _native.Client(self._folder, numbers, timeout, min_layers)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._folder!r})"
+
+    def __reduce__(self) -> tuple["partial[Self]", tuple[()]]:
+        """A pickle holds the folder's path, and none of its keys."""
+        return partial(type(self), self._folder, **self._options), ()
+
+
+def _listed(items: str | Iterable[str]) -> list[str]:
+    return [items] if isinstance(items, str) else list(items)
+
+
+class Passwords(_Client):
+    """Hashes and verifies passwords. Threads may share one, and so may forked processes."""
+
+    def hash(self, password: str | bytes) -> str:
+        """Make a record under the server's active key."""
+        return wait(self._native.hash(password))
+
+    def verify(self, password: str | bytes, record: str) -> Verified:
+        """Check a password. Only a match returns: store its `replacement`, if it has one.
+
+        A mismatch raises WrongPassword. Any other exception leaves the question open.
+        """
+        return Verified(*wait(self._native.verify(password, record)))
+
+    def verify_unwrapped(self, password: str | bytes, hash: str) -> Verified:
+        """Like `verify`, for an existing hash. A match yields the record to store in its place."""
+        return Verified(*wait(self._native.verify_unwrapped(password, hash)))
+
+    def verify_unknown(self, password: str | bytes, name: str | bytes, secret: bytes) -> NoReturn:
+        """Do for a user who does not exist what `verify` does for a wrong password, and raise.
+
+        `name` is in the form that you look users up by. `secret` is 32 random bytes, the same on
+        all of your machines.
+        """
+        wait(self._native.verify_unknown(password, name, secret))
+        raise AssertionError("an unknown user matched")
+
+    @overload
+    def wrap(self, hashes: str, /, *, cut_at_nul: bool = False) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def wrap(self, hashes: Iterable[str], /, *, cut_at_nul: bool = False) -> list[str]: ...
+    def wrap(self, hashes: str | Iterable[str], /, *, cut_at_nul: bool = False) -> str | list[str]:
+        """Turn an existing hash into a record, or up to MAX_BATCH of them, all or none.
+
+        `cut_at_nul` says that C's or PHP's `crypt` made them from raw bytes, and stopped at a NUL.
+        """
+        records = wait(self._native.wrap(_listed(hashes), cut_at_nul))
+        return records[0] if isinstance(hashes, str) else records
+
+    @overload
+    def rewrap(self, records: str, /) -> Rewrapped: ...  # type: ignore[overload-overlap]
+    @overload
+    def rewrap(self, records: Iterable[str], /) -> list[Rewrapped]: ...
+    def rewrap(self, records: str | Iterable[str], /) -> Rewrapped | list[Rewrapped]:
+        """Put a record under the active key too, or up to MAX_BATCH of them, all or none."""
+        done = [Rewrapped(*each) for each in wait(self._native.rewrap(_listed(records)))]
+        return done[0] if isinstance(records, str) else done
+
+
+class AsyncPasswords(_Client):
+    """`Passwords` for asyncio. Any number of loops may share one, and cancelling hangs up."""
+
+    async def hash(self, password: str | bytes) -> str:
+        """See `Passwords.hash`."""
+        return await run(lambda: self._native.hash(password))
+
+    async def verify(self, password: str | bytes, record: str) -> Verified:
+        """See `Passwords.verify`."""
+        return Verified(*await run(lambda: self._native.verify(password, record)))
+
+    async def verify_unwrapped(self, password: str | bytes, hash: str) -> Verified:
+        """See `Passwords.verify_unwrapped`."""
+        return Verified(*await run(lambda: self._native.verify_unwrapped(password, hash)))
+
+    async def verify_unknown(
+        self, password: str | bytes, name: str | bytes, secret: bytes
+    ) -> NoReturn:
+        """See `Passwords.verify_unknown`."""
+        await run(lambda: self._native.verify_unknown(password, name, secret))
+        raise AssertionError("an unknown user matched")
+
+    @overload
+    async def wrap(self, hashes: str, /, *, cut_at_nul: bool = False) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    async def wrap(self, hashes: Iterable[str], /, *, cut_at_nul: bool = False) -> list[str]: ...
+    async def wrap(
+        self, hashes: str | Iterable[str], /, *, cut_at_nul: bool = False
+    ) -> str | list[str]:
+        """See `Passwords.wrap`."""
+        records = await run(lambda: self._native.wrap(_listed(hashes), cut_at_nul))
+        return records[0] if isinstance(hashes, str) else records
+
+    @overload
+    async def rewrap(self, records: str, /) -> Rewrapped: ...  # type: ignore[overload-overlap]
+    @overload
+    async def rewrap(self, records: Iterable[str], /) -> list[Rewrapped]: ...
+    async def rewrap(self, records: str | Iterable[str], /) -> Rewrapped | list[Rewrapped]:
+        """See `Passwords.rewrap`."""
+        outcomes = await run(lambda: self._native.rewrap(_listed(records)))
+        done = [Rewrapped(*each) for each in outcomes]
+        return done[0] if isinstance(records, str) else done

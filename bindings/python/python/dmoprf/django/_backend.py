@@ -1,0 +1,149 @@
+"""Logins in which an unknown user costs what a known one does."""
+
+import random
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from asgiref.sync import sync_to_async
+from django.contrib.auth import get_user_model
+from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.hashers import check_password, identify_hasher
+from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
+from django.views.decorators.debug import sensitive_variables
+
+from .. import BadRecord, Error, Passwords, PasswordTooLong, WrongPassword
+from ._hasher import installed_hasher, is_record, logger
+
+
+class Backend(ModelBackend):
+    """For AUTHENTICATION_BACKENDS, in place of ModelBackend.
+
+    An outage or a throttle raises, so it sends no `user_login_failed` and tries no other backend.
+    """
+
+    def lookup_form(self, username: str) -> str:
+        """The one spelling for all the names that would find the same user.
+
+        If your lookup ignores case, so must this, or the throttle shows which names exist.
+        """
+        return username
+
+    @sensitive_variables()
+    def authenticate(
+        self,
+        request: HttpRequest | None,
+        username: str | None = None,
+        password: str | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        hasher = installed_hasher()
+        if hasher is None:  # As in a site's tests, with a fast hasher alone.
+            return super().authenticate(request, username, password, **kwargs)
+        model: Any = get_user_model()
+        if username is None:
+            username = kwargs.get(model.USERNAME_FIELD)
+        if username is None or password is None:
+            return None
+
+        name = self.lookup_form(str(username)).encode("utf-8", "surrogatepass")
+        # Known users take these queries too.
+        stand_in = _stand_in(model, name)
+        try:
+            user = model._default_manager.get_by_natural_key(username)
+        except model.DoesNotExist:
+            user = None
+        stored = (user.password or "") if user is not None else ""
+
+        if user is not None and is_record(stored):
+            if stored.startswith("$"):
+                raise BadRecord("Django needs a record without its first `$`: run dmoprf_wrap")
+            matches = user.check_password(password)
+        elif user is not None and _is_unwrapped(stored):
+            matches = _check_unwrapped(user, password)
+            if not matches:
+                _charge(hasher.passwords, password, name)
+        else:
+            if _is_unwrapped(stand_in):
+                # A hash that is damaged is its own user's trouble.
+                with suppress(Exception):
+                    identify_hasher(stand_in).verify(password, stand_in)
+            _charge(hasher.passwords, password, name)
+            matches = False
+        return user if matches and self.user_can_authenticate(user) else None
+
+    @sensitive_variables()
+    async def aauthenticate(
+        self,
+        request: HttpRequest | None,
+        username: str | None = None,
+        password: str | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        # A closure, since error reports would show the arguments in asgiref's frames.
+        @sensitive_variables()
+        def authenticate() -> Any:
+            return self.authenticate(request, username, password, **kwargs)
+
+        return await sync_to_async(authenticate)()
+
+
+def _is_unwrapped(stored: str) -> bool:
+    """Whether another of the site's hashers reads it."""
+    try:
+        identify_hasher(stored)
+    except ValueError:
+        return False
+    return not is_record(stored)
+
+
+def _check_unwrapped(user: Any, password: str) -> bool:
+    try:
+        return bool(user.check_password(password))
+    except Error as error:
+        # Only the upgrade needs the server.
+        logger.warning("A hash was not upgraded: %s", error)
+        return check_password(password, user.password)
+
+
+def _charge(passwords: Passwords, password: str, name: bytes) -> None:
+    """Spend what a wrong password for a record does, from the name's own rate."""
+    secret = _keyed("unknown users", b"")
+    with suppress(WrongPassword, PasswordTooLong):
+        passwords.verify_unknown(password, name, secret)
+
+
+def _keyed(purpose: str, value: bytes) -> bytes:
+    """32 bytes from SECRET_KEY, which all of a site's workers share."""
+    return salted_hmac(f"dmoprf.django {purpose}", value, algorithm="sha256").digest()
+
+
+def _stand_in(model: Any, name: bytes) -> str:
+    """The stored password of some user, whom only the name and SECRET_KEY choose.
+
+    A wrapped PBKDF2 takes several times as long as a new record. Unknown names imitate their
+    stand-ins, so their times are spread as real users' are, whatever the table holds.
+    """
+    rows = model._default_manager.order_by("pk").values_list("pk", "password")
+    first, last = rows.first(), rows.last()
+    if first is None or last is None:
+        return ""
+    seed = _keyed("stand-ins", name)
+    start: int | UUID
+    if isinstance(first[0], int):
+        start = first[0] + _steady_choice(seed, last[0] - first[0] + 1)
+    elif isinstance(first[0], UUID):
+        low, high = sorted((first[0].int, last[0].int))
+        start = UUID(int=low + _steady_choice(seed, high - low + 1))
+    else:
+        start = first[0]
+    return str((rows.filter(pk__gte=start).first() or first)[1] or "")
+
+
+def _steady_choice(seed: bytes, count: int) -> int:
+    """Jump consistent hashing: a number below `count` that seldom changes as `count` grows."""
+    draws, choice = random.Random(seed), 0
+    while (jump := int((choice + 1) / (1 - draws.random()))) < count:
+        choice = max(jump, choice + 1)
+    return min(choice, count - 1)

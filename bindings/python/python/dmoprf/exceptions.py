@@ -1,0 +1,49 @@
+"""Every result but success. Only WrongPassword says anything about the password."""
+
+
+class Error(Exception):
+    """The base of this package's exceptions. No message holds a secret."""
+
+
+class WrongPassword(Error):
+    """The server answered, and the password does not match."""
+
+
+class PasswordTooLong(Error):
+    """The password has more than 65,535 bytes."""
+
+
+class PasswordCut(Error):
+    """Only a `replacement_error`: the old hash ignores part of the password, so set a new one."""
+
+
+class BadRecord(Error):
+    """A record, or a hash to wrap, cannot be read."""
+
+
+class Throttled(Error):
+    """A limit refused the evaluation.
+
+    `retry_after` is the seconds to wait. It is None if waiting will not help, or if the limit is a
+    proxy's and the proxy does not say.
+    """
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class UnknownKey(Error):
+    """The server does not have the record's key for this tenant, or has retired it."""
+
+
+class Unavailable(Error):
+    """The server is out of reach, busy, or without its database. Try again later."""
+
+
+class Refused(Error):
+    """The service failed in a way that waiting will not mend, such as a revoked client."""
+
+
+class BadSetup(Error):
+    """The client's folder, the server's URL or the invitation cannot be used."""

@@ -1,0 +1,28 @@
+//! The native half of the Python package `dmoprf`. The API is the Python half's.
+//!
+//! No thread of ours ever touches Python, so none can outlive the interpreter to any harm.
+
+mod client;
+mod failure;
+mod job;
+mod linear;
+mod process;
+mod records;
+mod secret;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use crate::client::{Client, enrol};
+    #[pymodule_export]
+    use crate::job::Job;
+    #[pymodule_export]
+    use crate::linear::{LinearServer, blind, finalize};
+    #[pymodule_export]
+    use crate::process::note_fork;
+    #[pymodule_export]
+    use crate::records::{django_form, summary, try_wrap};
+
+    #[pymodule_export]
+    const MAX_BATCH: usize = oprf_client::MAX_BATCH;
+}

@@ -1,0 +1,47 @@
+from unittest import mock
+
+import pytest
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.checks import run_checks
+from django.test import override_settings
+from parts import CostlyHasher
+
+STOCK_BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+def found():
+    return [message.id for message in run_checks()]
+
+
+def test_the_example_passes_without_its_server(server):
+    server.stop()
+    assert found() == []
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"DMOPRF_DIR": None}, "E001"),
+        ({"DMOPRF_DIR": ["client"]}, "E001"),
+        ({"DMOPRF_DIR": "no such folder"}, "E002"),
+        ({"PASSWORD_HASHERS": ["parts.CheapHasher"]}, "W001"),
+        ({"PASSWORD_HASHERS": ["parts.CheapHasher", "dmoprf.django.Hasher"]}, "W002"),
+        ({"AUTHENTICATION_BACKENDS": [STOCK_BACKEND]}, "W003"),
+        ({"AUTHENTICATION_BACKENDS": ["dmoprf.django.Backend", STOCK_BACKEND]}, "W003"),
+        ({"MIDDLEWARE": settings.MIDDLEWARE[:-1]}, "W004"),
+    ],
+)
+def test_each_wrong_setting_is_named(server, change, expected):
+    with override_settings(**change):
+        assert found() == [f"dmoprf.{expected}"]
+
+
+def test_a_short_column_and_bad_options_are_errors(server):
+    with mock.patch.object(User._meta.get_field("password"), "max_length", 100):
+        assert found() == ["dmoprf.E004"]
+    with (
+        override_settings(PASSWORD_HASHERS=["parts.CostlyHasher"]),
+        mock.patch.object(CostlyHasher, "timeout", 0),
+    ):
+        assert found() == ["dmoprf.E003"]

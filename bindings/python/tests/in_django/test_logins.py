@@ -1,0 +1,288 @@
+import asyncio
+import gc
+from collections import Counter
+from unittest import mock
+
+import bcrypt
+import pytest
+from django.conf import settings
+from django.contrib.auth import aauthenticate, authenticate, user_login_failed
+from django.contrib.auth.hashers import check_password, get_hasher, make_password
+from django.contrib.auth.models import User
+from django.contrib.auth.tokens import default_token_generator
+from django.core import mail
+from django.core.management import CommandError, call_command
+from django.test import AsyncClient, Client, override_settings
+from django.utils.http import urlsafe_base64_encode
+from django.views.debug import ExceptionReporter
+from parts import PASSWORD, CheapHasher, add_user, log_in, stock_hash, stored
+from servers import command
+
+import dmoprf
+from dmoprf.django._backend import _stand_in
+from dmoprf.django._hasher import _Upgrade
+
+INVALID = b"Please enter a correct username and password"
+
+
+def wrapped(passwords):
+    return passwords.wrap(stock_hash())[1:]
+
+
+def is_current(record):
+    return record.startswith("dmoprf$") and not get_hasher().must_update(record)
+
+
+@pytest.fixture
+def failures():
+    receiver = mock.Mock()
+
+    def note(**kwargs):
+        receiver()
+
+    user_login_failed.connect(note)
+    yield receiver
+    user_login_failed.disconnect(note)
+
+
+def test_a_login_takes_one_evaluation(server):
+    record = add_user("ann").password
+    assert len(record) <= 128
+    with server.spending(1):
+        assert log_in("ann").status_code == 302
+    with server.spending(1):
+        assert INVALID in log_in("ann", "wrong").content
+    assert stored("ann") == record
+
+
+def test_records_cross_to_the_command_and_back(server):
+    folder, typed = ["--dir", server.client], PASSWORD.encode()
+    command("password", "verify", *folder, make_password(PASSWORD), input=typed)
+    add_user("ann", command("password", "hash", *folder, input=typed))
+    assert log_in("ann").status_code == 503
+    call_command("dmoprf_wrap", verbosity=0)
+    assert log_in("ann").status_code == 302
+
+
+@pytest.mark.parametrize("algorithm", ["pbkdf2_sha256", "md5"])
+def test_a_stock_hash_is_upgraded_with_one_evaluation(server, algorithm):
+    add_user("ann", stock_hash(algorithm))
+    with server.spending(1):
+        assert log_in("ann").status_code == 302
+    assert is_current(stored("ann")) and check_password(PASSWORD, stored("ann"))
+
+
+def test_wrapped_records_rotated_keys_and_new_costs_are_upgraded_with_two(server, passwords):
+    def upgrades():
+        before = stored("ann")
+        with server.spending(1):
+            assert INVALID in log_in("ann", "wrong").content
+        assert stored("ann") == before
+        client = Client()
+        with server.spending(2):
+            assert log_in("ann", client=client).status_code == 302
+        assert b"Hello, ann" in client.get("/").content
+        return stored("ann") != before and is_current(stored("ann"))
+
+    add_user("ann", wrapped(passwords))
+    assert not is_current(stored("ann")) and upgrades()
+    server.admin("rotate")
+    assert upgrades()
+    with override_settings(PASSWORD_HASHERS=["parts.CostlyHasher"]):
+        assert upgrades()
+        assert get_hasher().decode(stored("ann"))["costs"]["t"] == 3
+
+
+def test_the_first_login_after_a_rotation_upgrades(server):
+    before = add_user("ann").password
+    server.admin("rotate")
+    assert authenticate(username="ann", password=PASSWORD)
+    assert stored("ann") != before and check_password(PASSWORD, stored("ann"))
+
+
+def test_a_failed_upgrade_keeps_the_login_and_the_record(site, caplog):
+    server = site("--client-rate", "2/h")
+    record = add_user("ann", wrapped(dmoprf.Passwords(server.client))).password
+    assert log_in("ann").status_code == 302
+    assert stored("ann") == record and "not upgraded" in caplog.text
+
+
+def test_an_outage_keeps_the_login_and_the_hash_of_an_unwrapped_user(server):
+    before = add_user("ann", stock_hash()).password
+    add_user("sso", make_password(None))
+    server.stop()
+    assert log_in("ann").status_code == 302
+    assert stored("ann") == before
+    assert log_in("ann", "wrong").status_code == log_in("sso").status_code == 503
+
+
+def test_a_match_on_part_of_a_password_replaces_nothing(server, passwords):
+    old = bcrypt.hashpw(b"pw", bcrypt.gensalt(4)).decode()
+    record = add_user("ann", passwords.wrap(old, cut_at_nul=True)[1:]).password
+    with server.spending(1):
+        assert authenticate(username="ann", password="pw\0rest")
+    assert stored("ann") == record
+
+
+def test_a_replacement_lasts_only_for_its_own_check(server, passwords):
+    assert check_password(PASSWORD, wrapped(passwords))
+    assert not [each for each in gc.get_objects() if type(each) is _Upgrade and each.password]
+    made = []
+    assert check_password(PASSWORD, wrapped(passwords), lambda _: made.append(make_password("new")))
+    assert check_password("new", made[0])
+
+
+@pytest.mark.parametrize("name", ["ann", "unwrapped", "inactive", "sso", "empty", "odd", "nobody"])
+def test_every_kind_of_user_fails_alike(site, failures, name):
+    server = site("--rate", "3/h")
+    add_user("ann")
+    add_user("unwrapped", stock_hash())
+    add_user("inactive", is_active=False)
+    add_user("sso", make_password(None))
+    add_user("empty", "")
+    add_user("odd", "sha1$no$hasher")
+    # Making a record took one from its rate.
+    tries = 2 if name in ("ann", "inactive") else 3
+    for _ in range(tries):
+        with server.spending(1):
+            assert INVALID in log_in(name, PASSWORD if name == "inactive" else "wrong").content
+    response = log_in(name, "wrong")
+    assert response.status_code == 429 and int(response["Retry-After"]) > 60
+    assert b"<h1>Shop</h1>" in response.content and b"Too many attempts" in response.content
+    assert failures.call_count == tries
+    assert authenticate(username=name, password="x" * 70000) is None
+
+
+def test_unknown_names_imitate_the_tables_own_mix(server, passwords):
+    for number in range(4):
+        add_user(f"user {number}", str(number))
+    names = [str(number).encode() for number in range(400)]
+    before = [_stand_in(User, name) for name in names]
+    assert len(Counter(before)) == 4 and min(Counter(before).values()) > 60
+    add_user("newest", "4")
+    after = [_stand_in(User, name) for name in names]
+    assert {new for old, new in zip(before, after, strict=True) if new != old} == {"4"}
+
+    User.objects.update(password=stock_hash())
+    with mock.patch.object(CheapHasher, "verify", return_value=True) as stock, server.spending(1):
+        assert authenticate(username="nobody", password=PASSWORD) is None
+    assert stock.call_count == 1
+    for damaged in "dmoprf$v=2$cut", "pbkdf2_sha256$cut":
+        User.objects.update(password=damaged)
+        with server.spending(1):
+            assert authenticate(username="nobody", password=PASSWORD) is None
+
+
+@override_settings(AUTHENTICATION_BACKENDS=["parts.CaselessBackend"])
+def test_a_site_says_which_names_are_one(site):
+    site("--rate", "1/h")
+    assert [log_in(name).status_code for name in ("bob", "BOB", "eve")] == [200, 429, 200]
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_an_outage_is_a_503_that_shows_no_password(server, failures, debug):
+    add_user("ann", is_staff=True)
+    server.stop()
+    with override_settings(DEBUG=debug):
+        for url in "/accounts/login/", "/admin/login/", "/bare/", "/async/":
+            response = log_in("ann", url=url)
+            assert response.status_code == 503 and b"Try again" in response.content
+            assert PASSWORD.encode() not in response.content
+    assert failures.call_count == 0
+    assert len(mail.outbox) == (0 if debug else 4)
+    assert not any(PASSWORD in message.body for message in mail.outbox)
+
+
+@pytest.mark.parametrize("url", ["/bare/", "/async/"])
+def test_without_the_middleware_no_frame_shows_the_password(server, url):
+    add_user("ann")
+    server.stop()
+    with override_settings(MIDDLEWARE=settings.MIDDLEWARE[:-1]):
+        response = log_in("ann", url=url, client=Client(raise_request_exception=False))
+    assert response.exc_info[0] is dmoprf.Unavailable
+    frames = ExceptionReporter(None, *response.exc_info).get_traceback_frames()
+    ours = next(at for at, frame in enumerate(frames) if "_backend" in frame["filename"])
+    assert [
+        each["function"] for each in frames[ours:] if PASSWORD in repr(list(each["vars"]))
+    ] == []
+
+
+def test_a_record_that_cannot_be_checked_is_no_wrong_password(server, caplog):
+    blog = dmoprf.Passwords(server.enrol("blog", tenant="blog"))
+    add_user("foreign", blog.hash(PASSWORD)[1:])
+    add_user("damaged", make_password(PASSWORD)[:-1])
+    for name in "foreign", "damaged":
+        response = log_in(name)
+        assert response.status_code == 503 and b"Reset it" in response.content
+    assert "unknown key" in caplog.text and "damaged" in caplog.text
+
+
+def test_a_change_works_and_an_outage_loses_no_password_or_reset_link(server):
+    def change(old, new):
+        fields = {"old_password": old, "new_password1": new, "new_password2": new}
+        return client.post("/accounts/password_change/", fields).status_code
+
+    user, client = add_user("ann"), Client()
+    log_in("ann", client=client)
+    assert (change("wrong", "second"), change(PASSWORD, "x" * 70000)) == (200, 400)
+    assert change(PASSWORD, "second") == 302
+    assert check_password("second", stored("ann"))
+
+    user.refresh_from_db()
+    uid, token = urlsafe_base64_encode(b"%d" % user.pk), default_token_generator.make_token(user)
+    form = client.get(f"/accounts/reset/{uid}/{token}/").url
+    fields = {"new_password1": "third", "new_password2": "third"}
+    server.stop()
+    assert change("second", "third") == client.post(form, fields).status_code == 503
+    assert stored("ann") == user.password
+    assert b"new_password1" in client.get(form).content
+
+
+def test_commands_say_one_line_in_an_outage(server, monkeypatch):
+    before = add_user("ann").password
+    server.stop()
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", PASSWORD)
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "new password")
+    for args in (
+        ["createsuperuser", "--noinput", "--username=root", "--email=root@example.com"],
+        ["changepassword", "ann"],
+    ):
+        with pytest.raises(CommandError, match="127.0.0.1") as failure:
+            call_command(*args)
+        assert isinstance(failure.value, dmoprf.Unavailable) and failure.value.returncode == 4
+    assert list(User.objects.values_list("password", flat=True)) == [before]
+
+
+def test_async_logins_upgrade_too(server, passwords):
+    users = [add_user(name, wrapped(passwords)) for name in ("ann", "bob")]
+
+    async def main():
+        assert await aauthenticate(username="nobody", password=PASSWORD) is None
+        assert not await users[0].acheck_password("wrong")
+        assert await users[0].acheck_password(PASSWORD)
+        return await AsyncClient().post("/async/", {"username": "bob", "password": PASSWORD})
+
+    with server.spending(6):
+        assert asyncio.run(main()).content == b"bob"
+    assert is_current(stored("ann")) and is_current(stored("bob"))
+
+
+def test_the_admin_shows_a_summary_without_the_record(server, passwords):
+    client = Client()
+    client.force_login(add_user("root", is_staff=True, is_superuser=True))
+    record = wrapped(passwords)
+    server.stop()
+    page = client.get(f"/admin/auth/user/{add_user('ann', record).pk}/change/").content.decode()
+    assert all(word in page for word in ("dmoprf", "wrapped hash", "pbkdf2", record[13:29]))
+    assert not any(record[at : at + 8] in page for at in range(30, len(record) - 8))
+    page = client.get(f"/admin/auth/user/{add_user('bob', record[:-1]).pk}/change/").content
+    assert b"damaged" in page
+
+
+def test_a_site_can_leave_or_test_without_the_hasher(server):
+    add_user("ann")
+    with override_settings(PASSWORD_HASHERS=["parts.CheapHasher", "dmoprf.django.Hasher"]):
+        assert log_in("ann").status_code == 302
+    assert stored("ann").startswith("pbkdf2_sha256$")
+    with override_settings(PASSWORD_HASHERS=["parts.CheapHasher"], DMOPRF_DIR=None):
+        assert (log_in("ann").status_code, log_in("nobody").status_code) == (302, 200)

@@ -1,0 +1,210 @@
+import asyncio
+import pickle
+import re
+import resource
+import signal
+from importlib.resources import files
+
+import argon2
+import bcrypt
+import pytest
+from servers import command
+
+import dmoprf
+
+CHEAP = dmoprf.Costs(memory_kib=8, passes=1)
+SECRET = bytes(range(32))
+
+
+def bcrypt_of(password):
+    return bcrypt.hashpw(password, bcrypt.gensalt(4)).decode()
+
+
+def test_only_the_right_password_matches(passwords):
+    record = passwords.hash("caf\u00e9")
+    for same in "caf\u00e9", "cafe\u0301", "caf\u00e9".encode():
+        assert passwords.verify(same, record) == dmoprf.Verified(None, None)
+    for other in "cafe", "", "caf\u00e9\0", b"caf\xe9":
+        with pytest.raises(dmoprf.WrongPassword):
+            passwords.verify(other, record)
+
+
+def test_lone_surrogates_are_passwords_of_their_own(passwords):
+    record = passwords.hash("\udcc3\udca9")
+    assert passwords.verify("\udcc3\udca9", record)
+    for other in "\u00e9", "\ufffd\ufffd", "??", "\udcc3\ud800":
+        with pytest.raises(dmoprf.WrongPassword):
+            passwords.verify(other, record)
+
+
+def test_records_cross_to_the_command_and_back(server, passwords):
+    password, folder = "p\u00e4ssword", ["--dir", server.client]
+    record = passwords.hash(password)
+    command("password", "verify", *folder, record, input=password.encode())
+    command("password", "verify", *folder, record, input=b"wrong", status=1)
+    assert passwords.verify(password, command("password", "hash", *folder, input=password.encode()))
+
+
+def test_bad_input_is_refused_before_any_evaluation(server, passwords):
+    record = passwords.hash("x" * 65535)
+    with server.spending(0):
+        for bad in "", record[:-1], record + " ", "\ud800", bcrypt_of(b"pw"):
+            with pytest.raises(dmoprf.BadRecord):
+                passwords.verify("pw", bad)
+        with pytest.raises(dmoprf.PasswordTooLong):
+            passwords.verify("x" * 70000, record)
+        with pytest.raises(TypeError, match="str or bytes, not int"):
+            passwords.hash(1234)
+        with pytest.raises(TypeError):
+            passwords.verify("pw", None)
+        with pytest.raises(ValueError, match="32 random bytes"):
+            passwords.verify_unknown("pw", "ann", b"short")
+        with pytest.raises(dmoprf.BadRecord, match="index 1"):
+            passwords.wrap([bcrypt_of(b"pw"), "hunter2"])
+        with pytest.raises(ValueError, match="at most 256"):
+            passwords.wrap([bcrypt_of(b"pw")] * (dmoprf.MAX_BATCH + 1))
+        assert passwords.wrap([]) == passwords.rewrap([]) == []
+
+
+def test_bad_options_and_folders_are_named(server, tmp_path):
+    with pytest.raises(dmoprf.BadSetup, match="holds no client"):
+        dmoprf.Passwords(tmp_path)
+    with pytest.raises(ValueError, match="Argon2 costs"):
+        dmoprf.Passwords(server.client, costs=dmoprf.Costs(memory_kib=1, passes=1))
+    for timeout in 0, -1, float("nan"), float("inf"):
+        with pytest.raises(ValueError, match="timeout"):
+            dmoprf.Passwords(server.client, timeout=timeout)
+    with pytest.raises(dmoprf.BadSetup, match="invitation"):
+        dmoprf.enrol(tmp_path, server.url, "mistyped")
+    invitation = server.admin("invite", "--tenant", "shop")
+    dmoprf.enrol(tmp_path / "first", server.url, invitation)
+    with pytest.raises(dmoprf.Refused, match="invitation"):
+        dmoprf.enrol(tmp_path / "second", server.url, invitation)
+
+
+def test_known_and_unknown_users_are_throttled_alike(serve):
+    passwords = dmoprf.Passwords(serve("--rate", "3/h").client, costs=CHEAP)
+    record = passwords.hash("pw")
+    for tries, attempt in (
+        (2, lambda: passwords.verify("wrong", record)),
+        (3, lambda: passwords.verify_unknown("wrong", "nobody", SECRET)),
+    ):
+        for _ in range(tries):
+            with pytest.raises(dmoprf.WrongPassword):
+                attempt()
+        with pytest.raises(dmoprf.Throttled) as refusal:
+            attempt()
+        assert 60 < refusal.value.retry_after <= 2 * 3600
+    assert pickle.loads(pickle.dumps(refusal.value)).retry_after == refusal.value.retry_after
+    with pytest.raises(dmoprf.Throttled):
+        passwords.verify_unknown("wrong", "nobody", SECRET)
+    with pytest.raises(dmoprf.WrongPassword):
+        passwords.verify_unknown("wrong", "nobody else", SECRET)
+
+
+def test_failures_of_the_service_are_not_wrong_passwords(server, passwords):
+    record = passwords.hash("pw")
+    with pytest.raises(dmoprf.UnknownKey):
+        dmoprf.Passwords(server.enrol("blog", tenant="blog")).verify("pw", record)
+    server.process.send_signal(signal.SIGSTOP)
+    with pytest.raises(dmoprf.Unavailable):
+        dmoprf.Passwords(server.client, timeout=0.2).verify("pw", record)
+    server.stop()
+    with pytest.raises(dmoprf.Unavailable):
+        passwords.verify("pw", record)
+    for kind in dmoprf.BadRecord, dmoprf.Throttled, dmoprf.UnknownKey, dmoprf.Unavailable:
+        assert issubclass(kind, dmoprf.Error) and not issubclass(kind, dmoprf.WrongPassword)
+
+
+def test_hashes_are_wrapped_and_then_replaced(passwords):
+    hashes = [bcrypt_of(b"pw"), argon2.PasswordHasher(1, 8, 1).hash("pw")]
+    for record in [*passwords.wrap(iter(hashes)), passwords.wrap(hashes[0])]:
+        with pytest.raises(dmoprf.WrongPassword):
+            passwords.verify("wrong", record)
+        assert (
+            passwords.verify("pw", passwords.verify("pw", record).replacement).replacement is None
+        )
+    assert passwords.verify("pw", passwords.verify_unwrapped("pw", hashes[0]).replacement)
+
+    cut = passwords.verify(b"pw\0rest", passwords.wrap(hashes[0], cut_at_nul=True))
+    assert cut.replacement is None and isinstance(cut.replacement_error, dmoprf.PasswordCut)
+
+
+def test_rewrap_adds_the_active_key_until_a_record_is_full(server):
+    passwords = dmoprf.Passwords(server.client, costs=CHEAP)
+    record = passwords.hash("pw")
+    assert passwords.rewrap(record) == dmoprf.Rewrapped(record, "already_there")
+    for layers in range(2, 9):
+        server.admin("rotate")
+        [done] = passwords.rewrap([record])
+        assert done.outcome == "layered" and done.record.count("$k=") == layers
+        record = done.record
+    server.admin("rotate")
+    assert passwords.rewrap(record) == dmoprf.Rewrapped(record, "full")
+    assert passwords.verify("pw", record).replacement.count("$k=") == 1
+    with server.spending(3), pytest.raises(dmoprf.WrongPassword):
+        dmoprf.Passwords(server.client, min_layers=3).verify_unknown("pw", "nobody", SECRET)
+
+
+def test_reprs_and_pickles_hold_no_secret(server, passwords):
+    record = passwords.wrap(bcrypt_of(b"pw"))
+    verified = passwords.verify("pw", record)
+    assert repr(verified) == "Verified(replacement=..., replacement_error=None)"
+    assert repr(passwords.rewrap(record)) == "Rewrapped(outcome='already_there')"
+    assert repr(passwords) == f"Passwords({str(server.client)!r})"
+    key = re.search(r'"signing_key": "(\w+)"', (server.client / "client.json").read_text())[1]
+    pickled = pickle.dumps(passwords)
+    assert key.encode() not in pickled and bytes.fromhex(key) not in pickled
+    assert pickle.loads(pickled).verify("pw", record)
+
+
+def test_the_package_is_typed():
+    assert files("dmoprf").joinpath("py.typed").is_file()
+    assert files("dmoprf").joinpath("_native.pyi").is_file()
+
+
+def test_asyncio_does_the_same(server):
+    passwords = dmoprf.AsyncPasswords(server.client, costs=CHEAP)
+
+    async def main():
+        record = await passwords.hash("pw")
+        assert await passwords.verify("pw", record) == dmoprf.Verified(None, None)
+        for attempt in passwords.verify("no", record), passwords.verify_unknown("no", "x", SECRET):
+            with pytest.raises(dmoprf.WrongPassword):
+                await attempt
+        assert (await passwords.verify_unwrapped("pw", bcrypt_of(b"pw"))).replacement
+        wrapped = await passwords.wrap(bcrypt_of(b"pw"))
+        server.admin("rotate")
+        return (await passwords.rewrap(wrapped)).record
+
+    record = asyncio.run(main())
+    assert record.count("$k=") == 2
+    assert asyncio.run(passwords.verify("pw", record)).replacement
+
+
+def test_the_loop_runs_on_and_a_cancelled_call_leaves_the_client_usable(server):
+    passwords = dmoprf.AsyncPasswords(server.client, costs=CHEAP)
+
+    async def main():
+        server.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(passwords.hash("pw"), 0.2)
+        server.process.send_signal(signal.SIGCONT)
+        return await passwords.verify("pw", await passwords.hash("pw"))
+
+    with server.spending(2):
+        assert asyncio.run(main())
+
+
+def test_a_burst_stays_within_the_limit_on_open_files(server):
+    passwords = dmoprf.AsyncPasswords(server.client)
+
+    async def burst():
+        return await asyncio.gather(*(passwords.wrap([]) for _ in range(2000)))
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        assert asyncio.run(burst()) == [[]] * 2000
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
