@@ -17,6 +17,9 @@ const ALWAYS_TYPED: [&str; 8] =
 /// Commands that would keep for good what the same variable means to another for one run.
 const TYPED_FOR: [(&str, &str); 2] = [("invite", "client-rate"), ("init", "key-id")];
 
+/// What the systemd unit and the tests read.
+const NO_OPTIONS: [&str; 2] = ["DMOPRF_OPTIONS", "DMOPRF_TEST_"];
+
 /// The variables that gave options to this run.
 #[derive(Debug, Default)]
 pub(crate) struct Variables(Vec<Variable>);
@@ -60,6 +63,7 @@ pub(crate) fn parse<P: Parser>() -> (P, Variables) {
     let mut tree = with_variables(P::command()).ignore_errors(true);
     let typed = tree.clone().get_matches_from(&words);
     tree.build();
+    warn_of_strays(&tree);
     let (mut command, mut typed, mut depth) = (&tree, &typed, 1);
     while let Some((name, inner)) = typed.subcommand() {
         let Some(subcommand) = command.find_subcommand(name) else { break };
@@ -83,6 +87,22 @@ pub(crate) fn parse<P: Parser>() -> (P, Variables) {
             let _ = error.print();
             variables.mention();
             std::process::exit(error.exit_code())
+        }
+    }
+}
+
+/// A mistyped name would otherwise leave a default in force, such as SQLite for PostgreSQL.
+fn warn_of_strays(tree: &Command) {
+    fn knows(command: &Command, name: &str) -> bool {
+        command.get_arguments().any(|arg| variable_name(arg).is_some_and(|own| own == name))
+            || command.get_subcommands().any(|subcommand| knows(subcommand, name))
+    }
+    for (name, _) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        let is_ours =
+            name.starts_with("DMOPRF_") && !NO_OPTIONS.iter().any(|other| name.starts_with(other));
+        if is_ours && !knows(tree, &name) {
+            eprintln!("warning: {} is ignored: no option has that name.", name.escape_debug());
         }
     }
 }

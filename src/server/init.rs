@@ -77,7 +77,8 @@ async fn make(setup: &Setup, args: &InitArgs) -> Outcome {
     eprintln!("Restored server {} in {dir}.", folder.identity());
     eprintln!(
         "Linear clients need no step. Each tfhe client sends its key again with `dmoprf client init \
-         --dir DIR`, and needs no invitation. Repeat any `rekey`, `revoke`, `retire`, `destroy` or \
+         --dir DIR`, and needs no invitation. Before you start it, repeat any `rekey`, `rotate`, \
+         `revoke`, `retire`, `destroy` or \
          `rate` that came after the backup."
     );
     Ok(())

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::keys::warn_of_damage;
 use super::{FolderArgs, confirm, failure};
 use crate::failure::Outcome;
 use crate::progress::spinner;
@@ -32,6 +33,7 @@ pub(super) async fn run(args: RekeyArgs) -> Outcome {
     if let Err(cause) = erased {
         eprintln!("warning: {cause}.");
     }
+    warn_of_damage(&folder).await?;
     let active = folder.keys().await.map_err(failure)?.last().map_or(0, |key| key.number());
     eprintln!(
         "The server is now {}, and key {active} is active. Every client and invitation is revoked.",
@@ -49,7 +51,7 @@ pub(super) async fn run(args: RekeyArgs) -> Outcome {
   2. Start the server again. Each other replica needs `dmoprf server join` first.
   3. `dmoprf server invite` and `dmoprf client init` for each client, in its own folder.
      `dmoprf server clients` shows the names and rates that they had.
-  4. `dmoprf password rewrap` on each table, since the old keys are as leaked as the old secret."
+  4. `dmoprf password rewrap` on a fresh export of each table, since the old keys are as leaked as the old secret."
     );
     Ok(())
 }

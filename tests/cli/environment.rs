@@ -148,3 +148,10 @@ fn no_variable_confirms_or_says_what_to_change() {
     let init = ["client", "init", "--dir", &client.dir, "--invite", &invited.stdout];
     with(&[("FORCE", "1")], &init, "").fails(2, "already enrolled");
 }
+
+#[test]
+fn a_variable_that_names_no_option_draws_a_warning_without_its_value() {
+    let variables = [("DATABASE_URL", "hunter2"), ("DATABASE", "x"), ("OPTIONS", "x")];
+    let run = with(&variables, &["completions", "bash"], "");
+    assert_eq!(run.stderr, "warning: DMOPRF_DATABASE_URL is ignored: no option has that name.\n");
+}

@@ -147,13 +147,14 @@ fn a_leaked_client_folder() {
 }
 
 fn a_leaked_server(mut site: Site, has_replica: bool) {
-    let [commands, join] = blocks(TITLES[2]);
+    let [rekey, rewrap, join] = blocks(TITLES[2]);
     site.run("age -d -i identity.txt latest.age | dmoprf server init --dir thief --restore -");
     if has_replica {
         site.run("dmoprf server join --dir replica --from server");
     }
     site.stop_server();
-    site.run(commands);
+    site.run(rekey);
+    site.run(rewrap);
     let record = site.record_in("rewrapped.csv");
     site.verify("client", &record, "guess").fails(1, "wrong password");
     let replacement = site.verify("client", &record, "pw").success();
@@ -195,9 +196,10 @@ fn a_leaked_server_folder_or_backup() {
 #[test]
 fn a_lost_server() {
     let Some(mut site) = Site::new("") else { return };
-    let [commands] = blocks(TITLES[3]);
+    let [restore, start] = blocks(TITLES[3]);
     site.stop_server();
     site.run("rm -r server");
-    site.run(commands);
+    site.run(restore);
+    site.run(start);
     site.verify("client", &site.record_in("users.csv"), "pw").success();
 }

@@ -188,9 +188,9 @@ impl Backup {
     pub(super) async fn restore_into(
         self,
         session: &mut Session,
-        root: &RootSecret,
+        folder: &ServerFolder,
     ) -> Result<(), Error> {
-        let predates_codes = self.predates_codes();
+        let (root, predates_codes) = (&folder.roots.current, self.predates_codes());
         let Self { contents: Contents { mut keys, clients, .. }, mut checksum, mut lines } = self;
         let mut counts = Vec::new();
         let stated = loop {
@@ -213,6 +213,7 @@ impl Backup {
         }
         keys.iter_mut().for_each(|key| key.backed_up = true);
         session.put_keys(root, &keys).await?;
+        folder.unseal(&session.keys().await?).map_err(|_| lines.damaged())?;
         session.insert_clients(&clients).await?;
         session.mark_restored().await
     }

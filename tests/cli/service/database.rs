@@ -236,7 +236,8 @@ fn a_key_is_read_without_a_lock_and_a_torn_read_is_no_damage() {
     let fingerprint = raw.oprf.fingerprint();
     let fields = [&b"clients"[..], &raw.id(), b"shop", b"", fingerprint.as_bytes(), &numbers];
     let fields = Sha256::digest(fields.map(Sha256::digest).concat());
-    let mac = hex::encode(Sha256::digest(super::raw::frame(&[b"dmoprf-v1 row code", &root, &fields])));
+    let mac =
+        hex::encode(Sha256::digest(super::raw::frame(&[b"dmoprf-v1 row code", &root, &fields])));
     let discard = format!(
         "DELETE FROM evaluation_key_parts; UPDATE clients SET key_status = 0, mac = decode('{mac}', 'hex')"
     );

@@ -98,6 +98,8 @@ fn a_writer_brings_back_no_retired_key_and_makes_no_old_one_active() {
         client.evaluate(&server, &["alice"]).refuses(503, "unavailable");
         server.admin("backup", &[&server.new_path()]).fails(4, "PRF key 1 as verify-only");
         server.admin("rekey", &[]).fails(4, "PRF key 1 as verify-only");
+        server.admin("retire", &["1"]).success();
+        client.evaluate(&server, &["alice"]).refuses(410, "retired_key");
         server.admin("retire", &["--undo", "1"]).success();
         client.login(&server, "alice");
 
@@ -171,14 +173,18 @@ fn rows_that_make_no_sense_stop_no_list_backup_or_rekey_and_init_overwrites_no_k
         let sql = format!(
             "INSERT INTO clients (id, tenant, fingerprint, key_status, enrolled_at, revoked, suite)
              VALUES ({whole}, 'no tenant', {whole}, 0, 0, 0, 9);
-             INSERT INTO lifetime_counts VALUES ({short}, 1, 1), ({whole}, 1, -1), ({whole}, -1, 1)"
+             INSERT INTO lifetime_counts VALUES ({short}, 1, 1), ({whole}, 1, -1), ({whole}, -1, 1), ({whole}, 2, 1.5);
+             INSERT INTO prf_keys (number, sealed_seed, created_at, retired, backed_up)
+             VALUES (-1, {short}, 0, 0, 0);
+             UPDATE prf_keys SET retired = 1"
         );
         store.write(&server, &sql);
         server.admin("rekey", &[]).success();
         assert!(states(&server, "clients").is_empty());
         let backup = server.new_path();
         server.admin("backup", &[&backup]).success();
-        assert_eq!(states(&Server::init(&["--restore", &backup]), "keys").len(), 2);
+        let restored = Server::init(&["--restore", &backup]);
+        assert_eq!(states(&restored, "keys"), ["verify-only", "active"]);
 
         let Some(database) = &store.0 else { return };
         store.write(&server, "DELETE FROM server");

@@ -24,7 +24,7 @@ impl Setup {
     pub async fn restore(&self, backup: Backup) -> Result<ServerFolder, Error> {
         let new = NewFolder::begin(self, backup.roots()?)?;
         let mut session = new.folder.store.claim(&new.folder.roots).await?;
-        backup.restore_into(&mut session, &new.folder.roots.current).await?;
+        backup.restore_into(&mut session, &new.folder).await?;
         new.finish(session).await
     }
 

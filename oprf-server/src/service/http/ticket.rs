@@ -11,7 +11,7 @@ use oprf_core::service::{KeyId, Tenant};
 
 use super::body::longest_reading;
 use super::refused::Refused;
-use crate::service::keys::ring::{Ring, RingKey, Unusable};
+use crate::service::keys::ring::{Ring, RingKey, last_use_of};
 use crate::service::shared::Shared;
 use crate::service::store::{Admitted, Charge, ClientRow, Limits, Nonce, Rejection, Uses};
 
@@ -36,7 +36,7 @@ impl Ticket {
         Ok(Self { shared: shared.clone(), nonce, uses: Uses::of_client(admitted), is_spent: false })
     }
 
-    /// Finds a key, and notes its use. A request for a retired one shows that a record needs it.
+    /// Finds a key, and notes its use.
     pub(super) fn use_key<'a>(
         &mut self,
         ring: &'a Ring,
@@ -44,10 +44,8 @@ impl Ticket {
         id: KeyId,
     ) -> Result<&'a RingKey, Refused> {
         let key = ring.key_for(tenant, id);
-        match key {
-            Ok(key) => self.uses.add_key(key.number(), key.used_at),
-            Err(Unusable::Retired { number, used_at, .. }) => self.uses.add_key(number, used_at),
-            Err(_) => {}
+        if let Some((number, used_at)) = last_use_of(&key) {
+            self.uses.add_key(number, used_at);
         }
         Ok(key?)
     }

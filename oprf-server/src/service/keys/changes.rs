@@ -37,16 +37,16 @@ impl ServerFolder {
     /// If there is no such key, or it is the active one.
     pub async fn retire(&self, number: u32) -> Result<(), Error> {
         let (root, mut session) = (&self.roots.current, self.store.lock_ring().await?);
-        let (key, state) = find(&mut session, number).await?;
+        let (mut key, state) = find(&mut session, number).await?;
         if state == KeyState::Active {
             return Err(Error::invalid(format!(
                 "key {number} is the active one: run `dmoprf server rotate` first"
             )));
         }
         if !key.is_authentic(root, KeyState::Retired) {
-            let key = KeyRow { former_ids: String::new(), ..key };
-            session.put_key(root, &key, KeyState::Retired).await?;
+            key.former_ids.clear();
         }
+        session.put_key(root, &key, KeyState::Retired).await?;
         session.commit().await
     }
 
@@ -58,7 +58,7 @@ impl ServerFolder {
     pub async fn reinstate(&self, number: u32) -> Result<(), Error> {
         let (root, mut session) = (&self.roots.current, self.store.lock_ring().await?);
         let (key, state) = find(&mut session, number).await?;
-        if key.is_destroyed() && key.is_authentic(root, state) {
+        if key.is_destroyed() && key.is_authentic(root, KeyState::Retired) {
             return Err(Error::invalid(format!(
                 "key {number} is destroyed: only a backup from before can bring it back"
             )));
@@ -131,7 +131,8 @@ impl ServerFolder {
             if damaged.contains(&key.number) {
                 key.mark_damaged();
             }
-            let state = key.state(false);
+            // The active key's code does not cover its flag.
+            let state = if key.number == newest { KeyState::VerifyOnly } else { key.state(false) };
             session.put_key(root, &KeyRow { backed_up: false, ..key }, state).await?;
         }
         session.add_key(root, newest, &random_seed()).await.map(drop)

@@ -12,13 +12,16 @@ use crate::OprfServer;
 use crate::service::store::KeyRow;
 use crate::service::{Error, ErrorKind, ServerFolder};
 
+/// How many keys of one gap in the ring are named.
+const MOST_MISSING: usize = 16;
+
 /// One key of the ring. Operators know it by its number, and each tenant by an id of its own.
 #[derive(Clone)]
 pub struct RingKey {
     number: u32,
     state: KeyState,
     created: SystemTime,
-    pub(crate) used_at: i64,
+    used_at: i64,
     backed_up: bool,
     seed: Zeroizing<[u8; 32]>,
 }
@@ -197,12 +200,13 @@ impl ServerFolder {
     /// [`ErrorKind::UnknownKey`] if there is none, or it is retired.
     pub async fn key(&self, tenant: &Tenant, id: Option<KeyId>) -> Result<TenantKey, Error> {
         let ring = self.ring().await?;
-        let message = match id.map_or(Ok(ring.active()), |id| ring.key_for(tenant, id)) {
-            Ok(key) => {
-                // A role that may only read can still evaluate.
-                let _ = self.store.note_key_use(key.number, key.used_at).await;
-                return Ok(key.for_tenant(tenant));
-            }
+        let key = id.map_or(Ok(ring.active()), |id| ring.key_for(tenant, id));
+        if let Some((number, used_at)) = last_use_of(&key) {
+            // A role that may only read can still evaluate.
+            let _ = self.store.note_key_use(number, used_at).await;
+        }
+        let message = match key {
+            Ok(key) => return Ok(key.for_tenant(tenant)),
             Err(Unusable::Destroyed { id }) => format!("key {id} is retired and destroyed"),
             Err(Unusable::Retired { number, .. }) => format!(
                 "key {number} is retired: `dmoprf server retire --undo {number}` brings it back"
@@ -225,9 +229,8 @@ impl ServerFolder {
         }
         let mut ring = Ring { keys: Vec::new(), destroyed: Vec::new(), damaged: Vec::new() };
         for (at, row) in rows.iter().enumerate() {
-            // The first of each gap stands for it.
             let expected = at.checked_sub(1).map_or(1, |at| rows[at].number.saturating_add(1));
-            ring.damaged.extend((row.number > expected).then_some(expected));
+            ring.damaged.extend((expected..row.number).take(MOST_MISSING));
             let (number, state) = (row.number, row.state(at + 1 == rows.len()));
             let (created, is_authentic) =
                 (system_time(row.created_at), row.is_authentic(&self.roots.current, state));
@@ -249,6 +252,16 @@ impl ServerFolder {
             }
         }
         Ok(ring)
+    }
+}
+
+/// The number and last use of a key that was asked for. Asking for a retired one shows that a record
+/// still needs it.
+pub(crate) fn last_use_of(key: &Result<&RingKey, Unusable>) -> Option<(u32, i64)> {
+    match *key {
+        Ok(key) => Some((key.number, key.used_at)),
+        Err(Unusable::Retired { number, used_at, .. }) => Some((number, used_at)),
+        Err(_) => None,
     }
 }
 

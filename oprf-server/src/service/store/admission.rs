@@ -84,7 +84,7 @@ impl Store {
             tracing::warn!(%client, "a client in the database was not written by this server");
             return Ok(Err(Rejection::Unknown));
         }
-        let keys = rows.iter().map(|row| keys::read_key(row, 4)).collect::<Result<_, _>>()?;
+        let keys = rows.iter().filter_map(|row| keys::read_key(row, 4).ok()).collect();
         let (now, is_seen) = (row.int(0)?, row.int::<i64>(3)? > 0);
         Ok(check_time(credentials, now, row.int(1)?).and(match client.revoked {
             true => Err(Rejection::Revoked),

@@ -138,7 +138,7 @@ impl Store {
 impl Session {
     pub(super) async fn vouch_for_invitations(&mut self) -> Result<(), Error> {
         for row in self.query(&format!("SELECT {COLUMNS} FROM invitations"), &[]).await? {
-            let invitation = InvitationRow::read(&row)?;
+            let Ok(invitation) = InvitationRow::read(&row) else { continue };
             let mac = invitation.mac(&self.store.root);
             let sql = "UPDATE invitations SET mac = $2 WHERE public_key = $1";
             self.query(sql, &[(&invitation.public_key).into(), (&mac.0).into()]).await?;

@@ -96,10 +96,10 @@ impl Store {
 }
 
 impl Session {
-    /// The ring, oldest key first.
+    /// The ring, oldest key first. A row that cannot be read counts as deleted.
     pub(crate) async fn keys(&mut self) -> Result<Vec<KeyRow>, Error> {
         let sql = format!("SELECT {COLUMNS} FROM prf_keys ORDER BY number");
-        self.query(&sql, &[]).await?.iter().map(|row| read_key(row, 0)).collect()
+        Ok(self.query(&sql, &[]).await?.iter().filter_map(|row| read_key(row, 0).ok()).collect())
     }
 
     /// [`Session::put_key`] for a whole ring, each key in the state that it claims.
@@ -159,7 +159,7 @@ pub(super) fn read_key(row: &Row, at: usize) -> Result<KeyRow, Error> {
         retired: row.int::<i64>(at + 3)? != 0,
         backed_up: row.int::<i64>(at + 4)? != 0,
         former_ids: row.text(at + 5).unwrap_or_default(),
-        used_at: row.int(at + 6)?,
+        used_at: row.int(at + 6).unwrap_or(i64::MAX),
         mac: row.bytes(at + 7).unwrap_or_default(),
         is_damaged: false,
     })

@@ -22,6 +22,7 @@ impl Session {
         let sql = "SELECT counter, key_number, inputs FROM lifetime_counts
                    WHERE (counter, key_number) > ($1, $2) AND length(counter) = 32
                      AND key_number BETWEEN 0 AND 4294967295 AND inputs BETWEEN 0 AND 4294967295
+                     AND key_number = CAST(key_number AS BIGINT) AND inputs = CAST(inputs AS BIGINT)
                    ORDER BY counter, key_number LIMIT 1000";
         let (counter, key_number) = after.map_or(([0; 32], 0), |at| (at.counter, at.key_number));
         let read = |row: &Row| {

@@ -163,8 +163,9 @@ impl Session {
 
 fn set_back(version: usize) -> Error {
     Error::database(format!(
-        "the store has schema {version}, whose rows are not authenticated, but its folder or its keys \
-         are from a later one. Someone may have set it back to slip in a client, so it is left as it \
+        "the store has schema {version}, whose rows are not authenticated, but its folder is from a \
+         later one, or none of its keys opens as of that schema. Someone may have set it back to slip in a \
+         client, so it is left as it \
          is. Restore a backup into a new folder with `dmoprf server init --restore BACKUP`. If it is \
          a copy of your own from before the upgrade, open it with the folder of that time"
     ))

@@ -85,7 +85,9 @@ fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
     let read = |column| match row.get_ref(column)? {
         ValueRef::Integer(value) => Ok(Value::Int(value)),
         ValueRef::Text(_) => row.get(column).map(Value::Text),
-        _ => row.get(column).map(Value::Bytes),
+        ValueRef::Blob(bytes) => Ok(bytes.into()),
+        // No column has such a value, so whoever reads this one refuses it.
+        _ => Ok(Value::Bytes(Vec::new())),
     };
     (0..row.as_ref().column_count()).map(read).collect::<Result<_, _>>().map(Row)
 }
