@@ -12,10 +12,21 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgGroup, ArgMatches, Command, Parser};
 
 /// Confirmations, reversals, and what would silently change a secret, a record or a server's keys.
-const ALWAYS_TYPED: [&str; 8] =
-    ["yes", "force", "undo", "raw", "unwrapped", "restore", "seed-file", "new-root-secret-file"];
+const ALWAYS_TYPED: &[&str] = &[
+    "dry-run",
+    "cut-at-nul",
+    "yes",
+    "force",
+    "undo",
+    "raw",
+    "unwrapped",
+    "restore",
+    "seed-file",
+    "new-root-secret-file",
+];
 /// Commands that would keep for good what the same variable means to another for one run.
-const TYPED_FOR: [(&str, &str); 2] = [("invite", "client-rate"), ("init", "key-id")];
+const TYPED_FOR: [(&str, &str); 4] =
+    [("invite", "client-rate"), ("init", "key-id"), ("wrap", "tenant"), ("rewrap", "tenant")];
 
 /// What the systemd unit and the tests read.
 const NO_OPTIONS: [&str; 2] = ["DMOPRF_OPTIONS", "DMOPRF_TEST_"];

@@ -15,6 +15,7 @@ mod unlock;
 use std::io::Write;
 use std::path::PathBuf;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use oprf_server::service::{Error, ErrorKind, ServerFolder, Setup};
 
@@ -66,10 +67,10 @@ pub(crate) struct FolderArgs {
     #[arg(long)]
     dir: PathBuf,
     /// Take the root secret from this file of 64 hex digits. `init` and `join` remember the path
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = secrets_file())]
     root_secret_file: Option<PathBuf>,
     /// Take PostgreSQL's URL from this file. `init` and `join` remember the path
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = secrets_file())]
     database_url_file: Option<PathBuf>,
 }
 
@@ -114,6 +115,18 @@ pub(crate) fn run(command: ServerCommand) -> Outcome {
             ServerCommand::Revoke(args) => clients::revoke(args).await,
             ServerCommand::Unlock(args) => unlock::run(args).await,
             ServerCommand::Backup(args) => backup::run(args).await,
+        }
+    })
+}
+
+/// Refuses a secret in place of its file's path, which a later message would quote.
+fn secrets_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        let text = path.to_string_lossy();
+        let is_hex = text.trim().len() == 64 && hex::decode(text.trim()).is_ok();
+        match is_hex || text.contains("://") || text.contains("password=") {
+            true => Err("give the path of a file that holds it, and not the secret itself"),
+            false => Ok(path),
         }
     })
 }

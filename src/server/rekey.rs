@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::keys::warn_of_damage;
-use super::{FolderArgs, confirm, failure};
+use super::{FolderArgs, confirm, failure, secrets_file};
 use crate::failure::Outcome;
 use crate::progress::spinner;
 
@@ -15,7 +15,7 @@ pub(crate) struct RekeyArgs {
     folder: FolderArgs,
     /// Take the new root secret from this file of 64 hex digits. Needed if the old one has a file
     /// of its own
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = secrets_file())]
     new_root_secret_file: Option<PathBuf>,
     /// Do not ask on a terminal
     #[arg(long, short)]

@@ -155,3 +155,14 @@ fn a_variable_that_names_no_option_draws_a_warning_without_its_value() {
     let run = with(&variables, &["completions", "bash"], "");
     assert_eq!(run.stderr, "warning: DMOPRF_DATABASE_URL is ignored: no option has that name.\n");
 }
+
+#[test]
+fn a_secret_in_place_of_its_file_is_refused_and_not_repeated() {
+    let (digits, server) = ("5e".repeat(32), Server::empty());
+    for variable in [("ROOT_SECRET_FILE", &*digits), ("DATABASE_URL_FILE", "postgres://u:5e5e@db")]
+    {
+        let run = with(&[variable], &["server", "init", "--dir", &server.dir], "");
+        run.fails(2, "not the secret itself");
+        assert!(!run.stderr.contains("5e5e"), "{run:?}");
+    }
+}

@@ -329,3 +329,21 @@ fn processes_that_share_a_folder_renew_it_once() {
     assert_eq!(count_clients(&server), 2);
     block_on(HttpClient::open(&client.dir).unwrap().key_ring()).unwrap();
 }
+
+#[test]
+fn a_successor_that_enrolled_and_did_not_finish_is_named_and_never_takes_a_later_invitation() {
+    let [old, new] = twins();
+    let (client, spent) = (old.enrol("shop"), new.invite("shop"));
+    let stops_short =
+        ["client", "init", "--invite", &spent, "--force", "--key-id", "0000000000000000"];
+    client.run(&new, &stops_short, "").fails(2, "unknown key");
+    let leaked = fs::read_to_string(format!("{}/next-client.json", client.dir)).unwrap();
+    client.run(&old, &["client", "init"], "").fails(2, "the old one still answers");
+
+    let (token, listed) = (new.invite("shop"), new.admin("clients", &[]).success());
+    let waiting = listed.lines().nth(1).unwrap().split(' ').next().unwrap();
+    force(&client, &new, &token).fails(2, waiting);
+    new.admin("revoke", &[waiting]).success();
+    force(&client, &new, &token).success();
+    assert!(!leaked.contains(saved(&client)["signing_key"].as_str().unwrap()));
+}

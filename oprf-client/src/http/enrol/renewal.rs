@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use oprf_core::Suite;
-use oprf_core::service::ServerIdentity;
 use oprf_core::service::wire::{ClientStatus, Code, KeyUpload, route};
+use oprf_core::service::{ClientId, ServerIdentity};
 
 use super::Enroller;
 use super::steps::status_after;
@@ -31,7 +31,10 @@ impl Enroller {
         let answer = self.ask(&saved).await;
         if inviter != saved.settings.identity {
             if answer.is_ok() || self.works_at_its_old_url(&saved).await {
-                return Err(self.taken("a client of another server, which still works"));
+                return Err(self.taken("a client of another server, which still works").followed_by(
+                    "If the server was rekeyed, what answers is an old replica or an impostor: stop \
+                     it, and use `--force`",
+                ));
             }
             return self.successor(&saved, inviter).await;
         }
@@ -85,7 +88,17 @@ impl Enroller {
 
     async fn without_new_invitation(&mut self, saved: Folder) -> Result<Candidate, Error> {
         let (answer, waiting) = (self.ask(&saved).await, saved.successor());
+        // The identity that the folder was leaving may have leaked, so its answer settles nothing.
+        let is_leaving = |next: &Folder| next.settings.identity != saved.settings.identity;
         let error = match answer {
+            Ok(_) if waiting.as_ref().is_ok_and(|next| next.as_ref().is_some_and(is_leaving)) => {
+                Error::invalid(format!(
+                    "{} was moving to a new server identity, but the old one still answers. Stop \
+                     that server, and repeat the command with its invitation. To stay, delete \
+                     next-client.json",
+                    self.dir.display()
+                ))
+            }
             Ok(status) => return Ok((saved, Some(status))),
             Err(error) => error,
         };
@@ -107,7 +120,17 @@ impl Enroller {
         if let Some(next) = saved.successor()?.filter(|next| next.settings.identity == inviter) {
             let is_repeat = next.settings.invitation == settings.invitation;
             match self.ask(&next).await {
-                Ok(status) => return Ok((next, Some(status))),
+                Ok(status) if is_repeat => return Ok((next, Some(status))),
+                // Its keys may have leaked with the folder, so it must not be forgotten while it works.
+                Ok(_) => {
+                    return Err(Error::invalid(format!(
+                        "an earlier invitation enrolled client {} for {}, and that run did not \
+                         finish. Revoke that client with `dmoprf server revoke`, and run this again. \
+                         This invitation is unused",
+                        ClientId::from(next.signer.public_key()),
+                        self.dir.display()
+                    )));
+                }
                 Err(error) => match error.code() {
                     Some(Code::UnknownClient) if is_repeat => return Ok((next, None)),
                     // Its keys are of no use, and may have leaked with the folder.

@@ -30,7 +30,7 @@ fn kills_at_many_points_lose_no_record() {
     let words = row_by_row(&server, &client, [&input, &output]);
     let written = || fs::metadata(format!("{output}.partial")).map_or(0, |file| file.len());
     let is_done = || Path::new(&output).exists();
-    let mut kills = 0;
+    let (mut kills, mut midway) = (0, 0);
     while !is_done() {
         let (before, mut run) = (written(), command(&words).stderr(Stdio::null()).spawn().unwrap());
         // Every other kill falls near the start, while the earlier rows are checked.
@@ -39,7 +39,9 @@ fn kills_at_many_points_lose_no_record() {
         run.kill().unwrap();
         assert!(run.wait().unwrap().code().is_none_or(|status| status == 0));
         kills += 1;
+        midway += usize::from(written() > 0 && !is_done());
     }
+    assert!(midway > 0);
     assert_eq!(fs::read_to_string(&output).unwrap(), rewrap(&server, &table, &[]).1);
     assert_eq!(fs::read_to_string(&input).unwrap(), table);
 }
