@@ -25,8 +25,7 @@ const ALWAYS_TYPED: &[&str] = &[
     "new-root-secret-file",
 ];
 /// Commands that would keep for good what the same variable means to another for one run.
-const TYPED_FOR: [(&str, &str); 4] =
-    [("invite", "client-rate"), ("init", "key-id"), ("wrap", "tenant"), ("rewrap", "tenant")];
+const TYPED_FOR: [(&str, &str); 2] = [("invite", "client-rate"), ("init", "key-id")];
 
 /// What the systemd unit and the tests read.
 const NO_OPTIONS: [&str; 2] = ["DMOPRF_OPTIONS", "DMOPRF_TEST_"];
