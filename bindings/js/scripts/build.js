@@ -42,7 +42,8 @@ async function buildPackage() {
   writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
   for (const format of /** @type {const} */ (["esm", "cjs"])) {
     await build({
-      entryPoints: ["src/index.ts"],
+      // Node imports CommonJS too, so `dmoprf/passwords` needs one copy, with one set of classes.
+      entryPoints: format === "cjs" ? ["src/index.ts", "src/passwords.ts"] : ["src/index.ts"],
       outdir: `dist/${format}`,
       format,
       // For CommonJS, this lets Node's `import` see the names.
