@@ -1,0 +1,83 @@
+// Stands in for your database: a private folder with a file for each value. It serves one process.
+import { createHash } from "node:crypto";
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+
+/** @template Value */
+export class Table {
+  #folder;
+
+  /** @param {string} folder */
+  constructor(folder) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.#folder = folder;
+  }
+
+  /** @returns {boolean} */
+  isEmpty() {
+    return !readdirSync(this.#folder).some((file) => file.endsWith(".json"));
+  }
+
+  /**
+   * @param {string} key
+   * @returns {Value | undefined}
+   */
+  get(key) {
+    const file = this.#file(key);
+    return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
+  }
+
+  /**
+   * @param {string} key
+   * @param {Value} value
+   */
+  set(key, value) {
+    renameSync(this.#draft(value), this.#file(key));
+  }
+
+  /**
+   * Like an INSERT under a unique index, it never replaces a value.
+   * @param {string} key
+   * @param {Value} value
+   * @returns {boolean} Whether the key was free.
+   */
+  insert(key, value) {
+    const draft = this.#draft(value);
+    try {
+      linkSync(draft, this.#file(key));
+      return true;
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code === "EEXIST") return false;
+      throw error;
+    } finally {
+      rmSync(draft);
+    }
+  }
+
+  /**
+   * A hash keeps users' text out of paths.
+   * @param {string} key
+   */
+  #file(key) {
+    return join(this.#folder, `${createHash("sha256").update(key).digest("hex")}.json`);
+  }
+
+  /**
+   * A file takes its name only once it is whole, so a crash leaves the old value or the new.
+   * @param {Value} value
+   */
+  #draft(value) {
+    const draft = join(this.#folder, `${crypto.randomUUID()}.draft`);
+    writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: true });
+    return draft;
+  }
+}
