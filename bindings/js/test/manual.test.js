@@ -1,0 +1,120 @@
+// Runs the code in docs/javascript.md.
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { after, test } from "node:test";
+
+import * as classical from "@serenity-kit/opaque";
+import { server } from "dmoprf";
+
+import { example, startExample } from "./example.js";
+import { seal, Site, unseal, use } from "./moving-site.js";
+import { newFolder, output, startEnrolled } from "./service.js";
+import { read, register } from "./support.js";
+
+const folder = resolve(mkdtempSync("manual-"));
+after(() => rmSync(folder, { recursive: true }));
+
+const blocks = [
+  ...read("docs/javascript.md")
+    .toString()
+    .matchAll(/```js\n(.*?)```/gs),
+];
+const [browserLogin, nodePasswords, recipe, ...untested] = blocks.map(([, code], index) => {
+  const file = join(folder, `${index}.js`);
+  writeFileSync(file, code);
+  return { file, code };
+});
+assert.deepEqual(untested, []);
+
+test("the login works with the example's server", async (t) => {
+  const data = newFolder();
+  const { url } = await startExample(t, data);
+  const { Table } = await import(join(example, "store.js"));
+  const serverSetup = new Table(join(data, "secrets")).get("setup");
+  const made = register(serverSetup, { userIdentifier: "ann", password: "right" });
+  new Table(join(data, "registrations")).insert("ann", made.registrationRecord);
+
+  const { fetch } = globalThis;
+  t.mock.method(globalThis, "fetch", (route, options) => fetch(url + route, options));
+  const { logIn } = await import(browserLogin.file);
+  assert.equal((await logIn("ann", "right")).exportKey, made.exportKey);
+  assert.equal(await logIn("ann", "wrong"), undefined);
+  await assert.rejects(logIn("", "right"), /answered 400/);
+});
+
+test("the program with Passwords prints what it says", async (t) => {
+  const { home } = await startEnrolled(t);
+  const options = { cwd: home, env: { ...process.env, FORCE_COLOR: "0" } };
+  const [, expected] = nodePasswords.code.match(/^console\.log.* \/\/ (.*)$/m);
+  assert.equal(await output(process.execPath, [nodePasswords.file], options), expected);
+});
+
+test("moving from @serenity-kit/opaque", async (t) => {
+  writeFileSync(
+    join(folder, "yours.js"),
+    `export * from "${import.meta.resolve("./moving-site.js")}";`,
+  );
+  const { logIn } = await import(recipe.file);
+  await classical.ready;
+
+  const [userIdentifier, password, dataKey] = ["ann", "correct horse", "the key of her data"];
+  const setups = { classical: classical.server.createSetup(), hybrid: server.createSetup() };
+  const started = classical.client.startRegistration({ password });
+  const answered = classical.server.createRegistrationResponse({
+    ...started,
+    userIdentifier,
+    serverSetup: setups.classical,
+  });
+  const { registrationRecord, exportKey } = classical.client.finishRegistration({
+    ...started,
+    ...answered,
+    password,
+  });
+  const before = { classical: registrationRecord, sealedKey: await seal(exportKey, dataKey) };
+  const site = use(new Site(setups, { ann: before }));
+  const device = new Set();
+
+  /** What someone without the password sees. */
+  async function probe(name) {
+    site.log = [];
+    assert.equal(await logIn(name, "a guess", new Set()), undefined);
+    return site.log;
+  }
+  const stranger = await probe("nobody");
+
+  await t.test("a wrong password or an interruption changes nothing", async () => {
+    assert.deepEqual(await probe("ann"), stranger);
+    site.broken = "/move/finish";
+    await assert.rejects(logIn("ann", password, device), /is down/);
+    site.broken = undefined;
+    assert.deepEqual([site.users.ann, device.size], [before, 0]);
+  });
+
+  await t.test(
+    "a login moves the user in three attempts, and keeps the data under a new export key",
+    async () => {
+      site.attempts = 0;
+      assert.equal(await logIn("ann", password, device), dataKey);
+      assert.deepEqual([Object.keys(site.users.ann), site.attempts], [["hybrid", "sealedKey"], 3]);
+      await assert.rejects(unseal(exportKey, site.users.ann.sealedKey));
+
+      site.log = [];
+      assert.equal(await logIn("ann", password, new Set()), dataKey);
+      assert.deepEqual(
+        site.log.map(([route]) => route),
+        ["/login/start", "/login/finish"],
+      );
+    },
+  );
+
+  await t.test("a user who has moved looks like any other name", async () => {
+    assert.deepEqual(await probe("ann"), stranger);
+  });
+
+  await t.test("a server with the old record and setup passes on a new device only", async () => {
+    use(new Site({ ...setups, hybrid: server.createSetup() }, { ann: before }));
+    assert.equal(await logIn("ann", password, device), undefined);
+    assert.equal(await logIn("ann", password, new Set()), dataKey);
+  });
+});
