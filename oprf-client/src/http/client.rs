@@ -17,7 +17,7 @@ use super::active_key::ActiveKey;
 use super::endpoint::Endpoint;
 use super::folder::{Folder, Settings};
 use super::transport::Transport;
-use super::{Call, Error, ErrorKind, history};
+use super::{Call, Error, ErrorKind, fresh_rng, history};
 use crate::BlindState;
 use crate::blinder::Blinder;
 
@@ -175,7 +175,7 @@ impl HttpClient {
         let context = proof_context(self.server_identity(), self.id(), key_id);
         let (blinder, prover) = (self.blinder.clone(), self.prover.clone());
         let blind =
-            move |prover: &dyn Prover| blinder.blind(&framed, &context, prover, &mut rand::rng());
+            move |prover: &dyn Prover| blinder.blind(&framed, &context, prover, &mut fresh_rng());
         let blinded = in_background(move || match blind(&*prover) {
             // A program's own prover may be older than its folder's suite.
             Err(oprf_core::Error::SuiteNotCovered(_)) => blind(&Ligero),

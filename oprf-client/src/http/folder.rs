@@ -13,7 +13,7 @@ use oprf_io::file::{Access, Draft, create_dir};
 use serde::{Deserialize, Serialize};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::{Error, ErrorKind, history, in_background};
+use super::{Error, ErrorKind, fresh_rng, history, in_background};
 use crate::OprfClient;
 use crate::blinder::Blinder;
 
@@ -146,7 +146,7 @@ impl Folder {
         settings: Settings,
         suite: Suite,
     ) -> Result<Self, Error> {
-        let signer = Signer::new(&mut rand::rng());
+        let signer = Signer::new(&mut fresh_rng());
         let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
         let folder = Self { dir, file: SUCCESSOR_FILE, settings, signer, suite, tfhe_key };
         folder.write(Draft::replace).map(|()| folder)

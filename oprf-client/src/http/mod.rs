@@ -27,6 +27,7 @@ mod folder;
 mod history;
 #[cfg(feature = "password")]
 mod login;
+mod random;
 mod transport;
 
 pub use oprf_core::service::{
@@ -42,3 +43,4 @@ pub use self::error::{Error, ErrorKind};
 pub(crate) use self::folder::failed as storage_failed;
 #[cfg(feature = "password")]
 pub(crate) use self::login::{Logins, Under};
+pub(crate) use self::random::fresh_rng;

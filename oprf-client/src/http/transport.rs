@@ -12,7 +12,7 @@ use super::call::Call;
 use super::endpoint::Endpoint;
 use super::error::NEW_INVITATION;
 use super::exchange::{Answer, Fault, exchange};
-use super::{Error, ErrorKind, diagnosis};
+use super::{Error, ErrorKind, diagnosis, fresh_rng};
 
 const ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
@@ -89,7 +89,7 @@ impl Transport {
     fn sign(&self, call: &Call) -> String {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let route = format!("{} {}", call.method, call.path);
-        Credentials::sign(&self.signer, self.server, &route, &call.body, now, &mut rand::rng())
+        Credentials::sign(&self.signer, self.server, &route, &call.body, now, &mut fresh_rng())
             .to_header()
     }
 

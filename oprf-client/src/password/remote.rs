@@ -7,6 +7,7 @@ use std::thread;
 use oprf_core::internal::check_batch;
 use oprf_core::service::KeyId;
 use oprf_core::service::wire::labelled_hash;
+use rand::RngExt;
 use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
 use zeroize::Zeroizing;
@@ -14,7 +15,7 @@ use zeroize::Zeroizing;
 use super::formats::argon2;
 use super::inner::{InnerHash, Reading};
 use super::{Costs, Draft, Error, ExistingHash, LayerDraft, LayeredAttempt, Record};
-use crate::http::{self, ErrorKind, HttpClient, Logins, Under, in_background};
+use crate::http::{self, ErrorKind, HttpClient, Logins, Under, fresh_rng, in_background};
 use crate::stretch::check_length;
 
 /// Hashes and verifies passwords with the help of a server. Clones share everything.
@@ -147,7 +148,7 @@ impl Passwords {
                 self.hash_under(active, self.costs_after(&hash.inner), password).await
             }
             Reading::Cut | Reading::TooLong => {
-                let draft = Draft::wrap(hash, &mut rand::rng());
+                let draft = Draft::wrap(hash, &mut fresh_rng());
                 self.finish(active, draft).await
             }
         };
@@ -169,13 +170,28 @@ impl Passwords {
         name: &[u8],
         secret: &[u8; 32],
     ) -> Result<Verified, Error> {
-        check_length(password)?;
         let costs = self.costs.unwrap_or_default();
-        let dummy = Record::dummy(secret, name, self.client.key_id(), costs);
-        let dummy =
-            (1..self.min_layers).fold(dummy, |dummy, _| dummy.with_layer(dummy.key_id(), &[0; 32]));
-        self.check(password, &dummy, Subject::Dummy).await?;
-        Err(Error::WrongPassword)
+        self.refuse(password, Record::dummy(secret, name, self.client.key_id(), costs), 1).await
+    }
+
+    /// As [`verify_unknown`](Self::verify_unknown), with the inner hash and the number of layers of
+    /// `like`, and so with its time. Nothing is charged to that record, and its password is wrong too.
+    ///
+    /// Where records differ, as in a table that was just wrapped, let a keyed hash of the name choose
+    /// a stored one. Unknown names then take the times that real ones do.
+    ///
+    /// # Errors
+    /// Always.
+    pub async fn verify_unknown_like(
+        &self,
+        password: &[u8],
+        name: &[u8],
+        secret: &[u8; 32],
+        like: &Record,
+    ) -> Result<Verified, Error> {
+        let nonce = Record::dummy(secret, name, like.key_id(), Costs::default()).fields.nonce;
+        let dummy = Record::new(like.key_id(), like.fields.inner.clone(), &nonce, &[0; 32]);
+        self.refuse(password, dummy, like.key_ids().len()).await
     }
 
     /// Turns existing hashes into records under the active key, in one request.
@@ -186,7 +202,7 @@ impl Passwords {
     pub async fn wrap(&self, hashes: &[ExistingHash]) -> Result<Vec<Record>, Error> {
         let key_id = self.active_key().await?;
         let drafts: Vec<_> =
-            hashes.iter().map(|hash| Draft::wrap(hash, &mut rand::rng())).collect();
+            hashes.iter().map(|hash| Draft::wrap(hash, &mut fresh_rng())).collect();
         let queries: Vec<_> = drafts.iter().map(|draft| (draft.tag(), draft.input())).collect();
         let outputs = self.client.batch_evaluate(key_id, &queries).await?;
         Ok(drafts.into_iter().zip(&outputs).map(|(draft, out)| draft.finish(key_id, out)).collect())
@@ -257,13 +273,27 @@ impl Passwords {
         costs: Costs,
         password: &[u8],
     ) -> Result<Record, Error> {
-        let start = move |password: &[u8]| Draft::new(password, costs, &mut rand::rng());
+        let start = move |password: &[u8]| Draft::new(password, costs, &mut fresh_rng());
         self.finish(key_id, self.stretch(password, start).await?).await
     }
 
     async fn finish(&self, key_id: KeyId, draft: Draft) -> Result<Record, Error> {
         let output = self.client.evaluate(key_id, &draft.tag(), draft.input()).await?;
         Ok(draft.finish(key_id, &output))
+    }
+
+    /// Checks a password against a dummy, with at least so many layers.
+    async fn refuse(
+        &self,
+        password: &[u8],
+        dummy: Record,
+        layers: usize,
+    ) -> Result<Verified, Error> {
+        check_length(password)?;
+        let dummy = (1..layers.max(self.min_layers))
+            .fold(dummy, |dummy, _| dummy.with_layer(dummy.key_id(), &[0; 32]));
+        self.check(password, &dummy, Subject::Dummy).await?;
+        Err(Error::WrongPassword)
     }
 
     /// On a match, gives the active key and whether a replacement may be made.
@@ -311,7 +341,7 @@ impl Passwords {
             // random one either, since the server keeps a row for each.
             match idle(labelled_hash("padding tag", &[seed, &[layer as u8]])).await {
                 // `unlock` leaves this tag as it was. The client's own rate refuses a fresh one too.
-                Err(Error::Throttled(_)) => idle(rand::random()).await?,
+                Err(Error::Throttled(_)) => idle(fresh_rng().random()).await?,
                 outcome => outcome?,
             };
         }

@@ -188,6 +188,27 @@ fn with_layers_every_login_takes_the_same_requests() {
 }
 
 #[test]
+fn an_unknown_user_can_imitate_a_stored_record_without_charging_it() {
+    let (server, client) = deployment(&["--rate", "2/h"]);
+    let passwords = Passwords::new(client.http(&server));
+    let old = plain_record(&server, "pw", cheap());
+    server.admin("rotate", &[]).success();
+    let stored = layered(&passwords, &old);
+    let like = stored.parse().unwrap();
+    let unknown = |name| block_on(passwords.verify_unknown_like(b"pw", name, &[7; 32], &like));
+
+    let before = server.metric("evaluations_total");
+    for name in [b"ann", b"ann", b"bob"] {
+        assert!(matches!(unknown(name), Err(Error::WrongPassword)));
+    }
+    assert_eq!(server.metric("evaluations_total") - before, 6);
+    // A name has one rate, whatever it imitates.
+    let plain = block_on(passwords.verify_unknown(b"pw", b"ann", &[7; 32]));
+    assert!(matches!(plain, Err(Error::Throttled(_))), "{plain:?}");
+    block_on(passwords.verify(b"pw", &stored)).unwrap();
+}
+
+#[test]
 fn logins_share_a_connection() {
     let (server, client) = deployment(&[]);
     let network = Relay::start(server.address(), Fault::None);

@@ -16,7 +16,7 @@ use self::steps::Enrolling;
 use super::endpoint::Endpoint;
 use super::folder::{self, Folder, Settings};
 use super::transport::Transport;
-use super::{Error, HttpClient, in_background};
+use super::{Error, HttpClient, fresh_rng, in_background};
 
 /// Makes a client's keys, saves them, and then enrols with a server.
 ///
@@ -168,7 +168,7 @@ impl Enroller {
         };
         self.endpoint(&settings)?;
         let (dir, suite) = (self.dir.clone(), self.chosen_suite().unwrap_or(Suite::Linear));
-        in_background(move || Folder::create(dir, settings, Signer::new(&mut rand::rng()), suite))
+        in_background(move || Folder::create(dir, settings, Signer::new(&mut fresh_rng()), suite))
             .await?
     }
 

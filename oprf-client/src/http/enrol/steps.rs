@@ -16,6 +16,7 @@ use super::{Enroller, Step};
 use crate::OprfClient;
 use crate::http::client::read_status;
 use crate::http::folder::{Folder, Settings};
+use crate::http::fresh_rng;
 use crate::http::transport::Transport;
 use crate::http::{Call, Error, ErrorKind, HttpClient, in_background};
 
@@ -194,7 +195,7 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         prover: Arc<dyn Prover>,
     ) -> Result<ClientStatus, Error> {
         (self.progress)(Step::Proving);
-        let make = move || key.evaluation_key(&*prover, &mut rand::rng()).map(|key| key.to_bytes());
+        let make = move || key.evaluation_key(&*prover, &mut fresh_rng()).map(|key| key.to_bytes());
         let key = in_background(make).await??;
         let (total, progress) = (key.len() as u64, &mut self.progress);
         let call = Call::put(route::CLIENT_KEY, key).taking(TIME_FOR_A_KEY);
