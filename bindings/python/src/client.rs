@@ -93,12 +93,17 @@ impl Client {
         password: Secret,
         name: Secret,
         secret: &[u8],
+        like: Option<&Bound<'_, PyString>>,
     ) -> PyResult<Job> {
         let wrong_length = |_| PyValueError::new_err("the secret must be 32 random bytes");
         let secret = Zeroizing::new(<[u8; 32]>::try_from(secret).map_err(wrong_length)?);
-        let passwords = self.passwords(py)?;
+        let (passwords, like) = (self.passwords(py)?, like.map(parse::<Record>).transpose()?);
         Job::start(py, async move {
-            Ok(parts(&passwords.verify_unknown(&password.0, &name.0, &secret).await?))
+            let (password, name) = (&password.0, &name.0);
+            Ok(parts(&match like {
+                Some(like) => passwords.verify_unknown_like(password, name, &secret, &like).await?,
+                None => passwords.verify_unknown(password, name, &secret).await?,
+            }))
         })
     }
 

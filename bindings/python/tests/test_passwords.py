@@ -97,9 +97,9 @@ def test_known_and_unknown_users_are_throttled_alike(serve):
         assert 60 < refusal.value.retry_after <= 2 * 3600
     assert pickle.loads(pickle.dumps(refusal.value)).retry_after == refusal.value.retry_after
     with pytest.raises(dmoprf.Throttled):
-        passwords.verify_unknown("wrong", "nobody", SECRET)
+        passwords.verify_unknown("wrong", "nobody", SECRET, like=record)
     with pytest.raises(dmoprf.WrongPassword):
-        passwords.verify_unknown("wrong", "nobody else", SECRET)
+        passwords.verify_unknown("wrong", "nobody else", SECRET, like=record)
 
 
 def test_failures_of_the_service_are_not_wrong_passwords(server, passwords):

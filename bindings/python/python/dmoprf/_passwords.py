@@ -81,13 +81,15 @@ class Passwords(_Client):
         """Like `verify`, for an existing hash. A match yields the record to store in its place."""
         return Verified(*wait(self._native.verify_unwrapped(password, hash)))
 
-    def verify_unknown(self, password: str | bytes, name: str | bytes, secret: bytes) -> NoReturn:
+    def verify_unknown(
+        self, password: str | bytes, name: str | bytes, secret: bytes, *, like: str | None = None
+    ) -> NoReturn:
         """Do for a user who does not exist what `verify` does for a wrong password, and raise.
 
         `name` is in the form that you look users up by. `secret` is 32 random bytes, the same on
-        all of your machines.
+        all of your machines. With a record as `like`, it takes that record's time.
         """
-        wait(self._native.verify_unknown(password, name, secret))
+        wait(self._native.verify_unknown(password, name, secret, like))
         raise AssertionError("an unknown user matched")
 
     @overload
@@ -128,10 +130,10 @@ class AsyncPasswords(_Client):
         return Verified(*await run(lambda: self._native.verify_unwrapped(password, hash)))
 
     async def verify_unknown(
-        self, password: str | bytes, name: str | bytes, secret: bytes
+        self, password: str | bytes, name: str | bytes, secret: bytes, *, like: str | None = None
     ) -> NoReturn:
         """See `Passwords.verify_unknown`."""
-        await run(lambda: self._native.verify_unknown(password, name, secret))
+        await run(lambda: self._native.verify_unknown(password, name, secret, like))
         raise AssertionError("an unknown user matched")
 
     @overload

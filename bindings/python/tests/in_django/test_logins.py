@@ -163,6 +163,13 @@ def test_unknown_names_imitate_the_tables_own_mix(server, passwords):
     after = [_stand_in(User, name) for name in names]
     assert {new for old, new in zip(before, after, strict=True) if new != old} == {"4"}
 
+    record = wrapped(passwords)
+    server.admin("rotate")
+    User.objects.update(password=passwords.rewrap(record).record[1:])
+    for name in "newest", "nobody":
+        with server.spending(2):
+            assert authenticate(username=name, password="wrong") is None
+
     User.objects.update(password=stock_hash())
     with mock.patch.object(CheapHasher, "verify", return_value=True) as stock, server.spending(1):
         assert authenticate(username="nobody", password=PASSWORD) is None

@@ -63,13 +63,13 @@ class Backend(ModelBackend):
         elif user is not None and _is_unwrapped(stored):
             matches = _check_unwrapped(user, password)
             if not matches:
-                _charge(hasher.passwords, password, name)
+                _charge(hasher.passwords, password, name, None)
         else:
             if _is_unwrapped(stand_in):
                 # A hash that is damaged is its own user's trouble.
                 with suppress(Exception):
                     identify_hasher(stand_in).verify(password, stand_in)
-            _charge(hasher.passwords, password, name)
+            _charge(hasher.passwords, password, name, stand_in if is_record(stand_in) else None)
             matches = False
         return user if matches and self.user_can_authenticate(user) else None
 
@@ -107,11 +107,14 @@ def _check_unwrapped(user: Any, password: str) -> bool:
         return check_password(password, user.password)
 
 
-def _charge(passwords: Passwords, password: str, name: bytes) -> None:
+def _charge(passwords: Passwords, password: str, name: bytes, like: str | None) -> None:
     """Spend what a wrong password for a record does, from the name's own rate."""
     secret = _keyed("unknown users", b"")
     with suppress(WrongPassword, PasswordTooLong):
-        passwords.verify_unknown(password, name, secret)
+        try:
+            passwords.verify_unknown(password, name, secret, like=like)
+        except BadRecord:
+            passwords.verify_unknown(password, name, secret)
 
 
 def _keyed(purpose: str, value: bytes) -> bytes:
