@@ -22,6 +22,11 @@ class PepperedHasher(CheapHasher):
         return super().encode(password + "pepper", salt, iterations)
 
 
+class LenientHasher(CheapHasher):
+    def verify(self, password, encoded):
+        return super().verify(password, encoded) or super().verify(password + "pepper", encoded)
+
+
 class CostlyHasher(Hasher):
     costs = dmoprf.Costs(memory_kib=20000, passes=3)
 

@@ -8,6 +8,8 @@ from django.test import override_settings
 from parts import CostlyHasher
 
 STOCK_BACKEND = "django.contrib.auth.backends.ModelBackend"
+ALLOW_ALL = "django.contrib.auth.backends.AllowAllUsersModelBackend"
+REMOTE = "django.contrib.auth.backends.RemoteUserBackend"
 
 
 def found():
@@ -29,6 +31,8 @@ def test_the_example_passes_without_its_server(server):
         ({"PASSWORD_HASHERS": ["parts.CheapHasher", "dmoprf.django.Hasher"]}, "W002"),
         ({"AUTHENTICATION_BACKENDS": [STOCK_BACKEND]}, "W003"),
         ({"AUTHENTICATION_BACKENDS": ["dmoprf.django.Backend", STOCK_BACKEND]}, "W003"),
+        ({"AUTHENTICATION_BACKENDS": [ALLOW_ALL, "dmoprf.django.Backend"]}, "W003"),
+        ({"AUTHENTICATION_BACKENDS": ["dmoprf.django.Backend", REMOTE]}, "W005"),
         ({"MIDDLEWARE": settings.MIDDLEWARE[:-1]}, "W004"),
     ],
 )

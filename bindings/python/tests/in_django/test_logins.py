@@ -116,6 +116,29 @@ def test_an_outage_keeps_the_login_and_the_hash_of_an_unwrapped_user(server):
     assert log_in("ann", "wrong").status_code == log_in("sso").status_code == 503
 
 
+def test_a_wrong_guess_at_an_unwrapped_hash_is_reported_even_in_an_outage(server, failures):
+    add_user("ann", stock_hash())
+    assert authenticate(username="ann", password="\ud800") is None
+    server.stop()
+    assert log_in("ann", "wrong").status_code == log_in("nobody").status_code == 503
+    assert failures.call_count == 2
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_an_upgrade_does_not_undo_a_reset_that_came_meanwhile(server, passwords, is_wrapped):
+    add_user("ann", wrapped(passwords) if is_wrapped else stock_hash())
+    hasher, reset, client = type(get_hasher()), make_password("new"), Client()
+    encode = hasher.encode
+
+    def reset_first(*arguments):
+        User.objects.update(password=reset)
+        return encode(*arguments)
+
+    with mock.patch.object(hasher, "encode", reset_first):
+        assert log_in("ann", client=client).status_code == 302
+    assert stored("ann") == reset and b"Hello, ann" not in client.get("/").content
+
+
 def test_a_match_on_part_of_a_password_replaces_nothing(server, passwords):
     old = bcrypt.hashpw(b"pw", bcrypt.gensalt(4)).decode()
     record = add_user("ann", passwords.wrap(old, cut_at_nul=True)[1:]).password
@@ -149,7 +172,8 @@ def test_every_kind_of_user_fails_alike(site, failures, name):
     response = log_in(name, "wrong")
     assert response.status_code == 429 and int(response["Retry-After"]) > 60
     assert b"<h1>Shop</h1>" in response.content and b"Too many attempts" in response.content
-    assert failures.call_count == tries
+    # An unwrapped hash has judged the throttled guess too.
+    assert failures.call_count == tries + (name == "unwrapped")
     assert authenticate(username=name, password="x" * 70000) is None
 
 

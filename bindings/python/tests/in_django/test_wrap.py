@@ -1,6 +1,7 @@
 from io import StringIO
 from unittest import mock
 
+import pytest
 from django.contrib.auth.hashers import check_password, make_password
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
@@ -184,3 +185,11 @@ def test_rewrap_adds_what_fits_the_column_and_loses_nothing(server):
         line in out for line in ("1 rewrapped", "1 left: not wrapped", "1 left: under a key")
     )
     assert stored("new").count("$k=") == 3 and log_in("new").status_code == 302
+
+
+def test_a_hasher_with_its_own_verify_is_left_alone(server):
+    before = add_user("ann", stock_hash()).password
+    hashers = ["dmoprf.django.Hasher", "parts.LenientHasher"]
+    with override_settings(PASSWORD_HASHERS=hashers), pytest.raises(CommandError):
+        call_command("dmoprf_wrap", verbosity=0)
+    assert stored("ann") == before

@@ -6,9 +6,10 @@ from typing import Any
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
-from django.contrib.auth import get_user_model
+from django.contrib.auth import get_user_model, user_login_failed
 from django.contrib.auth.backends import ModelBackend
-from django.contrib.auth.hashers import check_password, identify_hasher
+from django.contrib.auth.hashers import check_password, identify_hasher, make_password
+from django.db import router
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
@@ -59,11 +60,17 @@ class Backend(ModelBackend):
         if user is not None and is_record(stored):
             if stored.startswith("$"):
                 raise BadRecord("Django needs a record without its first `$`: run dmoprf_wrap")
-            matches = user.check_password(password)
+            matches = _check(user, password)
         elif user is not None and _is_unwrapped(stored):
-            matches = _check_unwrapped(user, password)
-            if not matches:
-                _charge(hasher.passwords, password, name, None)
+            matches = _check(user, password)
+            try:
+                if not matches:
+                    _charge(hasher.passwords, password, name, None)
+            except Error:
+                # A right one would have passed, so the site's lock-out must count this guess.
+                credentials = {"username": username, model.USERNAME_FIELD: username}
+                user_login_failed.send(__name__, credentials=credentials, request=request)
+                raise
         else:
             if _is_unwrapped(stand_in):
                 # A hash that is damaged is its own user's trouble.
@@ -98,13 +105,26 @@ def _is_unwrapped(stored: str) -> bool:
     return not is_record(stored)
 
 
-def _check_unwrapped(user: Any, password: str) -> bool:
+@sensitive_variables()
+def _check(user: Any, password: str) -> bool:
+    """As `user.check_password`, whose upgrade would overwrite a password that changed meanwhile."""
+    stored = user.password
+
+    @sensitive_variables()
+    def upgrade(password: str) -> None:
+        try:
+            record = make_password(password)
+        except Error as error:
+            logger.warning("A hash was not upgraded: %s", error)
+            return
+        users = type(user)._base_manager.using(router.db_for_write(type(user), instance=user))
+        if users.filter(pk=user.pk, password=stored).update(password=record):
+            user.password = record
+
     try:
-        return bool(user.check_password(password))
-    except Error as error:
-        # Only the upgrade needs the server.
-        logger.warning("A hash was not upgraded: %s", error)
-        return check_password(password, user.password)
+        return check_password(password, stored, upgrade)
+    except UnicodeEncodeError:  # A lone surrogate, which no stock hash has.
+        return False
 
 
 def _charge(passwords: Passwords, password: str, name: bytes, like: str | None) -> None:
@@ -126,7 +146,7 @@ def _stand_in(model: Any, name: bytes) -> str:
     """The stored password of some user, whom only the name and SECRET_KEY choose.
 
     A wrapped PBKDF2 takes several times as long as a new record. Unknown names imitate their
-    stand-ins, so their times are spread as real users' are, whatever the table holds.
+    stand-ins, so their times are spread as real users' are, if primary keys are evenly spread.
     """
     rows = model._default_manager.order_by("pk").values_list("pk", "password")
     first, last = rows.first(), rows.last()

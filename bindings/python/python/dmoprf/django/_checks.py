@@ -67,12 +67,24 @@ def _check_logins() -> Iterator[checks.CheckMessage]:
     from ._backend import Backend
 
     backends = _classes(settings.AUTHENTICATION_BACKENDS)
-    if ModelBackend in backends or not any(issubclass(each, Backend) for each in backends):
+    ours = [issubclass(each, Backend) for each in backends]
+    # A subclass with its own `authenticate` may check no password, as RemoteUserBackend does.
+    is_stock = [
+        getattr(each, "authenticate", None) is ModelBackend.authenticate for each in backends
+    ]
+    if any(is_stock) or not any(ours):
         yield checks.Warning(
             "ModelBackend, or a backend like it, shows by its time and throttling which users "
             "exist, and beside dmoprf's it charges each wrong password twice.",
             hint="In AUTHENTICATION_BACKENDS, put 'dmoprf.django.Backend' in its place.",
             id="dmoprf.W003",
+        )
+    elif not ours[-1]:
+        yield checks.Warning(
+            "A backend follows dmoprf's, so each login of its users is charged as a wrong password "
+            "first, and fails in an outage.",
+            hint="Put 'dmoprf.django.Backend' last in AUTHENTICATION_BACKENDS.",
+            id="dmoprf.W005",
         )
     if not any(issubclass(each, Middleware) for each in _classes(settings.MIDDLEWARE)):
         yield checks.Warning(

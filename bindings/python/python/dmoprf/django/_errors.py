@@ -24,7 +24,7 @@ class BadSetup(exceptions.BadSetup, CommandError):
 def for_commands(error: exceptions.Error) -> exceptions.Error:
     """The same error, which is also a CommandError with the exit status of the `dmoprf` command."""
     for kind, status in (Throttled, 3), (Unavailable, 4), (Refused, 4), (BadSetup, 2):
-        if issubclass(kind, type(error)):
+        if type(error) is kind.__bases__[0]:
             both = kind(str(error))
             vars(both).update(vars(error), returncode=status)
             return both

@@ -196,10 +196,14 @@ def _try_hasher(algorithm: str) -> Fate | None:
         sample = hasher.encode(password, hasher.salt())
     except (ValueError, NotImplementedError) as error:
         return _left(f"{algorithm}: its hasher does not work: {error}")
+    not_stock = _left(f"{algorithm}: this site's hasher is not the stock one; a login replaces it")
+    # Its own `verify` may accept older forms, which no sample shows.
+    if type(hasher).verify.__module__ != get_hasher.__module__:
+        return not_stock
     try:
         _native.try_wrap(sample, password)
     except BadRecord:
         return _left(f"{algorithm}: this format cannot be wrapped; a login replaces it")
     except WrongPassword:
-        return _left(f"{algorithm}: this site's hasher is not the stock one; a login replaces it")
+        return not_stock
     return None
