@@ -23,7 +23,12 @@ export interface Client {
   hash(password: Uint8Array): Promised<string>;
   verify(password: Uint8Array, record: string): Promised<Match>;
   verifyUnwrapped(password: Uint8Array, hash: string, cutAtNul: boolean): Promised<Match>;
-  verifyUnknown(password: Uint8Array, name: Uint8Array, secret: Uint8Array): Promised<Match>;
+  verifyUnknown(
+    password: Uint8Array,
+    name: Uint8Array,
+    secret: Uint8Array,
+    like?: string,
+  ): Promised<Match>;
   wrap(hashes: string[], cutAtNul: boolean): Promised<string[]>;
   rewrap(
     records: string[],

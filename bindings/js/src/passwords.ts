@@ -42,6 +42,11 @@ export interface HashOptions {
   cutAtNul?: boolean | undefined;
 }
 
+export interface UnknownOptions {
+  /** A stored record whose time to take. Nothing is charged to it. */
+  like?: string | undefined;
+}
+
 export interface EnrolOptions {
   /** PEM text to trust for HTTPS, in place of the system's certificates. */
   caCertificates?: string | undefined;
@@ -145,10 +150,13 @@ export class Passwords {
     password: string | Uint8Array,
     name: string | Uint8Array,
     secret: Uint8Array,
+    options: UnknownOptions = {},
   ): Promise<never> {
+    const { like } = named("options", options, ["like"]);
+    const model = like === undefined ? undefined : stored("like", like);
     const check = withBytes("password", password, (typed) =>
       withBytes("name", name, (user) =>
-        this.#client.verifyUnknown(typed, user, bytes("secret", secret)),
+        this.#client.verifyUnknown(typed, user, bytes("secret", secret), model),
       ),
     );
     orThrow(await check);

@@ -301,6 +301,17 @@ test("minLayers takes that many evaluations", async (t) => {
   await assert.rejects(new Passwords(folder).verifyUnknown("x", "bob", SECRET), Throttled);
 });
 
+test("an unknown user takes the evaluations of the record that it is like", async (t) => {
+  const service = await startEnrolled(t, "--client-rate", "4/h");
+  const passwords = new Passwords(service.folder);
+  const record = await passwords.hash("right");
+  await service.admin("rotate");
+  const { record: like } = await passwords.rewrap(record);
+  await assert.rejects(passwords.verifyUnknown("x", "ann", SECRET, { like: "junk" }), BadRecord);
+  await assert.rejects(passwords.verifyUnknown("right", "ann", SECRET, { like }), WrongPassword);
+  await assert.rejects(passwords.verifyUnknown("x", "bob", SECRET), Throttled);
+});
+
 test("enrol over HTTPS makes a folder that the command can use", async (t) => {
   const [key, certificate] = ["key", "certificate"].map((name) => join(newFolder(), `${name}.pem`));
   const request =

@@ -97,13 +97,18 @@ impl Client {
         password: &[u8],
         name: &[u8],
         secret: &[u8],
+        like: Option<String>,
     ) -> Promised<'env, Verified> {
         let (passwords, password, name) = (self.0.clone(), copy(password), name.to_vec());
         let secret = <[u8; 32]>::try_from(secret).map(Zeroizing::new);
         start(env, async move {
             let secret =
                 secret.map_err(|_| Failure::out_of_range("secret must be 32 random bytes"))?;
-            Ok(passwords.verify_unknown(&password, &name, &secret).await?.into())
+            let verified = match like.map(|like| like.parse::<Record>()).transpose()? {
+                Some(like) => passwords.verify_unknown_like(&password, &name, &secret, &like).await,
+                None => passwords.verify_unknown(&password, &name, &secret).await,
+            };
+            Ok(verified?.into())
         })
     }
 
