@@ -67,7 +67,11 @@ export class Arguments<Params> {
       throw wrongType(parameter, "a string or a Uint8Array", value);
     }
     checkLength(parameter, value.byteLength, MAX_TEXT_BYTES);
-    return new Uint8Array(value as Uint8Array);
+    try {
+      return new Uint8Array(value as Uint8Array);
+    } catch {
+      throw invalid(parameter, "its buffer is detached, as after a transfer to a worker");
+    }
   }
 
   optionalString(parameter: keyof Params & string): string | undefined {

@@ -84,7 +84,8 @@ export function startLogin(params: StartLoginParams): StartLoginResult {
 /**
  * Authenticates the server, and gives the keys with the message that ends the login.
  *
- * @returns `undefined` for a wrong password, an unknown user or other key stretching.
+ * @returns `undefined` for a wrong password. An unknown user, other key stretching, a false server
+ * and an altered reply look the same.
  */
 export function finishLogin(params: FinishLoginParams): FinishLoginResult | undefined {
   const given = finishArguments(params);

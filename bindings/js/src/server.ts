@@ -96,8 +96,8 @@ export function finishRegistration(params: FinishRegistrationParams): FinishRegi
 /**
  * Checks the request's proof, and answers it.
  *
- * An error whose `parameter` is `"registrationRecord"` shows that the user exists, so keep it from
- * the client.
+ * An error whose `parameter` is `"registrationRecord"` shows that the user exists, as when your
+ * lookup ignores case. Log it, and answer the client as for an unknown user.
  */
 export function startLogin(params: LoginStartParams): LoginStartResult {
   const given = new Arguments(params).requireAllowedAttempt();

@@ -88,15 +88,24 @@ test("parameters come in an object", () => {
   }
 });
 
+test("an array that has been transferred is refused by name", () => {
+  const input = new Uint8Array(4);
+  structuredClone(input, { transfer: [input.buffer] });
+  refuses(() => linear.client.blind({ ...raw, input }), "invalid-argument", "input", /detached/);
+});
+
 test("an altered message never traps, even with its checksum made right", () => {
   for (const [call, params, , encodings] of CALLS) {
     for (const name of encodings) {
       const good = toBytes(params[name]);
-      for (let step = 0; step < 24; step++) {
+      const early = Array.from({ length: 20 }, (_, i) => Math.floor((i / 20) ** 3 * good.length));
+      // ML-KEM's key and ciphertext come last.
+      const late = [17, 100, 600, 1100].map((back) => good.length - back).filter((at) => at > 0);
+      for (const [step, at] of [...early, ...late].entries()) {
         const bytes = Buffer.from(good);
-        bytes[Math.floor((step / 24) ** 3 * bytes.length)] ^= 1 << (step % 3);
+        bytes[at] ^= 1 << (step % 3);
         const checksum = createHash("sha256").update(bytes.subarray(0, -16)).digest();
-        if (params !== raw && name !== "serverSetup")
+        if (name !== "request" && name !== "response")
           checksum.copy(bytes, bytes.length - 16, 0, 16);
         try {
           call({ ...params, [name]: bytes.toString("base64url") });

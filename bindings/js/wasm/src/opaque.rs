@@ -145,8 +145,9 @@ pub fn server_start_login(
 ) -> Result<Vec<JsValue>> {
     let record = record.map(Secret::new);
     let server = server(setup)?;
-    let record = record.map(|text| decode("registrationRecord", text, Registration::from_bytes));
+    // First, so that a bad request fails as quickly for a known user as for an unknown one.
     let request = decode("startLoginRequest", request.into(), LoginRequest::from_bytes)?;
+    let record = record.map(|text| decode("registrationRecord", text, Registration::from_bytes));
     let (state, response) = server
         .answer_login(name, record.transpose()?.as_ref(), &request, &mut platform()?)
         .map_err(blame("startLoginRequest"))?;
