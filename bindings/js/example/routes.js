@@ -92,6 +92,7 @@ export async function openRoutes(folder) {
         server.finishLogin({ serverLoginState, finishLoginRequest: message }),
       );
       // Only now is the user logged in: start your session here, for the ticket's name.
+      // If passwords can change, first check that the record is still the one that began the login.
       return { name, message: await fingerprint(sessionKey) };
     },
   };

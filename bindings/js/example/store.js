@@ -1,9 +1,12 @@
 // Stands in for your database: a private folder with a file for each value. It serves one process.
 import { createHash } from "node:crypto";
 import {
+  closeSync,
   existsSync,
+  fsyncSync,
   linkSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -42,6 +45,7 @@ export class Table {
    */
   set(key, value) {
     renameSync(this.#draft(value), this.#file(key));
+    this.#commit();
   }
 
   /**
@@ -54,12 +58,24 @@ export class Table {
     const draft = this.#draft(value);
     try {
       linkSync(draft, this.#file(key));
+      this.#commit();
       return true;
     } catch (error) {
       if (/** @type {NodeJS.ErrnoException} */ (error).code === "EEXIST") return false;
       throw error;
     } finally {
       rmSync(draft);
+    }
+  }
+
+  /** A new name outlasts a power cut only once its folder is on disk. Windows cannot open one. */
+  #commit() {
+    if (process.platform === "win32") return;
+    const folder = openSync(this.#folder, "r");
+    try {
+      fsyncSync(folder);
+    } finally {
+      closeSync(folder);
     }
   }
 

@@ -6,6 +6,11 @@ const ATTEMPTS = 10;
 const PERIOD_MS = 20 * 60_000;
 /** The most for which the suite's security is worked out. */
 const LIFETIME_ATTEMPTS = 2 ** 20;
+/** Each name takes room for good, so strangers must not be able to add them at any speed. */
+const NEW_NAMES = 200;
+
+/** @type {number[]} */
+let newNames = [];
 
 /**
  * Counts an attempt if the name has one left. Success gives nothing back, and nor does a restart.
@@ -21,7 +26,20 @@ export function charge(attempts, name) {
   const { total, times } = attempts.get(name) ?? { total: 0, times: [] };
   if (total >= LIFETIME_ATTEMPTS) return Infinity;
   const recent = times.filter((time) => time > now - PERIOD_MS);
-  if (recent.length >= ATTEMPTS) return Math.ceil((Math.min(...recent) + PERIOD_MS - now) / 1000);
+  if (recent.length >= ATTEMPTS) return secondsUntilRoom(recent, now);
+  if (total === 0) {
+    newNames = newNames.filter((time) => time > now - PERIOD_MS);
+    if (newNames.length >= NEW_NAMES) return secondsUntilRoom(newNames, now);
+    newNames.push(now);
+  }
   attempts.set(name, { total: total + 1, times: [...recent, now] });
   return 0;
+}
+
+/**
+ * @param {number[]} times
+ * @param {number} now
+ */
+function secondsUntilRoom(times, now) {
+  return Math.ceil((Math.min(...times) + PERIOD_MS - now) / 1000);
 }

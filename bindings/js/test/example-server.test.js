@@ -186,3 +186,10 @@ test("a ticket expires after two minutes", (t) => {
   t.mock.timers.tick(1);
   assert.throws(() => tickets.redeem(late), { status: 410 });
 });
+
+test("new names have a rate of their own, which holds up no known one", (t) => {
+  const attempts = new Map();
+  t.mock.method(Date, "now", () => 2 ** 50);
+  for (let name = 0; name < 200; name++) assert.equal(charge(attempts, String(name)), 0);
+  assert.deepEqual([charge(attempts, "new"), charge(attempts, "0"), attempts.size], [1200, 0, 200]);
+});

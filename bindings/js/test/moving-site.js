@@ -32,6 +32,8 @@ export class Site {
     const library = { hybrid: server, classical: classical.server }[kind];
     if (step === "finish") {
       library.finishLogin({ ...body, serverLoginState: this.#pending.serverLoginState });
+      const { userIdentifier, registrationRecord } = this.#pending;
+      assert.equal(this.users[userIdentifier][kind], registrationRecord, "it has changed");
       this.#session = this.#pending;
       return { sealedKey: this.users[this.#session.userIdentifier].sealedKey };
     }

@@ -302,13 +302,14 @@ test("minLayers takes that many evaluations", async (t) => {
 });
 
 test("an unknown user takes the evaluations of the record that it is like", async (t) => {
-  const service = await startEnrolled(t, "--client-rate", "4/h");
+  const service = await startEnrolled(t, "--client-rate", "5/h");
   const passwords = new Passwords(service.folder);
   const record = await passwords.hash("right");
   await service.admin("rotate");
   const { record: like } = await passwords.rewrap(record);
-  await assert.rejects(passwords.verifyUnknown("x", "ann", SECRET, { like: "junk" }), BadRecord);
   await assert.rejects(passwords.verifyUnknown("right", "ann", SECRET, { like }), WrongPassword);
+  const junk = passwords.verifyUnknown("x", "ann", SECRET, { like: "junk" });
+  await assert.rejects(junk, WrongPassword);
   await assert.rejects(passwords.verifyUnknown("x", "bob", SECRET), Throttled);
 });
 

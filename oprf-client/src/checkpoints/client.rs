@@ -48,7 +48,7 @@ impl CheckedClient {
     ) -> Result<Vec<Output>, Error> {
         check_size(inputs.len(), count)?;
         let checkpoints = self.checkpoints(key_id, tag).await?;
-        let check = SpotCheck::new(&checkpoints, inputs, count, &mut rand::rng())?;
+        let check = SpotCheck::new(&checkpoints, inputs, count, &mut crate::http::fresh_rng())?;
         let queries: Vec<_> = check.inputs().map(|input| (tag, input)).collect();
         let outputs = self.client.batch_evaluate(key_id, &queries).await?;
         check.finish(&outputs)

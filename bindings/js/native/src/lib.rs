@@ -104,7 +104,8 @@ impl Client {
         start(env, async move {
             let secret =
                 secret.map_err(|_| Failure::out_of_range("secret must be 32 random bytes"))?;
-            let verified = match like.map(|like| like.parse::<Record>()).transpose()? {
+            // An error for a row that is no record would set this name apart from real ones.
+            let verified = match like.and_then(|like| like.parse::<Record>().ok()) {
                 Some(like) => passwords.verify_unknown_like(&password, &name, &secret, &like).await,
                 None => passwords.verify_unknown(&password, &name, &secret).await,
             };

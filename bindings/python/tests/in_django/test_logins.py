@@ -139,6 +139,12 @@ def test_an_upgrade_does_not_undo_a_reset_that_came_meanwhile(server, passwords,
     assert stored("ann") == reset and b"Hello, ann" not in client.get("/").content
 
 
+def test_a_user_model_with_its_own_check_keeps_its_say(server):
+    add_user("ann")
+    with mock.patch.object(User, "check_password", return_value=False):
+        assert authenticate(username="ann", password=PASSWORD) is None
+
+
 def test_a_match_on_part_of_a_password_replaces_nothing(server, passwords):
     old = bcrypt.hashpw(b"pw", bcrypt.gensalt(4)).decode()
     record = add_user("ann", passwords.wrap(old, cut_at_nul=True)[1:]).password

@@ -96,7 +96,7 @@ impl Store {
 }
 
 impl Session {
-    /// The ring, oldest key first. A row that cannot be read counts as deleted.
+    /// The ring, oldest key first. A row whose number no key can have is left out.
     pub(crate) async fn keys(&mut self) -> Result<Vec<KeyRow>, Error> {
         let sql = format!("SELECT {COLUMNS} FROM prf_keys ORDER BY number");
         Ok(self.query(&sql, &[]).await?.iter().filter_map(|row| read_key(row, 0).ok()).collect())
@@ -126,7 +126,8 @@ impl Session {
                 (number, sealed_seed, created_at, retired, backed_up, former_ids, used_at, mac)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
             ON CONFLICT (number) DO UPDATE SET
-                sealed_seed = $2, retired = $4, backed_up = $5, former_ids = $6, mac = $8";
+                sealed_seed = $2, created_at = $3, retired = $4,
+                backed_up = $5, former_ids = $6, mac = $8";
         let values = [
             key.number.into(),
             key.sealed_seed[..].into(),
@@ -155,9 +156,9 @@ pub(super) fn read_key(row: &Row, at: usize) -> Result<KeyRow, Error> {
         number: row.int(at)?,
         // A value of another type is damage to this key alone, which shows when it is unsealed.
         sealed_seed: row.bytes(at + 1).unwrap_or_default(),
-        created_at: row.int(at + 2)?,
-        retired: row.int::<i64>(at + 3)? != 0,
-        backed_up: row.int::<i64>(at + 4)? != 0,
+        created_at: row.int(at + 2).unwrap_or(-1),
+        retired: row.int::<i64>(at + 3).is_ok_and(|flag| flag != 0),
+        backed_up: row.int::<i64>(at + 4).is_ok_and(|flag| flag != 0),
         former_ids: row.text(at + 5).unwrap_or_default(),
         used_at: row.int(at + 6).unwrap_or(i64::MAX),
         mac: row.bytes(at + 7).unwrap_or_default(),

@@ -8,6 +8,7 @@ from uuid import UUID
 from asgiref.sync import sync_to_async
 from django.contrib.auth import get_user_model, user_login_failed
 from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.hashers import check_password, identify_hasher, make_password
 from django.db import router
 from django.http import HttpRequest
@@ -109,6 +110,8 @@ def _is_unwrapped(stored: str) -> bool:
 def _check(user: Any, password: str) -> bool:
     """As `user.check_password`, whose upgrade would overwrite a password that changed meanwhile."""
     stored = user.password
+    if type(user).check_password is not AbstractBaseUser.check_password:
+        return bool(user.check_password(password))  # It may refuse for reasons of its own.
 
     @sensitive_variables()
     def upgrade(password: str) -> None:
@@ -117,8 +120,12 @@ def _check(user: Any, password: str) -> bool:
         except Error as error:
             logger.warning("A hash was not upgraded: %s", error)
             return
-        users = type(user)._base_manager.using(router.db_for_write(type(user), instance=user))
-        if users.filter(pk=user.pk, password=stored).update(password=record):
+        # Through a child model, Django would select first and then update without the condition.
+        model = user._meta.get_field("password").model
+        users = model._base_manager.using(router.db_for_write(type(user), instance=user))
+        if users.filter(pk=getattr(user, model._meta.pk.attname), password=stored).update(
+            password=record
+        ):
             user.password = record
 
     try:
