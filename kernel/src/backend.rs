@@ -20,9 +20,13 @@ enum Choice {
     Avx2(pulp::x86::V3),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
+    // A browser downloads the code for every choice.
+    #[cfg(not(target_family = "wasm"))]
     Portable1,
     Portable2,
+    #[cfg(not(target_family = "wasm"))]
     Portable4,
+    #[cfg(not(target_family = "wasm"))]
     Portable8,
 }
 
@@ -66,6 +70,7 @@ impl Backend {
     }
 
     /// Plain Rust at the widths 1, 2, 4 and 8.
+    #[cfg(not(target_family = "wasm"))]
     pub fn portable() -> [Self; 4] {
         [Choice::Portable1, Choice::Portable2, Choice::Portable4, Choice::Portable8].map(Self)
     }
@@ -92,9 +97,12 @@ impl Backend {
             Choice::Avx2(simd) => job.run(Native(simd)),
             #[cfg(target_arch = "aarch64")]
             Choice::Neon(simd) => job.run(Native(simd)),
+            #[cfg(not(target_family = "wasm"))]
             Choice::Portable1 => job.run(Portable::<1>),
             Choice::Portable2 => job.run(Portable::<2>),
+            #[cfg(not(target_family = "wasm"))]
             Choice::Portable4 => job.run(Portable::<4>),
+            #[cfg(not(target_family = "wasm"))]
             Choice::Portable8 => job.run(Portable::<8>),
         }
     }

@@ -19,6 +19,8 @@ mod poly_matrix;
 pub mod rotation;
 mod self_check;
 mod shape;
+#[cfg(target_feature = "simd128")]
+pub mod simd128;
 pub mod spectra;
 pub mod step;
 #[cfg(test)]
