@@ -3,16 +3,19 @@
 use std::sync::LazyLock;
 
 use ark_ff::FftField;
-use sha2::Digest;
+use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use super::shape::{COSET_LEN, COSETS, DIMENSION, ROWS, SALT_LEN, SHIFT_ORDER};
+use crate::primitives::digests::digests;
 use crate::primitives::field::{ELEMENT_LEN, Element, Vector, powers};
 use crate::primitives::merkle::{self, Hash, Tree};
 use crate::primitives::ntt::{Domain, root_of_unity};
 use crate::primitives::transcript::Stream;
 
 pub(super) type Salt = [u8; SALT_LEN];
+
+const LEAF_LEN: usize = 1 + SALT_LEN + 2 + ROWS * ELEMENT_LEN;
 
 /// The field's generator lies in no proper subgroup, so no coset meets the witnesses' points.
 static CODE: LazyLock<Vec<Domain>> = LazyLock::new(|| {
@@ -25,14 +28,20 @@ pub(super) fn point(column: usize) -> Element {
     CODE[column / COSET_LEN].scrambled_point(column % COSET_LEN)
 }
 
-/// The position keeps one guess at a salt from being tried on many leaves.
 pub(super) fn leaf(column: usize, salt: &Salt, values: &Vector<ROWS>) -> Hash {
-    let mut bytes = [[0; ELEMENT_LEN]; ROWS];
-    for (bytes, value) in bytes.iter_mut().zip(&values.0) {
+    Sha256::digest(leaf_message(column, salt, values)).into()
+}
+
+/// The position keeps one guess at a salt from being tried on many leaves.
+fn leaf_message(column: usize, salt: &Salt, values: &Vector<ROWS>) -> [u8; LEAF_LEN] {
+    let mut message = [merkle::LEAF; LEAF_LEN];
+    let (position, elements) = message[1 + SALT_LEN..].split_at_mut(2);
+    position.copy_from_slice(&(column as u16).to_le_bytes());
+    for (bytes, value) in elements.as_chunks_mut().0.iter_mut().zip(&values.0) {
         *bytes = value.value.to_le_bytes();
     }
-    let hasher = merkle::leaf_hasher(salt).chain_update((column as u16).to_le_bytes());
-    hasher.chain_update(bytes.as_flattened()).finalize().into()
+    message[1..][..SALT_LEN].copy_from_slice(salt);
+    message
 }
 
 /// Codewords are hashed one coset at a time and dropped. Opened columns are evaluated again.
@@ -53,9 +62,9 @@ impl Commitment {
             columns[..DIMENSION].copy_from_slice(&rows);
             columns[DIMENSION..].fill(Vector::ZERO);
             coset.evaluate_scrambled(&mut columns);
-            for values in columns.iter() {
-                leaves.push(leaf(leaves.len(), &salts[leaves.len()], values));
-            }
+            let messages = (leaves.len()..).zip(columns.iter());
+            leaves
+                .extend(digests(messages.map(|(at, values)| leaf_message(at, &salts[at], values))));
         }
         Self { rows, salts, tree: Tree::new(leaves, COSETS) }
     }

@@ -32,6 +32,33 @@ impl Butterflies for Portable {
     }
 }
 
+#[cfg(target_feature = "simd128")]
+#[derive(Clone, Copy)]
+pub(super) struct Simd128;
+
+#[cfg(target_feature = "simd128")]
+impl Butterflies for Simd128 {
+    fn vectorize(self, body: impl FnOnce()) {
+        body();
+    }
+
+    #[inline(always)]
+    fn apply<const INVERSE: bool>(self, a: &mut [Element], b: &mut [Element], w: Element) {
+        use oprf_kernel::simd128::goldilocks::{add, mul, sub};
+
+        let load = |[first, second]: &[Element; 2]| pulp::cast([first.value, second.value]);
+        let store = |vector| pulp::cast::<_, [u64; 2]>(vector).map(Element::from_raw);
+        let ((a, a_rest), (b, b_rest)) = (a.as_chunks_mut(), b.as_chunks_mut());
+        for (a, b) in a.iter_mut().zip(b) {
+            let (x, y) = (load(a), load(b));
+            let y = if INVERSE { y } else { mul(y, w.value) };
+            *a = store(add(x, y));
+            *b = store(if INVERSE { mul(sub(x, y), w.value) } else { sub(x, y) });
+        }
+        Portable.apply::<INVERSE>(a_rest, b_rest, w);
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use std::arch::x86_64::__m256i;

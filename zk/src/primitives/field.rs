@@ -7,6 +7,8 @@ use std::hint::select_unpredictable;
 use std::ops::{Add, AddAssign, Mul, MulAssign, Sub, SubAssign};
 
 use ark_ff::{BigInt, Field, SmallFp, SmallFpConfig, SqrtPrecomputation, Zero};
+#[cfg(target_feature = "simd128")]
+use oprf_kernel::simd128::goldilocks::wide_product;
 use zeroize::Zeroize;
 
 /// p = 2^64 − 2^32 + 1.
@@ -85,7 +87,7 @@ pub(crate) struct Accumulator {
 impl Accumulator {
     #[inline(always)]
     pub(crate) fn add_product(&mut self, a: Element, b: Element) {
-        let (low, carry) = self.low.overflowing_add(u128::from(a.value) * u128::from(b.value));
+        let (low, carry) = self.low.overflowing_add(wide_product(a.value, b.value));
         self.low = low;
         self.carries += u64::from(carry);
     }
@@ -95,6 +97,12 @@ impl Accumulator {
         // 2^128 = −2^32.
         Element::from_raw(subtract(reduce(self.low), self.carries << 32))
     }
+}
+
+#[cfg(not(target_feature = "simd128"))]
+#[inline(always)]
+fn wide_product(a: u64, b: u64) -> u128 {
+    u128::from(a) * u128::from(b)
 }
 
 #[inline(always)]
@@ -149,7 +157,7 @@ impl SmallFpConfig for Goldilocks {
 
     #[inline(always)]
     fn mul_assign(a: &mut Element, b: &Element) {
-        a.value = reduce(u128::from(a.value) * u128::from(b.value));
+        a.value = reduce(wide_product(a.value, b.value));
     }
 
     fn sum_of_products<const N: usize>(a: &[Element; N], b: &[Element; N]) -> Element {

@@ -4,13 +4,18 @@
 
 use sha2::{Digest, Sha256};
 
+use super::digests::digests;
+
+/// The byte that opens a leaf.
+pub(crate) const LEAF: u8 = 0;
+
 pub(crate) const HASH_LEN: usize = 32;
 
 pub(crate) type Hash = [u8; HASH_LEN];
 
 /// The hash of a leaf, ready for the column's values.
 pub(crate) fn leaf_hasher(salt: &[u8]) -> Sha256 {
-    Sha256::new_with_prefix([0]).chain_update(salt)
+    Sha256::new_with_prefix([LEAF]).chain_update(salt)
 }
 
 /// The node to which `path` leads from the leaf at `index`.
@@ -27,7 +32,13 @@ pub(crate) fn root(cap: &[Hash]) -> Hash {
 }
 
 fn parent(left: &Hash, right: &Hash) -> Hash {
-    Sha256::new_with_prefix([1]).chain_update(left).chain_update(right).finalize().into()
+    Sha256::digest(parent_message(&[*left, *right])).into()
+}
+
+fn parent_message(children: &[Hash; 2]) -> [u8; 1 + 2 * HASH_LEN] {
+    let mut message = [1; _];
+    message[1..].copy_from_slice(children.as_flattened());
+    message
 }
 
 pub(crate) struct Tree {
@@ -40,7 +51,7 @@ impl Tree {
     pub(crate) fn new(leaves: Vec<Hash>, cap_len: usize) -> Self {
         let mut tree = Self { below_cap: Vec::new(), cap: leaves };
         while tree.cap.len() > cap_len {
-            let next = tree.cap.chunks_exact(2).map(|pair| parent(&pair[0], &pair[1])).collect();
+            let next = digests(tree.cap.as_chunks().0.iter().map(parent_message)).collect();
             tree.below_cap.push(std::mem::replace(&mut tree.cap, next));
         }
         tree

@@ -1,6 +1,7 @@
 //! What both proof systems stand on: one field, transform, Merkle tree and transcript.
 
 mod butterflies;
+pub(crate) mod digests;
 pub(crate) mod field;
 pub(crate) mod merkle;
 pub(crate) mod ntt;

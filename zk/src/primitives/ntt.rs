@@ -7,7 +7,11 @@ use std::sync::OnceLock;
 
 use ark_ff::{FftField, Field};
 
-use super::butterflies::{Butterflies, Portable};
+use super::butterflies::Butterflies;
+#[cfg(not(target_feature = "simd128"))]
+use super::butterflies::Portable as Baseline;
+#[cfg(target_feature = "simd128")]
+use super::butterflies::Simd128 as Baseline;
 use super::field::{Element, ONE, Vector, ZERO, powers};
 
 /// A coefficient of one polynomial, or of several that are transformed together.
@@ -131,7 +135,7 @@ fn transform<T: Coefficient, const INVERSE: bool>(twiddles: &[Element], values: 
     if let Some(avx2) = pulp::x86::V3::try_new() {
         return layers::<T, INVERSE>(avx2, twiddles, values);
     }
-    layers::<T, INVERSE>(Portable, twiddles, values);
+    layers::<T, INVERSE>(Baseline, twiddles, values);
 }
 
 fn layers<T: Coefficient, const INVERSE: bool>(
@@ -161,6 +165,7 @@ fn layers<T: Coefficient, const INVERSE: bool>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::primitives::butterflies::Portable;
     use crate::primitives::field::tests::samples;
     use crate::primitives::transcript::Stream;
 

@@ -4,6 +4,7 @@ use chacha20::ChaCha20Rng;
 use rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 
+use super::digests::digests;
 use super::field::{Element, MODULUS, Vector};
 
 /// A running hash of the statement and of every message so far.
@@ -24,16 +25,17 @@ impl Transcript {
     /// Absorbs a nonce, and tells whether the state then opens with `bits` zero bits.
     #[must_use]
     pub(crate) fn absorb_work(&mut self, nonce: [u8; 4], bits: u32) -> bool {
-        self.0 = self.after_work(nonce);
+        self.0 = Sha256::digest(self.work_message(nonce)).into();
         opens_with_zeros(&self.0, bits)
     }
 
     /// Absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` is far below 32.
     pub(crate) fn grind(&mut self, bits: u32) -> [u8; 4] {
-        let mut nonces = (0..=u32::MAX).map(u32::to_le_bytes);
-        let passing = nonces.find(|&nonce| opens_with_zeros(&self.after_work(nonce), bits));
-        let nonce = passing.expect("one nonce in 2^bits passes");
-        self.0 = self.after_work(nonce);
+        let nonces = (0..=u32::MAX).map(u32::to_le_bytes);
+        let states = digests(nonces.clone().map(|nonce| self.work_message(nonce)));
+        let passing = nonces.zip(states).find(|(_, state)| opens_with_zeros(state, bits));
+        let (nonce, state) = passing.expect("one nonce in 2^bits passes");
+        self.0 = state;
         nonce
     }
 
@@ -49,11 +51,11 @@ impl Transcript {
     }
 
     /// Grinding repeats this thousands of times, so it is one short message with no lengths.
-    fn after_work(&self, nonce: [u8; 4]) -> [u8; 32] {
+    fn work_message(&self, nonce: [u8; 4]) -> [u8; 37] {
         let mut message = [3; 37];
         message[..32].copy_from_slice(&self.0);
         message[33..].copy_from_slice(&nonce);
-        Sha256::digest(message).into()
+        message
     }
 
     fn hash(&self, operation: u8, label: &str, message: &[u8]) -> [u8; 32] {
