@@ -1,5 +1,8 @@
 //! The one place where the HTTP client and OPAQUE tell the suites apart.
 
+use std::fmt::Debug;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::{Error, Output, Request, Response, Suite};
 use oprf_zk::Prover;
@@ -9,7 +12,7 @@ use crate::{BlindState, OprfClient, linear};
 /// A client of either suite.
 #[derive(Debug)]
 pub(crate) enum Blinder {
-    Tfhe(Box<OprfClient>),
+    Tfhe(Box<dyn TfheSteps>),
     Linear,
 }
 
@@ -26,10 +29,14 @@ impl Blinder {
         queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
         context: &[u8],
         prover: &dyn Prover,
-        rng: &mut R,
+        mut rng: &mut R,
     ) -> Result<(BlindState, Request), Error> {
         match self {
-            Self::Tfhe(client) => client.batch_blind(queries, context, prover, rng),
+            Self::Tfhe(client) => {
+                let queries: Vec<_> =
+                    queries.iter().map(|(tag, input)| (tag.as_ref(), input.as_ref())).collect();
+                client.blind(&queries, context, prover, &mut rng)
+            }
             Self::Linear => linear::batch_blind(queries, context, prover, rng),
         }
     }
@@ -41,9 +48,7 @@ impl Blinder {
         response: &Response,
     ) -> Result<Vec<Output>, Error> {
         match self {
-            Self::Tfhe(client) if state.suite() == self.suite() => {
-                client.batch_finalize(state, response)
-            }
+            Self::Tfhe(client) if state.suite() == self.suite() => client.finalize(state, response),
             _ => linear::batch_finalize(state, response),
         }
     }
@@ -52,5 +57,34 @@ impl Blinder {
 impl From<OprfClient> for Blinder {
     fn from(client: OprfClient) -> Self {
         Self::Tfhe(Box::new(client))
+    }
+}
+
+/// A trait object, so that a program that makes no TFHE client links none of that suite.
+pub(crate) trait TfheSteps: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
+    fn blind(
+        &self,
+        queries: &[(&[u8], &[u8])],
+        context: &[u8],
+        prover: &dyn Prover,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<(BlindState, Request), Error>;
+
+    fn finalize(&self, state: &BlindState, response: &Response) -> Result<Vec<Output>, Error>;
+}
+
+impl TfheSteps for OprfClient {
+    fn blind(
+        &self,
+        queries: &[(&[u8], &[u8])],
+        context: &[u8],
+        prover: &dyn Prover,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<(BlindState, Request), Error> {
+        self.batch_blind(queries, context, prover, rng)
+    }
+
+    fn finalize(&self, state: &BlindState, response: &Response) -> Result<Vec<Output>, Error> {
+        self.batch_finalize(state, response)
     }
 }
