@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use super::lanes::Lanes;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use super::lanes::Native;
-use super::lanes::{Lanes, Portable};
+#[cfg(not(target_feature = "simd128"))]
+use super::lanes::Portable;
 use super::self_check;
 
 /// An instruction set and lane width that this processor can run.
@@ -20,13 +22,13 @@ enum Choice {
     Avx2(pulp::x86::V3),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
-    // A browser downloads the code for every choice.
-    #[cfg(not(target_family = "wasm"))]
+    // A browser would download the code of every width, so WebAssembly has only its vectors' own.
+    #[cfg(not(target_feature = "simd128"))]
     Portable1,
     Portable2,
-    #[cfg(not(target_family = "wasm"))]
+    #[cfg(not(target_feature = "simd128"))]
     Portable4,
-    #[cfg(not(target_family = "wasm"))]
+    #[cfg(not(target_feature = "simd128"))]
     Portable8,
 }
 
@@ -70,7 +72,7 @@ impl Backend {
     }
 
     /// Plain Rust at the widths 1, 2, 4 and 8.
-    #[cfg(not(target_family = "wasm"))]
+    #[cfg(not(target_feature = "simd128"))]
     pub fn portable() -> [Self; 4] {
         [Choice::Portable1, Choice::Portable2, Choice::Portable4, Choice::Portable8].map(Self)
     }
@@ -97,12 +99,15 @@ impl Backend {
             Choice::Avx2(simd) => job.run(Native(simd)),
             #[cfg(target_arch = "aarch64")]
             Choice::Neon(simd) => job.run(Native(simd)),
-            #[cfg(not(target_family = "wasm"))]
+            #[cfg(not(target_feature = "simd128"))]
             Choice::Portable1 => job.run(Portable::<1>),
+            #[cfg(target_feature = "simd128")]
+            Choice::Portable2 => job.run(super::simd128::lanes::Simd128),
+            #[cfg(not(target_feature = "simd128"))]
             Choice::Portable2 => job.run(Portable::<2>),
-            #[cfg(not(target_family = "wasm"))]
+            #[cfg(not(target_feature = "simd128"))]
             Choice::Portable4 => job.run(Portable::<4>),
-            #[cfg(not(target_family = "wasm"))]
+            #[cfg(not(target_feature = "simd128"))]
             Choice::Portable8 => job.run(Portable::<8>),
         }
     }

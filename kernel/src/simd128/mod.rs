@@ -1,10 +1,11 @@
 //! WebAssembly's vectors, for work that other targets give to AVX2 or the SHA instructions.
 //!
 //! Nothing here branches on a value or indexes by one. `bindings/js/wasm/simd-check` compares each
-//! function with an independent scalar one.
+//! part with independent scalar code.
 
 pub mod chacha20;
 pub mod goldilocks;
+pub(crate) mod lanes;
 pub mod sha256;
 
 use std::arch::wasm32::*;
