@@ -1,36 +1,31 @@
 // @ts-check
 // Builds dist/ from the Rust and the TypeScript.
-import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 
 import { build } from "esbuild";
 
-import { packageFolder, repository, run, target } from "./paths.js";
+import { buildWasm } from "./build-wasm.js";
+import { packageFolder, repository, run, target, workspace } from "./paths.js";
 
-const TRIPLE = "wasm32-unknown-unknown";
 process.chdir(packageFolder);
 
+/** Base64 compresses badly, so the module is compressed before the bundle takes it in. */
 function buildModule() {
-  const library = execFileSync("rustc", ["--print", "target-libdir", "--target", TRIPLE]);
-  if (!existsSync(library.toString().trim())) run("rustup", ["target", "add", TRIPLE]);
-
-  // Panic locations would otherwise publish the builder's folders.
-  const folders = {
-    cargo: process.env.CARGO_HOME ?? join(homedir(), ".cargo"),
-    dmoprf: repository,
-  };
-  const remap = Object.entries(folders).map(([to, from]) => `--remap-path-prefix=${from}=${to}`);
-  const flags = `target.${TRIPLE}.rustflags=${JSON.stringify(remap)}`;
-  const common = ["--locked", "--target-dir", target];
-  run("cargo", ["build", ...common, "--release", "--target", TRIPLE, "--config", flags], "wasm");
-
   const files = [
-    join(target, TRIPLE, "release/dmoprf_wasm.wasm"),
+    join(buildWasm("dmoprf-wasm"), "dmoprf_wasm.wasm"),
     join(packageFolder, "generated"),
   ];
-  run("cargo", ["run", ...common, "-p", "dmoprf-bindgen", "--", ...files], "wasm");
+  run(
+    "cargo",
+    ["run", "--locked", "--target-dir", target, "-p", "dmoprf-bindgen", "--", ...files],
+    workspace,
+  );
+  writeFileSync(
+    "generated/wasm.gz",
+    gzipSync(readFileSync("generated/wasm_bg.wasm"), { level: 9 }),
+  );
 }
 
 /** Each format has its own copy of the types, which TypeScript reads as that format. */
@@ -50,7 +45,7 @@ async function buildPackage() {
       platform: format === "cjs" ? "node" : "neutral",
       target: "es2022",
       bundle: true,
-      loader: { ".wasm": "base64" },
+      loader: { ".gz": "base64" },
     });
   }
   for (const name of ["LICENSE-APACHE", "LICENSE-MIT"]) {

@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 
 export const packageFolder = fileURLToPath(new URL("..", import.meta.url));
 export const repository = resolve(packageFolder, "../..");
+export const workspace = join(packageFolder, "wasm");
 export const target = resolve(process.env.CARGO_TARGET_DIR ?? join(repository, "target/bindings"));
 
 /**

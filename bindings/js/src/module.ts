@@ -1,20 +1,31 @@
 import * as exported from "../generated/wasm.js";
-import base64 from "../generated/wasm_bg.wasm";
+import base64 from "../generated/wasm.gz";
 import { DmoprfError } from "./error.js";
 
 let loaded = false;
 
 // The module is inside this file, so that no bundler or server has to find a second one.
-async function load(): Promise<void> {
+async function unpack(): Promise<ArrayBuffer> {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const reader = new Blob([bytes])
+    .stream()
+    .pipeThrough(new DecompressionStream("gzip"))
+    .getReader();
+  const parts: BlobPart[] = [];
+  for (let part = await reader.read(); !part.done; part = await reader.read())
+    parts.push(part.value);
+  return new Blob(parts).arrayBuffer();
+}
+
+async function load(): Promise<void> {
   try {
-    await exported.default({ module_or_path: await WebAssembly.compile(bytes) });
+    await exported.default({ module_or_path: await WebAssembly.compile(await unpack()) });
   } catch (cause) {
     throw new DmoprfError(
       "unsupported",
-      "dmoprf needs WebAssembly with SIMD, and 'wasm-unsafe-eval' in any Content-Security-Policy: " +
+      "dmoprf needs WebAssembly with SIMD, DecompressionStream, and 'wasm-unsafe-eval' in any Content-Security-Policy: " +
         String(cause),
     );
   }

@@ -1,4 +1,4 @@
-declare module "*.wasm" {
+declare module "*.gz" {
   /** The build puts the file's bytes here. */
   const base64: string;
   export default base64;

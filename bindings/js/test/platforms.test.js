@@ -8,6 +8,7 @@ import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
 import { after, test } from "node:test";
 import { Worker } from "node:worker_threads";
+import { gzipSync } from "node:zlib";
 
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
@@ -65,6 +66,10 @@ test("costs that the platform's memory cannot hold leave the module usable", () 
     node("--wasm-max-mem-pages=1024", "--input-type=commonjs", "-e", code),
     "out-of-memory same keys",
   );
+});
+
+test("the download is at most 400 kB gzipped", () => {
+  assert(gzipSync(readFileSync(moduleFile)).length <= 400_000);
 });
 
 test("the types resolve, and insist on the rate limiter", () => {

@@ -6,5 +6,6 @@
 mod failure;
 mod linear;
 mod opaque;
+mod prover;
 mod random;
 mod values;

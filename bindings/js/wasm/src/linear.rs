@@ -5,14 +5,15 @@ use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
 use wasm_bindgen::prelude::*;
 
 use crate::failure::{Result, blame};
+use crate::prover::LinearProver;
 use crate::random::platform;
 use crate::values::{Secret, decode, encode};
 
 #[wasm_bindgen(unchecked_return_type = "[state: string, request: string]")]
 pub fn blind(tag: &[u8], input: Vec<u8>, context: &[u8]) -> Result<Vec<JsValue>> {
     let input = Secret::new(input);
-    let (state, request) =
-        linear::blind(tag, &input, context, &Ligero, &mut platform()?).map_err(blame("input"))?;
+    let (state, request) = linear::blind(tag, &input, context, &LinearProver, &mut platform()?)
+        .map_err(blame("input"))?;
     Ok(vec![encode(&state.to_bytes()), encode(&request.to_bytes())])
 }
 

@@ -1,6 +1,5 @@
 //! OPAQUE's client and server, on the linear suite.
 
-use oprf_client::Ligero;
 use oprf_client::opaque::{
     ClientLogin, ClientRegistration, Costs, Error, HybridClient, LinearLoginServer,
     LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
@@ -9,6 +8,7 @@ use oprf_client::opaque::{
 use wasm_bindgen::prelude::*;
 
 use crate::failure::{Result, blame, invalid};
+use crate::prover::LinearProver;
 use crate::random::platform;
 use crate::values::{Secret, decode, encode};
 
@@ -45,7 +45,7 @@ pub fn client_start_registration(
 ) -> Result<Vec<JsValue>> {
     let password = Secret::new(password);
     let (state, request) = client(tenant, costs)?
-        .start_registration(name, &password, &Ligero, &mut platform()?)
+        .start_registration(name, &password, &LinearProver, &mut platform()?)
         .map_err(blame("password"))?;
     Ok(vec![encode(&state.to_bytes()), encode(&request.to_bytes())])
 }
@@ -76,7 +76,7 @@ pub fn client_start_login(
 ) -> Result<Vec<JsValue>> {
     let password = Secret::new(password);
     let (state, request) = client(tenant, costs)?
-        .start_login(name, &password, &Ligero, &mut platform()?)
+        .start_login(name, &password, &LinearProver, &mut platform()?)
         .map_err(blame("password"))?;
     Ok(vec![encode(&state.to_bytes()), encode(&request.to_bytes())])
 }
