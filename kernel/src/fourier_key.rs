@@ -62,6 +62,14 @@ impl FourierKey {
         Self { backend, plan, shape, gadget, spectra }
     }
 
+    /// A key of this shape with `bits` other entries, which `entry(bit, spectra)` writes.
+    pub fn derived(&self, bits: usize, entry: impl Fn(usize, &mut [Scalar]) + Sync) -> Self {
+        let mut spectra = vec![[0.0; 2]; bits * self.entry_len()];
+        let entries = spectra.par_chunks_mut(self.entry_len()).enumerate();
+        entries.for_each(|(bit, spectra)| entry(bit, spectra));
+        Self { plan: Plan::new(self.shape.degree), spectra, ..*self }
+    }
+
     /// The number of GGSW ciphertexts.
     pub fn bits(&self) -> usize {
         self.spectra.len() / self.entry_len()

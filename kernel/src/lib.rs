@@ -16,7 +16,7 @@ mod interleaved;
 pub mod lanes;
 mod noise;
 mod poly_matrix;
-pub mod rotation;
+mod rotation;
 mod self_check;
 mod shape;
 #[cfg(target_feature = "simd128")]

@@ -8,12 +8,12 @@ use super::fft::BLOCK;
 use super::fourier_key::FourierKey;
 use super::lanes::{Buffer, Lanes};
 use super::spectra::{self, ROUNDER};
-use super::step::{self, Factors};
+use super::step::{self, Factors, OneBit, Step};
 
 /// The most groups of lanes that share one pass over the key. Their states stay in the L3 cache.
 const TILE_GROUPS: usize = 16;
-/// Key bits that one group goes through while its state is in L2, and those entries are in L3.
-const RUN_BITS: usize = 16;
+/// Entries of the key that one group goes through while its state is in L2, and they are in L3.
+const RUN_ENTRIES: usize = 16;
 
 const TWO_TO_64: f64 = (1_u128 << 64) as f64;
 
@@ -26,6 +26,17 @@ impl FourierKey {
     /// Each step adds the gadget's rounding noise once, whatever its key bit, and twice the key
     /// noise of an external product. The exponents choose table entries, but no branch.
     pub fn rotate(&self, accumulators: &mut [u64], exponents: &[u16], order: &[usize]) {
+        self.rotate_by(OneBit, accumulators, exponents, order);
+    }
+
+    /// The same with any kind of step. `order` names the first entry of each.
+    pub fn rotate_by(
+        &self,
+        step: impl Step,
+        accumulators: &mut [u64],
+        exponents: &[u16],
+        order: &[usize],
+    ) {
         let count = accumulators.len() / self.shape.ciphertext_len();
         assert_eq!(accumulators.len(), count * self.shape.ciphertext_len());
         assert_eq!(exponents.len(), count * self.bits());
@@ -35,11 +46,13 @@ impl FourierKey {
             .par_chunks_mut(tile_len * self.shape.ciphertext_len())
             .zip(exponents.par_chunks(tile_len * self.bits()))
             .with_max_len(1)
-            .for_each(|(accumulators, exponents)| self.rotate_tile(accumulators, exponents, order));
+            .for_each(|(accumulators, exponents)| {
+                self.backend.dispatch(Tile { key: self, step, accumulators, exponents, order });
+            });
     }
 
     /// The accumulators in each tile, for a batch of `count` on the current rayon pool.
-    pub fn tile_len(&self, count: usize) -> usize {
+    fn tile_len(&self, count: usize) -> usize {
         let width = self.backend.width();
         let groups = count.div_ceil(width).max(1);
         let tiles = groups.div_ceil(TILE_GROUPS).next_multiple_of(rayon::current_num_threads());
@@ -47,39 +60,42 @@ impl FourierKey {
     }
 
     pub(super) fn rotate_tile(&self, accumulators: &mut [u64], exponents: &[u16], order: &[usize]) {
-        self.backend.dispatch(Tile { key: self, accumulators, exponents, order });
+        self.backend.dispatch(Tile { key: self, step: OneBit, accumulators, exponents, order });
     }
 }
 
 /// One thread's share of a batch.
-struct Tile<'a> {
+struct Tile<'a, S> {
     key: &'a FourierKey,
+    step: S,
     accumulators: &'a mut [u64],
     exponents: &'a [u16],
     order: &'a [usize],
 }
 
-impl Job for Tile<'_> {
+impl<S: Step> Job for Tile<'_, S> {
     type Output = ();
 
     fn run<L: Lanes>(self, lanes: L) {
-        let Self { key, accumulators, exponents, order } = self;
+        let Self { key, step, accumulators, exponents, order } = self;
         let group_len = L::WIDTH * key.shape.ciphertext_len();
         let state_len = step::state_len(key);
         let mut buffer = Buffer::zeroed(accumulators.len().div_ceil(group_len) * state_len);
         let states = buffer.as_mut_slice();
-        let mut factors = Factors::<L>::new(&key.plan);
+        let mut factors: Vec<_> = (0..step.entries()).map(|_| Factors::new(&key.plan)).collect();
 
         for (state, group) in states.chunks_mut(state_len).zip(accumulators.chunks(group_len)) {
             load(lanes, key, state, group);
         }
-        for run in order.chunks(RUN_BITS) {
+        for run in order.chunks(RUN_ENTRIES.div_ceil(step.entries())) {
             for (state, rows) in
                 states.chunks_mut(state_len).zip(exponents.chunks(L::WIDTH * key.bits()))
             {
-                for &bit in run {
-                    factors.set(&key.plan, rows.chunks(key.bits()).map(|row| row[bit]));
-                    step::run(lanes, key, bit, &factors, state);
+                for &first in run {
+                    for (entry, factors) in (first..).zip(&mut factors) {
+                        factors.set(&key.plan, rows.chunks(key.bits()).map(|row| row[entry]));
+                    }
+                    step.run(lanes, key, first, &factors, state);
                 }
             }
         }
@@ -90,7 +106,7 @@ impl Job for Tile<'_> {
 }
 
 /// Brings a group of accumulators into the form that a step leaves behind.
-pub fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &[u64]) {
+fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &[u64]) {
     let degree = key.shape.degree;
     let convert = |word: u64| word as i64 as f64 * (BLOCK as f64 / TWO_TO_64);
     for (position, poly) in state.chunks_mut(step::stride(key)).take(key.shape.rank + 1).enumerate()
@@ -108,7 +124,7 @@ pub fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], grou
     }
 }
 
-pub fn store<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &mut [u64]) {
+fn store<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &mut [u64]) {
     let degree = key.shape.degree;
     let scale = 1.0 / key.plan.frequencies() as f64;
     let convert = |value: f64| {

@@ -20,7 +20,7 @@ pub fn stride(key: &FourierKey) -> usize {
 }
 
 /// The values in the state of one group of lanes.
-pub fn state_len(key: &FourierKey) -> usize {
+pub(super) fn state_len(key: &FourierKey) -> usize {
     key.gadget.levels * (key.shape.rank + 1) * stride(key)
 }
 
@@ -32,13 +32,13 @@ pub struct Factors<L: Lanes> {
 }
 
 impl<L: Lanes> Factors<L> {
-    pub fn new(plan: &Plan) -> Self {
+    pub(super) fn new(plan: &Plan) -> Self {
         let zero: Complex<L> = bytemuck::Zeroable::zeroed();
         Self { slots: [zero; BLOCK], blocks: vec![zero; plan.blocks.len()] }
     }
 
     /// Takes the exponent a of each lane.
-    pub fn set(&mut self, plan: &Plan, exponents: impl Iterator<Item = u16>) {
+    pub(super) fn set(&mut self, plan: &Plan, exponents: impl Iterator<Item = u16>) {
         let order = plan.roots.len();
         for (index, exponent) in exponents.take(L::WIDTH).enumerate() {
             let set = |[re, im]: &mut Complex<L>, power: usize| {
@@ -66,8 +66,45 @@ impl<L: Lanes> Factors<L> {
     }
 }
 
+/// What the tile loop does to a group with some neighbouring entries of the key.
+pub trait Step: Copy + Sync {
+    /// The entries that one step takes.
+    fn entries(self) -> usize;
+
+    /// Applies the entries from `first`, each with its factors.
+    fn run<L: Lanes>(
+        self,
+        lanes: L,
+        key: &FourierKey,
+        first: usize,
+        factors: &[Factors<L>],
+        state: &mut [Complex<L>],
+    );
+}
+
+/// The usual step.
+#[derive(Clone, Copy)]
+pub(super) struct OneBit;
+
+impl Step for OneBit {
+    fn entries(self) -> usize {
+        1
+    }
+
+    fn run<L: Lanes>(
+        self,
+        lanes: L,
+        key: &FourierKey,
+        first: usize,
+        factors: &[Factors<L>],
+        state: &mut [Complex<L>],
+    ) {
+        run(lanes, key, first, &factors[0], state);
+    }
+}
+
 /// Applies one key bit.
-pub fn run<L: Lanes>(
+fn run<L: Lanes>(
     lanes: L,
     key: &FourierKey,
     bit: usize,
@@ -88,6 +125,7 @@ pub fn run<L: Lanes>(
         (5, 1) => apply!(5, 1),
         (5, 2) => apply!(5, 2),
         (2, 2) => apply!(2, 2),
+        (2, 3) => apply!(2, 3),
         (polys, levels) => apply!(polys, levels),
     }
 }
@@ -105,6 +143,7 @@ pub fn decompose<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>])
             || match key.gadget.levels {
                 1 => take_digits(lanes, key, state, 1),
                 2 => take_digits(lanes, key, state, 2),
+                3 => take_digits(lanes, key, state, 3),
                 levels => take_digits(lanes, key, state, levels),
             },
         );

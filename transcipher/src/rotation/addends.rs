@@ -7,76 +7,40 @@
 
 use oprf_kernel::complex::{Complex, ComplexLanes};
 use oprf_kernel::fft::BLOCK;
-use oprf_kernel::lanes::{Buffer, Lanes};
-use oprf_kernel::step::{self, Factors};
-use oprf_kernel::{FourierKey, Job, MAX_POLYS, rotation};
-use rayon::prelude::*;
+use oprf_kernel::lanes::Lanes;
+use oprf_kernel::step::{self, Factors, Step};
+use oprf_kernel::{FourierKey, MAX_POLYS};
 
-/// The entries of the key that a group takes in a row, while its state is in cache.
-const RUN: usize = 21;
+/// The step that takes an entry of the key for each of this many patterns.
+#[derive(Clone, Copy)]
+pub(super) struct Patterns(pub(super) usize);
 
-/// As [`FourierKey::rotate`], taking `patterns` entries of the key in each step.
-pub(super) fn rotate(
-    key: &FourierKey,
-    patterns: usize,
-    accumulators: &mut [u64],
-    exponents: &[u16],
-) {
-    let share = key.tile_len(exponents.len() / key.bits());
-    let tiles = accumulators.par_chunks_mut(share * key.shape.ciphertext_len());
-    tiles.zip(exponents.par_chunks(share * key.bits())).for_each(|(accumulators, exponents)| {
-        key.backend.dispatch(Tile { key, patterns, accumulators, exponents });
-    });
-}
+impl Step for Patterns {
+    fn entries(self) -> usize {
+        self.0
+    }
 
-struct Tile<'a> {
-    key: &'a FourierKey,
-    patterns: usize,
-    accumulators: &'a mut [u64],
-    exponents: &'a [u16],
-}
-
-impl Job for Tile<'_> {
-    type Output = ();
-
-    fn run<L: Lanes>(self, lanes: L) {
-        let Self { key, patterns, accumulators, exponents } = self;
-        let state_len = step::state_len(key);
-        let groups: Vec<_> =
-            accumulators.chunks_mut(L::WIDTH * key.shape.ciphertext_len()).collect();
-        let mut buffer = Buffer::zeroed(groups.len() * state_len);
-        let mut states: Vec<_> = buffer.as_mut_slice().chunks_mut(state_len).collect();
-        let mut factors: Vec<_> = (0..patterns).map(|_| Factors::<L>::new(&key.plan)).collect();
-
-        for (state, group) in states.iter_mut().zip(&groups) {
-            rotation::load(lanes, key, state, group);
-        }
-        let firsts: Vec<_> = (0..key.bits()).step_by(patterns).collect();
-        for run in firsts.chunks(RUN / patterns) {
-            for (state, rows) in states.iter_mut().zip(exponents.chunks(L::WIDTH * key.bits())) {
-                for &first in run {
-                    for (entry, factors) in (first..).zip(&mut factors) {
-                        factors.set(&key.plan, rows.chunks(key.bits()).map(|row| row[entry]));
-                    }
-                    Step { lanes, key, first, factors: &factors }.run(state);
-                }
-            }
-        }
-        for (state, group) in states.into_iter().zip(groups) {
-            rotation::store(lanes, key, state, group);
-        }
+    fn run<L: Lanes>(
+        self,
+        lanes: L,
+        key: &FourierKey,
+        first: usize,
+        factors: &[Factors<L>],
+        state: &mut [Complex<L>],
+    ) {
+        Entries { lanes, key, first, factors }.run(state);
     }
 }
 
 /// The entries of the key from `first`, one for each of the `factors`.
-struct Step<'a, L: Lanes> {
+struct Entries<'a, L: Lanes> {
     lanes: L,
     key: &'a FourierKey,
     first: usize,
     factors: &'a [Factors<L>],
 }
 
-impl<L: Lanes> Step<'_, L> {
+impl<L: Lanes> Entries<'_, L> {
     fn run(&self, state: &mut [Complex<L>]) {
         step::decompose(self.lanes, self.key, state);
         // Constant shapes keep the sums in registers. The first two are the OPRF's.
@@ -86,6 +50,7 @@ impl<L: Lanes> Step<'_, L> {
                 (5, 1) => self.apply(state, 5, 1),
                 (5, 2) => self.apply(state, 5, 2),
                 (2, 2) => self.apply(state, 2, 2),
+                (2, 3) => self.apply(state, 2, 3),
                 (polys, levels) => self.apply(state, polys, levels),
             },
         );

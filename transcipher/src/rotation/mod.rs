@@ -117,10 +117,12 @@ impl Rotate for RotationKey {
             })
             .collect();
 
+        let patterns = self.addends.patterns();
+        let order = Vec::from_iter((0..self.key.bits()).step_by(patterns));
         if self.addends == Addends::One {
-            self.key.rotate(&mut accumulators, &exponents, &Vec::from_iter(0..self.key.bits()));
+            self.key.rotate(&mut accumulators, &exponents, &order);
         } else {
-            addends::rotate(&self.key, self.addends.patterns(), &mut accumulators, &exponents);
+            self.key.rotate_by(addends::Patterns(patterns), &mut accumulators, &exponents, &order);
         }
         accumulators
     }
