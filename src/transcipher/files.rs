@@ -45,6 +45,12 @@ impl Input {
         self.file.is_none()
     }
 
+    /// Whether writing to `path` would replace this file.
+    pub(super) fn is_at(&self, path: &Path) -> bool {
+        let real = |path: &Path| fs::canonicalize(path).ok();
+        self.len.is_some() && real(&self.path).is_some_and(|own| Some(own) == real(path))
+    }
+
     /// Runs `check` and rewinds, unless the input is a stream.
     pub(super) fn inspect<T>(
         &mut self,
@@ -94,7 +100,7 @@ impl Output {
         }
         // Follow a link, rather than replace it.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        if !input.is_standard() && fs::canonicalize(&input.path).is_ok_and(|input| input == path) {
+        if input.is_at(&path) {
             return refuse("this is also the input; choose another name for the output");
         }
         if let Some(why) = reason_to_keep(&path) {

@@ -3,13 +3,15 @@
 mod files;
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use clap::{Args, Subcommand, ValueEnum};
 use indicatif::DecimalBytes;
 use oprf_transcipher::{
-    Cipher, Encoding, EvaluationKey, FileInfo, FileKind, Layout, OVERHEAD, SecretKey,
+    Cipher, Encoding, Error, EvaluationKey, FileInfo, FileKind, Layout, OVERHEAD, SecretKey,
+    TableKey,
 };
 
 use self::files::{Access, Input, Output, blame};
@@ -18,22 +20,28 @@ use crate::progress::spinner;
 
 const SECRET_KEY: &str = "secret.key";
 const EVALUATION_KEY: &str = "evaluation.key";
+const TABLE_KEY: &str = "tables.key";
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Make a secret key, and the public evaluation.key for the server
     Keygen {
-        /// The folder for both keys
+        /// The folder for the keys
         #[arg(long, value_name = "K")]
         dir: PathBuf,
         /// The stream cipher
         #[arg(long)]
         cipher: CipherName,
+        /// Also make the public tables.key (98 MB) that apply needs, or add it to an earlier folder
+        #[arg(long)]
+        tables: bool,
     },
     /// Encrypt a file to its own size plus 96 bytes (this gives no integrity against an attacker)
     Encrypt(ClientArgs),
     /// Turn an encrypted file into TFHE ciphertexts, without any secret
     Convert(ConvertArgs),
+    /// Map each byte of a converted file through a table, without any secret
+    Apply(ApplyArgs),
     /// Decrypt a converted or an encrypted file
     Decrypt(ClientArgs),
 }
@@ -74,6 +82,18 @@ pub(crate) struct ConvertArgs {
 }
 
 #[derive(Debug, Args)]
+pub(crate) struct ApplyArgs {
+    /// The client's tables.key, from keygen --tables
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+    /// A binary file of 256 bytes, whose byte number x (from 0) replaces each x
+    #[arg(long, value_name = "T")]
+    table: PathBuf,
+    #[command(flatten)]
+    paths: Paths,
+}
+
+#[derive(Debug, Args)]
 struct Paths {
     /// The file to read, or - for standard input
     #[arg(value_name = "IN")]
@@ -85,30 +105,42 @@ struct Paths {
 
 pub(crate) fn run(command: Command) -> Outcome {
     match command {
-        Command::Keygen { dir, cipher: CipherName::Lwr } => keygen(&dir, Cipher::Lwr),
-        Command::Keygen { dir, cipher: CipherName::Filip } => keygen(&dir, Cipher::Filip),
+        Command::Keygen { dir, cipher: CipherName::Lwr, tables } => {
+            keygen(&dir, Cipher::Lwr, tables)
+        }
+        Command::Keygen { dir, cipher: CipherName::Filip, tables } => {
+            keygen(&dir, Cipher::Filip, tables)
+        }
         Command::Encrypt(args) => encrypt(&args),
         Command::Convert(args) => convert(&args),
+        Command::Apply(args) => apply(&args),
         Command::Decrypt(args) => decrypt(&args),
     }
 }
 
-fn keygen(dir: &Path, cipher: Cipher) -> Outcome {
-    let (secret_path, public_path) = (dir.join(SECRET_KEY), dir.join(EVALUATION_KEY));
-    let taken = || {
-        Failure::bad_input(anyhow!("{} already holds a key; choose another folder", dir.display()))
+fn keygen(dir: &Path, cipher: Cipher, tables: bool) -> Outcome {
+    let [secret_path, public_path, tables_path] =
+        [SECRET_KEY, EVALUATION_KEY, TABLE_KEY].map(|name| dir.join(name));
+    let taken = |what: &str| {
+        Failure::bad_input(anyhow!(
+            "{} already holds a key{what} choose another folder",
+            dir.display()
+        ))
     };
-    if public_path.exists() {
-        return Err(taken());
+    let (make_public, make_tables) = (!public_path.exists(), tables && !tables_path.exists());
+    if !make_public && !make_tables {
+        return Err(taken(";"));
     }
-    // The evaluation key follows from the secret, so an interrupted run can be finished.
+    // The public keys follow from the secret, so they can be added later.
     let secret = if secret_path.exists() {
         let secret = read_secret(dir)?;
         if secret.cipher() != cipher {
-            return Err(taken());
+            return Err(taken(&format!(" for {}; name that cipher, or", secret.cipher())));
         }
         eprintln!("Keeping {}; for a new key, choose another folder", secret_path.display());
         secret
+    } else if public_path.exists() || tables_path.exists() {
+        return Err(taken(&format!(", but not its {SECRET_KEY}; put that back, or")));
     } else {
         fs::create_dir_all(dir)
             .with_context(|| format!("cannot make the folder {}", dir.display()))
@@ -117,14 +149,20 @@ fn keygen(dir: &Path, cipher: Cipher) -> Outcome {
         files::create_key(&secret_path, Access::Private, |file| secret.write(file))?;
         secret
     };
-    let making = spinner("Making the evaluation key");
-    files::create_key(&public_path, Access::Public, |file| secret.write_evaluation_key(file))?;
-    drop(making);
+    if make_public {
+        let _making = spinner("Making the evaluation key");
+        files::create_key(&public_path, Access::Public, |file| secret.write_evaluation_key(file))?;
+    }
+    let mut public = public_path.display().to_string();
+    if make_tables {
+        let _making = spinner("Making the table key");
+        files::create_key(&tables_path, Access::Public, |file| secret.write_table_key(file))?;
+        public += &format!(" and {}", tables_path.display());
+    }
     eprintln!(
-        "{cipher} key {}: keep {} to yourself, and give the server {}",
+        "{cipher} key {}: keep {} to yourself, and give the server {public}",
         secret.id(),
-        secret_path.display(),
-        public_path.display()
+        secret_path.display()
     );
     Ok(())
 }
@@ -137,20 +175,10 @@ fn encrypt(args: &ClientArgs) -> Outcome {
 }
 
 fn convert(args: &ConvertArgs) -> Outcome {
-    // Loading a key takes seconds and converting may take hours, so all checks come first.
     let mut key_file = Input::open(&args.key)?;
     let mut input = Input::open(&args.paths.input)?;
-    if key_file.is_standard() && input.is_standard() {
-        return Err(Failure::bad_input(anyhow!(
-            "the key and IN cannot both be standard input; name a file for one of them"
-        )));
-    }
     let key_info =
-        key_file.inspect(|file| FileInfo::peek(file)?.of_kind(FileKind::EvaluationKey))?;
-    input.inspect(|file| {
-        let needed = FileInfo::verify(file)?.of_kind(FileKind::Encrypted)?.key_id();
-        key_info.map_or(Ok(()), |key| key.key_id().check(needed))
-    })?;
+        check_pair(&mut key_file, FileKind::EvaluationKey, &mut input, FileKind::Encrypted)?;
     key_info.map(|key| args.layout(key.cipher())).transpose()?;
     let output = Output::create(&args.paths.output, &input, Access::Public)?;
 
@@ -163,6 +191,77 @@ fn convert(args: &ConvertArgs) -> Outcome {
         eprintln!("Converting {} to {size} of TFHE ciphertexts", DecimalBytes(plain));
     }
     output.fill(input, |input, output| key.convert(input, output, layout))
+}
+
+fn apply(args: &ApplyArgs) -> Outcome {
+    let mut key_file = Input::open(&args.key).map_err(|failure| match args.key.exists() {
+        true => failure,
+        false => Failure::bad_input(anyhow!(
+            "there is no {}; the client makes {TABLE_KEY} with `dmoprf transcipher keygen --tables`",
+            args.key.display()
+        )),
+    })?;
+    let table_file = Input::open(&args.table)?;
+    let mut input = Input::open(&args.paths.input)?;
+    if table_file.is_standard() && (key_file.is_standard() || input.is_standard()) {
+        return Err(Failure::bad_input(anyhow!(
+            "the table cannot share standard input with the key or IN; name a file for it"
+        )));
+    }
+    if table_file.is_at(&args.paths.output) {
+        return Err(Failure::bad_input(anyhow!(
+            "{}: this is also the table; choose another name for the output",
+            args.paths.output.display()
+        )));
+    }
+    let table = read_table(table_file, &args.table)?;
+    check_pair(&mut key_file, FileKind::TableKey, &mut input, FileKind::Converted)?;
+    let output = Output::create(&args.paths.output, &input, Access::Public)?;
+
+    let loading = spinner("Loading the table key");
+    let key = TableKey::read(key_file).map_err(|error| blame(&args.key, error))?;
+    drop(loading);
+    if let Some(len) = input.len {
+        eprintln!("Applying the table to {} of TFHE ciphertexts", DecimalBytes(len));
+    }
+    output.fill(input, |input, output| key.apply(input, output, &table))
+}
+
+/// Loading a key takes seconds and using it may take hours, so the checks come first. Gives the
+/// key's description, unless it is a stream.
+fn check_pair(
+    key: &mut Input,
+    key_kind: FileKind,
+    input: &mut Input,
+    input_kind: FileKind,
+) -> Outcome<Option<FileInfo>> {
+    if key.is_standard() && input.is_standard() {
+        return Err(Failure::bad_input(anyhow!(
+            "the key and IN cannot both be standard input; name a file for one of them"
+        )));
+    }
+    let key_info = key.inspect(|file| FileInfo::peek(file)?.of_kind(key_kind))?;
+    input.inspect(|file| {
+        let needed = FileInfo::verify(file)?.of_kind(input_kind)?.key_id();
+        key_info.map_or(Ok(()), |key| key.key_id().check(needed))
+    })?;
+    Ok(key_info)
+}
+
+fn read_table(file: Input, path: &Path) -> Outcome<[u8; 256]> {
+    let (len, mut bytes) = (file.len, Vec::new());
+    file.take(257).read_to_end(&mut bytes).map_err(|error| blame(path, Error::Read(error)))?;
+    bytes.try_into().map_err(|bytes: Vec<u8>| {
+        let found = match len {
+            None if bytes.len() > 256 => "more".to_owned(),
+            _ => len.unwrap_or(bytes.len() as u64).to_string(),
+        };
+        Failure::bad_input(anyhow!(
+            "{}: a table has exactly 256 bytes, but this has {found}; write the results for 0 to \
+             255 as raw bytes, not as text, and with no line ending",
+            path.display()
+        ))
+    })
 }
 
 fn decrypt(args: &ClientArgs) -> Outcome {

@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
+use oprf_estimator::{Distribution, Lwe};
+use oprf_transcipher::Ciphertext;
+use oprf_transcipher::internal::{MODULUS_BITS, Switch};
 use tempfile::TempDir;
 
 use crate::support::{Run, command, dmoprf};
@@ -71,6 +74,101 @@ fn the_server_chooses_the_modulus_for_filip() {
     assert_eq!(folder.read("tfhe").len(), 3 * PLAIN.len() * 8196 + 96);
     folder.run("decrypt --dir @k @tfhe @back").success();
     assert_eq!(folder.read("back"), PLAIN);
+
+    folder.run("keygen --dir @k --cipher filip --tables").success();
+    fs::write(folder.path("upper"), table(|byte| byte.to_ascii_uppercase())).unwrap();
+    folder.run("apply --key @k/tables.key --table @upper @tfhe @mapped").success();
+    folder.run("decrypt --dir @k @mapped @back").success();
+    assert_eq!(folder.read("back"), PLAIN.to_ascii_uppercase());
+}
+
+fn table(entry: fn(u8) -> u8) -> Vec<u8> {
+    (0..=255).map(entry).collect()
+}
+
+#[test]
+fn a_server_without_the_secret_applies_one_table_after_another() {
+    let folder = Folder(TempDir::new().unwrap());
+    folder.run("keygen --dir @k --cipher lwr --tables").success();
+    dmoprf(&folder.args("encrypt --dir @k - @upload"), "Hal 9000").success();
+    fs::write(folder.path("upper"), table(|byte| byte.to_ascii_uppercase())).unwrap();
+    fs::write(folder.path("next"), table(|byte| byte.wrapping_add(1))).unwrap();
+    fs::rename(folder.path("k/secret.key"), folder.path("secret.key")).unwrap();
+
+    folder.run("convert --key @k/evaluation.key @upload @tfhe").success();
+    let run = folder.run("apply --key @k/tables.key --table @upper @tfhe @once");
+    assert!(run.stderr.contains("Applying the table"), "{run:?}");
+    assert_eq!(run.success(), "");
+    let twice = command(&folder.args("apply --key @k/tables.key --table @next - -"))
+        .stdin(fs::File::open(folder.path("once")).unwrap())
+        .output()
+        .unwrap();
+    assert_eq!(folder.run("decrypt --dir @. @once -").success(), "HAL 9000");
+    assert_eq!(dmoprf(&folder.args("decrypt --dir @. - -"), twice.stdout).success(), "IBM!:111");
+}
+
+#[test]
+fn a_released_folder_gains_a_table_key_and_apply_names_each_mistake() {
+    let folder = Folder::new("lwr");
+    let released_key = include_bytes!("../../transcipher/tests/fixtures/v1/lwr.key");
+    let converted = include_bytes!("../../transcipher/tests/fixtures/v1/lwr.converted");
+    fs::create_dir(folder.path("old")).unwrap();
+    fs::write(folder.path("old/secret.key"), released_key).unwrap();
+    fs::write(folder.path("tfhe"), converted).unwrap();
+    folder.run("keygen --dir @old --cipher lwr").success();
+    folder.run("keygen --dir @old --cipher filip --tables").fails(2, "a key for LWR");
+    folder.run("keygen --dir @old --cipher lwr --tables").success();
+    assert_eq!(folder.read("old/secret.key"), released_key);
+
+    let next = table(|byte| byte.wrapping_add(1));
+    fs::write(folder.path("next"), &next).unwrap();
+    folder.run("apply --key @old/tables.key --table @next @tfhe @out").success();
+    assert_eq!(folder.run("decrypt --dir @old @tfhe -").success(), "D");
+    assert_eq!(folder.run("decrypt --dir @old @out -").success(), "E");
+
+    folder.run("convert --key @k/evaluation.key @upload @foreign").success();
+    fs::write(folder.path("short"), &next[1..]).unwrap();
+    fs::write(folder.path("long"), [&next[..], b"\r\n"].concat()).unwrap();
+    fs::write(folder.path("tfhe.cut"), &converted[..converted.len() - 1]).unwrap();
+    fs::create_dir(folder.path("server")).unwrap();
+    fs::write(folder.path("server/tables.key"), &folder.read("old/tables.key")[..1 << 20]).unwrap();
+    let before = (folder.listing(), ["out", "next", "tfhe"].map(|name| folder.read(name)));
+
+    for (line, cause) in [
+        ("apply --key @old/tables.key --table @next @foreign @out", "wrong key"),
+        ("apply --key @old/tables.key --table @short @tfhe @new", "256 bytes, but this has 255"),
+        ("apply --key @old/tables.key --table @long @tfhe @out", "256 bytes, but this has 258"),
+        ("apply --key @old/tables.key --table - @tfhe @out", "256 bytes, but this has 0"),
+        ("apply --key @old/tables.key --table @missing @tfhe @out", "cannot open"),
+        ("apply --key @old/tables.key --table @next @tfhe.cut -", "tfhe.cut: the file is damaged"),
+        ("apply --key @server/tables.key --table @next @tfhe @out", "key: the file is damaged"),
+        ("apply --key @k/tables.key --table @next @foreign @out", "keygen --tables"),
+        ("apply --key @old/evaluation.key --table @next @tfhe @out", "but a table key is needed"),
+        ("apply --key @old/tables.key --table @next @upload @out", "but a converted file"),
+        ("apply --key @old/tables.key --table @next @tfhe @tfhe", "also the input"),
+        ("apply --key @old/tables.key --table @next @tfhe @next", "also the table"),
+        ("apply --key @old/tables.key --table @next @tfhe @old/tables.key", "this is a key"),
+        ("apply --key @old/tables.key --table - - @out", "cannot share standard input"),
+        ("keygen --dir @old --cipher lwr --tables", "already holds a key"),
+        ("keygen --dir @server --cipher lwr", "but not its secret.key"),
+    ] {
+        let run = folder.run(line);
+        run.fails(2, cause);
+        assert_eq!(run.stdout, "");
+    }
+    assert!(before == (folder.listing(), ["out", "next", "tfhe"].map(|name| folder.read(name))));
+}
+
+#[test]
+fn every_tfhe_secret_has_128_bits_by_the_estimator() {
+    let small_keys =
+        [Switch::BOOTSTRAP, Switch::TABLES].map(|key| (key.dimension, key.modulus_bits));
+    let large_key = (Ciphertext::DIMENSION, MODULUS_BITS);
+    let noise = Distribution::TUniform { log_bound: oprf_kernel::KEY_NOISE_BOUND.ilog2() };
+    for (dimension, modulus_bits) in small_keys.into_iter().chain([large_key]) {
+        let lwe = Lwe::new(dimension as u64, modulus_bits, Distribution::BINARY, noise).unwrap();
+        assert!(lwe.security().bits() >= 128.0, "{lwe:?}: {:?}", lwe.security());
+    }
 }
 
 #[test]

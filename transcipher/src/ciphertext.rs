@@ -53,8 +53,8 @@ impl fmt::Debug for Ciphertext {
 }
 
 /// The words of a ciphertext, with the linear operations on them.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Sample(pub(crate) Vec<u64>);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sample(pub Vec<u64>);
 
 impl Sample {
     /// The bytes of one sample in a file.
@@ -64,12 +64,13 @@ impl Sample {
         Self(vec![0; Ciphertext::DIMENSION + 1])
     }
 
-    pub(crate) fn labelled(self, encoding: Encoding, key_id: KeyId) -> Ciphertext {
+    /// The ciphertext that has these words.
+    pub fn labelled(self, encoding: Encoding, key_id: KeyId) -> Ciphertext {
         Ciphertext { sample: self, encoding, key_id }
     }
 
     /// Adds a public constant to the phase.
-    pub(crate) fn plus(mut self, constant: u64) -> Self {
+    pub fn plus(mut self, constant: u64) -> Self {
         let body = &mut self.0[Ciphertext::DIMENSION];
         *body = body.wrapping_add(constant);
         self
@@ -80,7 +81,13 @@ impl Sample {
         self
     }
 
-    pub(crate) fn add_multiple(&mut self, factor: i64, other: &Self) {
+    /// Multiplies the phase by 2^`bits`.
+    pub(crate) fn shifted(&self, bits: u8) -> Self {
+        Self(self.0.iter().map(|word| word << bits).collect())
+    }
+
+    /// Adds `factor` times the other's phase.
+    pub fn add_multiple(&mut self, factor: i64, other: &Self) {
         for (word, term) in self.0.iter_mut().zip(&other.0) {
             *word = word.wrapping_add(term.wrapping_mul(factor as u64));
         }

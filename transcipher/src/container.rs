@@ -36,15 +36,18 @@ pub enum FileKind {
     Encrypted = 4,
     /// Data as TFHE ciphertexts.
     Converted = 5,
+    /// A [`TableKey`](crate::TableKey).
+    TableKey = 6,
 }
 
 impl FileKind {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::SecretKey,
         Self::EvaluationKey,
         Self::BootstrapKey,
         Self::Encrypted,
         Self::Converted,
+        Self::TableKey,
     ];
 }
 
@@ -56,6 +59,7 @@ impl fmt::Display for FileKind {
             Self::BootstrapKey => "a bootstrap key",
             Self::Encrypted => "an encrypted file",
             Self::Converted => "a converted file",
+            Self::TableKey => "a table key",
         })
     }
 }

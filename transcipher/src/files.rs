@@ -190,6 +190,10 @@ impl<'a> Values<'a> {
         self.layout
     }
 
+    pub(crate) fn header(&self) -> Header {
+        self.source.header
+    }
+
     fn from_source(source: Source<'a>) -> Result<Self> {
         source.header.expect(FileKind::Converted)?;
         let layout = Layout::from_byte(source.header.option).ok_or(Error::NewerFormat)?;

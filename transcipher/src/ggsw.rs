@@ -9,13 +9,13 @@ use oprf_kernel::{Backend, PolyMatrix, join_limbs, split_limbs};
 use oprf_kernel::{bits, key_noise};
 use rand_core::Rng;
 use rayon::prelude::*;
-use tfhe::core_crypto::prelude::*;
 use zeroize::Zeroizing;
 
 use crate::SecretKey;
 use crate::container::{Sink, Source};
 use crate::derive::{self, Seed};
 use crate::error::Result;
+use crate::external::Ggsws;
 use crate::ring::{MODULUS_BITS, Ring};
 
 /// The ciphertexts that are made at a time.
@@ -23,24 +23,37 @@ const BATCH: usize = 64;
 
 pub(crate) struct Encryptor<'a> {
     ring: Ring,
-    key: Zeroizing<Vec<u8>>,
+    pub(crate) key: Zeroizing<Vec<u8>>,
     column: PolyMatrix,
-    masks: &'a Seed,
-    noise: &'a Seed,
+    pub(crate) masks: &'a Seed,
+    noise: Zeroizing<Seed>,
 }
 
 impl<'a> Encryptor<'a> {
     /// The seeds must serve no other list.
-    pub(crate) fn new(ring: Ring, tfhe_key: &[u8], masks: &'a Seed, noise: &'a Seed) -> Self {
+    pub(crate) fn new(ring: Ring, tfhe_key: &[u8], masks: &'a Seed, noise: &Seed) -> Self {
         let key = ring.split_key(tfhe_key);
         let wide = Zeroizing::new(key.iter().map(|&bit| i32::from(bit)).collect::<Vec<_>>());
         let column = PolyMatrix::new(Backend::detect(), ring.degree, 1, &wide);
-        Self { ring, key, column, masks, noise }
+        Self { ring, key, column, masks, noise: Zeroizing::new(*noise) }
+    }
+
+    /// The square of a key of rank 1.
+    pub(crate) fn key_squared(&self) -> Zeroizing<Vec<u64>> {
+        let key = Zeroizing::new(self.key.iter().map(|&bit| i32::from(bit)).collect::<Vec<_>>());
+        Zeroizing::new(self.column.multiply(&key).iter().map(|&value| value as u64).collect())
+    }
+
+    /// The negative of a key of rank 1 at X^`exponent`, which is odd.
+    pub(crate) fn key_image(&self, exponent: usize) -> Zeroizing<Vec<u64>> {
+        let negative = self.key.iter().map(|&bit| u64::from(bit).wrapping_neg());
+        let negative = Zeroizing::new(negative.collect::<Vec<_>>());
+        Zeroizing::new(self.ring.substituted(&negative, exponent))
     }
 
     /// Encrypts each of `messages`, which are 0 or 1.
     pub(crate) fn write(&self, messages: &[u8], sink: &mut Sink<'_>) -> Result<()> {
-        let (len, mut bytes) = (stored_len(self.ring), Vec::new());
+        let (len, mut bytes) = (stored_len(self.ring, self.ring.ggsw_rows()), Vec::new());
         for (first, batch) in (0..).step_by(BATCH).zip(messages.chunks(BATCH)) {
             bytes.resize(batch.len() * len, 0);
             bytes.par_chunks_mut(len).enumerate().for_each(|(index, bytes)| {
@@ -51,12 +64,31 @@ impl<'a> Encryptor<'a> {
         Ok(())
     }
 
+    /// Ciphertexts with these numbers and `polys` rows a level. `message` gives the polynomials
+    /// that the rows of one hold, times each level's weight.
+    pub(crate) fn polynomials(
+        &self,
+        numbers: Range<usize>,
+        polys: usize,
+        message: impl Fn(usize) -> Zeroizing<Vec<u64>> + Sync,
+    ) -> List {
+        let (ring, first, rows) = (self.ring, numbers.start, polys * self.ring.levels);
+        let mut bodies = vec![0; numbers.len() * stored_len(ring, rows)];
+        bodies.par_chunks_mut(stored_len(ring, rows)).enumerate().for_each(|(index, bytes)| {
+            let message = message(index);
+            self.seal(first + index, rows, bytes, |row, body| {
+                let weight = ring.gadget().weight(row / polys, MODULUS_BITS);
+                for (word, term) in body.iter_mut().zip(&message[row % polys * ring.degree..]) {
+                    *word = word.wrapping_add(term.wrapping_mul(weight));
+                }
+            });
+        });
+        List { ring, rows, masks: *self.masks, first, bodies }
+    }
+
     fn encrypt(&self, index: usize, message: u8, bytes: &mut [u8]) {
         let ring = self.ring;
-        let products = self.column.multiply(&split_limbs(&masks(ring, self.masks, index)));
-        let mut bodies = Zeroizing::new(join_limbs(&products));
-
-        for (row, body) in bodies.chunks_mut(ring.degree).enumerate() {
+        self.seal(index, ring.ggsw_rows(), bytes, |row, body| {
             let (level, position) = (row / (ring.rank + 1), row % (ring.rank + 1));
             let term = u64::from(message) * ring.gadget().weight(level, MODULUS_BITS);
             match self.key.chunks(ring.degree).nth(position) {
@@ -65,9 +97,24 @@ impl<'a> Encryptor<'a> {
                 }),
                 None => body[0] = body[0].wrapping_add(term),
             }
+        });
+    }
+
+    /// Encrypts what `add_message(row, body)` adds to each of `rows` bodies.
+    fn seal(
+        &self,
+        index: usize,
+        rows: usize,
+        bytes: &mut [u8],
+        add_message: impl Fn(usize, &mut [u64]),
+    ) {
+        let masks = masks(self.ring, rows, self.masks, index);
+        let mut bodies = Zeroizing::new(join_limbs(&self.column.multiply(&split_limbs(&masks))));
+        for (row, body) in bodies.chunks_mut(self.ring.degree).enumerate() {
+            add_message(row, body);
         }
         let mut random = Zeroizing::new(vec![0; bodies.len()]);
-        derive::stream(self.noise, index as u64).fill_bytes(&mut random);
+        derive::stream(&self.noise, index as u64).fill_bytes(&mut random);
         let noisy = bodies.iter().zip(random.iter());
         let noisy = noisy.map(|(word, &random)| word.wrapping_add_signed(key_noise(random)));
         bits::pack(noisy, MODULUS_BITS, bytes);
@@ -75,14 +122,16 @@ impl<'a> Encryptor<'a> {
 }
 
 /// The bytes of one stored ciphertext.
-fn stored_len(ring: Ring) -> usize {
-    bits::packed_len(ring.ggsw_rows() * ring.degree, MODULUS_BITS)
+fn stored_len(ring: Ring, rows: usize) -> usize {
+    bits::packed_len(rows * ring.degree, MODULUS_BITS)
 }
 
 /// Stored ciphertexts, each expanded when it is asked for.
 #[derive(Debug)]
 pub struct List {
     pub(crate) ring: Ring,
+    /// The GLWE ciphertexts in each.
+    rows: usize,
     masks: Seed,
     /// The number of the first ciphertext in its file.
     first: usize,
@@ -95,11 +144,12 @@ impl List {
         let masks = *secret.subseed("trial masks", variant);
         let noise = secret.subseed("trial noise", variant);
         let encryptor = Encryptor::new(ring, &secret.tfhe_bits, &masks, &noise);
-        let mut bodies = vec![0; messages.len() * stored_len(ring)];
-        for (index, bytes) in bodies.chunks_mut(stored_len(ring)).enumerate() {
+        let rows = ring.ggsw_rows();
+        let mut bodies = vec![0; messages.len() * stored_len(ring, rows)];
+        for (index, bytes) in bodies.chunks_mut(stored_len(ring, rows)).enumerate() {
             encryptor.encrypt(index, messages[index], bytes);
         }
-        Self { ring, masks, first: 0, bodies }
+        Self { ring, rows, masks, first: 0, bodies }
     }
 
     /// The bytes that the list takes in a file.
@@ -109,42 +159,41 @@ impl List {
 
     /// Reads the next ciphertexts of a file, which have these numbers in it.
     pub(crate) fn read(source: &mut Source<'_>, ring: Ring, numbers: Range<usize>) -> Result<Self> {
+        Self::read_rows(source, ring, ring.ggsw_rows(), numbers)
+    }
+
+    /// The same for ciphertexts of any number of rows.
+    pub(crate) fn read_rows(
+        source: &mut Source<'_>,
+        ring: Ring,
+        rows: usize,
+        numbers: Range<usize>,
+    ) -> Result<Self> {
         let (first, mut bodies) = (numbers.start, Vec::new());
         for _ in numbers {
-            bodies.extend_from_slice(source.exactly(stored_len(ring))?);
+            bodies.extend_from_slice(source.exactly(stored_len(ring, rows))?);
         }
-        Ok(Self { ring, masks: source.header.nonce, first, bodies })
+        Ok(Self { ring, rows, masks: source.header.nonce, first, bodies })
+    }
+
+    pub(crate) fn write(&self, sink: &mut Sink<'_>) -> Result<()> {
+        sink.write(&self.bodies)
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.bodies.len() / stored_len(self.ring)
+        self.bodies.len() / stored_len(self.ring, self.rows)
     }
 
-    /// Some of the ciphertexts, as one of tfhe's bootstrap keys.
-    pub(crate) fn to_tfhe(&self, indices: Range<usize>) -> FourierLweBootstrapKeyOwned {
-        let ring = self.ring;
-        let (size, degree) = (GlweSize(ring.rank + 1), ring.polynomial_size());
-        let base = DecompositionBaseLog(ring.base_log as usize);
-        let (levels, count) = (DecompositionLevelCount(ring.levels), LweDimension(indices.len()));
-        let native = CiphertextModulus::new_native();
-        let mut standard = LweBootstrapKey::new(0, size, degree, base, levels, count, native);
-        for (index, words) in indices.zip(standard.as_mut().chunks_mut(ring.ggsw_len())) {
-            self.expand(index, words);
-            // tfhe has the least significant level first.
-            let level_len = words.len() / ring.levels;
-            for done in 0..ring.levels - 1 {
-                words[done * level_len..].rotate_right(level_len);
-            }
-        }
-        let mut fourier = FourierLweBootstrapKey::new(count, size, degree, base, levels);
-        convert_standard_lwe_bootstrap_key_to_fourier(&standard, &mut fourier);
-        fourier
+    /// Some of the ciphertexts, ready for tfhe.
+    pub(crate) fn to_tfhe(&self, indices: Range<usize>) -> Ggsws {
+        let expand = |index, words: &mut [u64]| self.expand(indices.start + index, words);
+        Ggsws::new(self.ring, indices.len(), expand)
     }
 
     /// Writes one ciphertext in the top bits of `words`.
     pub(crate) fn expand(&self, index: usize, words: &mut [u64]) {
-        let (ring, len) = (self.ring, stored_len(self.ring));
-        let masks = masks(ring, &self.masks, self.first + index);
+        let (ring, len) = (self.ring, stored_len(self.ring, self.rows));
+        let masks = masks(ring, self.rows, &self.masks, self.first + index);
         let bodies = &self.bodies[index * len..][..len];
         let rows = words.chunks_mut(ring.glwe_len()).zip(masks.chunks(ring.rank * ring.degree));
         for (row, (words, mask)) in rows.enumerate() {
@@ -159,21 +208,23 @@ impl List {
 }
 
 /// The masks of all rows of one ciphertext.
-fn masks(ring: Ring, seed: &Seed, index: usize) -> Vec<u64> {
-    let mut words = vec![[0; 8]; ring.ggsw_rows() * ring.rank * ring.degree];
+fn masks(ring: Ring, rows: usize, seed: &Seed, index: usize) -> Vec<u64> {
+    let mut words = vec![[0; 8]; rows * ring.rank * ring.degree];
     derive::stream(seed, index as u64).fill_bytes(words.as_flattened_mut());
     words.into_iter().map(|word| u64::from_le_bytes(word) % (1 << MODULUS_BITS)).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use tfhe::core_crypto::prelude::*;
+
     use super::*;
     use crate::testing::LWR;
 
     /// Security rests on the noise being there, which no decryption would notice.
     #[test]
     fn tfhe_finds_fresh_noise_of_the_stated_size_in_every_row() {
-        for ring in [Ring::LWR, Ring::FILIP, Ring::BOOTSTRAP] {
+        for ring in [Ring::LWR, Ring::FILIP, Ring::BOOTSTRAP, Ring::TABLES] {
             let key: Vec<u64> = ring.split_key(&LWR.tfhe_bits).iter().map(|&b| b.into()).collect();
             let key = GlweSecretKey::from_container(key, ring.polynomial_size());
             let list = List::encrypt(ring, &LWR, &[0, 0], 0);

@@ -28,11 +28,13 @@
 //! **Encrypted randomness.** [`EvaluationKey::evaluate`] gives the server pseudorandom values that
 //! only the client can read.
 //!
-//! **Tables.** [`BootstrapKey::apply`] evaluates functions of those values. For anything else,
-//! hand [`Ciphertext::as_words`] to tfhe.
+//! **Tables.** A [`TableKey`] maps each byte of a converted file through a table. It also has
+//! tables on up to 16 bits, encrypted tables and products. A [`BootstrapKey`] is smaller, and has
+//! tables on 4 bits. For anything else, hand [`Ciphertext::as_words`] to tfhe.
 //!
 //! These ciphers give **no integrity against an attacker**: fingerprints and checksums catch only
-//! accidents. `docs/transciphering.md` has the parameters, the limits and the formats.
+//! accidents. `docs/transciphering.md` and `docs/computing.md` have the parameters, the limits and
+//! the formats.
 
 mod bootstrap;
 mod ciphertext;
@@ -41,14 +43,17 @@ mod derive;
 mod encoding;
 mod error;
 mod evaluation_key;
+mod external;
 mod files;
 mod filip;
 mod ggsw;
 mod lwr;
 mod reference;
 mod ring;
+mod rivals;
 mod rotation;
 mod secret_key;
+mod tables;
 #[cfg(test)]
 mod testing;
 
@@ -64,12 +69,17 @@ pub use crate::files::{FileInfo, Values};
 pub use crate::lwr::{Prf, Variant};
 pub use crate::rotation::Addends;
 pub use crate::secret_key::{Cipher, KeyId, SecretKey};
+pub use crate::tables::TableKey;
 
 /// For this crate's benchmark. Not public API: any of it may change in any version.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::bootstrap::{Bootstrapper, Switch};
+    pub use crate::ciphertext::Sample;
     pub use crate::ggsw::List;
     pub use crate::reference::{LwrKey, TfheRotation, constant_phase, deviation};
-    pub use crate::ring::Ring;
+    pub use crate::ring::{MODULUS_BITS, Ring};
+    pub use crate::rivals::{GaloisKey, tree};
     pub use crate::rotation::{Rotate, RotationKey, Switched, indicators};
+    pub use crate::tables::{Method, RingKeys, Toolkit, small_key};
 }

@@ -18,7 +18,7 @@ pub struct TfheRotation(FourierLweBootstrapKeyOwned);
 impl TfheRotation {
     /// Takes a ciphertext for each key bit.
     pub fn new(list: &List) -> Self {
-        Self(list.to_tfhe(0..list.count()))
+        Self(list.to_tfhe(0..list.count()).0)
     }
 }
 

@@ -5,6 +5,7 @@
 //! using all three shapes assumes no more than the ring problem does.
 
 use oprf_kernel::{Gadget, Shape};
+use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_div;
 use tfhe::core_crypto::prelude::*;
 use zeroize::Zeroizing;
 
@@ -12,7 +13,7 @@ use crate::Ciphertext;
 use crate::ciphertext::Sample;
 
 /// Keys are made modulo 2 to this power, and then used in the top bits of 64-bit words.
-pub(crate) const MODULUS_BITS: u32 = 50;
+pub const MODULUS_BITS: u32 = 50;
 
 /// A GLWE shape with its gadget.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +35,8 @@ impl Ring {
     pub const FILIP: Self = Self { rank: 2, degree: 1024, levels: 1, base_log: 23 };
     /// The second level pays for the noise of taking many tables from one rotation.
     pub const BOOTSTRAP: Self = Self { rank: 1, degree: 2048, levels: 2, base_log: 15 };
+    /// A circuit bootstrap multiplies this rotation's noise by 2^14, which takes a third level.
+    pub const TABLES: Self = Self { levels: 3, base_log: 11, ..Self::BOOTSTRAP };
 
     /// The words in a GLWE ciphertext.
     pub fn glwe_len(self) -> usize {
@@ -60,7 +63,7 @@ impl Ring {
     }
 
     /// One coefficient of a GLWE ciphertext, as an LWE ciphertext under the whole secret.
-    pub(crate) fn extract(self, glwe: &[u64], coefficient: usize) -> Sample {
+    pub fn extract(self, glwe: &[u64], coefficient: usize) -> Sample {
         let native = CiphertextModulus::new_native();
         let glwe = GlweCiphertext::from_container(glwe, self.polynomial_size(), native);
         let mut lwe = LweCiphertext::new(0, LweSize(Ciphertext::DIMENSION + 1), native);
@@ -71,6 +74,31 @@ impl Ring {
             sample.0[self.key_position(index)] = word;
         }
         sample
+    }
+
+    /// Each polynomial divided by X^`exponent`.
+    pub(crate) fn divided(self, polys: &[u64], exponent: usize) -> Vec<u64> {
+        let mut quotients = vec![0; polys.len()];
+        for (quotient, poly) in quotients.chunks_mut(self.degree).zip(polys.chunks(self.degree)) {
+            polynomial_wrapping_monic_monomial_div(
+                &mut Polynomial::from_container(quotient),
+                &Polynomial::from_container(poly),
+                MonomialDegree(exponent),
+            );
+        }
+        quotients
+    }
+
+    /// Each polynomial at X^`exponent`, which is odd.
+    pub(crate) fn substituted(self, polys: &[u64], exponent: usize) -> Vec<u64> {
+        let mut images = vec![0; polys.len()];
+        for (image, poly) in images.chunks_mut(self.degree).zip(polys.chunks(self.degree)) {
+            for (power, &word) in (0..).step_by(exponent).zip(poly) {
+                let wraps = power & self.degree != 0;
+                image[power & (self.degree - 1)] = if wraps { word.wrapping_neg() } else { word };
+            }
+        }
+        images
     }
 
     fn key_position(self, index: usize) -> usize {

@@ -6,81 +6,118 @@ use rand_core::Rng;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 
-use super::{DIMENSION, RING};
+use super::RING;
 use crate::Ciphertext;
 use crate::ciphertext::Sample;
 use crate::derive::{self, Seed};
 use crate::rotation::Switched;
 
-/// `TUniform(3)` at this modulus is tfhe's `TUniform(45)` at 2^64.
-const MODULUS_BITS: u32 = 22;
-const LEVELS: usize = 4;
-const BASE_BITS: usize = 4;
-
-/// A row for each bit of the TFHE key and each level, least significant first.
-const ROWS: usize = Ciphertext::DIMENSION * LEVELS;
 /// The rows take their masks from streams far beyond those of the GGSW ciphertexts.
 const FIRST_STREAM: u64 = 1 << 32;
 
-pub(super) const STORED_LEN: usize = bits::packed_len(ROWS, MODULUS_BITS);
+/// A small key, and the gadget of the switch to it. Its noise is `TUniform(3)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Switch {
+    /// The length of the small key.
+    pub dimension: usize,
+    /// The modulus is 2 to this power.
+    pub modulus_bits: u32,
+    /// The digits of the gadget.
+    pub levels: usize,
+    /// The bits in a digit.
+    pub base_bits: usize,
+}
 
-pub(super) struct KeySwitchKey(WordMatrix);
+impl Switch {
+    /// As in tfhe's `PARAM_MESSAGE_2_CARRY_2`. Both 2 and 3 divide the dimension.
+    pub const BOOTSTRAP: Self = Self { dimension: 918, modulus_bits: 22, levels: 4, base_bits: 4 };
+    /// A value without padding has twice the room for noise, so a shorter key does.
+    pub const TABLES: Self = Self { dimension: 846, modulus_bits: 21, levels: 5, base_bits: 3 };
 
-/// The bodies of the key that switches from `large` to `small`.
-pub(super) fn encrypt(large: &[u8], small: &[u8], masks: &Seed, noise: &Seed) -> Vec<u8> {
-    let body = |row| {
-        let weight = MODULUS_BITS as usize - BASE_BITS * (LEVELS - row % LEVELS);
-        let message = u64::from(large[row / LEVELS]) << weight;
-        let product: u64 = mask(masks, row).zip(small).map(|(a, &bit)| a * u64::from(bit)).sum();
-        let noise = key_noise(derive::stream(noise, row as u64).next_u32() as u8);
-        (product + message).wrapping_add_signed(noise) % (1 << MODULUS_BITS)
-    };
-    let bodies: Vec<_> = (0..ROWS).into_par_iter().map(body).collect();
-    let mut bytes = vec![0; STORED_LEN];
-    bits::pack(bodies, MODULUS_BITS, &mut bytes);
-    bytes
+    /// A row for each bit of the TFHE key and each level, least significant first.
+    pub fn rows(self) -> usize {
+        Ciphertext::DIMENSION * self.levels
+    }
+
+    /// What a row encrypts, if its bit of the TFHE key is set.
+    pub fn weight(self, row: usize) -> u64 {
+        1 << (self.modulus_bits as usize - self.base_bits * (self.levels - row % self.levels))
+    }
+
+    /// What multiplies each row, for each sample.
+    pub fn digits(self, samples: &[Sample]) -> Vec<i8> {
+        let base = DecompositionBaseLog(self.base_bits);
+        let decomposer = SignedDecomposer::new(base, DecompositionLevelCount(self.levels));
+        let masks = samples.iter().flat_map(|sample| &sample.0[..Ciphertext::DIMENSION]);
+        masks.flat_map(|&word| decomposer.decompose(word)).map(|term| term.value() as i8).collect()
+    }
+
+    pub(super) fn stored_len(self) -> usize {
+        bits::packed_len(self.rows(), self.modulus_bits)
+    }
+
+    /// The bodies of the key that switches from `large` to `small`.
+    pub(super) fn encrypt(self, large: &[u8], small: &[u8], masks: &Seed, noise: &Seed) -> Vec<u8> {
+        let body = |row| {
+            let message = u64::from(large[row / self.levels]) * self.weight(row);
+            let terms = self.mask(masks, row).zip(small).map(|(a, &bit)| a * u64::from(bit));
+            let noise = key_noise(derive::stream(noise, row as u64).next_u32() as u8);
+            (terms.sum::<u64>() + message).wrapping_add_signed(noise) % (1 << self.modulus_bits)
+        };
+        let bodies: Vec<_> = (0..self.rows()).into_par_iter().map(body).collect();
+        let mut bytes = vec![0; self.stored_len()];
+        bits::pack(bodies, self.modulus_bits, &mut bytes);
+        bytes
+    }
+
+    fn mask(self, seed: &Seed, row: usize) -> impl Iterator<Item = u64> {
+        let mut words = vec![[0; 4]; self.dimension];
+        derive::stream(seed, FIRST_STREAM + row as u64).fill_bytes(words.as_flattened_mut());
+        let modulus = 1 << self.modulus_bits;
+        words.into_iter().map(move |word| u64::from(u32::from_le_bytes(word)) & (modulus - 1))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct KeySwitchKey {
+    switch: Switch,
+    rows: WordMatrix,
 }
 
 impl KeySwitchKey {
-    pub(super) fn new(masks: &Seed, bodies: &[u8]) -> Self {
-        Self(WordMatrix::new(Backend::detect(), ROWS, DIMENSION + 1, |row, words| {
-            let values = mask(masks, row).chain([bits::unpack(bodies, MODULUS_BITS, row)]);
-            words
-                .iter_mut()
-                .zip(values)
-                .for_each(|(word, value)| *word = value << (64 - MODULUS_BITS));
-        }))
+    pub(super) fn new(switch: Switch, masks: &Seed, bodies: &[u8]) -> Self {
+        let Switch { dimension, modulus_bits, .. } = switch;
+        let rows =
+            WordMatrix::new(Backend::detect(), switch.rows(), dimension + 1, |row, words| {
+                let values =
+                    switch.mask(masks, row).chain([bits::unpack(bodies, modulus_bits, row)]);
+                for (word, value) in words.iter_mut().zip(values) {
+                    *word = value << (64 - modulus_bits);
+                }
+            });
+        Self { switch, rows }
     }
 
-    /// The modulus switch is centred, and rounds down: the phase x lands on ⌊2N·x⌋.
-    pub(super) fn apply(&self, samples: &[Sample]) -> Vec<Switched> {
-        let decomposer =
-            SignedDecomposer::new(DecompositionBaseLog(BASE_BITS), DecompositionLevelCount(LEVELS));
-        let masks = samples.iter().flat_map(|sample| &sample.0[..Ciphertext::DIMENSION]);
-        let terms = masks.flat_map(|&word| decomposer.decompose(word));
-        let products = self.0.multiply(&terms.map(|term| term.value() as i8).collect::<Vec<_>>());
-
+    /// The modulus switch is centred, and rounds down: the phase x lands on the last multiple of
+    /// `stride` up to 2N·x.
+    pub(super) fn apply(&self, samples: &[Sample], stride: usize) -> Vec<Switched> {
+        let dimension = self.switch.dimension;
+        let products = self.rows.multiply(&self.switch.digits(samples));
         let switch = |(product, sample): (&[u32], &Sample)| {
             let mut words: Vec<_> =
                 product.iter().map(|word| u64::from(word.wrapping_neg()) << 32).collect();
-            words[DIMENSION] = words[DIMENSION].wrapping_add(sample.0[Ciphertext::DIMENSION]);
+            words[dimension] = words[dimension].wrapping_add(sample.0[Ciphertext::DIMENSION]);
             let switched = lwe_ciphertext_centered_binary_modulus_switch::<_, usize, _>(
                 LweCiphertext::from_container(words, CiphertextModulus::new_native()),
-                RING.polynomial_size().to_blind_rotation_input_modulus_log(),
+                PolynomialSize(RING.degree / stride).to_blind_rotation_input_modulus_log(),
             );
             Switched {
-                mask: switched.mask().map(|a| a as u16).collect(),
-                body: switched.body() as u16,
+                mask: switched.mask().map(|a| (a * stride) as u16).collect(),
+                body: (switched.body() * stride) as u16,
             }
         };
-        products.chunks(DIMENSION + 1).zip(samples).map(switch).collect()
+        products.chunks(dimension + 1).zip(samples).map(switch).collect()
     }
-}
-
-fn mask(seed: &Seed, row: usize) -> impl Iterator<Item = u64> {
-    let mut words = [[0; 4]; DIMENSION];
-    derive::stream(seed, FIRST_STREAM + row as u64).fill_bytes(words.as_flattened_mut());
-    words.into_iter().map(|word| u64::from(u32::from_le_bytes(word)) % (1 << MODULUS_BITS))
 }
 
 #[cfg(test)]
@@ -97,37 +134,44 @@ mod tests {
 
     #[test]
     fn rows_carry_the_stated_noise() {
-        let small = derive::secret_bits(&[2; 32], DIMENSION);
-        let bodies = encrypt(&[0; 2048], &small, &[3; 32], &[4; 32]);
-        let squares = (0..ROWS).map(|row| {
-            let body = bits::unpack(&bodies, MODULUS_BITS, row);
-            let phase = body.wrapping_sub(dot(mask(&[3; 32], row), &small));
-            (((phase << 42) as i64 >> 42) as f64).powi(2)
-        });
-        let variance = squares.sum::<f64>() / ROWS as f64;
-        assert!((variance / 21.5 - 1.0).abs() < 0.05, "the variance is {variance}");
+        for switch in [Switch::BOOTSTRAP, Switch::TABLES] {
+            let small = derive::secret_bits(&[2; 32], switch.dimension);
+            let bodies = switch.encrypt(&[0; 2048], &small, &[3; 32], &[4; 32]);
+            let spare = 64 - switch.modulus_bits;
+            let squares = (0..switch.rows()).map(|row| {
+                let body = bits::unpack(&bodies, switch.modulus_bits, row);
+                let phase = body.wrapping_sub(dot(switch.mask(&[3; 32], row), &small));
+                (((phase << spare) as i64 >> spare) as f64).powi(2)
+            });
+            let variance = squares.sum::<f64>() / switch.rows() as f64;
+            assert!((variance / 21.5 - 1.0).abs() < 0.05, "the variance is {variance}");
+        }
     }
 
-    /// The failure probability of every bootstrap rests on this deviation, which is 4.81 steps of
-    /// 1/4096 by the usual formulas.
+    /// The failure probability of every bootstrap rests on this deviation. The expected ones, in
+    /// steps of 1/4096, come from the usual formulas.
     #[test]
     fn the_noise_before_a_rotation_is_as_modelled() {
-        let (small, mut rng) = (derive::secret_bits(&[2; 32], DIMENSION), StdRng::seed_from_u64(1));
-        let key = KeySwitchKey::new(&[3; 32], &encrypt(&LWR.tfhe_bits, &small, &[3; 32], &[4; 32]));
-        let zero = |_| {
-            let sample = Sample((0..=Ciphertext::DIMENSION).map(|_| rng.random()).collect());
-            let phase = sample.phase(&LWR.tfhe_bits);
-            sample.plus(phase.wrapping_neg())
-        };
-        let errors: Vec<f64> = (key.apply(&(0..1000).map(zero).collect::<Vec<_>>()).iter())
-            .map(|Switched { mask, body }| {
+        for (switch, stride, expected) in [(Switch::BOOTSTRAP, 1, 4.81), (Switch::TABLES, 2, 8.8)] {
+            let small = derive::secret_bits(&[2; 32], switch.dimension);
+            let bodies = switch.encrypt(&LWR.tfhe_bits, &small, &[3; 32], &[4; 32]);
+            let key = KeySwitchKey::new(switch, &[3; 32], &bodies);
+            let mut rng = StdRng::seed_from_u64(1);
+            let zero = |_| {
+                let sample = Sample((0..=Ciphertext::DIMENSION).map(|_| rng.random()).collect());
+                let phase = sample.phase(&LWR.tfhe_bits);
+                sample.plus(phase.wrapping_neg())
+            };
+            let error = |Switched { mask, body }: &Switched| {
                 let phase =
                     u64::from(*body).wrapping_sub(dot(mask.iter().map(|&a| a.into()), &small));
-                ((phase << 52) as i64 >> 52) as f64 + 0.5
-            })
-            .collect();
-        let mean = errors.iter().sum::<f64>() / 1000.0;
-        let deviation = (errors.iter().map(|e| e * e).sum::<f64>() / 1000.0).sqrt();
-        assert!(mean.abs() < 0.6 && (deviation / 4.81 - 1.0).abs() < 0.08, "{mean}, {deviation}");
+                (((phase << 52) as i64 >> 52) as f64 + stride as f64 / 2.0) / expected
+            };
+            let switched = key.apply(&(0..1000).map(zero).collect::<Vec<_>>(), stride);
+            let errors: Vec<f64> = switched.iter().map(error).collect();
+            let mean = errors.iter().sum::<f64>() / 1000.0;
+            let deviation = (errors.iter().map(|e| e * e).sum::<f64>() / 1000.0).sqrt();
+            assert!(mean.abs() < 0.125 && (deviation - 1.0).abs() < 0.08, "{mean}, {deviation}");
+        }
     }
 }

@@ -1,27 +1,25 @@
 //! Table look-ups on encrypted values. Algorithm numbers are those of Guimarães, Borin and
 //! Aranha, "MOSFHET: Optimized Software for FHE over the Torus".
 
+mod bootstrapper;
 mod key_switch;
 
 use std::fmt;
 use std::io::{Read, Write};
 
-use rayon::prelude::*;
-
-use self::key_switch::KeySwitchKey;
+pub use self::bootstrapper::Bootstrapper;
+pub(crate) use self::bootstrapper::Design;
+pub use self::key_switch::Switch;
 use crate::ciphertext::Sample;
 use crate::container::{Sink, Source};
 use crate::error::{Error, Result, require};
-use crate::ggsw::{Encryptor, List};
+use crate::ggsw::Encryptor;
 use crate::ring::Ring;
-use crate::rotation::{Addends, Rotate, RotationKey, indicators};
+use crate::rotation::Addends;
 use crate::{Ciphertext, Encoding, FileKind, KeyId, SecretKey, derive};
 
-const RING: Ring = Ring::BOOTSTRAP;
-
-/// The length of the secret that a rotation decrypts under, as in tfhe's
-/// `PARAM_MESSAGE_2_CARRY_2`. Both 2 and 3 divide it.
-const DIMENSION: usize = 918;
+/// The shape of every bootstrap's accumulator. Only the gadgets differ.
+pub(crate) const RING: Ring = Ring::BOOTSTRAP;
 
 /// The inputs that are rotated together, which bounds the memory in use.
 const BATCH: usize = 256;
@@ -31,8 +29,7 @@ const BATCH: usize = 256;
 /// Its work runs in the current rayon pool.
 pub struct BootstrapKey {
     id: KeyId,
-    switch: KeySwitchKey,
-    rotation: RotationKey,
+    pub(crate) bootstrapper: Bootstrapper,
 }
 
 impl SecretKey {
@@ -43,15 +40,14 @@ impl SecretKey {
     /// If the writer fails.
     pub fn write_bootstrap_key(&self, addends: Addends, mut output: impl Write) -> Result<()> {
         let subseed = |label| self.subseed(label, addends as u8);
-        let small_key = derive::secret_bits(&subseed("small key"), DIMENSION);
+        let small_key = derive::secret_bits(&subseed("small key"), Switch::BOOTSTRAP.dimension);
         let masks = *subseed("bootstrap key masks");
         let header = self.header(FileKind::BootstrapKey, addends as u8, masks);
 
         let mut sink = Sink::create(&mut output, header)?;
-        Encryptor::new(RING, &self.tfhe_bits, &masks, &subseed("bootstrap key noise"))
-            .write(&indicators(addends, &small_key), &mut sink)?;
-        let noise = subseed("key switch noise");
-        sink.write(&key_switch::encrypt(&self.tfhe_bits, &small_key, &masks, &noise))?;
+        let encryptor =
+            Encryptor::new(RING, &self.tfhe_bits, &masks, &subseed("bootstrap key noise"));
+        design(addends).write(&encryptor, &small_key, &subseed("key switch noise"), &mut sink)?;
         sink.finish()
     }
 }
@@ -83,75 +79,21 @@ impl BootstrapKey {
     /// If an input is under another key, if the inputs differ in encoding or have more than 4
     /// bits (5 with their padding), or if a table does not fit.
     pub fn apply(&self, inputs: &[Ciphertext], tables: &[&[u8]]) -> Result<Vec<Vec<Ciphertext>>> {
-        let Some(encoding) = inputs.first().map(Ciphertext::encoding) else {
+        let Some(encoding) = common_encoding(self.id, inputs)? else {
             return Ok(Vec::new());
         };
-        for input in inputs {
-            self.id.check(input.key_id)?;
-            require(input.encoding == encoding, "all inputs must have the same encoding")?;
-        }
-        require(
-            encoding.bits() <= 4 && encoding.width() <= 5,
-            "a table takes values of at most 4 bits, and at most 5 with their padding",
-        )?;
         for table in tables {
             require(table.len() == 1 << encoding.bits(), "a table needs one entry for each value")?;
             require(table.iter().all(|&entry| entry < 16), "a table's entries must be below 16")?;
         }
 
-        let boxes: Vec<_> = tables.iter().map(|table| arrange(table, encoding)).collect();
+        let boxes: Vec<_> = tables.iter().map(|table| entries(table, encoding)).collect();
         let label = |sample: Sample| sample.labelled(Encoding::PADDED_NIBBLE, self.id);
         let outputs = inputs.chunks(BATCH).flat_map(|batch| {
-            let centred = batch.iter().map(|input| input.sample.clone().plus(encoding.unit() / 2));
-            let mut samples: Vec<_> = centred.collect();
-            if encoding.padding() == 0 {
-                self.fold(&mut samples, encoding.unit());
-            }
-            self.look_up(&samples, Encoding::PADDED_NIBBLE.unit(), &boxes)
+            let samples = self.bootstrapper.in_boxes(batch);
+            self.bootstrapper.look_up(&samples, Encoding::PADDED_NIBBLE.unit(), &boxes)
         });
         Ok(outputs.map(|row| row.into_iter().map(label).collect()).collect())
-    }
-
-    /// The first link of the chained full-domain bootstrap (Algorithm 13). It moves the values of
-    /// the upper half of the torus in between those of the lower half, each to the centre of a box
-    /// of half a unit.
-    fn fold(&self, samples: &mut [Sample], unit: u64) {
-        const QUARTER: u64 = 1 << 62;
-        let signs = self.look_up(samples, QUARTER - unit / 4, &[vec![1]]);
-        for (sample, sign) in samples.iter_mut().zip(signs.into_iter().flatten()) {
-            sample.add_multiple(1, &sign.plus(QUARTER.wrapping_neg()));
-        }
-    }
-
-    /// Gives `unit` times each table's entry for each sample, from one rotation (Algorithm 6).
-    ///
-    /// The tables have one length, and cut the lower half of the torus into that many boxes. The
-    /// upper half gives the negatives. A table is the constant polynomial v = Σ X^i·unit/2 times
-    /// a polynomial that holds only its jumps, so v is rotated and the jumps are applied after.
-    pub(crate) fn look_up(
-        &self,
-        samples: &[Sample],
-        unit: u64,
-        tables: &[Vec<i64>],
-    ) -> Vec<Vec<Sample>> {
-        let rotated =
-            self.rotation.rotate(&RING.trivial(|_| unit / 2), &self.switch.apply(samples));
-        let boxes = tables.first().map_or(0, Vec::len);
-        let outputs = |glwe: &[u64]| {
-            let coefficient = |index| (RING.degree - index * RING.degree / boxes) % RING.degree;
-            let edges: Vec<_> =
-                (0..boxes).map(|index| RING.extract(glwe, coefficient(index))).collect();
-            let output = |table: &Vec<i64>| {
-                let mut output = Sample::zero();
-                output.add_multiple(table[0] + table[boxes - 1], &edges[0]);
-                for (pair, edge) in table.windows(2).zip(&edges[1..]) {
-                    output.add_multiple(pair[0] - pair[1], edge);
-                }
-                output
-            };
-            tables.iter().map(output).collect()
-        };
-        rotated.par_chunks(RING.glwe_len()).map(outputs).collect()
     }
 
     fn from_source(mut source: Source<'_>) -> Result<Self> {
@@ -159,11 +101,9 @@ impl BootstrapKey {
         header.expect(FileKind::BootstrapKey)?;
         let addends = Addends::ALL.into_iter().find(|&addends| addends as u8 == header.option);
         let addends = addends.ok_or(Error::NewerFormat)?;
-        let entries =
-            List::read(&mut source, RING, 0..DIMENSION / addends.bits() * addends.patterns())?;
-        let switch = KeySwitchKey::new(&header.nonce, source.exactly(key_switch::STORED_LEN)?);
+        let bootstrapper = design(addends).read(&mut source)?;
         source.finish()?;
-        Ok(Self { id: header.key_id, switch, rotation: RotationKey::new(&entries, addends) })
+        Ok(Self { id: header.key_id, bootstrapper })
     }
 }
 
@@ -173,13 +113,35 @@ impl fmt::Debug for BootstrapKey {
     }
 }
 
-/// A table's entries in the order of the boxes that hold their values.
-fn arrange(table: &[u8], encoding: Encoding) -> Vec<i64> {
-    if encoding.padding() == 0 {
-        let (lower, upper) = table.split_at(table.len() / 2);
-        lower.iter().zip(upper).flat_map(|(&low, &high)| [low.into(), high.into()]).collect()
-    } else {
-        let entries = table.iter().map(|&entry| entry.into()).chain(std::iter::repeat(0));
-        entries.take(1 << (encoding.width() - 1)).collect()
+fn design(addends: Addends) -> Design {
+    Design { switch: Switch::BOOTSTRAP, ring: RING, addends }
+}
+
+/// Checks that one rotation can read each of the inputs, and gives their encoding if there are any.
+pub(crate) fn common_encoding(id: KeyId, inputs: &[Ciphertext]) -> Result<Option<Encoding>> {
+    let Some(encoding) = inputs.first().map(Ciphertext::encoding) else { return Ok(None) };
+    for input in inputs {
+        id.check(input.key_id)?;
+        require(input.encoding == encoding, "all inputs must have the same encoding")?;
     }
+    require(
+        encoding.bits() <= 4 && encoding.width() <= 5,
+        "this takes values of at most 4 bits, and at most 5 with their padding",
+    )?;
+    Ok(Some(encoding))
+}
+
+/// The value that [`Bootstrapper::in_boxes`] brings to each box, if any.
+pub(crate) fn boxes(encoding: Encoding) -> Vec<Option<usize>> {
+    let values = 1 << encoding.bits();
+    if encoding.padding() == 0 {
+        (0..values).map(|index| Some(index / 2 + index % 2 * values / 2)).collect()
+    } else {
+        (0..1 << (encoding.width() - 1)).map(|index| (index < values).then_some(index)).collect()
+    }
+}
+
+/// A table's entries in the order of the boxes that hold their values.
+pub(crate) fn entries(table: &[u8], encoding: Encoding) -> Vec<i64> {
+    boxes(encoding).into_iter().map(|value| value.map_or(0, |value| table[value].into())).collect()
 }

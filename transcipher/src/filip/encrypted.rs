@@ -15,6 +15,7 @@ use crate::Layout;
 use crate::ciphertext::Sample;
 use crate::container::Source;
 use crate::error::Result;
+use crate::external::{Ggsws, Multiplier};
 use crate::ggsw::List;
 use crate::ring::Ring;
 
@@ -24,9 +25,9 @@ const N: usize = RING.degree;
 /// The key bits that are read at a time, so that the file is never held whole.
 const BATCH: usize = 256;
 
-/// Each key bit as a GGSW ciphertext (Algorithm 3), in the Fourier domain. Each is held as a
-/// bootstrap key of one entry, so that threads can make them apart.
-pub(crate) struct Key(Vec<FourierLweBootstrapKeyOwned>);
+/// Each key bit as a GGSW ciphertext (Algorithm 3), in the Fourier domain. Each is a list
+/// of its own, so that threads can make them apart.
+pub(crate) struct Key(Vec<Ggsws>);
 
 impl Key {
     pub(crate) fn read(source: &mut Source<'_>) -> Result<Self> {
@@ -120,23 +121,14 @@ fn test_polynomial(weight: u64) -> Vec<u64> {
 
 /// One thread's working memory.
 struct Scratch {
-    fft: Fft,
-    buffers: ComputationBuffers,
+    multiplier: Multiplier,
     /// The GLWE side of the next external product.
     operand: Vec<u64>,
 }
 
 impl Scratch {
     fn new() -> Self {
-        let fft = Fft::new(RING.polynomial_size());
-        let needed = add_external_product_assign_mem_optimized_requirement::<u64>(
-            GlweSize(RING.rank + 1),
-            RING.polynomial_size(),
-            fft.as_view(),
-        );
-        let mut buffers = ComputationBuffers::new();
-        buffers.resize(needed.unaligned_bytes_required());
-        Self { fft, buffers, operand: vec![0; RING.glwe_len()] }
+        Self { multiplier: Multiplier::new(RING), operand: vec![0; RING.glwe_len()] }
     }
 
     fn load_rotated(&mut self, glwe: &[u64], exponent: usize) {
@@ -149,15 +141,8 @@ impl Scratch {
         }
     }
 
-    fn add_product(&mut self, accumulator: &mut [u64], key_bit: &FourierLweBootstrapKeyOwned) {
-        let (degree, native) = (RING.polynomial_size(), CiphertextModulus::new_native());
-        add_external_product_assign_mem_optimized(
-            &mut GlweCiphertext::from_container(accumulator, degree, native),
-            &key_bit.as_view().into_ggsw_iter().next().expect("the key has one entry"),
-            &GlweCiphertext::from_container(&self.operand[..], degree, native),
-            self.fft.as_view(),
-            self.buffers.stack(),
-        );
+    fn add_product(&mut self, accumulator: &mut [u64], key_bit: &Ggsws) {
+        self.multiplier.add_product(accumulator, key_bit, 0, &self.operand);
     }
 }
 

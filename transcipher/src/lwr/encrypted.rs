@@ -84,7 +84,8 @@ impl<R: Rotate> Key<R> {
         let halved: Vec<_> = self.look_up(f_c, interval / 2, vectors).collect();
 
         let f_eval = (0..p).map(|i| if i < p / 2 { i } else { -(p - 1 - i + p / 2) }).collect();
-        bootstrap.look_up(&halved, prf.encoding.unit(), &[f_eval]).into_iter().flatten().collect()
+        let outputs = bootstrap.bootstrapper.look_up(&halved, prf.encoding.unit(), &[f_eval]);
+        outputs.into_iter().flatten().collect()
     }
 
     /// Encrypts `table` at ⟨a, s⟩ + `shift` for each vector a. The table covers phases below N.

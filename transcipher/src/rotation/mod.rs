@@ -1,11 +1,10 @@
 //! Blind rotation of a batch on the lane kernel, with one, two or three key bits a step.
 
 mod addends;
+mod unfolded;
 
 use oprf_kernel::{Backend, FourierKey};
 use subtle::ConstantTimeEq;
-use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_div;
-use tfhe::core_crypto::prelude::{MonomialDegree, Polynomial};
 use zeroize::Zeroizing;
 
 use crate::ggsw::List;
@@ -89,34 +88,29 @@ impl RotationKey {
         let key = FourierKey::new(backend, ring.shape(), ring.gadget(), list.count(), expand);
         Self { ring, addends, key }
     }
-}
 
-impl Rotate for RotationKey {
-    fn rotate(&self, table: &[u64], inputs: &[Switched]) -> Vec<u64> {
-        let mut accumulators = vec![0; inputs.len() * table.len()];
-        for (accumulator, input) in accumulators.chunks_mut(table.len()).zip(inputs) {
-            let degree = self.ring.degree;
-            for (output, poly) in accumulator.chunks_mut(degree).zip(table.chunks(degree)) {
-                polynomial_wrapping_monic_monomial_div(
-                    &mut Polynomial::from_container(output),
-                    &Polynomial::from_container(poly),
-                    MonomialDegree(input.body.into()),
-                );
-            }
-        }
-
-        // Each entry of the key gets the sum of the mask's entries that its pattern picks.
+    /// Each entry of the key gets the sum of the mask's entries that its pattern picks.
+    fn exponents(&self, input: &Switched) -> Vec<u16> {
         let order = 2 * self.ring.degree as u16;
-        let steps = inputs.iter().flat_map(|input| input.mask.chunks(self.addends.bits()));
-        let exponents: Vec<u16> = steps
-            .flat_map(|mask| {
-                (1..=self.addends.patterns() as u16).map(move |pattern| {
-                    mask.iter().enumerate().map(|(i, a)| a * (pattern >> i & 1)).sum::<u16>()
-                        % order
-                })
+        let sums = input.mask.chunks(self.addends.bits()).flat_map(|mask| {
+            (1..=self.addends.patterns() as u16).map(move |pattern| {
+                mask.iter().enumerate().map(|(i, a)| a * (pattern >> i & 1)).sum::<u16>() % order
             })
-            .collect();
+        });
+        sums.collect()
+    }
 
+    /// Each of the GLWE ciphertexts `tables` divided by X to the phase of its own input.
+    pub fn rotate_pairwise(&self, tables: &[u64], inputs: &[Switched]) -> Vec<u64> {
+        self.rotate_all(tables.chunks(self.ring.glwe_len()).zip(inputs))
+    }
+
+    fn rotate_all<'a>(&self, pairs: impl Iterator<Item = (&'a [u64], &'a Switched)>) -> Vec<u64> {
+        let (mut accumulators, mut exponents) = (Vec::new(), Vec::new());
+        for (table, input) in pairs {
+            accumulators.extend(self.ring.divided(table, input.body.into()));
+            exponents.extend(self.exponents(input));
+        }
         let patterns = self.addends.patterns();
         let order = Vec::from_iter((0..self.key.bits()).step_by(patterns));
         if self.addends == Addends::One {
@@ -125,6 +119,14 @@ impl Rotate for RotationKey {
             self.key.rotate_by(addends::Patterns(patterns), &mut accumulators, &exponents, &order);
         }
         accumulators
+    }
+}
+
+impl Rotate for RotationKey {
+    /// It also takes several tables end to end, and then gives them all for each input.
+    fn rotate(&self, table: &[u64], inputs: &[Switched]) -> Vec<u64> {
+        let tables = table.chunks(self.ring.glwe_len());
+        self.rotate_all(inputs.iter().flat_map(|input| tables.clone().map(move |t| (t, input))))
     }
 }
 
@@ -150,7 +152,7 @@ mod tests {
         let key: Vec<u8> = (0..24).map(|i| (i / 3) >> (i % 3) & 1).chain([1]).collect();
         let mut rng = StdRng::seed_from_u64(1);
         let two_levels = Ring { levels: 2, base_log: 15, ..Ring::LWR };
-        for ring in [Ring::LWR, two_levels, Ring::FILIP, Ring::BOOTSTRAP] {
+        for ring in [Ring::LWR, two_levels, Ring::FILIP, Ring::BOOTSTRAP, Ring::TABLES] {
             let table = ring.trivial(|coefficient| (coefficient as u64 + 1) << 52);
             let mut entry = || rng.random_range(0..2 * ring.degree as u16);
             let mut input =

@@ -36,6 +36,17 @@ fn one_upload_converts_to_every_modulus() {
     let found: Vec<_> = outputs.iter().map(|row| FILIP.decrypt_value(&row[0]).unwrap()).collect();
     assert_eq!(found, [3, 2, 0, 0, 4, 4, 1, 2]);
 
+    // Every layout goes through a table on bytes.
+    let (tables, table) = (TableKey::read(&table_key_file(&FILIP)[..]).unwrap(), scramble());
+    for (bits, padding) in (1..=8).map(|bits| (bits, 0)).chain([(4, 1), (7, 1), (8, 1), (3, 6)]) {
+        let layout = Layout::new(Encoding::new(bits, padding).unwrap());
+        let mapped = apply(&tables, &convert(&key, &upload, layout), &table);
+        assert_eq!(decrypt(&FILIP, &mapped), plain.map(|x| table[usize::from(x)]), "{layout:?}");
+    }
+    let top_five = Layout::new(Encoding::new(5, 0).unwrap()).top_only();
+    let mapped = apply(&tables, &convert(&key, &upload, top_five), &table);
+    assert_eq!(decrypt(&FILIP, &mapped), plain.map(|x| table[usize::from(x & 0xf8)]));
+
     // Past the first piece of a file.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     let (plain, top_bit) = (random_bytes(80), Layout::new(Encoding::new(1, 0).unwrap()).top_only());

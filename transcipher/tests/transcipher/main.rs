@@ -1,16 +1,27 @@
 //! The crate through its public API, at the real parameters.
 
+mod bytes;
+#[path = "../../benches/speed/failure.rs"]
+mod failure;
 mod files;
 mod filip;
 mod formats;
+#[path = "../../benches/speed/full_domain.rs"]
+mod full_domain;
 mod prf;
 mod refusals;
+#[path = "../../benches/speed/seeded.rs"]
+mod seeded;
 mod tables;
+mod techniques;
 
 use std::sync::LazyLock;
 
-use oprf_transcipher::{Addends, BootstrapKey, Cipher, EvaluationKey, Layout, SecretKey, Values};
+use oprf_transcipher::{
+    Addends, BootstrapKey, Cipher, EvaluationKey, Layout, SecretKey, TableKey, Values,
+};
 use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 
 /// The seed of the keys in `tests/fixtures`.
@@ -28,6 +39,14 @@ static LWR_KEY: LazyLock<EvaluationKey> =
 static BOOTSTRAP_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| bootstrap_key_file(&LWR, Addends::One));
 static BOOTSTRAP: LazyLock<BootstrapKey> =
     LazyLock::new(|| BootstrapKey::read(&BOOTSTRAP_FILE[..]).unwrap());
+static TABLE_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| table_key_file(&LWR));
+static TABLES: LazyLock<TableKey> = LazyLock::new(|| TableKey::read(&TABLE_FILE[..]).unwrap());
+
+fn table_key_file(secret: &SecretKey) -> Vec<u8> {
+    let mut file = Vec::new();
+    secret.write_table_key(&mut file).unwrap();
+    file
+}
 
 fn evaluation_key_file(secret: &SecretKey) -> Vec<u8> {
     let mut file = Vec::new();
@@ -57,6 +76,19 @@ fn convert(key: &EvaluationKey, encrypted: &[u8], layout: Layout) -> Vec<u8> {
     let mut file = Vec::new();
     key.convert(encrypted, &mut file, layout).unwrap();
     file
+}
+
+fn apply(key: &TableKey, converted: &[u8], table: &[u8; 256]) -> Vec<u8> {
+    let mut file = Vec::new();
+    key.apply(converted, &mut file, table).unwrap();
+    file
+}
+
+/// A permutation of the bytes with no pattern.
+fn scramble() -> [u8; 256] {
+    let mut table = std::array::from_fn(|x| x as u8);
+    table.shuffle(&mut StdRng::seed_from_u64(1));
+    table
 }
 
 fn decrypt(secret: &SecretKey, file: &[u8]) -> Vec<u8> {

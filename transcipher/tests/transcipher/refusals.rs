@@ -53,6 +53,8 @@ fn any_damage_is_reported_as_damage() {
     let places = [0, 10, 30, 64, ENCRYPTED_LWR.len() - 1];
     check_damage(ENCRYPTED_LWR, places, |file| LWR_KEY.convert(file, sink(), nibbles()));
     check_damage(CONVERTED, 0..CONVERTED.len(), |file| LWR.decrypt(file, sink()));
+    let places = [0, 7, 64, 64 + 8196, CONVERTED.len() - 1];
+    check_damage(CONVERTED, places, |file| TABLES.apply(file, sink(), &[0; 256]));
 }
 
 #[test]
@@ -61,6 +63,8 @@ fn damaged_public_keys_are_refused() {
     check_damage(&LWR_KEY_FILE, places, |file| EvaluationKey::read(file).map(drop));
     let places = [7, BOOTSTRAP_FILE.len() - 40];
     check_damage(&BOOTSTRAP_FILE, places, |file| BootstrapKey::read(file).map(drop));
+    let places = [7, TABLE_FILE.len() - 40];
+    check_damage(&TABLE_FILE, places, |file| TableKey::read(file).map(drop));
 }
 
 #[test]
@@ -68,7 +72,10 @@ fn a_right_checksum_does_not_excuse_a_wrong_shape() {
     for cut in [1, 8196] {
         let file = resealed(CONVERTED, |file| file.truncate(file.len() - cut));
         assert!(matches!(LWR.decrypt(&file[..], sink()), Err(Error::Damaged)));
+        assert!(matches!(TABLES.apply(&file[..], sink(), &[0; 256]), Err(Error::Damaged)));
     }
+    let short_key = resealed(&TABLE_FILE[..1000], |_| ());
+    assert!(matches!(TableKey::read(&short_key[..]), Err(Error::Damaged)));
     for change in [
         |f: &mut Vec<u8>| f.push(0),
         |f: &mut Vec<u8>| f.truncate(70),
@@ -88,12 +95,17 @@ fn files_of_a_newer_release_say_so() {
     }
     let four_addends = resealed(&BOOTSTRAP_FILE[..96], |file| file[7] = 4);
     assert!(matches!(BootstrapKey::read(&four_addends[..]), Err(Error::NewerFormat)));
+    let other_design = resealed(&TABLE_FILE[..96], |file| file[7] = 1);
+    assert!(matches!(TableKey::read(&other_design[..]), Err(Error::NewerFormat)));
 }
 
 #[test]
 fn another_key_is_named_before_any_output() {
     let (foreign, mut output) = (encrypt(&STRANGER, b"x"), Vec::new());
+    let relabelled =
+        resealed(CONVERTED, |file| file[8..24].copy_from_slice(&FILIP.id().to_bytes()));
     for (result, needed, given) in [
+        (TABLES.apply(&relabelled[..], &mut output, &[0; 256]), &FILIP, &LWR),
         (LWR.decrypt(&foreign[..], &mut output), &STRANGER, &LWR),
         (LWR_KEY.convert(&foreign[..], &mut output, nibbles()), &STRANGER, &LWR),
         (STRANGER.decrypt(CONVERTED, &mut output), &LWR, &STRANGER),
@@ -108,6 +120,15 @@ fn another_key_is_named_before_any_output() {
 
     let value = fresh(&STRANGER, 1, Encoding::NIBBLE, 0);
     assert!(matches!(LWR.decrypt_value(&value), Err(Error::WrongKey { .. })));
+    let (own, foreign) = (vec![fresh(&LWR, 1, Encoding::NIBBLE, 0); 16], vec![value.clone(); 16]);
+    for error in [
+        TABLES.look_up(&[&foreign[..1]], &[&[0; 16]]).unwrap_err(),
+        TABLES.multiply(&own, &foreign).unwrap_err(),
+        TABLES.select(&foreign, &[&own]).unwrap_err(),
+        TABLES.select(&own, &[&foreign]).unwrap_err(),
+    ] {
+        assert!(matches!(error, Error::WrongKey { .. }), "{error}");
+    }
     assert!(matches!(BOOTSTRAP.apply(&[value], &[&[0; 16]]), Err(Error::WrongKey { .. })));
     let key = EvaluationKey::read(&evaluation_key_file(&STRANGER)[..]).unwrap();
     let prf = Prf::new(Variant::DepthTwo, Encoding::NIBBLE).unwrap();
@@ -121,6 +142,8 @@ fn files_of_another_kind_are_refused() {
         SecretKey::read(&LWR_KEY_FILE[..]).unwrap_err(),
         EvaluationKey::read(SECRET_LWR).unwrap_err(),
         BootstrapKey::read(&LWR_KEY_FILE[..]).unwrap_err(),
+        TableKey::read(&LWR_KEY_FILE[..]).unwrap_err(),
+        TABLES.apply(ENCRYPTED_LWR, sink(), &[0; 256]).unwrap_err(),
         Values::read(ENCRYPTED_LWR).unwrap_err(),
         LWR.decrypt(SECRET_LWR, sink()).unwrap_err(),
         LWR_KEY.convert(CONVERTED, sink(), nibbles()).unwrap_err(),
@@ -155,6 +178,18 @@ fn arguments_out_of_range_are_refused() {
         BOOTSTRAP.apply(&[value(4, 0)], &[&[0; 15]]).unwrap_err(),
         BOOTSTRAP.apply(&[value(4, 0)], &[&[16; 16]]).unwrap_err(),
         BOOTSTRAP.apply(&[value(4, 0), value(4, 1)], &[&[0; 16]]).unwrap_err(),
+        TABLES.look_up(&[&[]], &[&[0]]).unwrap_err(),
+        TABLES.look_up(&[&[value(8, 0), value(8, 0), value(1, 0)]], &[]).unwrap_err(),
+        TABLES.look_up(&[&[value(4, 0)], &[value(4, 1)]], &[&[0; 16]]).unwrap_err(),
+        TABLES.look_up(&[&[value(4, 0)]], &[&[0; 15]]).unwrap_err(),
+        TABLES.look_up(&[&[value(4, 0)]], &[&[16; 16]]).unwrap_err(),
+        TABLES.look_up(&[&[value(4, 0)]], &[&[0; 16][..]; 17]).unwrap_err(),
+        TABLES.multiply(&[value(4, 0)], &[]).unwrap_err(),
+        TABLES.multiply(&[value(4, 0)], &[value(5, 0)]).unwrap_err(),
+        TABLES.select(&[value(5, 0)], &[]).unwrap_err(),
+        TABLES.select(&[value(1, 0)], &[&[value(4, 0)]]).unwrap_err(),
+        TABLES.select(&[value(1, 0)], &[&[value(4, 0), value(4, 1)]]).unwrap_err(),
+        TABLES.select(&[value(1, 0)], &[&[value(4, 0), value(4, 0)][..]; 257]).unwrap_err(),
     ] {
         assert!(matches!(error, Error::Unsupported(_)), "{error}");
     }

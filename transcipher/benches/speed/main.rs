@@ -1,6 +1,13 @@
 //! Checked timings on one thread, each against tfhe in the same run.
 //!
-//! `cargo bench -p oprf-transcipher [-- lwr filip tables addends]`. It fails if a target is missed.
+//! `cargo bench -p oprf-transcipher [-- SECTION...]`. It fails if a target is missed.
+
+mod bytes;
+mod failure;
+mod full_domain;
+mod seeded;
+mod techniques;
+mod tfhe_routes;
 
 use std::time::Instant;
 
@@ -20,8 +27,19 @@ const ADDENDS: [Addends; 3] = [Addends::One, Addends::Two, Addends::Three];
 type Section = fn() -> Result<(), Error>;
 
 fn main() -> Result<(), Error> {
-    let sections: [(&str, Section); 4] =
-        [("lwr", lwr), ("filip", filip), ("tables", tables), ("addends", addends)];
+    let sections: [(&str, Section); 11] = [
+        ("lwr", lwr),
+        ("filip", filip),
+        ("tables", tables),
+        ("addends", addends),
+        ("bytes", bytes::speed),
+        ("noise", bytes::noise),
+        ("wide", techniques::wide),
+        ("encrypted", techniques::encrypted),
+        ("parts", techniques::parts),
+        ("full-domain", techniques::full_domain),
+        ("seeded", techniques::seeded),
+    ];
     let (flags, chosen): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|word| word.starts_with('-'));
     // `cargo test --all-targets` runs this too, without the flag.
@@ -234,14 +252,7 @@ fn plain_speed(secret: &SecretKey) -> Result<(), Error> {
 
 /// Checks that `values` decrypt to `expected`, and gives their noise.
 fn check(secret: &SecretKey, values: &[Ciphertext], expected: &[u8]) -> f64 {
-    assert_eq!(values.len(), expected.len());
-    let key = secret.tfhe_key();
-    deviation(values.iter().zip(expected).map(|(value, &expected)| {
-        assert_eq!(secret.decrypt_value(value).ok(), Some(expected.into()));
-        let (body, mask) = value.as_words().split_last().expect("a ciphertext has a body");
-        let phase = mask.iter().zip(key.iter()).fold(*body, |sum, (a, s)| sum.wrapping_sub(a * s));
-        phase.wrapping_sub(u64::from(expected) * value.encoding().unit())
-    }))
+    bytes::bits(failure::variance(secret, values, expected))
 }
 
 /// For each entrant, the result of `work` and its shortest time in seconds. They take turns, so

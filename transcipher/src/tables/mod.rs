@@ -1,0 +1,123 @@
+//! Computing on whole bytes and more. Section and algorithm numbers are those of Guimarães, Borin
+//! and Aranha, "MOSFHET: Optimized Software for FHE over the Torus".
+
+mod circuit;
+mod files;
+mod packing;
+mod product;
+mod ring_keys;
+mod select;
+
+use std::fmt;
+use std::io::{Read, Write};
+
+use zeroize::Zeroizing;
+
+pub use self::ring_keys::RingKeys;
+pub use self::select::Method;
+use crate::bootstrap::{Bootstrapper, Design, Switch};
+use crate::container::{Sink, Source};
+use crate::error::Result;
+use crate::ggsw::Encryptor;
+use crate::ring::Ring;
+use crate::rotation::Addends;
+use crate::{BootstrapKey, FileKind, KeyId, SecretKey, derive};
+
+const DESIGN: Design = Design { switch: Switch::TABLES, ring: Ring::TABLES, addends: Addends::Two };
+
+/// The public key that computes on bytes, loaded and ready for use.
+///
+/// | Job | Method |
+/// |---|---|
+/// | Map each byte of a converted file through a table | [`apply`](Self::apply) |
+/// | Look up to 16 bits up in public tables | [`look_up`](Self::look_up) |
+/// | Look 4 bits up in encrypted tables | [`select`](Self::select) |
+/// | Multiply values | [`multiply`](Self::multiply) |
+///
+/// It takes 290 MB of memory. Its work runs in the current rayon pool, and is several times faster
+/// for each value in a batch than for one alone.
+pub struct TableKey {
+    id: KeyId,
+    bootstrapper: Bootstrapper,
+    ring_keys: RingKeys,
+}
+
+impl SecretKey {
+    /// Writes the public [`TableKey`], of 98 MB. The same secret always gives the same bytes.
+    ///
+    /// # Errors
+    ///
+    /// If the writer fails.
+    pub fn write_table_key(&self, mut output: impl Write) -> Result<()> {
+        let subseed = |label| self.subseed(label, 0);
+        let masks = *subseed("table key masks");
+        let encryptor =
+            |ring| Encryptor::new(ring, &self.tfhe_bits, &masks, &subseed("table key noise"));
+
+        let mut sink = Sink::create(&mut output, self.header(FileKind::TableKey, 0, masks))?;
+        let switch_noise = subseed("table key switch noise");
+        DESIGN.write(&encryptor(DESIGN.ring), &small_key(self), &switch_noise, &mut sink)?;
+        RingKeys::write(&encryptor(RingKeys::RING), DESIGN.entries(), &mut sink)?;
+        sink.finish()
+    }
+}
+
+impl TableKey {
+    /// Loads what [`SecretKey::write_table_key`] wrote.
+    ///
+    /// # Errors
+    ///
+    /// If the input is not an undamaged table key.
+    pub fn read(input: impl Read) -> Result<Self> {
+        Self::from_source(Source::open(input)?)
+    }
+
+    /// The fingerprint of the secret key.
+    pub fn id(&self) -> KeyId {
+        self.id
+    }
+
+    fn from_source(mut source: Source<'_>) -> Result<Self> {
+        let header = source.header;
+        header.expect(FileKind::TableKey)?;
+        let bootstrapper = DESIGN.read(&mut source)?;
+        let ring_keys = RingKeys::read(&mut source, DESIGN.entries())?;
+        source.finish()?;
+        Ok(Self { id: header.key_id, bootstrapper, ring_keys })
+    }
+}
+
+impl fmt::Debug for TableKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TableKey").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// The parts of a [`TableKey`], and the algorithms behind its jobs. They check no argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Toolkit<'a> {
+    /// The fingerprint of the secret key.
+    pub id: KeyId,
+    /// The key switch and the rotation.
+    pub bootstrapper: &'a Bootstrapper,
+    /// The switches of ring ciphertexts.
+    pub ring_keys: &'a RingKeys,
+}
+
+impl<'a> Toolkit<'a> {
+    /// Opens a key up.
+    pub fn of(key: &'a TableKey) -> Self {
+        Self { id: key.id, bootstrapper: &key.bootstrapper, ring_keys: &key.ring_keys }
+    }
+
+    /// The same with another key's bootstrap.
+    #[must_use]
+    pub fn with(self, key: &'a BootstrapKey) -> Self {
+        Self { bootstrapper: &key.bootstrapper, ..self }
+    }
+}
+
+/// The secret that a [`TableKey`]'s rotation decrypts under, one bit to a byte.
+pub fn small_key(secret: &SecretKey) -> Zeroizing<Vec<u8>> {
+    derive::secret_bits(&secret.subseed("table small key", 0), DESIGN.switch.dimension)
+}
