@@ -197,7 +197,7 @@ fn apply(args: &ApplyArgs) -> Outcome {
     let mut key_file = Input::open(&args.key).map_err(|failure| match args.key.exists() {
         true => failure,
         false => Failure::bad_input(anyhow!(
-            "there is no {}; the client makes {TABLE_KEY} with `dmoprf transcipher keygen --tables`",
+            "there is no {}; the client makes it with `dmoprf transcipher keygen --tables`",
             args.key.display()
         )),
     })?;

@@ -48,7 +48,7 @@ impl Keys {
         self.tables.apply(converted, &mut mapped, table).map(|()| mapped)
     }
 
-    /// Checks that `outputs` are the nibbles of what `table` makes of `plain`, and gives their variance.
+    /// Checks that `outputs` are what `table` makes of `plain`, and gives their variance.
     fn check(&self, outputs: &[Ciphertext], plain: &[u8], table: &[u8; 256]) -> f64 {
         let expected: Vec<_> = plain.iter().map(|&byte| table[usize::from(byte)]).collect();
         variance(&self.secret, outputs, &nibbles(&expected))
@@ -117,7 +117,7 @@ pub(crate) fn noise() -> Result<(), Error> {
     keys.check(&values(&keys.apply(&mapped, &table)?)?, &table, &table);
     report("LWR", input, 2.0 * Noise::gaussian(switch + at_most(input, 512)).tail(MARGIN));
 
-    // A selector that holds 1 adds its rounding to the products. None of 0's does, and all of 0x88's.
+    // A selector that holds 1 also adds its rounding. None of 0's does, and all of 0x88's do.
     let output = |byte: u8| -> Result<f64, Error> {
         let converted = keys.converted(&[byte; 512], Layout::new(Encoding::NIBBLE))?;
         Ok(keys.check(&values(&keys.apply(&converted, &table)?)?, &[byte; 512], &table))
@@ -126,6 +126,10 @@ pub(crate) fn noise() -> Result<(), Error> {
     println!("apply: noise 2^{:.2} for the quietest byte", bits(least));
     let (products, rounding) = (at_most(least, 512), at_most(most - least, 512));
     report("apply", most, 2.0 * Noise::packed(products, 2).plus(rounding + switch).tail(MARGIN));
+
+    let fine = switch_variance(&keys.secret, Toolkit::of(&keys.tables), 1, SWITCHES / 4);
+    let misread = Noise::packed(products, 2).plus(rounding + fine).tail(MARGIN / 2.0);
+    println!("after apply, a rotation with 16 boxes: failure 2^{:.1}", misread.log2());
 
     // Taking a digit off takes at most three of the seven noisy selectors of a byte.
     let digit = |gain: f64| {

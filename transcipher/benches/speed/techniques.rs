@@ -124,8 +124,8 @@ pub(crate) fn encrypted() -> Result<(), Error> {
     let bench = Bench::new()?;
     let (toolkit, plain) = (Toolkit::of(&bench.keys.tables), random_bytes(32 * 8));
     let (entries, plain) = (bench.keys.nibbles(&plain)?, nibbles(&plain));
-    let tables = Vec::from_iter(entries.chunks(16));
-    for (count, batch) in [(1, 64), (4, 16), (32, 8)] {
+    let (tables, plain) = (Vec::from_iter(entries.chunks(16)).repeat(4), plain.repeat(4));
+    for (count, batch) in [(1, 16), (4, 8), (128, 4)] {
         let (indices, at) = bench.padded(4, batch)?;
         let row = |&x: &u8| plain.chunks(16).take(count).map(move |table| table[usize::from(x)]);
         let expected: Vec<_> = at.iter().flat_map(row).collect();

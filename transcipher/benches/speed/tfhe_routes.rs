@@ -99,7 +99,7 @@ impl TfheKeys {
         nibbles.iter().map(top_bit).collect()
     }
 
-    /// Bit extraction, circuit bootstraps and vertical packing, with a table for each output nibble.
+    /// Bit extraction, circuit bootstraps and vertical packing, with a table for each nibble.
     pub(crate) fn without_padding(
         &self,
         nibbles: &[Ciphertext],

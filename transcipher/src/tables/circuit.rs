@@ -84,7 +84,7 @@ impl Toolkit<'_> {
         outputs
     }
 
-    /// The digits of each value, least significant first. Each is taken off before the next is read.
+    /// The digits of each value, lowest first. Each is taken off before the next is read.
     fn digits<'v>(
         self,
         rotation: &dyn Rotate,

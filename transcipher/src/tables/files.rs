@@ -17,7 +17,8 @@ impl TableKey {
     /// # Errors
     ///
     /// If the file is under another key, of another kind, or damaged. Damage may show only at the
-    /// end: use [`FileInfo::verify`](crate::FileInfo::verify) first where the file can be read twice.
+    /// end: use [`FileInfo::verify`](crate::FileInfo::verify) first where the file can be read
+    /// twice.
     pub fn apply(&self, input: impl Read, mut output: impl Write, table: &[u8; 256]) -> Result<()> {
         self.apply_to_values(Values::read(input)?, &mut output, table)
     }

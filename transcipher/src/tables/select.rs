@@ -32,7 +32,7 @@ impl Method {
     fn best(tables: usize, width: u8) -> Self {
         match (tables, width) {
             (5.., ..=5) => Self::FullGgsw,
-            (32.., _) => Self::Unfolded,
+            (128.., _) => Self::Unfolded,
             _ => Self::Each,
         }
     }
@@ -42,7 +42,8 @@ impl TableKey {
     /// Gives `outputs[index][table]`, the entry of each encrypted table at each encrypted index.
     ///
     /// A table has a value for each value of the indices, such as a stretch of a converted file.
-    /// An output keeps its entry's encoding and noise. An index's padding must be clear.
+    /// An output keeps its entry's encoding and noise, and gains a little. An index's padding must
+    /// be clear.
     ///
     /// # Errors
     ///

@@ -27,7 +27,6 @@ fn every_byte_maps_right_and_the_noise_leaves_128_bits() {
     let output = noise(&mapped, &table);
     let failure = 2.0 * Noise::packed(output, 2).plus(switch).tail(1.0 / 32.0);
     let (switch, output) = (switch.log2() / 2.0, output.log2() / 2.0);
-    println!("2^{} {switch} {output}", failure.log2());
     assert!(failure.log2() < -128.0, "2^{} from 2^{switch} and 2^{output}", failure.log2());
 }
 

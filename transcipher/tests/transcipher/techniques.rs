@@ -108,7 +108,7 @@ fn each_method_reads_encrypted_tables() {
 
 #[test]
 fn many_tables_of_encrypted_bytes_stay_readable() {
-    let plain = random_bytes(64);
+    let plain = random_bytes(256);
     let entries = encrypted(plain.clone(), Encoding::BYTE);
     let index = encrypted([1], Encoding::new(1, 2).unwrap());
     let outputs = TABLES.select(&index, &Vec::from_iter(entries.chunks(2))).unwrap();
