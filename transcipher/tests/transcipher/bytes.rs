@@ -57,7 +57,10 @@ fn released_empty_and_top_only_files_map_too() {
 
 #[test]
 fn the_table_key_keeps_its_bytes() {
-    assert_eq!((TABLE_FILE.len(), &*digest(&TABLE_FILE)), (0, ""));
+    assert_eq!(
+        (TABLE_FILE.len(), &*digest(&TABLE_FILE)),
+        (98_254_176, "34657a28735c087aa6e8e0638bd70fbc")
+    );
 }
 
 /// The expected figures are erfc(13.2/√2), and e^-x for a sum of two products, which is Laplace's.
