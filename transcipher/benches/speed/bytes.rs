@@ -131,10 +131,14 @@ pub(crate) fn noise() -> Result<(), Error> {
     let misread = Noise::packed(products, 2).plus(rounding + fine).tail(MARGIN / 2.0);
     println!("after apply, a rotation with 16 boxes: failure 2^{:.1}", misread.log2());
 
-    // Taking a digit off takes at most three of the seven noisy selectors of a byte.
-    let digit = |gain: f64| {
-        let share = gain * gain / 2.0;
-        Noise::packed(share * products, 1).plus(share * rounding)
+    // Taking a digit off leaves the noise of its selectors but the first. Those of a byte have 13
+    // jumps, and 7 roundings.
+    let digit = |gain: f64, jumps: &[f64]| Noise {
+        gaussian: gain * gain * rounding * jumps.len() as f64 / 7.0,
+        products: jumps
+            .iter()
+            .flat_map(|jumps| [gain * gain * products * jumps / 26.0; 2])
+            .collect(),
     };
     let keys = Keys::new(Cipher::Filip)?;
     for padding in [0, 1] {
@@ -143,11 +147,12 @@ pub(crate) fn noise() -> Result<(), Error> {
         keys.check(&values(&keys.apply(&converted, &table)?)?, &every, &table);
         let shifted = |gain: f64| switch + gain * gain * at_most(input, 256);
         let failure = if padding == 0 {
-            Noise::gaussian(shifted(16.0)).tail(MARGIN) + digit(1.0).plus(shifted(1.0)).tail(MARGIN)
+            Noise::gaussian(shifted(16.0)).tail(MARGIN)
+                + digit(1.0, &[3.0, 1.0, 1.0]).plus(shifted(1.0)).tail(MARGIN)
         } else {
             Noise::gaussian(shifted(64.0)).tail(2.0 * MARGIN)
-                + digit(4.0).plus(shifted(8.0)).tail(2.0 * MARGIN)
-                + digit(2.0).plus(shifted(2.0)).tail(4.0 * MARGIN)
+                + digit(4.0, &[1.0; 2]).plus(shifted(8.0)).tail(2.0 * MARGIN)
+                + digit(2.0, &[1.0; 4]).plus(shifted(2.0)).tail(4.0 * MARGIN)
         };
         report(&format!("FiLIP, 8 bits, padding {padding}"), input, failure);
     }

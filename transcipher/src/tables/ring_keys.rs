@@ -304,7 +304,8 @@ mod tests {
                 let found = last_phase(&after);
                 let gaps = found.iter().zip(&expected).map(|(a, b)| a.wrapping_sub(*b) as i64);
                 let gap = gaps.map(i64::unsigned_abs).max().unwrap();
-                assert!(gap < 1 << 36, "{:?} on {backend}: {gap}", links[0]);
+                // The most is 2^36 or so: the last digit's rounding, times the key's square.
+                assert!(gap < 1 << 39, "{:?} on {backend}: {gap}", links[0]);
             }
         }
     }
