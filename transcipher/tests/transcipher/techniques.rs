@@ -49,6 +49,39 @@ fn tables_take_up_to_16_bits_however_they_are_cut() {
     }
 }
 
+/// A nibble's edges, each a `fraction` of a unit below and above its centre.
+fn off_centre(encoding: Encoding, fraction: u64) -> (Vec<Ciphertext>, Vec<u8>) {
+    let offset = (encoding.unit() / fraction) as i64;
+    let values = [0u8, 7, 8, 15].into_iter().flat_map(|x| [(x, -offset), (x, offset)]);
+    values.map(|(x, offset)| (fresh(&LWR, x.into(), encoding, offset), x)).unzip()
+}
+
+#[test]
+fn a_look_up_reads_values_a_quarter_of_a_unit_off() {
+    // One digit without and with padding, and several digits of four bits and of three.
+    for (bits, padding) in [(4, 0), (4, 1), (8, 0), (8, 1)] {
+        let (inputs, plain) = off_centre(Encoding::new(bits, padding).unwrap(), 4);
+        let low = Vec::from_iter((0..1 << bits).map(|x: usize| x as u8 & 15));
+        let high = Vec::from_iter((0..1 << bits).map(|x: usize| x as u8 >> 4));
+        let outputs = TABLES.look_up(&Vec::from_iter(inputs.chunks(1)), &[&high, &low]).unwrap();
+        assert_eq!(decrypted(&outputs.concat()), nibbles(&plain), "{bits} bits, padding {padding}");
+    }
+}
+
+#[test]
+fn indices_and_factors_may_be_a_quarter_of_a_box_off() {
+    let (identity, threes) =
+        (encrypted(0..16, Encoding::NIBBLE), encrypted([3; 8], Encoding::PADDED_NIBBLE));
+    // Without padding, a value is folded into a box of half a unit.
+    for (encoding, fraction) in [(Encoding::PADDED_NIBBLE, 4), (Encoding::NIBBLE, 8)] {
+        let (inputs, plain) = off_centre(encoding, fraction);
+        let selected = TABLES.select(&inputs, &[&identity]).unwrap().concat();
+        assert_eq!(decrypted(&selected), plain, "{encoding:?}");
+        let tripled = Vec::from_iter(plain.iter().map(|x| 3 * x % 16));
+        assert_eq!(decrypted(&TABLES.multiply(&inputs, &threes).unwrap()), tripled, "{encoding:?}");
+    }
+}
+
 #[test]
 fn a_look_up_ignores_what_has_carried_into_the_padding() {
     let (input, identity) = (encrypted([16 + 5], Encoding::PADDED_NIBBLE), Vec::from_iter(0..16));
