@@ -23,12 +23,18 @@ const SELECTOR: Ring = Ring { levels: 2, base_log: 8, ..RING };
 pub(super) const BATCH: usize = 64;
 
 impl TableKey {
-    /// Looks every input up in every table, and gives `outputs[input][table]` as fresh
+    /// Looks every input up in every table, and gives `outputs[input][table]` as
     /// [nibbles](Encoding::NIBBLE).
     ///
     /// An input is a number of up to 16 bits, cut into values of any encodings, most significant
     /// first. Their padding is ignored. A table has an entry below 16 for each such number, so a
     /// wider result takes a table for each of its nibbles. More tables add little time.
+    ///
+    /// The outputs, like those of [`apply`](Self::apply), are far noisier than the ciphers', and
+    /// the more so the wider the input. Another look-up has room for that, though after 16 bits
+    /// only just. [`multiply`](Self::multiply), the index of [`select`](Self::select) and
+    /// [`BootstrapKey::apply`](crate::BootstrapKey::apply) misread them far more often than 2^-128.
+    /// `docs/computing.md` has the figures.
     ///
     /// # Errors
     ///

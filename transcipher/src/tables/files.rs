@@ -12,7 +12,8 @@ impl TableKey {
     /// Replaces each byte x of a converted file by `table[x]`.
     ///
     /// The input may have any layout. The output is a converted file of two
-    /// [nibbles](Encoding::NIBBLE) for each byte, whose noise does not depend on the input's.
+    /// [nibbles](Encoding::NIBBLE) for each byte, whose noise does not depend on the input's. If the
+    /// file keeps [only the top](Layout::top_only) of each byte, x has 0 in its other bits.
     ///
     /// # Errors
     ///

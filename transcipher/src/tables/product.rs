@@ -21,6 +21,9 @@ impl TableKey {
     /// A padded value takes one rotation, and its padding must be clear. Any other takes two. For
     /// all 8 bits of a product, [look it up](Self::look_up).
     ///
+    /// The outputs of [`apply`](Self::apply) and [`look_up`](Self::look_up) are far noisier than
+    /// the ciphers', and this misreads them far more often than 2^-128. Look their product up.
+    ///
     /// # Errors
     ///
     /// If a value is under another key, if the sides differ in length, or if the values of one

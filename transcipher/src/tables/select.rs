@@ -28,7 +28,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// The fastest one whose noise suits entries of this width.
+    /// The fastest one after which entries of this width still decrypt.
     fn best(tables: usize, width: u8) -> Self {
         match (tables, width) {
             (5.., ..=5) => Self::FullGgsw,
@@ -42,8 +42,15 @@ impl TableKey {
     /// Gives `outputs[index][table]`, the entry of each encrypted table at each encrypted index.
     ///
     /// A table has a value for each value of the indices, such as a stretch of a converted file.
-    /// An output keeps its entry's encoding and noise, and gains a little. An index's padding must
-    /// be clear.
+    /// An index's padding must be clear. The outputs of [`apply`](Self::apply) and
+    /// [`look_up`](Self::look_up) are far noisier than the ciphers', and as indices they are
+    /// misread far more often than 2^-128.
+    ///
+    /// An output keeps its entry's encoding and noise. With 5 tables or more, and entries of up to
+    /// 5 bits with their padding, it also gains noise of about 2^-12. That is more than the 2^-13
+    /// that [`BootstrapKey::apply`](crate::BootstrapKey::apply) has room for, and too much for
+    /// [`multiply`](Self::multiply) or an index. For such a use, pass at most 4 tables in a call,
+    /// which adds next to none.
     ///
     /// # Errors
     ///
