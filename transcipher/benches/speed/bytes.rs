@@ -1,6 +1,6 @@
 //! A table on whole bytes: its speed against other routes, and its failure probability.
 
-use oprf_transcipher::internal::{Toolkit, tree};
+use oprf_transcipher::internal::{Rotate, Toolkit, tree};
 use oprf_transcipher::{
     Addends, Cipher, Ciphertext, Encoding, Error, EvaluationKey, Layout, SecretKey, TableKey,
     Values,
@@ -8,11 +8,15 @@ use oprf_transcipher::{
 use rand::RngExt;
 
 use crate::failure::{Noise, switch_variance, variance};
-use crate::tfhe_routes::TfheKeys;
+use crate::tfhe_routes::{Bare, TfheKeys};
 use crate::{best_of, bootstrap_key, evaluation_key, race};
 
 /// Half the distance between two nibbles.
 pub(crate) const MARGIN: f64 = 1.0 / 32.0;
+
+/// The samples behind the variance of a switch, and of the outputs for one input.
+const SWITCHES: usize = 16_384;
+const OUTPUTS: usize = 512;
 
 /// A secret and its public keys.
 pub(crate) struct Keys {
@@ -55,6 +59,16 @@ impl Keys {
     }
 }
 
+/// What an entrant stands for.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Ours,
+    /// The same result on tfhe, at the same failure probability.
+    Rival,
+    /// One bootstrap of tfhe for each nibble, which only finds its top bit.
+    Floor,
+}
+
 pub(crate) fn speed() -> Result<(), Error> {
     let keys = Keys::new(Cipher::Lwr)?;
     let (bootstrap, tfhe) =
@@ -64,31 +78,43 @@ pub(crate) fn speed() -> Result<(), Error> {
     let (inputs, toolkit) = (values(&converted)?, Toolkit::of(&keys.tables));
     let halves = [table.map(|entry| entry >> 4), table.map(|entry| entry & 15)];
 
+    let circuit = |rotation: &dyn Rotate, inputs: &[Ciphertext]| {
+        let bytes = Vec::from_iter(inputs.chunks(2));
+        Ok(toolkit.circuit(rotation, &bytes, &[&halves[0], &halves[1]]).concat())
+    };
+    let [two_bits, three_bits] = &tfhe.multi_bit;
+
     type Route<'a> = &'a dyn Fn(&[Ciphertext]) -> Result<Vec<Ciphertext>, Error>;
-    let entrants: [(&str, usize, Route<'_>); 4] = [
-        ("apply", 64, &|_| values(&keys.apply(&converted, &table)?)),
-        ("tree", 32, &|inputs| Ok(tree(toolkit.with(&bootstrap), inputs, &table))),
-        ("apply's circuit on tfhe's rotation", 16, &|inputs| {
-            let bytes = Vec::from_iter(inputs.chunks(2));
-            Ok(toolkit.circuit(&tfhe.rotation, &bytes, &[&halves[0], &halves[1]]).concat())
-        }),
-        ("tfhe's WoP-PBS", 2, &|inputs| tfhe.without_padding(inputs, &halves)),
+    let entrants: [(&str, Role, usize, Route<'_>); 11] = [
+        ("apply", Role::Ours, 64, &|_| values(&keys.apply(&converted, &table)?)),
+        ("tree", Role::Ours, 32, &|x| Ok(tree(toolkit.with(&bootstrap), x, &table))),
+        ("apply's circuit on tfhe's rotation", Role::Rival, 16, &|x| circuit(&tfhe.rotation, x)),
+        ("the same, batched", Role::Rival, 16, &|x| circuit(&tfhe.batched, x)),
+        ("the same, 2 key bits a step", Role::Rival, 16, &|x| circuit(two_bits, x)),
+        ("the same, 3 key bits a step", Role::Rival, 16, &|x| circuit(three_bits, x)),
+        ("tfhe's WoP-PBS", Role::Rival, 2, &|x| tfhe.without_padding(x, &halves)),
+        ("two bare bootstraps of tfhe", Role::Floor, 8, &|x| tfhe.top_bits(Bare::OneByOne, x)),
+        ("the same, batched", Role::Floor, 8, &|x| tfhe.top_bits(Bare::Batched, x)),
+        ("the same, 2 key bits a step", Role::Floor, 8, &|x| tfhe.top_bits(Bare::MultiBit(2), x)),
+        ("the same, 3 key bits a step", Role::Floor, 8, &|x| tfhe.top_bits(Bare::MultiBit(3), x)),
     ];
-    let results = race(3, &entrants, |(_, count, route)| route(&inputs[..2 * count]));
+    let results = race(3, &entrants, |(.., count, route)| route(&inputs[..2 * count]));
+    let top_bits = std::array::from_fn(|byte| byte as u8 >> 3 & 0x11);
     let mut times = Vec::new();
-    for ((name, count, _), (outputs, seconds)) in entrants.into_iter().zip(results) {
-        let noise = bits(keys.check(&outputs?, &plain[..count], &table));
-        times.push(1e3 * seconds / count as f64);
-        let ms = times[times.len() - 1];
-        println!("{name}: {ms:.1} ms a byte, {:.2} times apply, noise 2^{noise:.1}", ms / times[0]);
+    for ((name, role, count, _), (outputs, seconds)) in entrants.into_iter().zip(results) {
+        let table = if role == Role::Floor { &top_bits } else { &table };
+        let noise = bits(keys.check(&outputs?, &plain[..count], table));
+        let ms = 1e3 * seconds / count as f64;
+        times.push((role, ms));
+        let ratio = ms / times[0].1;
+        println!("{name}: {ms:.1} ms a byte, {ratio:.2} times apply, noise 2^{noise:.1}");
     }
 
-    let (signs, seconds) = best_of(5, || tfhe.top_bits(&inputs[..16]));
-    variance(&keys.secret, &signs?, &Vec::from_iter(nibbles(&plain[..8]).iter().map(|x| x >> 3)));
-    let ms = 1e3 * seconds / 8.0;
-    println!("two bare bootstraps of tfhe: {ms:.1} ms, {:.2} times apply", ms / times[0]);
-
-    let ratio = times[2].min(times[3]) / times[0];
+    let [floor, ratio] = [Role::Floor, Role::Rival].map(|role| {
+        let ratios = times.iter().filter(|time| time.0 == role).map(|time| time.1 / times[0].1);
+        ratios.fold(f64::INFINITY, f64::min)
+    });
+    println!("tfhe's lowest floor / apply: {floor:.2} (it applies no table)");
     println!("tfhe's best / apply: {ratio:.2} (target: at least 1.5)");
     assert!(ratio >= 1.5, "the table on bytes misses its target");
     Ok(())
@@ -96,7 +122,6 @@ pub(crate) fn speed() -> Result<(), Error> {
 
 /// Every byte after each cipher and after `apply` itself, and the failure probability of each.
 pub(crate) fn noise() -> Result<(), Error> {
-    const SWITCHES: usize = 16_384;
     let (every, table): (_, [u8; 256]) = (Vec::from_iter(0..=255), rand::rng().random());
     let keys = Keys::new(Cipher::Lwr)?;
     let switch = switch_variance(&keys.secret, Toolkit::of(&keys.tables), 2, SWITCHES);
@@ -117,19 +142,10 @@ pub(crate) fn noise() -> Result<(), Error> {
     keys.check(&values(&keys.apply(&mapped, &table)?)?, &table, &table);
     report("LWR", input, 2.0 * Noise::gaussian(switch + at_most(input, 512)).tail(MARGIN));
 
-    // A selector that holds 1 also adds its rounding. None of 0's does, and all of 0x88's do.
-    let output = |byte: u8| -> Result<f64, Error> {
-        let converted = keys.converted(&[byte; 512], Layout::new(Encoding::NIBBLE))?;
-        Ok(keys.check(&values(&keys.apply(&converted, &table)?)?, &[byte; 512], &table))
-    };
-    let (least, most) = (output(0)?, output(0x88)?);
-    println!("apply: noise 2^{:.2} for the quietest byte", bits(least));
-    let (products, rounding) = (at_most(least, 512), at_most(most - least, 512));
-    report("apply", most, 2.0 * Noise::packed(products, 2).plus(rounding + switch).tail(MARGIN));
-
-    let fine = switch_variance(&keys.secret, Toolkit::of(&keys.tables), 1, SWITCHES / 4);
-    let misread = Noise::packed(products, 2).plus(rounding + fine).tail(MARGIN / 2.0);
-    println!("after apply, a rotation with 16 boxes: failure 2^{:.1}", misread.log2());
+    let worst = Worst::measure(&keys, 1)?;
+    report("apply", worst.variance, 2.0 * worst.noise(2).plus(switch).tail(MARGIN));
+    println!("after apply, a rotation with 16 boxes: failure 2^{:.1}", worst.in_16_boxes(&keys, 2));
+    let Worst { products, rounding, .. } = worst;
 
     // Taking a digit off leaves the noise of its selectors but the first. Those of a byte have 13
     // jumps, and 7 roundings.
@@ -141,22 +157,81 @@ pub(crate) fn noise() -> Result<(), Error> {
             .collect(),
     };
     let keys = Keys::new(Cipher::Filip)?;
-    for padding in [0, 1] {
-        let converted = keys.converted(&every, Layout::new(Encoding::new(8, padding)?))?;
-        let input = variance(&keys.secret, &values(&converted)?, &every);
+    for (width, padding) in [(8, 0), (4, 4), (8, 1)] {
+        let converted = keys.converted(&every, Layout::new(Encoding::new(width, padding)?))?;
+        let plain = if width == 4 { nibbles(&every) } else { every.clone() };
+        let input = variance(&keys.secret, &values(&converted)?, &plain);
         keys.check(&values(&keys.apply(&converted, &table)?)?, &every, &table);
-        let shifted = |gain: f64| switch + gain * gain * at_most(input, 256);
-        let failure = if padding == 0 {
-            Noise::gaussian(shifted(16.0)).tail(MARGIN)
-                + digit(1.0, &[3.0, 1.0, 1.0]).plus(shifted(1.0)).tail(MARGIN)
-        } else {
-            Noise::gaussian(shifted(64.0)).tail(2.0 * MARGIN)
-                + digit(4.0, &[1.0; 2]).plus(shifted(8.0)).tail(2.0 * MARGIN)
-                + digit(2.0, &[1.0; 4]).plus(shifted(2.0)).tail(4.0 * MARGIN)
+        let shifted = |gain: f64| switch + gain * gain * at_most(input, plain.len());
+        let failure = match padding {
+            0 => {
+                Noise::gaussian(shifted(16.0)).tail(MARGIN)
+                    + digit(1.0, &[3.0, 1.0, 1.0]).plus(shifted(1.0)).tail(MARGIN)
+            }
+            4 => 2.0 * Noise::gaussian(shifted(16.0)).tail(MARGIN),
+            _ => {
+                Noise::gaussian(shifted(64.0)).tail(2.0 * MARGIN)
+                    + digit(4.0, &[1.0; 2]).plus(shifted(8.0)).tail(2.0 * MARGIN)
+                    + digit(2.0, &[1.0; 4]).plus(shifted(2.0)).tail(4.0 * MARGIN)
+            }
         };
-        report(&format!("FiLIP, 8 bits, padding {padding}"), input, failure);
+        report(&format!("FiLIP, {width} bits, padding {padding}"), input, failure);
     }
     Ok(())
+}
+
+/// The failure probability of what follows a look-up on 16 bits.
+pub(crate) fn wide_noise() -> Result<(), Error> {
+    let keys = Keys::new(Cipher::Lwr)?;
+    let switch = switch_variance(&keys.secret, Toolkit::of(&keys.tables), 2, SWITCHES);
+    let worst = Worst::measure(&keys, 2)?;
+    let again = 4.0 * worst.noise(4).plus(at_most(switch, SWITCHES)).tail(MARGIN);
+    println!("after 16 bits, a look-up on 16 bits: failure 2^{:.1}", again.log2());
+    println!(
+        "after 16 bits, a rotation with 16 boxes: failure 2^{:.1}",
+        worst.in_16_boxes(&keys, 4)
+    );
+    Ok(())
+}
+
+/// The noise that a look-up leaves on its worst input.
+struct Worst {
+    variance: f64,
+    /// Its two parts, each with its margin.
+    products: f64,
+    rounding: f64,
+}
+
+impl Worst {
+    /// A selector that holds 1 also adds its rounding. None of 0's does, and all of 0x88's do.
+    ///
+    /// The first selector meets a noiseless table and adds next to nothing. With two tables on 16
+    /// bits that is one with a single jump, so no other number of tables leaves more noise.
+    fn measure(keys: &Keys, bytes: usize) -> Result<Self, Error> {
+        let table = || Vec::from_iter((0..1 << (8 * bytes)).map(|_| rand::random_range(0..16)));
+        let tables: [Vec<u8>; 2] = [table(), table()];
+        let output = |byte: u8| -> Result<f64, Error> {
+            let inputs = keys.nibbles(&vec![byte; bytes * OUTPUTS])?;
+            let inputs = Vec::from_iter(inputs.chunks(2 * bytes));
+            let outputs = keys.tables.look_up(&inputs, &[&tables[0], &tables[1]])?.concat();
+            let at = (0..bytes).fold(0, |at, _| at << 8 | usize::from(byte));
+            Ok(variance(&keys.secret, &outputs, &[tables[0][at], tables[1][at]].repeat(OUTPUTS)))
+        };
+        let (least, most) = (output(0)?, output(0x88)?);
+        println!("{} bits: noise from 2^{:.2} to 2^{:.2}", 8 * bytes, bits(least), bits(most));
+        let (products, rounding) = (at_most(least, OUTPUTS), at_most(most - least, OUTPUTS));
+        Ok(Self { variance: most, products, rounding })
+    }
+
+    fn noise(&self, digits: usize) -> Noise {
+        Noise::packed(self.products, digits).plus(self.rounding)
+    }
+
+    /// The base-2 logarithm of the chance that a rotation with 16 boxes misreads one output.
+    fn in_16_boxes(&self, keys: &Keys, digits: usize) -> f64 {
+        let fine = switch_variance(&keys.secret, Toolkit::of(&keys.tables), 1, SWITCHES / 4);
+        self.noise(digits).plus(at_most(fine, SWITCHES / 4)).tail(MARGIN / 2.0).log2()
+    }
 }
 
 /// Three standard errors above a variance that was measured on `count` samples.

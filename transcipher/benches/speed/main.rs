@@ -7,6 +7,7 @@ mod failure;
 mod full_domain;
 mod seeded;
 mod techniques;
+mod tfhe_rotations;
 mod tfhe_routes;
 
 use std::time::Instant;
@@ -27,13 +28,14 @@ const ADDENDS: [Addends; 3] = [Addends::One, Addends::Two, Addends::Three];
 type Section = fn() -> Result<(), Error>;
 
 fn main() -> Result<(), Error> {
-    let sections: [(&str, Section); 11] = [
+    let sections: [(&str, Section); 12] = [
         ("lwr", lwr),
         ("filip", filip),
         ("tables", tables),
         ("addends", addends),
         ("bytes", bytes::speed),
         ("noise", bytes::noise),
+        ("wide-noise", bytes::wide_noise),
         ("wide", techniques::wide),
         ("encrypted", techniques::encrypted),
         ("parts", techniques::parts),

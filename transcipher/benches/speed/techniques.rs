@@ -86,8 +86,6 @@ pub(crate) fn wide() -> Result<(), Error> {
     let failure =
         4.0 * (bench.misread(bench.coarse, MARGIN) + Noise::packed(noise, 4).tail(MARGIN));
     report("16 bits to 16", seconds, inputs.len(), noise, failure);
-    let again = 4.0 * Noise::packed(noise, 4).plus(bench.coarse).tail(MARGIN);
-    println!("16 bits to 16, on its own outputs: failure 2^{:.0}", again.log2());
 
     let (every, table): (_, [u8; 256]) = (Vec::from_iter(0..=255), rand::rng().random());
     let (inputs, bootstrap) = (bench.keys.nibbles(&every)?, bootstrap_key(secret, Addends::Two)?);
