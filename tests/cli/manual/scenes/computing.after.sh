@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+grep -qx DAWN "$output"
+test "$(wc -c < upper.tfhe)" -eq $((5 * 2 * 8196 + 96))
