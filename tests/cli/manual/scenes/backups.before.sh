@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+age-keygen -o identity.txt
+age-keygen -y identity.txt > recipients.txt
+dmoprf server init --dir server

@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+dmoprf server init --dir server
+start_server
+dmoprf server invite --dir server --tenant shop > invitation.txt

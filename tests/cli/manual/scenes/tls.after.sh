@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+grep -q '^listening on https://' "$output"
+echo x | dmoprf client eval --dir client --tag alice

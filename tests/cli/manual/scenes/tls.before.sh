@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+dmoprf server init --dir server
