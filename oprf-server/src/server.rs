@@ -79,7 +79,7 @@ impl OprfServer {
                 return Err(Error::Cancelled);
             }
             let tag_key = TagKey::derive(&self.0.seed().0, Field::new("tag", tag)?);
-            outputs.push(key.evaluator.evaluate(&tag_key, input, Coins::random(rng), &mut |_| ()));
+            outputs.push(key.evaluator.evaluate(&tag_key, input, Coins::random(rng)));
         }
         Response::from_tfhe(*binding, outputs)
     }

@@ -32,7 +32,7 @@ impl VerifiedKey {
 
     /// Expands the key for evaluation. Keep the result for as long as its client is active.
     pub fn load(&self) -> LoadedKey {
-        LoadedKey { anchor: self.0.anchor(), evaluator: Evaluator::new(&self.0, Backend::detect()) }
+        LoadedKey::with_evaluator(self, Evaluator::new(&self.0, Backend::detect()))
     }
 }
 
@@ -54,10 +54,10 @@ impl LoadedKey {
         self.evaluator.memory()
     }
 
-    /// The same key on tfhe's own blind rotation, for benchmarks only.
+    /// `key` on an evaluator that was made from it, so that a benchmark can time another one.
     #[doc(hidden)]
-    pub fn reference(key: &VerifiedKey) -> Self {
-        Self { anchor: key.0.anchor(), evaluator: Evaluator::reference(&key.0) }
+    pub fn with_evaluator(key: &VerifiedKey, evaluator: Evaluator) -> Self {
+        Self { anchor: key.0.anchor(), evaluator }
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use oprf_client::{Ligero, OprfClient};
 use oprf_server::{LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
+use oprf_tfhe_evaluator::Evaluator;
 use rand::RngExt;
 use serde::Serialize;
 
@@ -97,7 +98,8 @@ impl Tfhe {
         evaluate(&loaded, &mut self.evaluate_s)?;
         pool(1)?.install(|| evaluate(&loaded, &mut self.one_thread_evaluate_s))?;
         pool(2)?.install(|| evaluate(&loaded, &mut self.two_thread_evaluate_s))?;
-        evaluate(&LoadedKey::reference(&key), &mut self.reference_evaluate_s)
+        let reference = Evaluator::reference(key.evaluation_key());
+        evaluate(&LoadedKey::with_evaluator(&key, reference), &mut self.reference_evaluate_s)
     }
 }
 

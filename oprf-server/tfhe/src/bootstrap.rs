@@ -6,25 +6,16 @@ use chacha20::ChaCha20Rng;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use tfhe::core_crypto::prelude::{
-    CiphertextModulus, CiphertextModulusLog, LweCiphertext, ModulusSwitchedLweCiphertext,
-    lwe_ciphertext_centered_binary_modulus_switch,
-};
 use zeroize::Zeroizing;
 
 use super::Ciphertexts;
+use super::extraction::{EXTRACTED_LEN, ORDER, extract};
 use super::fresh::PublicKey;
 use oprf_core::EvaluationKey;
 use oprf_core::internal::Seed;
 use oprf_core::internal::tfhe::KeyPart;
 use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, INPUT, SWITCHED, Shape};
 use oprf_kernel::{Backend, FourierKey};
-
-const DEGREE: usize = ACCUMULATOR.degree;
-/// X has this order, so it is the modulus of a rotation's exponents.
-pub(crate) const ORDER: usize = 2 * DEGREE;
-/// Words in an LWE ciphertext taken from an accumulator.
-pub(crate) const EXTRACTED_LEN: usize = ACCUMULATOR.dimension() + 1;
 
 const THIRD: u64 = u64::MAX / 3;
 const SIXTH: u64 = u64::MAX / 6;
@@ -55,20 +46,25 @@ pub(crate) fn lane_key(key: &EvaluationKey, part: KeyPart, backend: Backend) -> 
     })
 }
 
-/// Switches LWE ciphertexts to the modulus [`ORDER`], centred. That subtracts half a unit, so table
-/// entry i stands for the phase (i + 1/2)/`ORDER`.
+/// Switches LWE ciphertexts under a binary secret to the modulus [`ORDER`].
+///
+/// Half of the secret's bits are 1, so the body takes half of the mask's rounding errors, which
+/// halves the variance that they add. The body is rounded down, so that table entry i stands for
+/// the phase (i + 1/2)/`ORDER`.
 pub(crate) fn switch_modulus(ciphertexts: &[u32], shape: Shape) -> Ciphertexts<u16> {
-    let len = shape.ciphertext_len();
+    const DROPPED_BITS: u32 = u32::BITS - ORDER.ilog2();
+    let (len, dimension) = (shape.ciphertext_len(), shape.dimension());
     let mut results = Zeroizing::new(vec![0; ciphertexts.len()]);
     results.par_chunks_mut(len).zip(ciphertexts.par_chunks(len)).for_each(
         |(result, ciphertext)| {
-            let switched = lwe_ciphertext_centered_binary_modulus_switch::<u32, u32, _>(
-                LweCiphertext::from_container(ciphertext, CiphertextModulus::new_native()),
-                CiphertextModulusLog(ORDER.ilog2() as usize),
-            );
-            for (result, value) in result.iter_mut().zip(switched.mask().chain([switched.body()])) {
-                *result = value as u16;
+            let mut errors = 0_i64;
+            for (result, &word) in result.iter_mut().zip(&ciphertext[..dimension]) {
+                let rounded = word.wrapping_add(1 << (DROPPED_BITS - 1)) >> DROPPED_BITS;
+                errors += i64::from((rounded << DROPPED_BITS).wrapping_sub(word) as i32);
+                *result = rounded as u16;
             }
+            let body = ciphertext[dimension].wrapping_add((errors >> 1) as u32);
+            result[dimension] = (body >> DROPPED_BITS) as u16;
         },
     );
     results
@@ -142,19 +138,6 @@ impl Bootstrap {
             },
         );
         results
-    }
-}
-
-/// The LWE ciphertext of the constant term of `glwe` times X^-`power`.
-///
-/// tfhe's own extraction and rotation branch on the power, which depends on the server's key.
-pub(crate) fn extract(glwe: &[u64], power: usize, lwe: &mut [u64]) {
-    for (words, poly) in lwe.chunks_mut(DEGREE).zip(glwe.chunks_exact(DEGREE)) {
-        for (index, word) in words.iter_mut().enumerate() {
-            let source = (power + ORDER - index) % ORDER;
-            let sign = 1 - 2 * (source / DEGREE) as i64;
-            *word = poly[source % DEGREE].wrapping_mul(sign as u64);
-        }
     }
 }
 

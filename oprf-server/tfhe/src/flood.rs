@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use chacha20::ChaCha20Rng;
 use rand_core::{Rng, SeedableRng};
 
-use super::bootstrap::EXTRACTED_LEN;
+use super::extraction::EXTRACTED_LEN;
 use oprf_core::internal::Seed;
 use oprf_core::internal::tfhe::parameters::ACCUMULATOR;
 

@@ -1,11 +1,10 @@
 //! Fresh encryptions of 0 under a client's public key.
 
 use rayon::prelude::*;
-use tfhe::core_crypto::prelude::{CastFrom, UnsignedInteger};
 use zeroize::Zeroizing;
 
 use super::Ciphertexts;
-use super::bootstrap::{self, EXTRACTED_LEN};
+use super::extraction::{EXTRACTED_LEN, extract};
 use oprf_core::EvaluationKey;
 use oprf_core::internal::Seed;
 use oprf_core::internal::tfhe::KeyPart;
@@ -64,20 +63,34 @@ impl PublicKey {
     }
 
     /// Adds to each extracted LWE ciphertext one coefficient of its own encryption of 0.
-    pub(crate) fn rerandomise<T: UnsignedInteger + CastFrom<u64>>(
-        &self,
-        ciphertexts: &mut [T],
-        coins: &Seed,
-    ) {
+    pub(crate) fn rerandomise(&self, ciphertexts: &mut [impl Word], coins: &Seed) {
         let zeros = self.zeros(ciphertexts.len() / EXTRACTED_LEN, coins);
         ciphertexts.par_chunks_mut(EXTRACTED_LEN).zip(zeros.par_chunks(LEN)).for_each(
             |(ciphertext, zero)| {
                 let mut extracted = Zeroizing::new([0; EXTRACTED_LEN]);
-                bootstrap::extract(zero, 0, extracted.as_mut_slice());
+                extract(zero, 0, extracted.as_mut_slice());
                 for (word, &zero) in ciphertext.iter_mut().zip(extracted.iter()) {
-                    *word = word.wrapping_add(T::cast_from(zero >> (u64::BITS as usize - T::BITS)));
+                    word.add_top_bits(zero);
                 }
             },
         );
+    }
+}
+
+/// A fraction of the torus, in 32 or 64 bits.
+pub(crate) trait Word: Send {
+    /// Adds as much of a 64-bit fraction as fits.
+    fn add_top_bits(&mut self, other: u64);
+}
+
+impl Word for u32 {
+    fn add_top_bits(&mut self, other: u64) {
+        *self = self.wrapping_add((other >> 32) as u32);
+    }
+}
+
+impl Word for u64 {
+    fn add_top_bits(&mut self, other: u64) {
+        *self = self.wrapping_add(other);
     }
 }

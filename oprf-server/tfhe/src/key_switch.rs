@@ -1,11 +1,11 @@
 //! Steps 5 and 8: the key switch and the packing, each one matrix product for the whole batch.
 
 use rayon::prelude::*;
-use tfhe::core_crypto::prelude::{DecompositionBaseLog, DecompositionLevelCount, SignedDecomposer};
 use zeroize::Zeroizing;
 
 use super::Ciphertexts;
-use super::bootstrap::EXTRACTED_LEN;
+use super::digits::signed_digits;
+use super::extraction::EXTRACTED_LEN;
 use oprf_core::EvaluationKey;
 use oprf_core::internal::tfhe::KeyPart;
 use oprf_core::internal::tfhe::PackedOutput;
@@ -36,20 +36,17 @@ impl SwitchingKey {
 
     /// Re-encrypts extracted ciphertexts under the target secret.
     pub(crate) fn switch(&self, ciphertexts: &[u32]) -> Ciphertexts<u32> {
-        let Gadget { levels, base_bits } = self.gadget;
-        // tfhe's digits have zero mean, so the key's fixed noise gives the result no bias.
-        let decomposer = SignedDecomposer::<u32>::new(
-            DecompositionBaseLog(base_bits as usize),
-            DecompositionLevelCount(levels),
-        );
+        let levels = self.gadget.levels;
         let digit_count = ACCUMULATOR.dimension() * levels;
         let mut negated =
             Zeroizing::new(vec![0_i8; ciphertexts.len() / EXTRACTED_LEN * digit_count]);
         negated.par_chunks_mut(digit_count).zip(ciphertexts.par_chunks(EXTRACTED_LEN)).for_each(
             |(digits, ciphertext)| {
                 for (digits, &word) in digits.chunks_exact_mut(levels).zip(ciphertext) {
-                    for (digit, term) in digits.iter_mut().rev().zip(decomposer.decompose(word)) {
-                        *digit = term.value().wrapping_neg() as i8;
+                    for (negated, digit) in
+                        digits.iter_mut().rev().zip(signed_digits(word, self.gadget))
+                    {
+                        *negated = -digit as i8;
                     }
                 }
             },

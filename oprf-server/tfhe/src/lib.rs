@@ -7,10 +7,12 @@
 #![doc(hidden)]
 
 mod bootstrap;
+mod digits;
+mod extraction;
 mod flood;
 mod fresh;
 mod key_switch;
-pub mod probe;
+#[cfg(any(test, feature = "reference"))]
 mod reference;
 mod sums;
 #[cfg(test)]
@@ -23,7 +25,6 @@ use zeroize::Zeroizing;
 use self::bootstrap::{BlindRotation, Bootstrap};
 use self::fresh::PublicKey;
 use self::key_switch::SwitchingKey;
-use self::reference::TfheKey;
 use oprf_core::EvaluationKey;
 use oprf_core::internal::Seed;
 use oprf_core::internal::prf::TagKey;
@@ -44,29 +45,6 @@ pub struct Evaluator {
     packing: SwitchingKey,
 }
 
-/// A step's result, as an observer sees it.
-#[derive(Clone, Copy)]
-pub enum Stage<'a> {
-    /// Step 1: w/2, under s0.
-    Rows(&'a [u32]),
-    /// Step 2: the same modulo 1024, less half a unit.
-    RowsSwitched(&'a [u16]),
-    /// Step 3: w/3, under S1.
-    Hidden(&'a [u64]),
-    /// Step 4: z/3, under S1.
-    Sums(&'a [u32]),
-    /// Step 5: z/3, under s1, modulo 1024, less half a unit.
-    SumsSwitched(&'a [u16]),
-    /// Step 6: z/3, under S2.
-    Trits(&'a [u64]),
-    /// Step 7: the same, flooded.
-    Flooded(&'a [u64]),
-    /// Step 8: the response.
-    Packed(&'a PackedOutput),
-}
-
-oprf_core::redacted_debug!(Stage<'_>);
-
 impl Evaluator {
     /// Expands a key for the lane kernel.
     pub fn new(key: &EvaluationKey, backend: Backend) -> Self {
@@ -75,8 +53,10 @@ impl Evaluator {
 
     /// The same pipeline on tfhe's own blind rotation, to test and time the kernel against.
     /// It branches on values that depend on the server's key, so it is not for real use.
+    #[cfg(any(test, feature = "reference"))]
     pub fn reference(key: &EvaluationKey) -> Self {
-        Self::with_rotation(key, Backend::detect(), |part| Box::new(TfheKey::new(key, part)))
+        let rotation = |part| Box::new(reference::TfheKey::new(key, part)) as _;
+        Self::with_rotation(key, Backend::detect(), rotation)
     }
 
     fn with_rotation(
@@ -105,40 +85,24 @@ impl Evaluator {
             + self.packing.memory()
     }
 
-    /// Evaluates one input, and shows `observe` each step's result.
-    pub fn evaluate(
-        &self,
-        key: &TagKey,
-        input: &EncryptedInput,
-        coins: Coins,
-        observe: &mut dyn FnMut(Stage<'_>),
-    ) -> PackedOutput {
+    /// Evaluates the PRF on one encrypted input. Below, w is its layer modulo 2, and z its result
+    /// modulo 3.
+    pub fn evaluate(&self, key: &TagKey, input: &EncryptedInput, coins: Coins) -> PackedOutput {
+        // Steps 1 to 3: encryptions of w/2, and then of w/3.
         let rows = sums::apply_key(self.backend, key, input, &coins.signs);
-        observe(Stage::Rows(&rows));
-
         let rows = bootstrap::switch_modulus(&rows, INPUT);
-        observe(Stage::RowsSwitched(&rows));
-
         let hidden = self.mod2.mod2_to_thirds(&rows, &coins.mod2_accumulators);
-        observe(Stage::Hidden(&hidden));
 
+        // Steps 4 to 6: encryptions of z/3, and then new ones whose noise is nearly free of w.
         let mut sums = sums::apply_output_code(self.backend, &hidden);
         self.mod2.public.rerandomise(&mut sums, &coins.sums);
-        observe(Stage::Sums(&sums));
-
         let sums = bootstrap::switch_modulus(&self.switching.switch(&sums), SWITCHED);
-        observe(Stage::SumsSwitched(&sums));
-
         let mut trits = self.mod3.refresh_thirds(&sums, &coins.mod3_accumulators, &coins.order);
-        observe(Stage::Trits(&trits));
 
+        // Steps 7 and 8: drown what noise is left, and pack.
         self.mod3.public.rerandomise(&mut trits, &coins.results);
         flood::add(&mut trits, &coins.flood);
-        observe(Stage::Flooded(&trits));
-
-        let packed = self.packing.pack(&trits);
-        observe(Stage::Packed(&packed));
-        packed
+        self.packing.pack(&trits)
     }
 }
 

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_mul;
 use tfhe::core_crypto::prelude::*;
 
-use super::bootstrap::{BlindRotation, ORDER};
+use super::bootstrap::BlindRotation;
+use super::extraction::ORDER;
 use oprf_core::EvaluationKey;
 use oprf_core::internal::tfhe::KeyPart;
 use oprf_core::internal::tfhe::parameters::ACCUMULATOR;

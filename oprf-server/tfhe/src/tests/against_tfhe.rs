@@ -2,8 +2,9 @@ use rand::RngExt;
 use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_div_assign;
 use tfhe::core_crypto::prelude::*;
 
-use super::super::bootstrap::{EXTRACTED_LEN, ORDER, extract};
-use super::super::reference::least_significant_first;
+use super::super::digits::signed_digits;
+use super::super::extraction::{EXTRACTED_LEN, ORDER, extract};
+use super::super::reference::{TfheKey, least_significant_first};
 use super::*;
 use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, PACKED, SWITCHED};
 
@@ -20,8 +21,7 @@ fn random_words(len: usize, rng: &mut StdRng) -> Vec<u64> {
 #[test]
 fn the_pipeline_on_tfhes_rotation_gives_the_plain_result() {
     let (key, encoded, input, mut rng) = query(0);
-    let response =
-        Evaluator::reference(&KEY).evaluate(&key, &input, Coins::random(&mut rng), &mut |_| ());
+    let response = Evaluator::reference(&KEY).evaluate(&key, &input, Coins::random(&mut rng));
     assert_eq!(response.decrypt(&SECRETS), prf::compress(&key.hidden_layer(&encoded)));
 }
 
@@ -81,6 +81,47 @@ fn extraction_equals_tfhes() {
         let mut found = vec![0; EXTRACTED_LEN];
         extract(&words, power, &mut found);
         assert_eq!(found, expected.into_container());
+    }
+}
+
+#[test]
+fn the_digits_of_every_value_equal_tfhes() {
+    for part in [KeyPart::KeySwitch, KeyPart::Packing] {
+        let (_, gadget) = part.payload().unwrap();
+        let decomposer = SignedDecomposer::<u32>::new(
+            DecompositionBaseLog(gadget.base_bits as usize),
+            DecompositionLevelCount(gadget.levels),
+        );
+        // Only the bits that the digits hold count, and the one that rounds them.
+        let ignored = u32::BITS - gadget.levels as u32 * gadget.base_bits - 1;
+        for least in (0..=u32::MAX).step_by(1 << ignored) {
+            for word in [least, least + ((1 << ignored) - 1)] {
+                let expected = decomposer.decompose(word).map(|term| term.value() as i32);
+                assert!(signed_digits(word, gadget).eq(expected), "{part:?}: {word:#x}");
+            }
+        }
+    }
+}
+
+/// The two can round half of an odd sum differently, which changes one body in millions by a unit.
+#[test]
+fn the_modulus_switch_equals_tfhes_centred_one() {
+    for shape in [INPUT, SWITCHED] {
+        let len = shape.ciphertext_len();
+        let mut words = narrow(&random_words(500 * len, &mut StdRng::seed_from_u64(5)));
+        // The largest rounding errors, in both directions, and a mask that rounds up to 0.
+        for (ciphertext, word) in words.chunks_mut(len).zip([1 << 21, (1 << 21) - 1, u32::MAX]) {
+            ciphertext[..len - 1].fill(word);
+        }
+        let found = bootstrap::switch_modulus(&words, shape);
+        for (ciphertext, found) in words.chunks(len).zip(found.chunks(len)) {
+            let expected = lwe_ciphertext_centered_binary_modulus_switch::<u32, u32, _>(
+                LweCiphertext::from_container(ciphertext, CiphertextModulus::new_native()),
+                CiphertextModulusLog(ORDER.ilog2() as usize),
+            );
+            let expected = expected.mask().chain([expected.body()]);
+            assert!(found.iter().map(|&word| u32::from(word)).eq(expected));
+        }
     }
 }
 

@@ -1,3 +1,4 @@
+use super::trace::Noise;
 use super::*;
 use oprf_core::MAX_INPUT_LEN;
 use oprf_core::internal::prf::Field;
@@ -12,7 +13,7 @@ fn blind_equals_plain(backend: Backend, seed: u8) {
         let opening = InputOpening::new(&prf::encode(tag, input), &mut rng);
         let request = EncryptedInput::new(&secrets, &opening, &mut rng);
         let key = TagKey::derive(&server_seed, tag);
-        let response = evaluator.evaluate(&key, &request, Coins::random(&mut rng), &mut |_| ());
+        let response = evaluator.evaluate(&key, &request, Coins::random(&mut rng));
         let output = prf::finalize(tag, input, &response.decrypt(&secrets));
         assert_eq!(output, prf::evaluate(&server_seed, tag, input), "{backend}");
     }
@@ -38,10 +39,10 @@ fn blind_equals_plain_on_the_best_instruction_set_and_all_others() {
 
 #[test]
 fn the_noise_after_each_step_is_as_documented() {
-    let mut noise = probe::Noise::default();
+    let mut noise = Noise::default();
     for seed in 0..5 {
         let (key, encoded, input, mut rng) = query(seed);
-        noise.measure(&EVALUATOR, &SECRETS, &key, (&input, &encoded), Coins::random(&mut rng));
+        noise.measure(&EVALUATOR, &key, (&input, &encoded), &Coins::random(&mut rng));
     }
     // Step 7 is the flood: without it, the deviation would be that of step 6.
     for (step, expected) in [

@@ -3,37 +3,37 @@
 
 use std::collections::HashSet;
 
-use super::super::bootstrap::{EXTRACTED_LEN, extract};
+use super::super::extraction::{EXTRACTED_LEN, extract};
+use super::trace::{Noise, Trace};
 use super::*;
 use oprf_core::internal::prf::ENCODED_BITS;
 use oprf_core::internal::tfhe::Secret;
 use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, INPUT};
 
 /// The ciphertexts after steps 1, 3, 4, 6 and 7.
-fn trace(key: &TagKey, input: &EncryptedInput, coins: Coins) -> Vec<Vec<Vec<u64>>> {
+fn trace(key: &TagKey, input: &EncryptedInput, coins: &Coins) -> Vec<Vec<Vec<u64>>> {
     fn split<T: Copy + Into<u64>>(words: &[T], len: usize) -> Vec<Vec<u64>> {
         words
             .chunks(len)
             .map(|ciphertext| ciphertext.iter().map(|&word| word.into()).collect())
             .collect()
     }
-    let mut steps = Vec::new();
-    EVALUATOR.evaluate(key, input, coins, &mut |stage| match stage {
-        Stage::Rows(words) => steps.push(split(words, INPUT.ciphertext_len())),
-        Stage::Sums(words) => steps.push(split(words, EXTRACTED_LEN)),
-        Stage::Hidden(words) | Stage::Trits(words) | Stage::Flooded(words) => {
-            steps.push(split(words, EXTRACTED_LEN))
-        }
-        _ => (),
-    });
-    steps
+    let Trace { rows, hidden, sums, trits, flooded, .. } =
+        Trace::new(&EVALUATOR, key, input, coins);
+    vec![
+        split(&rows, INPUT.ciphertext_len()),
+        split(&hidden, EXTRACTED_LEN),
+        split(&sums, EXTRACTED_LEN),
+        split(&trits, EXTRACTED_LEN),
+        split(&flooded, EXTRACTED_LEN),
+    ]
 }
 
 #[test]
 fn each_use_of_randomness_changes_every_ciphertext_of_its_step() {
     let (key, _, input, mut rng) = query(1);
     let coins = Coins::random(&mut rng);
-    let usual = trace(&key, &input, coins.clone());
+    let usual = trace(&key, &input, &coins);
     // The low bits of a mask are out of reach of the fresh encryptions, so they must be zero.
     assert!(
         usual[4]
@@ -52,7 +52,7 @@ fn each_use_of_randomness_changes_every_ciphertext_of_its_step() {
         ("results", 4, true, Coins { results: other(), ..coins.clone() }),
         ("flood", 4, false, Coins { flood: other(), ..coins.clone() }),
     ] {
-        let varied = trace(&key, &input, varied);
+        let varied = trace(&key, &input, &varied);
         assert!(varied[..step] == usual[..step], "{name} act before their step");
         let mut differences = HashSet::new();
         for (varied, usual) in varied[step].iter().zip(&usual[step]) {
@@ -73,8 +73,8 @@ fn noise_that_a_client_lines_up_does_not_add_up() {
     let (key, encoded, _, mut rng) = query(2);
     let opening = InputOpening { encoded: encoded.to_vec(), noise: vec![7; ENCODED_BITS] };
     let input = EncryptedInput::new(&SECRETS, &opening, &mut rng);
-    let mut noise = probe::Noise::default();
-    noise.measure(&EVALUATOR, &SECRETS, &key, (&input, &encoded), Coins::random(&mut rng));
+    let mut noise = Noise::default();
+    noise.measure(&EVALUATOR, &key, (&input, &encoded), &Coins::random(&mut rng));
     // A random walk of 896 steps. With one sign it would reach 0.77 of the torus.
     assert_near(noise.deviation(1), 7.0 * 896_f64.sqrt() / 8192.0, "step 1");
 }

@@ -2,7 +2,9 @@
 
 mod against_tfhe;
 mod correctness;
+mod estimates;
 mod hiding;
+mod trace;
 
 use std::sync::LazyLock;
 
