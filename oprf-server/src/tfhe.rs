@@ -57,6 +57,7 @@ impl LoadedKey {
     /// `key` on an evaluator that was made from it, so that a benchmark can time another one.
     #[doc(hidden)]
     pub fn with_evaluator(key: &VerifiedKey, evaluator: Evaluator) -> Self {
+        assert_eq!(evaluator.fingerprint(), key.0.fingerprint(), "the evaluator is another key's");
         Self { anchor: key.0.anchor(), evaluator }
     }
 }

@@ -48,8 +48,8 @@ pub(crate) fn lane_key(key: &EvaluationKey, part: KeyPart, backend: Backend) -> 
 
 /// Switches LWE ciphertexts under a binary secret to the modulus [`ORDER`].
 ///
-/// Half of the secret's bits are 1, so the body takes half of the mask's rounding errors, which
-/// halves the variance that they add. The body is rounded down, so that table entry i stands for
+/// The body takes half of each rounding error in the mask, so that the error counts ±1/2 times
+/// in the phase, and not 0 or 1 times. The body is rounded down, so that table entry i stands for
 /// the phase (i + 1/2)/`ORDER`.
 pub(crate) fn switch_modulus(ciphertexts: &[u32], shape: Shape) -> Ciphertexts<u16> {
     const DROPPED_BITS: u32 = u32::BITS - ORDER.ilog2();

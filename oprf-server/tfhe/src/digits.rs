@@ -6,7 +6,8 @@ use oprf_core::internal::tfhe::parameters::Gadget;
 ///
 /// Each lies within ±base/2. A digit of exactly half the base takes its sign from the next digit
 /// up, so digits have zero mean and the key's fixed noise gives a result no bias. The gadget must
-/// hold at most 30 bits. `word` depends on the server's key, so nothing branches on it.
+/// hold at most 29 bits, in digits of at most 16. `word` depends on the server's key, so nothing
+/// branches on it.
 pub(crate) fn signed_digits(word: u32, gadget: Gadget) -> impl Iterator<Item = i32> {
     let Gadget { levels, base_bits } = gadget;
     let precision = levels as u32 * base_bits;

@@ -25,12 +25,12 @@ use zeroize::Zeroizing;
 use self::bootstrap::{BlindRotation, Bootstrap};
 use self::fresh::PublicKey;
 use self::key_switch::SwitchingKey;
-use oprf_core::EvaluationKey;
 use oprf_core::internal::Seed;
 use oprf_core::internal::prf::TagKey;
 use oprf_core::internal::tfhe::EncryptedInput;
 use oprf_core::internal::tfhe::KeyPart;
 use oprf_core::internal::tfhe::PackedOutput;
+use oprf_core::{EvaluationKey, Fingerprint};
 use oprf_kernel::Backend;
 
 type Ciphertexts<T> = Zeroizing<Vec<T>>;
@@ -38,6 +38,7 @@ type Ciphertexts<T> = Zeroizing<Vec<T>>;
 /// An evaluation key, expanded for use.
 #[derive(Debug)]
 pub struct Evaluator {
+    fingerprint: Fingerprint,
     backend: Backend,
     mod2: Bootstrap,
     switching: SwitchingKey,
@@ -69,12 +70,18 @@ impl Evaluator {
             public: PublicKey::new(key, public_part, backend),
         };
         Self {
+            fingerprint: key.fingerprint(),
             backend,
             mod2: bootstrap(KeyPart::Mod2Bootstrap, KeyPart::Mod2Public),
             switching: SwitchingKey::new(key, KeyPart::KeySwitch, backend),
             mod3: bootstrap(KeyPart::Mod3Bootstrap, KeyPart::Mod3Public),
             packing: SwitchingKey::new(key, KeyPart::Packing, backend),
         }
+    }
+
+    /// The key that this was made from.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
     }
 
     /// The bytes that the expanded key holds, less about 0.4 MB of public keys and constants.

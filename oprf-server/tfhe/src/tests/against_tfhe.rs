@@ -103,7 +103,8 @@ fn the_digits_of_every_value_equal_tfhes() {
     }
 }
 
-/// The two can round half of an odd sum differently, which changes one body in millions by a unit.
+/// The two can round half of an odd sum of errors differently, which changes one random body in
+/// millions. In an evaluation the low bits of every mask are 0, so the sum is even.
 #[test]
 fn the_modulus_switch_equals_tfhes_centred_one() {
     for shape in [INPUT, SWITCHED] {

@@ -24,7 +24,7 @@ impl Trace {
         input: &EncryptedInput,
         coins: &Coins,
     ) -> Self {
-        let Evaluator { backend, mod2, switching, mod3, packing } = evaluator;
+        let Evaluator { backend, mod2, switching, mod3, packing, .. } = evaluator;
         let rows = sums::apply_key(*backend, key, input, &coins.signs);
         let switched_rows = bootstrap::switch_modulus(&rows, INPUT);
         let hidden = mod2.mod2_to_thirds(&switched_rows, &coins.mod2_accumulators);
