@@ -1,4 +1,4 @@
-// Runs the code in docs/javascript.md.
+// Runs the code in the guides.
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -15,17 +15,20 @@ import { read, register } from "./support.js";
 const folder = resolve(mkdtempSync("manual-"));
 after(() => rmSync(folder, { recursive: true }));
 
-const blocks = [
-  ...read("docs/javascript.md")
-    .toString()
-    .matchAll(/```js\n(.*?)```/gs),
-];
-const [browserLogin, nodePasswords, recipe, ...untested] = blocks.map(([, code], index) => {
-  const file = join(folder, `${index}.js`);
+function blocks(page, language) {
+  const text = read(`docs/guide/${page}.md`).toString();
+  const fenced = new RegExp(`^\`\`\`${language}\n(.*?)\n\`\`\`$`, "gms");
+  return [...text.matchAll(fenced)].map(([, code]) => code);
+}
+
+/** Saves a page's one program, and gives the file's path. */
+function program(page) {
+  const [code, ...untested] = blocks(page, "js");
+  assert.deepEqual(untested, []);
+  const file = join(folder, `${page}.js`);
   writeFileSync(file, code);
-  return { file, code };
-});
-assert.deepEqual(untested, []);
+  return file;
+}
 
 test("the login works with the example's server", async (t) => {
   const data = newFolder();
@@ -37,7 +40,7 @@ test("the login works with the example's server", async (t) => {
 
   const { fetch } = globalThis;
   t.mock.method(globalThis, "fetch", (route, options) => fetch(url + route, options));
-  const { logIn } = await import(browserLogin.file);
+  const { logIn } = await import(program("opaque-in-javascript"));
   assert.equal((await logIn("ann", "right")).exportKey, made.exportKey);
   assert.equal(await logIn("ann", "wrong"), undefined);
   await assert.rejects(logIn("", "right"), /answered 400/);
@@ -46,8 +49,8 @@ test("the login works with the example's server", async (t) => {
 test("the program with Passwords prints what it says", async (t) => {
   const { home } = await startEnrolled(t);
   const options = { cwd: home, env: { ...process.env, FORCE_COLOR: "0" } };
-  const [, expected] = nodePasswords.code.match(/^console\.log.* \/\/ (.*)$/m);
-  assert.equal(await output(process.execPath, [nodePasswords.file], options), expected);
+  const [expected] = blocks("node", "text");
+  assert.equal(await output(process.execPath, [program("node")], options), expected);
 });
 
 test("moving from @serenity-kit/opaque", async (t) => {
@@ -55,7 +58,7 @@ test("moving from @serenity-kit/opaque", async (t) => {
     join(folder, "yours.js"),
     `export * from "${import.meta.resolve("./moving-site.js")}";`,
   );
-  const { logIn } = await import(recipe.file);
+  const { logIn } = await import(program("opaque-migration"));
   await classical.ready;
 
   const [userIdentifier, password, dataKey] = ["ann", "correct horse", "the key of her data"];

@@ -1,4 +1,4 @@
-// The server and the `yours.js` that docs/javascript.md describes for a move, for one browser.
+// The server and the `yours.js` that docs/guide/opaque-migration.md describes, for one browser.
 import assert from "node:assert/strict";
 import { hkdfSync, randomBytes } from "node:crypto";
 

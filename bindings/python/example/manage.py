@@ -1,5 +1,5 @@
 #!/usr/bin/env python
-"""A small site with hardened logins. docs/django.md says how to run it."""
+"""A small site with hardened logins. docs/guide/django.md says how to run it."""
 
 import os
 import sys

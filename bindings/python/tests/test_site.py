@@ -8,12 +8,10 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from http.client import HTTPConnection
-from http.cookies import SimpleCookie
 from textwrap import dedent
-from urllib.parse import urlencode
 
 import pytest
+from browser import Browser
 from servers import PACKAGE
 
 WRAPPED = ["pbkdf2_sha256", "pbkdf2_sha1", "argon2", "bcrypt_sha256", "bcrypt", "scrypt"]
@@ -55,25 +53,10 @@ class Site:
                 finally:
                     gunicorn.terminate()
 
-    def request(self, method, path, cookies, body=None):
-        headers = {
-            "Cookie": "; ".join(f"{name}={each.value}" for name, each in cookies.items()),
-            "Content-Type": "application/x-www-form-urlencoded",
-        }
-        with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            connection.request(method, path, body, headers)
-            response = connection.getresponse()
-            for cookie in response.headers.get_all("Set-Cookie", []):
-                cookies.load(cookie)
-            return response.status, response.read().decode()
-
     def log_in(self, name, password=PASSWORD):
-        cookies = SimpleCookie()
-        self.request("GET", "/accounts/login/", cookies)
-        token = cookies["csrftoken"].value
-        form = urlencode({"username": name, "password": password, "csrfmiddlewaretoken": token})
-        status, _ = self.request("POST", "/accounts/login/", cookies, form)
-        assert (f"Hello, {name}" in self.request("GET", "/", cookies)[1]) == (status == 302)
+        browser = Browser(self.port)
+        status = browser.log_in("/accounts/login/", name, password)
+        assert (f"Hello, {name}" in browser.request("GET", "/")[1]) == (status == 302)
         return status
 
 
