@@ -56,7 +56,7 @@ impl Error {
         Self::InvalidValue { name: name.to_owned(), value, expected: expected.to_string() }
     }
 
-    /// Refuses a named value that passes another.
+    /// Refuses a value that exceeds another. Each comes with its name.
     pub(crate) fn unless_at_most(
         (name, value): (&str, f64),
         (limit_name, limit): (&str, f64),

@@ -1,7 +1,9 @@
-//! Sizes, noise and security of a parameter set, worked out without making keys.
+//! Sizes, noise and security of the OPRF at any parameters, worked out without making keys. This is
+//! the library behind `dmoprf estimate`.
 //!
-//! Start from a [`Preset`], change what you like, and read figures from the [`Report`] by the names
-//! that its JSON uses:
+//! Start from a [`Preset`], change what you like, and pass it to [`estimate`]. A [`Sweep`] does
+//! that for many values of one parameter. Read figures from the [`Report`] by the names that its
+//! JSON uses:
 //!
 //! ```
 //! use oprf_estimator::{Options, ParameterSet, Preset, estimate};
@@ -19,11 +21,12 @@
 //! # Ok::<(), oprf_estimator::Error>(())
 //! ```
 
-// Imports run one way: models, parameter sets, the report and sweeps, then their renderings.
+// To read the code, start with `report::estimate`, which calls one folder of `models`. Imports run
+// one way: `render` uses `report` and `sweep`, which use `parameters`, which uses `models`.
 mod error;
-mod field;
 mod models;
 mod options;
+mod parameter_spec;
 mod parameters;
 mod preset;
 mod render;

@@ -1,9 +1,9 @@
-//! The questions that are asked of a parameter set.
+//! What an estimate depends on, beside the parameters.
 
 use oprf_core::MAX_BATCH;
 
 use crate::error::Error;
-use crate::field::Domain;
+use crate::parameter_spec::ValueDomain;
 use crate::preset::Preset;
 
 /// The batch size, the number of evaluations, and whether to mend the paper's scripts.
@@ -20,7 +20,7 @@ impl Options {
     /// As many evaluations as the service allows one tag, unless it is told otherwise.
     pub const DEFAULT_EVALUATIONS: u64 = 1 << 20;
 
-    pub(crate) const EVALUATIONS: Domain = Domain::Whole(1, 1 << 52);
+    pub(crate) const EVALUATIONS: ValueDomain = ValueDomain::Whole(1, 1 << 52);
 
     /// The defaults, with the paper's scripts as printed.
     pub fn new() -> Self {
@@ -31,13 +31,13 @@ impl Options {
         }
     }
 
-    /// Sets L, the number of inputs that share one request and one proof.
+    /// Sets the number of inputs that share one request and one proof: the paper's L.
     #[must_use]
     pub fn with_batch(self, batch: u64) -> Self {
         Self { batch, ..self }
     }
 
-    /// Sets Q, the number of evaluations under one tag.
+    /// Sets the number of evaluations under one tag.
     #[must_use]
     pub fn with_evaluations(self, evaluations: u64) -> Self {
         Self { evaluations, ..self }
@@ -49,10 +49,10 @@ impl Options {
         Self { corrected, ..self }
     }
 
-    pub(crate) fn batch_domain(preset: Preset) -> Domain {
+    pub(crate) fn batch_domain(preset: Preset) -> ValueDomain {
         match preset {
-            Preset::Default | Preset::Linear => Domain::Whole(1, MAX_BATCH as u64),
-            Preset::PaperOprf | Preset::PaperVoprf => Domain::Whole(1, 1 << 20),
+            Preset::Default | Preset::Linear => ValueDomain::Whole(1, MAX_BATCH as u64),
+            Preset::PaperOprf | Preset::PaperVoprf => ValueDomain::Whole(1, 1 << 20),
         }
     }
 

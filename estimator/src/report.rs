@@ -6,7 +6,7 @@ use crate::models::findings::Findings;
 use crate::models::paper::{self, ERRATA, Erratum};
 use crate::models::{linear, tfhe};
 use crate::options::Options;
-use crate::parameters::{ParameterSet, Values};
+use crate::parameters::{ModelParameters, ParameterSet};
 
 /// Works out every figure for a parameter set. An unsafe set gets [warnings](Report::warnings).
 ///
@@ -16,9 +16,11 @@ pub fn estimate(set: &ParameterSet, options: &Options) -> Result<Report, Error> 
     options.check(set.preset())?;
     let mut findings = Findings::default();
     match set.values() {
-        Values::Tfhe(suite) => tfhe::fill(&mut findings, suite, options)?,
-        Values::Linear(suite) => linear::fill(&mut findings, suite, options)?,
-        Values::Paper(paper, scheme) => paper::fill(&mut findings, paper, *scheme, options)?,
+        ModelParameters::Tfhe(suite) => tfhe::fill(&mut findings, suite, options)?,
+        ModelParameters::Linear(suite) => linear::fill(&mut findings, suite, options)?,
+        ModelParameters::Paper(paper, scheme) => {
+            paper::fill(&mut findings, paper, *scheme, options)?
+        }
     }
     Ok(Report { set: set.clone(), options: *options, findings })
 }

@@ -5,17 +5,17 @@ use std::str::FromStr;
 use rayon::prelude::*;
 
 use crate::error::Error;
-use crate::field::{Domain, Number};
 use crate::models::findings::Findings;
 use crate::options::Options;
+use crate::parameter_spec::{Number, ValueDomain};
 use crate::parameters::ParameterSet;
 use crate::preset::Preset;
 use crate::report::{Report, estimate};
 
 const MAX_POINTS: usize = 256;
-/// A range without a step is cut into at most this many.
+/// A range without a step is cut into at most this many steps.
 const DEFAULT_STEPS: f64 = 16.0;
-const ANY_NUMBER: Domain = Domain::Real(-1e300, 1e300);
+const ANY_NUMBER: ValueDomain = ValueDomain::Real(-1e300, 1e300);
 const SYNTAX: &str = "NAME=FROM..TO, NAME=FROM..TO:STEP or NAME=A,B,C";
 
 /// A parameter, or `batch` or `evaluations`, and the values to try for it.
@@ -40,11 +40,11 @@ pub struct Sweep {
 #[derive(Clone, Debug, PartialEq)]
 enum Points {
     List(Vec<f64>),
-    Range { from: f64, to: f64, step: Option<Step> },
+    Range { from: f64, to: f64, step: Option<SweepStep> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Step {
+enum SweepStep {
     Add(f64),
     Multiply(f64),
 }
@@ -62,8 +62,8 @@ impl FromStr for Sweep {
                 let rest = rest.strip_prefix('=').unwrap_or(rest);
                 let (to, step) = rest.split_once(':').map_or((rest, None), |(a, b)| (a, Some(b)));
                 let step = step.map(|step| match step.trim().strip_prefix('x') {
-                    Some(factor) => number(factor).map(Step::Multiply),
-                    None => number(step).map(Step::Add),
+                    Some(factor) => number(factor).map(SweepStep::Multiply),
+                    None => number(step).map(SweepStep::Add),
                 });
                 Points::Range { from: number(from)?, to: number(to)?, step: step.transpose()? }
             }
@@ -84,7 +84,7 @@ impl Sweep {
         let values = self.values(match &*self.name {
             "batch" => Options::batch_domain(set.preset()),
             "evaluations" => Options::EVALUATIONS,
-            name => set.field(name, &["batch", "evaluations"])?.1.domain,
+            name => set.spec(name, &["batch", "evaluations"])?.1.domain,
         })?;
         let point = |&value: &f64| {
             let (mut set, mut options) = (set.clone(), *options);
@@ -112,8 +112,8 @@ impl Sweep {
         Ok(SweepResults { name: self.name.clone(), preset: set.preset(), points, first_valid })
     }
 
-    /// In rising order, and never empty.
-    fn values(&self, domain: Domain) -> Result<Vec<f64>, Error> {
+    /// The values to try, in rising order. There is always at least one.
+    fn values(&self, domain: ValueDomain) -> Result<Vec<f64>, Error> {
         let mut values = match self.points {
             Points::List(ref values) => values.clone(),
             Points::Range { from, to, step } => self.range(domain, from, to, step)?,
@@ -130,10 +130,10 @@ impl Sweep {
 
     fn range(
         &self,
-        domain: Domain,
+        domain: ValueDomain,
         from: f64,
         to: f64,
-        step: Option<Step>,
+        step: Option<SweepStep>,
     ) -> Result<Vec<f64>, Error> {
         if domain.check(&self.name, from)? > domain.check(&self.name, to)? {
             let range = format!("{}={}..{}", self.name, Number(from), Number(to));
@@ -141,22 +141,22 @@ impl Sweep {
         }
         let even = (to - from) / DEFAULT_STEPS;
         let step = match (step, domain) {
-            (Some(Step::Add(size)), _) if size <= 0.0 => {
+            (Some(SweepStep::Add(size)), _) if size <= 0.0 => {
                 return Err(Error::invalid("step", Number(size), "above 0"));
             }
-            (Some(Step::Multiply(factor)), _) if factor <= 1.0 => {
+            (Some(SweepStep::Multiply(factor)), _) if factor <= 1.0 => {
                 return Err(Error::invalid("step", format!("x{}", Number(factor)), "above x1"));
             }
             (Some(step), _) => step,
             (None, _) if from == to => return Ok(vec![from]),
-            (None, Domain::PowerOfTwo(..)) => Step::Multiply(2.0),
-            (None, Domain::Whole(..)) => Step::Add(even.ceil()),
-            (None, Domain::Real(..)) => Step::Add(even),
+            (None, ValueDomain::PowerOfTwo(..)) => SweepStep::Multiply(2.0),
+            (None, ValueDomain::Whole(..)) => SweepStep::Add(even.ceil()),
+            (None, ValueDomain::Real(..)) => SweepStep::Add(even),
         };
         let value = |index: i32| {
             let value = match step {
-                Step::Add(size) => from + size * f64::from(index),
-                Step::Multiply(factor) => from * factor.powi(index),
+                SweepStep::Add(size) => from + size * f64::from(index),
+                SweepStep::Multiply(factor) => from * factor.powi(index),
             };
             // Twelve digits, so that 0.1 + 0.2 is 0.3 and a range keeps its end.
             let tidy = format!("{value:.11e}").parse().unwrap_or(value);
@@ -182,7 +182,7 @@ impl SweepResults {
         &self.points
     }
 
-    /// A report that has figures, and so their names and units.
+    /// A report from a valid point, from which to read the names and units of the figures.
     pub(crate) fn sample(&self) -> &Report {
         &self.points[self.first_valid].1
     }

@@ -1,7 +1,5 @@
 //! One named number, and the sections that hold such figures.
 
-use std::fmt;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Section {
     pub(crate) key: &'static str,
@@ -21,10 +19,10 @@ impl Section {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Figure {
-    /// Ends in the unit. Scripts rely on it.
+    /// The name in JSON and CSV, which ends in the unit. Users' scripts rely on it.
     pub(crate) key: String,
     pub(crate) label: String,
-    pub(crate) value: Value,
+    pub(crate) value: FigureValue,
     pub(crate) unit: Unit,
     pub(crate) remark: String,
     /// The numbers of the errata that affect it.
@@ -33,20 +31,20 @@ pub(crate) struct Figure {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Value {
+pub(crate) enum FigureValue {
     Number(f64),
     List(Vec<u32>),
     /// The model has no answer at these parameters.
     Missing,
 }
 
-impl From<f64> for Value {
+impl From<f64> for FigureValue {
     fn from(number: f64) -> Self {
         Self::Number(number)
     }
 }
 
-impl From<Option<f64>> for Value {
+impl From<Option<f64>> for FigureValue {
     fn from(number: Option<f64>) -> Self {
         number.map_or(Self::Missing, Self::Number)
     }
@@ -58,10 +56,10 @@ pub(crate) enum Unit {
     /// Several whole numbers.
     List,
     Bytes,
-    /// With this many decimals.
+    /// KiB, with this many decimals.
     Kib(usize),
     Mib,
-    /// Of security.
+    /// Bits of security or of entropy.
     Bits,
     /// The figure is the base-2 logarithm of a quantity.
     Log2,
@@ -87,30 +85,6 @@ impl Unit {
         }
     }
 
-    /// What follows the number in a table.
-    pub(crate) fn symbol(self) -> &'static str {
-        match self {
-            Self::Count | Self::List | Self::Log2 | Self::StdDev => "",
-            Self::Bytes => "B",
-            Self::Kib(_) => "KiB",
-            Self::Mib => "MiB",
-            Self::Bits => "bits",
-            Self::Sigmas => "sd",
-            Self::Percent => "%",
-        }
-    }
-
-    pub(crate) fn axis_label(self) -> &'static str {
-        match self {
-            Self::Count | Self::List => "count",
-            Self::Bytes => "bytes",
-            Self::Log2 => "log2",
-            Self::StdDev => "fraction of the torus",
-            Self::Sigmas => "standard deviations",
-            Self::Kib(_) | Self::Mib | Self::Bits | Self::Percent => self.symbol(),
-        }
-    }
-
     /// Drops the digits that the models cannot vouch for.
     fn round(self, number: f64) -> f64 {
         match self {
@@ -132,11 +106,11 @@ impl Figure {
     pub(crate) fn new(
         name: &str,
         label: impl Into<String>,
-        value: impl Into<Value>,
+        value: impl Into<FigureValue>,
         unit: Unit,
     ) -> Self {
         let value = match value.into() {
-            Value::Number(number) => Value::Number(unit.round(number)),
+            FigureValue::Number(number) => FigureValue::Number(unit.round(number)),
             other => other,
         };
         Self {
@@ -172,38 +146,8 @@ impl Figure {
 
     pub(crate) fn number(&self) -> Option<f64> {
         match self.value {
-            Value::Number(number) => Some(number),
-            Value::List(_) | Value::Missing => None,
+            FigureValue::Number(number) => Some(number),
+            FigureValue::List(_) | FigureValue::Missing => None,
         }
     }
-}
-
-/// The value as a table shows it, without the unit's symbol.
-impl fmt::Display for Figure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let number = match &self.value {
-            Value::Number(number) => *number,
-            Value::List(items) => return write!(f, "({})", comma_separated(items)),
-            Value::Missing => return f.write_str("none"),
-        };
-        match self.unit {
-            Unit::Count | Unit::List | Unit::Bytes => {
-                let digits = format!("{number:.0}");
-                for (index, digit) in digits.char_indices() {
-                    let starts_group = index > 0 && (digits.len() - index) % 3 == 0;
-                    write!(f, "{}{digit}", if starts_group { "," } else { "" })?;
-                }
-                Ok(())
-            }
-            Unit::Kib(decimals) => write!(f, "{number:.decimals$}"),
-            Unit::Mib | Unit::Bits | Unit::Sigmas | Unit::Percent => write!(f, "{number:.1}"),
-            Unit::Log2 => write!(f, "2^{number:.1}"),
-            Unit::StdDev if (1e-3..1.0).contains(&number) => write!(f, "{number:.4}"),
-            Unit::StdDev => write!(f, "2^{:.1}", number.log2()),
-        }
-    }
-}
-
-pub(crate) fn comma_separated(items: &[impl ToString]) -> String {
-    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
 }

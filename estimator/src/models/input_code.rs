@@ -1,4 +1,5 @@
-//! Whether the input code lets a client build four encodings that XOR to zero.
+//! Whether the input code lets a client build a "parallelogram": four encodings that XOR to zero,
+//! which give the server's key away.
 
 use super::figure::{Figure, Section, Unit};
 use super::findings::Findings;
@@ -6,10 +7,12 @@ use super::findings::Findings;
 /// A random code has a parallelogram with at most this probability, or the set is unsafe.
 const MAX_PARALLELOGRAMS_LOG2: f64 = -40.0;
 
-/// Adds the expected number of pairs of non-zero codewords with disjoint supports.
+/// Adds a bound on the expected number of parallelograms: that of pairs of non-zero codewords with
+/// disjoint supports.
 ///
-/// Two ternary vectors have disjoint supports in 5 of the 9 ways to fill a position. That leaves
-/// 5^n pairs of messages, each of which survives a random parity row with probability 5/9.
+/// Two ternary vectors have disjoint supports in 5 of the 9 ways to fill a position. For n input
+/// bits that leaves 5^n pairs of messages, each of which survives a random parity row with
+/// probability 5/9.
 pub(crate) fn add(findings: &mut Findings, input_bits: f64, parity_trits: f64, remedy: &str) {
     let log2 = input_bits * 5f64.log2() + parity_trits * (5.0f64 / 9.0).log2();
     let mut section = Section::new("input_code", "Input code");

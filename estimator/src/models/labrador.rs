@@ -2,7 +2,8 @@
 
 use oprf_zk::size::{Labrador, LabradorSize, LabradorWitness, SizeError};
 
-/// The smallest proof among 1 to 64 vectors and up to four levels.
+/// The smallest proof, with the witness cut into 1 to 64 vectors and up to four levels of
+/// recursion.
 pub(crate) fn best_shape(
     model: &Labrador,
     elements: u64,

@@ -6,7 +6,7 @@ use super::findings::Findings;
 use super::lwe::{Lwe, SPARSE_STD_DEV};
 
 /// A secret, and the LWE problem that hides it.
-pub(crate) struct Secret {
+pub(crate) struct LweSecret {
     pub(crate) name: &'static str,
     pub(crate) label: &'static str,
     pub(crate) lwe: Lwe,
@@ -17,10 +17,10 @@ pub(crate) struct Secret {
 }
 
 /// Adds the section on LWE security, with a warning for each secret below the target.
-pub(crate) fn fill(findings: &mut Findings, secrets: impl IntoIterator<Item = Secret>) {
+pub(crate) fn fill(findings: &mut Findings, secrets: impl IntoIterator<Item = LweSecret>) {
     let mut section = Section::new("security", "LWE security (classical gates, MATZOV's costs)");
     let mut least = f64::INFINITY;
-    for Secret { name, label, lwe, remedy, noise_parameter } in secrets {
+    for LweSecret { name, label, lwe, remedy, noise_parameter } in secrets {
         let security = lwe.security();
         let (primal, dual) = (security.primal_bits(), security.dual_hybrid_bits());
         let bits = round(security.bits(), 1);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::ParameterSet;
 use crate::error::{Error, excerpt};
-use crate::field::{Domain, Number};
+use crate::parameter_spec::{Number, ValueDomain};
 use crate::preset::Preset;
 
 /// The most bytes that a parameter file may have.
@@ -48,8 +48,8 @@ impl ParameterSet {
                     excerpt(name)
                 )));
             }
-            let (_, field) = set.field(name, &[])?;
-            set.set(name, number(name, value, field.domain)?)?;
+            let (_, spec) = set.spec(name, &[])?;
+            set.set(name, number(name, value, spec.domain)?)?;
         }
 
         let given = |name: &&str| entries.iter().any(|(key, _)| key == name);
@@ -67,8 +67,8 @@ impl ParameterSet {
              {VERSION_KEY} = {VERSION}\n{PRESET_KEY} = \"{}\"\n",
             self.preset
         );
-        for (field, value) in self.entries() {
-            text += &format!("\n# {}\n{} = {}\n", field.help, field.name, Number(value));
+        for (spec, value) in self.entries() {
+            text += &format!("\n# {}\n{} = {}\n", spec.help, spec.name, Number(value));
         }
         text
     }
@@ -77,15 +77,15 @@ impl ParameterSet {
     pub fn to_json(&self) -> String {
         let mut text =
             format!("{{\n  \"{VERSION_KEY}\": {VERSION},\n  \"{PRESET_KEY}\": \"{}\"", self.preset);
-        for (field, value) in self.entries() {
-            text += &format!(",\n  \"{}\": {}", field.name, Number(value));
+        for (spec, value) in self.entries() {
+            text += &format!(",\n  \"{}\": {}", spec.name, Number(value));
         }
         text + "\n}\n"
     }
 }
 
 fn check_version(value: &Value) -> Result<(), Error> {
-    let version = number(VERSION_KEY, value, Domain::Whole(1, u32::MAX.into()))?;
+    let version = number(VERSION_KEY, value, ValueDomain::Whole(1, u32::MAX.into()))?;
     if version > VERSION as f64 {
         return Err(Error::file(format!(
             "`{VERSION_KEY}` is {version}: the file comes from a newer release, so upgrade dmoprf"
@@ -94,9 +94,10 @@ fn check_version(value: &Value) -> Result<(), Error> {
     Ok(())
 }
 
-/// The paper's two sets share their keys, so the keys alone cannot pick one.
+/// Asks for the set's name if the file has a parameter of the paper, whose two sets have the same
+/// keys.
 fn refuse_unnamed_paper_set(entries: &[(String, Value)]) -> Result<(), Error> {
-    let of_paper = |name: &str| Preset::PaperOprf.fields().iter().any(|field| field.name == name);
+    let of_paper = |name: &str| Preset::PaperOprf.specs().iter().any(|spec| spec.name == name);
     match entries.iter().find(|(name, _)| of_paper(name)) {
         Some((name, _)) => Err(Error::file(format!(
             "`{name}` belongs to the paper's sets; name one, as in \
@@ -117,7 +118,7 @@ fn choose_preset(in_file: Option<Value>, base: Option<Preset>) -> Result<Preset,
     }
 }
 
-fn number(name: &str, value: &Value, domain: Domain) -> Result<f64, Error> {
+fn number(name: &str, value: &Value, domain: ValueDomain) -> Result<f64, Error> {
     match (value.as_f64(), value) {
         (Some(number), _) => domain.check(name, number),
         (_, Value::String(text)) => domain.parse(name, text),
@@ -146,10 +147,11 @@ fn decode(contents: &[u8]) -> Result<String, Error> {
 fn entries(text: &str) -> Result<Vec<(String, Value)>, Error> {
     let entries = if text.trim_start().starts_with('{') {
         let mut json = serde_json::Deserializer::from_str(text);
-        let entries = json.deserialize_map(Entries).and_then(|all| json.end().map(|()| all));
+        let entries = json.deserialize_map(TopLevelKeys).and_then(|all| json.end().map(|()| all));
         entries.map_err(|error| syntax_error("JSON", text, error.line(), &error.to_string()))?
     } else {
-        let entries = toml::Deserializer::parse(text).and_then(|all| all.deserialize_map(Entries));
+        let entries =
+            toml::Deserializer::parse(text).and_then(|all| all.deserialize_map(TopLevelKeys));
         entries.map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start));
             let line = before.map_or(0, |before| before.matches('\n').count() + 1);
@@ -173,9 +175,9 @@ fn syntax_error(format: &str, text: &str, line: usize, message: &str) -> Error {
 }
 
 /// Collects the top-level keys. A JSON map would silently keep the last of a repeated key.
-struct Entries;
+struct TopLevelKeys;
 
-impl<'de> Visitor<'de> for Entries {
+impl<'de> Visitor<'de> for TopLevelKeys {
     type Value = Vec<(String, Value)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,18 +5,18 @@ pub(crate) mod file;
 use std::str::FromStr;
 
 use crate::error::{Error, excerpt};
-use crate::field::Field;
-use crate::models::linear::Linear;
-use crate::models::paper::{Paper, Scheme};
-use crate::models::tfhe::Suite;
+use crate::models::linear::LinearParameters;
+use crate::models::paper::{PaperParameters, PaperScheme};
+use crate::models::tfhe::TfheParameters;
+use crate::parameter_spec::ParameterSpec;
 use crate::preset::Preset;
 
 impl Preset {
-    fn fields(self) -> &'static [Field] {
+    fn specs(self) -> &'static [ParameterSpec] {
         match self {
-            Self::Default => Suite::FIELDS,
-            Self::Linear => Linear::FIELDS,
-            Self::PaperOprf | Self::PaperVoprf => Paper::FIELDS,
+            Self::Default => TfheParameters::SPECS,
+            Self::Linear => LinearParameters::SPECS,
+            Self::PaperOprf | Self::PaperVoprf => PaperParameters::SPECS,
         }
     }
 }
@@ -37,24 +37,26 @@ impl FromStr for Preset {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ParameterSet {
     preset: Preset,
-    values: Values,
+    values: ModelParameters,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Values {
-    Tfhe(Box<Suite>),
-    Linear(Box<Linear>),
-    Paper(Paper, Scheme),
+pub(crate) enum ModelParameters {
+    Tfhe(Box<TfheParameters>),
+    Linear(Box<LinearParameters>),
+    Paper(PaperParameters, PaperScheme),
 }
 
 impl ParameterSet {
     /// The preset's own values.
     pub fn new(preset: Preset) -> Self {
         let values = match preset {
-            Preset::Default => Values::Tfhe(Box::new(Suite::shipped())),
-            Preset::Linear => Values::Linear(Box::new(Linear::shipped())),
-            Preset::PaperOprf => Values::Paper(Paper::OPRF, Scheme::Oprf),
-            Preset::PaperVoprf => Values::Paper(Paper::VOPRF, Scheme::Voprf),
+            Preset::Default => ModelParameters::Tfhe(Box::new(TfheParameters::shipped())),
+            Preset::Linear => ModelParameters::Linear(Box::new(LinearParameters::shipped())),
+            Preset::PaperOprf => ModelParameters::Paper(PaperParameters::OPRF, PaperScheme::Oprf),
+            Preset::PaperVoprf => {
+                ModelParameters::Paper(PaperParameters::VOPRF, PaperScheme::Voprf)
+            }
         };
         Self { preset, values }
     }
@@ -69,48 +71,47 @@ impl ParameterSet {
     /// # Errors
     /// If the set has no such parameter, or the value is out of its range.
     pub fn set(&mut self, name: &str, value: f64) -> Result<(), Error> {
-        let (index, field) = self.field(name, &[])?;
+        let (index, spec) = self.spec(name, &[])?;
         let mut values = match &mut self.values {
-            Values::Tfhe(suite) => suite.values_mut(),
-            Values::Linear(suite) => suite.values_mut(),
-            Values::Paper(paper, _) => paper.values_mut(),
+            ModelParameters::Tfhe(suite) => suite.values_mut(),
+            ModelParameters::Linear(suite) => suite.values_mut(),
+            ModelParameters::Paper(paper, _) => paper.values_mut(),
         };
-        *values[index] = field.domain.check(name, value)?;
+        *values[index] = spec.domain.check(name, value)?;
         Ok(())
     }
 
-    pub(crate) fn values(&self) -> &Values {
+    pub(crate) fn values(&self) -> &ModelParameters {
         &self.values
     }
 
-    pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static Field, f64)> + use<> {
-        self.preset.fields().iter().zip(match &self.values {
-            Values::Tfhe(suite) => suite.values(),
-            Values::Linear(suite) => suite.values(),
-            Values::Paper(paper, _) => paper.values(),
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static ParameterSpec, f64)> + use<> {
+        self.preset.specs().iter().zip(match &self.values {
+            ModelParameters::Tfhe(suite) => suite.values(),
+            ModelParameters::Linear(suite) => suite.values(),
+            ModelParameters::Paper(paper, _) => paper.values(),
         })
     }
 
     /// The parameters that differ from the preset's.
-    pub(crate) fn changes(&self) -> impl Iterator<Item = (&'static Field, f64)> + use<> {
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (&'static ParameterSpec, f64)> + use<> {
         let pairs = self.entries().zip(Self::new(self.preset).entries());
         pairs.filter(|(ours, preset)| ours.1 != preset.1).map(|(ours, _)| ours)
     }
 
     /// `others` are further names that the caller accepts, and that a misspelling may have meant.
-    pub(crate) fn field(
+    pub(crate) fn spec(
         &self,
         name: &str,
         others: &[&str],
-    ) -> Result<(usize, &'static Field), Error> {
-        let find = |set: Preset| set.fields().iter().enumerate().find(|(_, f)| f.name == name);
+    ) -> Result<(usize, &'static ParameterSpec), Error> {
+        let find = |set: Preset| set.specs().iter().enumerate().find(|(_, f)| f.name == name);
         find(self.preset).ok_or_else(|| {
             if let Some(other) = Preset::ALL.into_iter().find(|&set| find(set).is_some()) {
                 let hint = format!("it belongs to the set {other}, not to {}", self.preset);
                 return Error::UnknownName { kind: "parameter", name: excerpt(name), hint };
             }
-            let mut known: Vec<&str> =
-                self.preset.fields().iter().map(|field| field.name).collect();
+            let mut known: Vec<&str> = self.preset.specs().iter().map(|spec| spec.name).collect();
             known.extend(others);
             Error::unknown("parameter", name, &known)
         })

@@ -1,7 +1,7 @@
 //! A sweep as CSV.
 
 use crate::error::Error;
-use crate::field::Number;
+use crate::parameter_spec::Number;
 use crate::sweep::SweepResults;
 
 impl SweepResults {

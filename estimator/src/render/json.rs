@@ -2,15 +2,15 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::field::Number;
-use crate::models::figure::Value;
+use crate::models::figure::FigureValue;
+use crate::parameter_spec::Number;
 use crate::report::Report;
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("set", self.set.preset().name())?;
-        let parameters = self.set.entries().map(|(field, value)| (field.name, Number(value)));
+        let parameters = self.set.entries().map(|(spec, value)| (spec.name, Number(value)));
         map.serialize_entry("parameters", &Object(parameters.collect()))?;
         map.serialize_entry("batch", &self.options.batch)?;
         map.serialize_entry("evaluations", &self.options.evaluations)?;
@@ -33,7 +33,7 @@ impl Serialize for Report {
     }
 }
 
-impl Serialize for Value {
+impl Serialize for FigureValue {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Number(number) => Number(*number).serialize(serializer),

@@ -5,3 +5,4 @@ mod json;
 mod plot;
 mod sage;
 mod table;
+mod units;

@@ -3,7 +3,7 @@
 //! All text comes from this crate's own names, which need no escaping.
 
 use crate::error::Error;
-use crate::field::Number;
+use crate::parameter_spec::Number;
 use crate::preset::Preset;
 use crate::sweep::SweepResults;
 

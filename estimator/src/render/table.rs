@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::field::Number;
-use crate::models::figure::{Value, comma_separated};
+use super::units::comma_separated;
+use crate::models::figure::FigureValue;
+use crate::parameter_spec::Number;
 use crate::report::Report;
 
 const WIDTH: usize = 100;
@@ -45,8 +46,8 @@ impl Display for Report {
 impl Report {
     fn heading(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut heading = self.set.preset().to_string();
-        for (field, value) in self.set.changes() {
-            heading += &format!(", {}={}", field.name, Number(value));
+        for (spec, value) in self.set.changes() {
+            heading += &format!(", {}={}", spec.name, Number(value));
         }
         if self.options.corrected && self.errata().next().is_some() {
             heading += ", corrected";
@@ -63,7 +64,7 @@ impl Report {
             writeln!(f, "\n{}", section.title)?;
             for row in section.figures.iter().filter(|row| row.in_table) {
                 let symbol =
-                    if matches!(row.value, Value::Missing) { "" } else { row.unit.symbol() };
+                    if matches!(row.value, FigureValue::Missing) { "" } else { row.unit.symbol() };
                 let marks = match row.errata.as_slice() {
                     [] => String::new(),
                     numbers => format!("[{}] ", comma_separated(numbers)),

@@ -7,18 +7,18 @@ mod sizes;
 mod soundness;
 mod tails;
 
-pub(crate) use parameters::Linear;
+pub(crate) use parameters::LinearParameters;
 
 use super::findings::Findings;
 use super::lwe::{Distribution, Lwe};
-use super::secrets::{self, Secret};
+use super::secrets::{self, LweSecret};
 use super::{input_code, prf};
 use crate::error::Error;
 use crate::options::Options;
 
 pub(crate) fn fill(
     findings: &mut Findings,
-    suite: &Linear,
+    suite: &LinearParameters,
     options: &Options,
 ) -> Result<(), Error> {
     suite.check()?;
@@ -31,9 +31,9 @@ pub(crate) fn fill(
     Ok(())
 }
 
-fn secret(suite: &Linear) -> Result<Secret, Error> {
+fn secret(suite: &LinearParameters) -> Result<LweSecret, Error> {
     let (degree, log_q) = (suite.ring_degree as u64, suite.ring_log_q as u32);
-    Ok(Secret {
+    Ok(LweSecret {
         name: "request",
         label: "Request secret s",
         lwe: Lwe::new(degree, log_q, Distribution::BINARY, suite.key_noise())?,

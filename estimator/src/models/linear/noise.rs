@@ -1,19 +1,21 @@
 //! The noise of a response's phases: its size, how often it spoils a bit, and what it hides.
 //!
-//! All noise here is in integers modulo q. The mask is taken as uniform, and so its rounding errors.
+//! All noise here is in integers modulo q. A response's mask is taken to be uniform, and so are the
+//! errors of rounding it.
 
 use std::f64::consts::LN_2;
 
-use super::parameters::Linear;
+use super::parameters::LinearParameters;
 use super::tails::{least, uniform_log_mgf};
 use crate::models::TARGET_BITS;
 use crate::models::figure::{Figure, Section, Unit};
 use crate::models::findings::Findings;
 
-/// All evaluations under a tag may be this far from ones whose noise is independent of its key.
+/// The greatest statistical distance allowed between all evaluations under a tag and ones whose
+/// noise is independent of the tag's key.
 const MAX_DISTANCE_LOG2: f64 = -40.0;
 
-pub(super) fn fill(findings: &mut Findings, suite: &Linear, evaluations: f64) {
+pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, evaluations: f64) {
     findings.push(deviations(suite));
 
     let failure = failure_log2(suite);
@@ -33,7 +35,7 @@ pub(super) fn fill(findings: &mut Findings, suite: &Linear, evaluations: f64) {
     privacy(findings, suite, evaluations);
 }
 
-fn deviations(suite: &Linear) -> Section {
+fn deviations(suite: &LinearParameters) -> Section {
     let key = suite.key_noise().variance();
     let products = suite.noise_terms() * suite.multiplier_terms / 4.0 * key;
     // Half of the secret is set.
@@ -62,13 +64,14 @@ fn deviations(suite: &Linear) -> Section {
 }
 
 /// A Chernoff bound on either tail of any phase, for the worst noise that an honest client draws.
-fn failure_log2(suite: &Linear) -> f64 {
+fn failure_log2(suite: &LinearParameters) -> f64 {
     let (step, width) = (rounding_step(suite), suite.flood_log_width.exp2());
     let largest = suite.key_noise_log_bound.exp2();
     // A rounding error has a mean of half a unit, and the centring may lose another half.
     let margin = (suite.modulus() / 4.0 - suite.ring_degree / 4.0 - 1.0).max(1.0);
     let exponent = |t: f64| {
-        // A sum of K bits of a fixed parity has the generating function cosh^K ± sinh^K.
+        // For K = `multiplier_terms`, a sum of K bits of a fixed parity has the moment generating
+        // function cosh^K ± sinh^K.
         let half = t * largest / 2.0;
         let multiplier = suite.multiplier_terms * half * half / 2.0
             + half.tanh().powf(suite.multiplier_terms).ln_1p();
@@ -83,7 +86,7 @@ fn failure_log2(suite: &Linear) -> f64 {
     (tail + (2.0 * suite.phases()).log2()).min(0.0)
 }
 
-fn privacy(findings: &mut Findings, suite: &Linear, evaluations: f64) {
+fn privacy(findings: &mut Findings, suite: &LinearParameters, evaluations: f64) {
     let each = distance_log2(suite);
     let all = (each + evaluations.log2()).min(0.0);
     let entropy = mask_entropy(suite);
@@ -108,12 +111,15 @@ fn privacy(findings: &mut Findings, suite: &Linear, evaluations: f64) {
     }
 }
 
-/// How far an evaluation's noise is from that of multipliers whose parities are free.
+/// The statistical distance from an evaluation's noise to what it would be if the multipliers'
+/// parities, which hold the server's key, were random.
 ///
-/// The two parities' distributions differ by a K-fold difference, and each of d = min(K, F) flood
-/// terms absorbs one. Freeing a coefficient so costs ½·(‖u‖₁/W)^d, where u is the w noise terms
-/// that it multiplies. ‖u‖₁ ≤ √w·‖u‖₂, and each noise term is in w windows of each result.
-fn distance_log2(suite: &Linear) -> f64 {
+/// Let W be the width of a flood term, w = `result_phases`, and d the lesser of `multiplier_terms`
+/// and `flood_terms`. A multiplier's distributions under the two parities differ by a finite
+/// difference of order d or more, and each flood term absorbs one order. So making one parity
+/// random costs ½·(‖u‖₁/W)^d, where u is the window of w noise terms that it multiplies. Last, ‖u‖₁
+/// ≤ √w·‖u‖₂, and each noise term is in w windows of each result.
+fn distance_log2(suite: &LinearParameters) -> f64 {
     let order = suite.multiplier_terms.min(suite.flood_terms);
     let window = suite.result_phases;
     let shift = (window.sqrt() * suite.verified_noise_norm()).log2() - suite.flood_log_width;
@@ -121,7 +127,7 @@ fn distance_log2(suite: &Linear) -> f64 {
 }
 
 /// The collision entropy of one coefficient of each multiplier and of the mask's noise.
-fn mask_entropy(suite: &Linear) -> f64 {
+fn mask_entropy(suite: &LinearParameters) -> f64 {
     let terms = suite.multiplier_terms;
     let mut collisions = [0.0; 2];
     let mut probability = (-terms).exp2();
@@ -137,11 +143,11 @@ fn mask_entropy(suite: &Linear) -> f64 {
     -(suite.blocks() - 1.0) * conditioned.log2() - free.log2() - noise.log2()
 }
 
-fn rounding_step(suite: &Linear) -> f64 {
+fn rounding_step(suite: &LinearParameters) -> f64 {
     (suite.ring_log_q - suite.response_bits).exp2()
 }
 
-/// Of a uniform choice among so many consecutive integers.
+/// The variance of a uniform choice among this many consecutive integers.
 fn uniform_variance(values: f64) -> f64 {
     (values * values - 1.0) / 12.0
 }

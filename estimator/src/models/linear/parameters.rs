@@ -4,13 +4,13 @@ use oprf_core::internal::{linear, prf};
 use oprf_zk::internal::linear as shape;
 
 use crate::error::Error;
-use crate::field::Domain::{PowerOfTwo, Real, Whole};
-use crate::field::parameters;
 use crate::models::lwe::Distribution;
+use crate::parameter_spec::ValueDomain::{PowerOfTwo, Real, Whole};
+use crate::parameter_spec::parameters;
 
 parameters! {
     /// The PRF's dimensions, the ring and the noise that evaluate it, and the shape of the proof.
-    struct Linear {
+    struct LinearParameters {
         /// The bits that an input is hashed to.
         input_bits: Whole(1, 1 << 16),
         /// The input code's parity trits. Each adds two bits to an encoded input.
@@ -60,7 +60,7 @@ parameters! {
     }
 }
 
-impl Linear {
+impl LinearParameters {
     /// The suite that `oprf-core` and `oprf-zk` implement.
     pub(crate) fn shipped() -> Self {
         let mut suite = Self {
@@ -131,7 +131,8 @@ impl Linear {
         self.blocks() * self.ring_degree
     }
 
-    /// The mean of Σ u² for an honest client. Half of the projection's entries are ±1.
+    /// The mean squared norm of an honest client's projected noise. Half of the projection matrix's
+    /// entries are ±1, and the rest 0.
     pub(super) fn honest_projection(&self) -> f64 {
         self.projection_rows / 2.0 * self.noise_terms() * self.key_noise().variance()
     }

@@ -1,16 +1,19 @@
 //! The shape of proof system 2, and the norms that it checks.
+//!
+//! The proof projects a request's noise e to a short vector u, and shows that Σ u² is at most a
+//! threshold T.
 
 use oprf_zk::internal::linear as shape;
 
-use super::parameters::Linear;
+use super::parameters::LinearParameters;
 
 /// The prime of the proof's field.
 pub(super) const FIELD_ORDER: f64 = shape::FIELD_ORDER as f64;
 /// The degree of the extension that the proximity test is over.
 pub(super) const EXTENSION_DEGREE: f64 = shape::EXTENSION_DEGREE as f64;
 
-impl Linear {
-    /// k: a row's witnesses and pads.
+impl LinearParameters {
+    /// The coefficients of a row's polynomial: its witnesses, and a random pad for each query.
     pub(super) fn row_coefficients(&self) -> f64 {
         self.row_witnesses + self.queries
     }
@@ -24,7 +27,7 @@ impl Linear {
         self.row_witnesses + 2.0 * self.row_coefficients() - 2.0
     }
 
-    /// Every committed row but the masks of the proximity test, which covers these.
+    /// The rows that the proximity test covers: every committed row but its own masks.
     pub(super) fn tested_rows(&self) -> f64 {
         let rows = |values: f64| (values / self.row_witnesses).ceil();
         let witness =
@@ -40,7 +43,8 @@ impl Linear {
         (self.threshold_factor * self.honest_projection()).round()
     }
 
-    /// The bits of T − Σ u².
+    /// The bits of the margin T − Σ u², which the prover commits to, to show that it is not
+    /// negative.
     pub(super) fn margin_bits(&self) -> f64 {
         self.threshold().log2().floor() + 1.0
     }

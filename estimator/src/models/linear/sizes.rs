@@ -3,7 +3,7 @@
 use oprf_core::Suite;
 use oprf_zk::internal::linear::{NONCE_LEN, ROOT_BYTES, ROUNDS, SALT_LEN};
 
-use super::parameters::Linear;
+use super::parameters::LinearParameters;
 use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
 use crate::models::figure::{Figure, Section, Unit};
 use crate::models::findings::Findings;
@@ -11,7 +11,7 @@ use crate::models::findings::Findings;
 /// Masks travel as a seed, and only bodies in full.
 const SEED_BYTES: f64 = 32.0;
 
-pub(super) fn fill(findings: &mut Findings, suite: &Linear, batch: f64) {
+pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, batch: f64) {
     let packed = |values: f64, bits: f64| (values * bits / 8.0).ceil();
     let input = SEED_BYTES + packed(suite.noise_terms(), suite.ring_log_q);
     let coefficients = suite.results() * suite.ring_degree + suite.phases();
@@ -53,7 +53,7 @@ pub(super) fn fill(findings: &mut Findings, suite: &Linear, batch: f64) {
     findings.push(section);
 }
 
-fn proof_parts(suite: &Linear) -> [(&'static str, &'static str, f64); 7] {
+fn proof_parts(suite: &LinearParameters) -> [(&'static str, &'static str, f64); 7] {
     let hashes = 1.0 + suite.queries * suite.coset_points.log2();
     // The verifier solves for one value of a column with each response.
     let opened = suite.queries * (suite.tested_rows() - suite.merged_tests);

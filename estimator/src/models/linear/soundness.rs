@@ -1,41 +1,42 @@
 //! What proof system 2 shows, how often a forgery passes, and how often an honest prover fails.
+//! [`super::proof`] defines e, u and T.
 
 use std::f64::consts::LN_2;
 
-use super::parameters::Linear;
+use super::parameters::LinearParameters;
 use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
 use super::tails::{chi_squared_tail_log2, log2_sum, over_gaussian, projection_log2};
 use crate::models::TARGET_BITS;
 use crate::models::figure::{Figure, Section, Unit};
 use crate::models::findings::Findings;
 
-/// m: the analysis takes an agreement of 1 + 1/m times the Johnson bound.
+/// With m for this number, the analysis takes an agreement of 1 + 1/m times the Johnson bound.
 const JOHNSON_SLACK: f64 = 64.0;
 /// An honest prover may fail this often. It is never the user's fault, and shows no secret.
 const MAX_HONEST_FAILURE_LOG2: f64 = -64.0;
 const MAX_RESTART_RATE: f64 = 0.5;
 
-pub(super) fn fill(findings: &mut Findings, suite: &Linear) {
+pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters) {
     forgery(findings, suite);
     honest_prover(findings, suite);
     check_wrapping(findings, suite);
 }
 
 /// A Reed-Solomon code, decoded to a list just inside the Johnson bound.
-struct Code {
+struct ListDecoding {
     length: f64,
     rate: f64,
     agreement: f64,
 }
 
-impl Code {
-    fn of(suite: &Linear) -> Self {
+impl ListDecoding {
+    fn of(suite: &LinearParameters) -> Self {
         let length = suite.code_length();
         let rate = (suite.row_coefficients() - 1.0) / length;
         Self { length, rate, agreement: rate.sqrt() * (1.0 + 1.0 / JOHNSON_SLACK) }
     }
 
-    /// The most codewords that can agree so far with one word.
+    /// The most codewords that can have this agreement with one word.
     fn list_size(&self) -> f64 {
         (self.agreement - self.rate) / (self.agreement.powi(2) - self.rate)
     }
@@ -57,12 +58,11 @@ impl Code {
     }
 }
 
-fn forgery(findings: &mut Findings, suite: &Linear) {
-    let code = Code::of(suite);
-    let (list, field) = (code.list_size().log2(), FIELD_ORDER.log2());
+fn forgery(findings: &mut Findings, suite: &LinearParameters) {
+    let code = ListDecoding::of(suite);
+    let (list, spec) = (code.list_size().log2(), FIELD_ORDER.log2());
     let ground = |log2: f64| log2.min(0.0) - suite.grinding_bits;
-    let proximity =
-        |bad: f64| ground((suite.tested_rows() * bad).log2() - EXTENSION_DEGREE * field);
+    let proximity = |bad: f64| ground((suite.tested_rows() * bad).log2() - EXTENSION_DEGREE * spec);
     let projection = projection_log2(suite.projection_rows, suite.projection_gain);
     let projection = log2_sum([projection, wrapped_projection_log2(suite)]).min(0.0);
     let errors = [
@@ -77,7 +77,7 @@ fn forgery(findings: &mut Findings, suite: &Linear) {
             "merged_tests",
             "Merged tests",
             // Each has degree 2 in its challenges.
-            ground(list + suite.merged_tests * (1.0 - field)),
+            ground(list + suite.merged_tests * (1.0 - spec)),
             format!("a list of {}", code.list_size().ceil()),
             "raise merged_tests",
         ),
@@ -134,16 +134,16 @@ fn forgery(findings: &mut Findings, suite: &Linear) {
 
 /// How often reduction modulo q makes a long vector's projection short.
 ///
-/// An entry above 2√T passes each row with probability at most ½. Without one, Hoeffding's bound
-/// keeps every row from wrapping.
-fn wrapped_projection_log2(suite: &Linear) -> f64 {
+/// If the vector has an entry above 2√T, each row's sum is short with probability at most ½. If it
+/// has none, Hoeffding's bound shows that no row wraps round q.
+fn wrapped_projection_log2(suite: &LinearParameters) -> f64 {
     let threshold = suite.threshold();
     let room = (suite.modulus() - threshold.sqrt()).max(0.0);
     let exponent = room * room / (4.0 * threshold * suite.noise_terms());
     f64::max(-suite.projection_rows, (2.0 * suite.projection_rows).log2() - exponent / LN_2)
 }
 
-fn honest_prover(findings: &mut Findings, suite: &Linear) {
+fn honest_prover(findings: &mut Findings, suite: &LinearParameters) {
     let failure = over_threshold_log2(suite);
     let accepted = (2.0 * suite.range_bound() + 1.0) / (2.0 * suite.range_log_mask.exp2() + 1.0);
     let restarts = 1.0 - accepted.powf(suite.range_rows);
@@ -191,7 +191,7 @@ fn honest_prover(findings: &mut Findings, suite: &Linear) {
 }
 
 /// Given the noise, Σ u² is about ‖e‖²/2 times a χ² variable, and ‖e‖² is itself about Gaussian.
-fn over_threshold_log2(suite: &Linear) -> f64 {
+fn over_threshold_log2(suite: &LinearParameters) -> f64 {
     // The square of a uniform variable has 4/5 of its squared mean as its variance.
     let spread = (0.8 / suite.noise_terms()).sqrt();
     let rows = suite.projection_rows;
@@ -201,20 +201,22 @@ fn over_threshold_log2(suite: &Linear) -> f64 {
     })
 }
 
-/// The mean squared norm of g: the projection, its quotients by q, and the parity quotients by 3.
-fn ranged_energy(suite: &Linear) -> f64 {
+/// The mean squared norm of the vector g that the range test bounds: the projection u, its
+/// quotients by q, and the quotients by 3 of the parity checks.
+fn ranged_energy(suite: &LinearParameters) -> f64 {
     // A centred quotient sums ±1/2 times uniform fractions of q, and is rounded twice.
     let quotient = (suite.ring_degree / 4.0 + 2.0) / 12.0;
     let quotients = suite.projection_rows / 2.0 * suite.noise_terms() * quotient;
-    // Half of x is set, and two thirds of the input code are ±1.
+    // Half of the input's bits are set, and two thirds of the input code's entries are ±1.
     let parities = suite.parity_trits * suite.input_bits / 3.0 / 9.0;
     suite.honest_projection() + quotients + parities
 }
 
-/// How often a row of R·g passes the slack, beyond which the mask does not hide it.
+/// How often an entry of R·g, for the range test's random matrix R, exceeds the slack within which
+/// the mask hides it.
 ///
-/// Hoeffding's bound for each ‖g‖², whose spread is at most that of the projection's χ².
-fn range_leak_log2(suite: &Linear) -> f64 {
+/// This sums Hoeffding's bound over bands of ‖g‖², which varies no more than the projection's χ².
+fn range_leak_log2(suite: &LinearParameters) -> f64 {
     const RATIO: f64 = 1.05;
     let (rows, slack) = (suite.projection_rows, suite.range_log_slack.exp2());
     let bands = (0..100).map(|band| {
@@ -226,8 +228,8 @@ fn range_leak_log2(suite: &Linear) -> f64 {
     ((2.0 * suite.range_rows).log2() + log2_sum(bands.chain([beyond]))).min(0.0)
 }
 
-/// The proof's equations hold in the field, and must therefore hold in the integers.
-fn check_wrapping(findings: &mut Findings, suite: &Linear) {
+/// Warns unless the proof's equations, which hold in its field, also hold over the integers.
+fn check_wrapping(findings: &mut Findings, suite: &LinearParameters) {
     let entry = 2.0 * suite.range_bound();
     let squares = suite.projection_rows * entry * entry + suite.margin_bits().exp2();
     let sums = (entry + suite.noise_terms() * (suite.ring_degree + 2.0)) * suite.modulus();

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, TAU};
 
-/// The sum of probabilities.
+/// The logarithm of a sum of probabilities, from the logarithm of each.
 pub(super) fn log2_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     let add = |a: f64, b: f64| a.max(b) + (-(a - b).abs()).exp2().ln_1p() / LN_2;
     terms.into_iter().reduce(add).unwrap_or(f64::NEG_INFINITY)
@@ -50,8 +50,9 @@ pub(super) fn projection_log2(rows: f64, gain: f64) -> f64 {
 
 /// Bounds E[exp(−λ·u²)] for one such sum u of a unit vector e.
 ///
-/// For a Gaussian g that is E[Π cos²(g·e_j·√(λ/2))]. Hölder's inequality, with the exponents
-/// p = 1/e_j², bounds it by the worst vector of p equal entries, for a real p of 1 or more.
+/// With g a standard Gaussian, that mean is E[Π cos²(g·e_j·√(λ/2))]. Hölder's inequality, with the
+/// exponents p = 1/e_j², bounds it by the worst vector of p equal entries, for a real p of 1 or
+/// more.
 fn worst_row_mgf(lambda: f64) -> f64 {
     const STEP: f64 = 0.04;
     let equal_entries = |p: f64| {

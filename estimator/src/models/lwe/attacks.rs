@@ -17,22 +17,22 @@ const FFT_GATES: f64 = 1024.0;
 const TABLE_GATES: f64 = 640.0;
 
 /// `secret` and `noise` are standard deviations, with `secret` ≤ `noise`.
-pub(super) struct Problem {
+pub(super) struct LatticeProblem {
     pub(super) n: f64,
     pub(super) log_q: f64,
     pub(super) secret: f64,
     pub(super) noise: f64,
 }
 
-impl Problem {
+impl LatticeProblem {
     pub(super) fn primal(&self) -> f64 {
         let largest = MIN_BLOCK + 4.0 * self.n;
         let unique_svp = minimise(largest, |block| self.unique_svp(block));
         unique_svp.min(minimise(largest, |block| self.decoding(block)))
     }
 
-    /// The best dimension for the embedding lattice, and the d-th root of its volume.
-    /// The secret's coordinates are scaled up to the size of the noise.
+    /// The best dimension d for the embedding lattice, and the d-th root of its volume. The
+    /// secret's coordinates are scaled up to the size of the noise.
     fn embedding(&self, block: f64) -> (f64, f64) {
         let deficit = self.n * (self.log_q - (self.noise / self.secret).log2());
         let d = (deficit.max(0.0) / log_delta(block)).sqrt().max(self.n + 1.0).max(block + 1.0);
@@ -87,7 +87,8 @@ impl Problem {
             + transformed / 3.0 * (PI * self.secret / p).powi(2);
         let vectors = bias * LOG2_E + (enumerated * entropy + transformed * p.ln() + LN_2).log2();
 
-        // The sieve that yields the vectors is as large as costs no more than the reduction.
+        // The sieve that yields the vectors takes the largest dimension that costs no more than the
+        // reduction.
         let reduction = bkz(block, d);
         let sieve_dimension = ((reduction - sieve(0.0)) / SIEVE_SLOPE).min(d);
         let runs = (vectors - SIEVE_YIELD * sieve_dimension).max(0.0);
@@ -111,7 +112,7 @@ fn log_delta(block: f64) -> f64 {
     root_hermite_factor(block).log2()
 }
 
-/// What running through all smaller sizes first adds to a cost.
+/// The factor that a progressive algorithm pays for running through all smaller sizes first.
 fn progressive() -> f64 {
     -(1.0 - (-SIEVE_SLOPE).exp2()).log2()
 }
@@ -132,7 +133,8 @@ pub(super) fn add(a: f64, b: f64) -> f64 {
     if high.is_infinite() { high } else { high + (low - high).exp2().ln_1p() * LOG2_E }
 }
 
-/// The least cost over block sizes. The cost is infinite or falling up to there, and then rises.
+/// The least cost over block sizes, by bisection. The cost must be infinite or falling up to its
+/// minimum, and rise after it.
 fn minimise(largest_block: f64, cost: impl Fn(f64) -> f64) -> f64 {
     let (mut low, mut high) = (MIN_BLOCK, largest_block.floor());
     if high < low {

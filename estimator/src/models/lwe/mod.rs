@@ -3,7 +3,7 @@
 mod attacks;
 
 use crate::error::Error;
-use crate::field::{Domain, Number};
+use crate::parameter_spec::{Number, ValueDomain};
 
 /// Noise with more values than this is not linearised: other attacks are far cheaper there.
 const MAX_LINEARISED_VALUES: f64 = 1024.0;
@@ -113,9 +113,9 @@ impl Lwe {
         secret: Distribution,
         noise: Distribution,
     ) -> Result<Self, Error> {
-        Domain::Whole(1, 1 << 24).check("dimension", dimension as f64)?;
-        let log_q = Domain::Whole(1, 1024).check("log_q", log_q.into())?;
-        let spread = Domain::Real(1e-50, 1e50);
+        ValueDomain::Whole(1, 1 << 24).check("dimension", dimension as f64)?;
+        let log_q = ValueDomain::Whole(1, 1024).check("log_q", log_q.into())?;
+        let spread = ValueDomain::Real(1e-50, 1e50);
         spread.check("the secret's standard deviation", secret.variance().sqrt())?;
         spread.check("the noise's standard deviation", noise.variance().sqrt())?;
         Ok(Self { dimension, log_q, secret, noise, few_samples: false })
@@ -134,7 +134,7 @@ impl Lwe {
         let noise = self.noise.variance().sqrt();
         // With samples to spare, the attacker can swap a wider secret for some of the noise.
         let secret = self.secret.variance().sqrt().min(noise);
-        let problem = attacks::Problem { n, log_q: self.log_q, secret, noise };
+        let problem = attacks::LatticeProblem { n, log_q: self.log_q, secret, noise };
 
         // Guess the secret, or guess n noise terms and solve for it.
         let guessing = n * self.secret.min_entropy().min(self.noise.min_entropy()) + 3.0 * n.log2();

@@ -4,7 +4,8 @@
 pub(crate) struct Erratum {
     pub(crate) number: u8,
     pub(crate) summary: &'static str,
-    /// The scripts are wrong, so there is something to mend. Otherwise the text disagrees with them.
+    /// True if the paper's scripts are wrong, so that `--corrected` mends them. False if only its
+    /// text disagrees with them.
     pub(crate) in_script: bool,
 }
 

@@ -9,13 +9,14 @@ use super::errata::{
     HUNDRED_BITS, KEY_PROOF_RANKS, MIXED_SETTINGS, PACKING_KEY_COUNT, RANK_CAP, RELATIVE_NORM,
 };
 use super::script::{MIB, Script, bound_bits};
-use crate::models::figure::{Figure, Section, Unit, Value};
+use crate::models::figure::{Figure, FigureValue, Section, Unit};
 use crate::models::findings::Findings;
 use crate::models::labrador::best_shape;
 use crate::models::modulus::first_sound;
 
 const LEVELS: u32 = 5;
-/// A shape or a modulus is given up once another makes the proof this many times smaller.
+/// The script's shape of witness or its modulus is replaced once another makes the proof this many
+/// times smaller.
 const MISFIT: f64 = 1.5;
 
 /// How many sets of packing keys a witness holds.
@@ -82,7 +83,7 @@ fn labrador_figures(findings: &mut Findings, section: &mut Section, script: &Scr
             (own, None)
         }
     };
-    // The modulus a byte shorter has failed already.
+    // `first_sound` steps by whole bytes, so the least sound modulus is within the last one.
     let least = (own.max(log_q - 7)..log_q).find(|&log_q| search(log_q).is_ok()).unwrap_or(log_q);
     if log_q > own {
         findings.warn(format!(
@@ -102,7 +103,8 @@ fn labrador_figures(findings: &mut Findings, section: &mut Section, script: &Scr
         let log_q = kib.map(|_| f64::from(log_q));
         section.push(Figure::new(name, name, log_q, Unit::Log2).errata(&errata).data_only());
     }
-    let recursion = size.map_or(Value::Missing, |size| Value::List(size.recursion().to_vec()));
+    let recursion =
+        size.map_or(FigureValue::Missing, |size| FigureValue::List(size.recursion().to_vec()));
     section.push(
         Figure::new("labrador_recursion", "Its recursion", recursion, Unit::List).errata(&errata),
     );
@@ -158,12 +160,13 @@ fn lnp22_figures(findings: &mut Findings, section: &mut Section, script: &Script
 }
 
 impl Script<'_> {
-    /// T_v, the number of bootstrap keys.
+    /// The number of bootstrap keys: the paper's T_v.
     fn depth(&self) -> f64 {
         self.pick(1.0, 2.0)
     }
 
-    /// Packing takes a key-switching key for each of log d automorphisms.
+    /// Packing takes a key-switching key for each of log d automorphisms, where d is the ring's
+    /// degree.
     fn packing_keys(&self) -> f64 {
         self.paper.degree().log2()
     }

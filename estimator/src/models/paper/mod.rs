@@ -9,32 +9,32 @@ mod request;
 mod script;
 
 pub(crate) use errata::{ERRATA, Erratum};
-pub(crate) use parameters::{Paper, Scheme};
+pub(crate) use parameters::{PaperParameters, PaperScheme};
 
 use self::script::{MIB, Script};
 use super::figure::{Figure, Section, Unit};
 use super::findings::Findings;
 use super::lwe::{Distribution, Lwe};
-use super::secrets::{self, Secret};
+use super::secrets::{self, LweSecret};
 use super::{TARGET_BITS, input_code};
 use crate::error::Error;
-use crate::field::Number;
 use crate::options::Options;
+use crate::parameter_spec::Number;
 
-/// n, which the scripts do not take as a parameter.
+/// The bits of an input: the paper's n, which its scripts do not take as a parameter.
 const INPUT_BITS: f64 = 128.0;
 
 pub(crate) fn fill(
     findings: &mut Findings,
-    paper: &Paper,
-    scheme: Scheme,
+    paper: &PaperParameters,
+    scheme: PaperScheme,
     options: &Options,
 ) -> Result<(), Error> {
     let script = Script { paper, scheme, corrected: options.corrected };
     check_modulus(findings, &script)?;
     key::fill(findings, &script);
     request::fill(findings, &script, options.batch as f64);
-    if scheme == Scheme::Voprf {
+    if scheme == PaperScheme::Voprf {
         findings.push(check_points());
     }
     secrets::fill(findings, secrets(&script)?);
@@ -52,7 +52,8 @@ pub(crate) fn fill(
     Ok(())
 }
 
-/// The script's own check, which as printed lets everything pass.
+/// Checks that the modulus can hold the noise. The script as printed has this check, but it never
+/// fails.
 fn check_modulus(findings: &mut Findings, script: &Script<'_>) -> Result<(), Error> {
     let paper = script.paper;
     for (name, std_dev) in [
@@ -76,7 +77,7 @@ fn check_modulus(findings: &mut Findings, script: &Script<'_>) -> Result<(), Err
     Ok(())
 }
 
-/// The published evaluations of Section 5, at 256 bits each.
+/// The size of the PRF outputs that a verifiable server publishes (Section 5), at 256 bits each.
 fn check_points() -> Section {
     let mut section = Section::new("check_points", "Check points");
     for (name, power) in [("quadratic", 2), ("cubic", 3)] {
@@ -86,7 +87,7 @@ fn check_points() -> Section {
     section
 }
 
-fn secrets(script: &Script<'_>) -> Result<[Secret; 4], Error> {
+fn secrets(script: &Script<'_>) -> Result<[LweSecret; 4], Error> {
     let paper = script.paper;
     let problem = |n: f64, secret, noise| Lwe::new(n as u64, paper.log_q as u32, secret, noise);
     let tfhe = |n, std_dev| {
@@ -99,28 +100,28 @@ fn secrets(script: &Script<'_>) -> Result<[Secret; 4], Error> {
     let commitment = Distribution::Gaussian { std_dev: paper.sigma_com };
     let proof_dimension = request::DEGREE * f64::from(request::mlwe_rank(script));
     Ok([
-        Secret {
+        LweSecret {
             name: "lwe",
             label: "The LWE secret",
             lwe: tfhe(paper.lwe_dimension, paper.lwe_modular_std_dev)?,
             remedy: "raise lwe_dimension or lwe_modular_std_dev",
             noise_parameter: Some("lwe_modular_std_dev"),
         },
-        Secret {
+        LweSecret {
             name: "glwe",
             label: "The GLWE secret",
             lwe: tfhe(paper.degree(), paper.glwe_modular_std_dev)?,
             remedy: "raise glwe_dimension, polynomial_size or glwe_modular_std_dev",
             noise_parameter: Some("glwe_modular_std_dev"),
         },
-        Secret {
+        LweSecret {
             name: "commitment",
             label: "The commitment to the LWE secret",
             lwe: problem(paper.e_com, commitment, commitment)?,
             remedy: "raise e_com or sigma_com",
             noise_parameter: Some("sigma_com"),
         },
-        Secret {
+        LweSecret {
             name: "request_proof",
             label: "The request proof's commitment",
             lwe: problem(proof_dimension, Distribution::TERNARY, Distribution::TERNARY)?

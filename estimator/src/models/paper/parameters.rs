@@ -1,11 +1,11 @@
 //! The paper's two parameter sets.
 
-use crate::field::Domain::{PowerOfTwo, Real, Whole};
-use crate::field::parameters;
+use crate::parameter_spec::ValueDomain::{PowerOfTwo, Real, Whole};
+use crate::parameter_spec::parameters;
 
 parameters! {
     /// The inputs of the paper's scripts, under the names that they have there.
-    struct Paper {
+    struct PaperParameters {
         /// e, the dimension of the LWE secret.
         lwe_dimension: Whole(1, 1 << 16),
         /// k, the number of polynomials in the GLWE secret.
@@ -33,7 +33,7 @@ parameters! {
     }
 }
 
-impl Paper {
+impl PaperParameters {
     pub(crate) const OPRF: Self = Self {
         lwe_dimension: 656.0,
         glwe_dimension: 2.0,
@@ -61,7 +61,7 @@ impl Paper {
         ..Self::OPRF
     };
 
-    /// d: the scripts treat GLWE as RLWE of this degree.
+    /// The scripts treat GLWE as RLWE of this degree, which they call d.
     pub(super) fn degree(&self) -> f64 {
         self.glwe_dimension * self.polynomial_size
     }
@@ -71,14 +71,14 @@ impl Paper {
         std_dev * self.log_q.exp2()
     }
 
-    /// β_com.
+    /// The norm of the commitment's randomness: the paper's β_com.
     pub(super) fn commitment_norm(&self) -> f64 {
         self.sigma_com * self.e_com.sqrt()
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scheme {
+pub(crate) enum PaperScheme {
     Oprf,
     Voprf,
 }

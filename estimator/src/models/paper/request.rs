@@ -3,7 +3,7 @@
 use oprf_zk::size::{Compression, Lnp22, Lnp22Size, Lnp22Statement, RepetitionRate, SizeError};
 
 use super::errata::{FIXED_COMPRESSION, PROJECTION_ENCODING, UNCOMPRESSED};
-use super::parameters::Scheme;
+use super::parameters::PaperScheme;
 use super::script::{Script, bound_bits, kib};
 use crate::models::figure::{Figure, Section, Unit, round};
 use crate::models::findings::Findings;
@@ -20,13 +20,14 @@ pub(super) fn mlwe_rank(script: &Script<'_>) -> u32 {
     script.pick(11, 20)
 }
 
-/// (D, γ) as the text gives them: for one request, and for a batch.
-fn stated_compressions(scheme: Scheme, rate: RepetitionRate) -> [Compression; 2] {
+/// The compression of the commitment that the paper's text gives, for one request and for a batch.
+/// Each pair is (D, γ), as in [`Compression::new`].
+fn stated_compressions(scheme: PaperScheme, rate: RepetitionRate) -> [Compression; 2] {
     let pairs = match (scheme, rate == RepetitionRate::Three) {
-        (Scheme::Oprf, false) => [(11, 947 * 281), (12, 947 * 281 * 2)],
-        (Scheme::Oprf, true) => [(12, 947 * 281 * 5), (13, 947 * 281 * 6)],
-        (Scheme::Voprf, false) => [(11, 4051 * 41 * 2), (14, 6199 * 101 * 4)],
-        (Scheme::Voprf, true) => [(12, 4051 * 41 * 4), (17, 6199 * 101 * 41)],
+        (PaperScheme::Oprf, false) => [(11, 947 * 281), (12, 947 * 281 * 2)],
+        (PaperScheme::Oprf, true) => [(12, 947 * 281 * 5), (13, 947 * 281 * 6)],
+        (PaperScheme::Voprf, false) => [(11, 4051 * 41 * 2), (14, 6199 * 101 * 4)],
+        (PaperScheme::Voprf, true) => [(12, 4051 * 41 * 4), (17, 6199 * 101 * 41)],
     };
     pairs.map(|(dropped_bits, gamma)| Compression::new(dropped_bits, gamma))
 }
@@ -49,13 +50,13 @@ fn gammas(log_q: u32) -> Vec<u64> {
 }
 
 /// A request proof's sizes in KiB, each rounded as the script rounds it.
-struct Proof {
+struct RequestProofSize {
     uncompressed: f64,
     saving: f64,
     remark: String,
 }
 
-impl Proof {
+impl RequestProofSize {
     fn kib(&self) -> f64 {
         round(self.uncompressed - self.saving, 1)
     }
@@ -81,7 +82,7 @@ fn online(findings: &mut Findings, script: &Script<'_>, batch: f64) -> Result<Se
     let single = script.proof(1.0, rate, script.pick(None, Some(stated)))?;
     let batched = script.proof(batch, rate, Some(BATCH_COMPRESSION))?;
     let per_query = round(batched.kib() / batch, 1);
-    // A longer batch has a larger bound, so the first failure says it all.
+    // A longer batch has a larger bound, so it fails if one input does, and one warning is enough.
     for inputs in [1.0, batch] {
         if let Err(error) = script.request_proof(inputs, rate)?.check_binding() {
             findings.warn(format!(
@@ -169,7 +170,7 @@ impl Script<'_> {
         inputs: f64,
         rate: RepetitionRate,
         printed: Option<Compression>,
-    ) -> Result<Proof, SizeError> {
+    ) -> Result<RequestProofSize, SizeError> {
         let size = self.request_proof(inputs, rate)?;
         let compression = match self.corrected {
             true => size.best_compression(&gammas(self.paper.log_q as u32)),
@@ -183,13 +184,14 @@ impl Script<'_> {
             Some((_, Err(_))) => (0.0, "uncompressed: (D, gamma) fails the SIS test".to_owned()),
             None => (0.0, "uncompressed".to_owned()),
         };
-        Ok(Proof { uncompressed: kib(size.bits()), saving, remark })
+        Ok(RequestProofSize { uncompressed: kib(size.bits()), saving, remark })
     }
 
     fn request_proof(&self, inputs: f64, rate: RepetitionRate) -> Result<Lnp22Size, SizeError> {
         let paper = self.paper;
         let elements = |coefficients: f64| (coefficients / DEGREE).ceil();
-        // Beside y, the VOPRF commits to two binary halves of its ternary form, and a quotient.
+        // Beside the encoded input, the VOPRF commits to two binary halves of its ternary form, and
+        // a quotient.
         let (vectors, binary_vectors) = self.pick((1.0, 1.0), (4.0, 3.0));
         let exact_bounds = 2.0 + inputs;
         let small =
@@ -216,7 +218,7 @@ impl Script<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::models::paper::parameters::Paper;
+    use crate::models::paper::parameters::PaperParameters;
 
     #[test]
     fn gammas_divide_the_papers_moduli_less_one() {
@@ -233,7 +235,7 @@ mod tests {
         };
         let oprf: Vec<_> =
             [1..=26, 102..=111, 347..=349, 987..=988].into_iter().flatten().collect();
-        assert_eq!(failures(&Paper::OPRF, Scheme::Oprf), oprf);
-        assert_eq!(failures(&Paper::VOPRF, Scheme::Voprf), [1, 2, 3, 4, 5, 112]);
+        assert_eq!(failures(&PaperParameters::OPRF, PaperScheme::Oprf), oprf);
+        assert_eq!(failures(&PaperParameters::VOPRF, PaperScheme::Voprf), [1, 2, 3, 4, 5, 112]);
     }
 }

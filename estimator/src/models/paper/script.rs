@@ -1,7 +1,7 @@
 //! What the paper's scripts share.
 
 use super::errata;
-use super::parameters::{Paper, Scheme};
+use super::parameters::{PaperParameters, PaperScheme};
 use crate::models::figure::round;
 
 const KIB: f64 = 8192.0;
@@ -9,16 +9,16 @@ pub(super) const MIB: f64 = 1024.0 * KIB;
 
 /// One run of the scripts.
 pub(super) struct Script<'a> {
-    pub(super) paper: &'a Paper,
-    pub(super) scheme: Scheme,
+    pub(super) paper: &'a PaperParameters,
+    pub(super) scheme: PaperScheme,
     pub(super) corrected: bool,
 }
 
 impl Script<'_> {
     pub(super) fn pick<T>(&self, oprf: T, voprf: T) -> T {
         match self.scheme {
-            Scheme::Oprf => oprf,
-            Scheme::Voprf => voprf,
+            PaperScheme::Oprf => oprf,
+            PaperScheme::Voprf => voprf,
         }
     }
 

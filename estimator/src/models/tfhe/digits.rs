@@ -4,16 +4,16 @@
 //! itself. So neighbouring digits are correlated, and a dishonest key can line its noise up with them.
 
 /// The covariance matrix of the digits, least significant first. It is all but tridiagonal.
-pub(super) struct Digits {
+pub(super) struct DigitCovariance {
     variances: Vec<f64>,
     /// Between each digit and the next.
     covariances: Vec<f64>,
-    /// What the top digit's weak correlation with all the others can add, which shows only in the
+    /// A factor for the top digit's weak correlation with all the others, which matters only in the
     /// smallest bases.
     allowance: f64,
 }
 
-impl Digits {
+impl DigitCovariance {
     pub(super) fn new(levels: f64, base_log: f64) -> Self {
         let base = base_log.exp2();
         let ties = std::iter::successors(Some(1.0 / base), |tie| Some((1.0 - tie) / base));
@@ -34,14 +34,15 @@ impl Digits {
         }
     }
 
-    /// What independent noise of variance 1 in each row comes to, for each row.
+    /// The mean variance of a digit: the factor by which the digits amplify independent noise.
     pub(super) fn mean_variance(&self) -> f64 {
         self.variances.iter().sum::<f64>() / self.variances.len() as f64
     }
 
-    /// The most that noise of the same norm can come to: the largest eigenvalue.
+    /// The largest eigenvalue: the most that the digits can amplify any noise of the same norm.
     pub(super) fn worst_variance(&self) -> f64 {
-        // x exceeds every eigenvalue exactly when x·I − C has only positive pivots.
+        // For the covariance matrix C, x exceeds every eigenvalue exactly when x·I − C has only
+        // positive pivots.
         let exceeds = |x: f64| {
             let mut pivot = x - self.variances[0];
             for (variance, covariance) in self.variances[1..].iter().zip(&self.covariances) {
@@ -99,7 +100,7 @@ mod tests {
             }
             let mean = (0..levels).map(|i| covariance[i][i]).sum::<f64>() / levels as f64;
 
-            let model = Digits::new(levels as f64, base_log as f64);
+            let model = DigitCovariance::new(levels as f64, base_log as f64);
             let tolerance = if base_log < 3 { 0.35 } else { 0.01 };
             assert!((model.mean_variance() / mean - 1.0).abs() < tolerance, "{levels}: {mean}");
             let excess = model.worst_variance() / largest - 1.0;

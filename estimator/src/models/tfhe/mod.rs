@@ -7,16 +7,20 @@ mod proofs;
 mod risks;
 mod sizes;
 
-pub(crate) use parameters::Suite;
+pub(crate) use parameters::TfheParameters;
 
 use super::findings::Findings;
 use super::lwe::{Distribution, Lwe};
-use super::secrets::{self, Secret};
+use super::secrets::{self, LweSecret};
 use super::{input_code, prf};
 use crate::error::Error;
 use crate::options::Options;
 
-pub(crate) fn fill(findings: &mut Findings, suite: &Suite, options: &Options) -> Result<(), Error> {
+pub(crate) fn fill(
+    findings: &mut Findings,
+    suite: &TfheParameters,
+    options: &Options,
+) -> Result<(), Error> {
     suite.check()?;
     let batch = options.batch as f64;
     sizes::fill(findings, suite, batch);
@@ -28,40 +32,40 @@ pub(crate) fn fill(findings: &mut Findings, suite: &Suite, options: &Options) ->
     Ok(())
 }
 
-fn secrets(suite: &Suite) -> Result<[Secret; 5], Error> {
+fn secrets(suite: &TfheParameters) -> Result<[LweSecret; 5], Error> {
     let binary =
         |n: f64, log_q: f64, noise| Lwe::new(n as u64, log_q as u32, Distribution::BINARY, noise);
-    let under = |key: parameters::Key| binary(key.dimension(), key.log_q, suite.key_noise());
+    let under = |key: parameters::KeyShape| binary(key.dimension(), key.log_q, suite.key_noise());
     Ok([
-        Secret {
+        LweSecret {
             name: "request",
             label: "Request secret s0",
             lwe: binary(suite.request_dimension, suite.request_log_q, suite.request_noise())?,
             remedy: "raise request_dimension or request_noise_bits, or lower request_log_q",
             noise_parameter: Some("request_noise_bits"),
         },
-        Secret {
+        LweSecret {
             name: "mod2",
             label: "Mod-2 secret S1",
             lwe: under(suite.mod2())?,
             remedy: "raise mod2_glwe_dimension or mod2_polynomial_size, or lower mod2_log_q",
             noise_parameter: Some("key_noise_log_bound"),
         },
-        Secret {
+        LweSecret {
             name: "key_switch",
             label: "Key-switch secret s1",
             lwe: under(suite.key_switch())?,
             remedy: "raise key_switch_dimension, or lower key_switch_log_q",
             noise_parameter: Some("key_noise_log_bound"),
         },
-        Secret {
+        LweSecret {
             name: "mod3",
             label: "Mod-3 secret S2",
             lwe: under(suite.mod3())?,
             remedy: "raise mod3_glwe_dimension or mod3_polynomial_size, or lower mod3_log_q",
             noise_parameter: Some("key_noise_log_bound"),
         },
-        Secret {
+        LweSecret {
             name: "packing",
             label: "Packing secret S3",
             lwe: under(suite.packing())?,

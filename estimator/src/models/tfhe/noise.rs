@@ -10,18 +10,18 @@ use oprf_core::internal::tfhe::parameters::{
 };
 use oprf_zk::{Ligero, NoiseGroup};
 
-use super::digits::Digits;
-use super::parameters::{Key, Suite};
+use super::digits::DigitCovariance;
+use super::parameters::{KeyShape, TfheParameters};
 
 /// Whose key and request the server evaluates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Client {
+pub(super) enum Honesty {
     Honest,
     /// The one that adds the most noise and still passes the built-in proofs.
     Worst,
 }
 
-/// The noise of a ciphertext that is about to be decided on.
+/// The noise of a ciphertext that a bootstrap or a decryption is about to round.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Decision {
     pub(super) variance: f64,
@@ -36,7 +36,7 @@ impl Decision {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Noise {
+pub(super) struct NoiseByStep {
     pub(super) key_rows: f64,
     pub(super) mod2_input: Decision,
     pub(super) mod2_output: f64,
@@ -47,15 +47,16 @@ pub(super) struct Noise {
     pub(super) response: Decision,
 }
 
-impl Noise {
-    pub(super) fn new(suite: &Suite, client: Client) -> Self {
+impl NoiseByStep {
+    pub(super) fn new(suite: &TfheParameters, client: Honesty) -> Self {
         let model = Model { client, key_variance: suite.key_noise().variance() };
         let (mod2, switch, mod3) = (suite.mod2(), suite.key_switch(), suite.mod3());
 
-        // Half of a key row is set. Its random signs turn the noise's mean of −1/2 into variance.
+        // Half of a row of the server's key is set. Its random signs turn the noise's mean of −1/2
+        // into variance.
         let term = match client {
-            Client::Honest => suite.request_noise().variance() + 0.25,
-            Client::Worst => suite.request_noise_bound().powi(2),
+            Honesty::Honest => suite.request_noise().variance() + 0.25,
+            Honesty::Worst => suite.request_noise_bound().powi(2),
         };
         let key_rows = suite.encoded_bits() / 2.0 * term * unit(suite.request_log_q).powi(2);
         let excess = model.excess_weight(mod2.source, INPUT, INPUT_WEIGHT);
@@ -89,8 +90,8 @@ impl Noise {
 }
 
 struct Model {
-    client: Client,
-    /// Of honest key noise, in integers.
+    client: Honesty,
+    /// The variance of honest key noise, in integers.
     key_variance: f64,
 }
 
@@ -100,7 +101,7 @@ impl Model {
     fn excess_weight(&self, dimension: f64, shipped: Shape, allowed: RangeInclusive<usize>) -> f64 {
         let shipped = shipped.dimension() as f64;
         let excess = (*allowed.end() as f64 - shipped / 2.0) * (dimension / shipped).sqrt();
-        if self.client == Client::Worst { excess.min(dimension / 2.0) } else { 0.0 }
+        if self.client == Honesty::Worst { excess.min(dimension / 2.0) } else { 0.0 }
     }
 
     fn accumulator_weight(&self, dimension: f64) -> f64 {
@@ -108,17 +109,17 @@ impl Model {
     }
 
     /// The noise of `terms` coefficients of a key, each multiplied by a digit.
-    fn key_noise(&self, key: &Key, terms: f64, group: NoiseGroup) -> f64 {
-        let digits = Digits::new(key.levels, key.base_log);
+    fn key_noise(&self, key: &KeyShape, terms: f64, group: NoiseGroup) -> f64 {
+        let digits = DigitCovariance::new(key.levels, key.base_log);
         let gain = match self.client {
-            Client::Honest => digits.mean_variance(),
-            Client::Worst => digits.worst_variance() * Ligero::noise_slack(group).powi(2),
+            Honesty::Honest => digits.mean_variance(),
+            Honesty::Worst => digits.worst_variance() * Ligero::noise_slack(group).powi(2),
         };
         terms * gain * self.key_variance * unit(key.log_q).powi(2)
     }
 
     /// The noise of a bootstrap, and of one fresh encryption of 0 under its public key.
-    fn bootstrap(&self, key: &Key, group: NoiseGroup) -> (f64, f64) {
+    fn bootstrap(&self, key: &KeyShape, group: NoiseGroup) -> (f64, f64) {
         // An error in the mask reaches the phase once for each set bit of the secret.
         let spread = 1.0 + self.accumulator_weight(key.dimension());
 
@@ -127,16 +128,18 @@ impl Model {
         let key_noise = 2.0 * self.key_noise(key, terms, group);
         // The accumulator is rounded to its digits at every step, whatever the key bit.
         let rounding = key.source * digit_rounding(key) * spread;
-        // Before reduction a product is large, and the FFT errs by about a last place in each layer.
-        let product = 2.0 * terms * Digits::new(key.levels, key.base_log).mean_variance() / 12.0;
+        // A product is large before it is reduced modulo 1, and each layer of the FFT errs by about
+        // one unit in the last place of that.
+        let product =
+            2.0 * terms * DigitCovariance::new(key.levels, key.base_log).mean_variance() / 12.0;
         let floating_point = product * FFT_ERROR * key.degree.log2() * unit(53.0).powi(2) * spread;
 
         // Binary polynomials multiply the public key's noise. A dishonest key may put its group's
         // whole allowance there, in line with their mean.
         let public_terms = key.public_rows() * key.degree;
         let public_key = match self.client {
-            Client::Honest => public_terms / 2.0,
-            Client::Worst => {
+            Honesty::Honest => public_terms / 2.0,
+            Honesty::Worst => {
                 let allowance = key.bootstrap_noise_terms() * Ligero::noise_slack(group).powi(2);
                 allowance * (public_terms + 1.0) / 4.0
             }
@@ -146,10 +149,10 @@ impl Model {
     }
 
     /// What packing and rounding add. No proof covers the packing key, which is taken as honest.
-    fn packing(&self, suite: &Suite) -> f64 {
+    fn packing(&self, suite: &TfheParameters) -> f64 {
         let key = suite.packing();
         let results = suite.output_trits.min(key.degree);
-        let gain = Digits::new(key.levels, key.base_log).mean_variance();
+        let gain = DigitCovariance::new(key.levels, key.base_log).mean_variance();
         results * key.switching_rows() * gain * self.key_variance * unit(key.log_q).powi(2)
             + self.accumulator_weight(key.source) * digit_rounding(&key)
             + (1.0 + key.dimension() / 2.0) * rounding(key.log_q, suite.response_bits)
@@ -164,14 +167,14 @@ const FFT_ERROR: f64 = 1.0;
 ///
 /// Centring leaves each rounding error weighted by ±1/2. Ties round up, which shifts the mean by
 /// half a unit for each bit of `excess` weight.
-fn modulus_switch(variance: f64, log_q: f64, key: &Key, excess: f64, margin: f64) -> Decision {
+fn modulus_switch(variance: f64, log_q: f64, key: &KeyShape, excess: f64, margin: f64) -> Decision {
     let error = rounding(log_q, key.degree.log2() + 1.0);
     let shift = if error > 0.0 { excess * unit(log_q) / 2.0 } else { 0.0 };
     Decision { variance: variance + (1.0 + key.source / 4.0) * error, margin: margin - shift }
 }
 
 /// The variance of what a key's digits leave out of one coefficient.
-fn digit_rounding(key: &Key) -> f64 {
+fn digit_rounding(key: &KeyShape) -> f64 {
     unit(key.levels * key.base_log).powi(2) / 12.0
 }
 

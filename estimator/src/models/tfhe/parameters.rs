@@ -4,13 +4,13 @@ use oprf_core::internal::prf;
 use oprf_core::internal::tfhe::parameters;
 
 use crate::error::Error;
-use crate::field::Domain::{PowerOfTwo, Real, Whole};
-use crate::field::parameters;
 use crate::models::lwe::Distribution;
+use crate::parameter_spec::ValueDomain::{PowerOfTwo, Real, Whole};
+use crate::parameter_spec::parameters;
 
 parameters! {
     /// The PRF's dimensions, and the TFHE parameters that evaluate it.
-    struct Suite {
+    struct TfheParameters {
         /// The bits that an input is hashed to.
         input_bits: Whole(1, 1 << 16),
         /// The input code's parity trits. Each adds two bits to an encoded input.
@@ -76,10 +76,10 @@ parameters! {
 
 /// Encryptions of one secret's bits under the next secret. LWE is the case of degree 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Key {
+pub(super) struct KeyShape {
     /// What its parameters' names start with.
     prefix: &'static str,
-    /// The bits that it encrypts.
+    /// The dimension of the secret that it encrypts.
     pub(super) source: f64,
     pub(super) rank: f64,
     pub(super) degree: f64,
@@ -88,7 +88,7 @@ pub(super) struct Key {
     pub(super) base_log: f64,
 }
 
-impl Key {
+impl KeyShape {
     /// The coefficients of the secret that it is under.
     pub(super) fn dimension(&self) -> f64 {
         self.rank * self.degree
@@ -115,7 +115,7 @@ impl Key {
     }
 }
 
-impl Suite {
+impl TfheParameters {
     /// The suite that `oprf-core` implements.
     pub(crate) fn shipped() -> Self {
         let noise_values = parameters::INPUT_NOISE.count();
@@ -190,8 +190,8 @@ impl Suite {
         Distribution::TUniform { log_bound: self.key_noise_log_bound as u32 }
     }
 
-    pub(super) fn mod2(&self) -> Key {
-        Key {
+    pub(super) fn mod2(&self) -> KeyShape {
+        KeyShape {
             prefix: "mod2",
             source: self.request_dimension,
             rank: self.mod2_glwe_dimension,
@@ -202,8 +202,8 @@ impl Suite {
         }
     }
 
-    pub(super) fn key_switch(&self) -> Key {
-        Key {
+    pub(super) fn key_switch(&self) -> KeyShape {
+        KeyShape {
             prefix: "key_switch",
             source: self.mod2().dimension(),
             rank: self.key_switch_dimension,
@@ -214,8 +214,8 @@ impl Suite {
         }
     }
 
-    pub(super) fn mod3(&self) -> Key {
-        Key {
+    pub(super) fn mod3(&self) -> KeyShape {
+        KeyShape {
             prefix: "mod3",
             source: self.key_switch_dimension,
             rank: self.mod3_glwe_dimension,
@@ -226,8 +226,8 @@ impl Suite {
         }
     }
 
-    pub(super) fn packing(&self) -> Key {
-        Key {
+    pub(super) fn packing(&self) -> KeyShape {
+        KeyShape {
             prefix: "packing",
             source: self.mod3().dimension(),
             rank: self.packing_glwe_dimension,

@@ -6,7 +6,7 @@
 use oprf_zk::Ligero;
 use oprf_zk::size::{Labrador, Lnp22, Lnp22Statement, SizeError};
 
-use super::parameters::Suite;
+use super::parameters::TfheParameters;
 use crate::models::TARGET_BITS;
 use crate::models::figure::{Figure, Section, Unit};
 use crate::models::findings::Findings;
@@ -17,13 +17,14 @@ use crate::models::modulus::first_sound;
 const MIN_LOG_Q: u32 = 32;
 const LNP22_DEGREE: f64 = 128.0;
 
-pub(super) fn fill(findings: &mut Findings, suite: &Suite, batch: f64) {
+pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, batch: f64) {
     // The built-in proofs exist only for the shipped relations.
-    let shipped = Suite::shipped();
-    let anchor =
-        |s: &Suite| [s.request_dimension, s.request_log_q, s.request_noise_bits, s.anchor_rows];
-    let request = |s: &Suite| (anchor(s), s.input_bits, s.parity_trits);
-    let key = |s: &Suite| (anchor(s), s.mod2(), s.key_switch(), s.mod3(), s.key_noise());
+    let shipped = TfheParameters::shipped();
+    let anchor = |s: &TfheParameters| {
+        [s.request_dimension, s.request_log_q, s.request_noise_bits, s.anchor_rows]
+    };
+    let request = |s: &TfheParameters| (anchor(s), s.input_bits, s.parity_trits);
+    let key = |s: &TfheParameters| (anchor(s), s.mod2(), s.key_switch(), s.mod3(), s.key_noise());
     let request_len = |inputs: f64| {
         (request(suite) == request(&shipped)).then(|| Ligero::request_proof_len(inputs as usize))
     };
@@ -32,9 +33,9 @@ pub(super) fn fill(findings: &mut Findings, suite: &Suite, batch: f64) {
     let mut section = Section::new("proofs", "Proofs: the built-in ones, and two models");
     let batch_label = format!("Batch of {batch}");
     for (name, label, real, relation) in [
-        ("request", "Request", request_len(1.0), Relation::request(suite, 1.0)),
-        ("batch", &*batch_label, request_len(batch), Relation::request(suite, batch)),
-        ("key", "Key", key_len, Relation::key(suite)),
+        ("request", "Request", request_len(1.0), RelationSize::request(suite, 1.0)),
+        ("batch", &*batch_label, request_len(batch), RelationSize::request(suite, batch)),
+        ("key", "Key", key_len, RelationSize::key(suite)),
     ] {
         let figure = |system: &str, text: &str, bytes: Option<f64>| {
             Figure::new(&format!("{name}_{system}"), format!("{label}, {text}"), bytes, Unit::Bytes)
@@ -58,7 +59,7 @@ pub(super) fn fill(findings: &mut Findings, suite: &Suite, batch: f64) {
     findings.push(online(findings, batch));
 }
 
-/// What the paper's online totals are to be compared with.
+/// The bytes of a query with its proof, to compare with the paper's online totals.
 fn online(findings: &Findings, batch: f64) -> Section {
     let sum = |names: [&str; 3]| names.map(|name| findings.figure(name)).into_iter().sum();
     let single: Option<f64> =
@@ -78,51 +79,51 @@ fn online(findings: &Findings, batch: f64) -> Section {
     section
 }
 
-/// Coefficients, and the sum of their squares.
+/// The length of a vector, and its squared norm.
 #[derive(Clone, Copy)]
-struct Vector {
+struct BoundedVector {
     len: f64,
     energy: f64,
 }
 
-impl Vector {
+impl BoundedVector {
     fn new(len: f64, mean_square: f64) -> Self {
         Self { len, energy: len * mean_square }
     }
 }
 
 /// A relation, by what each system has to commit to or bound.
-struct Relation {
+struct RelationSize {
     log_q: u32,
     /// The binary witness.
     bits: f64,
     /// Products of two secret bits, which LNP22 commits to so that the noise is linear in its witness.
     products: f64,
     /// Noise with a Euclidean bound. LaBRADOR commits to it, and LNP22 does not.
-    noise: Vector,
+    noise: BoundedVector,
     /// Quotients by a modulus far below the proof's, which need only a loose bound.
-    quotients: Vector,
+    quotients: BoundedVector,
 }
 
-impl Relation {
-    /// Each noise term has its own range, so it is written in bits.
-    fn request(suite: &Suite, inputs: f64) -> Self {
+impl RelationSize {
+    /// The relation of a request. Each noise term has its own range, so it is committed as bits.
+    fn request(suite: &TfheParameters, inputs: f64) -> Self {
         let ciphertexts = inputs * suite.encoded_bits();
         let rows = ciphertexts + suite.anchor_rows;
         Self {
             log_q: MIN_LOG_Q.max(suite.request_log_q as u32),
             bits: suite.request_dimension + ciphertexts + rows * suite.request_noise_bits,
             products: 0.0,
-            noise: Vector::new(0.0, 0.0),
+            noise: BoundedVector::new(0.0, 0.0),
             // A quotient sums the secret's bits times centred fractions of the modulus.
-            quotients: Vector::new(
+            quotients: BoundedVector::new(
                 rows + inputs * suite.parity_trits,
                 (suite.request_dimension / 12.0).max(1.0),
             ),
         }
     }
 
-    fn key(suite: &Suite) -> Self {
+    fn key(suite: &TfheParameters) -> Self {
         let (mod2, switch, mod3) = (suite.mod2(), suite.key_switch(), suite.mod3());
         let secrets = mod2.source + mod2.dimension() + mod3.source + mod3.dimension();
         let terms =
@@ -131,8 +132,8 @@ impl Relation {
             log_q: MIN_LOG_Q.max(mod2.log_q.max(switch.log_q).max(mod3.log_q) as u32),
             bits: secrets + suite.anchor_rows * suite.request_noise_bits,
             products: mod2.source * mod2.dimension() + mod3.source * mod3.dimension(),
-            noise: Vector::new(terms, suite.key_noise().variance()),
-            quotients: Vector::new(0.0, 0.0),
+            noise: BoundedVector::new(terms, suite.key_noise().variance()),
+            quotients: BoundedVector::new(0.0, 0.0),
         }
     }
 
@@ -159,7 +160,7 @@ impl Relation {
             statement = statement.with_approximate_bound(self.quotients.energy.sqrt());
         }
         first_sound(self.log_q, |log_q| {
-            // The line through the paper's ranks: 11 at 2^32, and 20 at 2^64.
+            // Interpolates the paper's module-LWE ranks: 11 at q = 2^32, and 20 at 2^64.
             let mlwe_rank = 2 + (9 * log_q).div_ceil(32);
             let size = Lnp22::new(LNP22_DEGREE as u64, log_q, mlwe_rank).size(&statement)?;
             size.check_binding().map(|()| size.bits() / 8.0)

@@ -2,15 +2,15 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI, SQRT_2};
 
-use super::noise::{Client, Decision, Noise};
-use super::parameters::Suite;
+use super::noise::{Decision, Honesty, NoiseByStep};
+use super::parameters::TfheParameters;
 use crate::models::TARGET_BITS;
 use crate::models::figure::{Figure, Section, Unit};
 use crate::models::findings::Findings;
 
 /// A dishonest client may cause a failure in all its evaluations under a tag with this probability.
 const MAX_PROVOKED_FAILURE_LOG2: f64 = -10.0;
-/// It may gain this many bits from the noise that the flood does not hide.
+/// A dishonest client may gain this many bits from the noise that the flood does not hide.
 const MAX_PRIVACY_LOSS_BITS: f64 = 16.0;
 
 const MOD2_REMEDY: &str = "raise request_log_q or mod2_polynomial_size, or lower request_noise_bits \
@@ -20,12 +20,13 @@ const MOD3_REMEDY: &str = "raise key_switch_log_q or mod3_polynomial_size, or re
 const RESPONSE_REMEDY: &str = "lower flood_std_dev, raise response_bits, or retune the levels and \
                                bases of packing and mod3";
 
-pub(super) fn fill(findings: &mut Findings, suite: &Suite, evaluations: f64) {
-    let (honest, worst) = (Noise::new(suite, Client::Honest), Noise::new(suite, Client::Worst));
+pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, evaluations: f64) {
+    let (honest, worst) =
+        (NoiseByStep::new(suite, Honesty::Honest), NoiseByStep::new(suite, Honesty::Worst));
     findings.push(stages(&honest, &worst));
 
     let mut section = Section::new("failure", "Probability of failure");
-    let failure = Failure::of(&decisions(suite, &honest));
+    let failure = FailureRisk::of(&decisions(suite, &honest));
     section.push(Figure::new("honest", "An evaluation, honest client", failure.log2, Unit::Log2));
     if failure.log2 > -TARGET_BITS {
         findings.warn(format!(
@@ -37,7 +38,7 @@ pub(super) fn fill(findings: &mut Findings, suite: &Suite, evaluations: f64) {
 
     // A client that spoils its own decryption learns nothing by it.
     let [mod2, mod3, _] = decisions(suite, &worst);
-    let failure = Failure::of(&[mod2, mod3]);
+    let failure = FailureRisk::of(&[mod2, mod3]);
     let label = "An evaluation, worst key that verifies";
     section.push(Figure::new("worst_key", label, failure.log2, Unit::Log2));
     if failure.log2 + evaluations.log2() > MAX_PROVOKED_FAILURE_LOG2 {
@@ -74,8 +75,8 @@ pub(super) fn fill(findings: &mut Findings, suite: &Suite, evaluations: f64) {
     findings.push(section);
 }
 
-fn stages(honest: &Noise, worst: &Noise) -> Section {
-    let stages = |noise: &Noise| {
+fn stages(honest: &NoiseByStep, worst: &NoiseByStep) -> Section {
+    let stages = |noise: &NoiseByStep| {
         let decided = |decision: Decision| (decision.variance, Some(decision.sigmas()));
         [
             ("key_rows", "1. Rows of the server's key", (noise.key_rows, None)),
@@ -107,24 +108,24 @@ fn stages(honest: &Noise, worst: &Noise) -> Section {
 }
 
 /// For each place where noise can give a wrong answer: how likely that is, and what to do about it.
-fn decisions(suite: &Suite, noise: &Noise) -> [Failure; 3] {
+fn decisions(suite: &TfheParameters, noise: &NoiseByStep) -> [FailureRisk; 3] {
     [
         (suite.hidden_bits, noise.mod2_input, "the mod-2 bootstrap", MOD2_REMEDY),
         (suite.output_trits, noise.mod3_input, "the mod-3 bootstrap", MOD3_REMEDY),
         (suite.output_trits, noise.response, "decryption", RESPONSE_REMEDY),
     ]
-    .map(|(count, decision, place, remedy)| Failure {
+    .map(|(count, decision, place, remedy)| FailureRisk {
         log2: count.log2() + gaussian_tails(decision.sigmas()),
         advice: format!("mostly in {place}: {remedy}"),
     })
 }
 
-struct Failure {
+struct FailureRisk {
     log2: f64,
     advice: String,
 }
 
-impl Failure {
+impl FailureRisk {
     /// The union bound, with the advice of its largest term.
     fn of(places: &[Self]) -> Self {
         let worst = places.iter().fold(&places[0], |a, b| if b.log2 > a.log2 { b } else { a });
@@ -142,18 +143,22 @@ fn gaussian_tails(sigmas: f64) -> f64 {
     -sigmas * sigmas / 2.0 * LOG2_E - (sigmas * (PI / 2.0).sqrt()).log2()
 }
 
-/// Two binary secrets differ in one of 3^n ways, and each row must take that difference to a
-/// difference of two noise terms.
-fn anchor_ambiguity(suite: &Suite) -> f64 {
+/// log2 of the chance that a client's anchor rows, which commit it to its request secret, fit two
+/// secrets.
+///
+/// Two binary secrets of n bits differ in one of 3^n ways, and each row must take that difference
+/// to a difference of two noise terms.
+fn anchor_ambiguity(suite: &TfheParameters) -> f64 {
     let row = ((suite.request_noise_bits + 1.0).exp2() - 1.0).log2() - suite.request_log_q;
     (suite.request_dimension * 3f64.log2() + suite.anchor_rows * row).min(0.0)
 }
 
-/// The bits that a search problem on the server's key loses.
+/// The bits of hardness that a search problem on the server's key loses to the leaked noise.
 ///
-/// `rho` adds up, over every trit returned, half the ratio of the leaked variance to the flood's.
-/// Rényi's bound at its best order then takes √`rho` off the square root of the hardness in nats.
-fn privacy_loss(suite: &Suite, noise: &Noise, evaluations: f64) -> f64 {
+/// `rho` is the Rényi divergence divided by its order: over every trit returned, half the ratio of
+/// the leaked variance to the flood's. At the best order, a problem with h nats of hardness keeps
+/// (√h − √`rho`)².
+fn privacy_loss(suite: &TfheParameters, noise: &NoiseByStep, evaluations: f64) -> f64 {
     let results = evaluations * suite.output_trits;
     let rho = results * noise.mod3_output / (2.0 * suite.flood_std_dev.powi(2));
     let kept = ((TARGET_BITS * LN_2).sqrt() - rho.sqrt()).max(0.0).powi(2);

@@ -3,14 +3,14 @@
 use oprf_core::internal::tfhe::KeyPart;
 use oprf_core::{EvaluationKey, Request, Response};
 
-use super::parameters::{Key, Suite};
+use super::parameters::{KeyShape, TfheParameters};
 use crate::models::figure::{Figure, Section, Unit};
 use crate::models::findings::Findings;
 
 /// Masks travel as a seed, and only bodies in full.
 const SEED_BYTES: f64 = 32.0;
 
-pub(super) fn fill(findings: &mut Findings, suite: &Suite, batch: f64) {
+pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, batch: f64) {
     findings.push(wire(suite, batch));
     findings.push(memory(suite));
     findings.push(work(suite));
@@ -20,7 +20,7 @@ fn packed(coefficients: f64, bits: f64) -> f64 {
     (coefficients * bits / 8.0).ceil()
 }
 
-fn wire(suite: &Suite, batch: f64) -> Section {
+fn wire(suite: &TfheParameters, batch: f64) -> Section {
     let mut section = Section::new("wire", "On the wire, without proofs");
 
     let input = SEED_BYTES + packed(suite.encoded_bits(), suite.request_log_q);
@@ -38,9 +38,10 @@ fn wire(suite: &Suite, batch: f64) -> Section {
         section.push(Figure::bytes(&name, label, framing + batch * each));
     }
 
-    let bodies = |key: Key, rows: f64| packed(rows * key.degree, key.log_q);
-    let switching = |key: Key| bodies(key, key.switching_rows());
-    let bootstrap = |key: Key| bodies(key, key.bootstrap_rows()) + bodies(key, key.public_rows());
+    let bodies = |key: KeyShape, rows: f64| packed(rows * key.degree, key.log_q);
+    let switching = |key: KeyShape| bodies(key, key.switching_rows());
+    let bootstrap =
+        |key: KeyShape| bodies(key, key.bootstrap_rows()) + bodies(key, key.public_rows());
     let parts = [
         ("anchor", "Anchor", packed(suite.anchor_rows, suite.request_log_q)),
         ("mod2_key", "Mod-2 bootstrap and public keys", bootstrap(suite.mod2())),
@@ -59,15 +60,16 @@ fn wire(suite: &Suite, batch: f64) -> Section {
     section
 }
 
-/// A server expands the masks. It keeps bootstrap keys as `f64` spectra, and the others as words.
-fn memory(suite: &Suite) -> Section {
-    let coefficients = |key: Key, rows: f64| rows * (key.rank + 1.0) * key.degree;
-    let switching = |key: Key| {
+/// The server's memory for one client's key, with the masks expanded. It keeps bootstrap keys as
+/// `f64` spectra, and the others as words.
+fn memory(suite: &TfheParameters) -> Section {
+    let coefficients = |key: KeyShape, rows: f64| rows * (key.rank + 1.0) * key.degree;
+    let switching = |key: KeyShape| {
         coefficients(key, key.switching_rows()) * if key.log_q <= 32.0 { 4.0 } else { 8.0 }
     };
     // A public key is split into two limbs, so that its products are exact.
     let bootstrap =
-        |key: Key| coefficients(key, key.bootstrap_rows() + 2.0 * key.public_rows()) * 8.0;
+        |key: KeyShape| coefficients(key, key.bootstrap_rows() + 2.0 * key.public_rows()) * 8.0;
     let parts = [
         ("mod2_key", "Mod-2 bootstrap and public keys", bootstrap(suite.mod2())),
         ("key_switch_key", "Key switch", switching(suite.key_switch())),
@@ -83,7 +85,7 @@ fn memory(suite: &Suite) -> Section {
     section
 }
 
-fn work(suite: &Suite) -> Section {
+fn work(suite: &TfheParameters) -> Section {
     let (mod2, mod3) = (suite.hidden_bits, suite.output_trits);
     let products = mod2 * suite.request_dimension + mod3 * suite.key_switch_dimension;
     let mut section = Section::new("work", "Work for one evaluation");

@@ -4,23 +4,24 @@ use std::fmt;
 
 use crate::error::Error;
 
-/// One key of a parameter file.
+/// The name, explanation and range of one parameter.
 #[derive(Debug)]
-pub(crate) struct Field {
+pub(crate) struct ParameterSpec {
     pub(crate) name: &'static str,
     pub(crate) help: &'static str,
-    pub(crate) domain: Domain,
+    pub(crate) domain: ValueDomain,
 }
 
-/// Inclusive ranges. Their ends keep every model finite and every search short.
+/// The values that a parameter may take, ends included. The limits keep every model finite and
+/// every search short.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Domain {
+pub(crate) enum ValueDomain {
     Whole(u64, u64),
     PowerOfTwo(u64, u64),
     Real(f64, f64),
 }
 
-impl Domain {
+impl ValueDomain {
     pub(crate) fn check(self, name: &str, value: f64) -> Result<f64, Error> {
         let whole = |min, max| value.fract() == 0.0 && (min as f64..=max as f64).contains(&value);
         let valid = match self {
@@ -46,7 +47,7 @@ impl Domain {
     }
 }
 
-impl fmt::Display for Domain {
+impl fmt::Display for ValueDomain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Whole(min, max) => write!(f, "a whole number from {min} to {max}"),
@@ -84,7 +85,8 @@ impl serde::Serialize for Number {
     }
 }
 
-/// Declares a struct of parameters together with its table of fields.
+/// Declares a struct of parameters together with their [`ParameterSpec`]s. The doc comment of each
+/// field is also its explanation in a printed parameter file.
 ///
 /// Every parameter is an `f64`, as the models are. Its domain says whether it must be whole.
 macro_rules! parameters {
@@ -94,20 +96,20 @@ macro_rules! parameters {
         pub(crate) struct $type { $(#[doc = $help] pub(crate) $name: f64,)* }
 
         impl $type {
-            pub(crate) const FIELDS: &[$crate::field::Field] = &[$(
-                $crate::field::Field {
+            pub(crate) const SPECS: &[$crate::parameter_spec::ParameterSpec] = &[$(
+                $crate::parameter_spec::ParameterSpec {
                     name: stringify!($name),
                     help: $help.trim_ascii(),
                     domain: $domain,
                 },
             )*];
 
-            /// In the order of `FIELDS`.
+            /// In the order of `SPECS`.
             pub(crate) fn values(&self) -> Vec<f64> {
                 vec![$(self.$name),*]
             }
 
-            /// In the order of `FIELDS`.
+            /// In the order of `SPECS`.
             pub(crate) fn values_mut(&mut self) -> Vec<&mut f64> {
                 vec![$(&mut self.$name),*]
             }
