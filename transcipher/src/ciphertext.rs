@@ -8,7 +8,7 @@ use crate::{Encoding, KeyId};
 /// An LWE ciphertext modulo 2^64 under [`SecretKey::tfhe_key`](crate::SecretKey::tfhe_key).
 #[derive(Clone, PartialEq, Eq)]
 pub struct Ciphertext {
-    pub(crate) sample: Sample,
+    pub(crate) sample: LweSample,
     pub(crate) encoding: Encoding,
     pub(crate) key_id: KeyId,
 }
@@ -24,7 +24,7 @@ impl Ciphertext {
     /// Unless there are [`DIMENSION`](Self::DIMENSION) + 1 words.
     pub fn from_words(words: Vec<u64>, encoding: Encoding, key_id: KeyId) -> Result<Self> {
         require(words.len() == Self::DIMENSION + 1, "a ciphertext has 2,049 words")?;
-        Ok(Self { sample: Sample(words), encoding, key_id })
+        Ok(Self { sample: LweSample(words), encoding, key_id })
     }
 
     /// The mask and then the body, as tfhe's `LweCiphertext::from_container` takes them.
@@ -54,9 +54,9 @@ impl fmt::Debug for Ciphertext {
 
 /// The words of a ciphertext, with the linear operations on them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sample(pub Vec<u64>);
+pub struct LweSample(pub Vec<u64>);
 
-impl Sample {
+impl LweSample {
     /// The bytes of one sample in a file.
     pub(crate) const STORED_LEN: usize = 4 * (Ciphertext::DIMENSION + 1);
 

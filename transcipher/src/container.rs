@@ -2,7 +2,6 @@
 //!
 //! Neither end needs the length in advance, so files pass through pipes in constant memory.
 
-use std::fmt;
 use std::io::{Read, Write};
 
 use sha2::{Digest, Sha256};
@@ -10,7 +9,7 @@ use zeroize::Zeroizing;
 
 use crate::derive::Seed;
 use crate::error::{Error, Result};
-use crate::{Cipher, KeyId};
+use crate::{Cipher, FileKind, KeyId};
 
 const MAGIC: &[u8; 4] = b"DMTC";
 const VERSION: u8 = 1;
@@ -22,50 +21,8 @@ const CHECKSUM_LEN: usize = 32;
 /// plaintext.
 pub const OVERHEAD: usize = HEADER_LEN + CHECKSUM_LEN;
 
-/// What a file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FileKind {
-    /// A [`SecretKey`](crate::SecretKey).
-    SecretKey = 1,
-    /// An [`EvaluationKey`](crate::EvaluationKey).
-    EvaluationKey = 2,
-    /// A [`BootstrapKey`](crate::BootstrapKey).
-    BootstrapKey = 3,
-    /// Data under the stream cipher.
-    Encrypted = 4,
-    /// Data as TFHE ciphertexts.
-    Converted = 5,
-    /// A [`TableKey`](crate::TableKey).
-    TableKey = 6,
-}
-
-impl FileKind {
-    const ALL: [Self; 6] = [
-        Self::SecretKey,
-        Self::EvaluationKey,
-        Self::BootstrapKey,
-        Self::Encrypted,
-        Self::Converted,
-        Self::TableKey,
-    ];
-}
-
-impl fmt::Display for FileKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::SecretKey => "a secret key",
-            Self::EvaluationKey => "an evaluation key",
-            Self::BootstrapKey => "a bootstrap key",
-            Self::Encrypted => "an encrypted file",
-            Self::Converted => "a converted file",
-            Self::TableKey => "a table key",
-        })
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Header {
+pub(crate) struct FileHeader {
     pub(crate) kind: FileKind,
     pub(crate) cipher: Cipher,
     /// A converted file's layout, a bootstrap key's addends, and otherwise 0.
@@ -75,7 +32,7 @@ pub(crate) struct Header {
     pub(crate) nonce: Seed,
 }
 
-impl Header {
+impl FileHeader {
     pub(crate) fn expect(&self, expected: FileKind) -> Result<()> {
         let found = self.kind;
         if found == expected { Ok(()) } else { Err(Error::WrongKind { expected, found }) }
@@ -92,7 +49,7 @@ impl Header {
         bytes
     }
 
-    /// The header has a check of its own, so that damage never reads as another key or version.
+    /// The header has its own checksum, so that damage is never reported as another key or version.
     fn parse(bytes: &[u8]) -> Result<Self> {
         if !bytes.starts_with(MAGIC) {
             return Err(Error::UnknownFormat);
@@ -122,7 +79,7 @@ pub(crate) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub(crate) fn create(output: &'a mut dyn Write, header: Header) -> Result<Self> {
+    pub(crate) fn create(output: &'a mut dyn Write, header: FileHeader) -> Result<Self> {
         let mut sink = Self { output, checksum: Sha256::new() };
         sink.write(&header.to_bytes())?;
         Ok(sink)
@@ -142,7 +99,7 @@ impl<'a> Sink<'a> {
 /// Reads one file, staying a checksum's length ahead so as to notice where the body ends.
 pub(crate) struct Source<'a> {
     input: Box<dyn Read + 'a>,
-    pub(crate) header: Header,
+    pub(crate) header: FileHeader,
     checksum: Sha256,
     /// The piece last handed out, then the bytes read ahead.
     buffer: Zeroizing<Vec<u8>>,
@@ -156,7 +113,7 @@ impl<'a> Source<'a> {
         fill(&mut input, &mut bytes, HEADER_LEN)?;
         // A secret key must fit without moving the buffer, which would leave a copy behind.
         let buffer = Zeroizing::new(Vec::with_capacity(256));
-        let (header, checksum) = (Header::parse(&bytes)?, Sha256::new_with_prefix(&bytes));
+        let (header, checksum) = (FileHeader::parse(&bytes)?, Sha256::new_with_prefix(&bytes));
         Ok(Self { input, header, checksum, buffer, handed_out: 0 })
     }
 

@@ -65,6 +65,23 @@ pub enum Error {
     Unsupported(&'static str),
 }
 
+impl Cipher {
+    pub(crate) fn expect(self, needed: Self) -> Result<()> {
+        if self == needed { Ok(()) } else { Err(Error::WrongCipher { needed, given: self }) }
+    }
+}
+
+impl KeyId {
+    /// Checks that this is the key that some data names.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongKey`] if it is not.
+    pub fn check(self, needed: Self) -> Result<()> {
+        if self == needed { Ok(()) } else { Err(Error::WrongKey { needed, given: self }) }
+    }
+}
+
 /// Refuses with [`Error::Unsupported`] unless `holds`.
 pub(crate) fn require(holds: bool, rule: &'static str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Unsupported(rule)) }

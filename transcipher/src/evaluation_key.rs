@@ -3,12 +3,14 @@
 use std::fmt;
 use std::io::{Read, Write};
 
-use crate::ciphertext::Sample;
+use crate::ciphertext::LweSample;
 use crate::container::{Sink, Source};
 use crate::derive::Seed;
 use crate::error::{Error, Result};
-use crate::ggsw::Encryptor;
-use crate::ring::Ring;
+use crate::filip::encrypted::EncryptedFilipKey;
+use crate::ggsw::GgswEncryptor;
+use crate::glwe::GlweParams;
+use crate::lwr::encrypted::EncryptedLwrKey;
 use crate::{
     BootstrapKey, Cipher, Ciphertext, FileKind, KeyId, Layout, Prf, SecretKey, filip, lwr,
 };
@@ -18,12 +20,12 @@ use crate::{
 /// It takes 47 MB of memory for LWR and 1.2 GB for FiLIP. Its work runs in the current rayon pool.
 pub struct EvaluationKey {
     id: KeyId,
-    key: Key,
+    key: EncryptedCipherKey,
 }
 
-enum Key {
-    Lwr(Box<lwr::encrypted::Key>),
-    Filip(filip::encrypted::Key),
+enum EncryptedCipherKey {
+    Lwr(Box<EncryptedLwrKey>),
+    Filip(EncryptedFilipKey),
 }
 
 impl SecretKey {
@@ -34,14 +36,14 @@ impl SecretKey {
     ///
     /// If the writer fails.
     pub fn write_evaluation_key(&self, mut output: impl Write) -> Result<()> {
-        let ring = match self.cipher() {
-            Cipher::Lwr => Ring::LWR,
-            Cipher::Filip => Ring::FILIP,
+        let params = match self.cipher() {
+            Cipher::Lwr => GlweParams::LWR,
+            Cipher::Filip => GlweParams::FILIP,
         };
         let masks = *self.subseed("evaluation key masks", 0);
         let noise = self.subseed("evaluation key noise", 0);
         let mut sink = Sink::create(&mut output, self.header(FileKind::EvaluationKey, 0, masks))?;
-        Encryptor::new(ring, &self.tfhe_bits, &masks, &noise)
+        GgswEncryptor::new(params, &self.tfhe_bits, &masks, &noise)
             .write(&self.cipher_bits, &mut sink)?;
         sink.finish()
     }
@@ -58,8 +60,8 @@ impl EvaluationKey {
         source.header.expect(FileKind::EvaluationKey)?;
         let id = source.header.key_id;
         let key = match source.header.cipher {
-            Cipher::Lwr => Key::Lwr(Box::new(lwr::encrypted::Key::read(&mut source)?)),
-            Cipher::Filip => Key::Filip(filip::encrypted::Key::read(&mut source)?),
+            Cipher::Lwr => EncryptedCipherKey::Lwr(Box::new(EncryptedLwrKey::read(&mut source)?)),
+            Cipher::Filip => EncryptedCipherKey::Filip(EncryptedFilipKey::read(&mut source)?),
         };
         source.finish()?;
         Ok(Self { id, key })
@@ -73,8 +75,8 @@ impl EvaluationKey {
     /// The cipher that this key is for.
     pub fn cipher(&self) -> Cipher {
         match self.key {
-            Key::Lwr(_) => Cipher::Lwr,
-            Key::Filip(_) => Cipher::Filip,
+            EncryptedCipherKey::Lwr(_) => Cipher::Lwr,
+            EncryptedCipherKey::Filip(_) => Cipher::Filip,
         }
     }
 
@@ -93,7 +95,7 @@ impl EvaluationKey {
         count: usize,
         bootstrap: Option<&BootstrapKey>,
     ) -> Result<Vec<Ciphertext>> {
-        let Key::Lwr(key) = &self.key else {
+        let EncryptedCipherKey::Lwr(key) = &self.key else {
             return Err(Error::WrongCipher { needed: Cipher::Lwr, given: self.cipher() });
         };
         bootstrap.map_or(Ok(()), |bootstrap| bootstrap.id().check(self.id))?;
@@ -108,10 +110,12 @@ impl EvaluationKey {
         layout: Layout,
         offset: u64,
         bytes: &[u8],
-    ) -> Vec<Sample> {
+    ) -> Vec<LweSample> {
         match &self.key {
-            Key::Lwr(key) => key.transcipher(&lwr::Keystream::new(nonce), layout, offset, bytes),
-            Key::Filip(key) => {
+            EncryptedCipherKey::Lwr(key) => {
+                key.transcipher(&lwr::Keystream::new(nonce), layout, offset, bytes)
+            }
+            EncryptedCipherKey::Filip(key) => {
                 key.transcipher(&filip::Keystream::new(nonce), layout, offset, bytes)
             }
         }

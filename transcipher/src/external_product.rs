@@ -2,26 +2,26 @@
 
 use tfhe::core_crypto::prelude::*;
 
-use crate::ring::Ring;
+use crate::glwe::GlweParams;
 
 const NATIVE: CiphertextModulus<u64> = CiphertextModulus::new_native();
 
 /// GGSW ciphertexts in tfhe's Fourier domain.
 #[derive(Debug)]
-pub(crate) struct Ggsws(pub(crate) FourierLweBootstrapKeyOwned);
+pub(crate) struct FourierGgsws(pub(crate) FourierLweBootstrapKeyOwned);
 
-impl Ggsws {
+impl FourierGgsws {
     /// `ggsw(index, words)` writes one: by level, most significant first, then by position.
-    pub(crate) fn new(ring: Ring, count: usize, ggsw: impl Fn(usize, &mut [u64])) -> Self {
-        let (size, degree) = (GlweSize(ring.rank + 1), ring.polynomial_size());
-        let base = DecompositionBaseLog(ring.base_log as usize);
-        let (levels, count) = (DecompositionLevelCount(ring.levels), LweDimension(count));
+    pub(crate) fn new(params: GlweParams, count: usize, ggsw: impl Fn(usize, &mut [u64])) -> Self {
+        let (size, degree) = (GlweSize(params.rank + 1), params.polynomial_size());
+        let base = DecompositionBaseLog(params.base_log as usize);
+        let (levels, count) = (DecompositionLevelCount(params.levels), LweDimension(count));
         let mut standard = LweBootstrapKey::new(0, size, degree, base, levels, count, NATIVE);
-        for (index, words) in standard.as_mut().chunks_mut(ring.ggsw_len()).enumerate() {
+        for (index, words) in standard.as_mut().chunks_mut(params.ggsw_len()).enumerate() {
             ggsw(index, words);
             // tfhe has the least significant level first.
-            let level_len = words.len() / ring.levels;
-            for done in 0..ring.levels - 1 {
+            let level_len = words.len() / params.levels;
+            for done in 0..params.levels - 1 {
                 words[done * level_len..].rotate_right(level_len);
             }
         }
@@ -39,11 +39,11 @@ pub(crate) struct Multiplier {
 }
 
 impl Multiplier {
-    pub(crate) fn new(ring: Ring) -> Self {
-        let degree = ring.polynomial_size();
+    pub(crate) fn new(params: GlweParams) -> Self {
+        let degree = params.polynomial_size();
         let fft = Fft::new(degree);
         let needed = add_external_product_assign_mem_optimized_requirement::<u64>(
-            GlweSize(ring.rank + 1),
+            GlweSize(params.rank + 1),
             degree,
             fft.as_view(),
         );
@@ -56,7 +56,7 @@ impl Multiplier {
     pub(crate) fn add_product(
         &mut self,
         sum: &mut [u64],
-        list: &Ggsws,
+        list: &FourierGgsws,
         index: usize,
         glwe: &[u64],
     ) {
@@ -69,7 +69,7 @@ impl Multiplier {
         );
     }
 
-    pub(crate) fn product(&mut self, list: &Ggsws, index: usize, glwe: &[u64]) -> Vec<u64> {
+    pub(crate) fn product(&mut self, list: &FourierGgsws, index: usize, glwe: &[u64]) -> Vec<u64> {
         let mut product = vec![0; glwe.len()];
         self.add_product(&mut product, list, index, glwe);
         product
@@ -79,7 +79,7 @@ impl Multiplier {
     pub(crate) fn choose(
         &mut self,
         kept: &mut [u64],
-        list: &Ggsws,
+        list: &FourierGgsws,
         index: usize,
         other: &mut [u64],
     ) {

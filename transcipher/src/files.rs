@@ -7,8 +7,8 @@ use rand_core::CryptoRng;
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
-use crate::ciphertext::Sample;
-use crate::container::{self, Header, Sink, Source};
+use crate::ciphertext::LweSample;
+use crate::container::{self, FileHeader, Sink, Source};
 use crate::derive::{self, Seed};
 use crate::error::{Error, Result};
 use crate::{Cipher, Ciphertext, EvaluationKey, FileKind, KeyId, Layout, SecretKey, filip, lwr};
@@ -65,8 +65,8 @@ impl SecretKey {
         output.flush().map_err(Error::Write)
     }
 
-    /// A generator repeats itself after a fork or a snapshot. The key keeps the hash from
-    /// confirming guesses at `start`.
+    /// Hashes the plaintext's `start` in, since a generator can repeat itself after a fork or a
+    /// snapshot. The hash is keyed, so that the nonce cannot confirm a guess at `start`.
     fn nonce<R: CryptoRng + ?Sized>(&self, start: &[u8], rng: &mut R) -> Seed {
         let mut random = Seed::default();
         rng.fill_bytes(&mut random);
@@ -100,7 +100,8 @@ impl SecretKey {
         Ok(())
     }
 
-    /// FiLIP's XOR undoes itself; for LWR, `combine` gives the direction.
+    /// Encrypts or decrypts in place. For LWR, `combine` adds or subtracts the keystream. FiLIP
+    /// ignores it, since XOR is its own inverse.
     fn apply_keystream(
         &self,
         nonce: &Seed,
@@ -146,7 +147,8 @@ impl EvaluationKey {
         self.id().check(header.key_id)?;
         self.cipher().check_layout(layout)?;
 
-        let converted = Header { kind: FileKind::Converted, option: layout.to_byte(), ..header };
+        let converted =
+            FileHeader { kind: FileKind::Converted, option: layout.to_byte(), ..header };
         let mut sink = Sink::create(output, converted)?;
         let piece_len = CONVERSION_PIECE * rayon::current_num_threads();
         let (mut stored, mut offset) = (Vec::new(), 0);
@@ -167,7 +169,8 @@ impl EvaluationKey {
 
 /// The ciphertexts of a converted file, one at a time.
 ///
-/// The checksum is at the end of the file, so the last item may be an error that disowns the rest.
+/// The checksum is at the end of the file, so the last item may be an error. Discard the earlier
+/// ones then.
 pub struct Values<'a> {
     source: Source<'a>,
     layout: Layout,
@@ -190,7 +193,7 @@ impl<'a> Values<'a> {
         self.layout
     }
 
-    pub(crate) fn header(&self) -> Header {
+    pub(crate) fn header(&self) -> FileHeader {
         self.source.header
     }
 
@@ -206,10 +209,10 @@ impl Iterator for Values<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let (position, key_id) = (self.position.take()?, self.source.header.key_id);
-        match self.source.next(Sample::STORED_LEN) {
-            Ok(bytes) if bytes.len() == Sample::STORED_LEN => {
+        match self.source.next(LweSample::STORED_LEN) {
+            Ok(bytes) if bytes.len() == LweSample::STORED_LEN => {
                 self.position = Some((position + 1) % self.layout.values_per_byte());
-                Some(Ok(Sample::load(bytes).labelled(self.layout.encoding(), key_id)))
+                Some(Ok(LweSample::load(bytes).labelled(self.layout.encoding(), key_id)))
             }
             Ok([]) if position == 0 => None,
             Ok(_) => Some(Err(Error::Damaged)),
@@ -226,7 +229,7 @@ impl fmt::Debug for Values<'_> {
 
 /// What anyone can tell about a file, without a key.
 #[derive(Clone, Copy, Debug)]
-pub struct FileInfo(Header);
+pub struct FileInfo(FileHeader);
 
 impl FileInfo {
     /// Reads only the header.

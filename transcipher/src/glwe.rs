@@ -10,14 +10,14 @@ use tfhe::core_crypto::prelude::*;
 use zeroize::Zeroizing;
 
 use crate::Ciphertext;
-use crate::ciphertext::Sample;
+use crate::ciphertext::LweSample;
 
 /// Keys are made modulo 2 to this power, and then used in the top bits of 64-bit words.
 pub const MODULUS_BITS: u32 = 50;
 
 /// A GLWE shape with its gadget.
 #[derive(Clone, Copy, Debug)]
-pub struct Ring {
+pub struct GlweParams {
     /// The polynomials in a mask, k.
     pub rank: usize,
     /// The coefficients in a polynomial, N.
@@ -28,14 +28,18 @@ pub struct Ring {
     pub base_log: u32,
 }
 
-impl Ring {
-    /// The smallest N that leaves the LWR problem enough rounding noise is also the fastest.
+impl GlweParams {
+    /// For the LWR cipher. This is the smallest N that leaves the LWR problem enough rounding
+    /// noise, and so the fastest.
     pub const LWR: Self = Self { rank: 4, degree: 512, levels: 1, base_log: 23 };
-    /// Rank 4 would take 1.7 GB of memory, and rank 1 an upload of 419 MB.
+    /// For FiLIP. With rank 4 its key would take 1.7 GB of memory, and with rank 1 an upload of 419
+    /// MB.
     pub const FILIP: Self = Self { rank: 2, degree: 1024, levels: 1, base_log: 23 };
-    /// The second level pays for the noise of taking many tables from one rotation.
+    /// For a bootstrap key. Reading many tables from one rotation multiplies its noise, which takes
+    /// a second level.
     pub const BOOTSTRAP: Self = Self { rank: 1, degree: 2048, levels: 2, base_log: 15 };
-    /// A circuit bootstrap multiplies this rotation's noise by 2^14, which takes a third level.
+    /// For a table key. A circuit bootstrap multiplies the rotation's noise by 2^14, which takes a
+    /// third level.
     pub const TABLES: Self = Self { levels: 3, base_log: 11, ..Self::BOOTSTRAP };
 
     /// The words in a GLWE ciphertext.
@@ -63,13 +67,13 @@ impl Ring {
     }
 
     /// One coefficient of a GLWE ciphertext, as an LWE ciphertext under the whole secret.
-    pub fn extract(self, glwe: &[u64], coefficient: usize) -> Sample {
+    pub fn extract(self, glwe: &[u64], coefficient: usize) -> LweSample {
         let native = CiphertextModulus::new_native();
         let glwe = GlweCiphertext::from_container(glwe, self.polynomial_size(), native);
         let mut lwe = LweCiphertext::new(0, LweSize(Ciphertext::DIMENSION + 1), native);
         extract_lwe_sample_from_glwe_ciphertext(&glwe, &mut lwe, MonomialDegree(coefficient));
 
-        let mut sample = Sample::zero().plus(*lwe.get_body().data);
+        let mut sample = LweSample::zero().plus(*lwe.get_body().data);
         for (index, &word) in lwe.get_mask().as_ref().iter().enumerate() {
             sample.0[self.key_position(index)] = word;
         }
@@ -89,7 +93,7 @@ impl Ring {
         quotients
     }
 
-    /// Each polynomial at X^`exponent`, which is odd.
+    /// Each polynomial p(X) as p(X^`exponent`), for an odd exponent.
     pub(crate) fn substituted(self, polys: &[u64], exponent: usize) -> Vec<u64> {
         let mut images = vec![0; polys.len()];
         for (image, poly) in images.chunks_mut(self.degree).zip(polys.chunks(self.degree)) {

@@ -1,5 +1,8 @@
 //! PRFs and stream ciphers whose key is encrypted under TFHE.
 //!
+//! This crate stands beside the OPRF, and shares only its arithmetic kernel. Start with the
+//! client's [`SecretKey`]: it encrypts, decrypts, and writes each public key that a server needs.
+//!
 //! **Transciphering.** A client uploads data under a stream cipher, at its own size. A server that
 //! holds no secret turns it into TFHE ciphertexts, and computes on those.
 //!
@@ -36,6 +39,9 @@
 //! accidents. `docs/transciphering.md` and `docs/computing.md` have the parameters, the limits and
 //! the formats.
 
+// To read the code, start with `files`, which takes a file through the steps above. `lwr` and
+// `filip` are the ciphers. `tables` stands on `bootstrap`, and that on `rotation`, `ggsw` and `glwe`.
+// Throughout, a ciphertext's "phase" is its message plus noise, and N is a polynomial's length.
 mod bootstrap;
 mod ciphertext;
 mod container;
@@ -43,43 +49,34 @@ mod derive;
 mod encoding;
 mod error;
 mod evaluation_key;
-mod external;
+mod external_product;
 mod files;
 mod filip;
 mod ggsw;
+mod glwe;
+mod identity;
+#[doc(hidden)]
+pub mod internal;
+mod layout;
 mod lwr;
-mod reference;
-mod ring;
-mod rivals;
 mod rotation;
 mod secret_key;
 mod tables;
 #[cfg(test)]
-mod testing;
+mod tests;
 
 pub use rand_core;
 
 pub use crate::bootstrap::BootstrapKey;
 pub use crate::ciphertext::Ciphertext;
-pub use crate::container::{FileKind, OVERHEAD};
-pub use crate::encoding::{Encoding, Layout};
+pub use crate::container::OVERHEAD;
+pub use crate::encoding::Encoding;
 pub use crate::error::Error;
 pub use crate::evaluation_key::EvaluationKey;
 pub use crate::files::{FileInfo, Values};
+pub use crate::identity::{Cipher, FileKind, KeyId};
+pub use crate::layout::Layout;
 pub use crate::lwr::{Prf, Variant};
 pub use crate::rotation::Addends;
-pub use crate::secret_key::{Cipher, KeyId, SecretKey};
+pub use crate::secret_key::SecretKey;
 pub use crate::tables::TableKey;
-
-/// For this crate's benchmark. Not public API: any of it may change in any version.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::bootstrap::{Bootstrapper, Switch};
-    pub use crate::ciphertext::Sample;
-    pub use crate::ggsw::List;
-    pub use crate::reference::{LwrKey, TfheRotation, constant_phase, deviation};
-    pub use crate::ring::{MODULUS_BITS, Ring};
-    pub use crate::rivals::{GaloisKey, tree};
-    pub use crate::rotation::{Rotate, RotationKey, Switched, indicators};
-    pub use crate::tables::{Method, RingKeys, Toolkit, small_key};
-}

@@ -6,101 +6,17 @@ use std::io::{Read, Write};
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
-use crate::container::{Header, Sink, Source};
+use crate::container::{FileHeader, Sink, Source};
 use crate::derive::{self, Seed};
-use crate::error::{Error, Result, require};
-use crate::{Ciphertext, Encoding, FileKind, Layout, filip, lwr};
-
-/// The stream cipher of a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Cipher {
-    /// The LWR PRF at depth 1. The server gets values modulo 16.
-    Lwr = 1,
-    /// FiLIP-144. The server chooses the modulus after the upload.
-    Filip = 2,
-}
-
-impl Cipher {
-    pub(crate) const ALL: [Self; 2] = [Self::Lwr, Self::Filip];
-
-    /// The widest values that the cipher converts to.
-    pub fn default_layout(self) -> Layout {
-        Layout::new(match self {
-            Self::Lwr => Encoding::NIBBLE,
-            Self::Filip => Encoding::BYTE,
-        })
-    }
-
-    /// Checks that files under this cipher convert to `layout`.
-    ///
-    /// # Errors
-    ///
-    /// If the cipher is LWR and the encoding is not [`Encoding::NIBBLE`]. FiLIP takes any.
-    pub fn check_layout(self, layout: Layout) -> Result<()> {
-        require(
-            self == Self::Filip || layout.encoding() == Encoding::NIBBLE,
-            "the LWR cipher gives values of 4 bits without padding; to choose, use a FiLIP key",
-        )
-    }
-
-    pub(crate) fn expect(self, needed: Self) -> Result<()> {
-        if self == needed { Ok(()) } else { Err(Error::WrongCipher { needed, given: self }) }
-    }
-}
-
-impl fmt::Display for Cipher {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Lwr => "LWR",
-            Self::Filip => "FiLIP-144",
-        })
-    }
-}
-
-/// The public fingerprint of a secret key, which every file and ciphertext under it carries.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct KeyId([u8; 16]);
-
-impl KeyId {
-    /// Restores what [`to_bytes`](Self::to_bytes) gave.
-    pub fn from_bytes(bytes: [u8; 16]) -> Self {
-        Self(bytes)
-    }
-
-    /// The fingerprint's bytes.
-    pub fn to_bytes(self) -> [u8; 16] {
-        self.0
-    }
-
-    /// Checks that this is the key that some data names.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::WrongKey`] if it is not.
-    pub fn check(self, needed: Self) -> Result<()> {
-        if self == needed { Ok(()) } else { Err(Error::WrongKey { needed, given: self }) }
-    }
-}
-
-impl fmt::Display for KeyId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
-    }
-}
-
-impl fmt::Debug for KeyId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "KeyId({self})")
-    }
-}
+use crate::error::{Error, Result};
+use crate::{Cipher, Ciphertext, FileKind, KeyId, Prf, filip, lwr};
 
 /// A cipher's key and an independent TFHE key, both derived from one seed. Wiped on drop.
 pub struct SecretKey {
     cipher: Cipher,
     id: KeyId,
     seed: Zeroizing<Seed>,
-    /// One bit to a byte, as is `tfhe_bits`.
+    /// Both keys have one bit to a byte.
     pub(crate) cipher_bits: Zeroizing<Vec<u8>>,
     pub(crate) tfhe_bits: Zeroizing<Vec<u8>>,
 }
@@ -123,7 +39,7 @@ impl SecretKey {
         let id = derive("key id");
         Self {
             cipher,
-            id: KeyId(std::array::from_fn(|i| id[i])),
+            id: KeyId::from_bytes(std::array::from_fn(|i| id[i])),
             seed: Zeroizing::new(*seed),
             cipher_bits: derive::secret_bits(&derive("cipher key"), cipher_len),
             tfhe_bits: derive::secret_bits(&derive("tfhe key"), Ciphertext::DIMENSION),
@@ -184,14 +100,25 @@ impl SecretKey {
         Ok(value.encoding.decode(value.sample.phase(&self.tfhe_bits)))
     }
 
+    /// Evaluates the PRF in the clear: the values that
+    /// [`EvaluationKey::evaluate`](crate::EvaluationKey::evaluate) gives encrypted.
+    ///
+    /// # Errors
+    ///
+    /// If the key is not for [`Cipher::Lwr`], or `count` is above [`Prf::MAX_VALUES`].
+    pub fn evaluate(&self, prf: Prf, input: &[u8], count: usize) -> Result<Zeroizing<Vec<u8>>> {
+        self.cipher().expect(Cipher::Lwr)?;
+        prf.evaluate(&self.cipher_bits, input, count)
+    }
+
     /// A seed for one purpose. `variant` separates the public keys that share a label. New
     /// parameters need new labels: two keys with the same masks and noise give the secret away.
     pub(crate) fn subseed(&self, label: &str, variant: u8) -> Zeroizing<Seed> {
         subseed(self.cipher, &self.seed, label, variant)
     }
 
-    pub(crate) fn header(&self, kind: FileKind, option: u8, nonce: Seed) -> Header {
-        Header { kind, cipher: self.cipher, option, key_id: self.id, nonce }
+    pub(crate) fn header(&self, kind: FileKind, option: u8, nonce: Seed) -> FileHeader {
+        FileHeader { kind, cipher: self.cipher, option, key_id: self.id, nonce }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A table on whole bytes: its speed against other routes, and its failure probability.
 
-use oprf_transcipher::internal::{Rotate, Toolkit, tree};
+use oprf_transcipher::internal::{Rotate, Toolkit};
 use oprf_transcipher::{
     Addends, Cipher, Ciphertext, Encoding, Error, EvaluationKey, Layout, SecretKey, TableKey,
     Values,
@@ -9,6 +9,7 @@ use rand::RngExt;
 
 use crate::failure::{Noise, switch_variance, variance};
 use crate::tfhe_routes::{Bare, TfheKeys};
+use crate::tree::tree;
 use crate::{best_of, bootstrap_key, evaluation_key, race};
 
 /// Half the distance between two nibbles.
@@ -33,7 +34,7 @@ impl Keys {
         let made = start.elapsed().as_secs_f64();
         let (tables, loaded) = best_of(1, || TableKey::read(&file[..]));
         println!("table key: {} bytes, made in {made:.2} s, loaded in {loaded:.2} s", file.len());
-        Ok(Self { evaluation: evaluation_key(&secret)?.1, tables: tables?, secret })
+        Ok(Self { evaluation: evaluation_key(&secret)?, tables: tables?, secret })
     }
 
     pub(crate) fn converted(&self, plain: &[u8], layout: Layout) -> Result<Vec<u8>, Error> {
@@ -147,8 +148,8 @@ pub(crate) fn noise() -> Result<(), Error> {
     println!("after apply, a rotation with 16 boxes: failure 2^{:.1}", worst.in_16_boxes(&keys, 2));
     let Worst { products, rounding, .. } = worst;
 
-    // Taking a digit off leaves the noise of its selectors but the first. Those of a byte have 13
-    // jumps, and 7 roundings.
+    // Subtracting a digit leaves behind the noise of all its selectors but the first. `Worst`
+    // measured a byte's, which have 7 roundings and 13 jumps at each of two levels.
     let digit = |gain: f64, jumps: &[f64]| Noise {
         gaussian: gain * gain * rounding * jumps.len() as f64 / 7.0,
         products: jumps
@@ -197,16 +198,18 @@ pub(crate) fn wide_noise() -> Result<(), Error> {
 /// The noise that a look-up leaves on its worst input.
 struct Worst {
     variance: f64,
-    /// Its two parts, each with its margin.
+    /// Upper bounds on its two parts: the products of noises, and the rounding to gadget digits.
     products: f64,
     rounding: f64,
 }
 
 impl Worst {
-    /// A selector that holds 1 also adds its rounding. None of 0's does, and all of 0x88's do.
+    /// A selector adds rounding noise only if it holds 1. None does for the byte 0, and all do for
+    /// 0x88, so the difference between the two is the rounding.
     ///
-    /// The first selector meets a noiseless table and adds next to nothing. With two tables on 16
-    /// bits that is one with a single jump, so no other number of tables leaves more noise.
+    /// The first selector multiplies a noiseless table, and adds next to nothing. With two tables
+    /// on 16 bits, that selector is one of the quietest, so no other number of tables leaves more
+    /// noise.
     fn measure(keys: &Keys, bytes: usize) -> Result<Self, Error> {
         let table = || Vec::from_iter((0..1 << (8 * bytes)).map(|_| rand::random_range(0..16)));
         let tables: [Vec<u8>; 2] = [table(), table()];

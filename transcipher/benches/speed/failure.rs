@@ -5,7 +5,7 @@
 
 use std::f64::consts::{LOG2_E, TAU};
 
-use oprf_transcipher::internal::{Sample, Switched, Toolkit, small_key};
+use oprf_transcipher::internal::{LweSample, Switched, Toolkit, small_key};
 use oprf_transcipher::{Ciphertext, SecretKey};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -23,8 +23,9 @@ impl Noise {
         Self { gaussian: variance, products: Vec::new() }
     }
 
-    /// What vertical packing leaves after `digits` digits of four bits, with all of it counted as
-    /// products. Each bit but the first gives one at each of two levels, weighted by its jumps.
+    /// The noise of vertical packing after `digits` digits of four bits, all counted as products.
+    /// Each selector but the first gives one at each of two levels, weighted by how often its bit
+    /// changes between neighbouring values (its jumps).
     pub(crate) fn packed(variance: f64, digits: usize) -> Self {
         let jumps = &[3.0, 3.0, 1.0, 1.0].repeat(digits)[1..];
         let unit = variance / (2.0 * jumps.iter().sum::<f64>());
@@ -72,7 +73,7 @@ pub(crate) fn switch_variance(
 ) -> f64 {
     let (large, mut rng) = (secret.tfhe_key(), StdRng::seed_from_u64(1));
     let small: Vec<u64> = small_key(secret).iter().map(|&bit| bit.into()).collect();
-    let sample = |_| Sample((0..=Ciphertext::DIMENSION).map(|_| rng.random()).collect());
+    let sample = |_| LweSample((0..=Ciphertext::DIMENSION).map(|_| rng.random()).collect());
     let samples: Vec<_> = (0..count).map(sample).collect();
     let switched = samples.chunks(256).flat_map(|batch| toolkit.bootstrapper.switch(batch, stride));
     mean_square(switched.zip(&samples).map(|(Switched { mask, body }, sample)| {
@@ -88,5 +89,6 @@ pub(crate) fn phase(words: &[u64], key: &[u64]) -> u64 {
 }
 
 pub(crate) fn mean_square(errors: impl Iterator<Item = u64>) -> f64 {
-    (2.0 * oprf_transcipher::internal::deviation(errors)).exp2()
+    let squares = Vec::from_iter(errors.map(|error| (error as i64 as f64 / 64f64.exp2()).powi(2)));
+    squares.iter().sum::<f64>() / squares.len() as f64
 }

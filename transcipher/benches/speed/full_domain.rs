@@ -1,14 +1,15 @@
 //! The two other full-domain bootstraps of MOSFHET, from nibbles to padded nibbles.
 
-use oprf_transcipher::internal::{Ring, Sample, Toolkit};
+use oprf_transcipher::internal::{GlweParams, LweSample, Toolkit};
 use oprf_transcipher::{Ciphertext, Encoding};
 
 const OUTPUT: Encoding = Encoding::PADDED_NIBBLE;
-const RING: Ring = Ring::BOOTSTRAP;
+const GLWE: GlweParams = GlweParams::BOOTSTRAP;
 
 /// Algorithm 11: both halves of the table are read, and a tensor product chooses.
 ///
-/// The halves share a many-LUT rotation, and a·u + b·(u - 1) takes one product as (a + b)·u - b.
+/// The halves a and b share a many-LUT rotation. With u for whether the input is in the lower half,
+/// a·u + b·(u - 1) takes one product as (a + b)·u - b.
 pub(crate) fn by_tensor(
     toolkit: Toolkit<'_>,
     inputs: &[Ciphertext],
@@ -21,10 +22,10 @@ pub(crate) fn by_tensor(
     let bootstrapper = toolkit.bootstrapper;
     let rotated = bootstrapper.many_tables(&bootstrapper.rotation, &samples, &tables);
     let [both, upper] = [0, 1].map(|table| {
-        Vec::from_iter(rotated.chunks(RING.glwe_len()).map(|glwe| RING.extract(glwe, table)))
+        Vec::from_iter(rotated.chunks(GLWE.glwe_len()).map(|glwe| GLWE.extract(glwe, table)))
     });
     let products = toolkit.ring_keys.multiply(&both, &is_lower, OUTPUT).into_iter();
-    let output = |(mut product, upper): (Sample, &Sample)| {
+    let output = |(mut product, upper): (LweSample, &LweSample)| {
         product.add_multiple(-1, upper);
         product.labelled(OUTPUT, toolkit.id)
     };
@@ -41,7 +42,7 @@ pub(crate) fn by_public_mux(
     let entries = is_lower.iter().flat_map(|is_lower| {
         table[..8].iter().zip(&table[8..]).map(move |(&lower, &upper)| {
             let upper_word = (u64::from(upper) * OUTPUT.unit()).wrapping_neg();
-            let mut entry = Sample(vec![0; Ciphertext::DIMENSION + 1]).plus(upper_word);
+            let mut entry = LweSample(vec![0; Ciphertext::DIMENSION + 1]).plus(upper_word);
             entry.add_multiple((lower + upper).into(), is_lower);
             entry
         })
@@ -49,13 +50,13 @@ pub(crate) fn by_public_mux(
     let tables = toolkit.ring_keys.to_tables(&Vec::from_iter(entries), 8);
     let switched = toolkit.bootstrapper.switch(&samples, 1);
     let rotated = toolkit.bootstrapper.rotation.rotate_pairwise(&tables, &switched);
-    let outputs = rotated.chunks(RING.glwe_len()).map(|glwe| RING.extract(glwe, 0));
+    let outputs = rotated.chunks(GLWE.glwe_len()).map(|glwe| GLWE.extract(glwe, 0));
     outputs.map(|sample| sample.labelled(OUTPUT, toolkit.id)).collect()
 }
 
 /// The inputs at the centres of their boxes, and whether each is below 8.
-fn locate(toolkit: Toolkit<'_>, inputs: &[Ciphertext]) -> (Vec<Sample>, Vec<Sample>) {
-    let centred = |x: &Ciphertext| Sample(x.as_words().to_vec()).plus(x.encoding().unit() / 2);
+fn locate(toolkit: Toolkit<'_>, inputs: &[Ciphertext]) -> (Vec<LweSample>, Vec<LweSample>) {
+    let centred = |x: &Ciphertext| LweSample(x.as_words().to_vec()).plus(x.encoding().unit() / 2);
     let (samples, half) = (Vec::from_iter(inputs.iter().map(centred)), OUTPUT.unit() / 2);
     let signs = toolkit.bootstrapper.look_up(&samples, half, &[vec![1]]).into_iter().flatten();
     (samples, signs.map(|sign| sign.plus(half)).collect())

@@ -7,21 +7,23 @@ mod failure;
 mod full_domain;
 mod seeded;
 mod techniques;
+#[path = "../../src/tests/tfhe_reference.rs"]
+mod tfhe_reference;
 mod tfhe_rotations;
 mod tfhe_routes;
+mod tree;
 
 use std::time::Instant;
 
 use oprf_core::internal::tfhe::parameters;
-use oprf_transcipher::internal::{
-    List, LwrKey, Ring, Rotate, RotationKey, Switched, TfheRotation, constant_phase, deviation,
-    indicators,
-};
+use oprf_transcipher::internal::{GgswList, GlweParams, Rotate, RotationKey, Switched, indicators};
 use oprf_transcipher::{
     Addends, BootstrapKey, Cipher, Ciphertext, Encoding, Error, EvaluationKey, Layout, Prf,
     SecretKey, Values, Variant,
 };
 use rand::RngExt;
+
+use crate::tfhe_reference::TfheRotation;
 
 const ADDENDS: [Addends; 3] = [Addends::One, Addends::Two, Addends::Three];
 
@@ -62,15 +64,22 @@ fn main() -> Result<(), Error> {
 }
 
 fn lwr() -> Result<(), Error> {
+    enum Outputs {
+        Rotated(Vec<u64>),
+        Values(Result<Vec<Ciphertext>, Error>),
+    }
+
     let secret = SecretKey::new(Cipher::Lwr, &mut rand::rng());
-    let (file, key) = evaluation_key(&secret)?;
+    let key = evaluation_key(&secret)?;
     plain_speed(&secret)?;
     let bootstrap = bootstrap_key(&secret, Addends::One)?;
 
-    let reference = LwrKey::read(&file[..])?;
+    // tfhe does only the PRF's blind rotation, by a key as long as the LWR secret, and no hashing.
+    let trial = Trial::new(GlweParams::LWR, 456, 64);
+    let reference = TfheRotation(trial.list(Addends::One).to_tfhe_key());
     let prf = |variant, bits, padding| Prf::new(variant, Encoding::new(bits, padding)?);
     let entrants = [
-        ("floor, on tfhe", prf(Variant::Floor, 5, 0)?, 64),
+        ("floor, on tfhe", prf(Variant::Floor, 5, 0)?, trial.inputs.len()),
         ("floor", prf(Variant::Floor, 5, 0)?, 256),
         ("floor", prf(Variant::Floor, 4, 0)?, 256),
         ("nearest", prf(Variant::Nearest, 4, 0)?, 256),
@@ -78,13 +87,18 @@ fn lwr() -> Result<(), Error> {
         ("depth 2", prf(Variant::DepthTwo, 4, 1)?, 64),
     ];
     let results = race(4, &entrants, |&(name, prf, count)| match name {
-        "floor, on tfhe" => reference.evaluate(prf, b"input", count),
-        _ => key.evaluate(prf, b"input", count, Some(&bootstrap)),
+        "floor, on tfhe" => Outputs::Rotated(trial.run(&reference)),
+        _ => Outputs::Values(key.evaluate(prf, b"input", count, Some(&bootstrap))),
     });
 
     let mut speeds = Vec::new();
-    for ((name, prf, count), (values, seconds)) in entrants.into_iter().zip(results) {
-        let noise = check(&secret, &values?, &secret.evaluate(prf, b"input", count)?);
+    for ((name, prf, count), (outputs, seconds)) in entrants.into_iter().zip(results) {
+        let noise = match outputs {
+            Outputs::Rotated(rotated) => trial.check(&rotated),
+            Outputs::Values(values) => {
+                check(&secret, &values?, &secret.evaluate(prf, b"input", count)?)
+            }
+        };
         let (bits, each) = (prf.encoding().bits(), seconds / count as f64);
         let (ms, speed) = (1e3 * each, f64::from(bits) / each);
         println!("{name}: {bits} bits in {ms:.2} ms, {speed:.0} bits/s, noise 2^{noise:.1}");
@@ -97,13 +111,13 @@ fn lwr() -> Result<(), Error> {
 
 fn filip() -> Result<(), Error> {
     let secret = SecretKey::new(Cipher::Filip, &mut rand::rng());
-    let (_, key) = evaluation_key(&secret)?;
+    let key = evaluation_key(&secret)?;
     plain_speed(&secret)?;
 
     // The blind rotation alone of tfhe's PARAM_MESSAGE_1_CARRY_1, its set for 2 bits. Its output is
     // as precise as FiLIP's, and tfhe's sets for more bits are slower.
-    let trial = Trial::new(Ring::LWR, 879, 32);
-    let reference = TfheRotation::new(&trial.list(Addends::One));
+    let trial = Trial::new(GlweParams::LWR, 879, 32);
+    let reference = TfheRotation(trial.list(Addends::One).to_tfhe_key());
     let (rotated, seconds) = best_of(5, || trial.run(&reference));
     let bootstrap = seconds / 32.0;
     println!("one tfhe bootstrap: {:.2} ms, noise 2^{:.1}", 1e3 * bootstrap, trial.check(&rotated));
@@ -129,7 +143,7 @@ fn filip() -> Result<(), Error> {
 
 fn tables() -> Result<(), Error> {
     let secret = SecretKey::new(Cipher::Lwr, &mut rand::rng());
-    let (_, key) = evaluation_key(&secret)?;
+    let key = evaluation_key(&secret)?;
     // Large jumps add the most noise.
     let table: Vec<u8> = (0..16).map(|x| 15 * (x % 2)).collect();
     let mut keys = Vec::new();
@@ -161,8 +175,8 @@ fn addends() -> Result<(), Error> {
         ("mod 2", parameters::MOD2_GADGET, parameters::INPUT, 256),
         ("mod 3", parameters::MOD3_GADGET, parameters::SWITCHED, 81),
     ] {
-        let ring = Ring { rank, degree, levels: gadget.levels, base_log: gadget.base_bits };
-        let trial = Trial::new(ring, input.dimension(), count);
+        let params = GlweParams { rank, degree, levels: gadget.levels, base_log: gadget.base_bits };
+        let trial = Trial::new(params, input.dimension(), count);
         let keys = ADDENDS.map(|addends| {
             let list = trial.list(addends);
             (addends, list.stored_len(), RotationKey::new(&list, addends))
@@ -184,24 +198,24 @@ fn addends() -> Result<(), Error> {
 
 /// A batch of blind rotations by random ciphertexts.
 struct Trial {
-    ring: Ring,
+    params: GlweParams,
     secret: SecretKey,
     key: Vec<u8>,
     inputs: Vec<Switched>,
 }
 
 impl Trial {
-    fn new(ring: Ring, dimension: usize, count: usize) -> Self {
+    fn new(params: GlweParams, dimension: usize, count: usize) -> Self {
         let mut rng = rand::rng();
         let key = (0..dimension).map(|_| rng.random_range(0..2)).collect();
-        let mut entry = || rng.random_range(0..2 * ring.degree as u16);
+        let mut entry = || rng.random_range(0..2 * params.degree as u16);
         let input = |_| Switched { mask: (0..dimension).map(|_| entry()).collect(), body: entry() };
         let inputs = (0..count).map(input).collect();
-        Self { ring, secret: SecretKey::new(Cipher::Lwr, &mut rng), key, inputs }
+        Self { params, secret: SecretKey::new(Cipher::Lwr, &mut rng), key, inputs }
     }
 
-    fn list(&self, addends: Addends) -> List {
-        List::encrypt(self.ring, &self.secret, &indicators(addends, &self.key), addends as u8)
+    fn list(&self, addends: Addends) -> GgswList {
+        GgswList::encrypt(self.params, &self.secret, &indicators(addends, &self.key), addends as u8)
     }
 
     fn entry(phase: usize) -> u64 {
@@ -209,32 +223,38 @@ impl Trial {
     }
 
     fn run(&self, key: &dyn Rotate) -> Vec<u64> {
-        key.rotate(&self.ring.trivial(Self::entry), &self.inputs)
+        key.rotate(&self.params.trivial(Self::entry), &self.inputs)
     }
 
     /// Checks what `run` gave, and gives its noise.
     fn check(&self, rotated: &[u64]) -> f64 {
-        let (degree, entry) = (self.ring.degree, Self::entry);
-        let errors = rotated.chunks(self.ring.glwe_len()).zip(&self.inputs).map(|(glwe, input)| {
-            let products = input.mask.iter().zip(&self.key).map(|(a, &bit)| a * u16::from(bit));
-            let phase = usize::from(products.fold(input.body, u16::wrapping_sub)) % (2 * degree);
-            let expected =
-                if phase < degree { entry(phase) } else { entry(phase - degree).wrapping_neg() };
-            let error = constant_phase(self.ring, &self.secret, glwe).wrapping_sub(expected);
-            assert!((error as i64).unsigned_abs() < 1 << 53, "a rotation is wrong");
-            error
-        });
-        deviation(errors)
+        let (degree, entry, tfhe_key) = (self.params.degree, Self::entry, self.secret.tfhe_key());
+        let errors =
+            rotated.chunks(self.params.glwe_len()).zip(&self.inputs).map(|(glwe, input)| {
+                let products = input.mask.iter().zip(&self.key).map(|(a, &bit)| a * u16::from(bit));
+                let phase =
+                    usize::from(products.fold(input.body, u16::wrapping_sub)) % (2 * degree);
+                let expected = if phase < degree {
+                    entry(phase)
+                } else {
+                    entry(phase - degree).wrapping_neg()
+                };
+                let error = failure::phase(&self.params.extract(glwe, 0).0, &tfhe_key)
+                    .wrapping_sub(expected);
+                assert!((error as i64).unsigned_abs() < 1 << 53, "a rotation is wrong");
+                error
+            });
+        bytes::bits(failure::mean_square(errors))
     }
 }
 
-fn evaluation_key(secret: &SecretKey) -> Result<(Vec<u8>, EvaluationKey), Error> {
+fn evaluation_key(secret: &SecretKey) -> Result<EvaluationKey, Error> {
     let (mut file, start) = (Vec::new(), Instant::now());
     secret.write_evaluation_key(&mut file)?;
     let made = start.elapsed().as_secs_f64();
     let (key, loaded) = best_of(1, || EvaluationKey::read(&file[..]));
     println!("evaluation key: {} bytes, made in {made:.2} s, loaded in {loaded:.2} s", file.len());
-    Ok((file, key?))
+    key
 }
 
 fn bootstrap_key(secret: &SecretKey, addends: Addends) -> Result<BootstrapKey, Error> {

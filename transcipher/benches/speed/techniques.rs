@@ -3,7 +3,7 @@
 //! A failure is a wrong box in a rotation, or an output that decrypts wrongly.
 
 use oprf_transcipher::internal::{
-    GaloisKey, Method, Ring, Rotate, Sample, Switch, Toolkit, small_key, tree,
+    GaloisKey, GlweParams, LweSample, Rotate, SelectMethod, Switch, Toolkit, small_key,
 };
 use oprf_transcipher::{Addends, Cipher, Ciphertext, Encoding, Error, Prf, Variant};
 use rand::RngExt;
@@ -12,9 +12,10 @@ use crate::bytes::{Keys, MARGIN, bits, nibbles};
 use crate::failure::{Noise, mean_square, switch_variance, variance};
 use crate::full_domain::{by_public_mux, by_tensor};
 use crate::seeded::{Generator, LEN, SeededKey, switched_phase};
+use crate::tree::tree;
 use crate::{best_of, bootstrap_key, race};
 
-const RING: Ring = Ring::BOOTSTRAP;
+const GLWE: GlweParams = GlweParams::BOOTSTRAP;
 
 /// The variance of a bootstrap key's switch, by the formulas that a unit test checks.
 fn bootstrap_switch(stride: f64) -> f64 {
@@ -127,7 +128,7 @@ pub(crate) fn encrypted() -> Result<(), Error> {
         let (indices, at) = bench.padded(4, batch)?;
         let row = |&x: &u8| plain.chunks(16).take(count).map(move |table| table[usize::from(x)]);
         let expected: Vec<_> = at.iter().flat_map(row).collect();
-        let methods = [Method::Each, Method::FullGgsw, Method::Unfolded];
+        let methods = [SelectMethod::Each, SelectMethod::FullGgsw, SelectMethod::Unfolded];
         let results =
             race(2, &methods, |&method| toolkit.select(method, &indices, &tables[..count]));
         for (method, (outputs, seconds)) in methods.iter().zip(results) {
@@ -152,7 +153,7 @@ pub(crate) fn parts() -> Result<(), Error> {
     let (toolkit, galois) = (Toolkit::of(&bench.keys.tables), GaloisKey::new(&bench.keys.secret));
     println!("key for automorphisms: {} bytes", galois.stored_len());
     let label =
-        |glwe: &[u64], index, encoding| RING.extract(glwe, index).labelled(encoding, toolkit.id);
+        |glwe: &[u64], index, encoding| GLWE.extract(glwe, index).labelled(encoding, toolkit.id);
 
     let ((inputs, at), plain) = (bench.padded(3, 64)?, nibbles(&random_bytes(8)));
     let words =
@@ -166,7 +167,7 @@ pub(crate) fn parts() -> Result<(), Error> {
     let results =
         race(3, &entrants, |(_, key)| toolkit.bootstrapper.many_tables(*key, &samples, &tables));
     for ((name, _), (rotated, seconds)) in entrants.iter().zip(results) {
-        let outputs = rotated.chunks(RING.glwe_len());
+        let outputs = rotated.chunks(GLWE.glwe_len());
         let outputs =
             outputs.flat_map(|glwe| [0, 1].map(|index| label(glwe, index, Encoding::NIBBLE)));
         let noise = bench.variance(&Vec::from_iter(outputs), &expected);
@@ -177,7 +178,7 @@ pub(crate) fn parts() -> Result<(), Error> {
     let (glwes, seconds) = best_of(5, || toolkit.ring_keys.to_ring(&samples));
     let coefficients = |index, offset: u64| {
         let outputs =
-            glwes.chunks(RING.glwe_len()).map(|glwe| RING.extract(glwe, index).plus(offset));
+            glwes.chunks(GLWE.glwe_len()).map(|glwe| GLWE.extract(glwe, index).plus(offset));
         Vec::from_iter(outputs.map(|sample| sample.labelled(inputs[0].encoding(), toolkit.id)))
     };
     bench.variance(&coefficients(0, (inputs[0].encoding().unit() / 2).wrapping_neg()), &at);
@@ -227,7 +228,8 @@ pub(crate) fn full_domain() -> Result<(), Error> {
 pub(crate) fn seeded() -> Result<(), Error> {
     let (keys, plain) = (Keys::new(Cipher::Lwr)?, random_bytes(32));
     let (large, small) = (keys.secret.tfhe_key(), small_key(&keys.secret));
-    let samples = Vec::from_iter(keys.nibbles(&plain)?.iter().map(|x| Sample(x.as_words().into())));
+    let samples =
+        Vec::from_iter(keys.nibbles(&plain)?.iter().map(|x| LweSample(x.as_words().into())));
     let [chacha, xoshiro] = [Generator::ChaCha20, Generator::Xoshiro]
         .map(|masks| SeededKey::new(masks, &large, &small));
     let expanded = chacha.expanded();

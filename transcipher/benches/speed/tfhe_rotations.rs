@@ -1,10 +1,13 @@
 //! tfhe's counterparts of the kernel's batches and of its several key bits a step, on one thread.
 
+use oprf_transcipher::Ciphertext;
 use oprf_transcipher::internal::{Rotate, Switched};
 use tfhe::core_crypto::fft_impl::fft64::math::polynomial::FourierPolynomial;
 use tfhe::core_crypto::prelude::*;
 
-use crate::tfhe_routes::{DEGREE, NATIVE, SIZE};
+pub(crate) const NATIVE: CiphertextModulus<u64> = CiphertextModulus::new_native();
+pub(crate) const DEGREE: PolynomialSize = PolynomialSize(Ciphertext::DIMENSION);
+pub(crate) const SIZE: GlweSize = GlweSize(2);
 
 /// The rotation inside tfhe's batched bootstrap.
 pub(crate) struct Batched(pub(crate) FourierLweBootstrapKeyOwned);
@@ -89,7 +92,7 @@ pub(crate) fn scratch() -> ComputationBuffers {
     buffers
 }
 
-/// On the torus, from where it switches back without any rounding.
+/// The input as a ciphertext modulo 2^64, which tfhe's modulus switch brings back exactly.
 fn lifted(input: &Switched) -> LweCiphertextOwned<u64> {
     let shift = 64 - DEGREE.to_blind_rotation_input_modulus_log().0;
     let words = input.mask.iter().chain([&input.body]).map(|&entry| u64::from(entry) << shift);

@@ -1,14 +1,12 @@
 //! What tfhe itself offers for a table on two transciphered nibbles.
 
-use oprf_transcipher::internal::{List, Ring, TfheRotation, small_key};
+use oprf_transcipher::internal::{GgswList, GlweParams, small_key};
 use oprf_transcipher::{Ciphertext, Encoding, Error, SecretKey};
 use tfhe::core_crypto::prelude::*;
 
-use crate::tfhe_rotations::{Batched, MultiBit, scratch};
+use crate::tfhe_reference::TfheRotation;
+use crate::tfhe_rotations::{Batched, DEGREE, MultiBit, NATIVE, SIZE, scratch};
 
-pub(crate) const NATIVE: CiphertextModulus<u64> = CiphertextModulus::new_native();
-pub(crate) const DEGREE: PolynomialSize = PolynomialSize(Ciphertext::DIMENSION);
-pub(crate) const SIZE: GlweSize = GlweSize(2);
 const LARGE: LweSize = LweSize(Ciphertext::DIMENSION + 1);
 const SELECTOR_BASE: DecompositionBaseLog = DecompositionBaseLog(8);
 const SELECTOR_LEVELS: DecompositionLevelCount = DecompositionLevelCount(2);
@@ -19,12 +17,13 @@ pub(crate) struct TfheKeys {
     /// The same for a batch, and at two and three key bits a step.
     pub(crate) batched: Batched,
     pub(crate) multi_bit: [MultiBit; 2],
-    /// Those of `PARAM_MESSAGE_2_CARRY_2`.
+    /// The bootstrap of tfhe's `PARAM_MESSAGE_2_CARRY_2`.
     standard: Bootstrap,
     /// Its rotation at two and three key bits a step. tfhe's own sets for those are larger.
     standard_multi_bit: [MultiBit; 2],
-    /// tfhe has no set for its WoP-PBS that fails as seldom as 2^-128. This one has just enough
-    /// key to read one bit so, and the fewest levels that leave noise like `apply`'s.
+    /// tfhe has no parameters for its WoP-PBS that fail as seldom as 2^-128. These have the
+    /// shortest key that reads one bit so reliably, and the fewest levels that leave noise like
+    /// `apply`'s.
     bitwise: Bootstrap,
     packing: LwePrivateFunctionalPackingKeyswitchKeyListOwned<u64>,
 }
@@ -58,8 +57,10 @@ impl TfheKeys {
         let table_key = small_key(secret).iter().map(|&bit| u64::from(bit)).collect::<Vec<_>>();
         let table_key = LweSecretKey::from_container(table_key);
         let gadget = |base, levels| (DecompositionBaseLog(base), DecompositionLevelCount(levels));
-        let (standard_gadget, table_gadget) =
-            (gadget(23, 1), gadget(Ring::TABLES.base_log as usize, Ring::TABLES.levels));
+        let (standard_gadget, table_gadget) = (
+            gadget(23, 1),
+            gadget(GlweParams::TABLES.base_log as usize, GlweParams::TABLES.levels),
+        );
 
         let mut switch = |small: &LweSecretKeyOwned<u64>, noise_bits, (base, levels)| {
             allocate_and_generate_new_lwe_keyswitch_key(
@@ -128,8 +129,9 @@ impl TfheKeys {
             NATIVE,
             &mut noise,
         );
-        let rotation =
-            TfheRotation::new(&List::encrypt(Ring::TABLES, secret, &small_key(secret), 0));
+        let rotation = TfheRotation(
+            GgswList::encrypt(GlweParams::TABLES, secret, &small_key(secret), 0).to_tfhe_key(),
+        );
         Self { rotation, batched, multi_bit, standard, standard_multi_bit, bitwise, packing }
     }
 

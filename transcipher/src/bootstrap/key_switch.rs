@@ -6,16 +6,16 @@ use rand_core::Rng;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;
 
-use super::RING;
+use super::GLWE;
 use crate::Ciphertext;
-use crate::ciphertext::Sample;
+use crate::ciphertext::LweSample;
 use crate::derive::{self, Seed};
 use crate::rotation::Switched;
 
-/// The rows take their masks from streams far beyond those of the GGSW ciphertexts.
+/// The rows' masks share a seed with the GGSW ciphertexts, so their streams start far beyond those.
 const FIRST_STREAM: u64 = 1 << 32;
 
-/// A small key, and the gadget of the switch to it. Its noise is `TUniform(3)`.
+/// The parameters of a small key and of the key switch to it, whose noise is `TUniform(3)`.
 #[derive(Clone, Copy, Debug)]
 pub struct Switch {
     /// The length of the small key.
@@ -29,12 +29,13 @@ pub struct Switch {
 }
 
 impl Switch {
-    /// As in tfhe's `PARAM_MESSAGE_2_CARRY_2`. Both 2 and 3 divide the dimension.
+    /// As in tfhe's `PARAM_MESSAGE_2_CARRY_2`. The dimension divides into steps of 2 or 3 key bits.
     pub const BOOTSTRAP: Self = Self { dimension: 918, modulus_bits: 22, levels: 4, base_bits: 4 };
     /// A value without padding has twice the room for noise, so a shorter key does.
     pub const TABLES: Self = Self { dimension: 846, modulus_bits: 21, levels: 5, base_bits: 3 };
 
-    /// A row for each bit of the TFHE key and each level, least significant first.
+    /// The LWE ciphertexts in the switching key: one for each bit of the TFHE key and each level,
+    /// least significant first.
     pub fn rows(self) -> usize {
         Ciphertext::DIMENSION * self.levels
     }
@@ -44,8 +45,8 @@ impl Switch {
         1 << (self.modulus_bits as usize - self.base_bits * (self.levels - row % self.levels))
     }
 
-    /// What multiplies each row, for each sample.
-    pub fn digits(self, samples: &[Sample]) -> Vec<i8> {
+    /// The gadget digits of each sample's mask, one for each row.
+    pub fn digits(self, samples: &[LweSample]) -> Vec<i8> {
         let base = DecompositionBaseLog(self.base_bits);
         let decomposer = SignedDecomposer::new(base, DecompositionLevelCount(self.levels));
         let masks = samples.iter().flat_map(|sample| &sample.0[..Ciphertext::DIMENSION]);
@@ -98,18 +99,18 @@ impl KeySwitchKey {
         Self { switch, rows }
     }
 
-    /// The modulus switch is centred, and rounds down: the phase x lands on the last multiple of
-    /// `stride` up to 2N·x.
-    pub(super) fn apply(&self, samples: &[Sample], stride: usize) -> Vec<Switched> {
+    /// Switches key, then modulus. The second is centred and rounds down: a phase x in [0, 1)
+    /// becomes the greatest multiple of `stride` that is at most 2N·x.
+    pub(super) fn apply(&self, samples: &[LweSample], stride: usize) -> Vec<Switched> {
         let dimension = self.switch.dimension;
         let products = self.rows.multiply(&self.switch.digits(samples));
-        let switch = |(product, sample): (&[u32], &Sample)| {
+        let switch = |(product, sample): (&[u32], &LweSample)| {
             let mut words: Vec<_> =
                 product.iter().map(|word| u64::from(word.wrapping_neg()) << 32).collect();
             words[dimension] = words[dimension].wrapping_add(sample.0[Ciphertext::DIMENSION]);
             let switched = lwe_ciphertext_centered_binary_modulus_switch::<_, usize, _>(
                 LweCiphertext::from_container(words, CiphertextModulus::new_native()),
-                PolynomialSize(RING.degree / stride).to_blind_rotation_input_modulus_log(),
+                PolynomialSize(GLWE.degree / stride).to_blind_rotation_input_modulus_log(),
             );
             Switched {
                 mask: switched.mask().map(|a| (a * stride) as u16).collect(),
@@ -126,7 +127,7 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::testing::LWR;
+    use crate::tests::LWR;
 
     fn dot(mask: impl Iterator<Item = u64>, key: &[u8]) -> u64 {
         mask.zip(key).map(|(a, &bit)| a * u64::from(bit)).sum()
@@ -158,7 +159,7 @@ mod tests {
             let key = KeySwitchKey::new(switch, &[3; 32], &bodies);
             let mut rng = StdRng::seed_from_u64(1);
             let zero = |_| {
-                let sample = Sample((0..=Ciphertext::DIMENSION).map(|_| rng.random()).collect());
+                let sample = LweSample((0..=Ciphertext::DIMENSION).map(|_| rng.random()).collect());
                 let phase = sample.phase(&LWR.tfhe_bits);
                 sample.plus(phase.wrapping_neg())
             };

@@ -1,5 +1,9 @@
-//! Table look-ups on encrypted values. Algorithm numbers are those of Guimarães, Borin and
-//! Aranha, "MOSFHET: Optimized Software for FHE over the Torus".
+//! Table look-ups on encrypted values. Algorithm numbers are those of Guimarães, Borin and Aranha,
+//! "MOSFHET: Optimized Software for FHE over the Torus".
+//!
+//! A bootstrap switches its input from the TFHE key to a shorter "small key", and then rotates a
+//! table by it. A "box" is the run of the table's coefficients that one input value can land on,
+//! noise included.
 
 mod bootstrapper;
 mod key_switch;
@@ -7,19 +11,18 @@ mod key_switch;
 use std::fmt;
 use std::io::{Read, Write};
 
-pub use self::bootstrapper::Bootstrapper;
-pub(crate) use self::bootstrapper::Design;
+pub(crate) use self::bootstrapper::{BootstrapParams, Bootstrapper};
 pub use self::key_switch::Switch;
-use crate::ciphertext::Sample;
+use crate::ciphertext::LweSample;
 use crate::container::{Sink, Source};
 use crate::error::{Error, Result, require};
-use crate::ggsw::Encryptor;
-use crate::ring::Ring;
+use crate::ggsw::GgswEncryptor;
+use crate::glwe::GlweParams;
 use crate::rotation::Addends;
 use crate::{Ciphertext, Encoding, FileKind, KeyId, SecretKey, derive};
 
 /// The shape of every bootstrap's accumulator. Only the gadgets differ.
-pub(crate) const RING: Ring = Ring::BOOTSTRAP;
+pub(crate) const GLWE: GlweParams = GlweParams::BOOTSTRAP;
 
 /// The inputs that are rotated together, which bounds the memory in use.
 const BATCH: usize = 256;
@@ -46,8 +49,13 @@ impl SecretKey {
 
         let mut sink = Sink::create(&mut output, header)?;
         let encryptor =
-            Encryptor::new(RING, &self.tfhe_bits, &masks, &subseed("bootstrap key noise"));
-        design(addends).write(&encryptor, &small_key, &subseed("key switch noise"), &mut sink)?;
+            GgswEncryptor::new(GLWE, &self.tfhe_bits, &masks, &subseed("bootstrap key noise"));
+        bootstrap_params(addends).write(
+            &encryptor,
+            &small_key,
+            &subseed("key switch noise"),
+            &mut sink,
+        )?;
         sink.finish()
     }
 }
@@ -88,7 +96,7 @@ impl BootstrapKey {
         }
 
         let boxes: Vec<_> = tables.iter().map(|table| entries(table, encoding)).collect();
-        let label = |sample: Sample| sample.labelled(Encoding::PADDED_NIBBLE, self.id);
+        let label = |sample: LweSample| sample.labelled(Encoding::PADDED_NIBBLE, self.id);
         let outputs = inputs.chunks(BATCH).flat_map(|batch| {
             let samples = self.bootstrapper.in_boxes(batch);
             self.bootstrapper.look_up(&samples, Encoding::PADDED_NIBBLE.unit(), &boxes)
@@ -101,7 +109,7 @@ impl BootstrapKey {
         header.expect(FileKind::BootstrapKey)?;
         let addends = Addends::ALL.into_iter().find(|&addends| addends as u8 == header.option);
         let addends = addends.ok_or(Error::NewerFormat)?;
-        let bootstrapper = design(addends).read(&mut source)?;
+        let bootstrapper = bootstrap_params(addends).read(&mut source)?;
         source.finish()?;
         Ok(Self { id: header.key_id, bootstrapper })
     }
@@ -113,8 +121,8 @@ impl fmt::Debug for BootstrapKey {
     }
 }
 
-fn design(addends: Addends) -> Design {
-    Design { switch: Switch::BOOTSTRAP, ring: RING, addends }
+fn bootstrap_params(addends: Addends) -> BootstrapParams {
+    BootstrapParams { switch: Switch::BOOTSTRAP, params: GLWE, addends }
 }
 
 /// Checks that one rotation can read each of the inputs, and gives their encoding if there are any.
@@ -131,7 +139,7 @@ pub(crate) fn common_encoding(id: KeyId, inputs: &[Ciphertext]) -> Result<Option
     Ok(Some(encoding))
 }
 
-/// The value that [`Bootstrapper::in_boxes`] brings to each box, if any.
+/// For each box, the value that [`Bootstrapper::in_boxes`] brings there, if any.
 pub(crate) fn boxes(encoding: Encoding) -> Vec<Option<usize>> {
     let values = 1 << encoding.bits();
     if encoding.padding() == 0 {
@@ -142,6 +150,6 @@ pub(crate) fn boxes(encoding: Encoding) -> Vec<Option<usize>> {
 }
 
 /// A table's entries in the order of the boxes that hold their values.
-pub(crate) fn entries(table: &[u8], encoding: Encoding) -> Vec<i64> {
+fn entries(table: &[u8], encoding: Encoding) -> Vec<i64> {
     boxes(encoding).into_iter().map(|value| value.map_or(0, |value| table[value].into())).collect()
 }

@@ -25,7 +25,7 @@ struct Tap {
 
 type Taps = [Tap; TAPS];
 
-/// The public half of one file's keystream.
+/// The public part of one file's keystream: the taps, which its nonce decides.
 pub(crate) struct Keystream(Seed);
 
 impl Keystream {
@@ -61,7 +61,7 @@ impl Keystream {
     }
 }
 
-/// XTHR[81, 32, 63], in constant time: the positions are public.
+/// The paper's filter XTHR[81, 32, 63]. It runs in constant time, since the positions are public.
 fn filter(key: &[u8], taps: &Taps) -> u8 {
     let weight = |taps: &[Tap]| -> u8 {
         taps.iter().map(|tap| key[tap.position] ^ u8::from(tap.whitened)).sum()

@@ -1,35 +1,37 @@
 //! Blind rotation by Galois automorphisms, from Lee et al., "Efficient FHEW Bootstrapping with
-//! Small Evaluation Keys".
+//! Small Evaluation Keys". It is slower than the rotation in use, and only the benchmark runs it.
 //!
-//! Every odd exponent is ±5^j modulo 2N. The accumulator goes down those classes as in Horner's
-//! rule: it takes X^s for each key entry whose exponent is in the class, then X → X^5. So the key
-//! has one ciphertext for each entry, whatever values the entries may take.
+//! Every odd entry of a mask is ±5^j modulo 2N, which sorts the entries into classes. The
+//! accumulator goes down the classes as in Horner's rule: it is multiplied by X^s for each key
+//! entry s in the class, and then mapped by X → X^5. So the key has one ciphertext for each entry,
+//! whatever values the entries may take.
 
 use rayon::prelude::*;
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 use zeroize::Zeroizing;
 
 use crate::SecretKey;
-use crate::bootstrap::RING;
-use crate::external::{Ggsws, Multiplier};
-use crate::ggsw::Encryptor;
+use crate::bootstrap::GLWE;
+use crate::external_product::{FourierGgsws, Multiplier};
+use crate::ggsw::GgswEncryptor;
 use crate::rotation::{Rotate, Switched};
 use crate::tables::small_key;
 
-const N: usize = RING.degree;
+const N: usize = GLWE.degree;
 const GENERATOR: usize = 5;
 /// The longest run of empty classes that one automorphism passes.
 const WINDOW: usize = 10;
 
 /// A key that rotates by the small key of a [`TableKey`](crate::TableKey).
 ///
-/// It takes even masks. Adding 1 makes them odd, and a last key entry takes that off again.
+/// The entries of a mask must be even. Adding 1 makes them odd, and one more key entry, the
+/// negative of the sum of the others, cancels what that adds to the phase.
 #[derive(Debug)]
 pub struct GaloisKey {
     /// A GGSW ciphertext of X^s for each key entry s.
-    monomials: Ggsws,
-    /// What brings a ciphertext back under the key, after each [`automorphism`].
-    switches: Ggsws,
+    monomials: FourierGgsws,
+    /// The key switch that follows each [`automorphism`].
+    switches: FourierGgsws,
     stored_len: usize,
 }
 
@@ -37,7 +39,7 @@ impl GaloisKey {
     /// Makes the key, for a test or a benchmark.
     pub fn new(secret: &SecretKey) -> Self {
         let (masks, noise) = (secret.subseed("galois masks", 0), secret.subseed("galois noise", 0));
-        let encryptor = Encryptor::new(RING, &secret.tfhe_bits, &masks, &noise);
+        let encryptor = GgswEncryptor::new(GLWE, &secret.tfhe_bits, &masks, &noise);
         let key = small_key(secret);
         let count = key.len() + 1;
         let weight: usize = key.iter().map(|&bit| usize::from(bit)).sum();
@@ -70,11 +72,11 @@ impl GaloisKey {
         let powers = std::iter::successors(Some(1), |power| Some(power * GENERATOR % (2 * N)));
         let powers: Vec<_> = powers.take(N / 2).collect();
         let map = |glwe: &[u64], index, multiplier: &mut Multiplier| {
-            multiplier.product(&self.switches, index, &RING.substituted(glwe, automorphism(index)))
+            multiplier.product(&self.switches, index, &GLWE.substituted(glwe, automorphism(index)))
         };
 
         // All the automorphisms together are X → X^(-1/5).
-        let mut glwe = RING.substituted(&RING.divided(table, input.body.into()), automorphism(0));
+        let mut glwe = GLWE.substituted(&GLWE.divided(table, input.body.into()), automorphism(0));
         for negative in [true, false] {
             let mut pending = 0;
             for (step, &power) in powers.iter().enumerate().rev() {
@@ -99,7 +101,7 @@ impl Rotate for GaloisKey {
     /// The table must be public.
     fn rotate(&self, table: &[u64], inputs: &[Switched]) -> Vec<u64> {
         let rotate = |multiplier: &mut Multiplier, input| self.rotate_one(table, input, multiplier);
-        inputs.par_iter().map_init(|| Multiplier::new(RING), rotate).flatten_iter().collect()
+        inputs.par_iter().map_init(|| Multiplier::new(GLWE), rotate).flatten_iter().collect()
     }
 }
 
@@ -116,7 +118,7 @@ fn with_one(first: &[u64]) -> Zeroizing<Vec<u64>> {
 /// Multiplies by X to a secret power, in constant time.
 fn times_monomial(mut polys: Zeroizing<Vec<u64>>, power: usize) -> Zeroizing<Vec<u64>> {
     for place in 0..=N.ilog2() {
-        let moved = Zeroizing::new(RING.divided(&polys, 2 * N - (1 << place)));
+        let moved = Zeroizing::new(GLWE.divided(&polys, 2 * N - (1 << place)));
         let is_set = (power >> place & 1).ct_eq(&1);
         polys
             .iter_mut()

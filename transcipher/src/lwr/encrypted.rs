@@ -1,39 +1,40 @@
 //! The LWR PRFs under TFHE.
 //!
-//! (-a, 0) is an LWE ciphertext whose phase is exactly ⟨a, s⟩. Rotating a table by it needs no
-//! modulus switch, so a phase at the edge of a rounding interval is as safe as any other.
+//! For a slot's public vector a and the LWR secret s, (-a, 0) is an LWE ciphertext whose phase is
+//! exactly ⟨a, s⟩. Rotating a table by it needs no modulus switch, so a phase at the edge of a
+//! rounding interval is as safe as any other.
 
-use super::{DIMENSION, Keystream, N, Prf, Variant, Vector};
-use crate::ciphertext::Sample;
+use super::{DIMENSION, Keystream, N, Prf, SlotVector, Variant};
+use crate::ciphertext::LweSample;
 use crate::container::Source;
 use crate::error::{Error, Result};
-use crate::ggsw::List;
-use crate::ring::Ring;
+use crate::ggsw::GgswList;
+use crate::glwe::GlweParams;
 use crate::rotation::{Addends, Rotate, RotationKey, Switched};
 use crate::{BootstrapKey, Layout};
 
-const RING: Ring = Ring::LWR;
+const GLWE: GlweParams = GlweParams::LWR;
 
 /// The slots that are rotated together, which bounds the memory in use.
 const BATCH: usize = 1024;
 
-/// A blind rotation key for the LWR secret. `R` is the lane kernel, or tfhe as the reference.
+/// A blind rotation key for the LWR secret. `R` is generic so that tests can compare with tfhe.
 #[derive(Debug)]
-pub(crate) struct Key<R = RotationKey>(pub(crate) R);
+pub(crate) struct EncryptedLwrKey<R = RotationKey>(R);
 
-impl Key {
+impl EncryptedLwrKey {
     pub(crate) fn read(source: &mut Source<'_>) -> Result<Self> {
-        Ok(Self(RotationKey::new(&List::read(source, RING, 0..DIMENSION)?, Addends::One)))
+        Ok(Self(RotationKey::new(&GgswList::read(source, GLWE, 0..DIMENSION)?, Addends::One)))
     }
 }
 
-impl<R: Rotate> Key<R> {
+impl<R: Rotate> EncryptedLwrKey<R> {
     pub(crate) fn evaluate(
         &self,
         prf: Prf,
-        vectors: &[Vector],
+        vectors: &[SlotVector],
         bootstrap: Option<&BootstrapKey>,
-    ) -> Result<Vec<Sample>> {
+    ) -> Result<Vec<LweSample>> {
         let batches = vectors.chunks(BATCH);
         if prf.variant != Variant::DepthTwo {
             return Ok(batches.flat_map(|batch| self.depth_one(prf, batch)).collect());
@@ -43,14 +44,14 @@ impl<R: Rotate> Key<R> {
         Ok(batches.flat_map(|batch| self.depth_two(prf, batch, bootstrap)).collect())
     }
 
-    /// Section 7: takes the encrypted keystream from each public nibble.
+    /// Section 7: subtracts the encrypted keystream from each nibble of the encrypted file.
     pub(crate) fn transcipher(
         &self,
         keystream: &Keystream,
         layout: Layout,
         offset: u64,
         bytes: &[u8],
-    ) -> Vec<Sample> {
+    ) -> Vec<LweSample> {
         let digits = (0..bytes.len() * layout.values_per_byte()).map(|at| layout.locate(at));
         let (vectors, nibbles): (Vec<_>, Vec<_>) = digits
             .map(|(index, digit)| {
@@ -63,9 +64,9 @@ impl<R: Rotate> Key<R> {
         pads.zip(nibbles).map(|(pad, nibble)| pad.negated().plus(nibble * unit)).collect()
     }
 
-    /// Less its centre, each of these PRFs changes sign with the top bit of the phase, just as a
-    /// rotated table does.
-    fn depth_one(&self, prf: Prf, vectors: &[Vector]) -> Vec<Sample> {
+    /// One rotation is enough: once `centre` is subtracted, the PRF changes sign with the top bit
+    /// of the phase, just as a rotated table does.
+    fn depth_one(&self, prf: Prf, vectors: &[SlotVector]) -> Vec<LweSample> {
         let unit = prf.encoding.unit();
         let centre = match prf.variant {
             Variant::Padded => ((1 << prf.encoding.bits()) - 1) * (unit / 2),
@@ -75,9 +76,15 @@ impl<R: Rotate> Key<R> {
         self.look_up(table, 0, vectors).map(|sample| sample.plus(centre)).collect()
     }
 
-    /// Section 3. With μ the output, f_C gives (2μ + 1)/4p for μ below p/2, and the negative of
-    /// that for μ + p/2. No two of these are half a turn apart, so f_eval can map each to its μ.
-    fn depth_two(&self, prf: Prf, vectors: &[Vector], bootstrap: &BootstrapKey) -> Vec<Sample> {
+    /// Section 3, for an output μ modulo p. The first table, `f_c`, gives (2μ + 1)/4p for μ below
+    /// p/2, and the negative of that for μ + p/2. No two of these are half a turn apart, so the
+    /// second table, `f_eval`, can map each to its μ.
+    fn depth_two(
+        &self,
+        prf: Prf,
+        vectors: &[SlotVector],
+        bootstrap: &BootstrapKey,
+    ) -> Vec<LweSample> {
         let bits = prf.encoding.bits();
         let (p, interval) = (1 << bits, (2 * N) >> bits);
         let f_c = |phase| u64::from(2 * (phase / interval) + 1) << (62 - bits);
@@ -93,14 +100,15 @@ impl<R: Rotate> Key<R> {
         &self,
         table: impl Fn(u16) -> u64,
         shift: u16,
-        vectors: &[Vector],
-    ) -> impl Iterator<Item = Sample> {
-        let negated = |a: &Vector| a.iter().map(|entry| entry.wrapping_neg() % (2 * N)).collect();
+        vectors: &[SlotVector],
+    ) -> impl Iterator<Item = LweSample> {
+        let negated =
+            |a: &SlotVector| a.iter().map(|entry| entry.wrapping_neg() % (2 * N)).collect();
         let inputs: Vec<_> =
             vectors.iter().map(|a| Switched { mask: negated(a), body: shift }).collect();
-        let rotated = self.0.rotate(&RING.trivial(|phase| table(phase as u16)), &inputs);
+        let rotated = self.0.rotate(&GLWE.trivial(|phase| table(phase as u16)), &inputs);
         (0..inputs.len())
-            .map(move |slot| RING.extract(&rotated[slot * RING.glwe_len()..][..RING.glwe_len()], 0))
+            .map(move |slot| GLWE.extract(&rotated[slot * GLWE.glwe_len()..][..GLWE.glwe_len()], 0))
     }
 }
 
@@ -110,15 +118,14 @@ mod tests {
     use super::super::{phase, vector};
     use super::*;
     use crate::Encoding;
-    use crate::reference::{LwrKey, deviation};
-    use crate::testing::{BOOTSTRAP, LWR, evaluation_key};
+    use crate::tests::{BOOTSTRAP, LWR, TfheRotation, deviation, evaluation_key};
 
-    fn key() -> Key {
-        Key::read(&mut Source::open(&evaluation_key(&LWR)[..]).unwrap()).unwrap()
+    fn key() -> EncryptedLwrKey {
+        EncryptedLwrKey::read(&mut Source::open(&evaluation_key(&LWR)[..]).unwrap()).unwrap()
     }
 
     /// An otherwise random vector with this phase.
-    fn steered(target: u16) -> Vector {
+    fn steered(target: u16) -> SlotVector {
         let mut a = vector(&[9; 32], target.into());
         let set = LWR.cipher_bits.iter().position(|&bit| bit == 1).unwrap();
         a[set] = (a[set] + 2 * N + target - phase(&a, &LWR.cipher_bits)) % (2 * N);
@@ -134,7 +141,7 @@ mod tests {
     }
 
     /// Returns the noise of each value.
-    fn check_edges(key: &Key<impl Rotate>, prf: Prf) -> Vec<u64> {
+    fn check_edges(key: &EncryptedLwrKey<impl Rotate>, prf: Prf) -> Vec<u64> {
         let phases = edges(prf);
         assert!(phases.len() >= 2 << prf.encoding.bits());
         let vectors: Vec<_> = phases.iter().map(|&phase| steered(phase)).collect();
@@ -174,7 +181,10 @@ mod tests {
 
     #[test]
     fn the_same_key_works_in_tfhes_blind_rotation() {
-        let key = LwrKey::read(&evaluation_key(&LWR)[..]).unwrap();
-        check_edges(&key.key, Prf::new(Variant::Floor, Encoding::new(3, 0).unwrap()).unwrap());
+        let file = evaluation_key(&LWR);
+        let list =
+            GgswList::read(&mut Source::open(&file[..]).unwrap(), GLWE, 0..DIMENSION).unwrap();
+        let key = EncryptedLwrKey(TfheRotation(list.to_tfhe_key()));
+        check_edges(&key, Prf::new(Variant::Floor, Encoding::new(3, 0).unwrap()).unwrap());
     }
 }

@@ -1,22 +1,23 @@
 //! The LWR PRFs of Deo, Joye, Libert, Curtis and de Bellabre, "Homomorphic Evaluation of
 //! LWR-based PRFs and Application to Transciphering", in the clear. Section numbers are theirs.
 //!
-//! A slot hashes its input to a vector a, and rounds the phase ⟨a, s⟩ modulo 2N.
+//! Each output value is a "slot". It hashes the input and its own index to a public vector a, and
+//! rounds the phase ⟨a, s⟩ modulo 2N, where s is the binary secret.
 
 pub(crate) mod encrypted;
 
 use rand_core::Rng;
 use zeroize::Zeroizing;
 
+use crate::Encoding;
 use crate::derive::{self, Seed};
 use crate::error::{Result, require};
-use crate::ring::Ring;
-use crate::{Cipher, Encoding, SecretKey};
+use crate::glwe::GlweParams;
 
 /// The length of the secret s. It is chosen for a PRF that shows six bits of each phase.
 pub(crate) const DIMENSION: usize = 456;
 
-const LOG_N: u8 = Ring::LWR.degree.ilog2() as u8;
+const LOG_N: u8 = GlweParams::LWR.degree.ilog2() as u8;
 const N: u16 = 1 << LOG_N;
 
 /// How a slot's phase becomes its output.
@@ -68,6 +69,17 @@ impl Prf {
         self.encoding
     }
 
+    /// The first `count` outputs at `input`. `key` has one bit to a byte.
+    pub(crate) fn evaluate(
+        self,
+        key: &[u8],
+        input: &[u8],
+        count: usize,
+    ) -> Result<Zeroizing<Vec<u8>>> {
+        let vectors = self.vectors(input, count)?;
+        Ok(Zeroizing::new(vectors.iter().map(|a| self.round(phase(a, key))).collect()))
+    }
+
     /// The output for a phase below 2N, in constant time.
     pub(crate) fn round(self, phase: u16) -> u8 {
         let bits = self.encoding.bits();
@@ -85,7 +97,7 @@ impl Prf {
     }
 
     /// The vectors of the first `count` slots of `input`.
-    pub(crate) fn vectors(self, input: &[u8], count: usize) -> Result<Vec<Vector>> {
+    pub(crate) fn vectors(self, input: &[u8], count: usize) -> Result<Vec<SlotVector>> {
         require(count <= Self::MAX_VALUES, "one call gives at most 16,384 values")?;
         let member = [self.variant as u8, self.encoding.bits(), self.encoding.padding()];
         let seed = derive::hash("lwr prf", &[&member, input]);
@@ -93,35 +105,21 @@ impl Prf {
     }
 }
 
-impl SecretKey {
-    /// Evaluates the PRF in the clear: the values that
-    /// [`EvaluationKey::evaluate`](crate::EvaluationKey::evaluate) gives encrypted.
-    ///
-    /// # Errors
-    ///
-    /// If the key is not for [`Cipher::Lwr`], or `count` is above [`Prf::MAX_VALUES`].
-    pub fn evaluate(&self, prf: Prf, input: &[u8], count: usize) -> Result<Zeroizing<Vec<u8>>> {
-        self.cipher().expect(Cipher::Lwr)?;
-        let vectors = prf.vectors(input, count)?;
-        Ok(Zeroizing::new(vectors.iter().map(|a| prf.round(phase(a, &self.cipher_bits))).collect()))
-    }
-}
-
 /// A slot's public vector a, with entries below 2N.
-pub(crate) type Vector = [u16; DIMENSION];
+pub(crate) type SlotVector = [u16; DIMENSION];
 
-fn vector(seed: &Seed, slot: u64) -> Vector {
+fn vector(seed: &Seed, slot: u64) -> SlotVector {
     let mut bytes = [[0; 2]; DIMENSION];
     derive::stream(seed, slot).fill_bytes(bytes.as_flattened_mut());
     bytes.map(|entry| u16::from_le_bytes(entry) % (2 * N))
 }
 
-fn phase(vector: &Vector, key: &[u8]) -> u16 {
+fn phase(vector: &SlotVector, key: &[u8]) -> u16 {
     let products = vector.iter().zip(key).map(|(entry, &bit)| entry.wrapping_mul(bit.into()));
     products.fold(0, u16::wrapping_add) % (2 * N)
 }
 
-/// The public half of one file's keystream. Each byte takes two slots, the high nibble first.
+/// The public part of one file's keystream. Each byte takes two slots, the high nibble first.
 pub(crate) struct Keystream(Seed);
 
 impl Keystream {
@@ -135,7 +133,7 @@ impl Keystream {
         nibble(4) | nibble(0)
     }
 
-    fn vector(&self, offset: u64, shift: u8) -> Vector {
+    fn vector(&self, offset: u64, shift: u8) -> SlotVector {
         vector(&self.0, 2 * offset + u64::from(shift == 0))
     }
 }

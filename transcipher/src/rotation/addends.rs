@@ -1,9 +1,9 @@
 //! Several key bits a step, from Zhou et al., "Faster Bootstrapping with Multiple Addends".
 //!
-//! With K_j encrypting whether the step's key bits are the pattern j, and a_j the sum of the mask's
-//! entries that j picks, a step is acc ← acc + Σ (X^a_j - 1)·(acc ⊡ K_j). The pattern 0 needs no
-//! key (MOSFHET, section 3.9). All the products share one decomposition and one round of
-//! transforms, which are the lane kernel's.
+//! Let K_j be a GGSW ciphertext of whether the step's key bits are the pattern j, and a_j the sum
+//! of the mask's entries that j picks. With ⊡ for the external product, a step is acc ← acc + Σ
+//! (X^a_j - 1)·(acc ⊡ K_j). The pattern 0 needs no key (MOSFHET, section 3.9). All the products
+//! share one decomposition and one round of transforms.
 
 use oprf_kernel::complex::{Complex, ComplexLanes};
 use oprf_kernel::fft::BLOCK;
@@ -11,7 +11,7 @@ use oprf_kernel::lanes::Lanes;
 use oprf_kernel::step::{self, Factors, Step};
 use oprf_kernel::{FourierKey, MAX_POLYS};
 
-/// The step that takes an entry of the key for each of this many patterns.
+/// A step of the rotation that has this many patterns, and an entry of the key for each.
 #[derive(Clone, Copy)]
 pub(super) struct Patterns(pub(super) usize);
 
@@ -28,22 +28,23 @@ impl Step for Patterns {
         factors: &[Factors<L>],
         state: &mut [Complex<L>],
     ) {
-        Entries { lanes, key, first, factors }.run(state);
+        StepEntries { lanes, key, first, factors }.run(state);
     }
 }
 
 /// The entries of the key from `first`, one for each of the `factors`.
-struct Entries<'a, L: Lanes> {
+struct StepEntries<'a, L: Lanes> {
     lanes: L,
     key: &'a FourierKey,
     first: usize,
     factors: &'a [Factors<L>],
 }
 
-impl<L: Lanes> Entries<'_, L> {
+impl<L: Lanes> StepEntries<'_, L> {
     fn run(&self, state: &mut [Complex<L>]) {
         step::decompose(self.lanes, self.key, state);
-        // Constant shapes keep the sums in registers. The first two are the OPRF's.
+        // With a constant shape, the compiler keeps the sums in registers. The first two shapes are
+        // those of the OPRF, for the benchmark.
         self.lanes.vectorize(
             #[inline(always)]
             || match (self.key.shape.rank + 1, self.key.gadget.levels) {

@@ -1,4 +1,5 @@
-//! Blind rotation of a batch on the lane kernel, with one, two or three key bits a step.
+//! Blind rotation with one, two or three key bits a step, on `oprf-kernel`, which gives each
+//! ciphertext of a batch one SIMD lane.
 
 mod addends;
 mod unfolded;
@@ -7,8 +8,8 @@ use oprf_kernel::{Backend, FourierKey};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
-use crate::ggsw::List;
-use crate::ring::Ring;
+use crate::ggsw::GgswList;
+use crate::glwe::GlweParams;
 
 /// How many key bits each step of a blind rotation takes. More save transforms, but the key grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +49,7 @@ pub fn indicators(addends: Addends, key: &[u8]) -> Zeroizing<Vec<u8>> {
     indicators
 }
 
-/// An LWE ciphertext modulo 2N.
+/// An LWE ciphertext after the switch to modulus 2N: the input of a rotation.
 #[derive(Clone, Debug)]
 pub struct Switched {
     /// An entry for each key bit.
@@ -63,17 +64,17 @@ pub trait Rotate {
     fn rotate(&self, table: &[u64], inputs: &[Switched]) -> Vec<u64>;
 }
 
-/// A key for the lane kernel.
+/// A blind rotation key in the form that `oprf-kernel` takes.
 #[derive(Debug)]
 pub struct RotationKey {
-    ring: Ring,
+    params: GlweParams,
     addends: Addends,
     key: FourierKey,
 }
 
 impl RotationKey {
     /// Takes the encrypted [`indicators`].
-    pub fn new(list: &List, addends: Addends) -> Self {
+    pub fn new(list: &GgswList, addends: Addends) -> Self {
         Self::on(Backend::detect(), list, addends)
     }
 
@@ -82,16 +83,16 @@ impl RotationKey {
         self.key.memory()
     }
 
-    fn on(backend: Backend, list: &List, addends: Addends) -> Self {
-        let ring = list.ring;
+    fn on(backend: Backend, list: &GgswList, addends: Addends) -> Self {
+        let params = list.params;
         let expand = |index, words: &mut [u64]| list.expand(index, words);
-        let key = FourierKey::new(backend, ring.shape(), ring.gadget(), list.count(), expand);
-        Self { ring, addends, key }
+        let key = FourierKey::new(backend, params.shape(), params.gadget(), list.count(), expand);
+        Self { params, addends, key }
     }
 
     /// Each entry of the key gets the sum of the mask's entries that its pattern picks.
     fn exponents(&self, input: &Switched) -> Vec<u16> {
-        let order = 2 * self.ring.degree as u16;
+        let order = 2 * self.params.degree as u16;
         let sums = input.mask.chunks(self.addends.bits()).flat_map(|mask| {
             (1..=self.addends.patterns() as u16).map(move |pattern| {
                 mask.iter().enumerate().map(|(i, a)| a * (pattern >> i & 1)).sum::<u16>() % order
@@ -102,13 +103,13 @@ impl RotationKey {
 
     /// Each of the GLWE ciphertexts `tables` divided by X to the phase of its own input.
     pub fn rotate_pairwise(&self, tables: &[u64], inputs: &[Switched]) -> Vec<u64> {
-        self.rotate_all(tables.chunks(self.ring.glwe_len()).zip(inputs))
+        self.rotate_all(tables.chunks(self.params.glwe_len()).zip(inputs))
     }
 
     fn rotate_all<'a>(&self, pairs: impl Iterator<Item = (&'a [u64], &'a Switched)>) -> Vec<u64> {
         let (mut accumulators, mut exponents) = (Vec::new(), Vec::new());
         for (table, input) in pairs {
-            accumulators.extend(self.ring.divided(table, input.body.into()));
+            accumulators.extend(self.params.divided(table, input.body.into()));
             exponents.extend(self.exponents(input));
         }
         let patterns = self.addends.patterns();
@@ -123,9 +124,9 @@ impl RotationKey {
 }
 
 impl Rotate for RotationKey {
-    /// It also takes several tables end to end, and then gives them all for each input.
+    /// `table` may also be several tables end to end. Each input then rotates all of them.
     fn rotate(&self, table: &[u64], inputs: &[Switched]) -> Vec<u64> {
-        let tables = table.chunks(self.ring.glwe_len());
+        let tables = table.chunks(self.params.glwe_len());
         self.rotate_all(inputs.iter().flat_map(|input| tables.clone().map(move |t| (t, input))))
     }
 }
@@ -136,8 +137,7 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::reference::TfheRotation;
-    use crate::testing::LWR;
+    use crate::tests::{LWR, TfheRotation};
 
     #[test]
     fn one_indicator_is_set_unless_the_step_is_zero() {
@@ -151,29 +151,37 @@ mod tests {
     fn every_back_end_and_number_of_addends_agrees_with_tfhe() {
         let key: Vec<u8> = (0..24).map(|i| (i / 3) >> (i % 3) & 1).chain([1]).collect();
         let mut rng = StdRng::seed_from_u64(1);
-        let two_levels = Ring { levels: 2, base_log: 15, ..Ring::LWR };
-        for ring in [Ring::LWR, two_levels, Ring::FILIP, Ring::BOOTSTRAP, Ring::TABLES] {
-            let table = ring.trivial(|coefficient| (coefficient as u64 + 1) << 52);
-            let mut entry = || rng.random_range(0..2 * ring.degree as u16);
+        let two_levels = GlweParams { levels: 2, base_log: 15, ..GlweParams::LWR };
+        for params in [
+            GlweParams::LWR,
+            two_levels,
+            GlweParams::FILIP,
+            GlweParams::BOOTSTRAP,
+            GlweParams::TABLES,
+        ] {
+            let table = params.trivial(|coefficient| (coefficient as u64 + 1) << 52);
+            let mut entry = || rng.random_range(0..2 * params.degree as u16);
             let mut input =
                 || Switched { mask: key.iter().map(|_| entry()).collect(), body: entry() };
             let inputs: Vec<_> = (0..9).map(|_| input()).collect();
             let phases = |key: &dyn Rotate| -> Vec<u64> {
                 let rotated = key.rotate(&table, &inputs);
-                let samples = rotated.chunks(ring.glwe_len()).flat_map(|glwe| {
-                    [0, 1, ring.degree / 2, ring.degree - 1].map(|at| ring.extract(glwe, at))
+                let samples = rotated.chunks(params.glwe_len()).flat_map(|glwe| {
+                    [0, 1, params.degree / 2, params.degree - 1].map(|at| params.extract(glwe, at))
                 });
                 samples.map(|sample| sample.phase(&LWR.tfhe_bits)).collect()
             };
 
-            let expected = phases(&TfheRotation::new(&List::encrypt(ring, &LWR, &key, 0)));
+            let expected =
+                phases(&TfheRotation(GgswList::encrypt(params, &LWR, &key, 0).to_tfhe_key()));
             for addends in Addends::ALL {
-                let list = List::encrypt(ring, &LWR, &indicators(addends, &key), addends as u8);
+                let list =
+                    GgswList::encrypt(params, &LWR, &indicators(addends, &key), addends as u8);
                 for backend in Backend::native().into_iter().chain(Backend::portable()) {
                     let found = phases(&RotationKey::on(backend, &list, addends));
                     let gaps = found.iter().zip(&expected).map(|(a, b)| a.wrapping_sub(*b) as i64);
                     let gap = gaps.map(i64::unsigned_abs).max().unwrap();
-                    assert!(gap < 1 << 50, "{ring:?}, {addends:?}, {backend}: {gap}");
+                    assert!(gap < 1 << 50, "{params:?}, {addends:?}, {backend}: {gap}");
                 }
             }
         }

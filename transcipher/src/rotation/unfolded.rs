@@ -1,7 +1,7 @@
 //! The unfolded multi-value bootstrap (MOSFHET, section 4.1).
 //!
-//! The sum Σ (X^a_j - 1)·K_j in each step of several addends depends on the input, but not on the
-//! table. Formed once, it leaves every table one product a step.
+//! The sum Σ (X^a_j - 1)·K_j of each step (see [`super::addends`]) depends on the input, but not on
+//! the table. Once it is formed, each table costs only one external product a step.
 
 use oprf_kernel::complex::Scalar;
 use oprf_kernel::fft::BLOCK;
@@ -19,7 +19,8 @@ impl RotationKey {
         });
         let frequencies: Vec<_> = frequencies.collect();
 
-        // The kernel's step multiplies by X^a - 1. That is -2 for a = N, so the sums are over -2.
+        // The kernel's step also multiplies by X^a - 1. It is given a = N, which makes that -2, so
+        // the sums are divided by -2 here.
         let sums = self.key.derived(steps, |step, sums| {
             let len = sums.len() / frequencies.len();
             for (entry, &exponent) in
@@ -32,8 +33,9 @@ impl RotationKey {
                 }
             }
         });
-        let mut accumulators = self.ring.divided(tables, input.body.into());
-        let half_turns = vec![self.ring.degree as u16; tables.len() / self.ring.glwe_len() * steps];
+        let mut accumulators = self.params.divided(tables, input.body.into());
+        let half_turns =
+            vec![self.params.degree as u16; tables.len() / self.params.glwe_len() * steps];
         sums.rotate(&mut accumulators, &half_turns, &Vec::from_iter(0..steps));
         accumulators
     }

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use super::TableKey;
 use super::circuit::BATCH;
-use crate::container::{Header, Sink};
+use crate::container::{FileHeader, Sink};
 use crate::error::Result;
 use crate::{Ciphertext, Encoding, Layout, Values};
 
@@ -44,7 +44,7 @@ impl TableKey {
             Ok(Ciphertext { encoding, ..value? })
         });
         let option = Layout::new(Encoding::NIBBLE).to_byte();
-        let mut sink = Sink::create(output, Header { option, ..header })?;
+        let mut sink = Sink::create(output, FileHeader { option, ..header })?;
         let piece_len = BATCH.div_ceil(per_byte) * rayon::current_num_threads() * per_byte;
         let mut stored = Vec::new();
         loop {

@@ -1,23 +1,24 @@
-//! Tables on up to 16 bits: the circuit bootstrap (3.6), then vertical packing (3.5.2).
+//! Tables on up to 16 bits. The circuit bootstrap (section 3.6) turns each bit of the input into a
+//! GGSW ciphertext, a "selector". Vertical packing (3.5.2) then picks an entry by those.
 //!
-//! The paper rotates once for each bit. Here one rotation serves a digit of four, with no padding.
-//! A rotation gives any function that changes sign over half a turn, and each bit of a digit's
-//! [`code`] is one. The tables are rearranged to be read by that code.
+//! The paper rotates once for each bit. Here one rotation serves a digit of four bits, with no
+//! padding. A rotation can give only functions that change sign over half a turn. A digit's own
+//! bits do not, but those of its [`code`] do, so the tables are rearranged to be indexed by code.
 
 use rayon::prelude::*;
 
+use super::TableKey;
 use super::ring_keys::Link;
-use super::{TableKey, Toolkit};
-use crate::bootstrap::{Bootstrapper, RING};
-use crate::ciphertext::Sample;
+use crate::bootstrap::{Bootstrapper, GLWE};
+use crate::ciphertext::LweSample;
 use crate::error::{Result, require};
-use crate::external::{Ggsws, Multiplier};
-use crate::ring::Ring;
+use crate::external_product::{FourierGgsws, Multiplier};
+use crate::glwe::GlweParams;
 use crate::rotation::Rotate;
 use crate::{Ciphertext, Encoding};
 
 /// The gadget of the GGSW ciphertexts that the circuit bootstrap makes.
-const SELECTOR: Ring = Ring { levels: 2, base_log: 8, ..RING };
+const SELECTOR: GlweParams = GlweParams { levels: 2, base_log: 8, ..GLWE };
 
 /// The values that each thread takes at a time: one tile of the kernel.
 pub(super) const BATCH: usize = 64;
@@ -58,14 +59,12 @@ impl TableKey {
             require(table.len() == 1 << bits, "a table needs one entry for each value")?;
             require(table.iter().all(|&entry| entry < 16), "a table's entries must be below 16")?;
         }
-        Ok(Toolkit::of(self).circuit(&self.bootstrapper.rotation, inputs, tables))
+        Ok(self.look_up_with(&self.bootstrapper.rotation, inputs, tables))
     }
-}
 
-impl Toolkit<'_> {
-    /// [`TableKey::look_up`] on any rotation by the small key.
-    pub fn circuit(
-        self,
+    /// [`Self::look_up`] without its checks, on any key that rotates by the small key.
+    pub(crate) fn look_up_with(
+        &self,
         rotation: &dyn Rotate,
         inputs: &[&[Ciphertext]],
         tables: &[&[u8]],
@@ -74,13 +73,13 @@ impl Toolkit<'_> {
         let widths: Vec<_> = first.iter().rev().flat_map(|value| widths(value.encoding)).collect();
         let entry =
             |table: usize, at: usize| u64::from(tables[table][at]) * Encoding::NIBBLE.unit();
-        let packed = Packed::new(&widths, tables.len(), entry);
+        let packed = PackedTables::new(&widths, tables.len(), entry);
 
         let mut outputs = Vec::with_capacity(inputs.len());
         for batch in inputs.chunks(BATCH.div_ceil(first.len()) * rayon::current_num_threads()) {
             let values = batch.iter().flat_map(|input| input.iter().rev());
             let digits = self.digits(rotation, values);
-            let output = |multiplier: &mut Multiplier, digits: &[Digit]| {
+            let output = |multiplier: &mut Multiplier, digits: &[EncryptedDigit]| {
                 let samples = packed.read(digits, multiplier).into_iter();
                 samples.map(|sample| sample.labelled(Encoding::NIBBLE, self.id)).collect()
             };
@@ -90,13 +89,13 @@ impl Toolkit<'_> {
         outputs
     }
 
-    /// The digits of each value, lowest first. Each is taken off before the next is read.
+    /// The digits of each value, lowest first. Each is subtracted before the next is read.
     fn digits<'v>(
-        self,
+        &self,
         rotation: &dyn Rotate,
         values: impl Iterator<Item = &'v Ciphertext>,
-    ) -> Vec<Digit> {
-        let mut rests: Vec<_> = values.map(Rest::new).collect();
+    ) -> Vec<EncryptedDigit> {
+        let mut rests: Vec<_> = values.map(Remainder::new).collect();
         loop {
             let (unread, lowest): (Vec<_>, Vec<_>) = (rests.iter_mut())
                 .filter_map(|rest| rest.lowest().map(|lowest| (rest, lowest)))
@@ -110,17 +109,21 @@ impl Toolkit<'_> {
     }
 
     /// The circuit bootstrap, for samples with a digit of the given width in their top bits.
-    fn bootstrap(self, rotation: &dyn Rotate, digits: Vec<(Sample, u8)>) -> Vec<Digit> {
-        let centred = |(sample, width): (Sample, u8)| (sample.plus(1 << (63 - width)), width);
+    fn bootstrap(
+        &self,
+        rotation: &dyn Rotate,
+        digits: Vec<(LweSample, u8)>,
+    ) -> Vec<EncryptedDigit> {
+        let centred = |(sample, width): (LweSample, u8)| (sample.plus(1 << (63 - width)), width);
         let (samples, widths): (Vec<_>, Vec<_>) = digits.into_iter().map(centred).unzip();
         let halves = (0..SELECTOR.levels).map(|level| vec![half_weight(level)]);
         let rotated = self.bootstrapper.many_tables(rotation, &samples, &Vec::from_iter(halves));
-        let digit = |(glwe, &width)| Digit { width, bits: self.selectors(glwe, width) };
-        rotated.par_chunks(RING.glwe_len()).zip(&widths).map(digit).collect()
+        let digit = |(glwe, &width)| EncryptedDigit { width, bits: self.selectors(glwe, width) };
+        rotated.par_chunks(GLWE.glwe_len()).zip(&widths).map(digit).collect()
     }
 
-    /// Each bit of a digit's code as a GGSW ciphertext, from the constants that the digit rotated.
-    fn selectors(self, rotated: &[u64], width: u8) -> Ggsws {
+    /// A selector for each bit of a digit's code, from the constant tables that the digit rotated.
+    fn selectors(&self, rotated: &[u64], width: u8) -> FourierGgsws {
         let boxes = 1 << (width - 1);
         let levels = 0..SELECTOR.levels;
         let edges: Vec<_> =
@@ -130,7 +133,7 @@ impl Toolkit<'_> {
             let sign = |value| if code(value, width) >> bit & 1 == 1 { 1 } else { -1 };
             let signs: Vec<_> = (0..boxes).map(sign).collect();
             for (level, edges) in edges.iter().enumerate() {
-                let mut sample = Sample::zero().plus(half_weight(level));
+                let mut sample = LweSample::zero().plus(half_weight(level));
                 let jumps = Bootstrapper::jumps(&signs).zip(edges).filter(|&(jump, _)| jump != 0);
                 jumps.for_each(|(jump, edge)| sample.add_multiple(jump / 2, edge));
                 samples.push(sample);
@@ -140,8 +143,8 @@ impl Toolkit<'_> {
         let mut mask_rows = body_rows.clone();
         self.ring_keys.switch(&mut mask_rows, &[Link::TimesKey]);
 
-        let len = RING.glwe_len();
-        Ggsws::new(SELECTOR, width.into(), |bit, words| {
+        let len = GLWE.glwe_len();
+        FourierGgsws::new(SELECTOR, width.into(), |bit, words| {
             for (row, words) in words.chunks_mut(len).enumerate() {
                 let rows = if row % 2 == 0 { &mask_rows } else { &body_rows };
                 words.copy_from_slice(&rows[(bit * SELECTOR.levels + row / 2) * len..][..len]);
@@ -154,9 +157,10 @@ fn half_weight(level: usize) -> u64 {
     SELECTOR.gadget().weight(level, u64::BITS) / 2
 }
 
-/// A word for each value of a digit, such that half a turn flips all its bits.
+/// Recodes a digit so that adding half a turn to it flips every bit.
 ///
-/// Each change of a bit between neighbours adds noise, so four bits take a Gray code.
+/// A bit gains noise wherever it differs between neighbouring values, so digits of four bits use a
+/// Gray code.
 fn code(value: usize, width: u8) -> usize {
     const GRAY: [usize; 8] = [0, 1, 3, 2, 6, 4, 5, 7];
     let half = 1 << (width - 1);
@@ -166,41 +170,43 @@ fn code(value: usize, width: u8) -> usize {
 
 /// The widths of a value's digits, least significant first.
 fn widths(encoding: Encoding) -> impl Iterator<Item = u8> {
-    // At 9 bits, the ciphers' noise leaves no room for a digit of four.
+    // A value of 9 bits is shifted so far that the ciphers' noise leaves no room for a digit of
+    // four.
     let most = if encoding.width() <= 8 { 4 } else { 3 };
     (0..encoding.bits()).step_by(most.into()).map(move |done| (encoding.bits() - done).min(most))
 }
 
-/// The bits of a digit's code, least significant first.
-struct Digit {
+/// The selectors of a digit's code, least significant first.
+struct EncryptedDigit {
     width: u8,
-    bits: Ggsws,
+    bits: FourierGgsws,
 }
 
 /// A value without its padding, less the digits that were read.
-struct Rest {
-    sample: Sample,
+struct Remainder {
+    sample: LweSample,
     encoding: Encoding,
     /// The bits that are left, at the top of the torus.
     bits: u8,
-    digits: Vec<Digit>,
+    digits: Vec<EncryptedDigit>,
 }
 
-impl Rest {
+impl Remainder {
     fn new(value: &Ciphertext) -> Self {
         let (encoding, sample) = (value.encoding, value.sample.shifted(value.encoding.padding()));
         Self { sample, encoding, bits: encoding.bits(), digits: Vec::new() }
     }
 
-    /// The next digit in the top bits, and its width.
-    fn lowest(&self) -> Option<(Sample, u8)> {
+    /// The value shifted so that its next digit is in the top bits, and the width of that digit.
+    fn lowest(&self) -> Option<(LweSample, u8)> {
         let width = widths(self.encoding).nth(self.digits.len())?;
         Some((self.sample.shifted(self.bits - width), width))
     }
 
-    fn take_off(&mut self, digit: Digit) {
+    fn take_off(&mut self, digit: EncryptedDigit) {
         if self.bits > digit.width {
-            let identity = Packed::new(&[digit.width], 1, |_, at| (at as u64) << (64 - self.bits));
+            let identity =
+                PackedTables::new(&[digit.width], 1, |_, at| (at as u64) << (64 - self.bits));
             let value = identity.read(std::slice::from_ref(&digit), &mut Multiplier::new(SELECTOR));
             self.sample.add_multiple(-1, &value[0]);
         }
@@ -209,17 +215,17 @@ impl Rest {
     }
 }
 
-/// Tables as the coefficients of polynomials: by the index's code, then by table.
-struct Packed {
+/// Tables as the coefficients of polynomials, ordered by the index's code and then by table.
+struct PackedTables {
     words: Vec<u64>,
     tables: usize,
 }
 
-impl Packed {
+impl PackedTables {
     /// `entry(table, index)` is on the torus. The index has digits of these widths, lowest first.
     fn new(widths: &[u8], tables: usize, entry: impl Fn(usize, usize) -> u64) -> Self {
         let (len, stride) = (1 << widths.iter().sum::<u8>(), tables.next_power_of_two());
-        let mut words = vec![0; (len * stride).max(RING.degree)];
+        let mut words = vec![0; (len * stride).max(GLWE.degree)];
         for index in 0..len {
             let (mut word, mut done) = (0, 0);
             for &width in widths {
@@ -232,24 +238,24 @@ impl Packed {
     }
 
     /// Vertical packing: the high bits choose a polynomial, and the low bits rotate it.
-    fn read(&self, digits: &[Digit], multiplier: &mut Multiplier) -> Vec<Sample> {
+    fn read(&self, digits: &[EncryptedDigit], multiplier: &mut Multiplier) -> Vec<LweSample> {
         let bits = digits.iter().flat_map(|d| (0..d.width.into()).map(move |bit| (&d.bits, bit)));
         let bits: Vec<_> = bits.collect();
         let (low, high) =
-            bits.split_at(bits.len() - (self.words.len() / RING.degree).ilog2() as usize);
+            bits.split_at(bits.len() - (self.words.len() / GLWE.degree).ilog2() as usize);
         let mut glwe = choose(&self.words, high, multiplier);
         for (place, &(list, bit)) in low.iter().enumerate() {
-            let mut moved = RING.divided(&glwe, self.tables.next_power_of_two() << place);
+            let mut moved = GLWE.divided(&glwe, self.tables.next_power_of_two() << place);
             multiplier.choose(&mut glwe, list, bit, &mut moved);
         }
-        (0..self.tables).map(|table| RING.extract(&glwe, table)).collect()
+        (0..self.tables).map(|table| GLWE.extract(&glwe, table)).collect()
     }
 }
 
-/// Encrypts the polynomial that the bits name.
-fn choose(polys: &[u64], bits: &[(&Ggsws, usize)], multiplier: &mut Multiplier) -> Vec<u64> {
+/// The polynomial at the index that the selectors spell, by a tree of CMux gates.
+fn choose(polys: &[u64], bits: &[(&FourierGgsws, usize)], multiplier: &mut Multiplier) -> Vec<u64> {
     let Some((&(list, bit), lower)) = bits.split_last() else {
-        return RING.trivial(|power| polys[power]);
+        return GLWE.trivial(|power| polys[power]);
     };
     let (first, second) = polys.split_at(polys.len() / 2);
     let (mut kept, mut other) =

@@ -1,8 +1,8 @@
 //! Computing on whole bytes and more. Section and algorithm numbers are those of Guimarães, Borin
 //! and Aranha, "MOSFHET: Optimized Software for FHE over the Torus".
 
+mod apply;
 mod circuit;
-mod files;
 mod packing;
 mod product;
 mod ring_keys;
@@ -13,17 +13,18 @@ use std::io::{Read, Write};
 
 use zeroize::Zeroizing;
 
-pub use self::ring_keys::RingKeys;
-pub use self::select::Method;
-use crate::bootstrap::{Bootstrapper, Design, Switch};
+pub(crate) use self::ring_keys::RingKeys;
+pub use self::select::SelectMethod;
+use crate::bootstrap::{BootstrapParams, Bootstrapper, Switch};
 use crate::container::{Sink, Source};
 use crate::error::Result;
-use crate::ggsw::Encryptor;
-use crate::ring::Ring;
+use crate::ggsw::GgswEncryptor;
+use crate::glwe::GlweParams;
 use crate::rotation::Addends;
-use crate::{BootstrapKey, FileKind, KeyId, SecretKey, derive};
+use crate::{FileKind, KeyId, SecretKey, derive};
 
-const DESIGN: Design = Design { switch: Switch::TABLES, ring: Ring::TABLES, addends: Addends::Two };
+const BOOTSTRAP: BootstrapParams =
+    BootstrapParams { switch: Switch::TABLES, params: GlweParams::TABLES, addends: Addends::Two };
 
 /// The public key that computes on bytes, loaded and ready for use.
 ///
@@ -38,8 +39,8 @@ const DESIGN: Design = Design { switch: Switch::TABLES, ring: Ring::TABLES, adde
 /// for each value in a batch than for one alone.
 pub struct TableKey {
     id: KeyId,
-    bootstrapper: Bootstrapper,
-    ring_keys: RingKeys,
+    pub(crate) bootstrapper: Bootstrapper,
+    pub(crate) ring_keys: RingKeys,
 }
 
 impl SecretKey {
@@ -51,13 +52,19 @@ impl SecretKey {
     pub fn write_table_key(&self, mut output: impl Write) -> Result<()> {
         let subseed = |label| self.subseed(label, 0);
         let masks = *subseed("table key masks");
-        let encryptor =
-            |ring| Encryptor::new(ring, &self.tfhe_bits, &masks, &subseed("table key noise"));
+        let encryptor = |params| {
+            GgswEncryptor::new(params, &self.tfhe_bits, &masks, &subseed("table key noise"))
+        };
 
         let mut sink = Sink::create(&mut output, self.header(FileKind::TableKey, 0, masks))?;
         let switch_noise = subseed("table key switch noise");
-        DESIGN.write(&encryptor(DESIGN.ring), &small_key(self), &switch_noise, &mut sink)?;
-        RingKeys::write(&encryptor(RingKeys::RING), DESIGN.entries(), &mut sink)?;
+        BOOTSTRAP.write(
+            &encryptor(BOOTSTRAP.params),
+            &small_key(self),
+            &switch_noise,
+            &mut sink,
+        )?;
+        RingKeys::write(&encryptor(RingKeys::GLWE), BOOTSTRAP.entries(), &mut sink)?;
         sink.finish()
     }
 }
@@ -80,8 +87,8 @@ impl TableKey {
     fn from_source(mut source: Source<'_>) -> Result<Self> {
         let header = source.header;
         header.expect(FileKind::TableKey)?;
-        let bootstrapper = DESIGN.read(&mut source)?;
-        let ring_keys = RingKeys::read(&mut source, DESIGN.entries())?;
+        let bootstrapper = BOOTSTRAP.read(&mut source)?;
+        let ring_keys = RingKeys::read(&mut source, BOOTSTRAP.entries())?;
         source.finish()?;
         Ok(Self { id: header.key_id, bootstrapper, ring_keys })
     }
@@ -93,31 +100,8 @@ impl fmt::Debug for TableKey {
     }
 }
 
-/// The parts of a [`TableKey`], and the algorithms behind its jobs. They check no argument.
-#[derive(Clone, Copy, Debug)]
-pub struct Toolkit<'a> {
-    /// The fingerprint of the secret key.
-    pub id: KeyId,
-    /// The key switch and the rotation.
-    pub bootstrapper: &'a Bootstrapper,
-    /// The switches of ring ciphertexts.
-    pub ring_keys: &'a RingKeys,
-}
-
-impl<'a> Toolkit<'a> {
-    /// Opens a key up.
-    pub fn of(key: &'a TableKey) -> Self {
-        Self { id: key.id, bootstrapper: &key.bootstrapper, ring_keys: &key.ring_keys }
-    }
-
-    /// The same with another key's bootstrap.
-    #[must_use]
-    pub fn with(self, key: &'a BootstrapKey) -> Self {
-        Self { bootstrapper: &key.bootstrapper, ..self }
-    }
-}
-
-/// The secret that a [`TableKey`]'s rotation decrypts under, one bit to a byte.
+/// The small key of a [`TableKey`], one bit to a byte: its key switch leads there, and its rotation
+/// key encrypts it.
 pub fn small_key(secret: &SecretKey) -> Zeroizing<Vec<u8>> {
-    derive::secret_bits(&secret.subseed("table small key", 0), DESIGN.switch.dimension)
+    derive::secret_bits(&secret.subseed("table small key", 0), BOOTSTRAP.switch.dimension)
 }

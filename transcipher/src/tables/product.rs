@@ -7,13 +7,13 @@ use tfhe::core_crypto::prelude::Polynomial;
 use super::TableKey;
 use super::circuit::BATCH;
 use super::ring_keys::{Link, RingKeys};
-use crate::bootstrap::{RING, boxes, common_encoding};
-use crate::ciphertext::Sample;
+use crate::bootstrap::{GLWE, boxes, common_encoding};
+use crate::ciphertext::LweSample;
 use crate::error::{Result, require};
 use crate::rotation::Rotate;
 use crate::{Ciphertext, Encoding};
 
-const N: usize = RING.degree;
+const N: usize = GLWE.degree;
 
 impl TableKey {
     /// The product of each pair of values modulo 16, as a [nibble](Encoding::NIBBLE).
@@ -42,36 +42,43 @@ impl TableKey {
 
     /// The values as nibbles with the noise of one rotation. The ciphers' own is far too much for a
     /// tensor product.
-    fn refresh(&self, values: &[Ciphertext]) -> Vec<Sample> {
+    fn refresh(&self, values: &[Ciphertext]) -> Vec<LweSample> {
         let boxes = boxes(values[0].encoding);
         let value = |power: usize| boxes[power * boxes.len() / N].unwrap_or(0) as u64;
-        let identity = RING.trivial(|power| value(power) * Encoding::NIBBLE.unit());
+        let identity = GLWE.trivial(|power| value(power) * Encoding::NIBBLE.unit());
         let inputs = self.bootstrapper.switch(&self.bootstrapper.in_boxes(values), 1);
         let rotated = self.bootstrapper.rotation.rotate(&identity, &inputs);
-        rotated.chunks(RING.glwe_len()).map(|glwe| RING.extract(glwe, 0)).collect()
+        rotated.chunks(GLWE.glwe_len()).map(|glwe| GLWE.extract(glwe, 0)).collect()
     }
 }
 
 impl RingKeys {
-    /// Algorithm 10 on each pair. It multiplies the noise by about 13 times the encoding's modulus.
-    pub fn multiply(&self, left: &[Sample], right: &[Sample], encoding: Encoding) -> Vec<Sample> {
-        let (left, right, len) = (self.to_ring(left), self.to_ring(right), RING.glwe_len());
+    /// The product of each pair (Algorithm 10). Its noise is the inputs' times about 13 times the
+    /// encoding's modulus.
+    pub fn multiply(
+        &self,
+        left: &[LweSample],
+        right: &[LweSample],
+        encoding: Encoding,
+    ) -> Vec<LweSample> {
+        let (left, right, len) = (self.to_ring(left), self.to_ring(right), GLWE.glwe_len());
         let pairs = left.par_chunks(len).zip(right.par_chunks(len));
         let (linear, squares): (Vec<_>, Vec<_>) =
             pairs.map(|(left, right)| tensor(left, right, encoding.width())).unzip();
         let mut squares = squares.concat();
         self.switch(&mut squares, &[Link::TimesKey]);
-        let relinearise = |(mut linear, square): (Sample, &[u64])| {
-            linear.add_multiple(1, &RING.extract(square, 0));
+        let relinearise = |(mut linear, square): (LweSample, &[u64])| {
+            linear.add_multiple(1, &GLWE.extract(square, 0));
             linear
         };
         linear.into_iter().zip(squares.chunks(len)).map(relinearise).collect()
     }
 }
 
-/// The product of the phases times 2^`width`: the constant term of its part of degree 1 in the key,
-/// and as a mask with no body, the factor of the key's square.
-fn tensor(left: &[u64], right: &[u64], width: u8) -> (Sample, Vec<u64>) {
+/// The tensor product of two ring ciphertexts, times 2^`width`, in two parts. The sample is the
+/// constant term of the part that is linear in the key. The ring ciphertext has the factor of the
+/// key's square as its mask, and no body.
+fn tensor(left: &[u64], right: &[u64], width: u8) -> (LweSample, Vec<u64>) {
     let [left, right] = [left, right].map(top_halves);
     let sum = |glwe: &[u64]| Vec::from_iter((0..N).map(|i| glwe[i].wrapping_add(glwe[N + i])));
     let product = |left: &[u64], right: &[u64]| -> Vec<u64> {
@@ -86,8 +93,8 @@ fn tensor(left: &[u64], right: &[u64], width: u8) -> (Sample, Vec<u64>) {
         *word = word.wrapping_sub(*mask).wrapping_sub(*body);
     }
     linear.extend(bodies);
-    masks.resize(RING.glwe_len(), 0);
-    (RING.extract(&linear, 0), masks)
+    masks.resize(GLWE.glwe_len(), 0);
+    (GLWE.extract(&linear, 0), masks)
 }
 
 /// Rounds words to 32 bits, so that a product of two is a whole word.

@@ -1,6 +1,7 @@
-//! Key switches of ring ciphertexts, with one ciphertext in each lane.
+//! Key switches of ring (RLWE) ciphertexts, with one ciphertext in each SIMD lane.
 //!
-//! A group stays in the lanes, as fractions of the torus, through a whole chain of switches.
+//! The ciphertexts stay in the lanes, as `f64` fractions of the torus, through a whole chain of
+//! switches. Each switch of a chain is a [`Link`].
 
 use oprf_kernel::complex::{Complex, ComplexLanes, Scalar};
 use oprf_kernel::fft::Plan;
@@ -11,15 +12,15 @@ use rayon::prelude::*;
 
 use crate::container::{Sink, Source};
 use crate::error::Result;
-use crate::ggsw::{Encryptor, List};
-use crate::ring::Ring;
+use crate::ggsw::{GgswEncryptor, GgswList};
+use crate::glwe::GlweParams;
 
-const RING: Ring = RingKeys::RING;
-const N: usize = RING.degree;
-const LEVELS: usize = RING.levels;
+const GLWE: GlweParams = RingKeys::GLWE;
+const N: usize = GLWE.degree;
+const LEVELS: usize = GLWE.levels;
 
-/// Stage i, from 1, has the automorphism X → X^(2^i + 1). Of the coefficients at multiples of
-/// N/2^i, it negates every second one.
+/// The number of automorphisms. That of stage i, from 1, is X → X^(2^i + 1). Of the coefficients at
+/// multiples of N/2^i, it negates every second one.
 pub(super) const STAGES: usize = N.ilog2() as usize;
 
 const TWO_TO_63: f64 = (1_u64 << 63) as f64;
@@ -29,8 +30,9 @@ const TWO_TO_63: f64 = (1_u64 << 63) as f64;
 pub(super) enum Link {
     /// Applies a stage's automorphism.
     Automorphism(usize),
-    /// Gives the mean of m and that image. Halving may add 1/2 to any coefficient, which cancels
-    /// at the multiples of N/2^i, so the stages must go upwards.
+    /// Gives the mean of m and its image under a stage's automorphism. Halving on the torus may add
+    /// 1/2 to any coefficient. At stage i that cancels only at the multiples of N/2^i, so the
+    /// stages must run in rising order.
     Mean(usize),
     /// Multiplies by the negative of the key.
     TimesKey,
@@ -41,18 +43,18 @@ pub(super) enum Link {
 pub struct RingKeys {
     backend: Backend,
     plan: Plan,
-    /// Each by frequency, level and polynomial.
+    /// The transform of each key, ordered by frequency, level and polynomial.
     spectra: Vec<Vec<Scalar>>,
 }
 
 impl RingKeys {
-    /// The digits are this small because the transforms' error grows with them. It is in all N
+    /// The digits are small because the FFT's error grows with them. That error is in all N
     /// coefficients of the mask, and a circuit bootstrap multiplies it by the key twice.
-    pub(super) const RING: Ring = Ring { levels: 5, base_log: 8, ..Ring::TABLES };
+    pub(super) const GLWE: GlweParams = GlweParams { levels: 5, base_log: 8, ..GlweParams::TABLES };
 
-    /// They are the ciphertexts of their file from number `first` on.
+    /// Writes the keys. `first` is the number of gadget ciphertexts before them in the file.
     pub(super) fn write(
-        encryptor: &Encryptor<'_>,
+        encryptor: &GgswEncryptor<'_>,
         first: usize,
         sink: &mut Sink<'_>,
     ) -> Result<()> {
@@ -64,10 +66,10 @@ impl RingKeys {
     }
 
     pub(super) fn read(source: &mut Source<'_>, first: usize) -> Result<Self> {
-        let list = List::read_rows(source, RING, LEVELS, first..first + STAGES + 1)?;
+        let list = GgswList::read_rows(source, GLWE, LEVELS, first..first + STAGES + 1)?;
         let (backend, plan) = (Backend::detect(), Plan::new(N));
         let transformed = |index| {
-            let mut words = vec![0; LEVELS * RING.glwe_len()];
+            let mut words = vec![0; LEVELS * GLWE.glwe_len()];
             list.expand(index, &mut words);
             // The scale undoes the gain of the inverse transform.
             let scale = 1.0 / plan.frequencies() as f64;
@@ -82,10 +84,10 @@ impl RingKeys {
 
     /// Takes each of the ring ciphertexts through the links.
     pub(super) fn switch(&self, glwes: &mut [u64], links: &[Link]) {
-        let share = (glwes.len() / RING.glwe_len()).div_ceil(rayon::current_num_threads());
+        let share = (glwes.len() / GLWE.glwe_len()).div_ceil(rayon::current_num_threads());
         let share = share.max(1).next_multiple_of(self.backend.width());
         glwes
-            .par_chunks_mut(share * RING.glwe_len())
+            .par_chunks_mut(share * GLWE.glwe_len())
             .for_each(|glwes| self.backend.dispatch(Chain { keys: self, glwes, links }));
     }
 }
@@ -107,13 +109,13 @@ impl Job for Chain<'_> {
         let digits = std::array::from_fn(|_| poly());
         let mut group = Group { lanes, keys: self.keys, mask, body, spare, digits };
 
-        for glwes in self.glwes.chunks_mut(L::WIDTH * RING.glwe_len()) {
-            for (lane, glwe) in glwes.chunks(RING.glwe_len()).enumerate() {
+        for glwes in self.glwes.chunks_mut(L::WIDTH * GLWE.glwe_len()) {
+            for (lane, glwe) in glwes.chunks(GLWE.glwe_len()).enumerate() {
                 spectra::load::<L, _>(group.mask, lane, &glwe[..N], fraction);
                 spectra::load::<L, _>(group.body, lane, &glwe[N..], fraction);
             }
             self.links.iter().for_each(|&link| group.follow(link));
-            for (lane, glwe) in glwes.chunks_mut(RING.glwe_len()).enumerate() {
+            for (lane, glwe) in glwes.chunks_mut(GLWE.glwe_len()).enumerate() {
                 spectra::store::<L, _>(group.mask, lane, &mut glwe[..N], word);
                 spectra::store::<L, _>(group.body, lane, &mut glwe[N..], word);
             }
@@ -139,7 +141,8 @@ impl<L: Lanes> Group<'_, L> {
         match link {
             Link::Automorphism(stage) => self.add_image(stage, 0.0, 1.0),
             Link::Mean(stage) => self.add_image(stage, 0.5, 0.5),
-            // -s·(b - a·s) is the phase of (b, 0), plus a·s².
+            // For the key s and a ciphertext (a, b), -s·(b - a·s) is the phase of (b, 0), plus
+            // a·s².
             Link::TimesKey => {
                 self.spare.copy_from_slice(self.mask);
                 self.multiply_spare(0);
@@ -160,14 +163,15 @@ impl<L: Lanes> Group<'_, L> {
         add_reduced(self.lanes, self.body, kept, self.digits[1], Some(self.spare));
     }
 
-    /// Leaves the spare polynomial's product with one key in the first two digits.
+    /// Multiplies `spare` by one of the keys, and leaves the mask and body in `digits[0]` and
+    /// `digits[1]`.
     fn multiply_spare(&mut self, key: usize) {
         let (lanes, plan) = (self.lanes, &self.keys.plan);
         let (spare, digits) = (&*self.spare, &mut self.digits);
         lanes.vectorize(
             #[inline(always)]
             || {
-                let base = lanes.splat(f64::from(1 << RING.base_log));
+                let base = lanes.splat(f64::from(1 << GLWE.base_log));
                 let mut digits = digits.each_mut().map(|poly| &mut poly.as_flattened_mut()[..N]);
                 for (index, &value) in spare.as_flattened()[..N].iter().enumerate() {
                     let mut rest = value;
@@ -255,7 +259,7 @@ fn fraction(word: u64) -> f64 {
     word as i64 as f64 * (0.5 / TWO_TO_63)
 }
 
-/// Half scale keeps 1/2 inside the range of an `i64`.
+/// Scales by 2^63 and then doubles, since 1/2 times 2^64 would not fit an `i64`.
 fn word(fraction: f64) -> u64 {
     ((fraction * TWO_TO_63) as i64 as u64) << 1
 }
@@ -267,33 +271,33 @@ mod tests {
 
     use super::*;
     use crate::FileKind;
-    use crate::testing::LWR;
+    use crate::tests::LWR;
 
     #[test]
     fn every_back_end_maps_the_phase_as_each_link_says() {
         let (masks, mut file) = ([3; 32], Vec::new());
         let mut sink = Sink::create(&mut file, LWR.header(FileKind::TableKey, 0, masks)).unwrap();
-        let encryptor = Encryptor::new(RING, &LWR.tfhe_bits, &masks, &[4; 32]);
+        let encryptor = GgswEncryptor::new(GLWE, &LWR.tfhe_bits, &masks, &[4; 32]);
         RingKeys::write(&encryptor, 7, &mut sink).unwrap();
         sink.finish().unwrap();
         let mut keys = RingKeys::read(&mut Source::open(&file[..]).unwrap(), 7).unwrap();
 
         let mut rng = StdRng::seed_from_u64(1);
-        let before: Vec<u64> = (0..9 * RING.glwe_len()).map(|_| rng.random()).collect();
+        let before: Vec<u64> = (0..9 * GLWE.glwe_len()).map(|_| rng.random()).collect();
         let last_phase = |glwes: &[u64]| -> Vec<u64> {
-            let glwe = &glwes[8 * RING.glwe_len()..];
-            (0..N).map(|power| RING.extract(glwe, power).phase(&LWR.tfhe_bits)).collect()
+            let glwe = &glwes[8 * GLWE.glwe_len()..];
+            (0..N).map(|power| GLWE.extract(glwe, power).phase(&LWR.tfhe_bits)).collect()
         };
         let phase = last_phase(&before);
         let mut times_key = vec![0_u64; N];
         for power in (0..N).filter(|&power| LWR.tfhe_bits[power] == 1) {
-            let terms = times_key.iter_mut().zip(RING.divided(&phase, N - power));
+            let terms = times_key.iter_mut().zip(GLWE.divided(&phase, N - power));
             terms.for_each(|(sum, term)| *sum = sum.wrapping_add(term));
         }
         let constant = [&phase[..1], &[0; N - 1]].concat();
 
         for (links, expected) in [
-            (vec![Link::Automorphism(3)], RING.substituted(&phase, 9)),
+            (vec![Link::Automorphism(3)], GLWE.substituted(&phase, 9)),
             (vec![Link::TimesKey], times_key),
             ((1..=STAGES).map(Link::Mean).collect(), constant),
         ] {

@@ -2,33 +2,33 @@
 
 use rayon::prelude::*;
 
+use super::TableKey;
 use super::circuit::BATCH;
-use super::{TableKey, Toolkit};
 use crate::Ciphertext;
-use crate::bootstrap::{RING, boxes, common_encoding};
-use crate::ciphertext::Sample;
+use crate::bootstrap::{GLWE, boxes, common_encoding};
+use crate::ciphertext::LweSample;
 use crate::error::{Result, require};
-use crate::external::{Ggsws, Multiplier};
-use crate::ring::Ring;
+use crate::external_product::{FourierGgsws, Multiplier};
+use crate::glwe::GlweParams;
 use crate::rotation::{Rotate, Switched};
 
 /// The gadget of a rotated GGSW ciphertext.
-const ROTATED: Ring = Ring { levels: 2, base_log: 8, ..RING };
+const ROTATED: GlweParams = GlweParams { levels: 2, base_log: 8, ..GLWE };
 
 /// A way to rotate encrypted tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
+pub enum SelectMethod {
     /// One rotation for each table.
     Each,
-    /// The full RGSW bootstrap (3.7): four rotations, then one product for each table.
+    /// The full RGSW bootstrap (section 3.7): four rotations, then one product for each table.
     FullGgsw,
-    /// The unfolded multi-value bootstrap (4.1): a key for the input, then a cheaper rotation for
-    /// each table.
+    /// The unfolded multi-value bootstrap (section 4.1): a rotation key is derived for each input,
+    /// and makes the rotation of each table cheaper.
     Unfolded,
 }
 
-impl Method {
-    /// The fastest one after which entries of this width still decrypt.
+impl SelectMethod {
+    /// The fastest method whose noise lets entries of this width still decrypt.
     fn best(tables: usize, width: u8) -> Self {
         match (tables, width) {
             (5.., ..=5) => Self::FullGgsw,
@@ -73,29 +73,29 @@ impl TableKey {
             }
         }
         let Some(first) = tables.first() else { return Ok(vec![Vec::new(); indices.len()]) };
-        let method = Method::best(tables.len(), first[0].encoding.width());
-        Ok(Toolkit::of(self).select(method, indices, tables))
+        let method = SelectMethod::best(tables.len(), first[0].encoding.width());
+        Ok(self.select_by(method, indices, tables))
     }
-}
 
-impl Toolkit<'_> {
-    /// [`TableKey::select`] by one method, for at least one index and one table.
-    pub fn select(
-        self,
-        method: Method,
+    /// [`Self::select`] without its checks. There must be at least one index and one table.
+    pub(crate) fn select_by(
+        &self,
+        method: SelectMethod,
         indices: &[Ciphertext],
         tables: &[&[Ciphertext]],
     ) -> Vec<Vec<Ciphertext>> {
         let boxes = boxes(indices[0].encoding);
         let pack = |tables: &[&[Ciphertext]]| {
             let entries = tables.iter().flat_map(|table| {
-                boxes.iter().map(|at| at.map_or_else(Sample::zero, |at| table[at].sample.clone()))
+                boxes
+                    .iter()
+                    .map(|at| at.map_or_else(LweSample::zero, |at| table[at].sample.clone()))
             });
             self.ring_keys.to_tables(&Vec::from_iter(entries), boxes.len())
         };
         let packed: Vec<_> = tables.chunks(16).flat_map(pack).collect();
         let entries = |glwes: &[u64]| -> Vec<_> {
-            let samples = glwes.chunks(RING.glwe_len()).map(|glwe| RING.extract(glwe, 0));
+            let samples = glwes.chunks(GLWE.glwe_len()).map(|glwe| GLWE.extract(glwe, 0));
             samples.map(|sample| sample.labelled(tables[0][0].encoding, self.id)).collect()
         };
 
@@ -103,17 +103,17 @@ impl Toolkit<'_> {
         for batch in indices.chunks(BATCH) {
             let inputs = self.bootstrapper.switch(&self.bootstrapper.in_boxes(batch), 1);
             match method {
-                Method::Each => {
+                SelectMethod::Each => {
                     outputs.extend(
                         rotation.rotate(&packed, &inputs).chunks(packed.len()).map(entries),
                     );
                 }
-                Method::FullGgsw => {
+                SelectMethod::FullGgsw => {
                     let rows = self.rotated_identities(&inputs);
                     let rotate = |rows: &[u64]| entries(&products(rows, &packed));
                     outputs.par_extend(rows.par_chunks(ROTATED.ggsw_len()).map(rotate));
                 }
-                Method::Unfolded => {
+                SelectMethod::Unfolded => {
                     let rotate = |input| entries(&rotation.rotate_unfolded(&packed, input));
                     outputs.extend(inputs.iter().map(rotate));
                 }
@@ -123,10 +123,10 @@ impl Toolkit<'_> {
     }
 
     /// For each input, a GGSW ciphertext of X to the negative of its phase.
-    fn rotated_identities(self, inputs: &[Switched]) -> Vec<u64> {
+    fn rotated_identities(&self, inputs: &[Switched]) -> Vec<u64> {
         let mut identity = vec![0; ROTATED.ggsw_len()];
-        for (row, words) in identity.chunks_mut(RING.glwe_len()).enumerate() {
-            words[row % 2 * RING.degree] = ROTATED.gadget().weight(row / 2, u64::BITS);
+        for (row, words) in identity.chunks_mut(GLWE.glwe_len()).enumerate() {
+            words[row % 2 * GLWE.degree] = ROTATED.gadget().weight(row / 2, u64::BITS);
         }
         self.bootstrapper.rotation.rotate(&identity, inputs)
     }
@@ -134,7 +134,7 @@ impl Toolkit<'_> {
 
 /// The product of one GGSW ciphertext with each table.
 fn products(rows: &[u64], tables: &[u64]) -> Vec<u64> {
-    let ggsw = Ggsws::new(ROTATED, 1, |_, words| words.copy_from_slice(rows));
+    let ggsw = FourierGgsws::new(ROTATED, 1, |_, words| words.copy_from_slice(rows));
     let mut multiplier = Multiplier::new(ROTATED);
-    tables.chunks(RING.glwe_len()).flat_map(|table| multiplier.product(&ggsw, 0, table)).collect()
+    tables.chunks(GLWE.glwe_len()).flat_map(|table| multiplier.product(&ggsw, 0, table)).collect()
 }

@@ -14,6 +14,8 @@ mod refusals;
 mod seeded;
 mod tables;
 mod techniques;
+#[path = "../../benches/speed/tree.rs"]
+mod tree;
 
 use std::sync::LazyLock;
 

@@ -1,15 +1,17 @@
 //! One test of each technique of MOSFHET against the plain function, on inputs that tfhe encrypts.
 
-use oprf_transcipher::internal::{GaloisKey, Method, Ring, Rotate, Sample, Switch, Toolkit};
-use oprf_transcipher::internal::{small_key, tree};
+use oprf_transcipher::internal::{
+    GaloisKey, GlweParams, LweSample, Rotate, SelectMethod, Switch, Toolkit, small_key,
+};
 use oprf_transcipher::{Ciphertext, Encoding};
 use tfhe::core_crypto::prelude::*;
 
 use crate::seeded::{Generator, SeededKey};
 use crate::tables::fresh;
+use crate::tree::tree;
 use crate::*;
 
-const RING: Ring = Ring::BOOTSTRAP;
+const GLWE: GlweParams = GlweParams::BOOTSTRAP;
 
 fn encrypted(values: impl IntoIterator<Item = u8>, encoding: Encoding) -> Vec<Ciphertext> {
     values.into_iter().map(|value| fresh(&LWR, value.into(), encoding, 0)).collect()
@@ -23,8 +25,8 @@ fn nibbles(bytes: &[u8]) -> Vec<u8> {
     bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).collect()
 }
 
-fn samples(values: &[Ciphertext]) -> Vec<Sample> {
-    values.iter().map(|value| Sample(value.as_words().to_vec())).collect()
+fn samples(values: &[Ciphertext]) -> Vec<LweSample> {
+    values.iter().map(|value| LweSample(value.as_words().to_vec())).collect()
 }
 
 #[test]
@@ -135,7 +137,7 @@ fn each_method_reads_encrypted_tables() {
     }
     let edges = [0, 7, 8, 15];
     let indices = encrypted(edges, Encoding::PADDED_NIBBLE);
-    let outputs = Toolkit::of(&TABLES).select(Method::Unfolded, &indices, &tables[..3]);
+    let outputs = Toolkit::of(&TABLES).select(SelectMethod::Unfolded, &indices, &tables[..3]);
     assert_eq!(decrypted(&outputs.concat()), expected(&edges, 3));
 }
 
@@ -156,7 +158,7 @@ fn check_many_tables(rotation: &dyn Rotate) {
     let inputs = toolkit.bootstrapper.in_boxes(&encrypted(0..8, Encoding::new(3, 1).unwrap()));
     let rotated = toolkit.bootstrapper.many_tables(rotation, &inputs, &tables);
     for (index, table) in plain.iter().enumerate() {
-        let outputs = rotated.chunks(RING.glwe_len()).map(|glwe| RING.extract(glwe, index));
+        let outputs = rotated.chunks(GLWE.glwe_len()).map(|glwe| GLWE.extract(glwe, index));
         let outputs: Vec<_> = outputs.map(|y| y.labelled(Encoding::NIBBLE, LWR.id())).collect();
         assert!(failure::variance(&LWR, &outputs, table).log2() / 2.0 < -19.0);
     }
@@ -176,10 +178,10 @@ fn automorphisms_rotate_as_the_kernel_does() {
 fn tfhe_decrypts_what_is_converted_to_the_ring() {
     let (keys, plain) = (Toolkit::of(&TABLES).ring_keys, [255, 0, 128, 77]);
     let inputs = samples(&encrypted(plain, Encoding::BYTE));
-    let key = GlweSecretKey::from_container(LWR.tfhe_key().to_vec(), PolynomialSize(RING.degree));
+    let key = GlweSecretKey::from_container(LWR.tfhe_key().to_vec(), PolynomialSize(GLWE.degree));
     let check = |glwe: &[u64], expected: &dyn Fn(usize) -> u8| {
         let native = CiphertextModulus::new_native();
-        let mut phases = PlaintextList::new(0, PlaintextCount(RING.degree));
+        let mut phases = PlaintextList::new(0, PlaintextCount(GLWE.degree));
         let glwe = GlweCiphertext::from_container(glwe, key.polynomial_size(), native);
         decrypt_glwe_ciphertext(&key, &glwe, &mut phases);
         for (power, phase) in phases.as_ref().iter().enumerate() {
@@ -189,7 +191,7 @@ fn tfhe_decrypts_what_is_converted_to_the_ring() {
     };
     let constants = keys.to_ring(&inputs);
     for (index, value) in plain.into_iter().enumerate() {
-        let glwe = &constants[index * RING.glwe_len()..][..RING.glwe_len()];
+        let glwe = &constants[index * GLWE.glwe_len()..][..GLWE.glwe_len()];
         check(glwe, &|power| if power == 0 { value } else { 0 });
     }
     check(&keys.to_tables(&inputs, 4), &|power| plain[power / 512]);
