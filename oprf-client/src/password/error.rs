@@ -2,8 +2,8 @@
 
 use oprf_core::MAX_INPUT_LEN;
 
-use super::formats::bcrypt::COSTS as BCRYPT_COSTS;
-use super::{InvalidCosts, Record};
+use super::InvalidCosts;
+use super::limits::{BCRYPT_COSTS, MAX_RECORD_LEN};
 use crate::http::{self, ErrorKind};
 use crate::stretch::StretchError;
 
@@ -79,8 +79,7 @@ pub enum FormatError {
     /// The hash's salt is too long for a record.
     #[error(
         "its salt is so long that its record, with room for a second key, would pass the limit of \
-         {} characters",
-        Record::MAX_LEN
+         {MAX_RECORD_LEN} characters"
     )]
     TooLong,
     /// A cost or a length is out of range. The message names it, in words that may change.

@@ -1,12 +1,10 @@
 //! Hashes that other software made.
 
-use std::str::FromStr;
-
 use oprf_core::service::wire::labelled_hash;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::inner::{InnerHash, Scheme};
-use super::{FormatError, formats, record};
+use super::{FormatError, packed};
 
 /// A password hash that other software made, parsed from its usual string. It can become a record
 /// without its password.
@@ -45,7 +43,7 @@ impl ExistingHash {
     /// `crypt` does not make.
     #[must_use]
     pub fn cut_at_nul(mut self) -> Self {
-        self.inner.cut_at_nul = self.inner.scheme.in_crypt;
+        self.inner = self.inner.with_cut_at_nul(true);
         self
     }
 
@@ -66,7 +64,7 @@ impl ExistingHash {
         digest: Zeroizing<Vec<u8>>,
     ) -> Result<Self, FormatError> {
         let inner = InnerHash::new(scheme, costs, salt, digest.len())?;
-        record::check_room(&inner)?;
+        packed::check_room(&inner)?;
         Ok(Self { inner, digest, format, open_len: None })
     }
 
@@ -78,19 +76,6 @@ impl ExistingHash {
 
     pub(super) fn with_open_len(self, len: usize) -> Self {
         Self { open_len: Some(len), ..self }
-    }
-}
-
-impl FromStr for ExistingHash {
-    type Err = FormatError;
-
-    fn from_str(text: &str) -> Result<Self, FormatError> {
-        if text.len() > Self::MAX_LEN {
-            let (value, max) = (text.len() as u64, Self::MAX_LEN as u64);
-            return Err(FormatError::OutOfRange { what: "length", value, min: 1, max });
-        }
-        // libsodium fills a buffer of 128 bytes, and many store all of it.
-        formats::read(text.trim_end_matches('\0'))
     }
 }
 

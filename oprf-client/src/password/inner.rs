@@ -67,6 +67,11 @@ impl InnerHash {
         (scheme.check)(&inner).map(|()| inner)
     }
 
+    /// Only a scheme that C's `crypt` makes can have stopped at a NUL.
+    pub(super) fn with_cut_at_nul(self, cut_at_nul: bool) -> Self {
+        Self { cut_at_nul: cut_at_nul && self.scheme.in_crypt, ..self }
+    }
+
     pub(super) fn is(&self, scheme: &Scheme) -> bool {
         self.scheme.code == scheme.code
     }

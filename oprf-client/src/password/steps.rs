@@ -1,6 +1,5 @@
 //! Making and checking a record, around one evaluation that the caller obtains.
 
-use oprf_core::internal::prf::{self, Field};
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::KeyId;
 use oprf_core::{Output, redacted_debug};
@@ -8,21 +7,10 @@ use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::formats::argon2;
 use super::inner::InnerHash;
+use super::query::{input_of, tag_of};
 use super::record::NONCE_LEN;
 use super::{Costs, Error, ExistingHash, LayeredAttempt, Record};
 use crate::http::{self, ErrorKind};
-
-pub(super) fn field(bytes: &[u8]) -> Field<'_> {
-    Field::new("record", bytes).expect("nonces and digests are short")
-}
-
-pub(super) fn tag_of(nonce: &[u8]) -> [u8; 32] {
-    prf::hash("record tag", &[field(nonce)])
-}
-
-pub(super) fn input_of(nonce: &[u8], digest: &[u8]) -> Zeroizing<Vec<u8>> {
-    prf::frame(&[field(nonce), field(digest)])
-}
 
 /// A record that still lacks the PRF's output on [`tag`](Self::tag) and [`input`](Self::input).
 pub struct Draft {

@@ -1,7 +1,5 @@
 //! bcrypt's `$2b$COST$…`, alone or behind the pre-hash of Django or WordPress.
 
-use std::ops::RangeInclusive;
-
 use base64ct::{Base64, Base64Bcrypt, Encoding};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256, Sha384};
@@ -11,12 +9,11 @@ use zeroize::Zeroizing;
 use super::fields::{BAD_COSTS, BAD_FIELD, decode, number, split};
 use super::{Family, Parsed};
 use crate::password::inner::{InnerHash, Reading, Scheme};
+use crate::password::limits::BCRYPT_COSTS;
 use crate::password::{Error, ExistingHash, FormatError};
 
 pub(super) const FAMILY: Family = Family { read, schemes: &[&BCRYPT, &DJANGO, &WORDPRESS] };
 
-/// Cost 16 takes seconds, as the cap on Argon2's work does.
-pub(in crate::password) const COSTS: RangeInclusive<u32> = 4..=16;
 /// These are one function. `2x` marks the hashes of a buggy implementation.
 pub(in crate::password) const VERSIONS: [&str; 3] = ["2a", "2b", "2y"];
 const DIGEST_LEN: usize = 23;
@@ -69,7 +66,7 @@ fn parse(format: &'static str, scheme: &'static Scheme, text: &str) -> Parsed {
 
 fn check(inner: &InnerHash) -> Result<(), FormatError> {
     match inner.costs() {
-        [cost] if !COSTS.contains(&cost) => Err(FormatError::BcryptCost(cost)),
+        [cost] if !BCRYPT_COSTS.contains(&cost) => Err(FormatError::BcryptCost(cost)),
         _ if inner.salt.len() != SALT_LEN => Err(FormatError::Damaged { part: "salt" }),
         _ => Ok(()),
     }

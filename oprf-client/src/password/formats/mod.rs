@@ -17,6 +17,8 @@ mod sha_crypt;
 mod tests;
 mod yescrypt;
 
+use std::str::FromStr;
+
 use super::inner::{Reading, Scheme};
 use super::{ExistingHash, FormatError};
 
@@ -60,7 +62,20 @@ struct Family {
     schemes: &'static [&'static Scheme],
 }
 
-pub(super) fn read(text: &str) -> Parsed {
+impl FromStr for ExistingHash {
+    type Err = FormatError;
+
+    fn from_str(text: &str) -> Result<Self, FormatError> {
+        if text.len() > Self::MAX_LEN {
+            let (value, max) = (text.len() as u64, Self::MAX_LEN as u64);
+            return Err(FormatError::OutOfRange { what: "length", value, min: 1, max });
+        }
+        // libsodium fills a buffer of 128 bytes, and many store all of it.
+        read(text.trim_end_matches('\0'))
+    }
+}
+
+fn read(text: &str) -> Parsed {
     let unlabelled = LABELS
         .iter()
         .find_map(|label| strip_label(text, label).filter(|rest| rest.starts_with('$')));

@@ -8,24 +8,15 @@
 #[cfg(test)]
 mod tests;
 
-use oprf_core::internal::prf;
 use oprf_core::service::KeyId;
 use oprf_core::{Output, redacted_debug};
 use subtle::{Choice, ConstantTimeEq};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::inner::Reading;
+use super::query::{input_of, layer_tag};
 use super::record::HASH_LEN;
-use super::steps::{field, input_of, tag_of};
 use super::{Error, Record};
-
-/// Layers are counted from 0.
-pub(super) fn layer_tag(nonce: &[u8], layer: usize) -> [u8; 32] {
-    match layer {
-        0 => tag_of(nonce),
-        _ => prf::hash("layer tag", &[field(nonce), field(&[layer as u8])]),
-    }
-}
 
 /// A record's next layer, which still lacks the PRF's output on [`tag`](Self::tag) and
 /// [`input`](Self::input).

@@ -15,8 +15,8 @@ use sha2::{Digest, Sha256};
 
 use super::formats::argon2;
 use super::inner::{InnerHash, within};
-use super::layers::layer_tag;
-use super::steps::tag_of;
+use super::limits::MAX_RECORD_LEN;
+use super::query::{layer_tag, tag_of};
 use super::{Costs, ExistingHash, FormatError};
 
 const PREFIX: &str = "$dmoprf$";
@@ -69,7 +69,7 @@ pub(super) struct Fields {
 
 impl Record {
     /// No record has more characters than this, all of them ASCII.
-    pub const MAX_LEN: usize = 255;
+    pub const MAX_LEN: usize = MAX_RECORD_LEN;
     /// No record has more layers than this, counting its first.
     pub const MAX_LAYERS: usize = 8;
 
@@ -152,14 +152,6 @@ impl Record {
     pub(super) fn len_with_layer(&self) -> Option<usize> {
         let len = self.with_layer(self.key_id(), &[0; 32]).text.len();
         (self.key_ids().len() < Self::MAX_LAYERS && len <= Self::MAX_LEN).then_some(len)
-    }
-}
-
-/// Refuses an inner hash whose record would be too long, now or under a second key.
-pub(super) fn check_room(inner: &InnerHash) -> Result<(), FormatError> {
-    match v2::layered_len(inner) {
-        ..=Record::MAX_LEN => Ok(()),
-        _ => Err(FormatError::TooLong),
     }
 }
 
