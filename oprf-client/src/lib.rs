@@ -62,7 +62,7 @@ mod state;
 #[cfg(any(feature = "opaque", feature = "password"))]
 mod stretch;
 #[cfg(all(test, any(feature = "http", feature = "opaque")))]
-mod test_parties;
+mod tests;
 mod tfhe;
 
 pub use oprf_core::{

@@ -5,7 +5,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 use super::*;
-use crate::test_parties::{CLIENT, blind_evaluate};
+use crate::tests::{CLIENT, blind_evaluate};
 use crate::{MAX_BATCH, NoProof, Output, Response};
 
 const IDENTITY: [u8; 32] = [3; 32];

@@ -13,11 +13,10 @@ use oprf_core::{Output, Request, Response, Suite};
 use oprf_zk::{Ligero, Prover};
 use zeroize::Zeroizing;
 
-use super::active_key::ActiveKey;
 use super::endpoint::Endpoint;
-use super::folder::{Folder, Settings};
+use super::folder::{ActiveKey, Folder, Settings, history};
 use super::transport::Transport;
-use super::{Call, Error, ErrorKind, fresh_rng, history};
+use super::{Call, Error, ErrorKind, fresh_rng, in_background};
 use crate::BlindState;
 use crate::blinder::Blinder;
 
@@ -259,16 +258,6 @@ pub(super) fn only_output(outputs: Vec<Output>) -> Result<Output, Error> {
 
 pub(super) fn read_status(answer: &[u8]) -> Result<ClientStatus, Error> {
     serde_json::from_slice(answer).map_err(|_| Error::bad_answer("it is not a client's status"))
-}
-
-/// Runs arithmetic off the runtime's threads.
-pub(crate) async fn in_background<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| match error.try_into_panic() {
-        Ok(panic) => std::panic::resume_unwind(panic),
-        Err(_) => Error::new(ErrorKind::Unavailable, "the runtime is shutting down"),
-    })
 }
 
 #[cfg(test)]

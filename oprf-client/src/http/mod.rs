@@ -15,7 +15,7 @@
 //! # }
 //! ```
 
-mod active_key;
+mod background;
 mod call;
 mod client;
 mod diagnosis;
@@ -24,7 +24,6 @@ mod enrol;
 mod error;
 mod exchange;
 mod folder;
-mod history;
 #[cfg(feature = "password")]
 mod login;
 mod random;
@@ -35,9 +34,9 @@ pub use oprf_core::service::{
     Tenant,
 };
 
+pub(crate) use self::background::in_background;
 pub(crate) use self::call::Call;
 pub use self::client::HttpClient;
-pub(crate) use self::client::in_background;
 pub use self::enrol::{Enroller, Step};
 pub use self::error::{Error, ErrorKind};
 pub(crate) use self::folder::failed as storage_failed;

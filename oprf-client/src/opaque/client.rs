@@ -10,7 +10,8 @@ use sha2::{Digest, Sha512};
 use zeroize::Zeroizing;
 
 use super::kem::KemSeed;
-use super::suite::{OpaqueRng, UserId, context_after, opening, proof_context};
+use super::messages::proof_context;
+use super::suite::{OpaqueRng, UserId, context_after, opening};
 use super::{
     ClientKeys, ClientLogin, ClientRegistration, Costs, Error, HybridKsf, LoginConfirmation,
     LoginRequest, LoginResponse, RegistrationRequest, RegistrationResponse, RegistrationUpload,

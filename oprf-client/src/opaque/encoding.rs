@@ -5,8 +5,8 @@ use oprf_core::service::{KeyId, Tenant};
 use oprf_core::{Error, Output, Request, Response};
 use zeroize::{Zeroize, Zeroizing};
 
+use super::Costs;
 use super::suite::{Suite, UserId};
-use super::{Costs, RegistrationUpload};
 use crate::BlindState;
 
 /// A field of a message or a state.
@@ -137,9 +137,6 @@ parts! {
             }
             _ => None,
         });
-    RegistrationUpload:
-        RegistrationUpload::to_bytes,
-        |bytes| Ok(RegistrationUpload::from_bytes(bytes).ok());
     KeyId: |id| id.as_bytes().to_vec().into(),
         |bytes| Ok(<[u8; 8]>::try_from(bytes).ok().map(KeyId::from));
     Tenant:

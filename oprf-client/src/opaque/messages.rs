@@ -1,12 +1,14 @@
 //! What travels between client and server.
 
+use oprf_core::internal::prf;
 use oprf_core::service::KeyId;
-use oprf_core::{Request, Response};
+use oprf_core::{Error, Request, Response};
+use zeroize::Zeroizing;
 
 use super::Costs;
-use super::encoding::encoded;
+use super::encoding::{Part, encoded};
 use super::kem::{KemCiphertext, KemKey};
-use super::suite::{Suite, proof_context};
+use super::suite::{Suite, sha256};
 
 macro_rules! first_message {
     ($(#[$doc:meta])* $name:ident as $kind:ident, $opaque:ident $(, $kem:ident)?) => {
@@ -83,6 +85,16 @@ pub struct RegistrationUpload {
 
 encoded!(RegistrationUpload as OpaqueRegistrationUpload { costs, opaque });
 
+impl Part for RegistrationUpload {
+    fn encode(&self) -> Zeroizing<Vec<u8>> {
+        self.to_bytes()
+    }
+
+    fn decode(bytes: &[u8], invalid: Error) -> Result<Self, Error> {
+        Self::from_bytes(bytes).or(Err(invalid))
+    }
+}
+
 /// What the server stores for a user. Keep it as secret as a password hash.
 #[derive(Clone)]
 pub struct Registration {
@@ -125,3 +137,9 @@ pub struct LoginConfirmation {
 }
 
 encoded!(LoginConfirmation as OpaqueLoginConfirmation { opaque });
+
+/// What a request's proof is bound to: the OPAQUE message and the ML-KEM key beside it.
+pub(super) fn proof_context(opaque_message: &[u8], kem: Option<&KemKey>) -> [u8; 32] {
+    let key = kem.map(Part::encode).unwrap_or_default();
+    prf::hash("opaque proof", &[(&sha256(&[opaque_message, &key].concat())).into()])
+}

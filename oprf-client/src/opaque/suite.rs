@@ -12,8 +12,6 @@ use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use super::Costs;
-use super::encoding::Part;
-use super::kem::KemKey;
 use crate::stretch::{self, ARGON2ID};
 
 /// Argon2id over both OPRFs' outputs.
@@ -67,12 +65,6 @@ pub(super) fn opening(tag: &[u8], request: &Request) -> [u8; 32] {
 
 pub(super) fn context_after(opening: &[u8; 32], response: &Response) -> [u8; 32] {
     prf::hash("opaque context", &[opening.into(), (&sha256(&response.to_bytes())).into()])
-}
-
-/// What a request's proof is bound to: the OPAQUE message and the ML-KEM key beside it.
-pub(super) fn proof_context(opaque_message: &[u8], kem: Option<&KemKey>) -> [u8; 32] {
-    let key = kem.map(Part::encode).unwrap_or_default();
-    prf::hash("opaque proof", &[(&sha256(&[opaque_message, &key].concat())).into()])
 }
 
 pub(super) fn sha256(bytes: &[u8]) -> [u8; 32] {

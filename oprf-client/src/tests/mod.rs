@@ -1,4 +1,4 @@
-//! One client with its loaded key, shared by the tests that need a real blind evaluation.
+//! What the unit tests of several modules share: one client, and real blind evaluations for it.
 
 use std::sync::LazyLock;
 

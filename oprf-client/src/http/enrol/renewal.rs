@@ -11,8 +11,8 @@ use oprf_core::service::{ClientId, ServerIdentity};
 
 use super::Enroller;
 use super::steps::status_after;
-use crate::http::folder::{Folder, Settings};
-use crate::http::{Call, Error, HttpClient, history, in_background};
+use crate::http::folder::{Folder, Settings, history};
+use crate::http::{Call, Error, HttpClient, in_background};
 
 /// A server that has been given up may never answer.
 const TIME_FOR_THE_OLD_URL: Duration = Duration::from_secs(10);

@@ -10,28 +10,28 @@ use std::sync::{Mutex, PoisonError};
 use oprf_core::service::KeyId;
 use oprf_io::file::{Access, Draft};
 
-use super::in_background;
+use crate::http::in_background;
 
 const FILE: &str = "active-key";
 
 /// Only a hint: a file that is missing, damaged or not writable costs requests, never a result.
-pub(super) struct ActiveKey {
+pub(in crate::http) struct ActiveKey {
     path: PathBuf,
     id: Mutex<KeyId>,
 }
 
 impl ActiveKey {
-    pub(super) fn open(dir: &Path, at_enrolment: KeyId) -> Self {
+    pub(in crate::http) fn open(dir: &Path, at_enrolment: KeyId) -> Self {
         let path = dir.join(FILE);
         let saved = std::fs::read_to_string(&path).ok().and_then(|text| text.trim().parse().ok());
         Self { path, id: Mutex::new(saved.unwrap_or(at_enrolment)) }
     }
 
-    pub(super) fn get(&self) -> KeyId {
+    pub(in crate::http) fn get(&self) -> KeyId {
         *self.id.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) async fn note(&self, id: KeyId) {
+    pub(in crate::http) async fn note(&self, id: KeyId) {
         if self.get() != id {
             *self.id.lock().unwrap_or_else(PoisonError::into_inner) = id;
             let path = self.path.clone();

@@ -10,8 +10,8 @@ use oprf_core::service::ServerIdentity;
 use oprf_io::file::{Access, Draft};
 use serde::{Deserialize, Serialize};
 
-use super::Error;
-use super::folder::{Settings, failed};
+use super::{Settings, failed};
+use crate::http::Error;
 
 const FILE: &str = "history.json";
 
@@ -21,15 +21,15 @@ struct History {
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) struct Entry {
-    pub(super) identity: ServerIdentity,
+pub(in crate::http) struct Entry {
+    pub(in crate::http) identity: ServerIdentity,
     /// The public half of the invitation.
     #[serde(with = "hex")]
-    pub(super) invitation: [u8; 32],
+    pub(in crate::http) invitation: [u8; 32],
 }
 
 /// After an interruption, the last entry may be the folder's present one.
-pub(super) fn read(dir: &Path) -> Result<Vec<Entry>, Error> {
+pub(in crate::http) fn read(dir: &Path) -> Result<Vec<Entry>, Error> {
     let path = dir.join(FILE);
     let bytes = match std::fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),

@@ -2,6 +2,9 @@
 //!
 //! A client that is to replace it waits in a second file of the same format, until it is enrolled.
 
+mod active_key;
+pub(super) mod history;
+
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -13,7 +16,8 @@ use oprf_io::file::{Access, Draft, create_dir};
 use serde::{Deserialize, Serialize};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::{Error, ErrorKind, fresh_rng, history, in_background};
+pub(super) use self::active_key::ActiveKey;
+use super::{Error, ErrorKind, fresh_rng, in_background};
 use crate::OprfClient;
 use crate::blinder::Blinder;
 

@@ -18,7 +18,7 @@ use serde_json::Value;
 use super::suite::{OpaqueRng, UserId};
 use super::*;
 use crate::blinder::Blinder;
-use crate::test_parties::{CLIENT, blind_evaluate};
+use crate::tests::{CLIENT, blind_evaluate};
 use crate::{NoProof, OprfClient, Request, Response};
 
 const SEED: [u8; 32] = [1; 32];
