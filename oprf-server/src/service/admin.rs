@@ -7,7 +7,7 @@ use oprf_core::service::{ClientId, Invitation, Tenant};
 
 use super::keys::ring::{last_use, system_time};
 use super::store::{ClientRow, Terms};
-use super::{ClientName, Error, Rate, ServerFolder, suites};
+use super::{ClientName, ClientState, Error, Rate, ServerFolder, suites};
 
 /// What the store knows of a client.
 #[derive(Clone, Debug)]
@@ -39,37 +39,6 @@ pub struct ClientOptions {
     pub name: Option<ClientName>,
     /// Its own rate, in place of the server's client rate.
     pub rate: Option<Rate>,
-}
-
-/// Whether a client is served.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ClientState {
-    /// It has yet to upload its evaluation key.
-    Pending,
-    /// Its key was taken on trust, so only a server that trusts clients serves it.
-    Unproved,
-    /// Its key's proof verified.
-    Proved,
-    /// It is refused for good.
-    Revoked,
-    /// Its suite needs no key.
-    Ready,
-    /// Its row is not as the server wrote it, so it is refused.
-    Forged,
-}
-
-impl std::fmt::Display for ClientState {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(match self {
-            Self::Pending => "pending",
-            Self::Unproved => "unproved",
-            Self::Proved => "proved",
-            Self::Revoked => "revoked",
-            Self::Ready => "ready",
-            Self::Forged => "forged",
-        })
-    }
 }
 
 impl ServerFolder {

@@ -6,6 +6,8 @@
 
 use std::time::{Duration, Instant};
 
+/// How far a request's time may be from the database's.
+pub(super) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(300);
 /// A smaller jump is believed at once, so a row is kept this long past its expiry.
 pub(super) const TOLERANCE_MS: i64 = 300_000;
 pub(super) const PROBATION: Duration = Duration::from_secs(3600);

@@ -10,8 +10,6 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
-use super::shared::Shared;
-
 pub(super) const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 pub(super) const OTHER_ROUTE: &str = "other";
 pub(super) const OK: &str = "ok";
@@ -48,6 +46,13 @@ pub(super) struct Metrics {
     busy_threads: Gauge,
     key_cache_bytes: Gauge,
     registry: Registry,
+}
+
+/// What the service is doing at the moment of a scrape.
+pub(super) struct Load {
+    pub(super) requests_in_progress: usize,
+    pub(super) busy_threads: usize,
+    pub(super) key_cache_bytes: usize,
 }
 
 impl Metrics {
@@ -92,19 +97,18 @@ impl Metrics {
         self.requests.get_or_create(&[("route", route), ("outcome", outcome)]).inc();
         self.request_seconds.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
     }
-}
 
-pub(super) fn render(shared: &Shared) -> String {
-    let (metrics, lanes) = (&shared.metrics, [&shared.long_work, &shared.short_work.lane]);
-    let count_dropped = metrics.count_dropped_log_lines.lock().expect("no panic under this lock");
-    let dropped = &metrics.dropped_log_lines;
-    dropped.inc_by(count_dropped().saturating_sub(dropped.get()));
-    metrics.requests_in_progress.set(lanes.iter().map(|lane| lane.places.in_use() as i64).sum());
-    metrics.busy_threads.set(lanes.iter().map(|lane| lane.workers.busy() as i64).sum());
-    metrics.key_cache_bytes.set(shared.evaluation_keys.loaded_bytes() as i64);
-    let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &metrics.registry).expect("into memory");
-    in_plain_format(&text)
+    pub(super) fn render(&self, load: Load) -> String {
+        let count_dropped = self.count_dropped_log_lines.lock().expect("no panic under this lock");
+        let dropped = &self.dropped_log_lines;
+        dropped.inc_by(count_dropped().saturating_sub(dropped.get()));
+        self.requests_in_progress.set(load.requests_in_progress as i64);
+        self.busy_threads.set(load.busy_threads as i64);
+        self.key_cache_bytes.set(load.key_cache_bytes as i64);
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).expect("into memory");
+        in_plain_format(&text)
+    }
 }
 
 /// Prometheus's own format has no end mark, and heads a counter with its full name. A bucket's

@@ -25,7 +25,7 @@
 //! ```
 
 mod admin;
-mod backup;
+mod client_state;
 mod clock;
 mod error;
 mod files;
@@ -48,10 +48,10 @@ pub use oprf_core::service::{
     Tenant,
 };
 
-pub use self::admin::{ClientInfo, ClientOptions, ClientState};
-pub use self::backup::Backup;
+pub use self::admin::{ClientInfo, ClientOptions};
+pub use self::client_state::ClientState;
 pub use self::error::{Error, ErrorKind};
-pub use self::folder::{ServerFolder, Setup};
+pub use self::folder::{Backup, ServerFolder, Setup};
 pub use self::http::listener::Service;
 pub use self::http::tls::TlsCertificate;
 pub use self::keys::ring::{DestroyedKey, RingKey, TenantKey};

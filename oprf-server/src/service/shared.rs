@@ -7,12 +7,12 @@ use std::time::Duration;
 use oprf_zk::{Ligero, TrustClients, Verifier};
 use tokio::sync::SetOnce;
 
+use super::keys::evaluation_keys::EvaluationKeys;
 use super::metrics::Metrics;
 use super::scheduling::lanes::{Lane, ShortLane};
 use super::scheduling::memory::Memory;
 use super::scheduling::quota::{Quota, most_of};
 use super::store::Nonce;
-use super::suites::tfhe;
 use super::{Error, Options, ServerFolder};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -27,7 +27,7 @@ pub(super) struct Shared {
     /// A place for each connection that carries a client's request.
     pub(super) connections: Arc<Quota>,
     pub(super) nonces_in_hand: Mutex<HashSet<Nonce>>,
-    pub(super) evaluation_keys: tfhe::Keys,
+    pub(super) evaluation_keys: EvaluationKeys,
     pub(super) metrics: Metrics,
     /// Set once the store has gone to a new root secret.
     pub(super) rekeyed: SetOnce<Error>,
@@ -54,7 +54,7 @@ impl Shared {
             short_work,
             connections: Quota::new(usize::MAX, most_of(options.max_connections)),
             nonces_in_hand: Mutex::default(),
-            evaluation_keys: tfhe::Keys::new(&options)?,
+            evaluation_keys: EvaluationKeys::new(&options)?,
             metrics: Metrics::new(),
             rekeyed: SetOnce::new(),
             options,

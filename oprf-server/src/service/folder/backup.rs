@@ -14,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use super::keys::secrets::{RootSecret, Roots};
-use super::store::{ClientRow, KeyRow, LifetimeCount, Session};
-use super::{Error, ServerFolder, files};
+use super::ServerFolder;
+use crate::service::keys::secrets::{RootSecret, Roots};
+use crate::service::store::{ClientRow, KeyRow, LifetimeCount, Session};
+use crate::service::{Error, files};
 
 const FORMAT: &str = "dmoprf backup";
 const VERSION: u32 = 3;

@@ -7,10 +7,10 @@ use oprf_io::file::{Access, create_dir};
 
 use super::settings::{self, Settings};
 use super::setup::{SQLITE_FILE, read_lasting_secret, read_secret, uses_sqlite};
-use super::{ServerFolder, Setup};
+use super::{Backup, ServerFolder, Setup};
 use crate::service::keys::secrets::{RootSecret, Roots, random_seed};
 use crate::service::store::Session;
-use crate::service::{Backup, Error, files};
+use crate::service::{Error, files};
 
 impl Setup {
     /// As [`ServerFolder::create`]. A root secret's file must exist.

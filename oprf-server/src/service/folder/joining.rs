@@ -5,8 +5,8 @@ use std::path::Path;
 use super::creation::provide_secret;
 use super::settings::Settings;
 use super::setup::{secret_source, uses_sqlite};
-use super::{ServerFolder, Setup};
-use crate::service::{Backup, Error};
+use super::{Backup, ServerFolder, Setup};
+use crate::service::Error;
 
 impl Setup {
     /// As [`ServerFolder::join`], from a backup. A root secret's file is as for

@@ -1,5 +1,6 @@
 //! A server's folder: its root secret, and the way to its store.
 
+mod backup;
 mod creation;
 mod joining;
 mod rekey;
@@ -13,10 +14,11 @@ use std::sync::Arc;
 use oprf_core::service::ServerIdentity;
 use oprf_core::service::wire::Signer;
 
+pub use self::backup::Backup;
 pub use self::setup::Setup;
+use super::Error;
 use super::keys::secrets::{Roots, random_seed};
 use super::store::Store;
-use super::{Backup, Error};
 
 /// An open server folder: the handle for administration, plain evaluation and [`Service`].
 ///

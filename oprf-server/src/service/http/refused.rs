@@ -8,8 +8,9 @@ use axum::response::{IntoResponse, Response};
 use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
 
+use crate::service::clock::MAX_CLOCK_SKEW;
 use crate::service::keys::ring::Unusable;
-use crate::service::store::{Denial, MAX_CLOCK_SKEW, Rejection};
+use crate::service::store::{Denial, Rejection};
 use crate::service::{Error, ErrorKind};
 
 /// What a handler returns in place of an answer.

@@ -2,5 +2,6 @@
 
 pub(crate) mod cache;
 mod changes;
+pub(crate) mod evaluation_keys;
 pub(crate) mod ring;
 pub(crate) mod secrets;

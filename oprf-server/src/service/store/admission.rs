@@ -10,9 +10,7 @@ use super::statement::Statement;
 use super::value::unexpected;
 use super::{ClientRow, KeyRow, Store, Terms, clients, keys, patiently};
 use crate::service::Error;
-
-/// How far a request's time may be from the database's.
-pub(crate) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(300);
+use crate::service::clock::MAX_CLOCK_SKEW;
 
 /// When the store was restored, as far as the present clock allows.
 const RESTORED_AT: &str =

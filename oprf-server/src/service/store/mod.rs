@@ -36,7 +36,7 @@ use std::time::Duration;
 use oprf_core::service::ServerIdentity;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub(crate) use self::admission::{Admitted, MAX_CLOCK_SKEW, Nonce, Rejection};
+pub(crate) use self::admission::{Admitted, Nonce, Rejection};
 pub(crate) use self::charges::{Charge, Denial, Limits};
 pub(crate) use self::clients::{ClientRow, KeyStatus};
 pub(crate) use self::invitations::Terms;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::statement::{Lock, Statement};
 use super::value::unexpected;
-use super::{MAX_CLOCK_SKEW, Session, Store};
+use super::{Session, Store};
 use crate::service::Error;
-use crate::service::clock::{PROBATION, TOLERANCE_MS};
+use crate::service::clock::{MAX_CLOCK_SKEW, PROBATION, TOLERANCE_MS};
 
 /// The most rows of one table that a step deletes. No charge waits long behind so few.
 pub(super) const STEP: u64 = 200;

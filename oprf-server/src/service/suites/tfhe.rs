@@ -1,80 +1,26 @@
 //! Suite 1: a second an input, under an evaluation key that is uploaded, stored and loaded.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
-use oprf_core::service::ClientId;
 use oprf_core::service::wire::Code;
 use oprf_core::{Error, EvaluationKey, Fingerprint, Request, Suite};
 use oprf_zk::TrustClients;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep};
 
 use super::{Evaluation, before_input};
 use crate::service::http::body::UnreadBody;
 use crate::service::http::refused::{Refused, or_busy};
-use crate::service::keys::cache::{Cache, Lease};
-use crate::service::scheduling::quota::{Held, Quota};
+use crate::service::keys::cache::Lease;
+use crate::service::keys::evaluation_keys::LOADED_KEY_BYTES;
+use crate::service::scheduling::quota::Held;
 use crate::service::scheduling::workers::{Turn, acquire};
 use crate::service::shared::Shared;
 use crate::service::store::{ClientRow, KeyStatus};
-use crate::service::{self, Options};
 use crate::{LoadedKey, VerifiedKey, VerifiedRequest};
 
-/// What the cache counts for each key. Its place is taken before the key exists to be measured.
-const LOADED_KEY_BYTES: usize = 253_000_000;
 const MAX_KEY_LEN: usize = EvaluationKey::encoded_len(1 << 20);
-/// Evaluation keys in memory on their way to the store.
-const UPLOADS: usize = 2;
-
-/// The evaluation keys in memory. Each step below takes much of it, and so has few turns.
-pub(crate) struct Keys {
-    cache: Arc<Cache<LoadedKey>>,
-    uploads: Arc<Semaphore>,
-    /// One upload for each client, so that none can take every place.
-    uploaders: Arc<Quota>,
-    verification: Arc<Semaphore>,
-    loading: Arc<Semaphore>,
-    checking: Arc<Semaphore>,
-    /// For each client, the fingerprint of a stored key that was sound when it was last read.
-    sound: Mutex<HashMap<ClientId, [u8; 32]>>,
-}
-
-impl Keys {
-    pub(crate) fn new(options: &Options) -> Result<Self, service::Error> {
-        let capacity = options.cache_bytes / LOADED_KEY_BYTES as u64;
-        if capacity == 0 {
-            let least = LOADED_KEY_BYTES.div_ceil(1_000_000);
-            return Err(service::Error::invalid(format!(
-                "the cache has no room for one loaded key: give it at least {least} MB"
-            )));
-        }
-        let semaphore = |permits| Arc::new(Semaphore::new(permits));
-        Ok(Self {
-            cache: Cache::new(capacity.try_into().unwrap_or(usize::MAX), options.queue_timeout / 4),
-            uploads: semaphore(UPLOADS),
-            uploaders: Quota::new(usize::MAX, 1),
-            verification: semaphore(1),
-            loading: semaphore(1),
-            checking: semaphore(1),
-            sound: Mutex::default(),
-        })
-    }
-
-    pub(crate) fn loaded_bytes(&self) -> usize {
-        self.cache.len() * LOADED_KEY_BYTES
-    }
-
-    /// Whether the client's stored key was sound when it was last read.
-    pub(crate) fn was_sound(&self, client: &ClientRow) -> bool {
-        self.sound().get(&client.id) == Some(&client.fingerprint)
-    }
-
-    fn sound(&self) -> MutexGuard<'_, HashMap<ClientId, [u8; 32]>> {
-        self.sound.lock().expect("no panic under this lock")
-    }
-}
 
 /// Whether this service evaluates with a key in that state.
 pub(super) fn accepts(shared: &Shared, key: KeyStatus) -> bool {

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 
-use crate::service::metrics::{MEDIA_TYPE, render};
+use crate::service::metrics::{Load, MEDIA_TYPE};
 use crate::service::shared::Shared;
 
 pub(super) async fn health(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
@@ -19,5 +19,11 @@ pub(super) async fn health(State(shared): State<Arc<Shared>>) -> impl IntoRespon
 }
 
 pub(super) async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, MEDIA_TYPE)], render(&shared))
+    let lanes = [&shared.long_work, &shared.short_work.lane];
+    let load = Load {
+        requests_in_progress: lanes.iter().map(|lane| lane.places.in_use()).sum(),
+        busy_threads: lanes.iter().map(|lane| lane.workers.busy()).sum(),
+        key_cache_bytes: shared.evaluation_keys.loaded_bytes(),
+    };
+    ([(CONTENT_TYPE, MEDIA_TYPE)], shared.metrics.render(load))
 }
