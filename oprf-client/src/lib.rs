@@ -56,10 +56,10 @@ pub mod http;
 pub mod linear;
 #[cfg(feature = "opaque")]
 pub mod opaque;
-#[cfg(feature = "password")]
+#[cfg(feature = "records")]
 pub mod password;
 mod state;
-#[cfg(any(feature = "opaque", feature = "password"))]
+#[cfg(any(feature = "opaque", feature = "records"))]
 mod stretch;
 #[cfg(all(test, any(feature = "http", feature = "opaque")))]
 mod tests;

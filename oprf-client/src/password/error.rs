@@ -4,6 +4,7 @@ use oprf_core::MAX_INPUT_LEN;
 
 use super::InvalidCosts;
 use super::limits::{BCRYPT_COSTS, MAX_RECORD_LEN};
+#[cfg(feature = "password")]
 use crate::http::{self, ErrorKind};
 use crate::stretch::StretchError;
 
@@ -34,15 +35,19 @@ pub enum Error {
     )]
     Layered,
     /// The server does not have the record's key for this tenant, or has retired it.
+    #[cfg(feature = "password")]
     #[error(transparent)]
     UnknownKey(http::Error),
     /// A limit refused the evaluation. [`http::Error::retry_after`] says whether waiting helps.
+    #[cfg(feature = "password")]
     #[error(transparent)]
     Throttled(http::Error),
     /// The server is out of reach, busy, or without its database. Try again later.
+    #[cfg(feature = "password")]
     #[error(transparent)]
     Unavailable(http::Error),
     /// Any other failure of the service, such as a revoked client.
+    #[cfg(feature = "password")]
     #[error(transparent)]
     Service(http::Error),
     /// The memory that the inner hash's costs call for could not be had.
@@ -116,6 +121,7 @@ impl From<FormatError> for Error {
     }
 }
 
+#[cfg(feature = "password")]
 impl From<http::Error> for Error {
     fn from(error: http::Error) -> Self {
         match error.kind() {

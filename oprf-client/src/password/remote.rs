@@ -22,6 +22,28 @@ use crate::stretch::check_length;
 ///
 /// Inner hashes run on tokio's blocking threads, at most one for each core at a time, so a burst
 /// of logins neither stalls the runtime nor multiplies Argon2's memory.
+///
+/// ```no_run
+/// use oprf_client::http::HttpClient;
+/// use oprf_client::password::{Error, Passwords};
+///
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// let passwords = Passwords::new(HttpClient::open("client")?);
+/// let mut stored = passwords.hash(b"correct horse").await?.to_string();
+///
+/// match passwords.verify(b"correct horse", &stored).await {
+///     Ok(verified) => {
+///         if let Some(replacement) = verified.replacement() {
+///             stored = replacement.to_string();
+///         }
+///     }
+///     Err(Error::WrongPassword) => println!("wrong password"),
+///     Err(Error::Throttled(_)) => println!("too many attempts"),
+///     Err(other) => return Err(other.into()),
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Passwords {
     client: HttpClient,
@@ -96,7 +118,7 @@ impl Passwords {
     /// Checks a password against a stored record. Only a match is `Ok`.
     ///
     /// It takes one request for each layer, right or wrong. If the record is out of date, one more
-    /// makes its replacement, where [`Attempt::may_replace`](super::Attempt::may_replace) allows
+    /// makes its replacement, where [`LayeredAttempt::may_replace`] allows
     /// one.
     ///
     /// # Errors
@@ -123,7 +145,7 @@ impl Passwords {
     ///
     /// The check takes one evaluation under [`ExistingHash::tag`], right or wrong, so it is throttled
     /// as a record's is. A second makes the record: an ordinary one or, where
-    /// [`Attempt::may_replace`](super::Attempt::may_replace) would not allow that, the wrapped hash.
+    /// [`LayeredAttempt::may_replace`] would not allow that, the wrapped hash.
     ///
     /// # Errors
     /// As for [`verify`](Self::verify).

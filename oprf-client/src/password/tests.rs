@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::sync::LazyLock;
 
 use oprf_core::rand_core::{TryCryptoRng, TryRng, utils};
-use oprf_core::service::{KeyId, Tenant};
 use oprf_core::{MAX_INPUT_LEN, Output};
 use oprf_server::OprfServer;
 use rand::rngs::StdRng;

@@ -13,7 +13,7 @@ mod pbkdf2;
 mod phpass;
 mod scrypt;
 mod sha_crypt;
-#[cfg(test)]
+#[cfg(all(test, feature = "password"))]
 mod tests;
 mod yescrypt;
 

@@ -5,7 +5,7 @@
 //! hash(i) = the first 16 bytes of OPRF(tag(i), frame(nonce, hash(i − 1)))
 //! ```
 
-#[cfg(test)]
+#[cfg(all(test, feature = "password"))]
 mod tests;
 
 use oprf_core::service::KeyId;
@@ -60,7 +60,7 @@ impl LayerDraft {
 /// A password on its way to being checked against a record with any number of layers.
 ///
 /// ```
-/// # use oprf_client::{Output, http::KeyId, password::{Error, LayeredAttempt, Record}};
+/// # use oprf_client::{Output, password::{Error, KeyId, LayeredAttempt, Record}};
 /// # fn check(password: &[u8], record: &Record, evaluate: fn(KeyId, &[u8], &[u8]) -> Output)
 /// # -> Result<(), Error> {
 /// let mut attempt = LayeredAttempt::new(password, record)?;
@@ -92,7 +92,10 @@ impl LayeredAttempt {
         Ok(Self { record: record.clone(), input, reading, answers: 0, matches: 0.into() })
     }
 
-    /// As [`Attempt::may_replace`](super::Attempt::may_replace).
+    /// Whether, after a match, a new record of this password may replace the old one.
+    ///
+    /// It may not if a wrapped hash ignored a NUL and what follows it, or the spaces around the
+    /// password. The match may then be another password's, and the owner would be locked out.
     pub fn may_replace(&self) -> bool {
         self.reading == Reading::Whole
     }

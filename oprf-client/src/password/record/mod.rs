@@ -1,6 +1,6 @@
 //! The stored form of a password: one line of ASCII.
 
-#[cfg(test)]
+#[cfg(all(test, feature = "password"))]
 mod tests;
 mod v1;
 mod v2;
