@@ -304,3 +304,32 @@ fn debug_shows_no_secret() {
          key_ids: [KeyId(3a4ac1eaa7bcabb1)], inner: D[4], .. }"
     );
 }
+
+/// The process reads its own freed memory through `/proc`, which takes no `unsafe`.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn digests_and_inputs_are_wiped_on_drop() {
+    use std::os::unix::fs::FileExt;
+
+    fn is_wiped<T>(owner: T, secret: fn(&T) -> &[u8]) -> bool {
+        let memory = std::fs::File::open("/proc/self/mem").unwrap();
+        // glibc keeps its own data in the first 16 and the last 8 bytes of a freed block.
+        let inside = &secret(&owner)[16..secret(&owner).len() - 8];
+        let (address, mut bytes) = (inside.as_ptr() as u64, vec![0; inside.len()]);
+        memory.read_exact_at(&mut bytes, address).unwrap();
+        assert!(bytes == inside && bytes.iter().any(|byte| *byte != 0));
+        drop(owner);
+        memory.read_exact_at(&mut bytes, address).unwrap();
+        bytes.iter().all(|byte| *byte == 0)
+    }
+    assert!(!is_wiped(vec![7; 64], |plain| plain));
+
+    let costs = Costs::new(8, 1, 1).unwrap();
+    let record = Record::dummy(&[0; 32], b"", [0; 8].into(), costs);
+    let existing: ExistingHash = format!("$5$salt${}.", "a".repeat(42)).parse().unwrap();
+    assert!(is_wiped(existing, |hash| &hash.digest));
+    assert!(is_wiped(record.fields.inner.digest(b"pw").unwrap().0, |digest| digest));
+    assert!(is_wiped(Draft::new(b"pw", costs, &mut rand::rng()).unwrap(), Draft::input));
+    assert!(is_wiped(LayerDraft::new(&record).unwrap(), LayerDraft::input));
+    assert!(is_wiped(Attempt::new(b"pw", &record).unwrap(), Attempt::input));
+}
