@@ -68,13 +68,9 @@ pub enum FormatError {
     /// The record is in a format that a later release wrote.
     #[error("format {0} comes from a newer version of dmoprf; upgrade to read it")]
     NewerVersion(u32),
-    /// The record is whole, but uses a part of its format that this release does not.
-    #[error("it has {feature} that this version of dmoprf cannot verify; upgrade to read it")]
-    #[non_exhaustive]
-    NeedsUpgrade {
-        #[doc(hidden)]
-        feature: &'static str,
-    },
+    /// The record is whole, but has an inner hash that this release does not know.
+    #[error("it has an inner hash that this version of dmoprf cannot verify; upgrade to read it")]
+    NeedsUpgrade,
     /// The string is no hash of a kind that can be wrapped.
     #[error("not in a format that can be wrapped; `dmoprf password wrap --help` lists them")]
     UnsupportedHash,
@@ -91,13 +87,13 @@ pub enum FormatError {
     #[error("its {what} is {value}, outside the limits of {min} to {max}")]
     #[non_exhaustive]
     OutOfRange {
-        #[doc(hidden)]
+        /// What is out of range, for people to read.
         what: &'static str,
-        #[doc(hidden)]
+        /// The value that the string gives.
         value: u64,
-        #[doc(hidden)]
+        /// The least that is allowed.
         min: u64,
-        #[doc(hidden)]
+        /// The most that is allowed.
         max: u64,
     },
     /// Argon2's costs are out of range.

@@ -56,7 +56,7 @@ pub(super) fn read(
     let cut_at_nul = take_mark(&mut text, CUT_AT_NUL_MARK);
     let (code, mut rest) = text.split_at_checked(1).ok_or(MALFORMED)?;
     let scheme = schemes.find(|scheme| code.as_bytes() == [scheme.code]);
-    let scheme = scheme.ok_or(FormatError::NeedsUpgrade { feature: "an inner hash" })?;
+    let scheme = scheme.ok_or(FormatError::NeedsUpgrade)?;
     let costs: Vec<_> =
         scheme.cost_names.iter().map(|_| take_number(&mut rest)).collect::<Result<_, _>>()?;
     let digest_len = match scheme.digest_len {

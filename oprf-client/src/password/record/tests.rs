@@ -76,7 +76,7 @@ fn a_right_checksum_excuses_nothing() {
         format!("{text}{}", v2::checksum(&text)).parse::<Record>().unwrap_err()
     };
     assert!(matches!(fault(",AeeRA", ",A9999RA"), FormatError::Costs(_)));
-    assert!(matches!(fault(",A", ",Z"), FormatError::NeedsUpgrade { .. }));
+    assert!(matches!(fault(",A", ",Z"), FormatError::NeedsUpgrade));
     // Argon2id, version 19, with no data is `B`, and not `C` too.
     let respelled = |scheme| {
         let text = record[..record.len() - 4].replacen(",AeeRA/", scheme, 1);
