@@ -21,8 +21,8 @@ impl Store {
                  `dmoprf server join`, or name an empty database",
             ));
         }
-        let version = session.version(MIGRATIONS).await?;
-        session.migrate(MIGRATIONS, version).await?;
+        let version = session.version().await?;
+        session.migrate(version).await?;
         if session.number("SELECT COUNT(*) FROM prf_keys", &[]).await? > 0 {
             return Err(Error::invalid(
                 "the database has PRF keys but names no server, and is left as it was: restore a \
@@ -50,14 +50,13 @@ impl Store {
         may_vouch: bool,
     ) -> Result<Roots, Error> {
         let mut session = self.session().await?;
-        session.check_attachable(source, may_vouch).await?;
-        if session.version(MIGRATIONS).await? == MIGRATIONS.len() {
+        if session.check_attachable(source, may_vouch).await? == MIGRATIONS.len() {
             return session.roots().await;
         }
         drop(session);
         let mut session = self.begin(&[schema::lock()]).await?;
         let version = session.check_attachable(source, may_vouch).await?;
-        session.migrate(MIGRATIONS, version).await?;
+        session.migrate(version).await?;
         if version < AUTHENTICATED && !session.vouch_for_every_row().await? {
             return Err(set_back(version));
         }
@@ -97,7 +96,7 @@ impl Session {
 
     /// Gives the schema's version.
     async fn check_attachable(&mut self, source: &Path, may_vouch: bool) -> Result<usize, Error> {
-        let (version, owner) = (self.version(MIGRATIONS).await?, self.owner().await?);
+        let (version, owner) = (self.version().await?, self.owner().await?);
         let (store, first_check) = match &self.store.location {
             Location::Sqlite(path) => (path.display().to_string(), "put the right file back"),
             Location::Postgres(_) => ("the database".into(), "check the database's URL"),
@@ -148,7 +147,7 @@ impl Session {
     }
 
     async fn owner(&mut self) -> Result<Option<ServerIdentity>, Error> {
-        if self.version(MIGRATIONS).await? == 0 {
+        if self.version().await? == 0 {
             return Ok(None);
         }
         let rows = self.query("SELECT identity FROM server", &[]).await?;

@@ -21,8 +21,8 @@ pub(super) fn lock() -> Lock {
 }
 
 impl Session {
-    /// Runs `scripts`, but for the first `done`.
-    pub(super) async fn migrate(&mut self, scripts: &[&str], done: usize) -> Result<(), Error> {
+    /// Runs the migrations that follow version `done`.
+    pub(super) async fn migrate(&mut self, done: usize) -> Result<(), Error> {
         if done == 0 {
             let sql = "CREATE TABLE IF NOT EXISTS dmoprf_migrations (version BIGINT NOT NULL)";
             self.query(sql, &[]).await?;
@@ -33,7 +33,7 @@ impl Session {
             let sql = "SELECT COUNT(pg_advisory_xact_lock($1))";
             self.query(sql, &[sweep::lock().0.into()]).await?;
         }
-        for (version, script) in (1_i64..).zip(scripts).skip(done) {
+        for (version, script) in (1_i64..).zip(MIGRATIONS).skip(done) {
             for statement in script.split(';').filter(|text| !text.trim().is_empty()) {
                 self.query(statement, &[]).await?;
             }
@@ -64,8 +64,8 @@ impl Session {
         self.set_owner(&Roots::first(root)).await.map(|()| true)
     }
 
-    /// How many of `scripts` have run.
-    pub(super) async fn version(&mut self, scripts: &[&str]) -> Result<usize, Error> {
+    /// How many migrations have run.
+    pub(super) async fn version(&mut self) -> Result<usize, Error> {
         let exists = match self.is_postgres() {
             // Not `to_regclass`, whose cache may date from before the lock was had.
             true => {
@@ -79,7 +79,7 @@ impl Session {
         }
         let sql = "SELECT COALESCE(MAX(version), 0) FROM dmoprf_migrations";
         let found = self.number(sql, &[]).await?;
-        usize::try_from(found).ok().filter(|&found| found <= scripts.len()).ok_or_else(|| {
+        usize::try_from(found).ok().filter(|&found| found <= MIGRATIONS.len()).ok_or_else(|| {
             Error::database(format!(
                 "the database is from a newer version (schema {found}): upgrade dmoprf"
             ))

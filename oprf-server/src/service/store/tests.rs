@@ -277,20 +277,30 @@ async fn a_key_reads_back_whole_until_its_client_changes_or_is_revoked() {
 
 #[tokio::test]
 async fn a_migration_runs_once_and_wholly_or_not_at_all() {
-    let fixture = Fixture::new(None).await;
-    let migrate = async |script: &str| {
-        let mut session = fixture.store.begin(&[schema::lock()]).await?;
-        let scripts = [schema::MIGRATIONS, &[script]].concat();
-        let done = session.version(&scripts).await?;
-        session.migrate(&scripts, done).await?;
-        session.commit().await
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("store.sqlite");
+    std::fs::write(&path, "").unwrap();
+    let store = Store::sqlite(path, RootSecret::random());
+    let run = async |sql: &str| store.read(Statement::new(sql, [])).await;
+    let migrate = async || {
+        let mut session = store.begin(&[schema::lock()]).await?;
+        let done = session.version().await?;
+        session.migrate(done).await?;
+        session.commit().await.map(|()| done)
     };
-    assert!(migrate("DELETE FROM clients; nonsense").await.is_err());
-    for _ in 0..2 {
-        migrate("CREATE TABLE later (n BIGINT); INSERT INTO later VALUES (1);").await.unwrap();
-    }
-    assert_eq!((fixture.count("clients").await, fixture.count("later").await), (1, 1));
-    let error = ServerFolder::open(&fixture.dir).await.unwrap_err();
+
+    // The third script makes a table of this name, so it fails after two have run.
+    run("CREATE TABLE old_charges (n BIGINT)").await.unwrap();
+    assert!(migrate().await.is_err());
+    assert!(run("SELECT * FROM server").await.is_err());
+    run("DROP TABLE old_charges").await.unwrap();
+    assert_eq!(migrate().await.unwrap(), 0);
+    assert_eq!(migrate().await.unwrap(), schema::MIGRATIONS.len());
+
+    run("INSERT INTO dmoprf_migrations SELECT MAX(version) + 1 FROM dmoprf_migrations")
+        .await
+        .unwrap();
+    let error = migrate().await.unwrap_err();
     assert!(error.to_string().contains("newer version"), "{error}");
 }
 
