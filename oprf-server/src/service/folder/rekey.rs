@@ -4,12 +4,14 @@
 //! the old, the store's commit then decides between them, and last the folder drops the old.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::settings::Settings;
 use super::setup::{read_lasting_secret, secret};
 use super::{ServerFolder, Setup};
 use crate::service::Error;
 use crate::service::keys::secrets::RootSecret;
+use crate::service::store::Store;
 
 impl Setup {
     /// Gives the server a new root secret and identity, seals every PRF key afresh, adds a new
@@ -42,7 +44,9 @@ impl Setup {
     async fn rekey_folder(&self, new: RootSecret) -> Result<ServerFolder, Error> {
         let old = self.open().await?;
         let mut locked = Settings::lock(&self.dir).await?;
-        // Only with the store locked is it sure that no earlier `next_secret` can still win.
+        let store = self.store(&self.apply_to(locked.settings.clone())?, new.clone())?;
+        // This overwrites the `next_secret` of any earlier rekey. That is safe only with the store
+        // locked, when the earlier one can no longer commit.
         let save_both = || {
             locked.settings.secret = Some(old.roots.current.clone());
             locked.settings.next_secret = Some(new.clone());
@@ -53,7 +57,7 @@ impl Setup {
                 )
             })
         };
-        let folder = self.hand_over(&old, new.clone(), save_both).await?;
+        let folder = hand_over(&old, store, save_both).await?;
         locked.settle_on(&new).map(|()| folder).map_err(|cause| {
             let state =
                 "The server is rekeyed all the same, and the next command drops the old secret";
@@ -81,27 +85,26 @@ impl Setup {
                  rekey from a folder that can be written",
             ));
         }
-        self.hand_over(&old, new, || Ok(())).await
+        hand_over(&old, store, || Ok(())).await
     }
+}
 
-    async fn hand_over(
-        &self,
-        old: &ServerFolder,
-        new: RootSecret,
-        save_secret: impl FnOnce() -> Result<(), Error>,
-    ) -> Result<ServerFolder, Error> {
-        let roots = old.roots.followed_by(new);
-        if roots.earlier().contains(&roots.current) {
-            return Err(Error::invalid(
-                "this server has had that root secret already: make one with `openssl rand -hex 32`",
-            ));
-        }
-        let mut session = old.store.lock_everything().await?;
-        old.reseal(&mut session, &roots.current).await?;
-        session.hand_over(&roots).await?;
-        let store =
-            self.store(&self.apply_to(Settings::read(&self.dir)?)?, roots.current.clone())?;
-        save_secret()?;
-        session.commit().await.map(|()| ServerFolder::new(store, roots))
+/// Moves the database of `old` to the root secret of `store`, which is a new handle on it.
+/// `save_secret` runs just before the commit.
+async fn hand_over(
+    old: &ServerFolder,
+    store: Arc<Store>,
+    save_secret: impl FnOnce() -> Result<(), Error>,
+) -> Result<ServerFolder, Error> {
+    let roots = old.roots.followed_by(store.root.clone());
+    if roots.earlier().contains(&roots.current) {
+        return Err(Error::invalid(
+            "this server has had that root secret already: make one with `openssl rand -hex 32`",
+        ));
     }
+    let mut session = old.store.lock_everything().await?;
+    old.reseal(&mut session, &roots.current).await?;
+    session.hand_over(&roots).await?;
+    save_secret()?;
+    session.commit().await.map(|()| ServerFolder::new(store, roots))
 }
