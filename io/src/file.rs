@@ -22,13 +22,13 @@ pub enum Access {
 /// A private draft has no name until it is whole, so a process that is killed while it writes leaves
 /// no secret behind. It has no buffer either.
 #[derive(Debug)]
-pub struct Draft {
+pub struct FileDraft {
     file: File,
     name: Option<TempPath>,
     path: PathBuf,
 }
 
-impl Draft {
+impl FileDraft {
     /// An empty draft of `path`, whose folder must exist.
     pub fn new(path: &Path, access: Access) -> io::Result<Self> {
         let (file, name) = match access {
@@ -90,7 +90,7 @@ impl Draft {
     }
 }
 
-impl Write for Draft {
+impl Write for FileDraft {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes)
     }
@@ -186,8 +186,8 @@ mod tests {
 
     use super::*;
 
-    fn draft(path: &Path, text: &str) -> Draft {
-        let mut draft = Draft::new(path, Access::Private).unwrap();
+    fn draft(path: &Path, text: &str) -> FileDraft {
+        let mut draft = FileDraft::new(path, Access::Private).unwrap();
         draft.write_all(text.as_bytes()).unwrap();
         draft
     }
@@ -219,7 +219,7 @@ mod tests {
 
         draft(&dir.join("secret"), "").create().unwrap();
         assert_eq!(mode(&dir.join("secret")), 0o600);
-        Draft::new(&dir.join("public"), Access::Public).unwrap().create().unwrap();
+        FileDraft::new(&dir.join("public"), Access::Public).unwrap().create().unwrap();
         fs::write(dir.join("ordinary"), "").unwrap();
         assert_eq!(mode(&dir.join("public")), mode(&dir.join("ordinary")));
     }
@@ -230,7 +230,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         // A file that has lost its name cannot get another, as on systems without O_TMPFILE.
         let file = tempfile::NamedTempFile::new_in(&dir).unwrap().into_file();
-        let mut draft = Draft { file, name: None, path: dir.path().join("key") };
+        let mut draft = FileDraft { file, name: None, path: dir.path().join("key") };
         draft.write_all(b"whole").unwrap();
         draft.create().unwrap();
         assert_eq!(fs::read(dir.path().join("key")).unwrap(), b"whole");
@@ -251,7 +251,7 @@ mod tests {
             || fs::metadata(&file).map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
         let before = access();
 
-        let mut draft = Draft::of_existing(&link).unwrap();
+        let mut draft = FileDraft::of_existing(&link).unwrap();
         draft.write_all(b"new").unwrap();
         draft.replace().unwrap();
         assert_eq!((access(), fs::read(&file).unwrap()), (before, b"new".to_vec()));

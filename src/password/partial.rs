@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use oprf_client::password::Record;
 use oprf_core::service::{KeyId, KeyRing, KeyState};
-use oprf_io::file::{Access, Draft};
+use oprf_io::file::{Access, FileDraft};
 use serde::{Deserialize, Serialize};
 
 use super::meter::Meter;
@@ -161,7 +161,7 @@ impl PartialOutput {
     }
 
     fn save_journal(&self) -> io::Result<()> {
-        let mut note = Draft::new(&beside(&self.path, "progress"), Access::Private)?;
+        let mut note = FileDraft::new(&beside(&self.path, "progress"), Access::Private)?;
         note.write_all(&serde_json::to_vec(&self.journal)?)?;
         note.replace()
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 pub(super) use oprf_io::file::Access;
-use oprf_io::file::Draft;
+use oprf_io::file::FileDraft;
 use oprf_transcipher::{Error, FileInfo, FileKind};
 
 use crate::failure::{Failure, Outcome};
@@ -81,7 +81,7 @@ enum Target {
     /// Standard output, a pipe or a device.
     Stream(Box<dyn Write>),
     /// A temporary file, which takes the output's place when it is complete.
-    Draft(Draft),
+    Draft(FileDraft),
 }
 
 impl Output {
@@ -106,7 +106,7 @@ impl Output {
         if let Some(why) = reason_to_keep(&path) {
             return refuse(&format!("{why}; choose another name for the output"));
         }
-        let draft = Draft::new(&path, access).map_err(cannot_create(&path))?;
+        let draft = FileDraft::new(&path, access).map_err(cannot_create(&path))?;
         Ok(Self { target: Target::Draft(draft), path })
     }
 
@@ -144,9 +144,9 @@ impl Output {
 pub(super) fn create_key(
     path: &Path,
     access: Access,
-    write: impl FnOnce(&mut Draft) -> Result<(), Error>,
+    write: impl FnOnce(&mut FileDraft) -> Result<(), Error>,
 ) -> Outcome {
-    let mut draft = Draft::new(path, access).map_err(cannot_create(path))?;
+    let mut draft = FileDraft::new(path, access).map_err(cannot_create(path))?;
     write(&mut draft).map_err(|error| blame(path, error))?;
     draft.create().map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => cannot_create(path)(error),

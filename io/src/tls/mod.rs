@@ -57,7 +57,7 @@ impl Trust {
             .with_safe_default_protocol_versions()
             .expect("the provider has every default version")
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier::new(self, name)))
+            .with_custom_certificate_verifier(Arc::new(CertificateVerifier::new(self, name)))
     }
 }
 
@@ -70,19 +70,19 @@ impl Default for Trust {
 /// rustls's own verifier refuses what `openssl req -x509` makes, because that calls itself an
 /// authority and names its host only as its common name.
 #[derive(Debug)]
-struct Verifier {
+struct CertificateVerifier {
     trust: Trust,
     name: Name,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl Verifier {
+impl CertificateVerifier {
     fn new(trust: Trust, name: Name) -> Self {
         Self { trust, name, algorithms: default_provider().signature_verification_algorithms }
     }
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for CertificateVerifier {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer<'_>,

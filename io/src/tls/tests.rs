@@ -19,7 +19,7 @@ fn fixture<T: PemObject>(name: &str) -> T {
 
 fn verify(trusted: &str, presented: &str, host: &str, name: Name, year: u64) -> String {
     let now = UnixTime::since_unix_epoch(Duration::from_secs((year - 1970) * YEAR));
-    let verifier = Verifier::new(Trust::new([fixture(trusted)]), name);
+    let verifier = CertificateVerifier::new(Trust::new([fixture(trusted)]), name);
     let host = host.try_into().unwrap();
     match verifier.verify_server_cert(&fixture(presented), &[], &host, &[], now) {
         Ok(_) => "trusted".into(),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use oprf_core::Output;
 use oprf_core::service::wire::route;
 use oprf_core::service::{KeyId, ServerIdentity};
-use oprf_io::file::{Access, Draft, create_dir};
+use oprf_io::file::{Access, FileDraft, create_dir};
 
 use super::spot_check::check_size;
 use super::{Checkpoints, Error, SpotCheck, VerifiedCheckpoints};
@@ -109,8 +109,8 @@ async fn on_file<T: Send + 'static>(
     })
 }
 
-fn draft(path: &Path, bytes: &[u8]) -> io::Result<Draft> {
-    let mut draft = Draft::new(path, Access::Private)?;
+fn draft(path: &Path, bytes: &[u8]) -> io::Result<FileDraft> {
+    let mut draft = FileDraft::new(path, Access::Private)?;
     draft.write_all(bytes).map(|()| draft)
 }
 

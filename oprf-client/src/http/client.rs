@@ -14,7 +14,7 @@ use oprf_zk::{Ligero, Prover};
 use zeroize::Zeroizing;
 
 use super::endpoint::Endpoint;
-use super::folder::{ActiveKey, Folder, Settings, history};
+use super::folder::{ActiveKey, ClientSettings, Folder, history};
 use super::transport::Transport;
 use super::{Call, Error, ErrorKind, fresh_rng, in_background};
 use crate::BlindState;
@@ -38,7 +38,7 @@ pub struct HttpClient {
     blinder: Arc<Blinder>,
     prover: Arc<dyn Prover>,
     dir: Arc<Path>,
-    settings: Arc<Settings>,
+    settings: Arc<ClientSettings>,
     key_id: KeyId,
     pub(super) active_key: Arc<ActiveKey>,
 }
@@ -58,7 +58,7 @@ impl HttpClient {
             let message = format!("{dir} holds no client: make one with `dmoprf client init`");
             return Err(Error::invalid(message));
         };
-        let Settings { server, ca_certificates, identity, .. } = &folder.settings;
+        let ClientSettings { server, ca_certificates, identity, .. } = &folder.settings;
         let endpoint = Endpoint::new(server, ca_certificates.as_deref())?;
         let transport = Transport::new(endpoint, *identity, folder.signer.clone());
         Self::new(folder, transport, Arc::new(Ligero))

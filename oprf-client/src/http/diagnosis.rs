@@ -8,7 +8,7 @@ use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 
 use super::call::Call;
 use super::endpoint::Endpoint;
-use super::exchange::{Answer, Fault};
+use super::exchange::{Fault, UncheckedAnswer};
 use super::{Error, ErrorKind};
 
 /// A proxy's word is unsigned, so it cannot ask for more than this.
@@ -39,8 +39,8 @@ pub(super) fn no_answer(fault: &Fault, endpoint: &Endpoint, call: &Call) -> Erro
 }
 
 /// An answer from a proxy, or from something that is no server of ours.
-pub(super) fn unsigned(answer: &Answer, endpoint: &Endpoint, call: &Call) -> Error {
-    let Answer { status, headers, .. } = answer;
+pub(super) fn unsigned(answer: &UncheckedAnswer, endpoint: &Endpoint, call: &Call) -> Error {
+    let UncheckedAnswer { status, headers, .. } = answer;
     let wait = retry_after(headers);
     let (kind, advice) = match (status.as_u16(), headers.get(LOCATION)) {
         (300..400, Some(location)) => {

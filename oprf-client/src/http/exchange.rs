@@ -15,7 +15,7 @@ use super::call::Call;
 
 const CHUNK_LEN: usize = 64 << 10;
 
-pub(super) struct Answer {
+pub(super) struct UncheckedAnswer {
     pub(super) status: StatusCode,
     pub(super) headers: HeaderMap,
     pub(super) body: Vec<u8>,
@@ -42,7 +42,7 @@ pub(super) async fn exchange(
     auth: &str,
     patience: Duration,
     mut sent: impl FnMut(u64),
-) -> Result<Answer, Fault> {
+) -> Result<UncheckedAnswer, Fault> {
     let (progress, mut progressed) = watch::channel(0);
     let request = connection
         .request(call.method.clone(), url)
@@ -60,7 +60,7 @@ pub(super) async fn exchange(
     }
 }
 
-async fn send(request: RequestBuilder, max_len: usize) -> Result<Answer, Fault> {
+async fn send(request: RequestBuilder, max_len: usize) -> Result<UncheckedAnswer, Fault> {
     let mut response = request.send().await.map_err(|error| match error.is_connect() {
         true => Fault::Unreachable(error),
         false => Fault::Unanswered(error),
@@ -76,7 +76,11 @@ async fn send(request: RequestBuilder, max_len: usize) -> Result<Answer, Fault> 
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(Answer { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
+    Ok(UncheckedAnswer {
+        status: response.status(),
+        headers: std::mem::take(response.headers_mut()),
+        body,
+    })
 }
 
 /// A body that tells how much of it has been taken.

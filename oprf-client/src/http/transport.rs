@@ -11,7 +11,7 @@ use reqwest::{Client, StatusCode};
 use super::call::Call;
 use super::endpoint::Endpoint;
 use super::error::NEW_INVITATION;
-use super::exchange::{Answer, Fault, exchange};
+use super::exchange::{Fault, UncheckedAnswer, exchange};
 use super::{Error, ErrorKind, diagnosis, fresh_rng};
 
 const ATTEMPTS: u32 = 3;
@@ -117,7 +117,7 @@ impl Transport {
         Failed { error, next }
     }
 
-    fn believe(&self, answer: Answer, call: &Call, auth: &str) -> Result<Vec<u8>, Failed> {
+    fn believe(&self, answer: UncheckedAnswer, call: &Call, auth: &str) -> Result<Vec<u8>, Failed> {
         let failed = |error, retry| {
             Err(Failed { error, next: if retry { Next::SignAgain } else { Next::GiveUp } })
         };
@@ -126,7 +126,7 @@ impl Transport {
             let retry = call.repeatable && error.kind() == ErrorKind::Unavailable;
             return failed(error, retry);
         };
-        let Answer { status, body, .. } = answer;
+        let UncheckedAnswer { status, body, .. } = answer;
         if !verify_response(self.server, auth.as_bytes(), status.into(), &body, signature.as_ref())
         {
             let message = format!(

@@ -9,9 +9,9 @@ use oprf_zk::Prover;
 use sha2::{Digest, Sha512};
 use zeroize::Zeroizing;
 
+use super::adapter::{OpaqueRng, UserId, context_after, opening};
 use super::kem::KemSeed;
 use super::messages::proof_context;
-use super::suite::{OpaqueRng, UserId, context_after, opening};
 use super::{
     ClientKeys, ClientLogin, ClientRegistration, Costs, Error, HybridKsf, LoginConfirmation,
     LoginRequest, LoginResponse, RegistrationRequest, RegistrationResponse, RegistrationUpload,

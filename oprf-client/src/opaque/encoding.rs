@@ -6,11 +6,11 @@ use oprf_core::{Error, Output, Request, Response};
 use zeroize::{Zeroize, Zeroizing};
 
 use super::Costs;
-use super::suite::{Suite, UserId};
+use super::adapter::{OpaqueSuite, UserId};
 use crate::BlindState;
 
 /// A field of a message or a state.
-pub(super) trait Part: Sized {
+pub(super) trait Encodable: Sized {
     fn encode(&self) -> Zeroizing<Vec<u8>>;
 
     /// `invalid` is the error for a part that has no better one of its own.
@@ -24,7 +24,7 @@ pub(super) fn write(kind: Kind, parts: Vec<Zeroizing<Vec<u8>>>) -> Zeroizing<Vec
     codec::encode_secret(kind, &fields.collect::<Vec<_>>())
 }
 
-pub(super) fn read<T: Part>(reader: &mut Reader<'_>) -> Result<T, Error> {
+pub(super) fn read<T: Encodable>(reader: &mut Reader<'_>) -> Result<T, Error> {
     let length = reader.u32()?;
     T::decode(reader.take(length as usize)?, reader.damaged("one of its fields is not valid"))
 }
@@ -37,8 +37,8 @@ macro_rules! encoded {
         impl $name {
             /// Encodes this value.
             pub fn to_bytes(&self) -> zeroize::Zeroizing<Vec<u8>> {
-                use $crate::opaque::encoding::{Part, write};
-                let parts = [$(Some(Part::encode(&self.$field)),)* $(self.$linear.as_ref().map(Part::encode))?];
+                use $crate::opaque::encoding::{Encodable, write};
+                let parts = [$(Some(Encodable::encode(&self.$field)),)* $(self.$linear.as_ref().map(Encodable::encode))?];
                 write(oprf_core::internal::codec::Kind::$kind, parts.into_iter().flatten().collect())
             }
 
@@ -70,7 +70,7 @@ pub(super) use encoded;
 
 macro_rules! opaque_parts {
     ($($name:ident),*) => {$(
-        impl Part for opaque_ke::$name<Suite> {
+        impl Encodable for opaque_ke::$name<OpaqueSuite> {
             fn encode(&self) -> Zeroizing<Vec<u8>> {
                 let mut array = self.serialize();
                 let bytes = Zeroizing::new(array.to_vec());
@@ -102,7 +102,7 @@ opaque_parts!(
 
 macro_rules! parts {
     ($($name:ty: $encode:expr, $decode:expr;)*) => {$(
-        impl Part for $name {
+        impl Encodable for $name {
             fn encode(&self) -> Zeroizing<Vec<u8>> {
                 let encode: fn(&Self) -> Zeroizing<Vec<u8>> = $encode;
                 encode(self)

@@ -9,8 +9,8 @@ use sha2::{Digest, Sha512};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use super::SecretKey;
-use super::encoding::Part;
-use super::suite::sha256;
+use super::adapter::sha256;
+use super::encoding::Encodable;
 
 /// The client's key for one login, as FIPS 203's seed.
 #[derive(ZeroizeOnDrop)]
@@ -91,7 +91,7 @@ impl KemOutcome {
     }
 }
 
-impl Part for KemSeed {
+impl Encodable for KemSeed {
     fn encode(&self) -> Zeroizing<Vec<u8>> {
         self.0.to_vec().into()
     }
@@ -101,7 +101,7 @@ impl Part for KemSeed {
     }
 }
 
-impl Part for KemKey {
+impl Encodable for KemKey {
     fn encode(&self) -> Zeroizing<Vec<u8>> {
         self.0.to_bytes().to_vec().into()
     }
@@ -112,7 +112,7 @@ impl Part for KemKey {
     }
 }
 
-impl Part for KemCiphertext {
+impl Encodable for KemCiphertext {
     fn encode(&self) -> Zeroizing<Vec<u8>> {
         self.0.to_vec().into()
     }

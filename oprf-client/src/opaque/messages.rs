@@ -6,9 +6,9 @@ use oprf_core::{Error, Request, Response};
 use zeroize::Zeroizing;
 
 use super::Costs;
-use super::encoding::{Part, encoded};
+use super::adapter::{OpaqueSuite, sha256};
+use super::encoding::{Encodable, encoded};
 use super::kem::{KemCiphertext, KemKey};
-use super::suite::{Suite, sha256};
 
 macro_rules! first_message {
     ($(#[$doc:meta])* $name:ident as $kind:ident, $opaque:ident $(, $kem:ident)?) => {
@@ -16,7 +16,7 @@ macro_rules! first_message {
         #[derive(Clone)]
         pub struct $name {
             pub(super) costs: Costs,
-            pub(super) opaque: opaque_ke::$opaque<Suite>,
+            pub(super) opaque: opaque_ke::$opaque<OpaqueSuite>,
             pub(super) oprf: Request,
             $(pub(super) $kem: Option<KemKey>,)?
         }
@@ -57,7 +57,7 @@ first_message!(
 #[derive(Clone)]
 pub struct RegistrationResponse {
     pub(super) key_id: KeyId,
-    pub(super) opaque: opaque_ke::RegistrationResponse<Suite>,
+    pub(super) opaque: opaque_ke::RegistrationResponse<OpaqueSuite>,
     pub(super) oprf: Response,
 }
 
@@ -80,12 +80,12 @@ encoded!(RegistrationResponse as OpaqueRegistrationResponse { key_id, opaque, op
 #[derive(Clone)]
 pub struct RegistrationUpload {
     pub(super) costs: Costs,
-    pub(super) opaque: opaque_ke::RegistrationUpload<Suite>,
+    pub(super) opaque: opaque_ke::RegistrationUpload<OpaqueSuite>,
 }
 
 encoded!(RegistrationUpload as OpaqueRegistrationUpload { costs, opaque });
 
-impl Part for RegistrationUpload {
+impl Encodable for RegistrationUpload {
     fn encode(&self) -> Zeroizing<Vec<u8>> {
         self.to_bytes()
     }
@@ -123,7 +123,7 @@ encoded!(Registration as OpaqueRegistration { key_id, owner, upload });
 /// It names no key, since after a rotation an old key's id would show that the user exists.
 #[derive(Clone)]
 pub struct LoginResponse {
-    pub(super) opaque: opaque_ke::CredentialResponse<Suite>,
+    pub(super) opaque: opaque_ke::CredentialResponse<OpaqueSuite>,
     pub(super) oprf: Response,
     pub(super) kem: Option<KemCiphertext>,
 }
@@ -133,13 +133,13 @@ encoded!(LoginResponse as OpaqueLoginResponse { opaque, oprf; kem });
 /// The client's last message of a login, which shows that it knew the password.
 #[derive(Clone)]
 pub struct LoginConfirmation {
-    pub(super) opaque: opaque_ke::CredentialFinalization<Suite>,
+    pub(super) opaque: opaque_ke::CredentialFinalization<OpaqueSuite>,
 }
 
 encoded!(LoginConfirmation as OpaqueLoginConfirmation { opaque });
 
 /// What a request's proof is bound to: the OPAQUE message and the ML-KEM key beside it.
 pub(super) fn proof_context(opaque_message: &[u8], kem: Option<&KemKey>) -> [u8; 32] {
-    let key = kem.map(Part::encode).unwrap_or_default();
+    let key = kem.map(Encodable::encode).unwrap_or_default();
     prf::hash("opaque proof", &[(&sha256(&[opaque_message, &key].concat())).into()])
 }

@@ -21,6 +21,7 @@
 //! suite a login also carries ML-KEM-768, so a recorded one keeps its session key. Authentication
 //! is not post-quantum, and the composition has no security proof: see `docs/opaque.md`.
 
+mod adapter;
 mod client;
 mod encoding;
 mod error;
@@ -30,13 +31,13 @@ mod linear_server;
 mod messages;
 mod server;
 mod states;
-mod suite;
 #[cfg(test)]
 mod tests;
 
 pub use opaque_ke;
 pub use oprf_core::service::{KeyId, Tenant};
 
+pub use self::adapter::{HybridKsf, context};
 pub use self::client::HybridClient;
 pub use self::error::Error;
 pub use self::keys::{ClientKeys, SecretKey};
@@ -47,5 +48,4 @@ pub use self::messages::{
 };
 pub use self::server::HybridServer;
 pub use self::states::{ClientLogin, ClientRegistration, ServerLogin};
-pub use self::suite::{HybridKsf, context};
 pub use crate::stretch::{Costs, InvalidCosts};

@@ -6,9 +6,9 @@ use oprf_core::internal::prf;
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::{KeyId, Tenant};
 
+use super::adapter::{OpaqueRng, OpaqueSuite, UserId, context};
 use super::encoding::encoded;
 use super::states::Exchanges;
-use super::suite::{OpaqueRng, Suite, UserId, context};
 use super::{
     Error, LoginRequest, LoginResponse, Registration, RegistrationRequest, RegistrationResponse,
     RegistrationUpload, ServerLogin,
@@ -22,7 +22,7 @@ use super::{
 #[derive(Clone)]
 pub struct HybridServer {
     pub(super) tenant: Tenant,
-    setup: ServerSetup<Suite>,
+    setup: ServerSetup<OpaqueSuite>,
 }
 
 encoded!(HybridServer as OpaqueServer { tenant, setup });

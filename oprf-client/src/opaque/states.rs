@@ -5,9 +5,9 @@ use oprf_core::Output;
 use oprf_core::service::Tenant;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::encoding::{Part, encoded};
+use super::adapter::{OpaqueSuite, UserId};
+use super::encoding::{Encodable, encoded};
 use super::kem::{KemOutcome, KemSeed};
-use super::suite::{Suite, UserId};
 use super::{Costs, Error, LoginConfirmation, SecretKey};
 use crate::BlindState;
 
@@ -21,7 +21,7 @@ pub struct ClientRegistration {
     pub(super) costs: Costs,
     pub(super) user: UserId,
     pub(super) password_check: Output,
-    pub(super) opaque: opaque_ke::ClientRegistration<Suite>,
+    pub(super) opaque: opaque_ke::ClientRegistration<OpaqueSuite>,
     pub(super) oprf: BlindState,
 }
 
@@ -31,7 +31,7 @@ pub struct ClientLogin {
     pub(super) costs: Costs,
     pub(super) user: UserId,
     pub(super) opening: [u8; 32],
-    pub(super) opaque: opaque_ke::ClientLogin<Suite>,
+    pub(super) opaque: opaque_ke::ClientLogin<OpaqueSuite>,
     pub(super) oprf: BlindState,
     pub(super) kem: Option<KemSeed>,
 }
@@ -44,11 +44,11 @@ pub struct ServerLogin {
 
 /// The server's side of both key exchanges. They share a field, whose length tells the suite.
 pub(super) struct Exchanges {
-    pub(super) opaque: opaque_ke::ServerLogin<Suite>,
+    pub(super) opaque: opaque_ke::ServerLogin<OpaqueSuite>,
     pub(super) kem: Option<KemOutcome>,
 }
 
-impl Part for Exchanges {
+impl Encodable for Exchanges {
     fn encode(&self) -> Zeroizing<Vec<u8>> {
         let opaque = self.opaque.encode();
         match &self.kem {
@@ -64,7 +64,7 @@ impl Part for Exchanges {
             (&[secret, context], []) => Some(KemOutcome { secret, context }),
             _ => return Err(invalid),
         };
-        Ok(Self { opaque: Part::decode(opaque, invalid)?, kem })
+        Ok(Self { opaque: Encodable::decode(opaque, invalid)?, kem })
     }
 }
 

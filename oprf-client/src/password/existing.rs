@@ -3,7 +3,7 @@
 use oprf_core::service::wire::labelled_hash;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::inner::{InnerHash, Scheme};
+use super::inner::{HashScheme, InnerHash};
 use super::{FormatError, packed};
 
 /// A password hash that other software made, parsed from its usual string. It can become a record
@@ -58,7 +58,7 @@ impl ExistingHash {
 
     pub(super) fn new(
         format: &'static str,
-        scheme: &'static Scheme,
+        scheme: &'static HashScheme,
         costs: &[u32],
         salt: &[u8],
         digest: Zeroizing<Vec<u8>>,

@@ -12,7 +12,7 @@ use crate::stretch;
 pub(super) const DIGEST_LENS: RangeInclusive<usize> = 10..=1024;
 
 /// A function from a password, costs and a salt to a digest, with any pre-hash of its own.
-pub(super) struct Scheme {
+pub(super) struct HashScheme {
     /// The letter that stands for it in records, for ever.
     pub(super) code: u8,
     /// For people to read.
@@ -25,14 +25,14 @@ pub(super) struct Scheme {
     pub(super) in_crypt: bool,
     /// Refuses what `run` cannot take, or would take too long over.
     pub(super) check: fn(&InnerHash) -> Result<(), FormatError>,
-    pub(super) run: Run,
+    pub(super) run: RunScheme,
 }
 
-type Run = fn(&InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error>;
+type RunScheme = fn(&InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error>;
 
 /// How much of a password a scheme took in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reading {
+pub(super) enum Coverage {
     Whole,
     /// Some was ignored, so a match may be a neighbour's of the real password.
     Cut,
@@ -43,7 +43,7 @@ pub(super) enum Reading {
 /// A scheme with all of its inputs but the password. Every value has passed the scheme's check.
 #[derive(Clone)]
 pub(super) struct InnerHash {
-    pub(super) scheme: &'static Scheme,
+    pub(super) scheme: &'static HashScheme,
     costs: Vec<u32>,
     pub(super) salt: Vec<u8>,
     pub(super) digest_len: usize,
@@ -52,7 +52,7 @@ pub(super) struct InnerHash {
 
 impl InnerHash {
     pub(super) fn new(
-        scheme: &'static Scheme,
+        scheme: &'static HashScheme,
         costs: &[u32],
         salt: &[u8],
         digest_len: usize,
@@ -72,7 +72,7 @@ impl InnerHash {
         Self { cut_at_nul: cut_at_nul && self.scheme.in_crypt, ..self }
     }
 
-    pub(super) fn is(&self, scheme: &Scheme) -> bool {
+    pub(super) fn is(&self, scheme: &HashScheme) -> bool {
         self.scheme.code == scheme.code
     }
 
@@ -85,18 +85,18 @@ impl InnerHash {
         self.costs[..].try_into().expect("a scheme has one number of costs")
     }
 
-    pub(super) fn digest(&self, password: &[u8]) -> Result<(Zeroizing<Vec<u8>>, Reading), Error> {
+    pub(super) fn digest(&self, password: &[u8]) -> Result<(Zeroizing<Vec<u8>>, Coverage), Error> {
         stretch::check_length(password)?;
         let nul = self.cut_at_nul.then(|| password.iter().position(|byte| *byte == 0)).flatten();
         let mut digest = Zeroizing::new(vec![0; self.digest_len]);
         let taken = &password[..nul.unwrap_or(password.len())];
-        let reading = (self.scheme.run)(self, taken, &mut digest)?;
+        let coverage = (self.scheme.run)(self, taken, &mut digest)?;
         // No hash has an empty digest. An error, which spares the evaluation, would show for free
         // that the user exists.
-        if reading == Reading::TooLong {
+        if coverage == Coverage::TooLong {
             digest.zeroize();
         }
-        Ok((digest, if nul.is_some() { Reading::Cut } else { reading }))
+        Ok((digest, if nul.is_some() { Coverage::Cut } else { coverage }))
     }
 }
 

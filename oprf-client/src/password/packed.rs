@@ -7,7 +7,7 @@
 use base64ct::{Base64Bcrypt, Encoding};
 
 use super::FormatError;
-use super::inner::{DIGEST_LENS, InnerHash, Scheme};
+use super::inner::{DIGEST_LENS, HashScheme, InnerHash};
 use super::limits::MAX_PACKED_INNER_LEN;
 
 const CUT_AT_NUL_MARK: char = '-';
@@ -51,7 +51,7 @@ pub(super) fn write(inner: &InnerHash, text: &mut String) {
 
 pub(super) fn read(
     mut text: &str,
-    mut schemes: impl Iterator<Item = &'static Scheme>,
+    mut schemes: impl Iterator<Item = &'static HashScheme>,
 ) -> Result<InnerHash, FormatError> {
     let cut_at_nul = take_mark(&mut text, CUT_AT_NUL_MARK);
     let (code, mut rest) = text.split_at_checked(1).ok_or(MALFORMED)?;

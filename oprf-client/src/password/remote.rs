@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use zeroize::Zeroizing;
 
 use super::formats::argon2;
-use super::inner::{InnerHash, Reading};
+use super::inner::{Coverage, InnerHash};
 use super::{Costs, Draft, Error, ExistingHash, LayerDraft, LayeredAttempt, Record};
 use crate::http::{self, ErrorKind, HttpClient, Logins, Under, fresh_rng, in_background};
 use crate::stretch::check_length;
@@ -156,7 +156,7 @@ impl Passwords {
     ) -> Result<Verified, Error> {
         check_length(password)?;
         let inner = hash.inner.clone();
-        let (digest, reading) = self.stretch(password, move |typed| inner.digest(typed)).await?;
+        let (digest, coverage) = self.stretch(password, move |typed| inner.digest(typed)).await?;
         self.learn_keys().await?;
         // Only the charge matters, so the server gets nothing of the password.
         let tag = hash.tag();
@@ -165,16 +165,16 @@ impl Passwords {
         if !bool::from(digest.ct_eq(&hash.digest)) {
             return Err(Error::WrongPassword);
         }
-        let record = match reading {
-            Reading::Whole => {
+        let record = match coverage {
+            Coverage::Whole => {
                 self.hash_under(active, self.costs_after(&hash.inner), password).await
             }
-            Reading::Cut | Reading::TooLong => {
+            Coverage::Cut | Coverage::TooLong => {
                 let draft = Draft::wrap(hash, &mut fresh_rng());
                 self.finish(active, draft).await
             }
         };
-        Ok(Verified { replacement: Some(record), is_cut: reading != Reading::Whole })
+        Ok(Verified { replacement: Some(record), is_cut: coverage != Coverage::Whole })
     }
 
     /// Does for a user who does not exist what [`verify`](Self::verify) does for a wrong password:

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use oprf_core::Suite;
 use oprf_core::service::{ClientId, Invitation, Tenant};
 
-use super::keys::ring::{last_use, system_time};
+use super::keys::key_ring::{last_use, system_time};
 use super::store::{ClientRow, Terms};
 use super::{ClientName, ClientState, Error, Rate, ServerFolder, suites};
 

@@ -5,7 +5,7 @@ use std::io::ErrorKind::AlreadyExists;
 use std::io::Read;
 use std::path::Path;
 
-use oprf_io::file::{Access, Draft};
+use oprf_io::file::{Access, FileDraft};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
@@ -23,12 +23,12 @@ struct Heading {
 }
 
 /// An empty file for the owner alone, which [`publish`] turns into `path`.
-pub(super) fn draft(path: &Path) -> Result<Draft, Error> {
-    Draft::new(path, Access::Private).map_err(Error::file("write", path))
+pub(super) fn draft(path: &Path) -> Result<FileDraft, Error> {
+    FileDraft::new(path, Access::Private).map_err(Error::file("write", path))
 }
 
 /// Gives a draft its name, unless a file has that name.
-pub(super) fn publish(draft: Draft, path: &Path) -> Result<(), Error> {
+pub(super) fn publish(draft: FileDraft, path: &Path) -> Result<(), Error> {
     draft.create().map_err(|error| match error.kind() {
         AlreadyExists => Error::invalid(format!(
             "{} exists and is left as it was: choose another name",

@@ -59,8 +59,8 @@ impl Housekeeping {
 
     async fn sweep(&mut self) -> Result<bool, Error> {
         let (store, metrics) = (&self.shared.folder.store, &self.shared.metrics);
-        let reading = store.reading().await?;
-        let belief = self.clock.look(reading.now, reading.believed_time, Instant::now());
+        let status = store.status().await?;
+        let belief = self.clock.look(status.now, status.believed_time, Instant::now());
         match belief.jump {
             Some(seconds @ 0..) => tracing::warn!(
                 seconds,
@@ -76,7 +76,7 @@ impl Housekeeping {
             None => {}
         }
         metrics.clock_in_doubt.set(self.clock.is_in_doubt().into());
-        metrics.backup_due.set(reading.is_backup_due.into());
-        store.sweep(reading.now, belief.time, belief.horizon()).await
+        metrics.backup_due.set(status.is_backup_due.into());
+        store.sweep(status.now, belief.time, belief.horizon()).await
     }
 }

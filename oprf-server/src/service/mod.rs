@@ -54,7 +54,7 @@ pub use self::error::{Error, ErrorKind};
 pub use self::folder::{Backup, ServerFolder, Setup};
 pub use self::http::listener::Service;
 pub use self::http::tls::TlsCertificate;
-pub use self::keys::ring::{DestroyedKey, RingKey, TenantKey};
+pub use self::keys::key_ring::{DestroyedKey, RingKey, TenantKey};
 pub use self::name::ClientName;
 pub use self::options::{Options, TlsFiles};
 pub use self::rate::Rate;

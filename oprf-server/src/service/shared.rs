@@ -9,8 +9,8 @@ use tokio::sync::SetOnce;
 
 use super::keys::evaluation_keys::EvaluationKeys;
 use super::metrics::Metrics;
-use super::scheduling::lanes::{Lane, ShortLane};
 use super::scheduling::memory::Memory;
+use super::scheduling::queues::{ShortWorkQueue, WorkQueue};
 use super::scheduling::quota::{Quota, most_of};
 use super::store::Nonce;
 use super::{Error, Options, ServerFolder};
@@ -21,8 +21,8 @@ pub(super) struct Shared {
     pub(super) folder: ServerFolder,
     pub(super) options: Options,
     pub(super) verifier: &'static dyn Verifier,
-    pub(super) long_work: Lane,
-    pub(super) short_work: ShortLane,
+    pub(super) long_work: WorkQueue,
+    pub(super) short_work: ShortWorkQueue,
     pub(super) memory: Memory,
     /// A place for each connection that carries a client's request.
     pub(super) connections: Arc<Quota>,
@@ -45,11 +45,15 @@ impl Shared {
         if options.io_timeout.max(options.queue_timeout) > LONGEST_TIMEOUT {
             return Err(Error::invalid("a time-out is at most a year"));
         }
-        let (long_work, short_work) = (Lane::for_long_work(&options), ShortLane::new(&options)?);
+        let (long_work, short_work) =
+            (WorkQueue::for_long_work(&options), ShortWorkQueue::new(&options)?);
         Ok(Self {
             folder,
             verifier: if options.trust_clients { &TrustClients } else { &Ligero },
-            memory: Memory::new(threads, long_work.places.total() + short_work.lane.places.total()),
+            memory: Memory::new(
+                threads,
+                long_work.places.total() + short_work.queue.places.total(),
+            ),
             long_work,
             short_work,
             connections: Quota::new(usize::MAX, most_of(options.max_connections)),

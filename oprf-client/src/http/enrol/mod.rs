@@ -1,7 +1,7 @@
 //! Making a client and enrolling it.
 
+mod calls;
 mod renewal;
-mod steps;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -12,9 +12,9 @@ use oprf_core::service::wire::Signer;
 use oprf_core::service::{Invitation, KeyId};
 use oprf_zk::Prover;
 
-use self::steps::Enrolling;
+use self::calls::Enrolling;
 use super::endpoint::Endpoint;
-use super::folder::{self, Folder, Settings};
+use super::folder::{self, ClientSettings, Folder};
 use super::transport::Transport;
 use super::{Error, HttpClient, fresh_rng, in_background};
 
@@ -158,7 +158,7 @@ impl Enroller {
                 self.dir.display()
             )));
         };
-        let settings = Settings {
+        let settings = ClientSettings {
             server: server.clone(),
             ca_certificates: self.ca_certificates.clone(),
             identity: invitation.server(),
@@ -172,7 +172,7 @@ impl Enroller {
             .await?
     }
 
-    fn endpoint(&self, settings: &Settings) -> Result<Endpoint, Error> {
+    fn endpoint(&self, settings: &ClientSettings) -> Result<Endpoint, Error> {
         let endpoint = Endpoint::new(&settings.server, settings.ca_certificates.as_deref())?;
         if self.ca_certificates.is_some() && !endpoint.is_encrypted() {
             return Err(Error::invalid(
@@ -189,7 +189,7 @@ impl Enroller {
     }
 
     /// The saved settings, with what this enrolment may change.
-    fn settings_from(&self, saved: &Settings) -> Settings {
+    fn settings_from(&self, saved: &ClientSettings) -> ClientSettings {
         let mut settings = saved.clone();
         if let Some(invitation) = &self.invitation {
             settings.invitation = invitation.signer().public_key();

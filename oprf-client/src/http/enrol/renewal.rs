@@ -10,8 +10,8 @@ use oprf_core::service::wire::{ClientStatus, Code, KeyUpload, route};
 use oprf_core::service::{ClientId, ServerIdentity};
 
 use super::Enroller;
-use super::steps::status_after;
-use crate::http::folder::{Folder, Settings, history};
+use super::calls::status_after;
+use crate::http::folder::{ClientSettings, Folder, history};
 use crate::http::{Call, Error, HttpClient, in_background};
 
 /// A server that has been given up may never answer.
@@ -53,7 +53,7 @@ impl Enroller {
     }
 
     /// The server of the invitation, unless there is none or the folder has had it before.
-    fn new_inviter(&mut self, saved: &Settings) -> Result<Option<ServerIdentity>, Error> {
+    fn new_inviter(&mut self, saved: &ClientSettings) -> Result<Option<ServerIdentity>, Error> {
         let Some(invitation) = &self.invitation else { return Ok(None) };
         if *invitation.tenant() != saved.tenant {
             return Err(Error::invalid(format!(
@@ -116,7 +116,7 @@ impl Enroller {
     }
 
     async fn successor(&self, saved: &Folder, inviter: ServerIdentity) -> Result<Candidate, Error> {
-        let settings = Settings { identity: inviter, ..self.settings_from(&saved.settings) };
+        let settings = ClientSettings { identity: inviter, ..self.settings_from(&saved.settings) };
         if let Some(next) = saved.successor()?.filter(|next| next.settings.identity == inviter) {
             let is_repeat = next.settings.invitation == settings.invitation;
             match self.ask(&next).await {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use oprf_core::service::KeyId;
-use oprf_io::file::{Access, Draft};
+use oprf_io::file::{Access, FileDraft};
 
 use crate::http::in_background;
 
@@ -42,7 +42,7 @@ impl ActiveKey {
 
 /// The id is no secret, and an operator's command may write it for the application's user.
 fn save(path: &Path, id: KeyId) -> io::Result<()> {
-    let mut draft = Draft::new(path, Access::Public)?;
+    let mut draft = FileDraft::new(path, Access::Public)?;
     writeln!(draft, "{id}")?;
     draft.replace()
 }

@@ -7,10 +7,10 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use oprf_core::service::ServerIdentity;
-use oprf_io::file::{Access, Draft};
+use oprf_io::file::{Access, FileDraft};
 use serde::{Deserialize, Serialize};
 
-use super::{Settings, failed};
+use super::{ClientSettings, failed};
 use crate::http::Error;
 
 const FILE: &str = "history.json";
@@ -47,7 +47,7 @@ pub(in crate::http) fn read(dir: &Path) -> Result<Vec<Entry>, Error> {
 }
 
 /// It blocks.
-pub(super) fn add(dir: &Path, left: &Settings) -> Result<(), Error> {
+pub(super) fn add(dir: &Path, left: &ClientSettings) -> Result<(), Error> {
     let (mut enrolments, path) = (read(dir)?, dir.join(FILE));
     let entry = Entry { identity: left.identity, invitation: left.invitation };
     if !enrolments.contains(&entry) {
@@ -57,7 +57,7 @@ pub(super) fn add(dir: &Path, left: &Settings) -> Result<(), Error> {
 }
 
 fn write(path: &Path, history: &History) -> io::Result<()> {
-    let mut draft = Draft::new(path, Access::Private)?;
+    let mut draft = FileDraft::new(path, Access::Private)?;
     serde_json::to_writer_pretty(&mut draft, history)?;
     writeln!(draft)?;
     draft.replace()

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use oprf_core::Suite;
 use oprf_core::service::wire::{Signer, labelled_hash};
 use oprf_core::service::{KeyId, ServerIdentity, Tenant};
-use oprf_io::file::{Access, Draft, create_dir};
+use oprf_io::file::{Access, FileDraft, create_dir};
 use serde::{Deserialize, Serialize};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
@@ -28,7 +28,7 @@ const VERSION: u32 = 2;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Settings {
+pub(super) struct ClientSettings {
     pub(super) server: String,
     /// PEM certificates to trust in place of the system's.
     pub(super) ca_certificates: Option<String>,
@@ -45,7 +45,7 @@ pub(super) struct Settings {
 pub(super) struct Folder {
     pub(super) dir: PathBuf,
     file: &'static str,
-    pub(super) settings: Settings,
+    pub(super) settings: ClientSettings,
     pub(super) signer: Signer,
     suite: Suite,
     /// Made when the TFHE suite first needs it, and kept for a return to that suite.
@@ -53,7 +53,7 @@ pub(super) struct Folder {
 }
 
 #[derive(Serialize, Deserialize, ZeroizeOnDrop)]
-struct Stored {
+struct ClientFile {
     format: String,
     version: u32,
     /// From version 2.
@@ -61,7 +61,7 @@ struct Stored {
     #[serde(skip_serializing_if = "Option::is_none")]
     suite: Option<Suite>,
     #[zeroize(skip)]
-    settings: Settings,
+    settings: ClientSettings,
     #[serde(with = "hex")]
     signing_key: [u8; 32],
     #[serde(with = "hex", default, skip_serializing_if = "Vec::is_empty")]
@@ -110,7 +110,7 @@ impl Folder {
             let path = path.display();
             return Err(Error::invalid(format!("{path} is from a newer version: upgrade dmoprf")));
         }
-        let stored: Stored = serde_json::from_slice(json).map_err(unreadable)?;
+        let stored: ClientFile = serde_json::from_slice(json).map_err(unreadable)?;
         if stored.format != FORMAT {
             return Err(damaged(&"it names another format"));
         }
@@ -134,26 +134,26 @@ impl Folder {
     /// Saves a new client, unless `dir` has one. It blocks.
     pub(super) fn create(
         dir: PathBuf,
-        settings: Settings,
+        settings: ClientSettings,
         signer: Signer,
         suite: Suite,
     ) -> Result<Self, Error> {
         create_dir(&dir, Access::Private).map_err(|error| failed("create", &dir, &error))?;
         let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
         let folder = Self { dir, file: FILE, settings, signer, suite, tfhe_key };
-        folder.write(Draft::create).map(|()| folder)
+        folder.write(FileDraft::create).map(|()| folder)
     }
 
     /// Saves a client that shares no secret with the one in `dir`, beside it. It blocks.
     pub(super) fn create_successor(
         dir: PathBuf,
-        settings: Settings,
+        settings: ClientSettings,
         suite: Suite,
     ) -> Result<Self, Error> {
         let signer = Signer::new(&mut fresh_rng());
         let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
         let folder = Self { dir, file: SUCCESSOR_FILE, settings, signer, suite, tfhe_key };
-        folder.write(Draft::replace).map(|()| folder)
+        folder.write(FileDraft::replace).map(|()| folder)
     }
 
     pub(super) fn is_successor(&self) -> bool {
@@ -168,7 +168,7 @@ impl Folder {
                 history::add(&waiting.dir, &settings)?;
             }
             let current = Self { file: FILE, ..waiting.clone() };
-            current.write(Draft::replace)?;
+            current.write(FileDraft::replace)?;
             waiting.discard();
             Ok::<_, Error>(current)
         };
@@ -196,7 +196,7 @@ impl Folder {
         key.map_or(Blinder::Linear, Blinder::from)
     }
 
-    pub(super) async fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
+    pub(super) async fn set_settings(&mut self, settings: ClientSettings) -> Result<(), Error> {
         if settings == self.settings {
             return Ok(());
         }
@@ -226,19 +226,19 @@ impl Folder {
 
     /// Off the runtime's threads, since the first saving of a key works out its fingerprint.
     async fn save(&mut self, next: Self) -> Result<(), Error> {
-        *self = in_background(move || next.write(Draft::replace).map(|()| next)).await??;
+        *self = in_background(move || next.write(FileDraft::replace).map(|()| next)).await??;
         Ok(())
     }
 
-    fn write(&self, name: fn(Draft) -> io::Result<()>) -> Result<(), Error> {
+    fn write(&self, name: fn(FileDraft) -> io::Result<()>) -> Result<(), Error> {
         let path = self.dir.join(self.file);
         self.draft(&path).and_then(name).map_err(|error| failed("write", &path, &error))
     }
 
-    fn draft(&self, path: &Path) -> io::Result<Draft> {
+    fn draft(&self, path: &Path) -> io::Result<FileDraft> {
         // Version 1 says all there is of a TFHE client, and earlier releases can read it.
         let suite = Some(self.suite).filter(|suite| *suite != Suite::Tfhe);
-        let stored = Stored {
+        let stored = ClientFile {
             format: FORMAT.into(),
             version: if suite.is_some() { VERSION } else { 1 },
             suite,
@@ -246,7 +246,7 @@ impl Folder {
             signing_key: *self.signer.seed(),
             oprf_key: self.tfhe_key.as_ref().map_or(Vec::new(), |key| key.to_bytes().to_vec()),
         };
-        let mut draft = Draft::new(path, Access::Private)?;
+        let mut draft = FileDraft::new(path, Access::Private)?;
         serde_json::to_writer_pretty(&mut draft, &stored)?;
         writeln!(draft)?;
         Ok(draft)

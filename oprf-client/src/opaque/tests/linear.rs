@@ -10,7 +10,7 @@ use oprf_linear_server::LinearServer;
 use serde_json::json;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::super::encoding::{Part, write};
+use super::super::encoding::{Encodable, write};
 use super::super::kem::KemSeed;
 use super::*;
 use crate::Ligero;
@@ -38,7 +38,7 @@ fn end(
 }
 
 /// Decodes a part after `change` has altered its bytes.
-fn altered<T: Part>(part: &Option<T>, change: impl FnOnce(&mut Vec<u8>)) -> Option<T> {
+fn altered<T: Encodable>(part: &Option<T>, change: impl FnOnce(&mut Vec<u8>)) -> Option<T> {
     let mut bytes = part.as_ref().unwrap().encode();
     change(&mut bytes);
     Some(T::decode(&bytes, CoreError::Cancelled).unwrap())

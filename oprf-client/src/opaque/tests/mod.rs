@@ -15,7 +15,7 @@ use rand::rng;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::suite::{OpaqueRng, UserId};
+use super::adapter::{OpaqueRng, UserId};
 use super::*;
 use crate::blinder::Blinder;
 use crate::tests::{CLIENT, blind_evaluate};

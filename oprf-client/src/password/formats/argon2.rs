@@ -3,12 +3,12 @@
 use argon2::{Algorithm, AssociatedData, Version};
 
 use super::fields::{base64, named, number, required, split};
-use super::{Family, Parsed};
-use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use super::{HashFamily, Parsed};
+use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Costs, Error, ExistingHash, FormatError};
 use crate::stretch::{self, ARGON2ID};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&NATIVE, &USUAL, &ANY] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&NATIVE, &USUAL, &ANY] };
 
 pub(in crate::password) const SALT_LEN: usize = 16;
 const DIGEST_LEN: usize = 32;
@@ -16,14 +16,15 @@ const DIGEST_LEN: usize = 32;
 const TYPES: [Algorithm; 3] = [Algorithm::Argon2d, Algorithm::Argon2i, Algorithm::Argon2id];
 
 /// Argon2id of the normalised password. Costs: m, t, p.
-pub(in crate::password) static NATIVE: Scheme =
-    Scheme { code: b'A', digest_len: Some(DIGEST_LEN), run: run_native, ..PLAIN };
+pub(in crate::password) static NATIVE: HashScheme =
+    HashScheme { code: b'A', digest_len: Some(DIGEST_LEN), run: run_native, ..PLAIN };
 /// Argon2id, version 19, without associated data. Costs: m, t, p.
-static USUAL: Scheme = PLAIN;
+static USUAL: HashScheme = PLAIN;
 /// Costs: m, t, p, the type, the version, and how many bytes of the salt's start are really data.
-static ANY: Scheme = Scheme { code: b'C', cost_names: &["m", "t", "p", "", "", ""], ..PLAIN };
+static ANY: HashScheme =
+    HashScheme { code: b'C', cost_names: &["m", "t", "p", "", "", ""], ..PLAIN };
 
-const PLAIN: Scheme = Scheme {
+const PLAIN: HashScheme = HashScheme {
     code: b'B',
     name,
     cost_names: &["m", "t", "p"],
@@ -42,7 +43,7 @@ pub(in crate::password) fn native(costs: Costs, salt: &[u8; SALT_LEN]) -> InnerH
 /// The costs, if the scheme is any Argon2.
 pub(in crate::password) fn costs_of(inner: &InnerHash) -> Option<Costs> {
     let is_argon2 = FAMILY.schemes.iter().any(|scheme| inner.is(scheme));
-    is_argon2.then(|| Some(Inputs::of(inner).ok()?.costs)).flatten()
+    is_argon2.then(|| Some(Argon2Inputs::of(inner).ok()?.costs)).flatten()
 }
 
 /// The scheme and the costs that stand for a variant, by its name in PHC strings.
@@ -50,7 +51,7 @@ pub(in crate::password) fn variant(
     (name, version): (&str, u32),
     [m, t, p]: [u32; 3],
     data_len: u32,
-) -> Result<(&'static Scheme, Vec<u32>), FormatError> {
+) -> Result<(&'static HashScheme, Vec<u32>), FormatError> {
     let kind = (0..).zip(TYPES).find(|(_, kind)| kind.as_str() == name);
     Ok(match (kind.ok_or(FormatError::UnsupportedHash)?, version, data_len) {
         ((_, Algorithm::Argon2id), 19, 0) => (&USUAL, vec![m, t, p]),
@@ -77,14 +78,14 @@ fn read(text: &str) -> Option<Parsed> {
     })
 }
 
-struct Inputs<'a> {
+struct Argon2Inputs<'a> {
     variant: (Algorithm, Version),
     costs: Costs,
     data: AssociatedData,
     salt: &'a [u8],
 }
 
-impl<'a> Inputs<'a> {
+impl<'a> Argon2Inputs<'a> {
     fn of(inner: &'a InnerHash) -> Result<Self, FormatError> {
         let damaged = || FormatError::Damaged { part: "Argon2 version" };
         let ([m, t, p], variant, data_len) = if inner.is(&ANY) {
@@ -108,21 +109,21 @@ impl<'a> Inputs<'a> {
 }
 
 fn name(inner: &InnerHash) -> &'static str {
-    Inputs::of(inner).map_or("argon2", |inputs| inputs.variant.0.as_str())
+    Argon2Inputs::of(inner).map_or("argon2", |inputs| inputs.variant.0.as_str())
 }
 
 fn check(inner: &InnerHash) -> Result<(), FormatError> {
-    Inputs::of(inner).map(drop)
+    Argon2Inputs::of(inner).map(drop)
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    let Inputs { variant, costs, data, salt } = Inputs::of(inner)?;
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
+    let Argon2Inputs { variant, costs, data, salt } = Argon2Inputs::of(inner)?;
     stretch::argon2_with_data(variant, costs, data, password, salt, digest)?;
-    Ok(Reading::Whole)
+    Ok(Coverage::Whole)
 }
 
-fn run_native(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    let Inputs { costs, salt, .. } = Inputs::of(inner)?;
+fn run_native(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
+    let Argon2Inputs { costs, salt, .. } = Argon2Inputs::of(inner)?;
     stretch::argon2(ARGON2ID, costs, &stretch::normalise(password)?, salt, digest)?;
-    Ok(Reading::Whole)
+    Ok(Coverage::Whole)
 }

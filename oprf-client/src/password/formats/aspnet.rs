@@ -4,10 +4,10 @@ use zeroize::Zeroizing;
 
 use super::fields::{BAD_COSTS, BAD_FIELD, base64};
 use super::pbkdf2::PBKDF2;
-use super::{Family, Parsed};
+use super::{HashFamily, Parsed};
 use crate::password::ExistingHash;
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[] };
 
 const V2_TEXT_LEN: usize = 68;
 const V2_SALT_LEN: usize = 16;

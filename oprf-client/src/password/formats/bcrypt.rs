@@ -7,12 +7,12 @@ use subtle::{Choice, ConstantTimeEq};
 use zeroize::Zeroizing;
 
 use super::fields::{BAD_COSTS, BAD_FIELD, decode, number, split};
-use super::{Family, Parsed};
-use crate::password::inner::{InnerHash, Reading, Scheme};
+use super::{HashFamily, Parsed};
+use crate::password::inner::{Coverage, HashScheme, InnerHash};
 use crate::password::limits::BCRYPT_COSTS;
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&BCRYPT, &DJANGO, &WORDPRESS] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&BCRYPT, &DJANGO, &WORDPRESS] };
 
 /// These are one function. `2x` marks the hashes of a buggy implementation.
 pub(in crate::password) const VERSIONS: [&str; 3] = ["2a", "2b", "2y"];
@@ -21,13 +21,13 @@ const SALT_LEN: usize = 16;
 const SALT_DIGITS: usize = 22;
 const KEY_LEN: usize = 72;
 
-pub(in crate::password) static BCRYPT: Scheme = Scheme { in_crypt: true, ..BASE };
-static DJANGO: Scheme =
-    Scheme { code: b'E', name: |_| "django-bcrypt-sha256", run: run_django, ..BASE };
-static WORDPRESS: Scheme =
-    Scheme { code: b'F', name: |_| "wordpress-bcrypt", run: run_wordpress, ..BASE };
+pub(in crate::password) static BCRYPT: HashScheme = HashScheme { in_crypt: true, ..BASE };
+static DJANGO: HashScheme =
+    HashScheme { code: b'E', name: |_| "django-bcrypt-sha256", run: run_django, ..BASE };
+static WORDPRESS: HashScheme =
+    HashScheme { code: b'F', name: |_| "wordpress-bcrypt", run: run_wordpress, ..BASE };
 
-const BASE: Scheme = Scheme {
+const BASE: HashScheme = HashScheme {
     code: b'D',
     name: |_| "bcrypt",
     cost_names: &["cost"],
@@ -49,7 +49,7 @@ fn read(text: &str) -> Option<Parsed> {
     })
 }
 
-fn parse(format: &'static str, scheme: &'static Scheme, text: &str) -> Parsed {
+fn parse(format: &'static str, scheme: &'static HashScheme, text: &str) -> Parsed {
     let [version, cost, rest] = split(text, '$')?;
     if !VERSIONS.contains(&version) {
         return Err(FormatError::UnsupportedHash);
@@ -72,7 +72,7 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
     }
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
     // bcrypt's key is the password and a NUL, repeated or cut to 72 bytes.
     let mut key = Zeroizing::new([0; KEY_LEN]);
     for (byte, source) in key.iter_mut().zip(password.iter().chain(&[0]).cycle()) {
@@ -88,17 +88,17 @@ fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading,
         repeats |= key[end].ct_eq(&0) & rest.ct_eq(&key[..rest.len()]);
     }
     digest[0] ^= repeats.unwrap_u8();
-    Ok(Reading::Whole)
+    Ok(Coverage::Whole)
 }
 
-fn run_django(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+fn run_django(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
     let hashed = Zeroizing::new(<[u8; 32]>::from(Sha256::digest(password)));
     let mut text = Zeroizing::new([0; 64]);
     hex::encode_to_slice(hashed.as_slice(), &mut *text).expect("it has the length");
     run(inner, &*text, digest)
 }
 
-fn run_wordpress(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+fn run_wordpress(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
     // WordPress puts a password through PHP's `trim` when it is set, and again at each login.
     let is_kept = |byte: &u8| !b" \t\n\r\0\x0b".contains(byte);
     let end = password.iter().rposition(is_kept).map_or(0, |last| last + 1);
@@ -109,5 +109,5 @@ fn run_wordpress(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Resul
     let mut text = Zeroizing::new([0; 64]);
     Base64::encode(&*hashed, &mut *text).expect("it has the length");
     run(inner, &*text, digest)?;
-    Ok(if trimmed.len() == password.len() { Reading::Whole } else { Reading::Cut })
+    Ok(if trimmed.len() == password.len() { Coverage::Whole } else { Coverage::Cut })
 }

@@ -5,7 +5,7 @@ use zeroize::Zeroizing;
 
 use super::FormatError;
 
-pub(super) type Bytes = Zeroizing<Vec<u8>>;
+pub(super) type SecretBytes = Zeroizing<Vec<u8>>;
 
 pub(super) const BAD_COSTS: FormatError = FormatError::Damaged { part: "list of costs" };
 pub(super) const BAD_DIGEST: FormatError = FormatError::Damaged { part: "digest" };
@@ -41,7 +41,7 @@ pub(super) fn required(value: Option<&str>) -> Result<u32, FormatError> {
     number(value.ok_or(BAD_COSTS)?)
 }
 
-pub(super) fn decode<E: Encoding>(text: &str) -> Result<Bytes, FormatError> {
+pub(super) fn decode<E: Encoding>(text: &str) -> Result<SecretBytes, FormatError> {
     let mut bytes = Zeroizing::new(vec![0; text.len()]);
     let len = E::decode(text, &mut bytes).map_err(|_| BAD_FIELD)?.len();
     bytes.truncate(len);
@@ -49,23 +49,23 @@ pub(super) fn decode<E: Encoding>(text: &str) -> Result<Bytes, FormatError> {
 }
 
 /// Base64 with or without padding, and also with the `.` that passlib writes for `+`.
-pub(super) fn base64(text: &str) -> Result<Bytes, FormatError> {
+pub(super) fn base64(text: &str) -> Result<SecretBytes, FormatError> {
     decode::<Base64Unpadded>(&Zeroizing::new(text.trim_end_matches('=').replace('.', "+")))
 }
 
-pub(super) fn hex(text: &str) -> Result<Bytes, FormatError> {
+pub(super) fn hex(text: &str) -> Result<SecretBytes, FormatError> {
     let mut bytes = Zeroizing::new(vec![0; text.len() / 2]);
     hex::decode_to_slice(text, &mut bytes).map_err(|_| BAD_DIGEST)?;
     Ok(bytes)
 }
 
 /// A digest whose format fixes its length.
-pub(super) fn exactly(len: usize, digest: Bytes) -> Result<Bytes, FormatError> {
+pub(super) fn exactly(len: usize, digest: SecretBytes) -> Result<SecretBytes, FormatError> {
     if digest.len() == len { Ok(digest) } else { Err(BAD_DIGEST) }
 }
 
 /// A digest in crypt's Base64, which lists the bytes at these places in turn.
-pub(super) fn shuffled(text: &str, places: &[usize]) -> Result<Bytes, FormatError> {
+pub(super) fn shuffled(text: &str, places: &[usize]) -> Result<SecretBytes, FormatError> {
     let listed = exactly(places.len(), decode::<Base64ShaCrypt>(text)?)?;
     let mut digest = Zeroizing::new(vec![0; places.len()]);
     for (place, byte) in places.iter().zip(listed.iter()) {

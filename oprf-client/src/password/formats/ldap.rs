@@ -5,19 +5,23 @@ use sha2::{Digest, Sha256, Sha512};
 use zeroize::Zeroizing;
 
 use super::fields::{BAD_FIELD, base64};
-use super::{Family, Parsed, strip_label};
-use crate::password::inner::{InnerHash, Reading, Scheme};
+use super::{HashFamily, Parsed, strip_label};
+use crate::password::inner::{Coverage, HashScheme, InnerHash};
 use crate::password::{Error, ExistingHash};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&SHA1, &SHA256, &SHA512] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&SHA1, &SHA256, &SHA512] };
 
-static SHA1: Scheme = salted::<Sha1>(b'O', |_| "ldap-ssha", 20);
-static SHA256: Scheme = salted::<Sha256>(b'P', |_| "ldap-ssha256", 32);
-static SHA512: Scheme = salted::<Sha512>(b'Q', |_| "ldap-ssha512", 64);
+static SHA1: HashScheme = salted::<Sha1>(b'O', |_| "ldap-ssha", 20);
+static SHA256: HashScheme = salted::<Sha256>(b'P', |_| "ldap-ssha256", 32);
+static SHA512: HashScheme = salted::<Sha512>(b'Q', |_| "ldap-ssha512", 64);
 
-const fn salted<D: Digest>(code: u8, name: fn(&InnerHash) -> &'static str, len: usize) -> Scheme {
+const fn salted<D: Digest>(
+    code: u8,
+    name: fn(&InnerHash) -> &'static str,
+    len: usize,
+) -> HashScheme {
     let digest_len = Some(len);
-    Scheme {
+    HashScheme {
         code,
         name,
         cost_names: &[],
@@ -45,7 +49,11 @@ fn read(text: &str) -> Option<Parsed> {
     })
 }
 
-fn run<D: Digest>(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+fn run<D: Digest>(
+    inner: &InnerHash,
+    password: &[u8],
+    digest: &mut [u8],
+) -> Result<Coverage, Error> {
     digest.copy_from_slice(&D::new_with_prefix(password).chain_update(&inner.salt).finalize());
-    Ok(Reading::Whole)
+    Ok(Coverage::Whole)
 }

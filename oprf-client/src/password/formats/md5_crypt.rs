@@ -4,13 +4,13 @@ use md5::{Digest, Md5};
 use zeroize::Zeroizing;
 
 use super::fields::{shuffled, split};
-use super::{Family, Parsed, capped};
-use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use super::{HashFamily, Parsed, capped};
+use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&CRYPT, &APACHE] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&CRYPT, &APACHE] };
 
-static CRYPT: Scheme = Scheme {
+static CRYPT: HashScheme = HashScheme {
     code: b'I',
     name: |_| "md5-crypt",
     cost_names: &[],
@@ -19,7 +19,7 @@ static CRYPT: Scheme = Scheme {
     check,
     run,
 };
-static APACHE: Scheme = Scheme { code: b'J', name: |_| "apr1", ..CRYPT };
+static APACHE: HashScheme = HashScheme { code: b'J', name: |_| "apr1", ..CRYPT };
 
 const PLACES: [usize; 16] = [12, 6, 0, 13, 7, 1, 14, 8, 2, 15, 9, 3, 5, 10, 4, 11];
 const ROUNDS: usize = 1000;
@@ -33,7 +33,7 @@ fn read(text: &str) -> Option<Parsed> {
     })
 }
 
-fn mark(scheme: &Scheme) -> &'static str {
+fn mark(scheme: &HashScheme) -> &'static str {
     if scheme.code == APACHE.code { "$apr1$" } else { "$1$" }
 }
 
@@ -41,8 +41,8 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
     within("salt's length", inner.salt.len() as u64, 0..=MAX_SALT_LEN)
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    let (password, reading) = capped(password);
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
+    let (password, coverage) = capped(password);
     let salt = &inner.salt[..];
     let mixed = Md5::new_with_prefix(password).chain_update(salt).chain_update(password);
     let mixed = Zeroizing::new(<[u8; 16]>::from(mixed.finalize()));
@@ -70,5 +70,5 @@ fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading,
         next.update(end);
         digest.copy_from_slice(&next.finalize());
     }
-    Ok(reading)
+    Ok(coverage)
 }

@@ -19,10 +19,10 @@ mod yescrypt;
 
 use std::str::FromStr;
 
-use super::inner::{Reading, Scheme};
+use super::inner::{Coverage, HashScheme};
 use super::{ExistingHash, FormatError};
 
-const FAMILIES: &[Family] = &[
+const FAMILIES: &[HashFamily] = &[
     argon2::FAMILY,
     bcrypt::FAMILY,
     pbkdf2::FAMILY,
@@ -56,10 +56,10 @@ const MAX_CRYPT_PASSWORD_LEN: usize = 1024;
 
 type Parsed = Result<ExistingHash, FormatError>;
 
-struct Family {
+struct HashFamily {
     /// `None` if the text does not begin as one of the family's hashes does.
     read: fn(&str) -> Option<Parsed>,
-    schemes: &'static [&'static Scheme],
+    schemes: &'static [&'static HashScheme],
 }
 
 impl FromStr for ExistingHash {
@@ -84,7 +84,7 @@ fn read(text: &str) -> Parsed {
     parsed.unwrap_or(Err(FormatError::UnsupportedHash))
 }
 
-pub(super) fn schemes() -> impl Iterator<Item = &'static Scheme> {
+pub(super) fn schemes() -> impl Iterator<Item = &'static HashScheme> {
     FAMILIES.iter().flat_map(|family| family.schemes).copied()
 }
 
@@ -94,9 +94,9 @@ fn strip_label<'a>(text: &'a str, label: &str) -> Option<&'a str> {
 }
 
 /// As much of a password as the crypt formats work on.
-fn capped(password: &[u8]) -> (&[u8], Reading) {
+fn capped(password: &[u8]) -> (&[u8], Coverage) {
     match password.len() {
-        ..=MAX_CRYPT_PASSWORD_LEN => (password, Reading::Whole),
-        _ => (&password[..MAX_CRYPT_PASSWORD_LEN], Reading::TooLong),
+        ..=MAX_CRYPT_PASSWORD_LEN => (password, Coverage::Whole),
+        _ => (&password[..MAX_CRYPT_PASSWORD_LEN], Coverage::TooLong),
     }
 }

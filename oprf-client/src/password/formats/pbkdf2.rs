@@ -5,14 +5,14 @@ use sha1::Sha1;
 use sha2::{Sha224, Sha256, Sha384, Sha512};
 
 use super::fields::{BAD_COSTS, BAD_DIGEST, base64, exactly, hex, named, number, required, split};
-use super::{Family, Parsed};
-use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use super::{HashFamily, Parsed};
+use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&PBKDF2] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&PBKDF2] };
 
 /// Costs: the hash function's place in [`FUNCTIONS`], and the rounds.
-pub(super) static PBKDF2: Scheme = Scheme {
+pub(super) static PBKDF2: HashScheme = HashScheme {
     code: b'G',
     name: |inner| FUNCTIONS[inner.cost_list()[0] as usize].name,
     cost_names: &["", "rounds"],
@@ -102,13 +102,13 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
     within("number of rounds", rounds, 1..=MAX_ROUNDS / blocks)
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
     let [function, rounds] = inner.costs();
     (FUNCTIONS[function as usize].derive)(password, &inner.salt, rounds, digest);
     Ok(as_hmac_key(password))
 }
 
 /// HMAC pads its key with NULs, and so cannot tell "pw\0" from "pw".
-pub(super) fn as_hmac_key(password: &[u8]) -> Reading {
-    if password.ends_with(&[0]) { Reading::Cut } else { Reading::Whole }
+pub(super) fn as_hmac_key(password: &[u8]) -> Coverage {
+    if password.ends_with(&[0]) { Coverage::Cut } else { Coverage::Whole }
 }

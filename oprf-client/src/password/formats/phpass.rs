@@ -4,14 +4,14 @@ use base64ct::Base64ShaCrypt;
 use md5::{Digest, Md5};
 
 use super::fields::{BAD_FIELD, decode};
-use super::{Family, Parsed, capped};
-use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use super::{HashFamily, Parsed, capped};
+use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&PHPASS] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&PHPASS] };
 
 /// Costs: log₂ of the rounds.
-static PHPASS: Scheme = Scheme {
+static PHPASS: HashScheme = HashScheme {
     code: b'N',
     name: |_| "phpass",
     cost_names: &["log2_rounds"],
@@ -39,13 +39,13 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
     within("log2(rounds)", log_rounds, 7..=22)
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    let (password, reading) = capped(password);
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
+    let (password, coverage) = capped(password);
     let [log_rounds] = inner.costs();
     let next = |start: &[u8]| Md5::new_with_prefix(start).chain_update(password).finalize();
     digest.copy_from_slice(&next(&inner.salt));
     for _ in 0..1_u32 << log_rounds {
         digest.copy_from_slice(&next(digest));
     }
-    Ok(reading)
+    Ok(coverage)
 }

@@ -2,14 +2,14 @@
 
 use super::fields::{BAD_COSTS, base64, exactly, hex, named, number, required, split};
 use super::pbkdf2::as_hmac_key;
-use super::{Family, Parsed};
-use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use super::{HashFamily, Parsed};
+use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Costs, Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&SCRYPT] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&SCRYPT] };
 
 /// Costs: log₂ N, r, p.
-static SCRYPT: Scheme = Scheme {
+static SCRYPT: HashScheme = HashScheme {
     code: b'H',
     name: |_| "scrypt",
     cost_names: &["log2_n", "r", "p"],
@@ -88,7 +88,7 @@ fn memory(log_n: u32, r: u32) -> u64 {
     (128 * u64::from(r)) << log_n
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
     let [log_n, r, p] = inner.costs();
     check_memory(log_n, r)?;
     let params = scrypt::Params::new(log_n as u8, r, p).expect("they were checked");

@@ -4,14 +4,14 @@ use sha_crypt::{Params, sha256_crypt, sha512_crypt};
 use zeroize::Zeroizing;
 
 use super::fields::{number, shuffled, split};
-use super::{Family, Parsed, capped};
-use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use super::{HashFamily, Parsed, capped};
+use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&SHA256, &SHA512] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&SHA256, &SHA512] };
 
 /// Costs: the rounds.
-static SHA256: Scheme = Scheme {
+static SHA256: HashScheme = HashScheme {
     code: b'K',
     name: |_| "sha256-crypt",
     cost_names: &["rounds"],
@@ -20,8 +20,8 @@ static SHA256: Scheme = Scheme {
     check,
     run,
 };
-static SHA512: Scheme =
-    Scheme { code: b'L', name: |_| "sha512-crypt", digest_len: Some(64), ..SHA256 };
+static SHA512: HashScheme =
+    HashScheme { code: b'L', name: |_| "sha512-crypt", digest_len: Some(64), ..SHA256 };
 
 const DEFAULT_ROUNDS: &str = "5000";
 const MAX_ROUNDS: usize = 5_000_000;
@@ -58,13 +58,13 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
     within("salt's length", inner.salt.len() as u64, 0..=MAX_SALT_LEN)
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
-    let (password, reading) = capped(password);
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
+    let (password, coverage) = capped(password);
     let ([rounds], salt) = (inner.costs(), &inner.salt);
     let params = Params::new(rounds).expect("they were checked");
     match inner.is(&SHA256) {
         true => digest.copy_from_slice(&*Zeroizing::new(sha256_crypt(password, salt, params))),
         false => digest.copy_from_slice(&*Zeroizing::new(sha512_crypt(password, salt, params))),
     }
-    Ok(reading)
+    Ok(coverage)
 }

@@ -5,14 +5,14 @@ use yescrypt::{Mode, Params};
 
 use super::fields::{BAD_COSTS, decode, split};
 use super::scrypt::{check_costs, check_memory};
-use super::{Family, Parsed, capped};
-use crate::password::inner::{InnerHash, Reading, Scheme, within};
+use super::{HashFamily, Parsed, capped};
+use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: Family = Family { read, schemes: &[&YESCRYPT] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&YESCRYPT] };
 
 /// Costs: log₂ N, r.
-static YESCRYPT: Scheme = Scheme {
+static YESCRYPT: HashScheme = HashScheme {
     code: b'M',
     name: |_| "yescrypt",
     cost_names: &["log2_n", "r"],
@@ -47,11 +47,11 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
     params([log_n, r]).map(drop).ok_or(BAD_COSTS)
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Reading, Error> {
+fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
     let [log_n, r] = inner.costs();
-    let (password, reading) = capped(password);
+    let (password, coverage) = capped(password);
     check_memory(log_n, r)?;
     let params = params([log_n, r]).expect("they were checked");
     yescrypt::yescrypt(password, &inner.salt, &params, digest).map_err(|_| BAD_COSTS)?;
-    Ok(reading)
+    Ok(coverage)
 }

@@ -13,7 +13,7 @@ use oprf_core::{Output, redacted_debug};
 use subtle::{Choice, ConstantTimeEq};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::inner::Reading;
+use super::inner::Coverage;
 use super::query::{input_of, layer_tag};
 use super::record::HASH_LEN;
 use super::{Error, Record};
@@ -75,7 +75,7 @@ impl LayerDraft {
 pub struct LayeredAttempt {
     pub(super) record: Record,
     pub(super) input: Zeroizing<Vec<u8>>,
-    reading: Reading,
+    coverage: Coverage,
     answers: usize,
     /// Whether the latest answer is the record's hash.
     matches: Choice,
@@ -87,9 +87,9 @@ impl LayeredAttempt {
     /// # Errors
     /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
     pub fn new(password: &[u8], record: &Record) -> Result<Self, Error> {
-        let (digest, reading) = record.fields.inner.digest(password)?;
+        let (digest, coverage) = record.fields.inner.digest(password)?;
         let input = input_of(&record.fields.nonce, &digest);
-        Ok(Self { record: record.clone(), input, reading, answers: 0, matches: 0.into() })
+        Ok(Self { record: record.clone(), input, coverage, answers: 0, matches: 0.into() })
     }
 
     /// Whether, after a match, a new record of this password may replace the old one.
@@ -97,7 +97,7 @@ impl LayeredAttempt {
     /// It may not if a wrapped hash ignored a NUL and what follows it, or the spaces around the
     /// password. The match may then be another password's, and the owner would be locked out.
     pub fn may_replace(&self) -> bool {
-        self.reading == Reading::Whole
+        self.coverage == Coverage::Whole
     }
 
     /// The key, the tag and the secret input of the next evaluation, or `None` after the last.

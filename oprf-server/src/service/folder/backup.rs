@@ -166,13 +166,13 @@ impl Backup {
     }
 
     /// Whether its store may be from before rows were authenticated.
-    pub(super) fn predates_codes(&self) -> bool {
+    pub(super) fn predates_macs(&self) -> bool {
         self.contents.version < 3
     }
 
     pub(super) fn roots(&self) -> Result<Roots, Error> {
         let secret = self.contents.secret.clone();
-        match self.predates_codes() {
+        match self.predates_macs() {
             true => Ok(Roots::first(secret)),
             false => Roots::unseal(secret, &self.contents.earlier_roots)
                 .ok_or_else(|| self.lines.damaged()),
@@ -191,7 +191,7 @@ impl Backup {
         session: &mut Session,
         folder: &ServerFolder,
     ) -> Result<(), Error> {
-        let (root, predates_codes) = (&folder.roots.current, self.predates_codes());
+        let (root, predates_macs) = (&folder.roots.current, self.predates_macs());
         let Self { contents: Contents { mut keys, clients, .. }, mut checksum, mut lines } = self;
         let mut counts = Vec::new();
         let stated = loop {
@@ -209,7 +209,7 @@ impl Backup {
             return Err(lines.damaged());
         }
         session.insert_lifetime_counts(&counts).await?;
-        if predates_codes {
+        if predates_macs {
             KeyRow::upgrade_seals(&mut keys, root);
         }
         keys.iter_mut().for_each(|key| key.backed_up = true);

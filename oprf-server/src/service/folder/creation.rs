@@ -5,7 +5,7 @@ use std::path::Path;
 
 use oprf_io::file::{Access, create_dir};
 
-use super::settings::{self, Settings};
+use super::settings::{self, ServerSettings};
 use super::setup::{SQLITE_FILE, read_lasting_secret, read_secret, uses_sqlite};
 use super::{Backup, ServerFolder, Setup};
 use crate::service::keys::secrets::{RootSecret, Roots, random_seed};
@@ -38,14 +38,14 @@ impl Setup {
     ///
     /// As for [`open`](Self::open).
     pub async fn existing(&self) -> Result<Option<ServerFolder>, Error> {
-        if Settings::find(&self.dir)?.is_some() {
+        if ServerSettings::find(&self.dir)?.is_some() {
             return self.open().await.map(Some);
         }
         let Some(path) = self.root_secret_file.as_deref().filter(|path| path.exists()) else {
             return Ok(None);
         };
         let root = read_secret(path)?;
-        let settings = self.apply_to(Settings::of_secret(root.clone()))?;
+        let settings = self.apply_to(ServerSettings::of_secret(root.clone()))?;
         let store = self.store(&settings, root)?;
         let is_absent = uses_sqlite(&settings) && !self.dir.join(SQLITE_FILE).exists();
         if is_absent || store.owner().await?.is_none() {
@@ -80,7 +80,11 @@ impl Setup {
     }
 
     /// Makes the folder, with `settings` that lead to `root`.
-    pub(super) fn save_new(&self, settings: &Settings, root: &RootSecret) -> Result<(), Error> {
+    pub(super) fn save_new(
+        &self,
+        settings: &ServerSettings,
+        root: &RootSecret,
+    ) -> Result<(), Error> {
         create_dir(&self.dir, Access::Private).map_err(Error::file("create", &self.dir))?;
         if let Some(path) = &settings.secret_file {
             provide_secret(path, root)?;
@@ -108,7 +112,7 @@ pub(super) fn provide_secret(path: &Path, root: &RootSecret) -> Result<(), Error
 /// A folder being made. Unless it is finished, it leaves nothing in the way of another attempt.
 struct NewFolder<'a> {
     setup: &'a Setup,
-    settings: Settings,
+    settings: ServerSettings,
     folder: ServerFolder,
     sqlite: Unfinished<'a>,
 }
@@ -120,7 +124,7 @@ impl<'a> NewFolder<'a> {
     fn begin(setup: &'a Setup, roots: Roots) -> Result<Self, Error> {
         setup.check_vacant()?;
         let (dir, settings) =
-            (&setup.dir, setup.apply_to(Settings::of_secret(roots.current.clone()))?);
+            (&setup.dir, setup.apply_to(ServerSettings::of_secret(roots.current.clone()))?);
         let folder = ServerFolder::new(setup.store(&settings, roots.current.clone())?, roots);
         let mut sqlite = Unfinished(None);
         if uses_sqlite(&settings) {

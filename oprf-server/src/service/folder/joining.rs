@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::creation::provide_secret;
-use super::settings::Settings;
+use super::settings::ServerSettings;
 use super::setup::{secret_source, uses_sqlite};
 use super::{Backup, ServerFolder, Setup};
 use crate::service::Error;
@@ -14,24 +14,24 @@ impl Setup {
     ///
     /// A replica that has the secret from before a rekey takes the new one in place.
     pub async fn join(&self, backup: Backup) -> Result<ServerFolder, Error> {
-        let (origin, may_vouch) = (backup.origin().to_owned(), backup.predates_codes());
-        self.join_with(Settings::of_secret(backup.into_secret()?), &origin, may_vouch).await
+        let (origin, may_vouch) = (backup.origin().to_owned(), backup.predates_macs());
+        self.join_with(ServerSettings::of_secret(backup.into_secret()?), &origin, may_vouch).await
     }
 
     /// The same from another replica's folder, which also names the database.
     pub async fn join_folder(&self, from: impl AsRef<Path>) -> Result<ServerFolder, Error> {
-        let theirs = Settings::read(from.as_ref())?;
-        let may_vouch = theirs.predates_codes();
+        let theirs = ServerSettings::read(from.as_ref())?;
+        let may_vouch = theirs.predates_macs();
         self.join_with(theirs, from.as_ref(), may_vouch).await
     }
 
     async fn join_with(
         &self,
-        theirs: Settings,
+        theirs: ServerSettings,
         origin: &Path,
         may_vouch: bool,
     ) -> Result<ServerFolder, Error> {
-        if let Some(own) = Settings::find(&self.dir)? {
+        if let Some(own) = ServerSettings::find(&self.dir)? {
             if uses_sqlite(&own) || self.open().await.is_ok() {
                 return Err(self.already_taken());
             }
@@ -51,8 +51,8 @@ impl Setup {
         self.save_new(&own, &folder.roots.current).map(|()| folder)
     }
 
-    async fn rejoin(&self, theirs: Settings, origin: &Path) -> Result<ServerFolder, Error> {
-        let mut locked = Settings::lock(&self.dir).await?;
+    async fn rejoin(&self, theirs: ServerSettings, origin: &Path) -> Result<ServerFolder, Error> {
+        let mut locked = ServerSettings::lock(&self.dir).await?;
         let old = locked.settings.secret.clone();
         locked.settings = self.apply_to(locked.settings.clone())?;
         let folder = self.attach_as(theirs, origin, &locked.settings, false).await?;
@@ -71,9 +71,9 @@ impl Setup {
     /// Opens our own database with their secret.
     async fn attach_as(
         &self,
-        mut theirs: Settings,
+        mut theirs: ServerSettings,
         origin: &Path,
-        own: &Settings,
+        own: &ServerSettings,
         may_vouch: bool,
     ) -> Result<ServerFolder, Error> {
         (theirs.database, theirs.database_file) = (own.database.clone(), own.database_file.clone());

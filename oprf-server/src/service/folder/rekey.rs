@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::settings::Settings;
+use super::settings::ServerSettings;
 use super::setup::{read_lasting_secret, secret};
 use super::{ServerFolder, Setup};
 use crate::service::Error;
@@ -26,7 +26,7 @@ impl Setup {
     ///
     /// Any failure or crash leaves the old state or the new. Call this again.
     pub async fn rekey(&self, new_secret_file: Option<&Path>) -> Result<ServerFolder, Error> {
-        let settings = self.apply_to(Settings::read(&self.dir)?)?;
+        let settings = self.apply_to(ServerSettings::read(&self.dir)?)?;
         let new = new_secret_file.map(read_lasting_secret).transpose()?;
         match (&settings.secret_file, new.zip(new_secret_file)) {
             (None, new) => {
@@ -43,7 +43,7 @@ impl Setup {
 
     async fn rekey_folder(&self, new: RootSecret) -> Result<ServerFolder, Error> {
         let old = self.open().await?;
-        let mut locked = Settings::lock(&self.dir).await?;
+        let mut locked = ServerSettings::lock(&self.dir).await?;
         let store = self.store(&self.apply_to(locked.settings.clone())?, new.clone())?;
         // This overwrites the `next_secret` of any earlier rekey. That is safe only with the store
         // locked, when the earlier one can no longer commit.
@@ -67,7 +67,7 @@ impl Setup {
 
     async fn rekey_to_file(
         &self,
-        settings: &Settings,
+        settings: &ServerSettings,
         new: RootSecret,
         path: &Path,
     ) -> Result<ServerFolder, Error> {

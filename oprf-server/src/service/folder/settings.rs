@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use oprf_io::file::{Draft, lock_dir};
+use oprf_io::file::{FileDraft, lock_dir};
 use serde::{Deserialize, Serialize};
 
 use crate::service::keys::secrets::RootSecret;
@@ -17,7 +17,7 @@ const VERSION: u32 = 2;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Settings {
+pub(super) struct ServerSettings {
     format: String,
     version: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,12 +34,12 @@ pub(super) struct Settings {
 
 /// A folder's settings, which no other process changes until this is dropped.
 pub(super) struct Locked {
-    pub(super) settings: Settings,
+    pub(super) settings: ServerSettings,
     path: PathBuf,
     _lock: File,
 }
 
-impl Settings {
+impl ServerSettings {
     pub(super) fn of_secret(secret: RootSecret) -> Self {
         Self {
             format: FORMAT.into(),
@@ -79,7 +79,7 @@ impl Settings {
     }
 
     /// Whether the store may be from before its rows were authenticated.
-    pub(super) fn predates_codes(&self) -> bool {
+    pub(super) fn predates_macs(&self) -> bool {
         self.version < VERSION
     }
 
@@ -91,7 +91,7 @@ impl Settings {
     }
 
     /// Every store that this version has opened is authenticated, so it writes no version 1.
-    fn write(&self, draft: &mut Draft) -> std::io::Result<()> {
+    fn write(&self, draft: &mut FileDraft) -> std::io::Result<()> {
         serde_json::to_writer_pretty(&mut *draft, &Self { version: VERSION, ..self.clone() })?;
         writeln!(draft)
     }
@@ -100,7 +100,7 @@ impl Settings {
 impl Locked {
     pub(super) fn save(&self) -> Result<(), Error> {
         let replace = || {
-            let mut draft = Draft::of_existing(&self.path)?;
+            let mut draft = FileDraft::of_existing(&self.path)?;
             self.settings.write(&mut draft)?;
             draft.replace()
         };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use oprf_io::file::make_durable;
 
 use super::ServerFolder;
-use super::settings::{self, Settings};
+use super::settings::{self, ServerSettings};
 use crate::service::keys::secrets::RootSecret;
 use crate::service::store::Store;
 use crate::service::{Error, files};
@@ -66,23 +66,23 @@ impl Setup {
 
     /// As [`ServerFolder::open`].
     pub async fn open(&self) -> Result<ServerFolder, Error> {
-        let settings = self.apply_to(Settings::read(&self.dir)?)?;
+        let settings = self.apply_to(ServerSettings::read(&self.dir)?)?;
         let store = self.reach(&settings, &self.dir).await?;
         let roots =
-            store.attach(&secret_source(&settings, &self.dir), settings.predates_codes()).await?;
+            store.attach(&secret_source(&settings, &self.dir), settings.predates_macs()).await?;
         let mut folder = ServerFolder::new(store, roots);
         let root = &folder.roots.current;
-        if settings.predates_codes() || settings.next_secret.as_ref() == Some(root) {
+        if settings.predates_macs() || settings.next_secret.as_ref() == Some(root) {
             // A folder that cannot be written works all the same.
             let is_saved = self.catch_up(root).await.is_ok();
-            folder.is_upgrade_recorded = is_saved || !settings.predates_codes();
+            folder.is_upgrade_recorded = is_saved || !settings.predates_macs();
         }
         Ok(folder)
     }
 
     /// Notes that the store is authenticated, and finishes a rekey that has committed.
     async fn catch_up(&self, root: &RootSecret) -> Result<(), Error> {
-        let mut locked = Settings::lock(&self.dir).await?;
+        let mut locked = ServerSettings::lock(&self.dir).await?;
         match locked.settings.next_secret.as_ref() == Some(root) {
             true => locked.settle_on(root),
             false => locked.save(),
@@ -94,7 +94,7 @@ impl Setup {
     }
 
     /// `settings`, with what was asked for here in place of their own.
-    pub(super) fn apply_to(&self, mut settings: Settings) -> Result<Settings, Error> {
+    pub(super) fn apply_to(&self, mut settings: ServerSettings) -> Result<ServerSettings, Error> {
         // Links stay as they are, since a mount may point them elsewhere later.
         let absolute = |path| std::path::absolute(path).map_err(Error::file("find", path));
         if let Some(path) = self.root_secret_file.as_deref() {
@@ -111,7 +111,7 @@ impl Setup {
     /// The store that `settings`, from the folder `origin`, lead to, under the secret that holds.
     pub(super) async fn reach(
         &self,
-        settings: &Settings,
+        settings: &ServerSettings,
         origin: &Path,
     ) -> Result<Arc<Store>, Error> {
         if uses_sqlite(settings) && !self.dir.join(SQLITE_FILE).exists() {
@@ -130,7 +130,11 @@ impl Setup {
         self.store(settings, secret(settings, origin)?)
     }
 
-    pub(super) fn store(&self, settings: &Settings, root: RootSecret) -> Result<Arc<Store>, Error> {
+    pub(super) fn store(
+        &self,
+        settings: &ServerSettings,
+        root: RootSecret,
+    ) -> Result<Arc<Store>, Error> {
         match (&settings.database_file, &settings.database) {
             (Some(path), _) => match files::read_text(path)?.trim() {
                 "" => Err(Error::invalid(format!(
@@ -158,12 +162,12 @@ impl fmt::Debug for Setup {
     }
 }
 
-pub(super) fn uses_sqlite(settings: &Settings) -> bool {
+pub(super) fn uses_sqlite(settings: &ServerSettings) -> bool {
     settings.database.is_none() && settings.database_file.is_none()
 }
 
 /// The root secret of the folder `dir`, apart from any rekey that is under way.
-pub(super) fn secret(settings: &Settings, dir: &Path) -> Result<RootSecret, Error> {
+pub(super) fn secret(settings: &ServerSettings, dir: &Path) -> Result<RootSecret, Error> {
     match (&settings.secret_file, &settings.secret) {
         (Some(path), _) => read_secret(path),
         (None, Some(secret)) => Ok(secret.clone()),
@@ -190,6 +194,6 @@ pub(super) fn read_lasting_secret(path: &Path) -> Result<RootSecret, Error> {
     read_secret(path)
 }
 
-pub(super) fn secret_source(settings: &Settings, dir: &Path) -> PathBuf {
+pub(super) fn secret_source(settings: &ServerSettings, dir: &Path) -> PathBuf {
     settings.secret_file.clone().unwrap_or_else(|| dir.join(settings::FILE))
 }

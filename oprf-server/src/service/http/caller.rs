@@ -9,7 +9,7 @@ use super::body::UnreadBody;
 use super::connection::Standing;
 use super::refused::Refused;
 use super::ticket::Ticket;
-use crate::service::keys::ring::Ring;
+use crate::service::keys::key_ring::UnsealedKeys;
 use crate::service::shared::Shared;
 use crate::service::store::{Admitted, ClientRow};
 
@@ -22,7 +22,7 @@ pub(super) struct Signed {
 /// A fresh request, never seen before, from an enrolled client in good standing.
 pub(super) struct Caller {
     pub(super) client: ClientRow,
-    pub(super) ring: Ring,
+    pub(super) ring: UnsealedKeys,
     pub(super) body: UnreadBody,
 }
 

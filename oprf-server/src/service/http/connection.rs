@@ -34,7 +34,7 @@ const KEEP_IDLE: Duration = Duration::from_secs(75);
 const LINGER: Duration = Duration::from_secs(2);
 const LINGER_BYTES: u64 = 256 << 10;
 
-pub(super) struct Connection {
+pub(super) struct HttpConnection {
     pub(super) router: Router,
     pub(super) peer: SocketAddr,
     pub(super) standing: Standing,
@@ -96,7 +96,7 @@ impl Standing {
     }
 }
 
-impl Connection {
+impl HttpConnection {
     pub(super) async fn serve(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
         // Only latency depends on it.
         let _ = stream.set_nodelay(true);
@@ -133,7 +133,10 @@ impl Connection {
         }
     }
 
-    async fn answer(&self, mut request: Request<Incoming>) -> Result<Response<Answer>, Infallible> {
+    async fn answer(
+        &self,
+        mut request: Request<Incoming>,
+    ) -> Result<Response<PacedBody>, Infallible> {
         let (standing, patience) = (self.standing.clone(), self.patience);
         standing.state().deadline = None;
         request.extensions_mut().insert(self.peer);
@@ -149,18 +152,18 @@ impl Connection {
         }
         standing.state().is_kept = is_kept;
         standing.allow(patience);
-        Ok(Response::from_parts(head, Answer { rest, standing, patience }))
+        Ok(Response::from_parts(head, PacedBody { rest, standing, patience }))
     }
 }
 
 /// A body that moves its connection's deadline as the caller takes it.
-struct Answer {
+struct PacedBody {
     rest: Bytes,
     standing: Standing,
     patience: Duration,
 }
 
-impl Body for Answer {
+impl Body for PacedBody {
     type Data = Bytes;
     type Error = Infallible;
 
@@ -182,7 +185,7 @@ impl Body for Answer {
     }
 }
 
-impl Drop for Answer {
+impl Drop for PacedBody {
     fn drop(&mut self) {
         let mut state = self.standing.state();
         state.place = None;

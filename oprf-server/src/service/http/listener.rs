@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
-use super::connection::{Claim, Connection, Standing};
+use super::connection::{Claim, HttpConnection, Standing};
 use super::routes;
 use super::tls::TlsCertificate;
 use crate::service::housekeeping::Housekeeping;
@@ -100,7 +100,7 @@ impl Service {
             };
             match accepted {
                 Ok((stream, peer)) if connections.make_room(shared.options.max_connections) => {
-                    let connection = Connection {
+                    let connection = HttpConnection {
                         router: router.clone(),
                         peer,
                         standing: Standing::default(),

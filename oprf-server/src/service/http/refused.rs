@@ -9,7 +9,7 @@ use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
 
 use crate::service::clock::MAX_CLOCK_SKEW;
-use crate::service::keys::ring::Unusable;
+use crate::service::keys::key_ring::Unusable;
 use crate::service::store::{Denial, Rejection};
 use crate::service::{Error, ErrorKind};
 

@@ -11,7 +11,7 @@ use oprf_core::service::{KeyId, Tenant};
 
 use super::body::longest_reading;
 use super::refused::Refused;
-use crate::service::keys::ring::{Ring, RingKey, last_use_of};
+use crate::service::keys::key_ring::{RingKey, UnsealedKeys, last_use_of};
 use crate::service::shared::Shared;
 use crate::service::store::{Admitted, Charge, ClientRow, Limits, Nonce, Rejection, Uses};
 
@@ -39,7 +39,7 @@ impl Ticket {
     /// Finds a key, and notes its use.
     pub(super) fn use_key<'a>(
         &mut self,
-        ring: &'a Ring,
+        ring: &'a UnsealedKeys,
         tenant: &Tenant,
         id: KeyId,
     ) -> Result<&'a RingKey, Refused> {

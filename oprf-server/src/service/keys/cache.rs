@@ -14,13 +14,13 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-type Slot<T> = Arc<OnceLock<T>>;
+type CacheSlot<T> = Arc<OnceLock<T>>;
 
 pub(crate) struct Cache<T> {
     capacity: usize,
     patience: Duration,
     /// Least recently used first. An entry is in use while anything else holds its slot.
-    entries: Mutex<Vec<([u8; 32], Slot<T>)>>,
+    entries: Mutex<Vec<([u8; 32], CacheSlot<T>)>>,
     /// Callers who need a slot get one in order.
     line: tokio::sync::Mutex<()>,
     /// Whether the first entry is closed to all but the first in line.
@@ -30,7 +30,7 @@ pub(crate) struct Cache<T> {
 
 /// A slot, perhaps still empty, that cannot be evicted while this lives.
 pub(crate) struct Lease<T> {
-    slot: Slot<T>,
+    slot: CacheSlot<T>,
     // Declared last, so that waiters wake after the slot is let go.
     wake: WakeOnDrop<T>,
 }
@@ -69,7 +69,7 @@ impl<T> Cache<T> {
         entries.iter().filter(|(_, slot)| slot.get().is_some()).count()
     }
 
-    async fn wait_in_line(&self, name: [u8; 32]) -> Slot<T> {
+    async fn wait_in_line(&self, name: [u8; 32]) -> CacheSlot<T> {
         let out_of_patience = Instant::now() + self.patience;
         let _first_in_line = self.line.lock().await;
         let _reopen = ReopenOnDrop(self);
@@ -81,7 +81,7 @@ impl<T> Cache<T> {
         free_slot().await
     }
 
-    async fn wait_for(&self, attempt: impl Fn() -> Option<Slot<T>>) -> Slot<T> {
+    async fn wait_for(&self, attempt: impl Fn() -> Option<CacheSlot<T>>) -> CacheSlot<T> {
         loop {
             let changed = self.changed.notified();
             if let Some(slot) = attempt() {
@@ -92,7 +92,7 @@ impl<T> Cache<T> {
     }
 
     /// The slot that `name` already has, unless it is draining.
-    fn try_share(&self, name: [u8; 32]) -> Option<Slot<T>> {
+    fn try_share(&self, name: [u8; 32]) -> Option<CacheSlot<T>> {
         let mut entries = self.entries.lock().expect("no panic under this lock");
         let at = entries.iter().position(|(other, _)| *other == name)?;
         if at == 0 && self.draining.load(SeqCst) {
@@ -102,7 +102,7 @@ impl<T> Cache<T> {
         entries.last().map(|(_, slot)| slot.clone())
     }
 
-    fn try_lease(&self, name: [u8; 32]) -> Option<Slot<T>> {
+    fn try_lease(&self, name: [u8; 32]) -> Option<CacheSlot<T>> {
         let mut entries = self.entries.lock().expect("no panic under this lock");
         let slot = match entries.iter().position(|(other, _)| *other == name) {
             Some(at) => entries.remove(at).1,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use oprf_core::service::{KeyId, KeyState, Tenant};
 
-use super::ring::system_time;
+use super::key_ring::system_time;
 use super::secrets::{RootSecret, random_seed};
 use crate::service::store::{KeyRow, Session};
 use crate::service::{Error, ServerFolder};

@@ -3,5 +3,5 @@
 pub(crate) mod cache;
 mod changes;
 pub(crate) mod evaluation_keys;
-pub(crate) mod ring;
+pub(crate) mod key_ring;
 pub(crate) mod secrets;

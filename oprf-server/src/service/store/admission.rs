@@ -6,7 +6,7 @@ use std::time::Duration;
 use oprf_core::service::ClientId;
 use oprf_core::service::wire::Credentials;
 
-use super::statement::Statement;
+use super::sql::Statement;
 use super::value::unexpected;
 use super::{ClientRow, KeyRow, Store, Terms, clients, keys, patiently};
 use crate::service::Error;

@@ -17,8 +17,8 @@ use std::time::Duration;
 use oprf_core::service::ClientId;
 use oprf_core::service::wire::labelled_hash;
 
-use super::statement::{Lock, Statement};
-use super::value::{Value, unexpected};
+use super::sql::{Lock, Statement};
+use super::value::{SqlValue, unexpected};
 use super::{Nonce, Store, Uses, sweep, uses};
 use crate::service::clock::TOLERANCE_MS;
 use crate::service::{Error, Rate};
@@ -313,7 +313,7 @@ fn count_lifetimes(counts: impl Iterator<Item = ([u8; 32], u32, i64)>, cap: u32)
     Statement::new(sql, [cap.into()]).with_rows(rows)
 }
 
-fn debit_rows(debits: &[Debit]) -> impl Iterator<Item = [Value; 5]> {
+fn debit_rows(debits: &[Debit]) -> impl Iterator<Item = [SqlValue; 5]> {
     (0_i64..).zip(debits).map(|(place, &Debit { ref counter, inputs, rate, .. })| {
         [place.into(), counter.into(), inputs.into(), rate.count().into(), rate.period_ms().into()]
     })

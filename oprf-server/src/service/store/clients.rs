@@ -7,8 +7,8 @@ use oprf_core::Suite;
 use oprf_core::service::{ClientId, Tenant};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::statement::{Lock, Statement};
-use super::value::{Row, Value, unexpected};
+use super::sql::{Lock, Statement};
+use super::value::{SqlRow, SqlValue, unexpected};
 use super::{Session, Store};
 use crate::service::keys::secrets::{Mac, RootSecret};
 use crate::service::{ClientName, Error, Rate};
@@ -62,7 +62,7 @@ impl ClientRow {
     }
 
     /// Reads [`COLUMNS`], which begin at column `at`.
-    pub(super) fn read(row: &Row, at: usize, root: &RootSecret) -> Result<Self, Error> {
+    pub(super) fn read(row: &SqlRow, at: usize, root: &RootSecret) -> Result<Self, Error> {
         let client = Self {
             id: row.bytes::<[u8; 32]>(at)?.into(),
             tenant: row.text(at + 1)?,
@@ -86,9 +86,9 @@ impl ClientRow {
     }
 
     /// The values of [`COLUMNS`], with a code that vouches for them.
-    pub(super) fn values(&self, root: &RootSecret) -> [Value; 12] {
+    pub(super) fn values(&self, root: &RootSecret) -> [SqlValue; 12] {
         let [key_status, enrolled_at, revoked, suite, count, period] =
-            self.numbers().map(Value::Int);
+            self.numbers().map(SqlValue::Int);
         [
             self.id.as_bytes().into(),
             self.tenant.as_str().into(),
@@ -223,7 +223,7 @@ pub(super) fn rate_numbers(rate: Option<Rate>) -> [i64; 2] {
     rate.map_or([0; 2], |rate| [rate.count(), rate.period_ms()])
 }
 
-pub(super) fn read_rate_numbers(row: &Row, at: usize) -> Result<Option<Rate>, Error> {
+pub(super) fn read_rate_numbers(row: &SqlRow, at: usize) -> Result<Option<Rate>, Error> {
     match (row.int(at)?, Duration::from_millis(row.int(at + 1)?)) {
         (0, _) => Ok(None),
         (count, period) => Rate::new(count, period).map(Some).map_err(|_| unexpected()),
@@ -234,7 +234,7 @@ pub(super) fn name_text(name: &Option<ClientName>) -> &str {
     name.as_ref().map_or("", ClientName::as_str)
 }
 
-pub(super) fn read_name(row: &Row, at: usize) -> Result<Option<ClientName>, Error> {
+pub(super) fn read_name(row: &SqlRow, at: usize) -> Result<Option<ClientName>, Error> {
     Ok(row.text::<String>(at)?.parse().ok())
 }
 

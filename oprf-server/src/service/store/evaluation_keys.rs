@@ -9,8 +9,8 @@ use oprf_core::Suite;
 use oprf_core::service::ClientId;
 
 use super::clients::{free_key, lock};
-use super::statement::Statement;
-use super::value::Value;
+use super::sql::Statement;
+use super::value::SqlValue;
 use super::{ClientRow, KeyStatus, Session, Store};
 use crate::service::Error;
 
@@ -39,7 +39,7 @@ impl Store {
         if !session.update_client(&ClientRow { key_status: status, ..current }).await? {
             return Ok(false);
         }
-        let id = Value::from(client.id.as_bytes());
+        let id = SqlValue::from(client.id.as_bytes());
         let sql = "UPDATE clients SET key_uploads = key_uploads + 1 WHERE id = $1";
         session.query(sql, std::slice::from_ref(&id)).await?;
         session.run(free_key(client.id)).await?;
@@ -91,7 +91,7 @@ impl Session {
     }
 
     async fn key_parts(&mut self, id: ClientId) -> Result<Vec<u8>, Error> {
-        let id = Value::from(id.as_bytes());
+        let id = SqlValue::from(id.as_bytes());
         let sql = "SELECT COUNT(*) FROM evaluation_key_parts WHERE client = $1";
         let parts = self.number(sql, std::slice::from_ref(&id)).await?.min(MOST_PARTS);
         let mut key = Vec::with_capacity(parts as usize * PART_LEN);

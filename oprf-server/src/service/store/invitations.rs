@@ -8,8 +8,8 @@ use oprf_core::service::wire::Enrolment;
 use oprf_core::service::{ClientId, Tenant};
 
 use super::clients::{self, name_text, rate_numbers, read_name, read_rate_numbers};
-use super::statement::{Lock, Statement};
-use super::value::{Row, Value};
+use super::sql::{Lock, Statement};
+use super::value::{SqlRow, SqlValue};
 use super::{ClientRow, KeyStatus, Session, Store, sweep};
 use crate::service::keys::secrets::{Mac, RootSecret};
 use crate::service::{ClientName, Error, Rate};
@@ -30,7 +30,7 @@ struct InvitationRow {
 }
 
 impl InvitationRow {
-    fn read(row: &Row) -> Result<Self, Error> {
+    fn read(row: &SqlRow) -> Result<Self, Error> {
         let (rate, name) = (read_rate_numbers(row, 3)?, read_name(row, 5)?);
         let terms = Terms { tenant: row.text(1)?, rate, name };
         Ok(Self { public_key: row.bytes(0)?, expires_at: row.int(2)?, terms })
@@ -55,7 +55,7 @@ impl Store {
         let now = self.session().await?.now().await?;
         let expires_at = now.saturating_add(valid_for.as_millis().min(1 << 62) as i64);
         let row = InvitationRow { public_key, expires_at, terms };
-        let [count, period] = rate_numbers(row.terms.rate).map(Value::from);
+        let [count, period] = rate_numbers(row.terms.rate).map(SqlValue::from);
         let values = [
             (&public_key).into(),
             row.terms.tenant.as_str().into(),
@@ -118,7 +118,7 @@ impl Store {
             used_at: 0,
             is_authentic: true,
         };
-        let invitation = [Value::from(&enrolment.invitation)];
+        let invitation = [SqlValue::from(&enrolment.invitation)];
         let insert = format!(
             "WITH enrolled AS (VALUES ...)
              INSERT INTO clients ({}) SELECT enrolled.* FROM enrolled, invitations

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use oprf_core::service::KeyState;
 use serde::{Deserialize, Serialize};
 
-use super::statement::{Lock, Statement};
-use super::value::{Row, Value};
+use super::sql::{Lock, Statement};
+use super::value::{SqlRow, SqlValue};
 use super::{Session, Store};
 use crate::service::Error;
 use crate::service::keys::secrets::{Mac, RootSecret};
@@ -137,7 +137,7 @@ impl Session {
             key.former_ids.as_str().into(),
             key.used_at.into(),
             if key.is_damaged {
-                Value::Bytes(Vec::new())
+                SqlValue::Bytes(Vec::new())
             } else {
                 (&key.expected_mac(root, state).0).into()
             },
@@ -151,7 +151,7 @@ pub(super) fn lock() -> Lock {
 }
 
 /// Reads [`COLUMNS`], which begin at column `at`.
-pub(super) fn read_key(row: &Row, at: usize) -> Result<KeyRow, Error> {
+pub(super) fn read_key(row: &SqlRow, at: usize) -> Result<KeyRow, Error> {
     Ok(KeyRow {
         number: row.int(at)?,
         // A value of another type is damage to this key alone, which shows when it is unsealed.

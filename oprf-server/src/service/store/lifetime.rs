@@ -1,8 +1,8 @@
 //! Lifetime counts, on their way to and from a backup.
 
 use super::Session;
-use super::statement::Statement;
-use super::value::Row;
+use super::sql::Statement;
+use super::value::SqlRow;
 use crate::service::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Session {
                      AND key_number = CAST(key_number AS BIGINT) AND inputs = CAST(inputs AS BIGINT)
                    ORDER BY counter, key_number LIMIT 1000";
         let (counter, key_number) = after.map_or(([0; 32], 0), |at| (at.counter, at.key_number));
-        let read = |row: &Row| {
+        let read = |row: &SqlRow| {
             Ok(LifetimeCount {
                 counter: row.bytes(0)?,
                 key_number: row.int(1)?,

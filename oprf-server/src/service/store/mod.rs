@@ -11,7 +11,7 @@ mod admission;
 mod charges;
 mod clients;
 mod evaluation_keys;
-mod group;
+mod group_commit;
 mod invitations;
 mod keys;
 mod lifetime;
@@ -20,8 +20,8 @@ mod postgres;
 mod rekey;
 mod schema;
 mod session;
+mod sql;
 mod sqlite;
-mod statement;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -44,9 +44,9 @@ pub(crate) use self::keys::KeyRow;
 pub(crate) use self::lifetime::LifetimeCount;
 use self::session::Connection;
 pub(crate) use self::session::Session;
-use self::statement::{Lock, Statement};
+use self::sql::{Lock, Statement};
 pub(crate) use self::uses::Uses;
-use self::value::Row;
+use self::value::SqlRow;
 use super::Error;
 use super::keys::secrets::RootSecret;
 
@@ -63,12 +63,12 @@ pub(crate) struct Store {
     writers: Arc<Semaphore>,
     /// Strangers can cause admissions, so they get half of the places at most.
     admissions: Semaphore,
-    waiting: Mutex<group::Waiting>,
+    waiting: Mutex<group_commit::Waiting>,
 }
 
 enum Location {
     Sqlite(Arc<std::path::Path>),
-    Postgres(Box<postgres::Target>),
+    Postgres(Box<postgres::PostgresTarget>),
 }
 
 impl Store {
@@ -79,7 +79,7 @@ impl Store {
     }
 
     pub(crate) fn postgres(url: &str, root: RootSecret) -> Result<Arc<Self>, Error> {
-        Ok(Self::new(Location::Postgres(Box::new(postgres::Target::new(url)?)), root, 8, 8))
+        Ok(Self::new(Location::Postgres(Box::new(postgres::PostgresTarget::new(url)?)), root, 8, 8))
     }
 
     fn new(location: Location, root: RootSecret, connections: usize, writers: usize) -> Arc<Self> {
@@ -121,7 +121,7 @@ impl Store {
         Ok(Session::new(self.clone(), connection, (place, writer)))
     }
 
-    async fn read(self: &Arc<Self>, statement: Statement) -> Result<Vec<Row>, Error> {
+    async fn read(self: &Arc<Self>, statement: Statement) -> Result<Vec<SqlRow>, Error> {
         self.session().await?.run(statement).await
     }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::statement::Statement;
-use super::value::Value;
+use super::sql::Statement;
+use super::value::SqlValue;
 use super::{PATIENCE, Session, Store, clients, keys, sweep};
 use crate::service::Error;
 use crate::service::keys::secrets::{RootSecret, Roots};
@@ -93,7 +93,7 @@ impl Session {
             "SELECT DISTINCT counter FROM {table} WHERE counter > $1 AND length(counter) = 32
              ORDER BY counter LIMIT 1000"
         );
-        let mut after = Value::Bytes(Vec::new());
+        let mut after = SqlValue::Bytes(Vec::new());
         loop {
             let rows = self.query(&page, &[after]).await?;
             let names: Vec<[u8; 32]> =

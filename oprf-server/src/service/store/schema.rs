@@ -1,6 +1,6 @@
 //! The schema's versions.
 
-use super::statement::Lock;
+use super::sql::Lock;
 use super::{KeyRow, Session, sweep};
 use crate::service::Error;
 use crate::service::keys::secrets::Roots;

@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::statement::{Lock, Statement};
-use super::value::{Row, Value, unexpected};
+use super::sql::{Lock, Statement};
+use super::value::{SqlRow, SqlValue, unexpected};
 use super::{Location, PATIENCE, Store, patiently, postgres, sqlite, within};
 use crate::service::Error;
 
 /// Each method takes `self`, so that a statement that fails or is abandoned closes its connection,
 /// and the database rolls back.
 pub(super) enum Connection {
-    Sqlite(sqlite::Connection),
-    Postgres(postgres::Connection),
+    Sqlite(sqlite::SqliteConnection),
+    Postgres(postgres::PostgresConnection),
 }
 
 impl Connection {
@@ -26,7 +26,7 @@ impl Connection {
         }
     }
 
-    async fn query(self, statement: Statement) -> Result<(Self, Vec<Row>), Error> {
+    async fn query(self, statement: Statement) -> Result<(Self, Vec<SqlRow>), Error> {
         match self {
             Self::Sqlite(connection) => {
                 let (connection, rows) = connection.query(statement).await?;
@@ -80,16 +80,20 @@ impl Session {
         Self { store, patience: PATIENCE, connection, places, in_transaction: false }
     }
 
-    pub(super) async fn run(&mut self, statement: Statement) -> Result<Vec<Row>, Error> {
+    pub(super) async fn run(&mut self, statement: Statement) -> Result<Vec<SqlRow>, Error> {
         self.using(|connection| connection.query(statement)).await
     }
 
-    pub(super) async fn query(&mut self, sql: &str, values: &[Value]) -> Result<Vec<Row>, Error> {
+    pub(super) async fn query(
+        &mut self,
+        sql: &str,
+        values: &[SqlValue],
+    ) -> Result<Vec<SqlRow>, Error> {
         self.run(Statement::new(sql, values)).await
     }
 
     /// Runs a statement that yields exactly one number.
-    pub(super) async fn number(&mut self, sql: &str, values: &[Value]) -> Result<i64, Error> {
+    pub(super) async fn number(&mut self, sql: &str, values: &[SqlValue]) -> Result<i64, Error> {
         self.query(sql, values).await?.first().ok_or_else(unexpected)?.int(0)
     }
 

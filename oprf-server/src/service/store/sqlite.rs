@@ -7,20 +7,20 @@ use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags, TransactionBehavior, params_from_iter};
 
 use super::PATIENCE;
-use super::statement::{NOW, SKIP_LOCKED, Statement};
-use super::value::{Row, Value};
+use super::sql::{NOW, SKIP_LOCKED, Statement};
+use super::value::{SqlRow, SqlValue};
 use crate::service::Error;
 
 /// On macOS only `fullfsync` reaches the disk. Elsewhere it changes nothing.
 const SETTINGS: &str =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 
-pub(super) struct Connection {
+pub(super) struct SqliteConnection {
     inner: rusqlite::Connection,
     path: Arc<Path>,
 }
 
-pub(super) async fn open(path: Arc<Path>) -> Result<Connection, Error> {
+pub(super) async fn open(path: Arc<Path>) -> Result<SqliteConnection, Error> {
     in_background(path.clone(), move || {
         // Never created here: an empty store would give every count back.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -29,13 +29,13 @@ pub(super) async fn open(path: Arc<Path>) -> Result<Connection, Error> {
         // A group of charges has statements of its own for each size.
         inner.set_prepared_statement_cache_capacity(64);
         inner.execute_batch(SETTINGS)?;
-        Ok(Connection { inner, path })
+        Ok(SqliteConnection { inner, path })
     })
     .await
 }
 
-impl Connection {
-    pub(super) async fn query(self, statement: Statement) -> Result<(Self, Vec<Row>), Error> {
+impl SqliteConnection {
+    pub(super) async fn query(self, statement: Statement) -> Result<(Self, Vec<SqlRow>), Error> {
         in_background(self.path.clone(), move || {
             let rows = prepare(&self.inner, &statement.sql)?
                 .query_map(params_from_iter(statement.values), read_row)?
@@ -81,18 +81,18 @@ fn prepare<'a>(
     connection.prepare_cached(&sql.replace(SKIP_LOCKED, ""))
 }
 
-fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
+fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<SqlRow> {
     let read = |column| match row.get_ref(column)? {
-        ValueRef::Integer(value) => Ok(Value::Int(value)),
-        ValueRef::Text(_) => row.get(column).map(Value::Text),
+        ValueRef::Integer(value) => Ok(SqlValue::Int(value)),
+        ValueRef::Text(_) => row.get(column).map(SqlValue::Text),
         ValueRef::Blob(bytes) => Ok(bytes.into()),
         // No column has such a value, so whoever reads this one refuses it.
-        _ => Ok(Value::Bytes(Vec::new())),
+        _ => Ok(SqlValue::Bytes(Vec::new())),
     };
-    (0..row.as_ref().column_count()).map(read).collect::<Result<_, _>>().map(Row)
+    (0..row.as_ref().column_count()).map(read).collect::<Result<_, _>>().map(SqlRow)
 }
 
-impl ToSql for Value {
+impl ToSql for SqlValue {
     fn to_sql(&self, target: Assign<'_>) -> rusqlite::Result<()> {
         match self {
             Self::Int(value) => value.to_sql(target),

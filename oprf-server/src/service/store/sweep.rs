@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::statement::{Lock, Statement};
+use super::sql::{Lock, Statement};
 use super::value::unexpected;
 use super::{Session, Store};
 use crate::service::Error;
@@ -12,7 +12,7 @@ use crate::service::clock::{MAX_CLOCK_SKEW, PROBATION, TOLERANCE_MS};
 pub(super) const STEP: u64 = 200;
 
 /// The state of the store that housekeeping follows. Times are milliseconds since 1970.
-pub(crate) struct Reading {
+pub(crate) struct StoreStatus {
     pub(crate) now: i64,
     /// The last time that a server believed, or 0 if none has run.
     pub(crate) believed_time: i64,
@@ -20,7 +20,7 @@ pub(crate) struct Reading {
 }
 
 impl Store {
-    pub(crate) async fn reading(self: &Arc<Self>) -> Result<Reading, Error> {
+    pub(crate) async fn status(self: &Arc<Self>) -> Result<StoreStatus, Error> {
         let sql =
             "SELECT now_ms(), believed_time, (SELECT COUNT(*) FROM prf_keys WHERE backed_up = 0),
                           identity FROM server";
@@ -29,7 +29,7 @@ impl Store {
         self.expect_owner(row.bytes(3)?).await?;
         let is_backup_due = row.int::<i64>(2)? > 0;
         let believed_time = row.int::<i64>(1)?.clamp(0, 1 << 62);
-        Ok(Reading { now: row.int(0)?, believed_time, is_backup_due })
+        Ok(StoreStatus { now: row.int(0)?, believed_time, is_backup_due })
     }
 
     /// Saves what was believed when the clock said `now`, mends what a wrong clock dated, and

@@ -84,7 +84,7 @@ impl Fixture {
     }
 
     async fn sweep(&self) -> bool {
-        let now = self.store.reading().await.unwrap().now;
+        let now = self.store.status().await.unwrap().now;
         self.store.sweep(now, now, now).await.unwrap()
     }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use oprf_core::service::ClientId;
 
-use super::statement::{SKIP_LOCKED, Statement};
-use super::value::Value;
+use super::sql::{SKIP_LOCKED, Statement};
+use super::value::SqlValue;
 use super::{Admitted, Session, Store};
 use crate::service::Error;
 
@@ -41,7 +41,7 @@ pub(super) fn statements(uses: &[Uses]) -> impl Iterator<Item = Statement> {
     let clients = uses.iter().filter_map(|uses| Some([uses.client?.as_bytes().into()]));
     let keys = uses.iter().filter_map(|uses| Some([uses.key?.into()]));
     let tables = [("clients", "id", clients.collect()), ("prf_keys", "number", keys.collect())];
-    tables.into_iter().filter_map(|(table, name, rows): (_, _, Vec<[Value; 1]>)| {
+    tables.into_iter().filter_map(|(table, name, rows): (_, _, Vec<[SqlValue; 1]>)| {
         let sql = format!(
             "UPDATE {table} SET used_at = now_ms() WHERE {name} IN (
                  SELECT {name} FROM {table} WHERE {name} IN (VALUES ...) {SKIP_LOCKED})"

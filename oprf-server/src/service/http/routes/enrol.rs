@@ -12,7 +12,7 @@ use oprf_core::service::wire::{ClientStatus, Code, Enrolment, SuiteChoice};
 use crate::service::http::caller::{Caller, Signed};
 use crate::service::http::refused::{Refused, json};
 use crate::service::http::ticket::Ticket;
-use crate::service::keys::ring::Ring;
+use crate::service::keys::key_ring::UnsealedKeys;
 use crate::service::shared::Shared;
 use crate::service::store::{Admitted, ClientRow, Rejection};
 use crate::service::suites::{self, tfhe};
@@ -98,13 +98,13 @@ pub(super) async fn upload_key(
 async fn describe(
     shared: &Shared,
     mut client: ClientRow,
-    ring: &Ring,
+    ring: &UnsealedKeys,
 ) -> Result<Response, Refused> {
     tfhe::check_stored_key(shared, &mut client).await?;
     Ok(report(shared, client, ring))
 }
 
-fn report(shared: &Shared, client: ClientRow, ring: &Ring) -> Response {
+fn report(shared: &Shared, client: ClientRow, ring: &UnsealedKeys) -> Response {
     json(&ClientStatus {
         evaluation_key: suites::key_upload(shared, &client),
         keys: ring.seen_by(&client.tenant),

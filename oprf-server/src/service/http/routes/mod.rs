@@ -57,7 +57,7 @@ async fn sign_and_record(
     next: Next,
 ) -> Response {
     let auth = request.headers().get(AUTH_HEADER).map_or(Vec::new(), |auth| auth.as_bytes().into());
-    let mut record = Record {
+    let mut record = RequestLog {
         shared: &shared,
         route: request.extensions().get::<MatchedPath>().cloned(),
         peer: request.extensions().get().copied(),
@@ -78,7 +78,7 @@ async fn sign_and_record(
 }
 
 /// Written on drop, so that a caller who hangs up leaves a trace too. It never holds a tag.
-struct Record<'a> {
+struct RequestLog<'a> {
     shared: &'a Shared,
     route: Option<MatchedPath>,
     peer: Option<SocketAddr>,
@@ -88,7 +88,7 @@ struct Record<'a> {
     outcome: &'static str,
 }
 
-impl Drop for Record<'_> {
+impl Drop for RequestLog<'_> {
     fn drop(&mut self) {
         let (route, took) =
             (self.route.as_ref().map_or(OTHER_ROUTE, MatchedPath::as_str), self.start.elapsed());

@@ -19,10 +19,10 @@ pub(super) async fn health(State(shared): State<Arc<Shared>>) -> impl IntoRespon
 }
 
 pub(super) async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    let lanes = [&shared.long_work, &shared.short_work.lane];
+    let queues = [&shared.long_work, &shared.short_work.queue];
     let load = Load {
-        requests_in_progress: lanes.iter().map(|lane| lane.places.in_use()).sum(),
-        busy_threads: lanes.iter().map(|lane| lane.workers.busy()).sum(),
+        requests_in_progress: queues.iter().map(|queue| queue.places.in_use()).sum(),
+        busy_threads: queues.iter().map(|queue| queue.workers.busy()).sum(),
         key_cache_bytes: shared.evaluation_keys.loaded_bytes(),
     };
     ([(CONTENT_TYPE, MEDIA_TYPE)], shared.metrics.render(load))

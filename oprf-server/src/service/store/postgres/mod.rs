@@ -19,8 +19,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::url::read_url;
 use super::PATIENCE;
-use super::statement::{Lock, NOW, Statement};
-use super::value::{Row, Value};
+use super::sql::{Lock, NOW, Statement};
+use super::value::{SqlRow, SqlValue};
 use crate::service::Error;
 
 /// Opens every transaction, whatever the database's defaults. Each statement sees what the last
@@ -33,20 +33,20 @@ const SAFEGUARDS: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 
 const CLOCK: &str = "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
 
-pub(super) struct Target {
+pub(super) struct PostgresTarget {
     config: Config,
     tls: MakeRustlsConnect,
 }
 
-impl Target {
+impl PostgresTarget {
     pub(super) fn new(url: &str) -> Result<Self, Error> {
         let (config, tls) = read_url(url, |name| std::env::var(name).ok())?;
         Ok(Self { config, tls: MakeRustlsConnect::new(tls.client_config()?) })
     }
 
-    pub(super) async fn connect(&self) -> Result<Connection, Error> {
+    pub(super) async fn connect(&self) -> Result<PostgresConnection, Error> {
         let (client, driver) = self.config.connect(self.tls.clone()).await.map_err(failed)?;
-        Ok(Connection {
+        Ok(PostgresConnection {
             client,
             driver: tokio::spawn(driver).abort_handle(),
             tls: self.tls.clone(),
@@ -54,7 +54,7 @@ impl Target {
     }
 }
 
-pub(super) struct Connection {
+pub(super) struct PostgresConnection {
     client: Client,
     driver: AbortHandle,
     tls: MakeRustlsConnect,
@@ -62,14 +62,14 @@ pub(super) struct Connection {
 
 /// Cancels a statement that nobody awaits any more. Outside a transaction it has no time-out, and
 /// the database would keep its session for as long as it waits for a lock.
-struct CancelOnDrop<'a>(Option<&'a Connection>);
+struct CancelOnDrop<'a>(Option<&'a PostgresConnection>);
 
-impl Connection {
+impl PostgresConnection {
     pub(super) fn is_open(&self) -> bool {
         !self.client.is_closed()
     }
 
-    pub(super) async fn query(&self, statement: Statement) -> Result<Vec<Row>, Error> {
+    pub(super) async fn query(&self, statement: Statement) -> Result<Vec<SqlRow>, Error> {
         let values: Vec<_> = statement.values.iter().map(typed).collect();
         let sql = statement.sql.replace(NOW, CLOCK);
         let mut unfinished = CancelOnDrop(Some(self));
@@ -115,7 +115,7 @@ impl Drop for CancelOnDrop<'_> {
     }
 }
 
-impl Drop for Connection {
+impl Drop for PostgresConnection {
     fn drop(&mut self) {
         // Left alone, the driver would wait for ever on a database that has gone silent.
         self.driver.abort();
@@ -140,9 +140,9 @@ fn with_literals(statement: &Statement) -> String {
         let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
         let number: usize = piece[..piece.len() - rest.len()].parse().expect("a parameter");
         text += &match &statement.values[number - 1] {
-            Value::Int(value) => format!("CAST({value} AS BIGINT)"),
-            Value::Bytes(value) => format!("decode('{}', 'hex')", hex::encode(value)),
-            Value::Text(value) => {
+            SqlValue::Int(value) => format!("CAST({value} AS BIGINT)"),
+            SqlValue::Bytes(value) => format!("decode('{}', 'hex')", hex::encode(value)),
+            SqlValue::Text(value) => {
                 format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex::encode(value))
             }
         };
@@ -151,21 +151,21 @@ fn with_literals(statement: &Statement) -> String {
     text + ";"
 }
 
-fn typed(value: &Value) -> (&(dyn ToSql + Sync), Type) {
+fn typed(value: &SqlValue) -> (&(dyn ToSql + Sync), Type) {
     match value {
-        Value::Int(value) => (value, Type::INT8),
-        Value::Text(value) => (value, Type::TEXT),
-        Value::Bytes(value) => (value, Type::BYTEA),
+        SqlValue::Int(value) => (value, Type::INT8),
+        SqlValue::Text(value) => (value, Type::TEXT),
+        SqlValue::Bytes(value) => (value, Type::BYTEA),
     }
 }
 
-fn read_row(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
+fn read_row(row: &tokio_postgres::Row) -> Result<SqlRow, tokio_postgres::Error> {
     let read = |(at, column): (usize, &tokio_postgres::Column)| match *column.type_() {
-        Type::INT8 => row.try_get(at).map(Value::Int),
-        Type::TEXT => row.try_get(at).map(Value::Text),
-        _ => row.try_get(at).map(Value::Bytes),
+        Type::INT8 => row.try_get(at).map(SqlValue::Int),
+        Type::TEXT => row.try_get(at).map(SqlValue::Text),
+        _ => row.try_get(at).map(SqlValue::Bytes),
     };
-    row.columns().iter().enumerate().map(read).collect::<Result<_, _>>().map(Row)
+    row.columns().iter().enumerate().map(read).collect::<Result<_, _>>().map(SqlRow)
 }
 
 fn failed(error: tokio_postgres::Error) -> Error {

@@ -72,9 +72,9 @@ pub(super) fn sha256(bytes: &[u8]) -> [u8; 32] {
 }
 
 /// RFC 9807's ristretto255 suite, but for the key stretching.
-pub(super) struct Suite;
+pub(super) struct OpaqueSuite;
 
-impl CipherSuite for Suite {
+impl CipherSuite for OpaqueSuite {
     type OprfCs = Ristretto255;
     type KeyExchange = TripleDh<Ristretto255, opaque_sha2::Sha512>;
     type Ksf = HybridKsf;

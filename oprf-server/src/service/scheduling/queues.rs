@@ -21,15 +21,15 @@ const SHORT_QUEUE: usize = 128;
 /// For each thread, the short jobs that may be paying or paid. Their commits overlap others' work.
 const PAID_AHEAD: usize = 8;
 
-pub(crate) struct Lane {
+pub(crate) struct WorkQueue {
     pub(crate) workers: Workers,
     /// A place for each request that runs or waits.
     pub(crate) places: Arc<Quota>,
 }
 
-/// The lane for jobs that take one thread for milliseconds.
-pub(crate) struct ShortLane {
-    pub(crate) lane: Lane,
+/// The queue for jobs that take one thread for milliseconds.
+pub(crate) struct ShortWorkQueue {
+    pub(crate) queue: WorkQueue,
     /// For the jobs of one step.
     pool: rayon::ThreadPool,
     paid: Arc<Semaphore>,
@@ -39,7 +39,7 @@ pub(crate) struct ShortLane {
     patience: Duration,
 }
 
-impl Lane {
+impl WorkQueue {
     pub(crate) fn for_long_work(options: &Options) -> Self {
         Self::new(options, LONG_QUEUE)
     }
@@ -56,7 +56,7 @@ impl Lane {
     }
 }
 
-impl ShortLane {
+impl ShortWorkQueue {
     pub(crate) fn new(options: &Options) -> Result<Self, Error> {
         let threads = options.threads.get();
         // Without a handler, a panic would end the process, and not just its request.
@@ -64,7 +64,7 @@ impl ShortLane {
         let failed =
             |cause| Error::new(ErrorKind::System, format!("cannot start threads: {cause}"));
         Ok(Self {
-            lane: Lane::new(options, SHORT_QUEUE),
+            queue: WorkQueue::new(options, SHORT_QUEUE),
             pool: pool.map_err(failed)?,
             paid: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
             paid_batches: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
@@ -81,7 +81,7 @@ impl ShortLane {
         pay: impl Future<Output = Result<(), Refused>>,
         job: impl FnOnce(&mut Turn) -> Result<T, Refused> + Send + 'static,
     ) -> Result<T, Refused> {
-        let place = self.lane.place(client)?;
+        let place = self.queue.place(client)?;
         let room = if steps == 1 { &self.paid } else { &self.paid_batches };
         let paid = or_busy(Instant::now() + self.patience, acquire(room, 1)).await?;
         pay.await?;
@@ -90,8 +90,8 @@ impl ShortLane {
             job(turn)
         };
         match steps {
-            1 => self.lane.workers.run_on(&self.pool, holding_places).await,
-            _ => self.lane.workers.turn(1).await.run(holding_places).await,
+            1 => self.queue.workers.run_on(&self.pool, holding_places).await,
+            _ => self.queue.workers.turn(1).await.run(holding_places).await,
         }
     }
 
@@ -107,13 +107,13 @@ mod tests {
 
     #[tokio::test]
     async fn a_short_job_runs_only_if_paid_and_its_panic_costs_nothing_else() {
-        let (lane, client) = (ShortLane::new(&Options::default()).unwrap(), [1; 32].into());
+        let (queue, client) = (ShortWorkQueue::new(&Options::default()).unwrap(), [1; 32].into());
         for steps in [1, 2] {
             let (refuse, pay) = (async { Err(Refused::revoked()) }, || async { Ok(()) });
-            assert!(lane.run(client, steps, refuse, |_| Ok(())).await.is_err());
-            assert!(lane.run::<()>(client, steps, pay(), |_| panic!("a bug")).await.is_err());
-            assert_eq!(lane.run(client, steps, pay(), |_| Ok(7)).await.unwrap(), 7);
-            assert_eq!((lane.lane.workers.busy(), lane.lane.places.in_use()), (0, 0));
+            assert!(queue.run(client, steps, refuse, |_| Ok(())).await.is_err());
+            assert!(queue.run::<()>(client, steps, pay(), |_| panic!("a bug")).await.is_err());
+            assert_eq!(queue.run(client, steps, pay(), |_| Ok(7)).await.unwrap(), 7);
+            assert_eq!((queue.queue.workers.busy(), queue.queue.places.in_use()), (0, 0));
         }
     }
 }

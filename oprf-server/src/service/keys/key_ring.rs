@@ -125,7 +125,7 @@ impl TenantKey {
 }
 
 /// The PRF keys at one moment.
-pub(crate) struct Ring {
+pub(crate) struct UnsealedKeys {
     /// Oldest first, and never none. The last is the active one.
     keys: Vec<RingKey>,
     destroyed: Vec<DestroyedKey>,
@@ -140,7 +140,7 @@ pub(crate) enum Unusable {
     Unknown { id: KeyId, tenant: Tenant },
 }
 
-impl Ring {
+impl UnsealedKeys {
     pub(crate) fn active(&self) -> &RingKey {
         self.keys.last().expect("a ring has a key")
     }
@@ -218,16 +218,17 @@ impl ServerFolder {
         Err(Error::new(ErrorKind::UnknownKey, message))
     }
 
-    pub(crate) async fn ring(&self) -> Result<Ring, Error> {
+    pub(crate) async fn ring(&self) -> Result<UnsealedKeys, Error> {
         let rows = self.store.session().await?.keys().await?;
         self.unseal(&rows)
     }
 
-    pub(crate) fn unseal(&self, rows: &[KeyRow]) -> Result<Ring, Error> {
+    pub(crate) fn unseal(&self, rows: &[KeyRow]) -> Result<UnsealedKeys, Error> {
         if rows.is_empty() {
             return Err(Error::database("the database holds no PRF key: restore a backup"));
         }
-        let mut ring = Ring { keys: Vec::new(), destroyed: Vec::new(), damaged: Vec::new() };
+        let mut ring =
+            UnsealedKeys { keys: Vec::new(), destroyed: Vec::new(), damaged: Vec::new() };
         for (at, row) in rows.iter().enumerate() {
             let expected = at.checked_sub(1).map_or(1, |at| rows[at].number.saturating_add(1));
             ring.damaged.extend((expected..row.number).take(MOST_MISSING));

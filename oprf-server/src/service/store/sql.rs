@@ -2,7 +2,7 @@
 
 use oprf_core::service::wire::body_hash;
 
-use super::value::Value;
+use super::value::SqlValue;
 
 /// Stands in SQL for the milliseconds since 1970 by the database's clock, which replicas share.
 pub(super) const NOW: &str = "now_ms()";
@@ -13,18 +13,18 @@ pub(super) const SKIP_LOCKED: &str = "FOR UPDATE SKIP LOCKED";
 /// SQL whose parameters are `$1`, `$2` and so on, with their values.
 pub(super) struct Statement {
     pub(super) sql: String,
-    pub(super) values: Vec<Value>,
+    pub(super) values: Vec<SqlValue>,
 }
 
 impl Statement {
-    pub(super) fn new(sql: impl Into<String>, values: impl Into<Vec<Value>>) -> Self {
+    pub(super) fn new(sql: impl Into<String>, values: impl Into<Vec<SqlValue>>) -> Self {
         Self { sql: sql.into(), values: values.into() }
     }
 
     /// Puts `rows`, of which there is at least one, where the SQL says `VALUES ...`.
     pub(super) fn with_rows<const N: usize>(
         mut self,
-        rows: impl IntoIterator<Item = [Value; N]>,
+        rows: impl IntoIterator<Item = [SqlValue; N]>,
     ) -> Self {
         let mut parameter = |value| {
             self.values.push(value);

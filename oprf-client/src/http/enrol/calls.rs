@@ -15,7 +15,7 @@ use oprf_zk::{Ligero, Prover};
 use super::{Enroller, Step};
 use crate::OprfClient;
 use crate::http::client::read_status;
-use crate::http::folder::{Folder, Settings};
+use crate::http::folder::{ClientSettings, Folder};
 use crate::http::fresh_rng;
 use crate::http::transport::Transport;
 use crate::http::{Call, Error, ErrorKind, HttpClient, in_background};
@@ -37,7 +37,7 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
     /// `known` is the client's status, or None if the invitation is needed.
     pub(super) async fn run(
         mut self,
-        settings: Settings,
+        settings: ClientSettings,
         known: Option<ClientStatus>,
     ) -> Result<HttpClient, Error> {
         if self.suite == Suite::Linear && known.as_ref().is_some_and(|known| known.suite.is_none())

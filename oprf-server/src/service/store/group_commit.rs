@@ -11,11 +11,11 @@ use crate::service::Error;
 /// A group stops growing at this many rows, which bounds how long it holds its locks.
 const FULL_SIZE: usize = 256;
 
-type Outcome = oneshot::Sender<Result<bool, Error>>;
+type CommitSender = oneshot::Sender<Result<bool, Error>>;
 
 #[derive(Default)]
 pub(super) struct Waiting {
-    charges: VecDeque<(Charge, Outcome)>,
+    charges: VecDeque<(Charge, CommitSender)>,
     has_committer: bool,
 }
 
@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// The next group. An empty one ends the committer's term.
-    fn next_group(&self) -> (Vec<Charge>, Vec<Outcome>) {
+    fn next_group(&self) -> (Vec<Charge>, Vec<CommitSender>) {
         let mut waiting = self.waiting.lock().expect("no panic under this lock");
         let (mut charges, mut outcomes, mut size) = (Vec::new(), Vec::new(), 0);
         while size < FULL_SIZE {
