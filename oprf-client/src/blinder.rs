@@ -60,7 +60,8 @@ impl From<OprfClient> for Blinder {
     }
 }
 
-/// A trait object, so that a program that makes no TFHE client links none of that suite.
+/// The TFHE client's two steps. They sit behind a trait object, so that a program that makes no
+/// TFHE client links none of that suite's code.
 pub(crate) trait TfheSteps: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     fn blind(
         &self,

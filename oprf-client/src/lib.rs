@@ -44,6 +44,17 @@
 //! # Ok::<(), oprf_client::Error>(())
 //! ```
 //!
+//! # Where to start
+//!
+//! Most programs want one of the features, each of which adds a module:
+//!
+//! | Feature | Job | Start at |
+//! |---|---|---|
+//! | `password` | Harden stored passwords through the HTTP service | `password::Passwords` |
+//! | `records` | The same over a transport of your own | `password` |
+//! | `http` | Enrol with the service, and evaluate the PRF | `http::Enroller` |
+//! | `opaque` | Add this OPRF to OPAQUE logins | `opaque::HybridClient` |
+//!
 //! Unoptimised, the arithmetic is too slow to use. For debug builds, put `opt-level = 3` under
 //! `[profile.dev.package."*"]` in your `Cargo.toml`.
 

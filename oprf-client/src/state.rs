@@ -45,7 +45,7 @@ pub struct BlindState {
 /// What decrypts the response.
 #[derive(Clone)]
 pub(crate) enum Decryption {
-    /// The client that has this key.
+    /// The client whose evaluation key has this fingerprint.
     Tfhe(Fingerprint),
     /// A secret for each input.
     Linear(Vec<RingSecret>),
@@ -84,7 +84,7 @@ impl BlindState {
         }
     }
 
-    /// The outputs, given z for each input.
+    /// The PRF's outputs, given the trits that the response decrypts to for each input.
     pub(crate) fn outputs(&self, trits: impl Iterator<Item = Trits>) -> Result<Vec<Output>, Error> {
         let mut outputs = Vec::with_capacity(self.queries.len());
         for ([tag, input], trits) in self.queries.iter().zip(trits) {

@@ -59,7 +59,7 @@ impl Costs {
 }
 
 impl Default for Costs {
-    // The argon2 crate's, spelled out: an OPAQUE registration would not survive a change.
+    // The argon2 crate's defaults, spelled out: OPAQUE registrations would break if they changed.
     fn default() -> Self {
         Self { memory_kib: 19 * 1024, passes: 2, lanes: 1 }
     }
@@ -86,7 +86,8 @@ pub(crate) fn check_length(password: &[u8]) -> Result<(), StretchError> {
     if password.len() > MAX_INPUT_LEN { Err(StretchError::TooLong) } else { Ok(()) }
 }
 
-/// The NFC form of UTF-8 text. Other bytes stay as they are, and so equal no text's form.
+/// The NFC form of UTF-8 text. Bytes that are not UTF-8 stay as they are, and so collide with no
+/// text.
 pub(crate) fn normalise(password: &[u8]) -> Result<Zeroizing<Vec<u8>>, StretchError> {
     check_length(password)?;
     match str::from_utf8(password) {
@@ -124,7 +125,8 @@ pub(crate) fn argon2_with_data(
     let mut params = ParamsBuilder::new();
     params.m_cost(costs.memory_kib).t_cost(costs.passes).p_cost(costs.lanes).data(data);
     let params = params.build().expect("Costs holds only what Argon2 allows");
-    // The crate would free its own memory unwiped, and the first blocks test a guess cheaply.
+    // The argon2 crate frees its own memory unwiped, and the first blocks allow a cheap test of a
+    // guess.
     let mut memory = Zeroizing::new(Vec::new());
     memory.try_reserve_exact(params.block_count()).map_err(|_| StretchError::OutOfMemory)?;
     memory.resize(params.block_count(), Block::new());

@@ -1,4 +1,4 @@
-//! Suite 1's client: its keys, and its two steps of the protocol.
+//! The TFHE suite's client: its keys, and its two steps of the protocol.
 
 use std::sync::OnceLock;
 
@@ -20,7 +20,7 @@ use crate::state::{BlindState, Decryption, check_queries, only};
 pub struct OprfClient {
     seed: Seed,
     secrets: ClientSecrets,
-    /// It takes a whole key generation to find, so it is kept, and saved with the seed.
+    /// Computing this takes a whole key generation, so it is cached, and saved with the seed.
     #[zeroize(skip)]
     fingerprint: OnceLock<Fingerprint>,
 }
@@ -51,7 +51,8 @@ impl OprfClient {
         rng: &mut R,
     ) -> Result<EvaluationKey, Error> {
         let key = self.secrets.evaluation_key();
-        // The noise is the same each time, so a faulty copy beside the good one could leak secrets.
+        // The key's noise is the same each time, so a server that saw both a faulty key and the
+        // good one could learn secrets from their difference.
         let expected = *self.fingerprint.get_or_init(|| key.fingerprint());
         if key.fingerprint() != expected {
             return Err(Error::WrongKey { expected, found: key.fingerprint() });
@@ -151,8 +152,8 @@ impl OprfClient {
     ///
     /// # Errors
     ///
-    /// [`Error::WrongSuite`], [`Error::WrongKey`] for another client's state, and [`Error::ResponseMismatch`] for a
-    /// response to another request or under other tags.
+    /// [`Error::WrongSuite`], [`Error::WrongKey`] for another client's state, and
+    /// [`Error::ResponseMismatch`] for a response to another request or under other tags.
     pub fn batch_finalize(
         &self,
         state: &BlindState,

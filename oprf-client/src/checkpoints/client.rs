@@ -13,7 +13,7 @@ use super::spot_check::check_size;
 use super::{Checkpoints, Error, SpotCheck, VerifiedCheckpoints};
 use crate::http::{self, Call, ErrorKind, HttpClient, in_background, storage_failed};
 
-/// Far more than a pin has.
+/// Far more than a pin (a file of saved checkpoints) takes.
 const MAX_FILE_LEN: u64 = 1 << 16;
 
 /// A client that spot-checks each batch.
@@ -80,7 +80,8 @@ impl CheckedClient {
             Ok(verified) => return Ok(verified),
             Err(cause) => cause,
         };
-        // A pin does not name its tag, so only its next use can renew it.
+        // The pin may be signed by an earlier server identity. It can be renewed only here, since
+        // its file does not name the tag.
         let signers = self.client.earlier_identities().await?;
         let Some(earlier) = signers.into_iter().find_map(|signer| check(&pinned, signer).ok())
         else {

@@ -27,7 +27,8 @@ impl Call {
         Self { method: Method::PUT, ..Self::post(path, body).repeatable() }
     }
 
-    /// It is signed again only if it is known not to have been charged.
+    /// By default a POST is retried under a new signature only if the server cannot have charged
+    /// it.
     pub(crate) fn post(path: &'static str, body: Vec<u8>) -> Self {
         Self {
             method: Method::POST,
@@ -39,7 +40,7 @@ impl Call {
         }
     }
 
-    /// Doing it twice does no harm.
+    /// Marks a call that does no harm if the server takes it twice.
     pub(crate) fn repeatable(self) -> Self {
         Self { repeatable: true, ..self }
     }
@@ -48,7 +49,7 @@ impl Call {
         Self { extra_time, ..self }
     }
 
-    /// Its answer holds a response of this many bytes.
+    /// Allows for an answer that holds an OPRF response of this many bytes.
     pub(crate) fn expecting(self, response_len: usize) -> Self {
         Self { max_answer_len: SHORT_ANSWER_LEN + response_len, ..self }
     }

@@ -26,10 +26,10 @@ const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
 /// Evaluates through a server. Clones share their keys and kept connections, and any number of
 /// tasks may call at once.
 ///
-/// A call is tried up to three times, but only while it cannot have been charged: when no
-/// connection was made, or the server said that it was busy. If a connection breaks before the
-/// answer, the same signed bytes go once more, and the server takes them once at most. Dropping a
-/// call's future hangs up, and the server drops the work.
+/// A call is tried up to three times, but only while the server cannot have charged it to a rate
+/// limit: when no connection was made, or the server said that it was busy. If a connection breaks
+/// before the answer, the same signed bytes go once more, and the server takes them once at most.
+/// Dropping a call's future hangs up, and the server drops the work.
 ///
 /// An `https://` URL is reached through `HTTPS_PROXY`, unless `NO_PROXY` names its host.
 #[derive(Clone)]
@@ -159,7 +159,8 @@ impl HttpClient {
         in_background(move || client.finalize(&state, &response)).await?
     }
 
-    /// The first step of an evaluation. The steps are apart so that the demo can time each.
+    /// The first step of an evaluation: encrypts and proves. The three steps are public only for
+    /// `dmoprf demo`, which times each and sends an altered request.
     #[doc(hidden)]
     pub async fn blind(
         &self,
@@ -176,14 +177,14 @@ impl HttpClient {
         let blind =
             move |prover: &dyn Prover| blinder.blind(&framed, &context, prover, &mut fresh_rng());
         let blinded = in_background(move || match blind(&*prover) {
-            // A program's own prover may be older than its folder's suite.
+            // A custom prover may cover only the TFHE suite, while the folder has gone linear.
             Err(oprf_core::Error::SuiteNotCovered(_)) => blind(&Ligero),
             blinded => blinded,
         });
         Ok(blinded.await??)
     }
 
-    /// The second step.
+    /// The second step: sends the request.
     #[doc(hidden)]
     pub async fn submit(
         &self,
@@ -196,7 +197,7 @@ impl HttpClient {
         response_under(key_id, used, response)
     }
 
-    /// The third step.
+    /// The third step: decrypts the response.
     #[doc(hidden)]
     pub fn finalize(&self, state: &BlindState, response: &Response) -> Result<Vec<Output>, Error> {
         self.blinder.finalize(state, response).map_err(Error::bad_answer)

@@ -1,4 +1,4 @@
-//! What to tell the user when the server has signed nothing.
+//! Error messages for a call that got no answer, or an answer that the server did not sign.
 
 use std::error::Error as Cause;
 use std::io;
@@ -11,7 +11,7 @@ use super::endpoint::Endpoint;
 use super::exchange::{Fault, UncheckedAnswer};
 use super::{Error, ErrorKind};
 
-/// A proxy's word is unsigned, so it cannot ask for more than this.
+/// The cap on a proxy's `Retry-After`, which is unsigned and so not trusted.
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 
 pub(super) fn no_answer(fault: &Fault, endpoint: &Endpoint, call: &Call) -> Error {

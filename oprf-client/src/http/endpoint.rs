@@ -18,7 +18,7 @@ const USER_AGENT: &str = concat!("dmoprf/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than a server keeps an idle connection by default, so that we hang up first.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
-/// Nothing tells us that a runtime has ended, so past this many pools all are dropped.
+/// Each runtime has a pool, and nothing tells us when one ends. So past this many, all are dropped.
 const MAX_POOLS: usize = 256;
 
 /// Clones share their kept connections.
@@ -27,7 +27,8 @@ pub(super) struct Endpoint {
     /// With no slash at its end. A path in it is a prefix that a proxy strips.
     base: String,
     tls: Arc<ClientConfig>,
-    /// A connection lives on the runtime that made it, and stalls whenever that one rests.
+    /// A pool for each runtime, since a connection stalls while the runtime that made it is not
+    /// running.
     pools: Arc<Mutex<HashMap<runtime::Id, Client>>>,
 }
 
@@ -70,7 +71,7 @@ impl Endpoint {
         pools.entry(Handle::current().id()).or_insert_with(|| self.new_connection()).clone()
     }
 
-    /// Has no connection yet, so none that is stale.
+    /// A client with an empty pool, and so with no stale connection.
     pub(super) fn new_connection(&self) -> Client {
         let builder = Client::builder()
             .tls_backend_preconfigured(ClientConfig::clone(&self.tls))

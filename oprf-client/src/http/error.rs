@@ -5,7 +5,7 @@ use std::time::Duration;
 use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
 
-/// What mends a client that its server no longer takes.
+/// The advice for a client that its server no longer accepts.
 pub(super) const NEW_INVITATION: &str = "get a new invitation from `dmoprf server invite`, give it \
     to `dmoprf client init --dir DIR --invite -`, and restart the programs that use the folder";
 
@@ -42,14 +42,14 @@ pub enum ErrorKind {
     NotEnrolled,
     /// The answer is not from the server whose key the client pinned, as after `server rekey`.
     WrongServer,
-    /// The server, or something before it, refused for another reason.
+    /// The server, or a proxy in front of it, refused for another reason.
     Refused,
     /// The client's folder cannot be read or written.
     Storage,
 }
 
 impl Error {
-    /// An error of that kind, for code that stands in for the client.
+    /// An error of that kind, for code that takes the place of [`HttpClient`](super::HttpClient).
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), retry_after: None, code: None }
     }
@@ -110,7 +110,8 @@ impl Error {
                 "the server does not know this client, as after an unfinished enrolment or the \
                  restoration of an older backup: {NEW_INVITATION}"
             ),
-            // The text goes to terminals and logs.
+            // The text goes to terminals and logs, so it is cut short and stripped of control
+            // characters.
             _ => problem.message.chars().filter(|c| !c.is_control()).take(1000).collect(),
         };
         let retry_after = problem.retry_after.map(Duration::from_secs);

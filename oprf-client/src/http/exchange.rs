@@ -1,4 +1,4 @@
-//! One HTTP request and its answer, of which nothing is believed yet.
+//! One HTTP request and its answer, whose signature is not checked yet.
 
 use std::convert::Infallible;
 use std::pin::{Pin, pin};
@@ -29,12 +29,13 @@ pub(super) enum Fault {
     Unanswered(reqwest::Error),
     /// It broke within the answer.
     Cut(reqwest::Error),
-    /// Nothing happened for so long.
+    /// Neither the upload nor the answer made progress for this long.
     Silent(Duration),
     TooLong,
 }
 
-/// `sent` hears how many bytes have gone. Dropping the future hangs up, which frees the server.
+/// `sent` is told how many bytes have gone. Dropping the future hangs up, which stops the server's
+/// work.
 pub(super) async fn exchange(
     connection: &Client,
     url: &str,

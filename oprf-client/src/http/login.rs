@@ -1,4 +1,4 @@
-//! An evaluation whose answer also names the active key.
+//! The login route: an evaluation whose answer also names the active key, which saves a request.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,7 +20,8 @@ pub(crate) struct Login {
 #[derive(Clone, Copy)]
 pub(crate) enum Under {
     Key(KeyId),
-    /// The live key with this many newer ones, or else the oldest, as last seen.
+    /// The key that was active `age` rotations ago, or the oldest that is not retired, as last
+    /// seen.
     Recent {
         age: usize,
     },
@@ -46,7 +47,7 @@ impl HttpClient {
 }
 
 impl Logins {
-    /// Takes one request, or on an earlier server two.
+    /// Takes one request, or two on a server without the login route.
     pub(crate) async fn evaluate(
         &self,
         client: &HttpClient,
@@ -75,10 +76,10 @@ impl Logins {
         Ok(())
     }
 
-    /// Gives the active key.
+    /// Reads the client's status into `self`, and gives the active key.
     async fn read_status(&self, client: &HttpClient) -> Result<KeyId, Error> {
         let status = client.status().await?;
-        // The route came with the second suite.
+        // A server that reports no suite predates the login route.
         self.server_lacks_route.store(status.suite.is_none(), Relaxed);
         let earlier = status.keys.iter().filter(|(_, state)| *state == KeyState::VerifyOnly);
         // The server lists them oldest first.

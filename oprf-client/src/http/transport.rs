@@ -33,7 +33,7 @@ struct Failed {
     next: Next,
 }
 
-/// What is safe after a failure, and may succeed.
+/// The retry that is safe after a failure, and may succeed.
 #[derive(Clone, Copy, PartialEq)]
 enum Next {
     GiveUp,
@@ -48,7 +48,7 @@ impl Transport {
         Self { endpoint, server, signer, timeout: DEFAULT_TIMEOUT }
     }
 
-    /// The body of the server's signed answer. `sent` hears how many bytes have gone.
+    /// Gives the body of the server's signed answer. `sent` is told how many bytes have gone.
     pub(super) async fn call(
         &self,
         call: &Call,
@@ -69,7 +69,8 @@ impl Transport {
                 failed = match self.send(&connection, call, &auth, &mut sent).await {
                     Ok(answer) => return Ok(answer),
                     Err(again) => match again.error.code() {
-                        // The copy has spent the nonce for nothing, so the first cannot be charged.
+                        // The second sending used up the nonce without a charge, so the first
+                        // cannot be charged either.
                         Some(Code::Busy) => again,
                         Some(Code::Replayed) => return Err(failed.error),
                         _ => return Err(again.error),

@@ -96,7 +96,7 @@ impl HybridClient {
         rng: &mut R,
     ) -> Result<(RegistrationUpload, SecretKey), Error> {
         let password = prepare(state.user, password)?;
-        // With one password in each OPRF, the registration would accept none.
+        // If the two OPRFs had different passwords, no password could ever log in.
         if check(&password) != state.password_check {
             return Err(Error::PasswordChanged);
         }
@@ -181,8 +181,8 @@ impl HybridClient {
         prover: &dyn Prover,
         rng: &mut R,
     ) -> Result<(BlindState, Request), Error> {
-        // A server that makes logins fail on purpose learns bits of our input. Those must not test
-        // a guess more cheaply than Argon2id does.
+        // A server that makes logins fail on purpose learns bits of the OPRF's input. So that input
+        // is already stretched, and testing a guess against those bits costs a whole Argon2id.
         let tag = user.tag(&self.tenant);
         let mut input = Zeroizing::new([0; 32]);
         stretch::argon2(ARGON2ID, self.costs, password, &tag, &mut *input)?;

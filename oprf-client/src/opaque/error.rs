@@ -47,7 +47,8 @@ impl Error {
     pub(super) fn from_opaque(error: ProtocolError) -> Self {
         match error {
             ProtocolError::InvalidLoginError => Self::LoginFailed,
-            // The adapter always gives the Ksf its output, so only memory can be missing.
+            // `HybridClient` always gives `HybridKsf` its output, so only a lack of memory fails
+            // it.
             ProtocolError::LibraryError(InternalError::KsfError) => Self::OutOfMemory,
             other => Self::Opaque(other.to_string()),
         }

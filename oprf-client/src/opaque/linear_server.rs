@@ -89,7 +89,8 @@ impl LinearLoginServer {
     ///
     /// Anything but those two whole encodings is refused.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        // Where there is no room for both, the first decoder gets the header, and names the cause.
+        // An input too short for both parts still reaches the first decoder with its header, so the
+        // error names the cause.
         let middle = bytes.len().saturating_sub(PRF_KEY_LEN).max(HEADER_LEN).min(bytes.len());
         let (hybrid, prf) = bytes.split_at(middle);
         Ok(Self::from_parts(HybridServer::from_bytes(hybrid)?, LinearServer::from_bytes(prf)?))

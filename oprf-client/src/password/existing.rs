@@ -29,7 +29,7 @@ impl ExistingHash {
         self.format
     }
 
-    /// The bytes in its last field, if its format leaves their number open.
+    /// The length in bytes of its last field, if its format does not fix that length.
     ///
     /// Such a hash may still parse after it was cut short, and then matches no password. Only the
     /// other hashes of its table can show that.

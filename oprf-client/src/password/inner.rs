@@ -13,15 +13,15 @@ pub(super) const DIGEST_LENS: RangeInclusive<usize> = 10..=1024;
 
 /// A function from a password, costs and a salt to a digest, with any pre-hash of its own.
 pub(super) struct HashScheme {
-    /// The letter that stands for it in records, for ever.
+    /// The letter that stands for it in records. It can never change.
     pub(super) code: u8,
     /// For people to read.
     pub(super) name: fn(&InnerHash) -> &'static str,
-    /// One for each of its costs. It is empty for a number that only picks a variant.
+    /// A name for each of its costs. The name is empty for a number that only picks a variant.
     pub(super) cost_names: &'static [&'static str],
     /// `None` if each hash has a length of its own.
     pub(super) digest_len: Option<usize>,
-    /// Whether C's `crypt` makes it, and so may have stopped at a NUL.
+    /// Whether C's `crypt` has this scheme, and so may have stopped reading the password at a NUL.
     pub(super) in_crypt: bool,
     /// Refuses what `run` cannot take, or would take too long over.
     pub(super) check: fn(&InnerHash) -> Result<(), FormatError>,
@@ -34,7 +34,7 @@ type RunScheme = fn(&InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Co
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Coverage {
     Whole,
-    /// Some was ignored, so a match may be a neighbour's of the real password.
+    /// Some was ignored, so a password that matches may differ from the real one.
     Cut,
     /// It is past the scheme's cap, and matches nothing.
     TooLong,
@@ -91,8 +91,8 @@ impl InnerHash {
         let mut digest = Zeroizing::new(vec![0; self.digest_len]);
         let taken = &password[..nul.unwrap_or(password.len())];
         let coverage = (self.scheme.run)(self, taken, &mut digest)?;
-        // No hash has an empty digest. An error, which spares the evaluation, would show for free
-        // that the user exists.
+        // The empty digest matches nothing, but is still evaluated. An early error would show that
+        // the user exists, at no cost to the rate limit.
         if coverage == Coverage::TooLong {
             digest.zeroize();
         }

@@ -1,4 +1,6 @@
-//! Password records: hashes that cannot be guessed at without the OPRF server.
+//! Password records: hashes against which no guess can be tested without the OPRF server.
+//!
+//! `frame` puts each of its arguments behind its length:
 //!
 //! ```text
 //! digest = Argon2id(NFC(password), salt)

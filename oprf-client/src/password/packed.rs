@@ -12,9 +12,10 @@ use super::limits::MAX_PACKED_INNER_LEN;
 
 const CUT_AT_NUL_MARK: char = '-';
 const BINARY_SALT_MARK: char = '=';
-/// bcrypt's Base64, in which the salts of crypt and of Django are text already.
+/// bcrypt's Base64 alphabet. Salts from crypt and Django use only these, and so are stored as they
+/// are.
 const DIGITS: &[u8; 64] = b"./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-/// A digit of a number holds five bits, and this one says that more digits follow.
+/// Each digit of a number holds five bits. The sixth, this one, says that more digits follow.
 const MORE: u32 = 32;
 
 pub(super) const MALFORMED: FormatError = FormatError::Damaged { part: "list of fields" };

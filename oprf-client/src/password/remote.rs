@@ -72,7 +72,8 @@ pub enum Rewrapped {
     Full,
 }
 
-/// Whose record is checked. A dummy matches under no key, so it takes live ones.
+/// Whose record is checked. A dummy, for an unknown user, is evaluated under the newest keys, since
+/// it matches under none.
 #[derive(Clone, Copy)]
 enum Subject {
     Real,
@@ -100,7 +101,8 @@ impl Passwords {
     /// the default, to [`Record::MAX_LAYERS`]. Other numbers count as the nearest of those.
     ///
     /// [`verify_unknown`](Self::verify_unknown) then imitates such a record under the newest keys,
-    /// and a check of a record with fewer layers makes up the rest with idle evaluations.
+    /// and a check of a record with fewer layers makes up the rest with evaluations whose results
+    /// it discards.
     #[must_use]
     pub fn with_min_layers(self, layers: usize) -> Self {
         Self { min_layers: layers.clamp(1, Record::MAX_LAYERS), ..self }
@@ -158,7 +160,7 @@ impl Passwords {
         let inner = hash.inner.clone();
         let (digest, coverage) = self.stretch(password, move |typed| inner.digest(typed)).await?;
         self.learn_keys().await?;
-        // Only the charge matters, so the server gets nothing of the password.
+        // This evaluation only counts the guess against the rate limit, so its input is empty.
         let tag = hash.tag();
         let active = self.logins.evaluate(&self.client, Under::ACTIVE, &tag, &[]).await?.active;
         self.pad(&tag, 1).await?;
@@ -255,7 +257,8 @@ impl Passwords {
                 false => LayerDraft::new(record).ok_or(Rewrapped::Full),
             });
         }
-        // Copies of one record share a tag, whose rate they would use up.
+        // Copies of one record share a tag, so each distinct query goes once, to spare that tag's
+        // rate.
         let mut queries = Vec::new();
         let places: Vec<_> = (drafts.iter().flatten())
             .map(|draft| {
@@ -345,7 +348,8 @@ impl Passwords {
         attempt.finish().map(|()| (active, may_replace))
     }
 
-    /// Only a dummy needs the earlier keys, but the request for them must not give it away.
+    /// Only a dummy needs the list of earlier keys. Every login fetches it alike, so that the
+    /// request does not show who is unknown.
     async fn learn_keys(&self) -> Result<(), Error> {
         if self.min_layers > 1 {
             self.logins.learn_keys(&self.client).await?;
@@ -353,16 +357,18 @@ impl Passwords {
         Ok(())
     }
 
-    /// Makes up the evaluations that a check with so many layers is short of.
+    /// Adds evaluations to a check of `layers` layers, until it has taken `min_layers`.
     async fn pad(&self, seed: &[u8], layers: usize) -> Result<(), Error> {
         let idle = async |tag: [u8; 32]| {
             Ok::<_, Error>(self.logins.evaluate(&self.client, Under::ACTIVE, &tag, &[]).await?)
         };
         for layer in layers..self.min_layers {
-            // Not the layer's own tag, or guesses could use up the rate that `rewrap` needs. Not a
-            // random one either, since the server keeps a row for each.
+            // The tag is not the next layer's, or guesses could use up the rate that `rewrap`
+            // needs. Nor is it random, since the server stores a row for each tag.
             match idle(labelled_hash("padding tag", &[seed, &[layer as u8]])).await {
-                // `unlock` leaves this tag as it was. The client's own rate refuses a fresh one too.
+                // `dmoprf server unlock` does not reset a padding tag, so a throttled one must not
+                // keep the user out. If the client's own rate is the cause, the random tag fails
+                // too.
                 Err(Error::Throttled(_)) => idle(fresh_rng().random()).await?,
                 outcome => outcome?,
             };

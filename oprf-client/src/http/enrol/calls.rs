@@ -28,7 +28,7 @@ pub(super) struct Enrolling<'a, P> {
     pub(super) asked: &'a Enroller,
     pub(super) folder: Folder,
     pub(super) transport: Transport,
-    /// The one to end with.
+    /// The suite that the client will have afterwards.
     pub(super) suite: Suite,
     pub(super) progress: P,
 }
@@ -44,7 +44,7 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         {
             self.fall_back()?;
         }
-        // The server is the pinned one, and a later run must know a spent invitation as ours.
+        // Saved before the invitation is spent, so that a later run recognises it as this folder's.
         self.folder.set_settings(settings).await?;
         let status = match known {
             Some(status) => status,
@@ -66,7 +66,8 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         }
         let client = HttpClient::new(self.folder, self.transport, prover)?;
         client.active_key.note(keys.active()).await;
-        // Last, so that records under the keys that the server does have can be verified.
+        // This fails only after all is saved, so that records under the server's other keys can
+        // still be verified.
         if keys.state(key_id).is_none() {
             let message = format!(
                 "the server lacks this folder's key {key_id}, as after the restoration of an older \
@@ -133,7 +134,8 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         Ok(status)
     }
 
-    /// The server has no linear suite. Only a default may give way.
+    /// Takes the TFHE suite, since the server has no linear one. Fails if the linear suite was
+    /// asked for or is in use.
     fn fall_back(&mut self) -> Result<(), Error> {
         if self.asked.suite.is_some() || self.folder.is_enrolled() {
             let message = format!(
@@ -155,7 +157,8 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         prover: Arc<dyn Prover>,
     ) -> Result<(), Error> {
         let key = self.folder.tfhe_key().await?;
-        // A status may go by memory. Naming the key again makes the server look at it.
+        // The server may report a key as ready from its cache. Registering the key again makes it
+        // check the stored copy.
         let may_be_damaged = status.suite.is_some() && status.evaluation_key == KeyUpload::Ready;
         if !self.is_registered(&status) || may_be_damaged {
             let fingerprint = *key.fingerprint().as_bytes();
@@ -168,7 +171,8 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
     }
 
     async fn finish_linear(&mut self, status: ClientStatus, key_id: KeyId) -> Result<(), Error> {
-        // Unasked, leave the server any key that it has: a copy of this folder may be using it.
+        // Unless the suite was asked for, leave any TFHE key on the server: a copy of this folder
+        // may be using it.
         let is_asked = self.asked.suite.is_some() || !self.folder.is_enrolled();
         let is_change = self.folder.suite() != self.suite;
         self.folder.complete(self.suite, key_id).await?;

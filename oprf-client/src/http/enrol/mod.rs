@@ -37,7 +37,7 @@ pub struct Enroller {
     prover: Option<Arc<dyn Prover>>,
 }
 
-/// What an enrolment is doing. One that finds nothing to do tells of no step.
+/// What an enrolment is doing. One with nothing to do reports no step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Step {
@@ -128,9 +128,9 @@ impl Enroller {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::UnknownKey`](super::ErrorKind::UnknownKey) if the server lacks the folder's key.
-    /// No failure loses a key, nor an invitation unless its message says so: mend the cause and call
-    /// this again.
+    /// [`ErrorKind::UnknownKey`](super::ErrorKind::UnknownKey) if the server lacks the folder's
+    /// key. A failure never loses a key, and spends the invitation only if its message says so: fix
+    /// the cause and call this again.
     pub async fn enrol(mut self, progress: impl FnMut(Step)) -> Result<HttpClient, Error> {
         let _turn = folder::lock(&self.dir).await?;
         let (folder, known) = match Folder::read(&self.dir)? {

@@ -1,7 +1,8 @@
 //! Whether a folder's client goes on, or a successor takes a new invitation in its place.
 //!
 //! An answer from the network never changes the pinned identity: only an invitation does. The
-//! successor is saved before it spends that, and replaces the client only once it is enrolled.
+//! successor is saved before it spends the invitation, and replaces the client only once it is
+//! enrolled.
 
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::calls::status_after;
 use crate::http::folder::{ClientSettings, Folder, history};
 use crate::http::{Call, Error, HttpClient, in_background};
 
-/// A server that has been given up may never answer.
+/// Short, since the server at an abandoned URL may never answer.
 const TIME_FOR_THE_OLD_URL: Duration = Duration::from_secs(10);
 
 /// A client with its status, or with None if it has yet to spend the invitation.
@@ -45,7 +46,8 @@ impl Enroller {
             Ok(status) => Ok((saved, Some(status))),
             Err(error) => match error.code() {
                 Some(Code::UnknownClient) if !saved.is_enrolled() => Ok((saved, None)),
-                // A backup that lacks the client lacks any revocation of it too.
+                // If the server was restored from a backup without this client, it may have
+                // forgotten a revocation too. So the old keys are never enrolled again.
                 Some(Code::UnknownClient | Code::Revoked) => self.successor(&saved, inviter).await,
                 _ => Err(error),
             },
@@ -105,7 +107,7 @@ impl Enroller {
         if let Some(next) = waiting?
             && let Ok(status) = self.ask(&next).await
         {
-            // It is the old client's, and the successor has spent its own.
+            // The invitation in hand is the old client's. The successor has already spent its own.
             self.invitation = None;
             return Ok((next, Some(status)));
         }

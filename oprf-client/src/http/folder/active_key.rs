@@ -1,7 +1,8 @@
 //! The key that the server last named as active.
 //!
-//! A login by an unknown user needs a live key before it may ask for one, or it would take more
-//! requests than a known user's. So the folder keeps the last one for the next process.
+//! A login by an unknown user must evaluate under a live key without first asking for one, since
+//! the extra request would show that the user is unknown. So the folder keeps the last one for the
+//! next process.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

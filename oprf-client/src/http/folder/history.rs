@@ -1,7 +1,8 @@
 //! The servers and invitations that a folder had before it took a new invitation.
 //!
-//! With them, a token that lingers in a start-up script cannot lead back to an identity that has
-//! leaked, and checkpoints that were pinned under one can still be compared.
+//! They keep an old invitation, left in a start-up script, from leading back to a server identity
+//! that has leaked. They also let checkpoints that were pinned under an earlier identity be
+//! verified.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -46,7 +47,7 @@ pub(in crate::http) fn read(dir: &Path) -> Result<Vec<Entry>, Error> {
     Ok(history.enrolments)
 }
 
-/// It blocks.
+/// Records the server and the invitation that the folder is leaving. It blocks.
 pub(super) fn add(dir: &Path, left: &ClientSettings) -> Result<(), Error> {
     let (mut enrolments, path) = (read(dir)?, dir.join(FILE));
     let entry = Entry { identity: left.identity, invitation: left.invitation };

@@ -1,6 +1,7 @@
 //! A client's folder: one file, with its keys and what it has pinned.
 //!
-//! A client that is to replace it waits in a second file of the same format, until it is enrolled.
+//! A new invitation makes a *successor*: a client with new keys, which waits in a second file of
+//! the same format until it is enrolled.
 
 mod active_key;
 pub(super) mod history;
@@ -79,7 +80,7 @@ impl Folder {
     /// The client that an interrupted run was enrolling in place of this one.
     pub(super) fn successor(&self) -> Result<Option<Self>, Error> {
         match Self::read_file(&self.dir, SUCCESSOR_FILE, "delete it, and give a new invitation")? {
-            // Only its deletion was left.
+            // It has already replaced the client, and the run stopped before deleting its file.
             Some(next) if next.signer.public_key() == self.signer.public_key() => {
                 next.discard();
                 Ok(None)
@@ -176,7 +177,7 @@ impl Folder {
         Ok(())
     }
 
-    /// Deletes a successor. One that stays harms no call.
+    /// Deletes a successor's file. A failure is harmless, since only an enrolment reads it.
     pub(super) fn discard(&self) {
         if self.is_successor() {
             let _ = std::fs::remove_file(self.dir.join(self.file));
@@ -203,8 +204,8 @@ impl Folder {
         self.save(Self { settings, ..self.clone() }).await
     }
 
-    /// Makes and saves the key, if there is none yet. A client that is not yet enrolled has no use
-    /// of its suite to lose, so it takes this one at once, and an interrupted run resumes in it.
+    /// Makes and saves the TFHE key, if there is none yet. A client that is not yet enrolled
+    /// changes to the TFHE suite at once, so that an interrupted run resumes in it.
     pub(super) async fn tfhe_key(&mut self) -> Result<OprfClient, Error> {
         if self.tfhe_key.is_none() {
             let suite = if self.is_enrolled() { self.suite } else { Suite::Tfhe };
@@ -260,8 +261,9 @@ pub(super) async fn lock(dir: &Path) -> Result<Option<File>, Error> {
     in_background(move || File::open(dir).ok().filter(|dir| dir.lock().is_ok())).await
 }
 
-/// Derived, so that copies of one folder on several machines come to the same key. The public key
-/// gives away no more than a hash of the signer's seed, even to a quantum computer.
+/// The key is derived from the signing seed, so that copies of one folder on several machines agree
+/// on it. That is safe from a quantum computer, which gets only a hash of that seed from the
+/// Ed25519 public key.
 fn new_tfhe_key(signer: &Signer) -> OprfClient {
     OprfClient::new_from_seed(&Zeroizing::new(labelled_hash("folder tfhe key", &[signer.seed()])))
 }

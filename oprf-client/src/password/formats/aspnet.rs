@@ -20,7 +20,7 @@ fn read(text: &str) -> Option<Parsed> {
     if text.starts_with(V3_START) {
         return Some(version_3(text));
     }
-    // Version 2 has only its length and a zero byte to be known by.
+    // Version 2 can be recognised only by its length and its first byte, zero.
     let fits = text.len() == V2_TEXT_LEN && text.starts_with('A') && text.ends_with("==");
     let bytes = fits.then(|| base64(text).ok()).flatten()?;
     let (salt, digest) = bytes.strip_prefix(&[0])?.split_at_checked(V2_SALT_LEN)?;

@@ -14,7 +14,8 @@ use crate::password::{Error, ExistingHash, FormatError};
 
 pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&BCRYPT, &DJANGO, &WORDPRESS] };
 
-/// These are one function. `2x` marks the hashes of a buggy implementation.
+/// Three names for one function. `2x`, which marks the hashes of a buggy implementation, is
+/// refused.
 pub(in crate::password) const VERSIONS: [&str; 3] = ["2a", "2b", "2y"];
 const DIGEST_LEN: usize = 23;
 const SALT_LEN: usize = 16;
@@ -58,7 +59,8 @@ fn parse(format: &'static str, scheme: &'static HashScheme, text: &str) -> Parse
         return Err(BAD_COSTS);
     }
     let (salt, digest) = rest.split_at_checked(SALT_DIGITS).ok_or(BAD_FIELD)?;
-    // Some libraries leave stray bits after the salt's last byte, so those become a byte to drop.
+    // Some libraries leave stray bits in the salt's last digit, which a strict decoder refuses. Two
+    // more digits turn them into bytes, which are dropped.
     let salt = decode::<Base64Bcrypt>(&format!("{salt}.."))?;
     let digest = decode::<Base64Bcrypt>(digest)?;
     ExistingHash::new(format, scheme, &[number(cost)?], &salt[..SALT_LEN], digest)
@@ -81,7 +83,8 @@ fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage
     let ([cost], salt) = (inner.costs(), inner.salt[..].try_into().expect("it was checked"));
     digest.copy_from_slice(&Zeroizing::new(bcrypt::bcrypt(cost, salt, &*key))[..DIGEST_LEN]);
 
-    // So "pw\0pw" has the key of "pw". It must not pass for it, and then replace its record.
+    // So "pw\0pw" has the same key as "pw". It must not match, or its record would replace the real
+    // password's.
     let mut repeats = Choice::from(0);
     for end in 0..password.len().min(KEY_LEN) {
         let rest = &key[end + 1..];

@@ -22,7 +22,7 @@ pub(super) static PBKDF2: HashScheme = HashScheme {
     run,
 };
 
-/// Over all blocks of the digest. Ten times what Django asks for.
+/// The most rounds, summed over all blocks of the digest: over ten times what Django uses.
 const MAX_ROUNDS: usize = 1 << 24;
 
 struct Function {
@@ -31,7 +31,8 @@ struct Function {
     derive: fn(&[u8], &[u8], u32, &mut [u8]),
 }
 
-/// Records hold a place in this list, so it only grows. The first three are in ASP.NET's order.
+/// Records store an index into this list, so only append to it. The first three are in ASP.NET's
+/// order.
 const FUNCTIONS: [Function; 5] = [
     Function { name: "pbkdf2-sha1", output_len: 20, derive: pbkdf2_hmac::<Sha1> },
     Function { name: "pbkdf2-sha256", output_len: 32, derive: pbkdf2_hmac::<Sha256> },

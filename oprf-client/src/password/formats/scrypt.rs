@@ -19,7 +19,7 @@ static SCRYPT: HashScheme = HashScheme {
     run,
 };
 
-/// Of Django and Werkzeug.
+/// The length that Django and Werkzeug use.
 const DIGEST_LEN: usize = 64;
 const MAX_BLOCK_SIZE: usize = 256;
 
@@ -75,7 +75,7 @@ pub(super) fn check_costs([log_n, r, p]: [u32; 3]) -> Result<(), FormatError> {
     within("memory in KiB times p", kib * u64::from(p), 0..=Costs::MAX_WORK as usize)
 }
 
-/// The crates abort the process if their memory cannot be had, so this asks for it first.
+/// The scrypt and yescrypt crates abort the process if an allocation fails, so this tries it first.
 pub(super) fn check_memory(log_n: u32, r: u32) -> Result<(), Error> {
     let bytes = memory(log_n, r).try_into().map_err(|_| Error::OutOfMemory)?;
     let mut trial = Vec::<u8>::new();

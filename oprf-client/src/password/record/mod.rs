@@ -21,7 +21,7 @@ use super::{Costs, ExistingHash, FormatError};
 
 const PREFIX: &str = "$dmoprf$";
 pub(super) const NONCE_LEN: usize = 16;
-/// Of format 1, and of unknown users, whose tags must not change with the format.
+/// The nonce's length in format 1. Dummy records keep it, so that their tags stay the same.
 const LONG_NONCE_LEN: usize = 32;
 /// Format 2 keeps this much of the PRF's output.
 pub(super) const HASH_LEN: usize = 16;
@@ -59,7 +59,7 @@ pub struct Summary {
 
 #[derive(Clone)]
 pub(super) struct Fields {
-    /// In the order of their evaluations, and never none.
+    /// Each layer's key, in the order of evaluation. There is at least one.
     keys: Vec<KeyId>,
     pub(super) inner: InnerHash,
     pub(super) nonce: Vec<u8>,

@@ -31,7 +31,7 @@ pub(super) fn read(text: &str) -> Result<Fields, FormatError> {
     if hash.len() != HASH_LEN {
         return Err(FormatError::Damaged { part: "hash" });
     }
-    // One spelling for each record, which also rules out unknown and repeated parameters.
+    // Only the canonical spelling passes, which also rules out unknown and repeated parameters.
     let r = Base64Unpadded::encode_string(&nonce);
     if text != format!("{PREFIX}v=1$k={key_id},{spelling},r={r}${salt}${hash}") {
         return Err(BAD_PARAMETERS);

@@ -50,7 +50,7 @@ pub(super) fn read(text: &str) -> Result<Fields, FormatError> {
     let inner = packed::read(rest, formats::schemes())?;
 
     let fields = Fields { keys, inner, nonce, hash };
-    // One spelling for each record.
+    // Only the canonical spelling passes.
     if fields.keys.is_empty() || write(&fields) != text {
         return Err(MALFORMED);
     }
