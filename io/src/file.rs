@@ -55,7 +55,7 @@ impl FileDraft {
         Ok(draft)
     }
 
-    /// Takes the name. If a file has it, that file stays, and the error is
+    /// Moves the draft to its path. If a file is there, that file stays, and the error is
     /// [`ErrorKind::AlreadyExists`].
     pub fn create(mut self) -> io::Result<()> {
         self.file.sync_all()?;
@@ -67,14 +67,14 @@ impl FileDraft {
         sync_name(&self.path)
     }
 
-    /// Takes the name, from any file that has it.
+    /// Moves the draft to its path, and replaces any file that is there.
     pub fn replace(mut self) -> io::Result<()> {
         self.file.sync_all()?;
         self.take_name()?.persist(&self.path)?;
         sync_name(&self.path)
     }
 
-    /// A temporary name for the contents. Where a file cannot be given one, it is a copy's.
+    /// Links the contents to a temporary name, or copies them to one where the system cannot link.
     fn take_name(&mut self) -> io::Result<TempPath> {
         let folder = folder_of(&self.path);
         let linked = || names().make_in(folder, |name| link(&self.file, name)).ok();
@@ -122,7 +122,8 @@ fn copy_access(from: &File, to: &File) -> io::Result<()> {
     let (wanted, found) = (from.metadata()?, to.metadata()?);
     #[cfg(unix)]
     if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
-        // A group that the mode gives nothing need not be one of ours.
+        // If the mode gives the group no access, leave the group alone: we may not be allowed to
+        // set it.
         let group = Some(wanted.gid()).filter(|_| wanted.mode() & 0o070 != 0);
         std::os::unix::fs::fchown(to, Some(wanted.uid()), group)?;
     }
@@ -165,7 +166,8 @@ fn sync_name(path: &Path) -> io::Result<()> {
     sync(folder_of(path))
 }
 
-/// What we may not read, or what its system cannot sync, is no reason to fail.
+/// Syncs a file or a folder. One that we may not open, or whose file system cannot sync, is
+/// skipped.
 fn sync(path: &Path) -> io::Result<()> {
     use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match File::open(path).and_then(|file| file.sync_all()) {

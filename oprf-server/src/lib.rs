@@ -1,8 +1,12 @@
 //! The server of a post-quantum, partially oblivious PRF.
 //!
 //! A server evaluates the PRF on encrypted inputs, and learns only their public tags. It takes only
-//! keys and requests that a [`Verifier`] has passed, and does no I/O. [`LinearServer`] answers the
-//! linear suite, and comes from `oprf-linear-server`, which does not need tfhe.
+//! keys and requests that a [`Verifier`] has passed.
+//!
+//! For the HTTP service, with its store and its rate limits, turn on the feature `service` and
+//! start at `service::ServerFolder`. The rest of the crate does no I/O, and is for a server of your
+//! own. [`LinearServer`] answers the linear suite, and is also a smaller crate,
+//! `oprf-linear-server`.
 //!
 //! [`OprfServer`] answers the TFHE suite, on the current rayon pool. [`OprfServer::linear`] answers
 //! the linear suite with the same key.

@@ -17,7 +17,7 @@ pub struct ClientInfo {
     pub id: ClientId,
     /// The application that it belongs to.
     pub tenant: Tenant,
-    /// How far it has come.
+    /// Whether it is served.
     pub state: ClientState,
     /// When it spent its invitation.
     pub enrolled: SystemTime,
@@ -122,13 +122,14 @@ impl ServerFolder {
         self.store.revoke(client).await
     }
 
-    /// Resets a tag's rate, and counts the inputs forgiven. Its lifetime count stays.
+    /// Resets a tag's rate, and gives the number of inputs that no longer count. Its lifetime count
+    /// stays.
     pub async fn unlock(&self, tenant: &Tenant, tag: &[u8]) -> Result<u64, Error> {
         tenant.prf_tag(tag)?;
         self.store.reset_rate(self.roots.tag_counter(tenant, tag)).await
     }
 
-    /// Resets a client's rate, and counts the inputs forgiven.
+    /// Resets a client's rate, and gives the number of inputs that no longer count.
     pub async fn unlock_client(&self, client: ClientId) -> Result<u64, Error> {
         self.store.reset_client_rate(client).await
     }

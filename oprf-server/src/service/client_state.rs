@@ -1,4 +1,4 @@
-//! How far a client has come, as operators see it.
+//! A client's state, as operators see it.
 
 /// Whether a client is served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

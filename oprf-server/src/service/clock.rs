@@ -1,4 +1,4 @@
-//! How far to believe the database's clock, when it comes to what has expired.
+//! The *believed time*: the database's clock, guarded against jumps, by which rows expire.
 //!
 //! A clock that is wrong for a second could sweep away every charge and nonce for good. So after a
 //! jump ahead, the believed time goes on from where it was, until the new clock has lasted an hour.
@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 
 /// How far a request's time may be from the database's.
 pub(super) const MAX_CLOCK_SKEW: Duration = Duration::from_secs(300);
-/// A smaller jump is believed at once, so a row is kept this long past its expiry.
+/// A smaller jump is believed at once. So a row is kept this long past its expiry, in case the jump
+/// was wrong.
 pub(super) const TOLERANCE_MS: i64 = 300_000;
+/// How long a jump ahead must last before it is believed.
 pub(super) const PROBATION: Duration = Duration::from_secs(3600);
 
 /// Times are milliseconds since 1970.

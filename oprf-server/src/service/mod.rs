@@ -1,6 +1,10 @@
 //! The HTTP service: authenticated, throttled, durable and replicated.
 //!
-//! A [`ServerFolder`] holds a server's secret and reaches its store. A [`Service`] serves it.
+//! A [`ServerFolder`] holds a server's *root secret* and reaches its *store*, the database. The
+//! root secret gives the server its identity, and encrypts the PRF keys in the store, which
+//! together are the *ring*. A [`Service`] serves the folder to enrolled clients. Each client
+//! belongs to a [`Tenant`], an application whose outputs are its own.
+//!
 //! `docs/operating.md` is the operator's manual, and `docs/http-api.md` specifies the API.
 //!
 //! ```

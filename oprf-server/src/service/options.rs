@@ -23,13 +23,12 @@ pub struct Options {
     /// Threads that evaluate, for each suite. One for each core by default.
     pub threads: NonZeroUsize,
     /// Requests of each suite that may wait for a thread. By default, for each thread, 128 of the
-    /// linear suite and 32 of suite 1.
+    /// linear suite and 32 of the TFHE suite.
     pub queue: Option<usize>,
     /// The most bytes in loaded evaluation keys. 1,024 MB by default, which holds four.
     pub cache_bytes: u64,
-    /// Open connections. At the limit, a new one displaces the oldest that no enrolled client has
-    /// signed for, or else the oldest idle one. 900 by default,
-    /// which leaves room under the usual limit of 1,024 files.
+    /// Open connections. At the limit, a new one displaces an idle one, or one that no enrolled
+    /// client has used. 900 by default, which leaves room under the usual limit of 1,024 files.
     pub max_connections: usize,
     /// How long a caller may stall while sending or receiving. 10 s by default.
     pub io_timeout: Duration,

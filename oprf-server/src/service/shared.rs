@@ -21,11 +21,13 @@ pub(super) struct Shared {
     pub(super) folder: ServerFolder,
     pub(super) options: Options,
     pub(super) verifier: &'static dyn Verifier,
+    /// The TFHE suite's work, which takes seconds.
     pub(super) long_work: WorkQueue,
     pub(super) short_work: ShortWorkQueue,
     pub(super) memory: Memory,
     /// A place for each connection that carries a client's request.
     pub(super) connections: Arc<Quota>,
+    /// The nonces of the requests in progress here, which the store may not have yet.
     pub(super) nonces_in_hand: Mutex<HashSet<Nonce>>,
     pub(super) evaluation_keys: EvaluationKeys,
     pub(super) metrics: Metrics,

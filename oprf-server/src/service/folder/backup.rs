@@ -67,7 +67,7 @@ impl ServerFolder {
         self.store.mark_backed_up(newest).await
     }
 
-    /// Gives the number of the newest key.
+    /// Writes the backup, and gives the number of its newest key.
     async fn write_backup(&self, mut target: impl Write, name: &Path) -> Result<u32, Error> {
         let failed = Error::file("write", name);
         let contents = self.contents().await?;
@@ -85,14 +85,15 @@ impl ServerFolder {
             let Some(&end) = page.last() else { break };
             last = Some(end);
         }
-        // A rekey meanwhile would have renamed the counts.
+        // A rekey during the backup would have renamed the counters, and left it inconsistent.
         self.store.session().await?.check_owner().await?;
         writeln!(writer, "{CHECKSUM}{}", hex::encode(checksum.finalize())).map_err(&failed)?;
         writer.flush().map_err(&failed)?;
         Ok(contents.keys.last().map_or(0, |key| key.number))
     }
 
-    /// A restoration vouches for all of this, so it holds nothing that the server has not.
+    /// A restoration puts a fresh MAC on every row. So a forged client is marked as revoked here,
+    /// and a forged key as damaged.
     async fn contents(&self) -> Result<Contents, Error> {
         let mut session = self.store.session().await?;
         let (mut keys, mut clients) = (session.keys().await?, session.clients().await?);
@@ -179,7 +180,7 @@ impl Backup {
         }
     }
 
-    /// The rest is read all the same, since a pipe's writer would fail otherwise.
+    /// Reads the rest too and discards it, since the writer of a pipe would fail otherwise.
     pub(super) fn into_secret(mut self) -> Result<RootSecret, Error> {
         let rest = io::copy(&mut self.lines.reader, &mut io::sink());
         rest.map_err(Error::file("read", &self.lines.origin)).map(|_| self.contents.secret)

@@ -30,9 +30,10 @@ impl Setup {
 
     /// The server that is there already, or `None` if one is yet to be made.
     ///
-    /// An empty folder gets its settings again if the database holds the server of the
-    /// [root secret's file](Self::root_secret_file), as when a container starts afresh. Such a
-    /// folder has no memory of an upgrade, so it makes none from before rows were authenticated.
+    /// An empty folder gets its settings again if the database holds the server of the [root
+    /// secret's file](Self::root_secret_file), as when a container starts afresh. Such a folder
+    /// refuses a store from before rows were authenticated, since it cannot tell whether someone
+    /// set the schema back.
     ///
     /// # Errors
     ///

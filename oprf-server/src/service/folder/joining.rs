@@ -56,7 +56,7 @@ impl Setup {
         let old = locked.settings.secret.clone();
         locked.settings = self.apply_to(locked.settings.clone())?;
         let folder = self.attach_as(theirs, origin, &locked.settings, false).await?;
-        // Another server's secret may be the only copy.
+        // Overwrite only an earlier secret of this server. Another server's may be its only copy.
         let roots = &folder.roots;
         if old.is_some_and(|old| !roots.earlier().contains(&old)) {
             return Err(self.already_taken());
@@ -68,7 +68,7 @@ impl Setup {
         Ok(folder)
     }
 
-    /// Opens our own database with their secret.
+    /// Opens the database that `own` names, with the root secret in `theirs`.
     async fn attach_as(
         &self,
         mut theirs: ServerSettings,

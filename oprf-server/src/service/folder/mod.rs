@@ -96,9 +96,9 @@ impl ServerFolder {
         self.signer.public_key().into()
     }
 
-    /// False if the folder could not note that its store's rows are authenticated, as after an
-    /// upgrade where it is read-only. Until it has, whoever can write to the database can set the
-    /// schema back, and have the next upgrade vouch for their rows.
+    /// False if `server.json` could not be marked as upgraded, as when it is read-only. Until it
+    /// is, whoever can write to the database can set the schema back to one without MACs, and have
+    /// the next upgrade authenticate rows of their own.
     pub fn is_upgrade_recorded(&self) -> bool {
         self.is_upgrade_recorded
     }

@@ -24,7 +24,8 @@ pub(super) struct ServerSettings {
     pub(super) secret: Option<RootSecret>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) secret_file: Option<PathBuf>,
-    /// Saved before a rekey commits. The store says which of the two secrets holds.
+    /// The new secret, saved before a rekey commits. The identity in the store shows which of the
+    /// two is current.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) next_secret: Option<RootSecret>,
     pub(super) database: Option<String>,

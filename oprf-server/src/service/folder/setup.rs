@@ -108,7 +108,8 @@ impl Setup {
         Ok(settings)
     }
 
-    /// The store that `settings`, from the folder `origin`, lead to, under the secret that holds.
+    /// The store that `settings`, from the folder `origin`, lead to. After an interrupted rekey, it
+    /// takes whichever secret the store is under.
     pub(super) async fn reach(
         &self,
         settings: &ServerSettings,
@@ -182,7 +183,8 @@ pub(super) fn read_secret(path: &Path) -> Result<RootSecret, Error> {
     files::read_hex(path).map(|bytes| RootSecret::new(&bytes))
 }
 
-/// A secret that keys are about to be sealed under, of which this file may be the only copy.
+/// Reads a secret that keys are about to be sealed under. The file may be its only copy, so it is
+/// synced to disk first.
 pub(super) fn read_lasting_secret(path: &Path) -> Result<RootSecret, Error> {
     make_durable(path).map_err(|cause| {
         let path = path.display();

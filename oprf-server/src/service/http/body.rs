@@ -13,7 +13,8 @@ use super::refused::Refused;
 use crate::service::scheduling::memory::{Memory, SMALL_BODY_LEN};
 use crate::service::scheduling::quota::Held;
 
-/// A body may fall behind this speed by one time-out. Going faster earns nothing for later.
+/// The slowest upload that is accepted. A body may lag by one time-out, and builds no credit by
+/// going faster.
 const MIN_BYTES_A_SECOND: u64 = 32_000;
 
 /// A body whose length and hash have been signed, and of which nothing has been read.

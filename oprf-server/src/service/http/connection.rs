@@ -26,7 +26,7 @@ use crate::service::scheduling::quota::Held;
 
 /// The most that is buffered of a request, and so the limit on its headers.
 const BUFFER_LEN: usize = 32 << 10;
-/// A caller has one time-out to take each piece of an answer.
+/// An answer goes out in pieces of this size, and the caller has one time-out to read each.
 const PIECE_LEN: usize = 128 << 10;
 /// Longer than clients and load balancers keep an idle connection, so that they hang up first.
 const KEEP_IDLE: Duration = Duration::from_secs(75);
@@ -48,7 +48,8 @@ pub(super) struct Standing(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    /// The client's place, from a request's admission to the end of its answer.
+    /// This connection's share of its client's quota, from a request's admission to the end of its
+    /// answer.
     place: Option<Held>,
     is_kept: bool,
     /// By when the caller must have done its part. None while a handler has the request.
@@ -98,7 +99,7 @@ impl Standing {
 
 impl HttpConnection {
     pub(super) async fn serve(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
-        // Only latency depends on it.
+        // A failure here costs only latency.
         let _ = stream.set_nodelay(true);
         match tls {
             None => self.exchange(&mut stream).await,

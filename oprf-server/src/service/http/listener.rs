@@ -172,9 +172,10 @@ struct Connections {
 }
 
 impl Connections {
-    /// Closes the oldest idle connection if need be, since a stranger may be a client that has yet
-    /// to show it. Strangers who hold over a quarter of the places lose their oldest instead, so
-    /// those who stall keep nobody out. False if clients' requests have every place.
+    /// At the limit, closes the oldest idle connection of a client, since a stranger (a connection
+    /// with no signed request yet) may be a client too. Once strangers hold over a quarter of the
+    /// places, closes their oldest instead, so that stalling keeps nobody out. False if every
+    /// connection has a client's request in progress.
     fn make_room(&mut self, limit: usize) -> bool {
         self.open.retain(|(task, _)| !task.is_finished());
         if self.open.len() < limit {

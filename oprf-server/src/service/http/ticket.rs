@@ -1,8 +1,9 @@
-//! A request's one chance.
+//! Replay protection: a ticket sees to it that a request's nonce is spent exactly once.
 //!
-//! Its nonce goes into the store with its charge, so that a login takes one commit. If it is
-//! refused instead, the nonce goes in before the refusal leaves. Either way only one copy of a
-//! request gets any answer but `replayed`, and a `busy` means that no copy will ever be charged.
+//! The nonce goes into the store with the charge to the rate limits, so that a login takes one
+//! commit. If the request is refused, the nonce goes in before the refusal leaves. Either way only
+//! one copy of a request gets any answer but `replayed`, and a `busy` means that no copy will ever
+//! be charged.
 
 use std::sync::Arc;
 
@@ -81,7 +82,7 @@ impl Ticket {
 
     /// Passes on `outcome`, once the nonce is spent.
     pub(super) async fn close<T>(mut self, outcome: Result<T, Refused>) -> Result<T, Refused> {
-        // A database that has just failed would only keep the caller waiting again.
+        // Spending the nonce would fail again for the same cause, and only keep the caller waiting.
         let is_hopeless = outcome.as_ref().is_err_and(|refused| {
             matches!(
                 refused.code(),
@@ -89,7 +90,8 @@ impl Ticket {
             )
         });
         if !self.is_spent && !is_hopeless {
-            // With the nonce unspent, a `busy` would promise too much.
+            // `busy` tells the client that no copy can be charged, which is untrue while the nonce
+            // is unspent.
             let unspent = |refused: Refused| match refused.code() {
                 Code::Busy => Refused::internal("the store would not take a nonce"),
                 _ => refused,

@@ -3,8 +3,9 @@
 //! A key counts against the bound from before it is loaded until its last user has finished, so
 //! the bound is one on memory, and not only on the table.
 //!
-//! Callers whose key has a slot pass those who wait for one. Busy keys could then keep a new one out
-//! for ever, so once a waiter's patience is over, the least recently used slot is left to drain.
+//! A caller whose key is cached does not queue behind those who wait for a free slot. Busy keys
+//! could then keep a new one out for ever. So after a time, the least recently used slot *drains*:
+//! it takes no new users, and is evicted when the last one leaves.
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};

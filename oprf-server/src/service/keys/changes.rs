@@ -22,7 +22,8 @@ impl ServerFolder {
         if newest.is_authentic(root, KeyState::Active) {
             session.put_key(root, &newest, KeyState::VerifyOnly).await?;
         }
-        // If a writer has deleted a newer key, its number stays missing.
+        // If the newest row is authentic as no longer active, someone deleted the key after it.
+        // Skip that number, so that the gap stays visible.
         let was_followed =
             [KeyState::VerifyOnly, KeyState::Retired].map(|state| newest.is_authentic(root, state));
         let newest = newest.number.saturating_add(was_followed.contains(&true).into());
@@ -131,7 +132,7 @@ impl ServerFolder {
             if damaged.contains(&key.number) {
                 key.mark_damaged();
             }
-            // The active key's code does not cover its flag.
+            // The active key's MAC does not cover its `retired` flag, so that flag is not trusted.
             let state = if key.number == newest { KeyState::VerifyOnly } else { key.state(false) };
             session.put_key(root, &KeyRow { backed_up: false, ..key }, state).await?;
         }
@@ -155,7 +156,7 @@ impl Session {
     }
 }
 
-/// It opens no key, so that a damaged one can be retired.
+/// Finds a key's row without unsealing it, so that a damaged key can be retired.
 async fn find(session: &mut Session, number: u32) -> Result<(KeyRow, KeyState), Error> {
     let keys = session.keys().await?;
     let at = keys.iter().position(|key| key.number == number).ok_or_else(|| {

@@ -12,12 +12,13 @@ use crate::service::scheduling::quota::Quota;
 use crate::service::store::ClientRow;
 use crate::service::{Error, Options};
 
-/// What the cache counts for each key. Its place is taken before the key exists to be measured.
+/// The size of one loaded key. It is a constant, since a slot is reserved before its key is loaded.
 pub(crate) const LOADED_KEY_BYTES: usize = 253_000_000;
 /// Evaluation keys in memory on their way to the store.
 const UPLOADS: usize = 2;
 
-/// The evaluation keys in memory. Each step below takes much of it, and so has few turns.
+/// Uploading, verifying, loading and checking a key each take much memory, so a semaphore limits
+/// each.
 pub(crate) struct EvaluationKeys {
     pub(crate) cache: Arc<Cache<LoadedKey>>,
     pub(crate) uploads: Arc<Semaphore>,
@@ -26,7 +27,8 @@ pub(crate) struct EvaluationKeys {
     pub(crate) verification: Arc<Semaphore>,
     pub(crate) loading: Arc<Semaphore>,
     pub(crate) checking: Arc<Semaphore>,
-    /// For each client, the fingerprint of a stored key that was sound when it was last read.
+    /// For each client, the fingerprint of a stored key that was sound (undamaged) when it was last
+    /// read.
     sound: Mutex<HashMap<ClientId, [u8; 32]>>,
 }
 

@@ -1,4 +1,5 @@
-//! The ring of PRF keys.
+//! The ring: all of a server's PRF keys. The newest is active, and the others verify old records or
+//! are retired.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -42,7 +43,8 @@ impl RingKey {
         self.created
     }
 
-    /// When a request last named it, to the minute, even in vain. Work beside the key counts too.
+    /// When a request last named it, to the minute, even if it was refused. Evaluation through
+    /// [`ServerFolder::key`] counts too.
     pub fn last_used(&self) -> Option<SystemTime> {
         last_use(self.used_at)
     }
@@ -126,10 +128,11 @@ impl TenantKey {
 
 /// The PRF keys at one moment.
 pub(crate) struct UnsealedKeys {
-    /// Oldest first, and never none. The last is the active one.
+    /// Oldest first. There is at least one, and the last is active.
     keys: Vec<RingKey>,
     destroyed: Vec<DestroyedKey>,
-    /// The numbers of keys that are missing, or retired and not as the server wrote them, which `keys` leaves out.
+    /// The numbers of keys that `keys` leaves out: missing ones, and retired ones that fail their
+    /// checks.
     pub(crate) damaged: Vec<u32>,
 }
 
@@ -202,7 +205,7 @@ impl ServerFolder {
         let ring = self.ring().await?;
         let key = id.map_or(Ok(ring.active()), |id| ring.key_for(tenant, id));
         if let Some((number, used_at)) = last_use_of(&key) {
-            // A role that may only read can still evaluate.
+            // A failure is ignored, so that a read-only database role can still evaluate.
             let _ = self.store.note_key_use(number, used_at).await;
         }
         let message = match key {

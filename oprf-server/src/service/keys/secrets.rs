@@ -13,8 +13,8 @@ use crate::service::Error;
 const NONCE_LEN: usize = 24;
 const EARLIER_ROOTS: &[u8] = b"earlier roots";
 
-/// One root, from which come the identity, the key that seals PRF seeds, the names of counters, and
-/// the codes that authenticate rows.
+/// The one secret from which come the server's identity, the key that seals (encrypts) PRF seeds,
+/// the names of rate counters, and the MACs on rows.
 #[derive(Clone, Serialize, Deserialize, Zeroize, ZeroizeOnDrop)]
 #[serde(transparent)]
 pub(crate) struct RootSecret(#[serde(with = "hex")] [u8; 32]);
@@ -55,8 +55,8 @@ impl RootSecret {
         labelled_hash("renamed counter", &[&self.0, name])
     }
 
-    /// The code for a row of `table` with these fields. The keyed hash has one length of input, so
-    /// no code extends to another.
+    /// The MAC for a row of `table` with these fields. The keyed hash takes an input of fixed
+    /// length, so there is no length extension.
     pub(crate) fn mac(&self, table: &str, fields: &[&[u8]]) -> Mac {
         let fields: Vec<_> =
             [table.as_bytes()].iter().chain(fields).map(|f| body_hash(f)).collect();
@@ -68,8 +68,9 @@ impl RootSecret {
         self.encrypt(&seed_place(number), seed)
     }
 
-    /// Seals afresh a seed from before rows had codes. Only the root can go the other way, so a
-    /// writer without an earlier copy cannot make a store look as it did then.
+    /// Seals afresh a seed from before rows had MACs, under other associated data. Going back takes
+    /// the root secret, so a writer to the database cannot fake an old store unless they kept a
+    /// copy of one.
     pub(crate) fn upgrade_seal(&self, number: u32, sealed: &[u8]) -> Option<Vec<u8>> {
         let seed = self.decrypt(&number.to_be_bytes(), sealed)?;
         Some(self.encrypt(&seed_place(number), &seed))
@@ -139,8 +140,9 @@ impl Roots {
         Self { earlier: self.all().cloned().collect(), current }
     }
 
-    /// The name of a tag's counters. It is keyed, since tags are often user names. The store has no
-    /// tags, so a new root can only hash the names that it finds.
+    /// The name under which the store counts a tag. It is keyed, since tags are often user names. A
+    /// rekey cannot recompute it, as the store has no tags, so each later root hashes the name
+    /// before it.
     pub(crate) fn tag_counter(&self, tenant: &Tenant, tag: &[u8]) -> [u8; 32] {
         let first = self.earlier.first().unwrap_or(&self.current);
         let name = labelled_hash("tag counter", &[&first.0, tenant.as_str().as_bytes(), tag]);

@@ -30,7 +30,7 @@ impl Memory {
         }
     }
 
-    /// A holding of nothing yet, for a body of `len` bytes.
+    /// An empty reservation, to grow as a body of `len` bytes arrives.
     pub(crate) fn open(&self, client: ClientId, len: u64) -> Held {
         if len <= SMALL_BODY_LEN as u64 { &self.small } else { &self.large }.open(client)
     }

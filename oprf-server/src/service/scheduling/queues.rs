@@ -1,7 +1,7 @@
 //! Work of a second and work of milliseconds each have a queue and threads of their own.
 //!
-//! An evaluation in suite 1 cannot be interrupted, and lasts as long as hundreds of linear ones. So
-//! no order of one queue would be fair to both, and the system's scheduler shares the cores instead.
+//! A TFHE evaluation cannot be interrupted, and lasts as long as hundreds of linear ones. No order
+//! of one queue would be fair to both, so the operating system shares the cores between two.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,7 +18,8 @@ use crate::service::{Error, ErrorKind, Options};
 /// The default places in each queue, for each thread.
 const LONG_QUEUE: usize = 32;
 const SHORT_QUEUE: usize = 128;
-/// For each thread, the short jobs that may be paying or paid. Their commits overlap others' work.
+/// For each thread, how many short jobs may be charged ahead of their turn, so that the database's
+/// commits overlap other jobs' work.
 const PAID_AHEAD: usize = 8;
 
 pub(crate) struct WorkQueue {
@@ -30,10 +31,10 @@ pub(crate) struct WorkQueue {
 /// The queue for jobs that take one thread for milliseconds.
 pub(crate) struct ShortWorkQueue {
     pub(crate) queue: WorkQueue,
-    /// For the jobs of one step.
+    /// Runs the jobs that have one input.
     pool: rayon::ThreadPool,
     paid: Arc<Semaphore>,
-    /// Jobs of several steps stay paid while they give way, so they must not take the others' room.
+    /// Batches keep their permit while they let others go first, so they have permits of their own.
     paid_batches: Arc<Semaphore>,
     long_steps: Arc<Semaphore>,
     patience: Duration,
@@ -73,7 +74,8 @@ impl ShortWorkQueue {
         })
     }
 
-    /// Queues, awaits `pay` when the turn is near, and runs `job`. It may give way between `steps`.
+    /// Queues, awaits `pay` (the charge to the rate limits) when the turn is near, and runs `job`.
+    /// A job of several `steps` may let others go between them.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         client: ClientId,
@@ -95,7 +97,8 @@ impl ShortWorkQueue {
         }
     }
 
-    /// Waits for leave to go long without giving way. Half of the threads may at a time.
+    /// Waits for a permit to run for long without letting others in. At most half of the threads
+    /// hold one.
     pub(crate) fn long_step(&self, turn: &mut Turn) -> Option<OwnedSemaphorePermit> {
         turn.step_aside_for(acquire(&self.long_steps, 1))
     }

@@ -24,7 +24,8 @@ pub(crate) struct Held {
     amount: usize,
 }
 
-/// A client's folder may be stolen, so each limit keeps a part for the other clients.
+/// One client's share of a limit. A part is kept for the others, since a client's keys may be
+/// stolen.
 pub(crate) fn most_of(all: usize) -> usize {
     all - all / 4
 }
@@ -35,7 +36,7 @@ impl Quota {
         Arc::new(Self { total, share, usage: Mutex::default() })
     }
 
-    /// A holding of nothing yet.
+    /// An empty reservation for `client`.
     pub(crate) fn open(self: &Arc<Self>, client: ClientId) -> Held {
         Held { quota: self.clone(), client, amount: 0 }
     }

@@ -12,8 +12,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::service::http::refused::Refused;
 
-/// A job that has stepped aside keeps one of tokio's 512 blocking threads. Were all of those taken,
-/// the jobs that it made way for could never start.
+/// The most jobs that may pause for others. Each keeps one of tokio's 512 blocking threads, and if
+/// all of those were taken, the jobs that they wait for could never start.
 const MOST_ASIDE: usize = 128;
 
 #[derive(Clone)]

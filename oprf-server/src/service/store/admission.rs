@@ -16,7 +16,7 @@ use crate::service::clock::MAX_CLOCK_SKEW;
 const RESTORED_AT: &str =
     "CASE WHEN restored_at > now_ms() AND early_since > 0 THEN early_since ELSE restored_at END";
 
-/// What one reading of the store gives a request to go on.
+/// What a request needs from the store, all from one query.
 pub(crate) struct Admitted {
     pub(crate) client: ClientRow,
     pub(crate) keys: Vec<KeyRow>,
@@ -33,13 +33,13 @@ pub(crate) enum Rejection {
     Revoked,
 }
 
-/// What makes a request one of a kind. The store takes each once, in a [`Charge`](super::Charge).
+/// What makes a request unique. The store takes each nonce once, in a [`Charge`](super::Charge).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Nonce {
     pub(super) client: ClientId,
     pub(super) bytes: [u8; 16],
-    /// The store remembers it until then, and takes it no later. So every copy of a request that
-    /// can still be charged finds the trace of any other.
+    /// The store remembers the nonce until then, and refuses it afterwards. So there is no moment
+    /// at which a replay could be charged.
     pub(super) expires_at: i64,
 }
 
@@ -47,7 +47,7 @@ impl Nonce {
     /// The nonce of a request whose body may take `reading` to arrive. Every replica must give the
     /// same expiry, so no option has a say in it.
     pub(crate) fn new(credentials: &Credentials, reading: Duration) -> Self {
-        // One skew is for the admission, and one for the queue.
+        // One skew covers the request's admission, and another its wait in the queue.
         let expiry =
             Duration::from_secs(credentials.time).saturating_add(2 * MAX_CLOCK_SKEW + reading);
         let expires_at = expiry.as_millis().try_into().unwrap_or(i64::MAX);
@@ -111,8 +111,9 @@ fn check_time(credentials: &Credentials, now: i64, restored_at: i64) -> Result<(
     if seconds_ahead.unsigned_abs() > MAX_CLOCK_SKEW.as_secs() {
         return Err(Rejection::Stale { seconds_ahead });
     }
-    // The nonces from before a restoration are lost. Any allowance for a slow clock would let in as
-    // many seconds of replays, so such a client waits instead. No restoration lies in the future.
+    // A restoration loses the earlier nonces, so it refuses every request dated before it. An
+    // allowance for slow clocks would let in that many seconds of replays, so such a client waits
+    // instead.
     match (restored_at.min(now).unsigned_abs() / 1000).saturating_sub(credentials.time) {
         0 => Ok(()),
         seconds => Err(Rejection::BeforeRestoration { seconds }),

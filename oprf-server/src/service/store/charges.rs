@@ -1,7 +1,9 @@
 //! The rates that limit guessing.
 //!
-//! A rate is a sliding window over a log of charges, so no window of one period ever holds more
-//! than the rate's count. A token bucket of the same size would let twice as many through.
+//! A *counter* stands for one tag or one client, and a *charge* counts a request's inputs against
+//! counters. A rate is a sliding window over the log of charges, so no window of one period ever
+//! holds more than the rate's count. A token bucket of the same size would let twice as many
+//! through.
 //!
 //! A counter's inputs are numbered, and each charge holds the number of its first. Input n may pass
 //! once input n − count is a period old. That takes two look-ups, however full the window is.
@@ -23,16 +25,19 @@ use super::{Nonce, Store, Uses, sweep, uses};
 use crate::service::clock::TOLERANCE_MS;
 use crate::service::{Error, Rate};
 
-/// How often a charge may lose a race for room that it had just seen.
+/// How often to retry a charge that fitted when previewed, but lost its room to another.
 const ATTEMPTS: usize = 10;
-/// The first of those are in a group again. The rest are alone, where no other's fault can fail it.
+/// This many of the retries join a group commit. The rest commit alone, where another charge cannot
+/// fail them.
 const GROUPED_ATTEMPTS: usize = 2;
 
-/// Gives each debit its counter's `total` so far, and the time `free_at` from which it fits.
+/// SQL that gives each debit its counter's `total` so far, and the time `free_at` from which it
+/// fits.
 ///
-/// A charge must be a period old by the clock, and by the believed time too, which is `doubt_now`
-/// behind. A charge that lies in the believed time's future is from before a jump back, and so has
-/// only the clock to go by. `LIMIT 1` keeps PostgreSQL from planning for a large table.
+/// A charge leaves the window once it is a period old both by the clock and by the believed time
+/// (see `clock.rs`), which lags by `doubt_now`. A charge dated after the believed time is from
+/// before a jump back, and so goes by the clock alone. `LIMIT 1` keeps PostgreSQL from planning for
+/// a large table.
 fn judge() -> String {
     format!(
         "WITH debits (place, counter, inputs, most, period) AS (VALUES ...),
@@ -232,7 +237,8 @@ impl Store {
             locks.insert(Lock::of_counter(&client_counter(charge.nonce.client)));
             for debit in &charge.debits {
                 locks.insert(Lock::of_counter(&debit.counter));
-                // One counter at two rates gives two rows with one number, which the key refuses.
+                // Two debits of one counter at different rates would get one input number, and so
+                // fail the group on the unique index.
                 let name = (debit.counter, debit.rate.count(), debit.rate.period_ms());
                 debits.entry(name).or_insert(Debit { inputs: 0, ..*debit }).inputs += debit.inputs;
                 if debit.is_tag {

@@ -16,7 +16,7 @@ use crate::service::{ClientName, Error, Rate};
 pub(super) const COLUMNS: &str = "id, tenant, fingerprint, key_status, enrolled_at, revoked, suite,
     rate_count, rate_period, name, used_at, mac";
 
-/// Without its code, a row is refused even if a writer clears the flag.
+/// This erases the MAC too, so the row stays refused even if someone clears the flag.
 pub(super) const REVOKE: &str = "UPDATE clients SET revoked = 1, key_status = 0, mac = ''";
 
 /// The suites by their numbers in the store, from 1.
@@ -43,7 +43,7 @@ pub(crate) struct ClientRow {
     pub(crate) name: Option<ClientName>,
     #[serde(default)]
     pub(crate) used_at: i64,
-    /// Whether it was read with a code that holds.
+    /// Whether its MAC verified when it was read.
     #[serde(skip)]
     pub(crate) is_authentic: bool,
 }
@@ -85,7 +85,7 @@ impl ClientRow {
         Ok(Self { is_authentic, ..client })
     }
 
-    /// The values of [`COLUMNS`], with a code that vouches for them.
+    /// The values of [`COLUMNS`], with a fresh MAC.
     pub(super) fn values(&self, root: &RootSecret) -> [SqlValue; 12] {
         let [key_status, enrolled_at, revoked, suite, count, period] =
             self.numbers().map(SqlValue::Int);
@@ -127,7 +127,8 @@ impl ClientRow {
 }
 
 impl Store {
-    /// Gives a client this suite and key. Unless it had both, its stored key goes.
+    /// Gives a client this suite and fingerprint. If either changes, its stored evaluation key is
+    /// deleted.
     pub(crate) async fn set_suite(
         self: &Arc<Self>,
         id: ClientId,

@@ -20,7 +20,7 @@ const PART_LEN: usize = 1 << 20;
 /// More than any key has, and few enough to allocate.
 const MOST_PARTS: i64 = 64;
 
-/// How often a key may be replaced under its reader.
+/// How often to try reading a key that is replaced during the read.
 const READS: usize = 3;
 
 impl Store {

@@ -38,13 +38,13 @@ impl Store {
             .await
     }
 
-    /// The next group. An empty one ends the committer's term.
+    /// The next group. If it is empty, the committing task stops.
     fn next_group(&self) -> (Vec<Charge>, Vec<CommitSender>) {
         let mut waiting = self.waiting.lock().expect("no panic under this lock");
         let (mut charges, mut outcomes, mut size) = (Vec::new(), Vec::new(), 0);
         while size < FULL_SIZE {
             let Some((charge, outcome)) = waiting.charges.pop_front() else { break };
-            // Whoever has left pays nothing.
+            // A caller who has hung up is not charged.
             if !outcome.is_closed() {
                 size += charge.size();
                 charges.push(charge);

@@ -16,7 +16,7 @@ use crate::service::{ClientName, Error, Rate};
 
 const COLUMNS: &str = "public_key, tenant, expires_at, rate_count, rate_period, name, mac";
 
-/// What an invitation makes of its client.
+/// What an invitation gives its client.
 pub(crate) struct Terms {
     pub(crate) tenant: Tenant,
     pub(crate) rate: Option<Rate>,
@@ -96,8 +96,8 @@ impl Store {
         Ok((invitation.expires_at > now).then_some(invitation.terms))
     }
 
-    /// Spends a live invitation, whose terms these are, on a new client. If either is not so,
-    /// nothing changes.
+    /// Spends an invitation with these `terms` on a new client. If the invitation is gone or the
+    /// client exists, nothing changes.
     pub(crate) async fn enrol(
         self: &Arc<Self>,
         id: ClientId,

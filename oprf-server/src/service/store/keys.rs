@@ -33,7 +33,7 @@ pub(crate) struct KeyRow {
     pub(crate) used_at: i64,
     #[serde(skip)]
     pub(crate) mac: Vec<u8>,
-    /// It was found damaged, and is carried over without a code.
+    /// It was found damaged, so a backup or a rekey copies it without a MAC.
     #[serde(default)]
     pub(crate) is_damaged: bool,
 }
@@ -48,7 +48,7 @@ impl KeyRow {
         }
     }
 
-    /// Whether any of `keys` was sealed as before rows had codes. None is so afterwards.
+    /// Seals afresh the keys that were sealed before rows had MACs. False if there were none.
     pub(crate) fn upgrade_seals(keys: &mut [Self], root: &RootSecret) -> bool {
         let upgrade = |key: &mut Self| {
             root.upgrade_seal(key.number, &key.sealed_seed).map(|sealed| key.sealed_seed = sealed)
@@ -56,7 +56,7 @@ impl KeyRow {
         keys.iter_mut().filter_map(upgrade).count() > 0
     }
 
-    /// Readies it to be carried over, with no more than could be of use.
+    /// Marks it as damaged for a backup or a rekey, and bounds the size of its untrusted fields.
     pub(crate) fn mark_damaged(&mut self) {
         self.is_damaged = true;
         self.former_ids.clear();
@@ -81,7 +81,8 @@ impl KeyRow {
 }
 
 impl Store {
-    /// Begins a transaction that changes the ring. A rekey waits for it, or has failed it.
+    /// Begins a transaction that changes the ring. A later rekey waits for it, and an earlier one
+    /// makes it fail.
     pub(crate) async fn lock_ring(self: &Arc<Self>) -> Result<Session, Error> {
         let mut session = self.begin(&[lock()]).await?;
         session.check_owner().await.map(|()| session)

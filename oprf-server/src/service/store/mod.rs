@@ -4,8 +4,9 @@
 //! a [`Session`]'s transaction, which waits for this process between its statements. Only the first
 //! kind touches a counter, so a replica that freezes holds up no other's logins.
 //!
-//! A row that grants trust carries a code under the root secret. Whatever rewrites such a row checks
-//! its code first, so that it never vouches for a row that someone else wrote.
+//! A row that grants trust carries a MAC under the root secret, and to *vouch* for a row is to
+//! write that MAC. Whatever rewrites such a row checks the old MAC first, so that it never vouches
+//! for a row that someone else wrote.
 
 mod admission;
 mod charges;
@@ -61,7 +62,8 @@ pub(crate) struct Store {
     idle: Mutex<Vec<Connection>>,
     places: Arc<Semaphore>,
     writers: Arc<Semaphore>,
-    /// Strangers can cause admissions, so they get half of the places at most.
+    /// Anyone can make the server look up a caller, so those look-ups get half of the connections
+    /// at most.
     admissions: Semaphore,
     waiting: Mutex<group_commit::Waiting>,
 }

@@ -42,8 +42,8 @@ impl Store {
     /// Checks that the database belongs to this server, whose secret is from `source`, and brings
     /// its schema up to date. If that is current already, it only reads.
     ///
-    /// A schema without codes is taken only if `may_vouch`: anyone who can write to the database
-    /// could make it look so again.
+    /// A schema without MACs is upgraded only if `may_vouch`. Otherwise anyone who can write to the
+    /// database could set the schema back, and have their own rows authenticated.
     pub(crate) async fn attach(
         self: &Arc<Self>,
         source: &Path,
@@ -94,7 +94,7 @@ impl Session {
         self.query(sql, &values).await.map(drop)
     }
 
-    /// Gives the schema's version.
+    /// Fails unless this server may open the database, and gives the schema's version.
     async fn check_attachable(&mut self, source: &Path, may_vouch: bool) -> Result<usize, Error> {
         let (version, owner) = (self.version().await?, self.owner().await?);
         let (store, first_check) = match &self.store.location {
@@ -123,7 +123,7 @@ impl Session {
         Err(Error::database(cause))
     }
 
-    /// The identities only choose the message, so they need no code.
+    /// The earlier identities only choose an error message, so they need no MAC.
     async fn refuse_if_rekeyed(&mut self) -> Result<(), Error> {
         let earlier = self.server_bytes("earlier_identities").await?;
         if !earlier.as_chunks().0.contains(self.store.identity.as_bytes()) {

@@ -11,11 +11,12 @@ use super::{PATIENCE, Session, Store, clients, keys, sweep};
 use crate::service::Error;
 use crate::service::keys::secrets::{RootSecret, Roots};
 
-/// In the order in which others take them. A charge starts with its nonce, so none is half done.
+/// In the order in which other transactions lock them. A charge writes its nonce first, so once
+/// `nonces` is locked, no charge is half done.
 const TABLES: &str = "nonces, charges, lifetime_counts, invitations, clients, evaluation_key_parts, prf_keys, server";
 
 impl Store {
-    /// Begins a transaction beside which nobody writes.
+    /// Begins a transaction that keeps out every other writer.
     pub(crate) async fn lock_everything(self: &Arc<Self>) -> Result<Session, Error> {
         let mut session = self.begin(&[keys::lock(), sweep::lock()]).await?;
         if session.is_postgres() {
@@ -72,8 +73,8 @@ impl Session {
         }
     }
 
-    /// Gives the store to the last of `roots`, with its counts and without its clients. The ring is
-    /// the caller's to seal afresh.
+    /// Moves the store to the newest of `roots`: it keeps the counts and revokes the clients. The
+    /// caller seals the PRF keys afresh.
     pub(crate) async fn hand_over(&mut self, roots: &Roots) -> Result<(), Error> {
         let emptied = ["DELETE FROM invitations", "DELETE FROM evaluation_key_parts"];
         for sql in emptied.into_iter().chain([clients::REVOKE]) {

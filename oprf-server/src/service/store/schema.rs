@@ -13,7 +13,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("schema-4.sql"),
 ];
 
-/// The first version whose rows carry codes.
+/// The first version whose rows carry MACs.
 pub(super) const AUTHENTICATED: usize = 4;
 
 pub(super) fn lock() -> Lock {
@@ -29,7 +29,8 @@ impl Session {
         }
         self.wait_without_limit().await?;
         if self.is_postgres() {
-            // A running replica's sweep takes the tables in another order.
+            // A running replica's sweep locks the tables in another order, and could deadlock with
+            // this.
             let sql = "SELECT COUNT(pg_advisory_xact_lock($1))";
             self.query(sql, &[sweep::lock().0.into()]).await?;
         }
@@ -41,15 +42,16 @@ impl Session {
             self.query(record, &[version.into()]).await?;
         }
         if done < AUTHENTICATED && self.is_postgres() {
-            // The planner's samples would outlive a destroyed seed. Naming the type drops those it has.
+            // PostgreSQL's statistics keep sample values, which would outlive a destroyed seed.
+            // Restating the column's type drops the samples that it has.
             let sql = "ALTER TABLE prf_keys ALTER sealed_seed TYPE BYTEA, ALTER sealed_seed SET STATISTICS 0";
             self.query(sql, &[]).await?;
         }
         Ok(())
     }
 
-    /// Gives every row its code, unseen. False if no key is sealed as it was before there were codes,
-    /// and then the caller must not commit.
+    /// Gives every row a MAC, trusting it as it is. False if no key is sealed in the way of the
+    /// older schemas, which suggests that the schema was set back. The caller must then not commit.
     pub(super) async fn vouch_for_every_row(&mut self) -> Result<bool, Error> {
         let (root, mut keys) = (self.store.root.clone(), self.keys().await?);
         if !KeyRow::upgrade_seals(&mut keys, &root) {

@@ -22,7 +22,7 @@ pub(super) struct SqliteConnection {
 
 pub(super) async fn open(path: Arc<Path>) -> Result<SqliteConnection, Error> {
     in_background(path.clone(), move || {
-        // Never created here: an empty store would give every count back.
+        // Never create the file here: an empty store would reset every rate and lifetime count.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let inner = rusqlite::Connection::open_with_flags(&path, flags)?;
         inner.busy_timeout(PATIENCE)?;
@@ -86,7 +86,7 @@ fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<SqlRow> {
         ValueRef::Integer(value) => Ok(SqlValue::Int(value)),
         ValueRef::Text(_) => row.get(column).map(SqlValue::Text),
         ValueRef::Blob(bytes) => Ok(bytes.into()),
-        // No column has such a value, so whoever reads this one refuses it.
+        // No column should have such a value, so give one that its reader will refuse.
         _ => Ok(SqlValue::Bytes(Vec::new())),
     };
     (0..row.as_ref().column_count()).map(read).collect::<Result<_, _>>().map(SqlRow)

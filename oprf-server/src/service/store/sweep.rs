@@ -32,9 +32,9 @@ impl Store {
         Ok(StoreStatus { now: row.int(0)?, believed_time, is_backup_due })
     }
 
-    /// Saves what was believed when the clock said `now`, mends what a wrong clock dated, and
-    /// deletes some of the rows that expired before `horizon`. True if more may be left. It always
-    /// writes, and so shows that the store takes writes.
+    /// Saves the believed time, redates what a wrong clock put in the future, and deletes some of
+    /// the rows that expired before `horizon`. True if more may be left. It always writes, and so
+    /// shows that the store takes writes.
     pub(crate) async fn sweep(
         self: &Arc<Self>,
         now: i64,
@@ -59,8 +59,10 @@ impl Store {
     }
 }
 
-/// A restoration that lies in the future took place by `early_since`, unless the clock is wrong now.
-/// Once that has lasted a skew, the requests that the first date kept out are stale in either case.
+/// Saves the believed time, and corrects a `restored_at` that lies in the future, which would
+/// refuse every request. `early_since` notes when that was first seen, and so bounds the true date.
+/// The correction waits for `MAX_CLOCK_SKEW`: by then, requests from before the restoration are
+/// stale whichever clock was wrong.
 fn follow_clock(believed_time: i64) -> Statement {
     let sql = format!(
         "UPDATE server SET believed_time = $1,
@@ -75,8 +77,8 @@ fn follow_clock(believed_time: i64) -> Statement {
     Statement::new(sql, [believed_time.into()])
 }
 
-/// A charge in the future would shut its counter until then. But it may be the clock that is wrong,
-/// so after a jump back in the believed time this waits out the probation.
+/// A charge dated in the future would block its counter until then, so it is redated to now. After
+/// the clock jumps back, this waits for `PROBATION`, since the new clock may be the wrong one.
 fn redate_future_charges(now: i64, believed_time: i64) -> Statement {
     let sql = format!(
         "UPDATE charges SET charged_at = $1, kept_until = kept_until - charged_at + $1, doubt = $2

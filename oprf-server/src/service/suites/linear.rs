@@ -10,7 +10,7 @@ use crate::service::scheduling::workers::Turn;
 use crate::service::shared::Shared;
 use crate::service::store::ClientRow;
 
-/// The proofs of more inputs than this are a long step.
+/// Verifying the proofs of more inputs than this holds a thread long enough to need a permit.
 const SHORT_BATCH: usize = 8;
 
 pub(super) async fn evaluate(

@@ -42,8 +42,8 @@ pub(crate) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> R
 
 /// Gives the encoded response, and the memory that is still held for it.
 ///
-/// `pay` is awaited as late as can be, so that whoever is turned away or leaves the queue pays
-/// nothing, but before the proof is looked at.
+/// `pay` charges the rate limits. It is awaited as late as can be, so that a request that is turned
+/// away or leaves the queue costs nothing, but before the proof is verified.
 pub(crate) async fn evaluate(
     shared: &Arc<Shared>,
     client: &ClientRow,

@@ -1,4 +1,5 @@
-//! Suite 1: a second an input, under an evaluation key that is uploaded, stored and loaded.
+//! The TFHE suite: about a second for each input, under an evaluation key that is uploaded, stored
+//! and loaded.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,7 +52,7 @@ pub(super) async fn evaluate(
     pay: impl Future<Output = Result<(), Refused>>,
 ) -> Result<(Vec<u8>, Held), Refused> {
     let place = shared.long_work.place(client.id)?;
-    // The key comes before the threads, here as everywhere, so neither waits on the other.
+    // Always take the key first and the threads second, so that two requests cannot deadlock.
     let (loaded, turn) = or_busy(deadline(shared), async {
         let loaded = loaded_key(shared, client).await?;
         Ok::<_, Refused>((loaded, shared.long_work.workers.turn(usize::MAX).await))

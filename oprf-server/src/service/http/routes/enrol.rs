@@ -62,7 +62,8 @@ pub(super) async fn status(
     Caller { client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
     body.read(0).await?;
-    // A released client asks this before every login. The other routes here always look.
+    // A client without the login route asks this before every login, so it skips reading the stored
+    // key. The other routes here always read it.
     if shared.evaluation_keys.was_sound(&client) {
         return Ok(report(&shared, client, &ring));
     }

@@ -64,7 +64,7 @@ async fn answer(
     Ok(Bytes::from_owner(Unsent { bytes: write(key_id, &response), _memory: memory }))
 }
 
-/// An answer counts against its client's memory, in its request's place, until it has left.
+/// An answer that keeps its request's share of the memory quota until it has been sent.
 struct Unsent {
     bytes: Vec<u8>,
     _memory: Held,
