@@ -38,7 +38,7 @@ export class Arguments<Params> {
     this.refuse("identifiers", "userIdentifier and the tenant are always bound; leave it out");
   }
 
-  /** For an option of classical OPAQUE, which a caller would otherwise believe to be in force. */
+  /** Refuses an option of classical OPAQUE, which a caller might believe to be in force. */
   refuse(parameter: string, reason: string): this {
     if (this.#values[parameter] !== undefined) throw invalid(parameter, reason);
     return this;
@@ -52,7 +52,8 @@ export class Arguments<Params> {
   /** Text as UTF-8. */
   text(parameter: keyof Params & string): Uint8Array {
     const text = this.#string(parameter, MAX_TEXT_BYTES);
-    // They would all become U+FFFD, and one user would have many names to be throttled under.
+    // Lone surrogates would all become U+FFFD, so one user would have many names, each with its own
+    // throttle.
     if (/\p{Surrogate}/u.test(text)) throw invalid(parameter, "it has half a surrogate pair");
     const bytes = encoder.encode(text);
     checkLength(parameter, bytes.length, MAX_TEXT_BYTES);

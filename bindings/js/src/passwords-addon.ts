@@ -51,7 +51,7 @@ interface Addon {
   ): Promised<undefined>;
 }
 
-/** Node keeps it after the first call. */
+/** Node caches the addon after the first call. */
 export function addon(): Addon {
   const platform = `${process.platform}-${process.arch}`;
   const file = join(__dirname, "../../addon", `${platform}.node`);

@@ -36,7 +36,7 @@ export function count(parameter: string, value: unknown): number {
 }
 
 export function path(parameter: string, value: unknown): string {
-  // An absolute one survives `process.chdir`.
+  // An absolute path survives `process.chdir`.
   return resolve(value instanceof URL ? fileURLToPath(value) : text(parameter, value));
 }
 
@@ -70,7 +70,7 @@ export function withBytes<Result>(
     const TooLong = parameter === "password" ? PasswordTooLong : RangeError;
     throw new TooLong(`the ${parameter} is longer than the limit of ${MAX_SECRET_BYTES} bytes`);
   }
-  // They would all become U+FFFD, and so match each other.
+  // Lone surrogates would all become U+FFFD, so different passwords would match.
   if (typeof value === "string" && /\p{Surrogate}/u.test(value)) {
     throw new TypeError(`${parameter} has half a surrogate pair, so it is not text`);
   }

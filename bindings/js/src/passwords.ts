@@ -43,7 +43,7 @@ export interface HashOptions {
 }
 
 export interface UnknownOptions {
-  /** A stored record whose time to take. Nothing is charged to it. */
+  /** A stored record whose verification time to imitate. Nothing is charged to it. */
   like?: string | undefined;
 }
 

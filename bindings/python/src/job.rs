@@ -80,7 +80,8 @@ impl Drop for Running {
 
 impl Drop for Bell {
     fn drop(&mut self) {
-        // Closing would not do while a child has a copy, and writing could raise SIGPIPE.
+        // Python waits for the end of the stream. Closing would not signal it while a forked child
+        // has a copy of the socket, and writing could raise SIGPIPE.
         let _ = self.0.shutdown(Shutdown::Write);
     }
 }

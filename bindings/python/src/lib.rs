@@ -1,6 +1,6 @@
 //! The native half of the Python package `dmoprf`. The API is the Python half's.
 //!
-//! No thread of ours ever touches Python, so none can outlive the interpreter to any harm.
+//! The Rust threads never call into Python, so one that outlives the interpreter does no harm.
 
 mod client;
 mod failure;

@@ -12,18 +12,20 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::secret::system_rng;
 
-/// The library runs one inner hash for each core. The rest prove requests and look up names.
+/// The library runs one password hash for each core. The other threads make proofs and DNS
+/// look-ups.
 const MAX_BLOCKING_THREADS: usize = 64;
 
 static FORKS: AtomicU64 = AtomicU64::new(0);
 
-/// Python calls this in each child, which could have the id of a dead ancestor.
+/// Python calls this in each forked child, since the process id alone may repeat that of a dead
+/// ancestor.
 #[pyfunction]
 pub fn note_fork() {
     FORKS.fetch_add(1, Relaxed);
 }
 
-/// The id catches the forks that Python is not told of, such as uWSGI's.
+/// The process id catches the forks that Python is not told of, such as uWSGI's.
 fn this_process() -> (u32, u64) {
     (std::process::id(), FORKS.load(Relaxed))
 }
@@ -83,7 +85,7 @@ pub fn runtime(py: Python<'_>) -> PyResult<Arc<Runtime>> {
             .thread_name("dmoprf")
             .max_blocking_threads(MAX_BLOCKING_THREADS)
             .on_thread_start(leave_the_global_pool)
-            // Each thread's pool leaks when it ends.
+            // A thread's rayon pool leaks when the thread ends, so threads are kept.
             .thread_keep_alive(Duration::from_secs(u32::MAX.into()))
             .build()
     };

@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyString};
 use rand::rngs::SysRng;
 use zeroize::Zeroizing;
 
-/// It has no state for a fork to copy.
+/// The system's generator, which has no state for a fork to copy.
 pub fn system_rng() -> impl CryptoRng {
     UnwrapErr(SysRng)
 }

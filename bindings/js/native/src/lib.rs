@@ -104,7 +104,7 @@ impl Client {
         start(env, async move {
             let secret =
                 secret.map_err(|_| Failure::out_of_range("secret must be 32 random bytes"))?;
-            // An error for a row that is no record would set this name apart from real ones.
+            // An unreadable `like` is ignored, since an error would show that this user is unknown.
             let verified = match like.and_then(|like| like.parse::<Record>().ok()) {
                 Some(like) => passwords.verify_unknown_like(&password, &name, &secret, &like).await,
                 None => passwords.verify_unknown(&password, &name, &secret).await,

@@ -1,4 +1,5 @@
-//! What the package's TypeScript calls. That checks each argument's type and size first.
+//! The WebAssembly half of the npm package: OPAQUE and the linear suite. The TypeScript in `src/`
+//! checks each argument's type and size, and then calls this.
 //!
 //! Text comes in as bytes and leaves as a `JsValue`, since wasm-bindgen would free its own copy of
 //! a `String` unwiped.

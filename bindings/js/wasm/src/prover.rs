@@ -1,4 +1,4 @@
-//! The built-in prover for the linear suite alone. `Ligero` itself would bring the other suite's along.
+//! The built-in prover for the linear suite alone. `Ligero` would link the TFHE suite's prover too.
 
 use oprf_zk::rand_core::CryptoRng;
 use oprf_zk::{

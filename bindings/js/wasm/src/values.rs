@@ -7,7 +7,7 @@ use zeroize::Zeroizing;
 
 use crate::failure::{Result, blame, invalid};
 
-/// The caller's argument, once the module owns it.
+/// An argument's bytes, copied into the module's memory and wiped on drop.
 pub type Secret = Zeroizing<Vec<u8>>;
 
 pub fn encode(bytes: &[u8]) -> JsValue {

@@ -50,7 +50,7 @@ class Backend(ModelBackend):
             return None
 
         name = self.lookup_form(str(username)).encode("utf-8", "surrogatepass")
-        # Known users take these queries too.
+        # Run for known users too, so that the queries do not show who exists.
         stand_in = _stand_in(model, name)
         try:
             user = model._default_manager.get_by_natural_key(username)
@@ -68,13 +68,14 @@ class Backend(ModelBackend):
                 if not matches:
                     _charge(hasher.passwords, password, name, None)
             except Error:
-                # A right one would have passed, so the site's lock-out must count this guess.
+                # A right password would have logged in, so the site's lock-out must count this
+                # guess.
                 credentials = {"username": username, model.USERNAME_FIELD: username}
                 user_login_failed.send(__name__, credentials=credentials, request=request)
                 raise
         else:
             if _is_unwrapped(stand_in):
-                # A hash that is damaged is its own user's trouble.
+                # The stand-in is another user's hash, so damage to it must not fail this login.
                 with suppress(Exception):
                     identify_hasher(stand_in).verify(password, stand_in)
             _charge(hasher.passwords, password, name, stand_in if is_record(stand_in) else None)

@@ -98,7 +98,7 @@ class Hasher(BasePasswordHasher):
         return True
 
     def must_update(self, encoded: str) -> Any:
-        """True or false as a bool is. It makes no request."""
+        """Return an object that acts as a bool, and that `verify` settles. It makes no request."""
         upgrade = _Upgrade(encoded, self.passwords._native.is_out_of_date(encoded))
         _upgrade.set(weakref.ref(upgrade))
         return upgrade

@@ -25,7 +25,7 @@ class Fate:
     label: str
     record: str | None = None
     is_left: bool = False
-    """The row is not as hard as was asked."""
+    """The row could not be wrapped or rewrapped as asked."""
 
 
 def _left(reason: str) -> Fate:

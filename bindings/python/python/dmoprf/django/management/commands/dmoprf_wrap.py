@@ -108,7 +108,7 @@ def _open_client(folder: str | None) -> Passwords:
         raise CommandError(message, returncode=2)
     try:
         site = hasher.passwords
-        # Not the site's own, whose time-out is a login's.
+        # A new client, since the site's own has the short time-out of a login.
         passwords = Passwords(folder or site._folder)
     except (Error, ImproperlyConfigured) as error:
         raise CommandError(str(error), returncode=2) from None
