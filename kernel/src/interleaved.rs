@@ -56,17 +56,17 @@ impl PolyPairs {
 
     /// Multiplies `groups` groups of row vectors by the matrix.
     pub fn multiply(&self, groups: usize, vectors: &mut impl Interleaved) {
-        self.backend.dispatch(Multiply { matrix: self, groups, vectors });
+        self.backend.dispatch(PairProducts { matrix: self, groups, vectors });
     }
 }
 
-struct Multiply<'a, V> {
+struct PairProducts<'a, V> {
     matrix: &'a PolyPairs,
     groups: usize,
     vectors: &'a mut V,
 }
 
-impl<V: Interleaved> Job for Multiply<'_, V> {
+impl<V: Interleaved> Job for PairProducts<'_, V> {
     type Output = ();
 
     fn run<L: Lanes>(self, lanes: L) {

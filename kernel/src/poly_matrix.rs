@@ -50,7 +50,7 @@ impl PolyMatrix {
     pub fn multiply(&self, vectors: &[i32]) -> Zeroizing<Vec<i64>> {
         assert_eq!(vectors.len() % (self.rows * 2 * self.plan.frequencies()), 0);
         let mut products = Zeroizing::new(vec![0; vectors.len() / self.rows * self.columns]);
-        self.backend.dispatch(Multiply { matrix: self, vectors, products: &mut products });
+        self.backend.dispatch(PolyProducts { matrix: self, vectors, products: &mut products });
         products
     }
 }
@@ -67,13 +67,13 @@ pub fn join_limbs(limbs: &[i64]) -> Vec<u64> {
     low.iter().zip(high).map(|(low, high)| low.wrapping_add(high << LIMB_BITS) as u64).collect()
 }
 
-struct Multiply<'a> {
+struct PolyProducts<'a> {
     matrix: &'a PolyMatrix,
     vectors: &'a [i32],
     products: &'a mut [i64],
 }
 
-impl Job for Multiply<'_> {
+impl Job for PolyProducts<'_> {
     type Output = ();
 
     fn run<L: Lanes>(self, lanes: L) {

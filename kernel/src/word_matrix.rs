@@ -68,7 +68,7 @@ impl WordMatrix {
     }
 
     pub(super) fn multiply_share(&self, vectors: &[i8], products: &mut [u32]) {
-        self.backend.dispatch(Multiply { matrix: self, vectors, products });
+        self.backend.dispatch(WordProducts { matrix: self, vectors, products });
     }
 }
 
@@ -84,13 +84,13 @@ impl fmt::Debug for WordMatrix {
     }
 }
 
-struct Multiply<'a> {
+struct WordProducts<'a> {
     matrix: &'a WordMatrix,
     vectors: &'a [i8],
     products: &'a mut [u32],
 }
 
-impl Job for Multiply<'_> {
+impl Job for WordProducts<'_> {
     type Output = ();
 
     fn run<L: Lanes>(self, lanes: L) {

@@ -4,7 +4,7 @@
 //! server can test guesses at the input.
 
 use oprf_core::internal::Seed;
-use oprf_core::internal::linear::Ciphertext;
+use oprf_core::internal::linear::EncryptedInput;
 use oprf_core::internal::prf::{self, Field};
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::{Error, Output, Request, Response};
@@ -52,7 +52,8 @@ pub fn batch_blind<R: CryptoRng + ?Sized>(
         // The same secret, masks and noise on two inputs would show where their encodings differ.
         let place = (place as u16).to_be_bytes();
         let coins = Seed::hedged("linear blinding", input, &[tag, context, (&place).into()], rng);
-        let (ciphertext, secret, opening) = Ciphertext::encrypt(&prf::encode(tag, input), &coins);
+        let (ciphertext, secret, opening) =
+            EncryptedInput::encrypt(&prf::encode(tag, input), &coins);
         ciphertexts.push(ciphertext);
         secrets.push(secret);
         openings.push(opening);

@@ -14,14 +14,14 @@ pub const MAX_BATCH: usize = 256;
 /// One or more blinded inputs, with their proof. The tags travel beside it.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Request {
-    inputs: Inputs,
+    inputs: SuiteInputs,
     proof: Proof,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-enum Inputs {
+enum SuiteInputs {
     Tfhe(Fingerprint, Vec<tfhe::EncryptedInput>),
-    Linear(Vec<linear::Ciphertext>),
+    Linear(Vec<linear::EncryptedInput>),
 }
 
 impl Suite {
@@ -29,7 +29,7 @@ impl Suite {
     pub const fn request_len(self, inputs: usize, proof_len: usize) -> usize {
         let (key, each) = match self {
             Self::Tfhe => (size_of::<Fingerprint>(), tfhe::EncryptedInput::ENCODED_LEN),
-            Self::Linear => (0, linear::Ciphertext::ENCODED_LEN),
+            Self::Linear => (0, linear::EncryptedInput::ENCODED_LEN),
         };
         let fixed = codec::HEADER_LEN + key + 2 + PROOF_PREFIX_LEN;
         inputs.saturating_mul(each).saturating_add(fixed).saturating_add(proof_len)
@@ -45,24 +45,24 @@ impl Request {
     /// The suite that made the request, and must answer it.
     pub fn suite(&self) -> Suite {
         match self.inputs {
-            Inputs::Tfhe(..) => Suite::Tfhe,
-            Inputs::Linear(_) => Suite::Linear,
+            SuiteInputs::Tfhe(..) => Suite::Tfhe,
+            SuiteInputs::Linear(_) => Suite::Linear,
         }
     }
 
     /// The evaluation key that this request needs. A linear request needs none, and gives zeros.
     pub fn key_fingerprint(&self) -> Fingerprint {
         match self.inputs {
-            Inputs::Tfhe(key, _) => key,
-            Inputs::Linear(_) => [0; 32].into(),
+            SuiteInputs::Tfhe(key, _) => key,
+            SuiteInputs::Linear(_) => [0; 32].into(),
         }
     }
 
     /// The number of inputs, from 1 to [`MAX_BATCH`].
     pub fn input_count(&self) -> usize {
         match &self.inputs {
-            Inputs::Tfhe(_, inputs) => inputs.len(),
-            Inputs::Linear(inputs) => inputs.len(),
+            SuiteInputs::Tfhe(_, inputs) => inputs.len(),
+            SuiteInputs::Linear(inputs) => inputs.len(),
         }
     }
 
@@ -90,9 +90,11 @@ impl Request {
         let inputs = match reader.suite() {
             Suite::Tfhe => {
                 let key = Fingerprint::from(*reader.array()?);
-                Inputs::Tfhe(key, read_batch(&mut reader, tfhe::EncryptedInput::read)?)
+                SuiteInputs::Tfhe(key, read_batch(&mut reader, tfhe::EncryptedInput::read)?)
             }
-            Suite::Linear => Inputs::Linear(read_batch(&mut reader, linear::Ciphertext::read)?),
+            Suite::Linear => {
+                SuiteInputs::Linear(read_batch(&mut reader, linear::EncryptedInput::read)?)
+            }
         };
         Ok(Self { inputs, proof: Proof::read_last(reader)? })
     }
@@ -100,13 +102,13 @@ impl Request {
     #[doc(hidden)]
     pub fn from_tfhe(key: Fingerprint, inputs: Vec<tfhe::EncryptedInput>) -> Result<Self, Error> {
         check_batch(inputs.len())?;
-        Ok(Self { inputs: Inputs::Tfhe(key, inputs), proof: Proof::NONE })
+        Ok(Self { inputs: SuiteInputs::Tfhe(key, inputs), proof: Proof::NONE })
     }
 
     #[doc(hidden)]
-    pub fn from_linear(inputs: Vec<linear::Ciphertext>) -> Result<Self, Error> {
+    pub fn from_linear(inputs: Vec<linear::EncryptedInput>) -> Result<Self, Error> {
         check_batch(inputs.len())?;
-        Ok(Self { inputs: Inputs::Linear(inputs), proof: Proof::NONE })
+        Ok(Self { inputs: SuiteInputs::Linear(inputs), proof: Proof::NONE })
     }
 
     #[doc(hidden)]
@@ -117,15 +119,15 @@ impl Request {
     #[doc(hidden)]
     pub fn tfhe_inputs(&self) -> Result<&[tfhe::EncryptedInput], Error> {
         match &self.inputs {
-            Inputs::Tfhe(_, inputs) => Ok(inputs),
+            SuiteInputs::Tfhe(_, inputs) => Ok(inputs),
             _ => Err(self.wrong_suite(Suite::Tfhe)),
         }
     }
 
     #[doc(hidden)]
-    pub fn linear_inputs(&self) -> Result<&[linear::Ciphertext], Error> {
+    pub fn linear_inputs(&self) -> Result<&[linear::EncryptedInput], Error> {
         match &self.inputs {
-            Inputs::Linear(inputs) => Ok(inputs),
+            SuiteInputs::Linear(inputs) => Ok(inputs),
             _ => Err(self.wrong_suite(Suite::Linear)),
         }
     }
@@ -144,16 +146,16 @@ impl Request {
     fn write_statement(&self, mut write: impl FnMut(&[u8])) {
         let count = (self.input_count() as u16).to_be_bytes();
         match &self.inputs {
-            Inputs::Tfhe(key, inputs) => {
+            SuiteInputs::Tfhe(key, inputs) => {
                 write(&codec::header(Kind::TfheRequest));
                 write(key.as_bytes());
                 write(&count);
                 inputs.iter().flat_map(tfhe::EncryptedInput::fields).for_each(write);
             }
-            Inputs::Linear(inputs) => {
+            SuiteInputs::Linear(inputs) => {
                 write(&codec::header(Kind::LinearRequest));
                 write(&count);
-                inputs.iter().flat_map(linear::Ciphertext::fields).for_each(write);
+                inputs.iter().flat_map(linear::EncryptedInput::fields).for_each(write);
             }
         }
     }
@@ -165,8 +167,8 @@ impl fmt::Debug for Request {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct("Request");
         match &self.inputs {
-            Inputs::Tfhe(key, _) => fields.field("key", key),
-            Inputs::Linear(_) => fields.field("suite", &Suite::Linear),
+            SuiteInputs::Tfhe(key, _) => fields.field("key", key),
+            SuiteInputs::Linear(_) => fields.field("suite", &Suite::Linear),
         };
         fields.field("inputs", &self.input_count()).field("proof", &self.proof).finish()
     }

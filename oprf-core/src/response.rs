@@ -11,11 +11,11 @@ use crate::{Error, Request, Suite, linear, tfhe};
 #[derive(Clone, PartialEq, Eq)]
 pub struct Response {
     binding: [u8; 32],
-    outputs: Outputs,
+    outputs: SuiteOutputs,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-enum Outputs {
+enum SuiteOutputs {
     Tfhe(Vec<tfhe::PackedOutput>),
     Linear(Vec<linear::Reply>),
 }
@@ -40,18 +40,18 @@ impl Response {
     /// The suite of the request that it answers.
     pub fn suite(&self) -> Suite {
         match self.outputs {
-            Outputs::Tfhe(_) => Suite::Tfhe,
-            Outputs::Linear(_) => Suite::Linear,
+            SuiteOutputs::Tfhe(_) => Suite::Tfhe,
+            SuiteOutputs::Linear(_) => Suite::Linear,
         }
     }
 
     /// Encodes the response.
     pub fn to_bytes(&self) -> Vec<u8> {
         let (kind, outputs): (_, Vec<&[u8]>) = match &self.outputs {
-            Outputs::Tfhe(outputs) => {
+            SuiteOutputs::Tfhe(outputs) => {
                 (Kind::TfheResponse, outputs.iter().map(tfhe::PackedOutput::as_bytes).collect())
             }
-            Outputs::Linear(outputs) => {
+            SuiteOutputs::Linear(outputs) => {
                 (Kind::LinearResponse, outputs.iter().map(linear::Reply::as_bytes).collect())
             }
         };
@@ -69,8 +69,8 @@ impl Response {
             Reader::open_any_suite(&[Kind::TfheResponse, Kind::LinearResponse], bytes)?;
         let binding = *reader.array()?;
         let outputs = match reader.suite() {
-            Suite::Tfhe => Outputs::Tfhe(read_batch(&mut reader, tfhe::PackedOutput::read)?),
-            Suite::Linear => Outputs::Linear(read_batch(&mut reader, linear::Reply::read)?),
+            Suite::Tfhe => SuiteOutputs::Tfhe(read_batch(&mut reader, tfhe::PackedOutput::read)?),
+            Suite::Linear => SuiteOutputs::Linear(read_batch(&mut reader, linear::Reply::read)?),
         };
         reader.finish()?;
         Ok(Self { binding, outputs })
@@ -79,13 +79,13 @@ impl Response {
     #[doc(hidden)]
     pub fn from_tfhe(binding: [u8; 32], outputs: Vec<tfhe::PackedOutput>) -> Result<Self, Error> {
         check_batch(outputs.len())?;
-        Ok(Self { binding, outputs: Outputs::Tfhe(outputs) })
+        Ok(Self { binding, outputs: SuiteOutputs::Tfhe(outputs) })
     }
 
     #[doc(hidden)]
     pub fn from_linear(binding: [u8; 32], outputs: Vec<linear::Reply>) -> Result<Self, Error> {
         check_batch(outputs.len())?;
-        Ok(Self { binding, outputs: Outputs::Linear(outputs) })
+        Ok(Self { binding, outputs: SuiteOutputs::Linear(outputs) })
     }
 
     /// The results, if they answer the request with this [`binding`] and number of inputs.
@@ -96,7 +96,7 @@ impl Response {
         count: usize,
     ) -> Result<&[tfhe::PackedOutput], Error> {
         match &self.outputs {
-            Outputs::Tfhe(outputs) => self.bound_to(binding, count, outputs),
+            SuiteOutputs::Tfhe(outputs) => self.bound_to(binding, count, outputs),
             _ => Err(self.wrong_suite(Suite::Tfhe)),
         }
     }
@@ -109,7 +109,7 @@ impl Response {
         count: usize,
     ) -> Result<&[linear::Reply], Error> {
         match &self.outputs {
-            Outputs::Linear(outputs) => self.bound_to(binding, count, outputs),
+            SuiteOutputs::Linear(outputs) => self.bound_to(binding, count, outputs),
             _ => Err(self.wrong_suite(Suite::Linear)),
         }
     }
@@ -134,8 +134,8 @@ crate::serde_as_bytes!(Response);
 impl fmt::Debug for Response {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let count = match &self.outputs {
-            Outputs::Tfhe(outputs) => outputs.len(),
-            Outputs::Linear(outputs) => outputs.len(),
+            SuiteOutputs::Tfhe(outputs) => outputs.len(),
+            SuiteOutputs::Linear(outputs) => outputs.len(),
         };
         formatter.debug_struct("Response").field("outputs", &count).finish()
     }

@@ -27,6 +27,6 @@ pub use crate::tfhe::statement::{KeyStatement, KeyWitness, RequestStatement, Req
 #[doc(hidden)]
 pub mod internal {
     pub mod linear {
-        pub use crate::linear::shape::*;
+        pub use crate::linear::parameters::*;
     }
 }

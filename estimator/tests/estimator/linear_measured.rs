@@ -2,7 +2,7 @@
 
 use oprf_client::{Ligero, linear};
 use oprf_core::Request;
-use oprf_core::internal::linear::{Ciphertext, RESPONSE_BITS};
+use oprf_core::internal::linear::{EncryptedInput, RESPONSE_BITS};
 use oprf_core::internal::prf::{self, Field};
 use oprf_core::internal::{Seed, binding};
 use oprf_estimator::{Options, Preset};
@@ -62,7 +62,8 @@ fn each_part_of_the_proof_has_the_length_that_the_verifier_reads() {
 /// How far each phase of one real evaluation is from 0 or 1/2, as a fraction of the torus.
 fn phase_errors(rng: &mut StdRng) -> Vec<f64> {
     let tag = Field::new("tag", TAG).unwrap();
-    let (ciphertext, secret, _) = Ciphertext::encrypt(&prf::encode(tag, tag), &Seed::random(rng));
+    let (ciphertext, secret, _) =
+        EncryptedInput::encrypt(&prf::encode(tag, tag), &Seed::random(rng));
     let request = Request::from_linear(vec![ciphertext]).unwrap();
     let binding = binding(&request, &[tag]).unwrap();
     let request = VerifiedLinearRequest::new(request, &[TAG], b"", &TrustClients).unwrap();

@@ -1,10 +1,10 @@
 //! Suite 2, on linearly homomorphic encryption: its parameters and ciphertexts.
 //! `docs/linear-suite.md` specifies it.
 
-mod ciphertext;
+mod input;
 mod parameters;
 mod reply;
 
-pub use self::ciphertext::{Ciphertext, Opening, RingSecret, centred, message_position};
+pub use self::input::{EncryptedInput, InputOpening, RingSecret, centred, message_position};
 pub use self::parameters::*;
 pub use self::reply::{ExactResult, Reply};

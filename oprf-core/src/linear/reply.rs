@@ -5,7 +5,7 @@ use std::fmt;
 use oprf_kernel::bits;
 use zeroize::Zeroizing;
 
-use super::ciphertext::RingSecret;
+use super::input::RingSecret;
 use super::parameters::{DEGREE, MODULUS_BITS, PHASES, RESPONSE_BITS, RESULTS};
 use crate::Error;
 use crate::codec::Reader;

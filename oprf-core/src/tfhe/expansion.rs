@@ -2,7 +2,7 @@
 
 use rand_core::CryptoRng;
 
-use super::keys::{KeyPart, Secret};
+use super::keys::{KeyPart, SecretName};
 use super::parameters::Shape;
 use crate::prf::Field;
 use crate::seed::Seed;
@@ -19,7 +19,7 @@ pub enum Label {
     /// The noise of a row of the evaluation key.
     Noise(KeyPart),
     /// One attempt at drawing a secret.
-    Secret(Secret),
+    Secret(SecretName),
     /// Randomness from a seed that has one use only.
     Fresh,
 }

@@ -5,7 +5,7 @@ use rand_core::CryptoRng;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::expansion::Label;
-use super::keys::{ClientSecrets, Secret, dot};
+use super::keys::{ClientSecrets, SecretName, dot};
 use super::parameters::{self, INPUT};
 use crate::Error;
 use crate::codec::Reader;
@@ -36,7 +36,7 @@ impl EncryptedInput {
         let values = (0..ENCODED_BITS).map(|row| {
             input.mask(row, &mut mask);
             let message = u64::from(opening.encoded[row]) << (INPUT.modulus_bits - 1);
-            (dot(&mask, secrets.bits(Secret::Input)) + message)
+            (dot(&mask, secrets.bits(SecretName::Input)) + message)
                 .wrapping_add_signed(opening.noise[row])
         });
         bits::pack(values, INPUT.modulus_bits, &mut bodies);

@@ -3,10 +3,10 @@
 mod expansion;
 mod input;
 mod keys;
-mod output;
+mod packed_output;
 pub mod parameters;
 
 pub use self::expansion::Label;
 pub use self::input::{EncryptedInput, InputOpening};
-pub use self::keys::{Anchor, ClientSecrets, EvaluationKey, Fingerprint, KeyPart, Secret};
-pub use self::output::PackedOutput;
+pub use self::keys::{Anchor, ClientSecrets, EvaluationKey, Fingerprint, KeyPart, SecretName};
+pub use self::packed_output::PackedOutput;

@@ -32,7 +32,7 @@ pub(crate) fn path_len(columns: usize) -> usize {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Code {
+pub(crate) struct ReedSolomon {
     rows: &'static Domain,
     /// Twice as large, for products of two rows. Its even points are those of `rows`.
     products: &'static Domain,
@@ -40,7 +40,7 @@ pub(crate) struct Code {
     generator: Element,
 }
 
-impl Code {
+impl ReedSolomon {
     pub(crate) fn new(dimension: usize) -> Self {
         Self {
             rows: subgroup(dimension),

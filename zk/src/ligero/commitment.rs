@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use sha2::Digest;
 use zeroize::Zeroizing;
 
-use super::code::{CAP, Code, EXPANSION, Salt};
-use super::proof::Opening;
+use super::code::{CAP, EXPANSION, ReedSolomon, Salt};
+use super::proof::ColumnOpening;
 use crate::primitives::field::{ELEMENT_LEN, Element, dot};
 use crate::primitives::merkle::{Hash, Tree, leaf_hasher};
 
@@ -25,7 +25,11 @@ pub(super) struct Commitment {
 }
 
 impl Commitment {
-    pub(super) fn new(code: &Code, rows: Vec<Polynomial>, salts: Zeroizing<Vec<Salt>>) -> Self {
+    pub(super) fn new(
+        code: &ReedSolomon,
+        rows: Vec<Polynomial>,
+        salts: Zeroizing<Vec<Salt>>,
+    ) -> Self {
         let parts = (0..EXPANSION).into_par_iter().zip(salts.par_chunks(code.dimension()));
         let leaves = parts.flat_map_iter(|(part, salts)| hash_part(code, &rows, part, salts));
         let tree = Tree::new(leaves.collect(), CAP);
@@ -37,13 +41,13 @@ impl Commitment {
     }
 
     /// `powers` are those of the column's point.
-    pub(super) fn open(&self, column: usize, powers: &[Element]) -> Opening {
+    pub(super) fn open(&self, column: usize, powers: &[Element]) -> ColumnOpening {
         let values = self.rows.iter().map(|row| dot(row, powers)).collect();
-        Opening { salt: self.salts[column], values, path: self.tree.path(column) }
+        ColumnOpening { salt: self.salts[column], values, path: self.tree.path(column) }
     }
 }
 
-fn hash_part(code: &Code, rows: &[Polynomial], part: usize, salts: &[Salt]) -> Vec<Hash> {
+fn hash_part(code: &ReedSolomon, rows: &[Polynomial], part: usize, salts: &[Salt]) -> Vec<Hash> {
     let powers = code.part_powers(part);
     let mut hashers: Vec<_> = salts.iter().map(|salt| leaf_hasher(salt)).collect();
     let mut block = Zeroizing::new([[0; ELEMENT_LEN]; ROWS_AT_ONCE]);

@@ -10,7 +10,7 @@ use zeroize::Zeroize;
 
 use super::Error;
 use super::layout::{Integer, Integers, Product, Variable};
-use super::shape::Shape;
+use super::tableau::Tableau;
 use super::weights::Weights;
 use crate::primitives::field::{
     Accumulator, Cubic, DEGREE, Element, MODULUS, ONE, ZERO, from_signed,
@@ -20,24 +20,24 @@ use crate::primitives::transcript::Stream;
 /// Collects the equations of a statement. Prover and verifier must write the same ones, in the
 /// same order.
 pub struct Constraints<'a> {
-    shape: &'a Shape,
+    tableau: &'a Tableau,
     stream: Stream,
     /// The prover's values, with which it finds the families that fail.
     witness: Option<&'a [Element]>,
     weights: Weights,
     target: Cubic,
-    families: Vec<Family>,
+    families: Vec<EquationFamily>,
 }
 
 /// All equations as one: the sum of `weights[i] · witness[i]` is `target`.
 pub(super) struct Folded {
     pub(super) weights: Vec<Cubic>,
     pub(super) target: Cubic,
-    pub(super) families: Vec<Family>,
+    pub(super) families: Vec<EquationFamily>,
 }
 
 /// The equations that share a name.
-pub(crate) struct Family {
+pub(crate) struct EquationFamily {
     pub(crate) name: &'static str,
     /// The most by which the two sides of any of its integer equations could differ.
     pub(crate) magnitude: u128,
@@ -50,14 +50,14 @@ pub(crate) struct Combination([Cubic; DEGREE]);
 
 impl<'a> Constraints<'a> {
     pub(super) fn fold(
-        shape: &'a Shape,
+        tableau: &'a Tableau,
         stream: Stream,
         witness: Option<&'a [Element]>,
         constrain: impl FnOnce(&mut Constraints) -> Result<(), Error>,
     ) -> Result<Folded, Error> {
-        let weights = Weights::new(shape.rows * shape.width());
+        let weights = Weights::new(tableau.rows * tableau.width());
         let mut constraints =
-            Self { shape, stream, witness, weights, target: Cubic::ZERO, families: Vec::new() };
+            Self { tableau, stream, witness, weights, target: Cubic::ZERO, families: Vec::new() };
         constrain(&mut constraints)?;
         let Self { weights, target, families, .. } = constraints;
         Ok(Folded { weights: weights.finish(), target, families })
@@ -226,7 +226,7 @@ impl Equation<'_, '_> {
         count: usize,
         coefficients: impl Iterator<Item = Element>,
     ) -> Range<usize> {
-        let start = self.constraints.shape.position(first);
+        let start = self.constraints.tableau.position(first);
         if let Some(witness) = self.constraints.witness {
             let mut sum = Accumulator::default();
             for (&value, coefficient) in witness[start..start + count].iter().zip(coefficients) {
@@ -242,7 +242,11 @@ impl Equation<'_, '_> {
         *target -= self.weight * self.constant;
         let known = families.iter().position(|family| family.name == self.family);
         let index = known.unwrap_or_else(|| {
-            families.push(Family { name: self.family, magnitude: 0, residual: Cubic::ZERO });
+            families.push(EquationFamily {
+                name: self.family,
+                magnitude: 0,
+                residual: Cubic::ZERO,
+            });
             families.len() - 1
         });
         let family = &mut families[index];

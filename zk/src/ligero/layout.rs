@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::shape::Shape;
+use super::tableau::Tableau;
 
 /// Declares what the prover commits to in each phase. It fixes the proof's length.
 ///
@@ -59,7 +59,7 @@ impl Layout {
 
     /// The length in bytes of every proof with this layout.
     pub fn proof_len(&self) -> usize {
-        Shape::smallest(self).proof_len()
+        Tableau::smallest(self).proof_len()
     }
 
     fn current(&mut self) -> (usize, &mut Counts) {

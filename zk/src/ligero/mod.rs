@@ -36,7 +36,7 @@ mod constraints;
 mod layout;
 mod proof;
 pub(crate) mod prover;
-mod shape;
+mod tableau;
 #[cfg(test)]
 mod tests;
 mod verifier;

@@ -4,16 +4,16 @@ use zeroize::Zeroize;
 
 use super::Error;
 use super::code::{CAP, QUERIES, Salt, path_len};
-use super::shape::Shape;
+use super::tableau::Tableau;
 use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN, Element, read_element, write_elements};
 use crate::primitives::merkle::{HASH_LEN, Hash};
 
-pub(super) struct Proof {
+pub(super) struct ProofParts {
     /// One for each phase.
     pub(super) caps: Vec<Vec<Hash>>,
     pub(super) responses: Responses,
     /// For each query, one for each phase.
-    pub(super) openings: Vec<Vec<Opening>>,
+    pub(super) openings: Vec<Vec<ColumnOpening>>,
 }
 
 /// A polynomial for each test: the first by its values on the row subgroup, the others on the
@@ -27,20 +27,20 @@ pub(super) struct Responses {
 }
 
 /// One column of one phase.
-pub(super) struct Opening {
+pub(super) struct ColumnOpening {
     pub(super) salt: Salt,
     pub(super) values: Vec<Element>,
     pub(super) path: Vec<Hash>,
 }
 
 /// Whether a point of the product subgroup is one where rows hold a witness.
-pub(super) fn holds_witness(shape: &Shape, point: usize) -> bool {
-    point.is_multiple_of(2) && point / 2 < shape.width()
+pub(super) fn holds_witness(tableau: &Tableau, point: usize) -> bool {
+    point.is_multiple_of(2) && point / 2 < tableau.width()
 }
 
 impl Responses {
-    pub(super) fn encoded_len(shape: &Shape) -> usize {
-        (5 * shape.dimension - shape.width()) * DEGREE * ELEMENT_LEN
+    pub(super) fn encoded_len(tableau: &Tableau) -> usize {
+        (5 * tableau.dimension - tableau.width()) * DEGREE * ELEMENT_LEN
     }
 
     pub(super) fn polynomials(&self) -> [&[Cubic]; 3] {
@@ -52,33 +52,33 @@ impl Responses {
         self.linear.iter().step_by(2).fold(Cubic::ZERO, |sum, &value| sum + value)
     }
 
-    pub(super) fn write(&self, shape: &Shape, out: &mut Vec<u8>) {
+    pub(super) fn write(&self, tableau: &Tableau, out: &mut Vec<u8>) {
         let quadratic = self.quadratic.iter().enumerate();
-        let sent = quadratic.filter(|&(point, _)| !holds_witness(shape, point)).map(|(_, v)| v);
+        let sent = quadratic.filter(|&(point, _)| !holds_witness(tableau, point)).map(|(_, v)| v);
         for value in self.proximity.iter().chain(&self.linear).chain(sent) {
             write_elements(&value.0, out);
         }
     }
 
-    fn read(shape: &Shape, reader: &mut Reader) -> Result<Self, Error> {
-        let points = 0..2 * shape.dimension;
+    fn read(tableau: &Tableau, reader: &mut ElementReader) -> Result<Self, Error> {
+        let points = 0..2 * tableau.dimension;
         Ok(Self {
-            proximity: (0..shape.dimension).map(|_| reader.cubic()).collect::<Result<_, _>>()?,
+            proximity: (0..tableau.dimension).map(|_| reader.cubic()).collect::<Result<_, _>>()?,
             linear: points.clone().map(|_| reader.cubic()).collect::<Result<_, _>>()?,
             quadratic: points
-                .map(|at| if holds_witness(shape, at) { Ok(Cubic::ZERO) } else { reader.cubic() })
+                .map(|at| if holds_witness(tableau, at) { Ok(Cubic::ZERO) } else { reader.cubic() })
                 .collect::<Result<_, _>>()?,
         })
     }
 }
 
-impl Proof {
-    pub(super) fn to_bytes(&self, shape: &Shape) -> Vec<u8> {
-        let mut out = Vec::with_capacity(shape.proof_len());
+impl ProofParts {
+    pub(super) fn to_bytes(&self, tableau: &Tableau) -> Vec<u8> {
+        let mut out = Vec::with_capacity(tableau.proof_len());
         for cap in &self.caps {
             out.extend(cap.as_flattened());
         }
-        self.responses.write(shape, &mut out);
+        self.responses.write(tableau, &mut out);
         for opening in self.openings.iter().flatten() {
             out.extend(opening.salt);
             write_elements(&opening.values, &mut out);
@@ -87,27 +87,27 @@ impl Proof {
         out
     }
 
-    pub(super) fn from_bytes(shape: &Shape, bytes: &[u8]) -> Result<Self, Error> {
-        if bytes.len() != shape.proof_len() {
-            return Err(Error::Length { expected: shape.proof_len(), found: bytes.len() });
+    pub(super) fn from_bytes(tableau: &Tableau, bytes: &[u8]) -> Result<Self, Error> {
+        if bytes.len() != tableau.proof_len() {
+            return Err(Error::Length { expected: tableau.proof_len(), found: bytes.len() });
         }
-        let reader = &mut Reader(bytes);
-        let caps = (0..shape.phases()).map(|_| reader.hashes(CAP)).collect::<Result<_, _>>()?;
-        let responses = Responses::read(shape, reader)?;
+        let reader = &mut ElementReader(bytes);
+        let caps = (0..tableau.phases()).map(|_| reader.hashes(CAP)).collect::<Result<_, _>>()?;
+        let responses = Responses::read(tableau, reader)?;
         let mut opening = |phase| {
             let salt = reader.array()?;
-            let values = (0..shape.column_len(phase)).map(|_| reader.element());
+            let values = (0..tableau.column_len(phase)).map(|_| reader.element());
             let values = values.collect::<Result<_, _>>()?;
-            Ok(Opening { salt, values, path: reader.hashes(path_len(shape.columns()))? })
+            Ok(ColumnOpening { salt, values, path: reader.hashes(path_len(tableau.columns()))? })
         };
-        let openings = (0..QUERIES).map(|_| (0..shape.phases()).map(&mut opening).collect());
+        let openings = (0..QUERIES).map(|_| (0..tableau.phases()).map(&mut opening).collect());
         Ok(Self { caps, responses, openings: openings.collect::<Result<_, Error>>()? })
     }
 }
 
-struct Reader<'a>(&'a [u8]);
+struct ElementReader<'a>(&'a [u8]);
 
-impl Reader<'_> {
+impl ElementReader<'_> {
     fn array<const N: usize>(&mut self) -> Result<[u8; N], Error> {
         let (array, rest) = self.0.split_first_chunk().ok_or(Error::Encoding)?;
         self.0 = rest;

@@ -7,12 +7,12 @@ use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::Error;
-use super::code::Code;
+use super::code::ReedSolomon;
 use super::commitment::{Commitment, Polynomial};
-use super::constraints::{Constraints, Family};
+use super::constraints::{Constraints, EquationFamily};
 use super::layout::{Integer, Integers, Layout, Product, Variable};
-use super::proof::{Proof, Responses, holds_witness};
-use super::shape::Shape;
+use super::proof::{ProofParts, Responses, holds_witness};
+use super::tableau::Tableau;
 use crate::primitives::field::{Cubic, DEGREE, Element, ZERO, from_signed};
 use crate::primitives::secret;
 use crate::primitives::transcript::{Stream, Transcript};
@@ -24,8 +24,8 @@ pub(crate) const PRODUCTS: &str = "products";
 
 /// Takes the witness phase by phase, and makes a proof. Wiped on drop.
 pub struct Prover {
-    shape: Shape,
-    code: Code,
+    tableau: Tableau,
+    code: ReedSolomon,
     transcript: Transcript,
     randomness: Stream,
     /// Every row's witnesses, end to end.
@@ -36,15 +36,15 @@ pub struct Prover {
 }
 
 /// A proof that may be of a false statement.
-pub(crate) struct Attempt {
+pub(crate) struct UncheckedProof {
     pub(crate) proof: Vec<u8>,
     /// The families that the witness does not satisfy.
     pub(crate) broken: Vec<&'static str>,
     #[cfg_attr(not(test), expect(dead_code, reason = "tests compare these with the docs"))]
-    pub(crate) families: Vec<Family>,
+    pub(crate) families: Vec<EquationFamily>,
 }
 
-impl Attempt {
+impl UncheckedProof {
     pub(crate) fn checked(self) -> Result<Vec<u8>, Error> {
         match self.broken.first() {
             Some(family) => Err(Error::Unsatisfied { family }),
@@ -60,16 +60,16 @@ impl Prover {
     /// The pads and masks come from `rng` and the statement, not from the witness. If `rng` repeats,
     /// proofs of one statement from two witnesses share them, and leak the witnesses.
     pub fn new<R: CryptoRng + ?Sized>(layout: &Layout, statement: &[u8], rng: &mut R) -> Self {
-        let shape = Shape::smallest(layout);
-        let transcript = shape.transcript(statement);
+        let tableau = Tableau::smallest(layout);
+        let transcript = tableau.transcript(statement);
         let mut entropy = Zeroizing::new([0; 32]);
         rng.fill_bytes(&mut *entropy);
         Self {
-            code: Code::new(shape.dimension),
+            code: ReedSolomon::new(tableau.dimension),
             randomness: Stream::new(transcript.secret_seed(&*entropy)),
-            witness: Zeroizing::new(vec![ZERO; shape.rows * shape.width()]),
+            witness: Zeroizing::new(vec![ZERO; tableau.rows * tableau.width()]),
             commitments: Vec::new(),
-            shape,
+            tableau,
             transcript,
             #[cfg(test)]
             sabotage: super::tests::Sabotage::None,
@@ -121,7 +121,7 @@ impl Prover {
     ///
     /// In the last phase, which [`finish`](Self::finish) ends.
     pub fn next_phase(&mut self) -> [u8; 32] {
-        assert!(self.commitments.len() + 1 < self.shape.phases(), "this is the last phase");
+        assert!(self.commitments.len() + 1 < self.tableau.phases(), "this is the last phase");
         self.commit(Vec::new());
         self.transcript.challenge("phase")
     }
@@ -146,51 +146,55 @@ impl Prover {
 
     pub(crate) fn slots(&mut self, first: Variable, count: usize) -> &mut [Element] {
         assert!(first.phase >= self.commitments.len(), "phase {} has ended", first.phase);
-        &mut self.witness[self.shape.position(first)..][..count]
+        &mut self.witness[self.tableau.position(first)..][..count]
     }
 
     /// Runs the protocol to its end, whether or not the witness is good.
     pub(crate) fn attempt(
         mut self,
         constrain: impl FnOnce(&mut Constraints) -> Result<(), Error>,
-    ) -> Result<Attempt, Error> {
-        while self.commitments.len() + 1 < self.shape.phases() {
+    ) -> Result<UncheckedProof, Error> {
+        while self.commitments.len() + 1 < self.tableau.phases() {
             self.next_phase();
         }
         let mut responses = self.masks();
         self.commit(self.mask_rows(&responses));
 
-        let challenges = self.shape.test_challenges(&self.transcript);
+        let challenges = self.tableau.test_challenges(&self.transcript);
         let folded =
-            Constraints::fold(&self.shape, challenges.equations, Some(&self.witness), constrain)?;
+            Constraints::fold(&self.tableau, challenges.equations, Some(&self.witness), constrain)?;
         self.respond(&mut responses, &challenges.rows, &folded.weights, &challenges.gates);
         #[cfg(test)]
         self.sabotage.responses(&mut responses, folded.target);
 
-        let queries = self.shape.queries(&mut self.transcript, &responses);
+        let queries = self.tableau.queries(&mut self.transcript, &responses);
         let openings = queries.into_par_iter().map(|column| {
             let powers = self.code.powers(column);
             self.commitments.iter().map(|phase| phase.open(column, &powers)).collect()
         });
-        let proof = Proof {
+        let proof = ProofParts {
             openings: openings.collect(),
             caps: self.commitments.iter().map(|phase| phase.cap().to_vec()).collect(),
             responses: Responses::clone(&responses),
         };
         let broken = self.broken(&folded.families);
-        Ok(Attempt { proof: proof.to_bytes(&self.shape), broken, families: folded.families })
+        Ok(UncheckedProof {
+            proof: proof.to_bytes(&self.tableau),
+            broken,
+            families: folded.families,
+        })
     }
 
     fn commit(&mut self, masks: Vec<Polynomial>) {
-        let width = self.shape.width();
+        let width = self.tableau.width();
         let mut rows = Vec::new();
-        for row in self.shape.witness_rows(self.commitments.len()) {
+        for row in self.tableau.witness_rows(self.commitments.len()) {
             let witnesses = &self.witness[row * width..][..width];
-            let padded = (0..self.shape.dimension)
+            let padded = (0..self.tableau.dimension)
                 .map(|i| witnesses.get(i).copied().unwrap_or_else(|| self.randomness.element()));
             rows.push(secret(padded));
         }
-        let mut salts = Zeroizing::new(vec![[0; 32]; self.shape.columns()]);
+        let mut salts = Zeroizing::new(vec![[0; 32]; self.tableau.columns()]);
         self.randomness.fill(salts.as_flattened_mut());
         #[cfg(test)]
         self.sabotage.phase(&mut rows, &mut salts);
@@ -204,7 +208,7 @@ impl Prover {
 
     /// Uniform polynomials among those that pass each test with a witness of nothing.
     fn masks(&mut self) -> Zeroizing<Responses> {
-        let dimension = self.shape.dimension;
+        let dimension = self.tableau.dimension;
         let mut masks = Zeroizing::new(Responses {
             proximity: self.randomness.vectors(dimension),
             linear: self.randomness.vectors(2 * dimension),
@@ -212,7 +216,7 @@ impl Prover {
         });
         let sum = masks.linear_sum();
         masks.linear[0] -= sum;
-        for point in (0..2 * dimension).filter(|&point| holds_witness(&self.shape, point)) {
+        for point in (0..2 * dimension).filter(|&point| holds_witness(&self.tableau, point)) {
             masks.quadratic[point] = Cubic::ZERO;
         }
         #[cfg(test)]
@@ -233,7 +237,7 @@ impl Prover {
     /// Adds each test's combination of the rows to its mask.
     fn respond(&self, masks: &mut Responses, rows: &[Cubic], weights: &[Cubic], gates: &[Cubic]) {
         let polynomials: Vec<_> = self.commitments.iter().flat_map(|phase| &phase.rows).collect();
-        let witness_rows = polynomials[..self.shape.rows].par_iter();
+        let witness_rows = polynomials[..self.tableau.rows].par_iter();
         let wide: Vec<_> = witness_rows.map(|row| Zeroizing::new(self.code.widen(row))).collect();
         let Responses { proximity, linear, quadratic } = masks;
 
@@ -243,14 +247,14 @@ impl Prover {
                     *sum += challenge * value;
                 }
             }
-            for ([x, y, z], &challenge) in self.shape.gates().into_iter().zip(gates) {
+            for ([x, y, z], &challenge) in self.tableau.gates().into_iter().zip(gates) {
                 for (point, sum) in quadratic.iter_mut().enumerate() {
                     *sum += challenge * (wide[x][point] * wide[y][point] - wide[z][point]);
                 }
             }
         };
         let linear = || {
-            for (row, weights) in wide.iter().zip(weights.chunks(self.shape.width())) {
+            for (row, weights) in wide.iter().zip(weights.chunks(self.tableau.width())) {
                 let weights = self.code.widen(&self.code.interpolate(weights));
                 for ((sum, weight), &value) in linear.iter_mut().zip(weights).zip(row.iter()) {
                     *sum += weight * value;
@@ -260,11 +264,11 @@ impl Prover {
         rayon::join(proximity_and_quadratic, linear);
     }
 
-    fn broken(&self, families: &[Family]) -> Vec<&'static str> {
+    fn broken(&self, families: &[EquationFamily]) -> Vec<&'static str> {
         let failing = families.iter().filter(|family| family.residual != Cubic::ZERO);
         let mut broken: Vec<_> = failing.map(|family| family.name).collect();
-        let width = self.shape.width();
-        for gate in self.shape.gates() {
+        let width = self.tableau.width();
+        for gate in self.tableau.gates() {
             let [x, y, z] = gate.map(|row| &self.witness[row * width..][..width]);
             let errors = (0..width).fold(0, |errors, i| errors | (x[i] * y[i] - z[i]).value);
             let name = if gate[0] == gate[2] { RANGES } else { PRODUCTS };

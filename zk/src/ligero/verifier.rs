@@ -6,27 +6,27 @@ use rayon::prelude::*;
 use sha2::Digest;
 
 use super::Error;
-use super::code::Code;
+use super::code::ReedSolomon;
 use super::constraints::Constraints;
 use super::layout::Layout;
-use super::proof::{Opening, Proof};
-use super::shape::Shape;
+use super::proof::{ColumnOpening, ProofParts};
+use super::tableau::Tableau;
 use crate::primitives::field::{Cubic, DEGREE, Element, Vector, write_elements};
 use crate::primitives::merkle::{climb, leaf_hasher};
 use crate::primitives::transcript::{Stream, Transcript};
 
 /// Replays a proof's challenges, and checks it.
 pub struct Verifier {
-    shape: Shape,
+    tableau: Tableau,
     transcript: Transcript,
-    proof: Proof,
+    proof: ProofParts,
     phase: usize,
 }
 
 /// A proof that has passed every check but the linear test, which alone needs the equations.
 struct Opened {
-    shape: Shape,
-    code: Code,
+    tableau: Tableau,
+    code: ReedSolomon,
     equations: Stream,
     linear_sum: Cubic,
     columns: Vec<Column>,
@@ -47,9 +47,9 @@ impl Verifier {
     ///
     /// [`Error::Length`], before any allocation, or [`Error::Encoding`].
     pub fn new(layout: &Layout, statement: &[u8], proof: &[u8]) -> Result<Self, Error> {
-        let shape = Shape::smallest(layout);
-        let proof = Proof::from_bytes(&shape, proof)?;
-        Ok(Self { transcript: shape.transcript(statement), shape, proof, phase: 0 })
+        let tableau = Tableau::smallest(layout);
+        let proof = ProofParts::from_bytes(&tableau, proof)?;
+        Ok(Self { transcript: tableau.transcript(statement), tableau, proof, phase: 0 })
     }
 
     /// The challenge that the prover got at the end of the current phase.
@@ -58,7 +58,7 @@ impl Verifier {
     ///
     /// In the last phase, which [`finish`](Self::finish) ends.
     pub fn next_phase(&mut self) -> [u8; 32] {
-        assert!(self.phase + 1 < self.shape.phases(), "this is the last phase");
+        assert!(self.phase + 1 < self.tableau.phases(), "this is the last phase");
         self.absorb_commitment();
         self.transcript.challenge("phase")
     }
@@ -83,23 +83,23 @@ impl Verifier {
     }
 
     fn open(mut self) -> Result<Opened, Error> {
-        while self.phase < self.shape.phases() {
+        while self.phase < self.tableau.phases() {
             self.absorb_commitment();
         }
-        let challenges = self.shape.test_challenges(&self.transcript);
-        let queries = self.shape.queries(&mut self.transcript, &self.proof.responses);
+        let challenges = self.tableau.test_challenges(&self.transcript);
+        let queries = self.tableau.queries(&mut self.transcript, &self.proof.responses);
         let openings = || queries.iter().copied().zip(&self.proof.openings);
         if !openings().all(|(index, openings)| self.is_committed(index, openings)) {
             return Err(Error::Opening);
         }
 
-        let code = Code::new(self.shape.dimension);
+        let code = ReedSolomon::new(self.tableau.dimension);
         let responses = self.proof.responses.polynomials().map(|values| code.interpolate(values));
-        let gates = self.shape.gates();
+        let gates = self.tableau.gates();
         let mut columns = Vec::with_capacity(queries.len());
         for (index, openings) in openings() {
             let mut values: Vec<_> = openings.iter().flat_map(|o| &o.values).copied().collect();
-            let masks = values.split_off(self.shape.rows);
+            let masks = values.split_off(self.tableau.rows);
             let (masks, powers) = (masks.as_chunks::<DEGREE>().0, code.powers(index));
             let unmasked =
                 std::array::from_fn(|i| Cubic::dot(&responses[i], &powers) - Vector(masks[i]));
@@ -115,10 +115,16 @@ impl Verifier {
             columns.push(Column { index, values, unmasked });
         }
         let linear_sum = self.proof.responses.linear_sum();
-        Ok(Opened { shape: self.shape, code, equations: challenges.equations, linear_sum, columns })
+        Ok(Opened {
+            tableau: self.tableau,
+            code,
+            equations: challenges.equations,
+            linear_sum,
+            columns,
+        })
     }
 
-    fn is_committed(&self, index: usize, openings: &[Opening]) -> bool {
+    fn is_committed(&self, index: usize, openings: &[ColumnOpening]) -> bool {
         openings.iter().zip(&self.proof.caps).all(|(opening, cap)| {
             let mut bytes = Vec::new();
             write_elements(&opening.values, &mut bytes);
@@ -133,13 +139,13 @@ impl Opened {
         self,
         constrain: impl FnOnce(&mut Constraints) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let Self { shape, code, equations, linear_sum, columns } = self;
-        let folded = Constraints::fold(&shape, equations, None, constrain)?;
+        let Self { tableau, code, equations, linear_sum, columns } = self;
+        let folded = Constraints::fold(&tableau, equations, None, constrain)?;
         if linear_sum != folded.target {
             return Err(Error::LinearTest);
         }
         let powers: Vec<_> = columns.par_iter().map(|column| code.powers(column.index)).collect();
-        let rows = folded.weights.par_chunks(shape.width()).enumerate();
+        let rows = folded.weights.par_chunks(tableau.width()).enumerate();
         let terms = rows.map(|(row, weights)| {
             let weights = code.interpolate(weights);
             let columns = columns.iter().zip(&powers);

@@ -6,7 +6,7 @@ use ark_ff::FftField;
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use super::shape::{COSET_LEN, COSETS, DIMENSION, ROWS, SALT_LEN, SHIFT_ORDER};
+use super::parameters::{COSET_LEN, COSETS, DIMENSION, ROWS, SALT_LEN, SHIFT_ORDER};
 use crate::primitives::digests::digests;
 use crate::primitives::field::{ELEMENT_LEN, Element, Vector, powers};
 use crate::primitives::merkle::{self, Hash, Tree};

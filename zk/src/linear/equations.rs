@@ -9,7 +9,7 @@ use oprf_core::internal::linear::{BLOCKS, DEGREE, MODULUS_BITS, message_position
 use oprf_core::internal::prf::{ENCODED_BITS, INPUT_BITS};
 
 use super::instance::Instance;
-use super::shape::{
+use super::parameters::{
     HIGH_ROWS, LOW_ROWS, MARGIN_BITS, MARGIN_ROW, PROJECTION_LEN, PROJECTION_ROWS, RANGE_LEN,
     RANGE_ROW, SECRET_ROWS, TESTED_ROWS, TESTS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
 };
@@ -22,7 +22,7 @@ use crate::primitives::transcript::Stream;
 pub(super) type PerTest = Vector<TESTS>;
 
 /// For each test, a weight on each witness row and then one on the gates.
-pub(super) type Weights = Vector<{ TESTS * (WITNESS_ROWS + 1) }>;
+pub(super) type TestWeights = Vector<{ TESTS * (WITNESS_ROWS + 1) }>;
 
 /// The rows that were committed as pads.
 pub(super) const PADDED_ROWS: usize = MARGIN_ROW + 1 - PROJECTION_ROWS.start;
@@ -33,7 +33,7 @@ static RING: LazyLock<Domain> = LazyLock::new(|| Domain::negacyclic(DEGREE));
 
 pub(super) struct Tests {
     /// Polynomials of [`WIDTH`] coefficients.
-    pub(super) weights: Vec<Weights>,
+    pub(super) weights: Vec<TestWeights>,
     /// What [`Self::merge`] must sum to over the witnesses' points.
     pub(super) claim: PerTest,
     /// A weight on each tested row.
@@ -95,7 +95,7 @@ impl Tests {
     }
 
     /// Each test's polynomial at one point, from the weights and the witness rows there.
-    pub(super) fn merge(&self, weights: &Weights, rows: &[Element; WITNESS_ROWS]) -> PerTest {
+    pub(super) fn merge(&self, weights: &TestWeights, rows: &[Element; WITNESS_ROWS]) -> PerTest {
         let bits = rows[..HIGH_ROWS.end].iter().chain([&rows[MARGIN_ROW]]);
         let pairs = rows[LOW_ROWS].iter().zip(&rows[HIGH_ROWS]).map(|(&low, &high)| low * high);
         let mut gates = [ZERO; GATES];
@@ -172,10 +172,10 @@ fn on_secret(instance: &Instance, on_noise: &[PerTest]) -> Vec<PerTest> {
     sums
 }
 
-fn interpolate_weights(slots: &[PerTest]) -> Vec<Weights> {
+fn interpolate_weights(slots: &[PerTest]) -> Vec<TestWeights> {
     let rows = WITNESS_ROWS + 1;
     let at = |point: usize, lane: usize| slots[lane % rows * WIDTH + point].0[lane / rows];
-    let mut weights: Vec<Weights> =
+    let mut weights: Vec<TestWeights> =
         (0..WIDTH).map(|point| Vector(std::array::from_fn(|lane| at(point, lane)))).collect();
     subgroup(WIDTH).interpolate(&mut weights);
     weights

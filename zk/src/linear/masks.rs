@@ -3,7 +3,7 @@
 use zeroize::Zeroizing;
 
 use super::equations::PerTest;
-use super::shape::{
+use super::parameters::{
     COSETS, DIMENSION, MASK_PIECES, RESPONSE_LEN, ROWS, TESTED_ROWS, TESTS, WIDTH, WITNESS_ROWS,
     mask_row,
 };

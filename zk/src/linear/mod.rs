@@ -3,12 +3,12 @@
 //! `docs/linear-proof.md` specifies it, names its parts as this code does, and has the arguments.
 
 mod commitment;
+mod conversation;
 mod equations;
 mod instance;
 mod masks;
-mod messages;
+pub(crate) mod parameters;
 mod prover;
-pub(crate) mod shape;
 mod statement;
 mod ternary;
 #[cfg(test)]
@@ -19,9 +19,9 @@ mod witness;
 use oprf_core::Error;
 use rand_core::CryptoRng;
 
+use self::conversation::Refusal;
 use self::instance::Instance;
-use self::messages::Refusal;
-pub(crate) use self::shape::PROOF_LEN;
+pub(crate) use self::parameters::PROOF_LEN;
 pub use self::statement::{LinearStatement, LinearWitness};
 
 /// Each input has its own proof, so that a client cannot pool the slack of a batch.

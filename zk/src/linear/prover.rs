@@ -1,16 +1,16 @@
 //! The prover of one input.
 
 use oprf_core::Error;
-use oprf_core::internal::linear::Opening;
+use oprf_core::internal::linear::InputOpening;
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
 use super::commitment::Commitment;
-use super::equations::{PerTest, Tests, Weights, unpadded, unpadding};
+use super::conversation::{Challenge, Sender, opened_rows};
+use super::equations::{PerTest, TestWeights, Tests, unpadded, unpadding};
 use super::instance::Instance;
 use super::masks::{masked_rows, test_masks};
-use super::messages::{Challenge, Sender, opened_rows};
-use super::shape::{
+use super::parameters::{
     PROJECTION_ROWS, RANGE_BOUND, RANGE_ROW, RESPONSE_BYTES, RESPONSE_LEN, ROWS, TESTED_ROWS, WIDTH,
 };
 use super::ternary::Ternary;
@@ -25,7 +25,7 @@ const MAX_RUNS: u8 = 64;
 
 pub(super) fn prove(
     instance: &Instance,
-    opening: &Opening,
+    opening: &InputOpening,
     rng: &mut dyn CryptoRng,
 ) -> Result<Vec<u8>, Error> {
     let witness = Witness::new(instance, opening);
@@ -60,7 +60,7 @@ pub(super) fn prove(
 /// Whatever the generator gives, no two statements, witnesses or runs share their randomness.
 pub(super) fn run_randomness(
     instance: &Instance,
-    opening: &Opening,
+    opening: &InputOpening,
     number: u8,
     rng: &mut dyn CryptoRng,
 ) -> Stream {
@@ -145,7 +145,7 @@ pub(super) fn responses(rows: &[Vector<ROWS>], padded: &[Element], tests: &Tests
         *witness = unpadded(&committed.0, unpadding.get(power).unwrap_or(&Vector::ZERO));
     }
     let mut weights = tests.weights.clone();
-    weights.resize(domain.size(), Weights::ZERO);
+    weights.resize(domain.size(), TestWeights::ZERO);
     domain.evaluate_scrambled(&mut witness);
     domain.evaluate_scrambled(&mut weights);
     let mut merged: Zeroizing<Vec<PerTest>> = secret(

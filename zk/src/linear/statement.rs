@@ -1,7 +1,7 @@
 //! What the hooks are given in suite 2.
 
 use oprf_core::internal::binding;
-use oprf_core::internal::linear::{Ciphertext, Opening};
+use oprf_core::internal::linear::{EncryptedInput, InputOpening};
 use oprf_core::internal::prf::{self, Field};
 use oprf_core::{Error, Request};
 
@@ -17,7 +17,7 @@ use oprf_core::{Error, Request};
 /// `docs/protocol.md` defines P. The methods that take an `input` panic if there is no such input.
 #[derive(Clone, Copy, Debug)]
 pub struct LinearStatement<'a> {
-    inputs: &'a [Ciphertext],
+    inputs: &'a [EncryptedInput],
     binding: [u8; 32],
     digest: [u8; 32],
 }
@@ -68,12 +68,12 @@ impl<'a> LinearStatement<'a> {
 /// Its methods panic if there is no such input.
 #[derive(Clone, Copy, Debug)]
 pub struct LinearWitness<'a> {
-    pub(super) openings: &'a [Opening],
+    pub(super) openings: &'a [InputOpening],
 }
 
 impl<'a> LinearWitness<'a> {
     #[doc(hidden)]
-    pub fn new(openings: &'a [Opening]) -> Self {
+    pub fn new(openings: &'a [InputOpening]) -> Self {
         Self { openings }
     }
 

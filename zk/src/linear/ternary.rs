@@ -9,7 +9,7 @@ use oprf_core::internal::Seed;
 use oprf_core::internal::prf::{INPUT_BITS, INPUT_CODE, PARITY_TRITS};
 use zeroize::Zeroizing;
 
-use super::shape::TESTS;
+use super::parameters::TESTS;
 use crate::primitives::field::{Element, Vector, from_signed};
 
 /// Rows in a byte. Row r is bit 2r less bit 2r + 1.
@@ -19,10 +19,10 @@ const BAND_BYTES: usize = 4;
 const BAND_ROWS: usize = BAND_BYTES * BYTE_ROWS;
 
 /// One column's entries in a band of rows.
-type Entries = [u8; BAND_BYTES];
+type BandColumn = [u8; BAND_BYTES];
 
 /// P, with −1 for 2, band after band.
-static PARITY_CODE: LazyLock<Vec<Entries>> = LazyLock::new(|| {
+static PARITY_CODE: LazyLock<Vec<BandColumn>> = LazyLock::new(|| {
     let entries = |band: &[[u8; INPUT_BITS]], column: usize| {
         band.iter().rev().fold(0, |word, row| word << 2 | u32::from(row[column])).to_le_bytes()
     };
@@ -86,8 +86,8 @@ impl Ternary {
         sums.iter().map(Limbs::reduce).collect()
     }
 
-    fn for_each_band(&self, mut visit: impl FnMut(usize, &[Entries])) {
-        let mut drawn = vec![Entries::default(); self.columns];
+    fn for_each_band(&self, mut visit: impl FnMut(usize, &[BandColumn])) {
+        let mut drawn = vec![BandColumn::default(); self.columns];
         for band in 0..self.rows / BAND_ROWS {
             let entries = match &self.seed {
                 Some(seed) => {
@@ -139,7 +139,7 @@ impl Limbs {
 
 /// Plain loops, which the compiler widens to the vector unit that `pulp` finds.
 struct AddBand<'a> {
-    band: &'a [Entries],
+    band: &'a [BandColumn],
     weights: &'a [Vector<TESTS>],
     tables: &'a mut [[Limbs; 256]; BAND_BYTES],
     sums: &'a mut [Limbs],

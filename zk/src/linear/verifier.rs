@@ -1,10 +1,10 @@
 //! The verifier of one input's proof.
 
 use super::commitment::{leaf, point};
+use super::conversation::{Receiver, Refusal, opened_rows, read_elements, take};
 use super::equations::{PADDED_ROWS, PerTest, Tests, unpadded, unpadding};
 use super::instance::Instance;
-use super::messages::{Receiver, Refusal, opened_rows, read_elements, take};
-use super::shape::{
+use super::parameters::{
     COLUMN_BYTES, COSETS, DIMENSION, EXTENSION_DEGREE, MASK_PIECES, OPENING_BYTES, PADDED_BYTES,
     PATH_BYTES, PROOF_LEN, RANGE_BOUND, RANGE_BYTES, RESPONSE_BYTES, RESPONSE_LEN, ROOT_BYTES,
     ROWS, TESTED_ROWS, TESTS, WIDTH, mask_row,

@@ -1,11 +1,11 @@
 //! The prover's secret values: those that it commits to, and those that follow from a challenge.
 
-use oprf_core::internal::linear::{MODULUS_BITS, Opening, centred};
+use oprf_core::internal::linear::{InputOpening, MODULUS_BITS, centred};
 use oprf_core::internal::prf::{self, INPUT_BITS};
 use zeroize::Zeroizing;
 
 use super::instance::Instance;
-use super::shape::{
+use super::parameters::{
     BOUNDED_LEN, PADDED_LEN, PROJECTION_LEN, PROJECTION_ROWS, RANGE_MASK_BOUND, RANGE_ROW,
     SECRET_ROWS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
 };
@@ -18,7 +18,7 @@ use crate::primitives::transcript::Stream;
 pub(super) type Slots = Zeroizing<Vec<Element>>;
 
 pub(super) struct Witness<'a> {
-    opening: &'a Opening,
+    opening: &'a InputOpening,
     /// v = b − a·s − (q/2)·m over the integers: the noise, plus multiples of q.
     residues: Zeroizing<Vec<i64>>,
     /// (P·x − low − 2·high)/3.
@@ -26,7 +26,7 @@ pub(super) struct Witness<'a> {
 }
 
 /// What follows from Π.
-pub(super) struct Projected {
+pub(super) struct ProjectedWitness {
     /// g, which opens with u.
     pub(super) bounded: Zeroizing<Vec<i64>>,
     /// T − Σu², which must not be negative.
@@ -34,7 +34,7 @@ pub(super) struct Projected {
 }
 
 impl<'a> Witness<'a> {
-    pub(super) fn new(instance: &Instance, opening: &'a Opening) -> Self {
+    pub(super) fn new(instance: &Instance, opening: &'a InputOpening) -> Self {
         let noiseless = opening.noiseless_bodies(&instance.masks);
         let residues =
             secret(instance.bodies.iter().zip(noiseless.iter()).map(|(b, rest)| b - rest));
@@ -64,18 +64,18 @@ impl<'a> Witness<'a> {
         slots
     }
 
-    pub(super) fn project(&self, projection: &Ternary) -> Projected {
+    pub(super) fn project(&self, projection: &Ternary) -> ProjectedWitness {
         let sums = projection.apply(&self.residues);
         let mut bounded = Zeroizing::new(Vec::with_capacity(BOUNDED_LEN));
         bounded.extend(sums.iter().map(|&sum| i64::from(centred(sum))));
         bounded.extend(sums.iter().map(|&sum| (sum - i64::from(centred(sum))) >> MODULUS_BITS));
         bounded.extend(self.parity_quotients.iter());
         let squares: i64 = bounded[..PROJECTION_LEN].iter().map(|value| value * value).sum();
-        Projected { bounded, margin: Zeroizing::new(THRESHOLD - squares) }
+        ProjectedWitness { bounded, margin: Zeroizing::new(THRESHOLD - squares) }
     }
 }
 
-impl Projected {
+impl ProjectedWitness {
     /// u, then the margin's bits.
     pub(super) fn late_values(&self) -> Zeroizing<Vec<i64>> {
         secret((0..PADDED_LEN).map(|index| match index.checked_sub(PROJECTION_LEN) {

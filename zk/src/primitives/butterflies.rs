@@ -12,9 +12,9 @@ pub(super) trait Butterflies: Copy {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Portable;
+pub(super) struct PortableButterflies;
 
-impl Butterflies for Portable {
+impl Butterflies for PortableButterflies {
     fn vectorize(self, body: impl FnOnce()) {
         body();
     }
@@ -34,10 +34,10 @@ impl Butterflies for Portable {
 
 #[cfg(target_feature = "simd128")]
 #[derive(Clone, Copy)]
-pub(super) struct Simd128;
+pub(super) struct Simd128Butterflies;
 
 #[cfg(target_feature = "simd128")]
-impl Butterflies for Simd128 {
+impl Butterflies for Simd128Butterflies {
     fn vectorize(self, body: impl FnOnce()) {
         body();
     }
@@ -55,7 +55,7 @@ impl Butterflies for Simd128 {
             *a = store(add(x, y));
             *b = store(if INVERSE { mul(sub(x, y), w.value) } else { sub(x, y) });
         }
-        Portable.apply::<INVERSE>(a_rest, b_rest, w);
+        PortableButterflies.apply::<INVERSE>(a_rest, b_rest, w);
     }
 }
 
@@ -66,7 +66,7 @@ mod avx2 {
     use pulp::core_arch::x86::{Avx, Avx2};
     use pulp::x86::V3;
 
-    use super::{Butterflies, Element, Portable};
+    use super::{Butterflies, Element, PortableButterflies};
     use crate::primitives::field::MODULUS;
 
     impl Butterflies for V3 {
@@ -87,7 +87,7 @@ mod avx2 {
                 store(a, sum);
                 store(b, if INVERSE { lanes.mul(difference, twiddle) } else { difference });
             }
-            Portable.apply::<INVERSE>(a_rest, b_rest, w);
+            PortableButterflies.apply::<INVERSE>(a_rest, b_rest, w);
         }
     }
 

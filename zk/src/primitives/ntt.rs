@@ -9,9 +9,9 @@ use ark_ff::{FftField, Field};
 
 use super::butterflies::Butterflies;
 #[cfg(not(target_feature = "simd128"))]
-use super::butterflies::Portable as Baseline;
+use super::butterflies::PortableButterflies as Baseline;
 #[cfg(target_feature = "simd128")]
-use super::butterflies::Simd128 as Baseline;
+use super::butterflies::Simd128Butterflies as Baseline;
 use super::field::{Element, ONE, Vector, ZERO, powers};
 
 /// A coefficient of one polynomial, or of several that are transformed together.
@@ -165,7 +165,7 @@ fn layers<T: Coefficient, const INVERSE: bool>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::primitives::butterflies::Portable;
+    use crate::primitives::butterflies::PortableButterflies;
     use crate::primitives::field::tests::samples;
     use crate::primitives::transcript::Stream;
 
@@ -196,8 +196,8 @@ mod tests {
             let (mut chosen, mut portable) = ([start; 2], [start; 2]);
             transform::<_, false>(&[twiddle; 2], &mut chosen[0]);
             transform::<_, true>(&[twiddle; 2], &mut chosen[1]);
-            layers::<_, false>(Portable, &[twiddle; 2], &mut portable[0]);
-            layers::<_, true>(Portable, &[twiddle; 2], &mut portable[1]);
+            layers::<_, false>(PortableButterflies, &[twiddle; 2], &mut portable[0]);
+            layers::<_, true>(PortableButterflies, &[twiddle; 2], &mut portable[1]);
             assert_eq!(chosen, portable);
         }
     }

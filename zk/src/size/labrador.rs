@@ -110,9 +110,9 @@ impl Labrador {
         witness: &LabradorWitness,
         recursion: &[u32],
     ) -> Result<LabradorSize, SizeError> {
-        let mut relation = Relation {
+        let mut relation = LevelWitness {
             rank: check("rank", witness.rank as f64, COUNT_RANGE)?,
-            parts: vec![Part {
+            parts: vec![VectorGroup {
                 vectors: check("vectors", witness.vectors as f64, COUNT_RANGE)?,
                 norm: check("norm", witness.norm, NORM_RANGE)?,
             }],
@@ -132,10 +132,10 @@ impl Labrador {
     /// The bits that one level sends, and the relation that it leaves.
     fn level(
         &self,
-        relation: &Relation,
+        relation: &LevelWitness,
         split: f64,
         decompose: bool,
-    ) -> Result<(f64, Relation), SizeError> {
+    ) -> Result<(f64, LevelWitness), SizeError> {
         let folded = relation.folded_variance().sqrt();
         let (pieces, base) =
             if decompose { (2.0, width(folded).sqrt().round().max(1.0)) } else { (1.0, 1.0) };
@@ -160,18 +160,18 @@ impl Labrador {
         let digits = uniform.count * (vectors * inner_rank + pairs) + garbage.count * pairs;
         let piece_rank = (relation.rank / split).ceil();
         let digit_vectors = (digits / piece_rank).round().max(1.0);
-        let next = Relation {
+        let next = LevelWitness {
             rank: piece_rank.max((digits / digit_vectors).ceil()),
             parts: vec![
-                Part { vectors: pieces * split, norm: folded_norm },
-                Part { vectors: digit_vectors, norm: digits_norm(inner_rank) },
+                VectorGroup { vectors: pieces * split, norm: folded_norm },
+                VectorGroup { vectors: digit_vectors, norm: digits_norm(inner_rank) },
             ],
         };
         Ok((bits, next))
     }
 
     /// The bits of the last level, which folds its commitments' digits in with the witness.
-    fn tail(&self, relation: &Relation) -> Result<f64, SizeError> {
+    fn tail(&self, relation: &LevelWitness) -> Result<f64, SizeError> {
         let mean_std_dev = relation.std_devs().sum::<f64>() / relation.parts.len() as f64;
         let (uniform, garbage) = self.digits(relation, mean_std_dev);
         let vectors = relation.vectors();
@@ -201,20 +201,20 @@ impl Labrador {
     }
 
     /// How to cut uniform values, and inner products, into digits of about this deviation.
-    fn digits(&self, relation: &Relation, std_dev: f64) -> (Digits, Digits) {
+    fn digits(&self, relation: &LevelWitness, std_dev: f64) -> (Decomposition, Decomposition) {
         let log_q = f64::from(self.log_q);
         let digit_bits = width(std_dev).log2();
         let count = (log_q / digit_bits).round().clamp(2.0, 14.0);
-        let uniform = Digits { count, base: (log_q / count).exp2().ceil() };
+        let uniform = Decomposition { count, base: (log_q / count).exp2().ceil() };
 
         // A witness too sparse to fill a bit would otherwise ask for endless digits.
         let range = width(relation.garbage_std_dev());
         let count = (range.log2() / digit_bits.max(0.5)).round().max(1.0);
-        (uniform, Digits { count, base: range.powf(1.0 / count).ceil() })
+        (uniform, Decomposition { count, base: range.powf(1.0 / count).ceil() })
     }
 
     /// The Johnson-Lindenstrauss projection that bounds the norm, and the proof that it is right.
-    fn projection_bits(&self, relation: &Relation) -> f64 {
+    fn projection_bits(&self, relation: &LevelWitness) -> f64 {
         let repetitions = f64::from(128u32.div_ceil(self.log_q));
         PROJECTION_ROWS * gaussian_entropy(relation.norm() / SQRT_2)
             + repetitions * self.element_bits()
@@ -250,17 +250,17 @@ impl Labrador {
 }
 
 /// A level's witness: groups of vectors of one rank.
-struct Relation {
+struct LevelWitness {
     rank: f64,
-    parts: Vec<Part>,
+    parts: Vec<VectorGroup>,
 }
 
-struct Part {
+struct VectorGroup {
     vectors: f64,
     norm: f64,
 }
 
-impl Relation {
+impl LevelWitness {
     fn vectors(&self) -> f64 {
         self.parts.iter().map(|part| part.vectors).sum()
     }
@@ -287,12 +287,12 @@ impl Relation {
     }
 }
 
-struct Digits {
+struct Decomposition {
     count: f64,
     base: f64,
 }
 
-impl Digits {
+impl Decomposition {
     /// The expected sum of the squared digits of one value.
     fn energy(&self) -> f64 {
         self.count * self.base * self.base / 12.0

@@ -120,7 +120,7 @@ impl Lnp22 {
             projections += projection("approximate_norm", norm)?;
         }
 
-        let witness = Opening {
+        let witness = MaskedVector {
             coefficients: elements * degree,
             std_dev: witness_gamma * CHALLENGE_NORM * witness_norm,
         };
@@ -130,8 +130,10 @@ impl Lnp22 {
         let mut sis_rank = 1.0;
         loop {
             let coefficients = (mlwe_rank + sis_rank + lambda + 4.0) * degree;
-            let randomness =
-                Opening { coefficients, std_dev: gamma * CHALLENGE_NORM * coefficients.sqrt() };
+            let randomness = MaskedVector {
+                coefficients,
+                std_dev: gamma * CHALLENGE_NORM * coefficients.sqrt(),
+            };
             let commitments = (sis_rank + garbage) * degree * log_q;
             let size = Lnp22Size {
                 bits: commitments + challenge + witness.bits() + randomness.bits() + projections,
@@ -156,8 +158,8 @@ pub struct Lnp22Size {
     degree: f64,
     log_q: u32,
     sis_rank: f64,
-    witness: Opening,
-    randomness: Opening,
+    witness: MaskedVector,
+    randomness: MaskedVector,
 }
 
 /// Dilithium's compression of a commitment.
@@ -242,12 +244,12 @@ impl Lnp22Size {
 
 /// A vector behind a Gaussian mask.
 #[derive(Clone, Copy, Debug)]
-struct Opening {
+struct MaskedVector {
     coefficients: f64,
     std_dev: f64,
 }
 
-impl Opening {
+impl MaskedVector {
     fn bits(&self) -> f64 {
         self.coefficients * (self.std_dev.log2() + GAUSSIAN_OVERHEAD)
     }

@@ -21,7 +21,7 @@ impl ClientSecrets {
     pub fn evaluation_key(&self) -> EvaluationKey {
         let mut bodies = vec![0; BODIES_LEN];
         for part in KeyPart::ALL {
-            let encryptor = Encryptor::new(self, part);
+            let encryptor = RowEncryptor::new(self, part);
             bodies[part.offset()..][..part.encoded_len()]
                 .par_chunks_mut(part.packed_len(ROWS_PER_TASK))
                 .enumerate()
@@ -36,13 +36,13 @@ impl ClientSecrets {
 
     /// The anchor of the key with this fingerprint, without making the rest of it.
     pub fn anchor(&self, fingerprint: Fingerprint) -> Anchor {
-        let bodies = Encryptor::new(self, KeyPart::Anchor).bodies(0..parameters::ANCHOR_ROWS);
+        let bodies = RowEncryptor::new(self, KeyPart::Anchor).bodies(0..parameters::ANCHOR_ROWS);
         let bodies = std::array::from_fn(|row| bodies[row] & parameters::INPUT.modulus_mask());
         Anchor { fingerprint, mask_seed: self.mask_seed(), bodies }
     }
 }
 
-struct Encryptor<'a> {
+struct RowEncryptor<'a> {
     secrets: &'a ClientSecrets,
     part: KeyPart,
     mask_seed: Seed,
@@ -50,7 +50,7 @@ struct Encryptor<'a> {
     column: Option<PolyMatrix>,
 }
 
-impl<'a> Encryptor<'a> {
+impl<'a> RowEncryptor<'a> {
     fn new(secrets: &'a ClientSecrets, part: KeyPart) -> Self {
         let shape = part.shape();
         let column = (shape.degree > 1).then(|| {

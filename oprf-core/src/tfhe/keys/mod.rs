@@ -4,13 +4,13 @@ mod anchor;
 mod evaluation_key;
 mod fingerprint;
 mod generate;
-mod layout;
+mod parts;
 mod secrets;
 
 pub use self::anchor::Anchor;
 pub use self::evaluation_key::EvaluationKey;
 pub use self::fingerprint::Fingerprint;
-pub use self::layout::{KeyPart, Secret};
+pub use self::parts::{KeyPart, SecretName};
 pub use self::secrets::ClientSecrets;
 
 /// The product of a mask of at most 32 bits and a binary secret, modulo 2^32.

@@ -2,7 +2,7 @@
 
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::{KeyPart, Secret};
+use super::{KeyPart, SecretName};
 use crate::seed::Seed;
 use crate::tfhe::expansion::Label;
 use crate::tfhe::parameters;
@@ -13,7 +13,7 @@ use oprf_kernel::bits;
 #[derive(Clone, ZeroizeOnDrop)]
 pub struct ClientSecrets {
     root: Seed,
-    bits: [Vec<u8>; Secret::ALL.len()],
+    bits: [Vec<u8>; SecretName::ALL.len()],
 }
 
 crate::redacted_debug!(ClientSecrets);
@@ -23,16 +23,16 @@ impl ClientSecrets {
     pub fn derive(seed: &[u8; 32]) -> Self {
         let suite = Suite::Tfhe.id().to_be_bytes();
         let root = Seed(prf::hash("client", &[(&suite).into(), seed.into()]));
-        Self { bits: Secret::ALL.map(|secret| draw(&root, secret)), root }
+        Self { bits: SecretName::ALL.map(|secret| draw(&root, secret)), root }
     }
 
     /// A secret's coefficients, one to a byte, polynomial after polynomial.
-    pub fn bits(&self, secret: Secret) -> &[u8] {
+    pub fn bits(&self, secret: SecretName) -> &[u8] {
         &self.bits[secret as usize]
     }
 
     /// For tests that play a cheating client.
-    pub fn bits_mut(&mut self, secret: Secret) -> &mut [u8] {
+    pub fn bits_mut(&mut self, secret: SecretName) -> &mut [u8] {
         &mut self.bits[secret as usize]
     }
 
@@ -73,7 +73,7 @@ impl ClientSecrets {
 }
 
 /// The first attempt whose weight is in range. A rejected attempt says nothing about the next.
-fn draw(root: &Seed, secret: Secret) -> Vec<u8> {
+fn draw(root: &Seed, secret: SecretName) -> Vec<u8> {
     let len = secret.shape().dimension();
     let mut bytes = Zeroizing::new(vec![0_u8; len / 8]);
     for attempt in 0.. {

@@ -11,7 +11,7 @@ mod tests;
 
 use oprf_core::internal::Seed;
 use oprf_core::internal::linear::{
-    Ciphertext, DEGREE, ExactResult, MODULUS_BITS, PHASES, RESULTS, Reply,
+    DEGREE, EncryptedInput, ExactResult, MODULUS_BITS, PHASES, RESULTS, Reply,
 };
 use oprf_core::internal::prf::{self, TagKey};
 use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyPairs};
@@ -21,7 +21,12 @@ use self::affine::AffineMap;
 use self::multipliers::Sampler;
 
 /// Everything random comes from `coins`, which must serve no other evaluation.
-pub(crate) fn evaluate(backend: Backend, key: &TagKey, input: &Ciphertext, coins: &Seed) -> Reply {
+pub(crate) fn evaluate(
+    backend: Backend,
+    key: &TagKey,
+    input: &EncryptedInput,
+    coins: &Seed,
+) -> Reply {
     let pad = affine::draw_pad(coins);
     let map = AffineMap::new(key, &pad);
     let results = exact_results(backend, &map, &input.masks(), &input.bodies(), coins);

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use oprf_core::internal::linear::{Ciphertext, Reply, centred};
+use oprf_core::internal::linear::{EncryptedInput, Reply, centred};
 use oprf_core::internal::prf::{self, Field};
 use oprf_core::internal::{Seed, binding};
 
 use super::*;
 
-fn replies(server: &LinearServer, inputs: &[Ciphertext], tag: &[u8], rng: u8) -> Vec<Reply> {
+fn replies(server: &LinearServer, inputs: &[EncryptedInput], tag: &[u8], rng: u8) -> Vec<Reply> {
     let (request, tags) = (Request::from_linear(inputs.to_vec()).unwrap(), vec![tag; inputs.len()]);
     let response = server.blind_evaluate(&trust(&request, &tags), &mut Frozen(rng)).unwrap();
     let binding = binding(&request, &Field::tags(&tags).unwrap()).unwrap();
@@ -18,7 +18,7 @@ fn replies(server: &LinearServer, inputs: &[Ciphertext], tag: &[u8], rng: u8) ->
 #[test]
 fn equal_ciphertexts_give_padded_values_that_agree_in_a_third_of_places() {
     let (input, secret, _) =
-        Ciphertext::encrypt(&prf::encode(b"t".into(), b"i".into()), &Seed([1; 32]));
+        EncryptedInput::encrypt(&prf::encode(b"t".into(), b"i".into()), &Seed([1; 32]));
     let in_one_batch = replies(&server(), &vec![input.clone(); 24], b"t", 0);
     let one_by_one =
         (0..24).flat_map(|rng| replies(&server(), std::slice::from_ref(&input), b"t", rng));
@@ -70,7 +70,7 @@ fn the_clients_secret_masks_and_noise_depend_on_each_thing_alone() {
         let secret: Vec<u8> =
             (0..1024).map(|index| oprf_kernel::bits::bit(packed, index)).collect();
         let opening =
-            oprf_core::internal::linear::Opening { secret, encoded: vec![], noise: vec![] };
+            oprf_core::internal::linear::InputOpening { secret, encoded: vec![], noise: vec![] };
         let (products, bodies) = (opening.noiseless_bodies(&input.masks()), input.bodies());
         let noise: Vec<i32> =
             (14 * 1024..15 * 1024).map(|i| centred(i64::from(bodies[i]) - products[i])).collect();

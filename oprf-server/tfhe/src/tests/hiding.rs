@@ -7,7 +7,7 @@ use super::super::extraction::{EXTRACTED_LEN, extract};
 use super::trace::{Noise, Trace};
 use super::*;
 use oprf_core::internal::prf::ENCODED_BITS;
-use oprf_core::internal::tfhe::Secret;
+use oprf_core::internal::tfhe::SecretName;
 use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, INPUT};
 
 /// The ciphertexts after steps 1, 3, 4, 6 and 7.
@@ -89,7 +89,7 @@ fn fresh_encryptions_are_distinct_zeros_with_noise_on_mask_and_body() {
         (0..ACCUMULATOR.degree).step_by(16).map(move |power| {
             let mut lwe = [0; EXTRACTED_LEN];
             extract(zero, power, &mut lwe);
-            (phase(&lwe, SECRETS.bits(Secret::Mod3)) >> (64 - ACCUMULATOR.modulus_bits)) as f64
+            (phase(&lwe, SECRETS.bits(SecretName::Mod3)) >> (64 - ACCUMULATOR.modulus_bits)) as f64
         })
     });
     // 1,024 terms from the public key's noise, and as many from the noise on the mask.

@@ -2,7 +2,7 @@
 
 use super::super::extraction::ORDER;
 use super::*;
-use oprf_core::internal::tfhe::Secret;
+use oprf_core::internal::tfhe::SecretName;
 use oprf_core::internal::tfhe::parameters::RESPONSE_BITS;
 
 /// The result of each of the eight steps.
@@ -41,19 +41,19 @@ impl Trace {
 
     /// Each step's phases, as fractions of the torus.
     fn phases(&self) -> [Vec<f64>; 8] {
-        let switched = |words: &[u16], secret: Secret| -> Vec<f64> {
+        let switched = |words: &[u16], secret: SecretName| -> Vec<f64> {
             let phases = lwe_phases(words, ORDER.ilog2(), SECRETS.bits(secret));
             phases.iter().map(|phase| phase + 0.5 / ORDER as f64).collect()
         };
         let packed = self.packed.phases(&SECRETS);
         [
-            lwe_phases(&self.rows, u32::BITS, SECRETS.bits(Secret::Input)),
-            switched(&self.switched_rows, Secret::Input),
-            lwe_phases(&self.hidden, u64::BITS, SECRETS.bits(Secret::Mod2)),
-            lwe_phases(&self.sums, u32::BITS, SECRETS.bits(Secret::Mod2)),
-            switched(&self.switched_sums, Secret::Switched),
-            lwe_phases(&self.trits, u64::BITS, SECRETS.bits(Secret::Mod3)),
-            lwe_phases(&self.flooded, u64::BITS, SECRETS.bits(Secret::Mod3)),
+            lwe_phases(&self.rows, u32::BITS, SECRETS.bits(SecretName::Input)),
+            switched(&self.switched_rows, SecretName::Input),
+            lwe_phases(&self.hidden, u64::BITS, SECRETS.bits(SecretName::Mod2)),
+            lwe_phases(&self.sums, u32::BITS, SECRETS.bits(SecretName::Mod2)),
+            switched(&self.switched_sums, SecretName::Switched),
+            lwe_phases(&self.trits, u64::BITS, SECRETS.bits(SecretName::Mod3)),
+            lwe_phases(&self.flooded, u64::BITS, SECRETS.bits(SecretName::Mod3)),
             packed.iter().map(|&phase| f64::from(phase) / f64::from(1 << RESPONSE_BITS)).collect(),
         ]
     }

@@ -9,16 +9,16 @@ use crate::primitives::merkle::{Tree, leaf_hasher};
 impl Layout {
     /// Zero columns, salts and responses, under the trees that match them.
     pub(crate) fn blank_proof(&self) -> Vec<u8> {
-        let (shape, salt) = (Shape::smallest(self), Salt::default());
+        let (tableau, salt) = (Tableau::smallest(self), Salt::default());
         let (mut caps, mut query) = (Vec::new(), Vec::new());
-        for phase in 0..shape.phases() {
-            let column = vec![0; shape.column_len(phase) * ELEMENT_LEN];
+        for phase in 0..tableau.phases() {
+            let column = vec![0; tableau.column_len(phase) * ELEMENT_LEN];
             let leaf = leaf_hasher(&salt).chain_update(&column).finalize().into();
-            let tree = Tree::new(vec![leaf; shape.columns()], CAP);
+            let tree = Tree::new(vec![leaf; tableau.columns()], CAP);
             caps.extend_from_slice(tree.cap().as_flattened());
             query.extend([salt.to_vec(), column, tree.path(0).concat()].concat());
         }
-        [caps, vec![0; Responses::encoded_len(&shape)], query.repeat(QUERIES)].concat()
+        [caps, vec![0; Responses::encoded_len(&tableau)], query.repeat(QUERIES)].concat()
     }
 }
 

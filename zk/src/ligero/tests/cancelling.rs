@@ -25,7 +25,7 @@ fn opposite_errors_in_two_equations_are_refused() {
 fn opposite_errors_in_one_column_of_two_gates_are_refused() {
     let mut layout = Layout::new();
     let products = layout.products(512);
-    let width = Shape::smallest(&layout).width();
+    let width = Tableau::smallest(&layout).width();
     let mut prover = Prover::new(&layout, b"", &mut rng(1));
     for (index, error) in [(0, ONE), (width, -ONE)] {
         prover.slots(products.at(index).variables()[2], 1)[0] += error;

@@ -6,11 +6,11 @@ use std::collections::HashSet;
 use sha2::Digest;
 
 use super::*;
-use crate::ligero::proof::{Opening, Proof, holds_witness};
+use crate::ligero::proof::{ColumnOpening, ProofParts, holds_witness};
 use crate::primitives::merkle::leaf_hasher;
 
 /// One row of equal bits, whose weight is the statement. The masks have a phase to themselves.
-fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Shape, Proof) {
+fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Tableau, ProofParts) {
     let mut layout = Layout::new();
     let bits = layout.bits(370);
     layout.next_phase();
@@ -21,9 +21,9 @@ fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Shape, Proof) {
     prover.set_each(bits, &[bit; 370]);
     let bytes = prover.finish(constrain).unwrap();
     Verifier::new(&layout, b"", &bytes).unwrap().finish(constrain).unwrap();
-    let shape = Shape::smallest(&layout);
-    let proof = Proof::from_bytes(&shape, &bytes).unwrap();
-    (shape, proof)
+    let tableau = Tableau::smallest(&layout);
+    let proof = ProofParts::from_bytes(&tableau, &bytes).unwrap();
+    (tableau, proof)
 }
 
 /// No word comes twice, and each byte position passes a chi-squared test on both nibbles.
@@ -43,9 +43,9 @@ fn skewed_parts(bit: i64, sabotage: Sabotage) -> Vec<&'static str> {
     let names = ["proximity", "linear", "quadratic", "witness columns", "mask columns", "salts"];
     let mut parts = names.map(|_| Vec::new());
     for seed in 0..4 {
-        let (shape, proof) = proof_of(bit, sabotage, seed);
+        let (tableau, proof) = proof_of(bit, sabotage, seed);
         for (test, response) in proof.responses.polynomials().into_iter().enumerate() {
-            let sent = |&(point, _): &(usize, _)| test != 2 || !holds_witness(&shape, point);
+            let sent = |&(point, _): &(usize, _)| test != 2 || !holds_witness(&tableau, point);
             let values = response.iter().enumerate().filter(sent);
             parts[test].extend(values.flat_map(|(_, value)| value.0).map(|e| e.value));
         }
@@ -89,7 +89,7 @@ fn every_phase_has_pads_and_salts_of_its_own() {
         layout.products(1);
     }
     let bytes = Prover::new(&layout, b"", &mut rng(1)).finish(|_| Ok(())).unwrap();
-    let proof = Proof::from_bytes(&Shape::smallest(&layout), &bytes).unwrap();
+    let proof = ProofParts::from_bytes(&Tableau::smallest(&layout), &bytes).unwrap();
     let openings = || proof.openings.iter().flatten();
     let values: Vec<_> = openings().flat_map(|o| &o.values).map(|element| element.value).collect();
     assert!(looks_uniform(&values));
@@ -100,29 +100,29 @@ fn every_phase_has_pads_and_salts_of_its_own() {
 /// Plays a verifier who guesses that the row holds 370 zeros. The guess and the opened columns
 /// determine the row's polynomial, and so everything else that is not blinded.
 struct Guess {
-    shape: Shape,
-    code: Code,
-    proof: Proof,
+    tableau: Tableau,
+    code: ReedSolomon,
+    proof: ProofParts,
     queries: Vec<usize>,
     gate_challenge: Cubic,
 }
 
 impl Guess {
     fn new(bit: i64, sabotage: Sabotage) -> Self {
-        let (shape, proof) = proof_of(bit, sabotage, 7);
-        let mut transcript = shape.transcript(b"");
+        let (tableau, proof) = proof_of(bit, sabotage, 7);
+        let mut transcript = tableau.transcript(b"");
         proof.caps.iter().for_each(|cap| transcript.absorb("commitment", cap.as_flattened()));
-        let gate_challenge = shape.test_challenges(&transcript).gates[0];
-        let queries = shape.queries(&mut transcript, &proof.responses);
-        Self { code: Code::new(shape.dimension), shape, proof, queries, gate_challenge }
+        let gate_challenge = tableau.test_challenges(&transcript).gates[0];
+        let queries = tableau.queries(&mut transcript, &proof.responses);
+        Self { code: ReedSolomon::new(tableau.dimension), tableau, proof, queries, gate_challenge }
     }
 
     /// Lagrange's formula. Only the opened columns have non-zero values.
     fn row_at(&self, x: Element) -> Element {
         let opened = self.queries.iter().map(|&column| self.code.point(column));
-        let zeros = powers(root_of_unity(self.shape.dimension), self.shape.width());
+        let zeros = powers(root_of_unity(self.tableau.dimension), self.tableau.width());
         let points: Vec<_> = opened.chain(zeros).collect();
-        let term = |(query, &point): (&Vec<Opening>, &Element)| {
+        let term = |(query, &point): (&Vec<ColumnOpening>, &Element)| {
             let others = || points.iter().filter(|&&other| other != point);
             let at = |x: Element| others().map(|&other| x - other).product::<Element>();
             query[0].values[0] * at(x) / at(point)
@@ -141,7 +141,7 @@ impl Guess {
 
     /// Predicts the quadratic response at a point that was not opened.
     fn confirmed_by_the_quadratic_response(&self) -> bool {
-        let value = self.row_at(root_of_unity(2 * self.shape.dimension));
+        let value = self.row_at(root_of_unity(2 * self.tableau.dimension));
         let predicted = self.gate_challenge * (value * value - value);
         self.proof.responses.quadratic[1] == predicted
     }

@@ -8,11 +8,11 @@ mod soundness;
 use chacha20::ChaCha20Rng;
 use rand_core::SeedableRng;
 
-use super::code::{CAP, Code, DIMENSIONS, EXPANSION, QUERIES, Salt};
+use super::code::{CAP, DIMENSIONS, EXPANSION, QUERIES, ReedSolomon, Salt};
 use super::commitment::Polynomial;
 use super::proof::Responses;
-use super::prover::Attempt;
-use super::shape::Shape;
+use super::prover::UncheckedProof;
+use super::tableau::Tableau;
 use super::{Constraints, Error, Integer, Integers, Layout, Product, Prover, Verifier};
 use crate::primitives::field::{Cubic, Element, ONE, ZERO, dot, from_signed, powers, to_signed};
 use crate::primitives::ntt::root_of_unity;
@@ -45,7 +45,7 @@ impl Sabotage {
             Self::HighDegree => *rows[0] = rows[0].iter().flat_map(|&value| [value, ONE]).collect(),
             Self::OppositeHighDegrees if rows.len() > 1 => {
                 for (row, error) in rows.iter_mut().zip([ONE, -ONE]) {
-                    let code = Code::new(row.len());
+                    let code = ReedSolomon::new(row.len());
                     **row = code.widen(&code.interpolate::<Element>(row));
                     row.iter_mut().skip(1).step_by(2).for_each(|value| *value += error);
                 }
@@ -138,7 +138,7 @@ impl Toy {
         bits: &[i64],
         sabotage: Sabotage,
         cheat: impl FnOnce(&mut Prover, i64),
-    ) -> Attempt {
+    ) -> UncheckedProof {
         let mut prover = Prover::new(&self.layout, STATEMENT, &mut rng(1));
         prover.sabotage = sabotage;
         prover.set_each(self.bits, bits);
@@ -197,7 +197,7 @@ fn random_satisfiable_systems_verify() {
         phases.iter().for_each(|(integers, values, _)| prover.set_each(*integers, values));
         let proof = prover.finish(|c| constrain(c, 0)).unwrap();
         assert_eq!(proof.len(), layout.proof_len());
-        assert_eq!(Shape::smallest(&layout).dimension > 512, counts[0] == 9000);
+        assert_eq!(Tableau::smallest(&layout).dimension > 512, counts[0] == 9000);
 
         let verifier = || Verifier::new(&layout, b"", &proof).unwrap();
         assert_eq!(verifier().finish(|c| constrain(c, 0)), Ok(()));
@@ -207,7 +207,7 @@ fn random_satisfiable_systems_verify() {
 
 #[test]
 fn codewords_are_evaluations_at_distinct_points_off_the_product_subgroup() {
-    let code = Code::new(512);
+    let code = ReedSolomon::new(512);
     let mut points: Vec<_> = (0..512 * EXPANSION).map(|column| code.point(column)).collect();
     let mut stream = Stream::new([3; 32]);
     let polynomial: Vec<_> = (0..1024).map(|_| stream.element()).collect();

@@ -8,7 +8,7 @@ use crate::primitives::field::MODULUS;
 use crate::primitives::merkle::HASH_LEN;
 
 #[track_caller]
-fn assert_refused(attempt: Attempt, family: &'static str, error: Error) {
+fn assert_refused(attempt: UncheckedProof, family: &'static str, error: Error) {
     assert_eq!(attempt.broken, [family]);
     assert_eq!(Toy::new().verify(STATEMENT, &attempt.proof), Err(error));
     assert_eq!(attempt.checked(), Err(Error::Unsatisfied { family }));
@@ -97,8 +97,8 @@ fn a_proof_is_refused_for_another_statement() {
 fn a_proof_is_refused_with_any_part_altered() {
     let toy = Toy::new();
     let proof = toy.proof();
-    let shape = Shape::smallest(&toy.layout);
-    let openings = shape.phases() * CAP * HASH_LEN + Responses::encoded_len(&shape);
+    let tableau = Tableau::smallest(&toy.layout);
+    let openings = tableau.phases() * CAP * HASH_LEN + Responses::encoded_len(&tableau);
     let query_len = (proof.len() - openings) / QUERIES;
     // Every word of the first and last queries, and a spread over everything.
     let words = (openings..openings + query_len).chain(proof.len() - query_len..proof.len());
@@ -128,8 +128,8 @@ fn the_builder_refuses_exactly_the_equations_that_could_wrap() {
     let (x, bits) = (layout.integers(1, 0, 32).at(0), layout.bits(2));
     let product = layout.products(1).at(0);
     let build = |constrain: &dyn Fn(&mut Constraints) -> Result<(), Error>| {
-        let shape = Shape::smallest(&layout);
-        Constraints::fold(&shape, Stream::new([0; 32]), None, constrain).map(drop)
+        let tableau = Tableau::smallest(&layout);
+        Constraints::fold(&tableau, Stream::new([0; 32]), None, constrain).map(drop)
     };
     let wraps = Err(Error::Wraps { family: "f" });
     // 2^32 · (2^32 − 1) = p − 1.

@@ -87,7 +87,7 @@ fn a_residue_of_p_or_more_is_refused_wherever_it_stands() {
         assert_eq!(check(&instance, &opened), Err(Refusal::Encoding));
 
         for round in [1, 3] {
-            let mut sender = messages::Sender::new(instance.transcript.clone());
+            let mut sender = conversation::Sender::new(instance.transcript.clone());
             for (index, len) in MESSAGE_LENS.into_iter().enumerate() {
                 let last = if index == round { residue } else { [0; 8] };
                 sender.send(&[&vec![0; len - 8][..], &last].concat());

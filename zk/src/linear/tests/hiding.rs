@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use oprf_core::internal::linear::COEFFICIENTS;
 
 use super::*;
+use crate::linear::conversation::read_elements;
 use crate::linear::equations::Tests;
-use crate::linear::messages::read_elements;
 use crate::primitives::field::powers;
 
 const ROW_PADS: usize = WITNESS_ROWS * COSETS;

@@ -58,7 +58,7 @@ fn the_columns_have_distinct_points_outside_the_witnesses_subgroup() {
 
 #[test]
 fn the_queries_reach_every_column() {
-    let mut sender = messages::Sender::new(Transcript::new("test"));
+    let mut sender = conversation::Sender::new(Transcript::new("test"));
     let queries: Vec<_> = (0..64).map(|_| sender.send(b"").queries()).collect();
     for coset in 0..COSETS {
         assert!(queries.iter().all(|columns| columns[coset] / COSET_LEN == coset));

@@ -7,18 +7,18 @@ mod soundness;
 
 use oprf_core::Request;
 use oprf_core::internal::Seed;
-use oprf_core::internal::linear::{Ciphertext, Opening};
+use oprf_core::internal::linear::{EncryptedInput, InputOpening};
 use oprf_core::internal::prf;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 use super::commitment::{Commitment, leaf, point};
+use super::conversation::opened_rows;
 use super::masks::masked_rows;
-use super::messages::opened_rows;
+use super::parameters::*;
 use super::prover::Run;
-use super::shape::*;
 use super::ternary::Ternary;
-use super::witness::{Projected, Witness};
+use super::witness::{ProjectedWitness, Witness};
 use super::*;
 use crate::primitives::field::{Element, ONE, Vector, ZERO, from_signed, to_signed};
 use crate::primitives::merkle::Tree;
@@ -28,26 +28,28 @@ fn rng() -> StdRng {
     StdRng::seed_from_u64(1)
 }
 
-fn honest_opening() -> Opening {
-    Ciphertext::encrypt(&prf::encode(b"tag".into(), b"input".into()), &Seed([1; 32])).2
+fn honest_opening() -> InputOpening {
+    EncryptedInput::encrypt(&prf::encode(b"tag".into(), b"input".into()), &Seed([1; 32])).2
 }
 
-fn changed(change: impl FnOnce(&mut Opening)) -> Opening {
+fn changed(change: impl FnOnce(&mut InputOpening)) -> InputOpening {
     let mut opening = honest_opening();
     change(&mut opening);
     opening
 }
 
-fn request_of(openings: &[Opening]) -> Request {
-    Request::from_linear(openings.iter().map(|opening| Ciphertext::new([2; 32], opening)).collect())
-        .unwrap()
+fn request_of(openings: &[InputOpening]) -> Request {
+    Request::from_linear(
+        openings.iter().map(|opening| EncryptedInput::new([2; 32], opening)).collect(),
+    )
+    .unwrap()
 }
 
 fn statement_of(request: &Request) -> LinearStatement<'_> {
     LinearStatement::new(request, &vec![b"tag".into(); request.input_count()], b"".into()).unwrap()
 }
 
-fn instance_of(opening: &Opening) -> Instance {
+fn instance_of(opening: &InputOpening) -> Instance {
     Instance::new(&statement_of(&request_of(std::slice::from_ref(opening))), 0)
 }
 
@@ -61,7 +63,7 @@ struct Cheat<'a> {
     rows: Option<Change<'a, [Vector<ROWS>]>>,
     /// Changes the committed word at a point, and so makes it no codeword.
     columns: Option<ChangeAt<'a>>,
-    projected: Option<Change<'a, Projected>>,
+    projected: Option<Change<'a, ProjectedWitness>>,
     late_values: Option<Change<'a, [i64]>>,
     /// Changes g in the field. R·g + μ is then sent as well as it can be.
     bounded: Option<Change<'a, [Element]>>,
@@ -130,7 +132,7 @@ impl Cheat<'_> {
         proofs.find(in_range).unwrap_or_else(|| self.run(instance, witness, 6))
     }
 
-    fn verdict(&self, opening: &Opening) -> Result<(), Refusal> {
+    fn verdict(&self, opening: &InputOpening) -> Result<(), Refusal> {
         let instance = instance_of(opening);
         check(&instance, &self.prove(&instance, &Witness::new(&instance, opening)))
     }

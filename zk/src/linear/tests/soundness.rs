@@ -8,12 +8,12 @@ use super::*;
 const BROKEN: Result<(), Refusal> = Err(Refusal::Opening);
 const HALF: i32 = 1 << 24;
 
-fn verdict(opening: &Opening) -> Result<(), Refusal> {
+fn verdict(opening: &InputOpening) -> Result<(), Refusal> {
     Cheat::default().verdict(opening)
 }
 
 /// Where the low bit lies of the first trit that is 0, in a row of trits.
-fn zero_trit(opening: &Opening, row: usize) -> usize {
+fn zero_trit(opening: &InputOpening, row: usize) -> usize {
     let mut lows = (INPUT_BITS + 2 * row * WIDTH..).step_by(2);
     lows.find(|&low| opening.encoded[low..low + 2] == [0, 0]).unwrap()
 }
@@ -87,7 +87,8 @@ fn a_projection_of_zero_is_refused_with_a_rounded_quotient_or_the_true_one() {
 #[test]
 fn a_range_response_passes_at_the_bound_and_not_one_past_it() {
     // Everything is 0 here, so g is, and the response is the mask itself.
-    let zeros = Opening { secret: vec![0; DEGREE], encoded: vec![0; ENCODED_BITS], noise: vec![] };
+    let zeros =
+        InputOpening { secret: vec![0; DEGREE], encoded: vec![0; ENCODED_BITS], noise: vec![] };
     let instance = Instance {
         masks: vec![0; COEFFICIENTS],
         bodies: vec![0; COEFFICIENTS],
@@ -116,7 +117,7 @@ fn twice_the_noise_is_refused_whatever_the_margin_claims() {
     assert!(matches!(failure, Err(Error::ProvingFailed(reason)) if reason.contains("noise")));
 
     assert_eq!(verdict(&loud), BROKEN);
-    let projected = |projected: &mut Projected| *projected.margin = 0;
+    let projected = |projected: &mut ProjectedWitness| *projected.margin = 0;
     assert_eq!(Cheat { projected: Some(&projected), ..Cheat::default() }.verdict(&loud), BROKEN);
 
     // The true margin is negative. With a first "bit" that makes up for it, the sum is right.
@@ -182,7 +183,7 @@ fn committed_bits_must_be_the_encrypted_ones() {
     };
     // The parities are the other input's too, so only the encryption is false.
     let input: Vec<i64> = other[..INPUT_BITS].iter().map(|&bit| bit.into()).collect();
-    let parities = |projected: &mut Projected| {
+    let parities = |projected: &mut ProjectedWitness| {
         for (quotient, sum) in projected.bounded[2 * PROJECTION_LEN..]
             .iter_mut()
             .zip(Ternary::PARITY_CODE.apply(&input).iter())

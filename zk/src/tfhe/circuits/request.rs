@@ -12,14 +12,14 @@ use crate::{RequestStatement, RequestWitness};
 /// A parity row has fewer than 189 coefficients of either sign, so its quotient fits for every x.
 const PARITY_QUOTIENT_BITS: u32 = 7;
 
-pub(super) struct Variables {
+pub(super) struct RequestVariables {
     pub(super) layout: Layout,
     pub(super) secret: Integers,
     pub(super) anchor: Openings,
-    pub(super) inputs: Vec<Input>,
+    pub(super) inputs: Vec<InputVariables>,
 }
 
-pub(super) struct Input {
+pub(super) struct InputVariables {
     pub(super) encoded: Integers,
     pub(super) openings: Openings,
     /// The sum of each trit's two bits, which is a bit unless both are 1.
@@ -27,13 +27,13 @@ pub(super) struct Input {
     pub(super) parity_quotients: Integers,
 }
 
-impl Variables {
+impl RequestVariables {
     pub(super) fn new(inputs: usize) -> Self {
         let mut layout = Layout::new();
         let secret = layout.bits(Secret::Input.dimension());
         let anchor = Openings::new(&mut layout, ANCHOR_ROWS);
         let least_quotient = -(1 << (PARITY_QUOTIENT_BITS - 1));
-        let input = |_| Input {
+        let input = |_| InputVariables {
             encoded: layout.bits(ENCODED_BITS),
             openings: Openings::new(&mut layout, ENCODED_BITS),
             pair_sums: layout.bits(PARITY_TRITS),
@@ -99,7 +99,7 @@ impl Variables {
 }
 
 pub(crate) fn proof_len(inputs: usize) -> usize {
-    Variables::new(inputs).layout.proof_len()
+    RequestVariables::new(inputs).layout.proof_len()
 }
 
 pub(crate) fn prove(
@@ -107,13 +107,13 @@ pub(crate) fn prove(
     witness: &RequestWitness,
     rng: &mut dyn CryptoRng,
 ) -> Result<Vec<u8>, Error> {
-    let variables = Variables::new(statement.input_count());
+    let variables = RequestVariables::new(statement.input_count());
     let prover = variables.assign(statement, witness, rng);
     prover.finish(|constraints| variables.constrain(statement, constraints))
 }
 
 pub(crate) fn verify(statement: &RequestStatement, proof: &[u8]) -> Result<(), Error> {
-    let variables = Variables::new(statement.input_count());
+    let variables = RequestVariables::new(statement.input_count());
     let verifier = Verifier::new(&variables.layout, &label(statement), proof)?;
     verifier.finish(|constraints| variables.constrain(statement, constraints))
 }

@@ -4,7 +4,7 @@ use super::lwe::anchor_opens;
 use super::noise::{self, Measure};
 use super::secret::{is_binary, weight};
 use super::{Condition, LweRow, NoiseGroup, Secret, Violation};
-use crate::tfhe::ring::centred;
+use crate::tfhe::negacyclic::centred;
 use crate::{KeyStatement, KeyWitness};
 
 impl KeyStatement<'_> {

@@ -6,7 +6,7 @@ use oprf_core::internal::prf;
 use oprf_core::internal::tfhe::parameters::{ANCHOR_ROWS, INPUT, INPUT_NOISE};
 use oprf_core::internal::tfhe::{Anchor, EncryptedInput};
 
-use crate::tfhe::ring::{centred, secret_dot};
+use crate::tfhe::negacyclic::{centred, secret_dot};
 
 /// A ciphertext under s0: body = mask·s0 + noise + bit·q/2 modulo q. Numbers are in [−q/2, q/2).
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::NoiseGroup;
 use crate::primitives::field::{Vector, from_signed, to_signed};
 use crate::primitives::secret;
-use crate::tfhe::ring::{self, LANES, N, RANK, centred, secret_dot};
+use crate::tfhe::negacyclic::{self, LANES, N, RANK, centred, secret_dot};
 use crate::{KeyStatement, KeyWitness};
 
 #[derive(Clone, Copy, Default)]
@@ -66,7 +66,7 @@ fn spectrum(key: &[u8]) -> Zeroizing<Vec<Vector<RANK>>> {
     let coefficient =
         |i: usize| Vector(std::array::from_fn(|j| from_signed(key[j * N + i].into())));
     let mut spectrum = secret((0..N).map(coefficient));
-    ring::forward(&mut spectrum);
+    negacyclic::forward(&mut spectrum);
     spectrum
 }
 
@@ -77,11 +77,11 @@ fn ring_products(rows: &[Vec<i64>], spectrum: &[Vector<RANK>]) -> Zeroizing<Vec<
         let lane = |i: usize, lane| from_signed(rows.get(lane).map_or(0, |row: &Vec<_>| row[i]));
         let mut masks: Vec<_> =
             (j * N..(j + 1) * N).map(|i| Vector(std::array::from_fn(|l| lane(i, l)))).collect();
-        ring::forward(&mut masks);
+        negacyclic::forward(&mut masks);
         for ((sum, mask), key) in sums.iter_mut().zip(masks).zip(spectrum) {
             *sum += mask * key.0[j];
         }
     }
-    ring::inverse(&mut sums);
+    negacyclic::inverse(&mut sums);
     secret((0..rows.len() * N).map(|i| to_signed(sums[i % N].0[i / N])))
 }

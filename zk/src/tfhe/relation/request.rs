@@ -7,7 +7,7 @@ use oprf_core::internal::prf::{INPUT_BITS, INPUT_CODE, mod3};
 use super::lwe::{anchor_opens, noise_is_small};
 use super::secret::is_binary;
 use super::{Condition, LweRow, Secret, Violation};
-use crate::tfhe::ring::secret_dot;
+use crate::tfhe::negacyclic::secret_dot;
 use crate::{RequestStatement, RequestWitness};
 
 static PARITY_ROWS: LazyLock<Vec<ParityRow>> = LazyLock::new(|| {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use oprf_core::internal;
+use oprf_core::internal::tfhe::SecretName;
 
 /// One of a client's binary secrets. The fifth, S3, needs no proof: the server uses its key only
 /// on results that the client may see.
@@ -34,12 +34,12 @@ impl Secret {
         self.in_core().weights()
     }
 
-    pub(crate) fn in_core(self) -> internal::tfhe::Secret {
+    pub(crate) fn in_core(self) -> SecretName {
         match self {
-            Self::Input => internal::tfhe::Secret::Input,
-            Self::Mod2 => internal::tfhe::Secret::Mod2,
-            Self::Switched => internal::tfhe::Secret::Switched,
-            Self::Mod3 => internal::tfhe::Secret::Mod3,
+            Self::Input => SecretName::Input,
+            Self::Mod2 => SecretName::Mod2,
+            Self::Switched => SecretName::Switched,
+            Self::Mod3 => SecretName::Mod3,
         }
     }
 }

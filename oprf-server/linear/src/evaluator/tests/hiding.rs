@@ -134,7 +134,7 @@ fn the_decrypted_noise_has_the_modelled_deviation() {
     let mut errors = Vec::new();
     for number in 0..60 {
         let (input, secret, _) =
-            Ciphertext::encrypt(&prf::encode(b"t".into(), b"i".into()), &seed(number));
+            EncryptedInput::encrypt(&prf::encode(b"t".into(), b"i".into()), &seed(number));
         let phases =
             evaluate(Backend::for_products(), &key(), &input, &seed(100 + number)).phases(&secret);
         errors.extend(phases.iter().map(|&phase| i32::from(phase as i8)));

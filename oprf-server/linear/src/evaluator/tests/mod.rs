@@ -3,7 +3,7 @@
 mod hiding;
 mod schoolbook;
 
-use oprf_core::internal::linear::{COEFFICIENTS, Opening, RingSecret, centred};
+use oprf_core::internal::linear::{COEFFICIENTS, InputOpening, RingSecret, centred};
 
 use super::*;
 
@@ -15,8 +15,8 @@ fn seed(number: usize) -> Seed {
     Seed(prf::hash("test", &[(&number.to_le_bytes()).into()]))
 }
 
-fn encrypt(input: &'static [u8; 1]) -> (Ciphertext, RingSecret, Opening) {
-    Ciphertext::encrypt(&prf::encode(b"tag".into(), input.into()), &seed(input[0].into()))
+fn encrypt(input: &'static [u8; 1]) -> (EncryptedInput, RingSecret, InputOpening) {
+    EncryptedInput::encrypt(&prf::encode(b"tag".into(), input.into()), &seed(input[0].into()))
 }
 
 /// The results before their rounding, less (q/2)·c, and centred.

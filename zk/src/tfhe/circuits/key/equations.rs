@@ -1,14 +1,14 @@
 //! The key proof's equations.
 
 use super::matrix::ROWS;
-use super::projection::{Projected, Projection};
-use super::variables::{GroupVariables, Variables, threshold};
+use super::projection::{ProjectedGroup, Projection};
+use super::variables::{GroupVariables, KeyVariables, threshold};
 use crate::KeyStatement;
 use crate::ligero::{Constraints, Equation, Error, Products};
 use crate::primitives::field::{Cubic, DEGREE, Element, ONE};
 use crate::primitives::transcript::Stream;
 use crate::relation::Secret;
-use crate::tfhe::ring::{N, RANK};
+use crate::tfhe::negacyclic::{N, RANK};
 
 /// The names of each group's families, in the order of the groups.
 const FAMILIES: [Families; 3] =
@@ -62,7 +62,7 @@ pub(super) fn triple(r: usize, j: usize, d: usize) -> usize {
 
 pub(super) struct Equations<'a> {
     pub(super) statement: &'a KeyStatement<'a>,
-    pub(super) variables: &'a Variables,
+    pub(super) variables: &'a KeyVariables,
     pub(super) projection: &'a Projection,
     pub(super) folding: &'a Folding,
 }
@@ -107,7 +107,7 @@ impl Equations<'_> {
         &self,
         equation: Equation,
         variables: &GroupVariables,
-        projected: &Projected,
+        projected: &ProjectedGroup,
         t: usize,
     ) -> Result<(), Error> {
         let group = variables.group;
@@ -125,7 +125,7 @@ impl Equations<'_> {
         constraints: &mut Constraints,
         families: &Families,
         variables: &GroupVariables,
-        projected: &Projected,
+        projected: &ProjectedGroup,
         products: Products,
     ) -> Result<(), Error> {
         let combination = constraints.combination();

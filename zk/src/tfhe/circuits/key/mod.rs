@@ -15,12 +15,12 @@ use rand_core::CryptoRng;
 use self::equations::{Equations, Folding};
 use self::projection::Projection;
 pub(super) use self::prover::Run;
-pub(super) use self::variables::Variables;
+pub(super) use self::variables::KeyVariables;
 pub(crate) use self::variables::verified_squared_norm;
 #[cfg(test)]
 pub(super) use self::{matrix::ROWS, variables::threshold};
 use super::unproved;
-use crate::ligero::prover::Attempt;
+use crate::ligero::prover::UncheckedProof;
 use crate::ligero::{Error, Verifier};
 use crate::{KeyStatement, KeyWitness};
 
@@ -39,7 +39,10 @@ pub(crate) fn prove(
         let (projection, short) = run.project();
         if short {
             let folding = run.fold(&projection);
-            return run.finish(&projection, &folding).and_then(Attempt::checked).map_err(unproved);
+            return run
+                .finish(&projection, &folding)
+                .and_then(UncheckedProof::checked)
+                .map_err(unproved);
         }
         // Measuring the noise is slow, and only needed to tell bad luck from a bad key.
         if earlier_runs == 0 {
@@ -51,11 +54,11 @@ pub(crate) fn prove(
 }
 
 pub(crate) fn proof_len() -> usize {
-    Variables::new().layout.proof_len()
+    KeyVariables::new().layout.proof_len()
 }
 
 pub(crate) fn verify(statement: &KeyStatement, proof: &[u8]) -> Result<(), Error> {
-    let variables = &Variables::new();
+    let variables = &KeyVariables::new();
     let mut verifier = Verifier::new(&variables.layout, &label(statement), proof)?;
     let challenges = [verifier.next_phase(), verifier.next_phase()];
     verifier.finish(|constraints| {

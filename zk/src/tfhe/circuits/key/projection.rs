@@ -9,11 +9,11 @@ use crate::KeyStatement;
 use crate::primitives::field::{Accumulator, Vector, from_signed, to_signed};
 use crate::primitives::transcript::Transcript;
 use crate::relation::NoiseGroup;
-use crate::tfhe::ring::{self, LANES, N, RANK, centred};
+use crate::tfhe::negacyclic::{self, LANES, N, RANK, centred};
 
 pub(crate) struct Projection {
     /// In the order of [`NoiseGroup::ALL`].
-    pub(super) groups: Vec<Projected>,
+    pub(super) groups: Vec<ProjectedGroup>,
     /// The second stage, which the bootstrap groups share. Column `c · ROWS + r` is for coefficient
     /// c of the first stage's sum r.
     pub(super) second: Matrix,
@@ -22,7 +22,7 @@ pub(crate) struct Projection {
 /// One group's equations. For each t, the projected noise is, modulo q,
 ///
 /// `bodies[t] − secret[t]·S − payload[t]·s + Σ (factors[r][j]·s) · (second[t][r]·S_j)`.
-pub(super) struct Projected {
+pub(super) struct ProjectedGroup {
     pub(super) bodies: Vec<i64>,
     pub(super) secret: Vec<Vec<i64>>,
     pub(super) payload: Vec<Vec<i64>>,
@@ -84,12 +84,17 @@ impl FirstStage {
     }
 
     /// For LWE rows, whose sums are single numbers already.
-    fn into_equations(mut self) -> Projected {
+    fn into_equations(mut self) -> ProjectedGroup {
         let bodies = self.ciphertexts.iter_mut().filter_map(Vec::pop).collect();
-        Projected { bodies, secret: self.ciphertexts, payload: self.payload, factors: self.factors }
+        ProjectedGroup {
+            bodies,
+            secret: self.ciphertexts,
+            payload: self.payload,
+            factors: self.factors,
+        }
     }
 
-    fn project(self, second: &Matrix, mut secret: Vec<Vec<i64>>) -> Projected {
+    fn project(self, second: &Matrix, mut secret: Vec<Vec<i64>>) -> ProjectedGroup {
         let body = |column: usize| self.ciphertexts[column % ROWS][RANK * N + column / ROWS];
         let mut bodies = second.apply(&(0..N * ROWS).map(body).collect::<Vec<_>>()).to_vec();
         let payload = (0..ROWS).into_par_iter().map(|t| {
@@ -102,7 +107,7 @@ impl FirstStage {
         });
         reduce(&mut bodies, self.group);
         secret.iter_mut().for_each(|coefficients| reduce(coefficients, self.group));
-        Projected { bodies, secret, payload: payload.collect(), factors: self.factors }
+        ProjectedGroup { bodies, secret, payload: payload.collect(), factors: self.factors }
     }
 }
 
@@ -131,7 +136,7 @@ fn secret_coefficients(second: &Matrix, stages: [&FirstStage; 2]) -> [Vec<Vec<i6
             };
             signs.clear();
             signs.extend(second.row(t).chunks_exact(ROWS).map(lanes));
-            ring::forward(&mut signs);
+            negacyclic::forward(&mut signs);
             for ((sums, signs), masks) in sums.iter_mut().zip(&signs).zip(masks) {
                 for (stored, mask) in sums.iter_mut().zip(masks) {
                     let mut sum = *stored;
@@ -141,7 +146,7 @@ fn secret_coefficients(second: &Matrix, stages: [&FirstStage; 2]) -> [Vec<Vec<i6
             }
         }
         let mut sums: Vec<_> = sums.iter().map(|s| Vector(s.map(Accumulator::reduce))).collect();
-        ring::inverse(&mut sums);
+        negacyclic::inverse(&mut sums);
         let group =
             |first| (0..RANK * N).map(|i| to_signed(sums[i % N].0[first + i / N])).collect();
         (group(0), group(RANK))
@@ -160,7 +165,7 @@ fn mask_spectra(stages: [&FirstStage; 2], first: usize) -> Vec<[Vector<LANES>; M
         };
         let mut lanes: Vec<_> =
             (0..N).map(|i| Vector(std::array::from_fn(|lane| coefficient(lane, i)))).collect();
-        ring::forward(&mut lanes);
+        negacyclic::forward(&mut lanes);
         lanes
     });
     (0..N).map(|frequency| std::array::from_fn(|mask| spectra[mask][frequency])).collect()

@@ -5,20 +5,20 @@ use zeroize::Zeroizing;
 
 use super::equations::{Equations, Folding, triple};
 use super::matrix::ROWS;
-use super::projection::{Projected, Projection};
-use super::variables::{GroupVariables, Variables, threshold};
-use crate::ligero::prover::Attempt;
+use super::projection::{ProjectedGroup, Projection};
+use super::variables::{GroupVariables, KeyVariables, threshold};
+use crate::ligero::prover::UncheckedProof;
 use crate::ligero::{Error, Prover};
 use crate::primitives::field::{DEGREE, dot, from_signed};
 use crate::primitives::secret;
 use crate::relation::{NoiseGroup, Secret, weight};
-use crate::tfhe::ring::{N, RANK, centred, secret_dot};
+use crate::tfhe::negacyclic::{N, RANK, centred, secret_dot};
 use crate::{KeyStatement, KeyWitness};
 
 pub(crate) struct Run<'a> {
     statement: &'a KeyStatement<'a>,
     witness: &'a KeyWitness<'a>,
-    pub(crate) variables: Variables,
+    pub(crate) variables: KeyVariables,
     pub(crate) prover: Prover,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Run<'a> {
         witness: &'a KeyWitness,
         rng: &mut dyn CryptoRng,
     ) -> Self {
-        let variables = Variables::new();
+        let variables = KeyVariables::new();
         let mut prover = Prover::new(&variables.layout, &super::label(statement), rng);
         for (&secret, variables) in Secret::ALL.iter().zip(&variables.secrets) {
             let (bits, (least, most)) = (witness.secret(secret), secret.weights().into_inner());
@@ -77,14 +77,18 @@ impl<'a> Run<'a> {
         self,
         projection: &Projection,
         folding: &Folding,
-    ) -> Result<Attempt, Error> {
+    ) -> Result<UncheckedProof, Error> {
         let Self { statement, variables, prover, .. } = self;
         let equations = Equations { statement, variables: &variables, projection, folding };
         prover.attempt(|constraints| equations.write(constraints))
     }
 }
 
-fn factors(witness: &KeyWitness, group: NoiseGroup, projected: &Projected) -> Zeroizing<Vec<i64>> {
+fn factors(
+    witness: &KeyWitness,
+    group: NoiseGroup,
+    projected: &ProjectedGroup,
+) -> Zeroizing<Vec<i64>> {
     let payload = witness.secret(group.payload());
     secret(projected.factors.iter().map(|coefficients| secret_dot(coefficients, payload)))
 }
@@ -94,7 +98,7 @@ fn unreduced(
     witness: &KeyWitness,
     group: NoiseGroup,
     projection: &Projection,
-    projected: &Projected,
+    projected: &ProjectedGroup,
 ) -> Zeroizing<Vec<i64>> {
     let (key, payload) = (witness.secret(group.secret()), witness.secret(group.payload()));
     let factors = factors(witness, group, projected);

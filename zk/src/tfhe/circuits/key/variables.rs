@@ -7,7 +7,7 @@ use crate::ligero::{Integers, Layout, Products};
 use crate::primitives::field::DEGREE;
 use crate::relation::{NoiseGroup, Secret};
 use crate::tfhe::circuits::lwe::Openings;
-use crate::tfhe::ring::RANK;
+use crate::tfhe::negacyclic::RANK;
 
 /// One stage multiplies a squared norm by this on average.
 const MEAN_GAIN: u64 = ROWS as u64 / 2;
@@ -19,7 +19,7 @@ const LEAST_GAIN: u64 = 30;
 /// An honest quotient has a standard deviation below 10.
 const QUOTIENT_BITS: u32 = 10;
 
-pub(crate) struct Variables {
+pub(crate) struct KeyVariables {
     pub(crate) layout: Layout,
     /// In the order of [`Secret::ALL`].
     pub(crate) secrets: Vec<SecretVariables>,
@@ -45,7 +45,7 @@ pub(crate) struct GroupVariables {
     pub(crate) bilinear: Option<Products>,
 }
 
-impl Variables {
+impl KeyVariables {
     pub(crate) fn new() -> Self {
         let mut layout = Layout::new();
         let secret = |secret: &Secret| SecretVariables {

@@ -38,7 +38,7 @@ fn arbitrary_requests_reach_the_equations_and_are_refused() {
 
         let tags = vec![empty; inputs];
         let statement = RequestStatement::new(&anchor, &request, &tags, empty).unwrap();
-        let blank = proof(circuits::request::Variables::new(inputs).layout.blank_proof());
+        let blank = proof(circuits::request::RequestVariables::new(inputs).layout.blank_proof());
         let verdict = Ligero.verify_request(&statement, &blank);
         assert_eq!(verdict, Err(rejected(ligero::Error::LinearTest)), "case {case}");
     }
@@ -46,7 +46,7 @@ fn arbitrary_requests_reach_the_equations_and_are_refused() {
 
 #[test]
 fn an_arbitrary_key_reaches_the_equations_and_is_refused() {
-    let blank = proof(circuits::key::Variables::new().layout.blank_proof());
+    let blank = proof(circuits::key::KeyVariables::new().layout.blank_proof());
     let key = EvaluationKey::from_bytes(&overwrite(KEY.to_bytes(), 2)).unwrap();
     let verdict = Ligero.verify_key(&KeyStatement::new(&key), &blank);
     assert_eq!(verdict, Err(rejected(ligero::Error::LinearTest)));

@@ -6,7 +6,7 @@ use oprf_kernel::bits;
 use super::*;
 use crate::primitives::field::{DEGREE, ONE, ZERO};
 use crate::relation::NoiseGroup::{self, KeySwitch, Mod2Bootstrap, Mod3Bootstrap};
-use crate::tfhe::circuits::key::{ROWS, Run, Variables, threshold, verified_squared_norm};
+use crate::tfhe::circuits::key::{KeyVariables, ROWS, Run, threshold, verified_squared_norm};
 use crate::{KeyStatement, KeyWitness};
 
 static PROOF: LazyLock<Proof> = LazyLock::new(|| Client::honest().prove(1).unwrap());
@@ -76,7 +76,11 @@ impl Client {
     }
 
     /// `cheat` may rewrite the values of the given phase before they are committed.
-    fn attempt(&self, phase: usize, cheat: impl Fn(&mut ligero::Prover, &Variables)) -> Attempt {
+    fn attempt(
+        &self,
+        phase: usize,
+        cheat: impl Fn(&mut ligero::Prover, &KeyVariables),
+    ) -> UncheckedProof {
         let (statement, witness) = (KeyStatement::new(&self.key), KeyWitness::new(&self.secrets));
         let cheat = |run: &mut Run, now: usize| {
             if now == phase {
@@ -97,21 +101,21 @@ impl Client {
         &self,
         families: &[&str],
         phase: usize,
-        cheat: impl Fn(&mut ligero::Prover, &Variables),
+        cheat: impl Fn(&mut ligero::Prover, &KeyVariables),
     ) {
         assert_refused(self.attempt(phase, cheat), families, |proof| self.verify(proof));
     }
 }
 
 /// Claims that every square is 0.
-fn deny_squares(prover: &mut ligero::Prover, variables: &Variables, group: NoiseGroup) {
+fn deny_squares(prover: &mut ligero::Prover, variables: &KeyVariables, group: NoiseGroup) {
     let variables = &variables.groups[group as usize];
     (0..ROWS).for_each(|t| prover.set_product(variables.squares.at(t), 0, 0));
     prover.set(variables.margin.at(0), threshold(group) as i64);
 }
 
 /// Claims that the projected noise is 0.
-fn deny_noise(prover: &mut ligero::Prover, variables: &Variables, group: NoiseGroup) {
+fn deny_noise(prover: &mut ligero::Prover, variables: &KeyVariables, group: NoiseGroup) {
     deny_squares(prover, variables, group);
     prover.set_each(variables.groups[group as usize].projected, &[0; ROWS]);
 }
@@ -376,7 +380,7 @@ fn a_bad_public_key_behind_quotients_that_wrap_round_the_field() {
 
 /// Changes one side of two triples so that the sum of their products stays the same. A prover who
 /// could do that could give the sum any value.
-fn forge_factors(side: usize) -> Attempt {
+fn forge_factors(side: usize) -> UncheckedProof {
     Client::honest().attempt(2, |prover, v| {
         for products in v.groups.iter().filter_map(|group| group.bilinear) {
             let pair = [products.at(0), products.at(DEGREE)];

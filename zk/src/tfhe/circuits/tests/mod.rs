@@ -18,7 +18,7 @@ use rand_core::SeedableRng;
 use sha2::{Digest, Sha256};
 
 use super::rejected;
-use crate::ligero::prover::{Attempt, PRODUCTS, RANGES};
+use crate::ligero::prover::{PRODUCTS, RANGES, UncheckedProof};
 use crate::relation::{Condition, Secret};
 use crate::{Ligero, Prover, Verifier, ligero};
 
@@ -39,7 +39,7 @@ fn hash(proof: &Proof) -> String {
 
 #[track_caller]
 fn assert_refused(
-    attempt: Attempt,
+    attempt: UncheckedProof,
     broken: &[&str],
     verify: impl FnOnce(&Proof) -> Result<(), Error>,
 ) {
@@ -70,7 +70,7 @@ fn assert_alterations_refused(good: &Proof, verify: impl Fn(&Proof) -> Result<()
 
 /// Asserts that the manual's bound on each integer family is near what the builder finds, and not
 /// below it.
-fn assert_magnitudes_documented(attempt: &Attempt) {
+fn assert_magnitudes_documented(attempt: &UncheckedProof) {
     let manual = include_str!("../../../../../docs/proofs.md");
     for family in attempt.families.iter().filter(|family| family.magnitude > 0) {
         let row = manual.lines().find(|line| line.starts_with(&format!("| `{}` |", family.name)));

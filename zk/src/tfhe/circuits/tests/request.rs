@@ -5,7 +5,7 @@ use oprf_core::internal::prf::{self, Field};
 use oprf_core::internal::tfhe::{Anchor, EncryptedInput, InputOpening};
 
 use super::*;
-use crate::tfhe::circuits::request::Variables;
+use crate::tfhe::circuits::request::RequestVariables;
 use crate::{RequestStatement, RequestWitness};
 
 const TAGS: [&[u8]; 3] = [b"alice", b"bob", b""];
@@ -62,8 +62,11 @@ impl Client {
         Ligero.verify_request(&self.statement(), proof)
     }
 
-    fn attempt(&self, cheat: impl FnOnce(&mut ligero::Prover, &Variables)) -> Attempt {
-        let (statement, variables) = (self.statement(), Variables::new(self.openings.len()));
+    fn attempt(
+        &self,
+        cheat: impl FnOnce(&mut ligero::Prover, &RequestVariables),
+    ) -> UncheckedProof {
+        let (statement, variables) = (self.statement(), RequestVariables::new(self.openings.len()));
         let mut prover = variables.assign(&statement, &self.witness(), &mut rng(2));
         cheat(&mut prover, &variables);
         prover.attempt(|constraints| variables.constrain(&statement, constraints)).unwrap()
@@ -77,7 +80,11 @@ impl Client {
     }
 
     #[track_caller]
-    fn assert_caught(&self, family: &str, cheat: impl FnOnce(&mut ligero::Prover, &Variables)) {
+    fn assert_caught(
+        &self,
+        family: &str,
+        cheat: impl FnOnce(&mut ligero::Prover, &RequestVariables),
+    ) {
         assert_refused(self.attempt(cheat), &[family], |proof| self.verify(proof));
     }
 }

@@ -7,7 +7,7 @@ use oprf_kernel::bits;
 
 /// A client's binary secrets. Each is encrypted only under the next, so they form no cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Secret {
+pub enum SecretName {
     /// s0, under which requests are encrypted.
     Input = 0,
     /// S1, under which the mod-2 bootstrap works.
@@ -20,7 +20,7 @@ pub enum Secret {
     Packing = 4,
 }
 
-impl Secret {
+impl SecretName {
     /// All of them, in the order of the chain.
     pub const ALL: [Self; 5] = [Self::Input, Self::Mod2, Self::Switched, Self::Mod3, Self::Packing];
 
@@ -77,13 +77,13 @@ impl KeyPart {
     ];
 
     /// The secret that the rows are encrypted under.
-    pub const fn secret(self) -> Secret {
+    pub const fn secret(self) -> SecretName {
         match self {
-            Self::Anchor => Secret::Input,
-            Self::Mod2Bootstrap | Self::Mod2Public => Secret::Mod2,
-            Self::KeySwitch => Secret::Switched,
-            Self::Mod3Bootstrap | Self::Mod3Public => Secret::Mod3,
-            Self::Packing => Secret::Packing,
+            Self::Anchor => SecretName::Input,
+            Self::Mod2Bootstrap | Self::Mod2Public => SecretName::Mod2,
+            Self::KeySwitch => SecretName::Switched,
+            Self::Mod3Bootstrap | Self::Mod3Public => SecretName::Mod3,
+            Self::Packing => SecretName::Packing,
         }
     }
 
@@ -93,13 +93,13 @@ impl KeyPart {
     }
 
     /// The secret that the rows encrypt, and its gadget, unless they encrypt 0.
-    pub const fn payload(self) -> Option<(Secret, Gadget)> {
+    pub const fn payload(self) -> Option<(SecretName, Gadget)> {
         match self {
             Self::Anchor | Self::Mod2Public | Self::Mod3Public => None,
-            Self::Mod2Bootstrap => Some((Secret::Input, parameters::MOD2_GADGET)),
-            Self::KeySwitch => Some((Secret::Mod2, parameters::SWITCH_GADGET)),
-            Self::Mod3Bootstrap => Some((Secret::Switched, parameters::MOD3_GADGET)),
-            Self::Packing => Some((Secret::Mod3, parameters::PACKING_GADGET)),
+            Self::Mod2Bootstrap => Some((SecretName::Input, parameters::MOD2_GADGET)),
+            Self::KeySwitch => Some((SecretName::Mod2, parameters::SWITCH_GADGET)),
+            Self::Mod3Bootstrap => Some((SecretName::Switched, parameters::MOD3_GADGET)),
+            Self::Packing => Some((SecretName::Mod3, parameters::PACKING_GADGET)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use oprf_core::internal::linear::COEFFICIENTS;
 
-use super::shape::{
+use super::parameters::{
     BOUNDED_LEN, COSET_LEN, COSETS, GRINDING_BITS, MASK_PIECES, PROJECTION_LEN, PROOF_LEN,
     RANGE_LEN, TESTED_ROWS, WITNESS_ROWS,
 };

@@ -37,9 +37,9 @@ impl RingSecret {
     }
 }
 
-/// What a [`Ciphertext`] hides.
+/// What a [`EncryptedInput`] hides.
 #[derive(Clone, ZeroizeOnDrop)]
-pub struct Opening {
+pub struct InputOpening {
     /// s, one coefficient to a byte.
     pub secret: Vec<u8>,
     /// y, one bit to a byte.
@@ -48,9 +48,9 @@ pub struct Opening {
     pub noise: Vec<i32>,
 }
 
-crate::redacted_debug!(Opening);
+crate::redacted_debug!(InputOpening);
 
-impl Opening {
+impl InputOpening {
     /// a·s + (q/2)·m over the integers, block after block.
     pub fn noiseless_bodies(&self, masks: &[i32]) -> Zeroizing<Vec<i64>> {
         let secret: Zeroizing<Vec<i32>> =
@@ -66,22 +66,22 @@ impl Opening {
 
 /// The blocks b_i = a_i·s + e_i + (q/2)·m_i, with the seed of their masks a_i.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Ciphertext {
+pub struct EncryptedInput {
     mask_seed: [u8; 32],
     bodies: Box<[u8]>,
 }
 
-impl Ciphertext {
+impl EncryptedInput {
     pub(crate) const ENCODED_LEN: usize = 32 + BODIES_LEN;
 
     /// Encrypts y. Everything random comes from `coins`, which must serve no other input.
-    pub fn encrypt(encoded: &Encoded, coins: &Seed) -> (Self, RingSecret, Opening) {
+    pub fn encrypt(encoded: &Encoded, coins: &Seed) -> (Self, RingSecret, InputOpening) {
         let (mut mask_seed, mut secret) = ([0; 32], RingSecret([0; _]));
         let mut noise = Zeroizing::new(vec![0; COEFFICIENTS]);
         coins.fill(StreamLabel::MaskSeed, 0, &mut mask_seed);
         coins.fill(StreamLabel::Secret, 0, &mut secret.0);
         coins.fill(StreamLabel::Noise, 0, &mut noise);
-        let opening = Opening {
+        let opening = InputOpening {
             secret: secret.coefficients().to_vec(),
             encoded: encoded.to_vec(),
             noise: noise.iter().map(|&byte| key_noise(byte) as i32).collect(),
@@ -90,7 +90,7 @@ impl Ciphertext {
     }
 
     /// The ciphertext that has these masks and this opening.
-    pub fn new(mask_seed: [u8; 32], opening: &Opening) -> Self {
+    pub fn new(mask_seed: [u8; 32], opening: &InputOpening) -> Self {
         let mut ciphertext = Self { mask_seed, bodies: vec![0; BODIES_LEN].into() };
         let noiseless = opening.noiseless_bodies(&ciphertext.masks());
         let bodies = noiseless.iter().zip(&opening.noise).map(|(body, &e)| body + i64::from(e));
@@ -124,8 +124,8 @@ impl Ciphertext {
     }
 }
 
-impl fmt::Debug for Ciphertext {
+impl fmt::Debug for EncryptedInput {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Ciphertext").finish_non_exhaustive()
+        formatter.debug_struct("EncryptedInput").finish_non_exhaustive()
     }
 }

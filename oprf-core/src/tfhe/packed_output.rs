@@ -3,7 +3,7 @@
 use oprf_kernel::bits;
 use zeroize::Zeroizing;
 
-use super::keys::{ClientSecrets, Secret};
+use super::keys::{ClientSecrets, SecretName};
 use super::parameters::{PACKED, RESPONSE_BITS};
 use crate::Error;
 use crate::codec::Reader;
@@ -37,7 +37,7 @@ impl PackedOutput {
         let values: [u16; KEPT_COEFFICIENTS] =
             std::array::from_fn(|index| bits::unpack(&self.0, RESPONSE_BITS, index) as u16);
         let (mask, body) = values.split_at(PACKED.dimension());
-        let secret = secrets.bits(Secret::Packing);
+        let secret = secrets.bits(SecretName::Packing);
         Zeroizing::new(std::array::from_fn(|index| {
             let mut phase = body[index];
             for (mask, secret) in mask.chunks(PACKED.degree).zip(secret.chunks(PACKED.degree)) {

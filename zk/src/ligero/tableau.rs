@@ -13,7 +13,7 @@ use crate::primitives::transcript::{Stream, Transcript};
 pub(super) const MASK_ROWS: usize = 3 * DEGREE;
 
 #[derive(Clone)]
-pub(super) struct Shape {
+pub(super) struct Tableau {
     pub(super) dimension: usize,
     /// For each phase, the rows of each kind of variable.
     sections: Vec<[Range<usize>; 4]>,
@@ -31,7 +31,7 @@ pub(super) struct TestChallenges {
     pub(super) gates: Vec<Cubic>,
 }
 
-impl Shape {
+impl Tableau {
     /// The shape with the shortest proof.
     pub(super) fn smallest(layout: &Layout) -> Self {
         let shapes = DIMENSIONS.into_iter().map(|dimension| Self::new(layout, dimension));
