@@ -1,14 +1,12 @@
-//! The choice of instruction set, made at run time.
+//! The instruction sets, and dispatch to one of them at run time. `self_check` chooses which.
 
 use std::fmt;
-use std::sync::LazyLock;
 
 use super::lanes::Lanes;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use super::lanes::Native;
 #[cfg(not(target_feature = "simd128"))]
 use super::lanes::Portable;
-use super::self_check;
 
 /// An instruction set and lane width that this processor can run.
 #[derive(Clone, Copy, Debug)]
@@ -40,24 +38,6 @@ pub trait Job {
 }
 
 impl Backend {
-    /// The fastest back end that passes its self-check.
-    pub fn detect() -> Self {
-        static BEST: LazyLock<Backend> = LazyLock::new(|| Backend::fastest(self_check::passes));
-        *BEST
-    }
-
-    /// The same for products of polynomials alone. Its check is much shorter, and starts
-    /// no thread.
-    pub fn for_products() -> Self {
-        static BEST: LazyLock<Backend> = LazyLock::new(|| Backend::fastest(self_check::multiplies));
-        *BEST
-    }
-
-    fn fastest(passes: fn(Self) -> bool) -> Self {
-        let mut candidates = Self::native().into_iter().chain([Self(Choice::Portable2)]);
-        candidates.find(|&backend| passes(backend)).expect("f64 arithmetic follows IEEE 754")
-    }
-
     /// The instruction sets that this processor has, fastest first.
     pub fn native() -> Vec<Self> {
         let choices: &[Option<Choice>] = &[
@@ -70,6 +50,9 @@ impl Backend {
         ];
         choices.iter().flatten().copied().map(Self).collect()
     }
+
+    /// Plain Rust on two lanes, which every processor can run.
+    pub(crate) const FALLBACK: Self = Self(Choice::Portable2);
 
     /// Plain Rust at the widths 1, 2, 4 and 8.
     #[cfg(not(target_feature = "simd128"))]

@@ -1,7 +1,9 @@
-//! A known-answer test that a back end must pass before it is chosen.
+//! The choice of a back end: the fastest one that passes a known-answer test.
 //!
-//! It runs inside a `LazyLock`, so it keeps to work of one piece, which rayon does not split.
+//! The test runs inside a `LazyLock`, so it keeps to work of one piece, which rayon does not split.
 //! A worker that waited for a split could steal a task that needs the same lock.
+
+use std::sync::LazyLock;
 
 use super::backend::Backend;
 use super::fourier_key::FourierKey;
@@ -15,7 +17,27 @@ const BATCH: usize = 9;
 const ACCUMULATOR: Shape = Shape { rank: 4, degree: 512, modulus_bits: 50 };
 const DEGREE: usize = ACCUMULATOR.degree;
 
-pub(super) fn passes(backend: Backend) -> bool {
+impl Backend {
+    /// The fastest back end that passes its self-check.
+    pub fn detect() -> Self {
+        static BEST: LazyLock<Backend> = LazyLock::new(|| Backend::fastest(passes));
+        *BEST
+    }
+
+    /// The same for products of polynomials alone. Its check is much shorter, and starts
+    /// no thread.
+    pub fn for_products() -> Self {
+        static BEST: LazyLock<Backend> = LazyLock::new(|| Backend::fastest(multiplies));
+        *BEST
+    }
+
+    fn fastest(passes: fn(Self) -> bool) -> Self {
+        let mut candidates = Self::native().into_iter().chain([Self::FALLBACK]);
+        candidates.find(|&backend| passes(backend)).expect("f64 arithmetic follows IEEE 754")
+    }
+}
+
+fn passes(backend: Backend) -> bool {
     multiplies_words(backend)
         && multiplies(backend)
         && rotates(backend, Gadget { levels: 1, base_bits: 23 })
@@ -23,7 +45,7 @@ pub(super) fn passes(backend: Backend) -> bool {
 }
 
 /// The part that products of polynomials need.
-pub(super) fn multiplies(backend: Backend) -> bool {
+fn multiplies(backend: Backend) -> bool {
     // The larger degree takes a kind of pass that the smaller does not.
     [DEGREE, 2 * DEGREE].into_iter().all(|degree| multiplies_polynomials(backend, degree))
         && multiplies_pairs(backend, 2 * DEGREE)

@@ -13,10 +13,12 @@
 
 mod codec;
 mod error;
+mod limits;
 mod linear;
 mod output;
 mod prf;
 mod proof;
+mod proof_system;
 mod request;
 mod response;
 mod seed;
@@ -28,10 +30,11 @@ mod tfhe;
 pub use rand_core;
 
 pub use crate::error::Error;
+pub use crate::limits::{MAX_BATCH, MAX_INPUT_LEN, MAX_PROOF_LEN};
 pub use crate::output::Output;
-pub use crate::prf::MAX_INPUT_LEN;
-pub use crate::proof::{MAX_PROOF_LEN, Proof, ProofSystemId};
-pub use crate::request::{MAX_BATCH, Request};
+pub use crate::proof::Proof;
+pub use crate::proof_system::ProofSystemId;
+pub use crate::request::Request;
 pub use crate::response::Response;
 pub use crate::suite::{Suite, UnknownSuite};
 pub use crate::tfhe::{EvaluationKey, Fingerprint};

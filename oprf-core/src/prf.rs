@@ -9,10 +9,7 @@ use oprf_kernel::bits;
 use sha2::{Digest, Sha256, Sha512};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use crate::{Error, Output};
-
-/// The most bytes in a tag, an input or a context.
-pub const MAX_INPUT_LEN: usize = u16::MAX as usize;
+use crate::{Error, MAX_INPUT_LEN, Output};
 
 /// Bits of x, the hashed input.
 pub const INPUT_BITS: usize = 256;

@@ -2,29 +2,11 @@
 
 use std::fmt;
 
-use crate::Error;
 use crate::codec::Reader;
-
-/// The most bytes in one proof.
-pub const MAX_PROOF_LEN: usize = 16 << 20;
+use crate::{Error, MAX_PROOF_LEN, ProofSystemId};
 
 /// Bytes before a proof: its system and its length.
 pub(crate) const PROOF_PREFIX_LEN: usize = 6;
-
-/// Names a proof system. This project keeps the numbers below `0x8000`; the rest are free.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ProofSystemId(pub u16);
-
-impl ProofSystemId {
-    /// No proof at all.
-    pub const NONE: Self = Self(0);
-}
-
-impl fmt::Display for ProofSystemId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:#06x}", self.0)
-    }
-}
 
 /// A proof's bytes, and the system that can read them.
 #[derive(Clone, PartialEq, Eq)]

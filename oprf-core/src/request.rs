@@ -6,10 +6,7 @@ use sha2::{Digest, Sha256};
 
 use crate::codec::{self, Kind, Reader};
 use crate::proof::PROOF_PREFIX_LEN;
-use crate::{Error, Fingerprint, Proof, Suite, linear, tfhe};
-
-/// The most inputs in one request.
-pub const MAX_BATCH: usize = 256;
+use crate::{Error, Fingerprint, MAX_BATCH, Proof, Suite, linear, tfhe};
 
 /// One or more blinded inputs, with their proof. The tags travel beside it.
 #[derive(Clone, PartialEq, Eq)]

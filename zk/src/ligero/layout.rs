@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use super::tableau::Tableau;
-
 /// Declares what the prover commits to in each phase. It fixes the proof's length.
 ///
 /// The handles that it returns mean nothing to another layout: using them there may panic.
@@ -55,11 +53,6 @@ impl Layout {
     /// Ends a phase. Variables added from now on may depend on a challenge.
     pub fn next_phase(&mut self) {
         self.phases.push(Counts::default());
-    }
-
-    /// The length in bytes of every proof with this layout.
-    pub fn proof_len(&self) -> usize {
-        Tableau::smallest(self).proof_len()
     }
 
     fn current(&mut self) -> (usize, &mut Counts) {

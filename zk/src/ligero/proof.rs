@@ -5,8 +5,9 @@ use zeroize::Zeroize;
 use super::Error;
 use super::code::{CAP, QUERIES, Salt, path_len};
 use super::tableau::Tableau;
-use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN, Element, read_element, write_elements};
+use crate::primitives::field::{Cubic, Element, read_element, write_elements};
 use crate::primitives::merkle::{HASH_LEN, Hash};
+use crate::primitives::transcript::{Stream, Transcript};
 
 pub(super) struct ProofParts {
     /// One for each phase.
@@ -39,10 +40,6 @@ pub(super) fn holds_witness(tableau: &Tableau, point: usize) -> bool {
 }
 
 impl Responses {
-    pub(super) fn encoded_len(tableau: &Tableau) -> usize {
-        (5 * tableau.dimension - tableau.width()) * DEGREE * ELEMENT_LEN
-    }
-
     pub(super) fn polynomials(&self) -> [&[Cubic]; 3] {
         [&self.proximity, &self.linear, &self.quadratic]
     }
@@ -52,7 +49,15 @@ impl Responses {
         self.linear.iter().step_by(2).fold(Cubic::ZERO, |sum, &value| sum + value)
     }
 
-    pub(super) fn write(&self, tableau: &Tableau, out: &mut Vec<u8>) {
+    /// Absorbs the responses, and draws the columns to open.
+    pub(super) fn queries(&self, tableau: &Tableau, transcript: &mut Transcript) -> Vec<usize> {
+        let mut bytes = Vec::with_capacity(tableau.responses_len());
+        self.write(tableau, &mut bytes);
+        transcript.absorb("responses", &bytes);
+        Stream::new(transcript.challenge("columns")).distinct_indices(QUERIES, tableau.columns())
+    }
+
+    fn write(&self, tableau: &Tableau, out: &mut Vec<u8>) {
         let quadratic = self.quadratic.iter().enumerate();
         let sent = quadratic.filter(|&(point, _)| !holds_witness(tableau, point)).map(|(_, v)| v);
         for value in self.proximity.iter().chain(&self.linear).chain(sent) {

@@ -167,7 +167,7 @@ impl Prover {
         #[cfg(test)]
         self.sabotage.responses(&mut responses, folded.target);
 
-        let queries = self.tableau.queries(&mut self.transcript, &responses);
+        let queries = responses.queries(&self.tableau, &mut self.transcript);
         let openings = queries.into_par_iter().map(|column| {
             let powers = self.code.powers(column);
             self.commitments.iter().map(|phase| phase.open(column, &powers)).collect()

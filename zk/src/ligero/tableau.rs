@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::code::{CAP, DIMENSIONS, EXPANSION, QUERIES, path_len};
 use super::layout::{Layout, Variable};
-use super::proof::Responses;
 use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN};
 use crate::primitives::merkle::HASH_LEN;
 use crate::primitives::transcript::{Stream, Transcript};
@@ -29,6 +28,13 @@ pub(super) struct TestChallenges {
     pub(super) rows: Vec<Cubic>,
     pub(super) equations: Stream,
     pub(super) gates: Vec<Cubic>,
+}
+
+impl Layout {
+    /// The length in bytes of every proof with this layout.
+    pub fn proof_len(&self) -> usize {
+        Tableau::smallest(self).proof_len()
+    }
 }
 
 impl Tableau {
@@ -92,7 +98,13 @@ impl Tableau {
     pub(super) fn proof_len(&self) -> usize {
         let tree = (CAP + QUERIES * (1 + path_len(self.columns()))) * HASH_LEN;
         let columns = QUERIES * (self.rows + MASK_ROWS) * ELEMENT_LEN;
-        self.phases() * tree + columns + Responses::encoded_len(self)
+        self.phases() * tree + columns + self.responses_len()
+    }
+
+    /// Bytes in the three responses: `dimension` values, twice that, and twice that again less the
+    /// quadratic response's zeros at the witnesses' points.
+    pub(super) fn responses_len(&self) -> usize {
+        (5 * self.dimension - self.width()) * DEGREE * ELEMENT_LEN
     }
 
     pub(super) fn transcript(&self, statement: &[u8]) -> Transcript {
@@ -113,13 +125,5 @@ impl Tableau {
             equations: stream("linear"),
             gates: stream("quadratic").vectors(self.gates().len()),
         }
-    }
-
-    /// Absorbs the responses, and draws the columns to open.
-    pub(super) fn queries(&self, transcript: &mut Transcript, responses: &Responses) -> Vec<usize> {
-        let mut bytes = Vec::with_capacity(Responses::encoded_len(self));
-        responses.write(self, &mut bytes);
-        transcript.absorb("responses", &bytes);
-        Stream::new(transcript.challenge("columns")).distinct_indices(QUERIES, self.columns())
     }
 }

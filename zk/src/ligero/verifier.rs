@@ -87,7 +87,7 @@ impl Verifier {
             self.absorb_commitment();
         }
         let challenges = self.tableau.test_challenges(&self.transcript);
-        let queries = self.tableau.queries(&mut self.transcript, &self.proof.responses);
+        let queries = self.proof.responses.queries(&self.tableau, &mut self.transcript);
         let openings = || queries.iter().copied().zip(&self.proof.openings);
         if !openings().all(|(index, openings)| self.is_committed(index, openings)) {
             return Err(Error::Opening);

@@ -279,17 +279,18 @@ impl<const N: usize> Zeroize for Vector<N> {
 #[cfg(test)]
 pub(super) mod tests {
     use ark_ff::FftField;
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::primitives::transcript::Stream;
 
     const P: u128 = MODULUS as u128;
 
     pub(crate) fn samples() -> Vec<Element> {
         let edges = [0, 1, 2, 0xffff_ffff, 1 << 32, 1 << 48, 1 << 63, MODULUS / 2];
         let edges = edges.into_iter().flat_map(|edge| [edge, MODULUS - 1 - edge]);
-        let mut stream = Stream::new([1; 32]);
-        edges.map(Element::from_raw).chain((0..200).map(|_| stream.element())).collect()
+        let mut rng = StdRng::seed_from_u64(1);
+        edges.chain((0..200).map(|_| rng.random_range(0..MODULUS))).map(Element::from_raw).collect()
     }
 
     #[test]

@@ -18,7 +18,7 @@ impl Layout {
             caps.extend_from_slice(tree.cap().as_flattened());
             query.extend([salt.to_vec(), column, tree.path(0).concat()].concat());
         }
-        [caps, vec![0; Responses::encoded_len(&tableau)], query.repeat(QUERIES)].concat()
+        [caps, vec![0; tableau.responses_len()], query.repeat(QUERIES)].concat()
     }
 }
 

@@ -113,7 +113,7 @@ impl Guess {
         let mut transcript = tableau.transcript(b"");
         proof.caps.iter().for_each(|cap| transcript.absorb("commitment", cap.as_flattened()));
         let gate_challenge = tableau.test_challenges(&transcript).gates[0];
-        let queries = tableau.queries(&mut transcript, &proof.responses);
+        let queries = proof.responses.queries(&tableau, &mut transcript);
         Self { code: ReedSolomon::new(tableau.dimension), tableau, proof, queries, gate_challenge }
     }
 

@@ -98,7 +98,7 @@ fn a_proof_is_refused_with_any_part_altered() {
     let toy = Toy::new();
     let proof = toy.proof();
     let tableau = Tableau::smallest(&toy.layout);
-    let openings = tableau.phases() * CAP * HASH_LEN + Responses::encoded_len(&tableau);
+    let openings = tableau.phases() * CAP * HASH_LEN + tableau.responses_len();
     let query_len = (proof.len() - openings) / QUERIES;
     // Every word of the first and last queries, and a spread over everything.
     let words = (openings..openings + query_len).chain(proof.len() - query_len..proof.len());
