@@ -89,7 +89,7 @@ impl Plan {
     }
 
     /// The passes that span more than a block, in either direction.
-    pub fn outer<L: Lanes, const FORWARD: bool>(&self, lanes: L, poly: &mut [Complex<L>]) {
+    pub(crate) fn outer<L: Lanes, const FORWARD: bool>(&self, lanes: L, poly: &mut [Complex<L>]) {
         lanes.vectorize(
             #[inline(always)]
             || {

@@ -15,7 +15,7 @@ pub const MAX_POLYS: usize = 5;
 
 /// A GGSW ciphertext for each bit of an LWE secret, ready for [`FourierKey::rotate`].
 pub struct FourierKey {
-    pub backend: Backend,
+    pub(crate) backend: Backend,
     pub plan: Plan,
     pub shape: Shape,
     pub gadget: Gadget,

@@ -35,7 +35,7 @@ pub trait Lanes: Copy + Send + Sync {
 
 /// An instruction set that this processor was found to have.
 #[derive(Clone, Copy, Debug)]
-pub struct Native<S>(pub S);
+pub(crate) struct Native<S>(pub(crate) S);
 
 impl<S: Simd> Lanes for Native<S> {
     type Vector = S::f64s;
@@ -86,7 +86,7 @@ impl<S: Simd> Lanes for Native<S> {
 
 /// Plain Rust. It never fuses a product with a sum, which would be a library call on older chips.
 #[derive(Clone, Copy, Debug)]
-pub struct Portable<const WIDTH: usize>;
+pub(crate) struct Portable<const WIDTH: usize>;
 
 impl<const WIDTH: usize> Portable<WIDTH> {
     #[inline(always)]
@@ -142,7 +142,7 @@ where
 
 /// One lane of a vector in memory.
 #[inline(always)]
-pub fn lane<V: Pod>(vector: &mut V, lane: usize) -> &mut f64 {
+pub(crate) fn lane<V: Pod>(vector: &mut V, lane: usize) -> &mut f64 {
     &mut bytemuck::cast_slice_mut(std::slice::from_mut(vector))[lane]
 }
 

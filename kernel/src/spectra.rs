@@ -40,7 +40,7 @@ pub const ROUNDER: f64 = (3_u64 << 51) as f64;
 
 /// Rounds without the branches of a saturating cast.
 #[inline(always)]
-pub fn nearest(value: f64) -> i64 {
+pub(crate) fn nearest(value: f64) -> i64 {
     (value + ROUNDER).to_bits() as i64 - ROUNDER.to_bits() as i64
 }
 

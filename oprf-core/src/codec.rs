@@ -3,7 +3,6 @@
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
-pub use {serde, serdect, zeroize};
 
 use crate::{Error, Suite};
 
@@ -24,12 +23,12 @@ macro_rules! kinds {
             const ALL: &[Self] = &[$(Self::$kind),*];
 
             /// The kind's name in error messages.
-            pub const fn name(self) -> &'static str {
+            const fn name(self) -> &'static str {
                 match self { $(Self::$kind => $name,)* }
             }
 
             /// The suite that its header names.
-            pub const fn suite(self) -> Suite {
+            const fn suite(self) -> Suite {
                 match self { $(Self::$kind => Suite::$suite,)* }
             }
 
@@ -148,7 +147,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next two bytes.
-    pub fn u16(&mut self) -> Result<u16, Error> {
+    pub(crate) fn u16(&mut self) -> Result<u16, Error> {
         self.array().map(|bytes| u16::from_be_bytes(*bytes))
     }
 
@@ -195,7 +194,7 @@ impl<'a> Reader<'a> {
 macro_rules! serde_as_bytes {
     ($type:ty) => {
         const _: () = {
-            use $crate::internal::codec::{serde, serdect, zeroize};
+            use $crate::internal::dependencies::{serde, serdect, zeroize};
 
             impl serde::Serialize for $type {
                 fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {

@@ -47,15 +47,46 @@ pub mod internal {
     pub use crate::seed::Seed;
 
     pub mod codec {
-        pub use crate::codec::*;
+        pub use crate::codec::{HEADER_LEN, Kind, Reader, encode_secret, header};
     }
+
+    /// For `serde_as_bytes!`, whose callers need not depend on these.
+    pub mod dependencies {
+        pub use {serde, serdect, zeroize};
+    }
+
     pub mod linear {
-        pub use crate::linear::*;
+        pub use crate::linear::parameters::{
+            BLOCK_BITS, BLOCKS, COEFFICIENTS, DEGREE, FLOOD_TERM_BITS, FLOOD_TERMS,
+            KEY_NOISE_BOUND, MESSAGE_BLOCKS, MODULUS_BITS, MULTIPLIER_BITS, PHASES, RESPONSE_BITS,
+            RESULTS, StreamLabel,
+        };
+        pub use crate::linear::{
+            EncryptedInput, ExactResult, InputOpening, Reply, RingSecret, centred, message_position,
+        };
     }
+
     pub mod prf {
-        pub use crate::prf::*;
+        pub use crate::prf::{
+            ENCODED_BITS, Encoded, Field, HIDDEN_BITS, INPUT_BITS, INPUT_CODE, OUTPUT_CODE,
+            OUTPUT_TRITS, PARITY_TRITS, TagKey, Trits, compress, encode, evaluate, finalize, frame,
+            hash, mod3, third,
+        };
     }
+
     pub mod tfhe {
-        pub use crate::tfhe::*;
+        pub use crate::tfhe::{
+            Anchor, ClientSecrets, EncryptedInput, InputOpening, KeyPart, Label, PackedOutput,
+            SecretName,
+        };
+
+        pub mod parameters {
+            pub use crate::tfhe::parameters::{
+                ACCUMULATOR, ACCUMULATOR_WEIGHT, ANCHOR_ROWS, FLOOD_DEVIATION, Gadget, INPUT,
+                INPUT_NOISE, INPUT_WEIGHT, KEY_NOISE_BOUND, MOD2_GADGET, MOD3_GADGET, PACKED,
+                PACKING_GADGET, PUBLIC_KEY_ROWS, RESPONSE_BITS, SWITCH_GADGET, SWITCHED,
+                SWITCHED_WEIGHT, Shape, key_noise,
+            };
+        }
     }
 }

@@ -27,7 +27,7 @@ const KEY_ROW_LEN: usize = (ENCODED_BITS + 1).div_ceil(8);
 /// y, one bit to a byte.
 pub type Encoded = Zeroizing<[u8; ENCODED_BITS]>;
 /// w, one bit to a byte.
-pub type Hidden = Zeroizing<[u8; HIDDEN_BITS]>;
+pub(crate) type Hidden = Zeroizing<[u8; HIDDEN_BITS]>;
 /// z, one trit to a byte.
 pub type Trits = Zeroizing<[u8; OUTPUT_TRITS]>;
 
@@ -64,7 +64,7 @@ impl<'a> Field<'a> {
     }
 
     /// The length, as a frame has it.
-    pub fn prefix(self) -> [u8; 2] {
+    fn prefix(self) -> [u8; 2] {
         (self.0.len() as u16).to_be_bytes()
     }
 }

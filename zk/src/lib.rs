@@ -27,6 +27,11 @@ pub use crate::tfhe::statement::{KeyStatement, KeyWitness, RequestStatement, Req
 #[doc(hidden)]
 pub mod internal {
     pub mod linear {
-        pub use crate::linear::parameters::*;
+        pub use crate::linear::parameters::{
+            COLUMN_BYTES, COSET_LEN, COSETS, EXTENSION_DEGREE, FIELD_ORDER, GRINDING_BITS,
+            NONCE_LEN, PADDED_BYTES, PATH_BYTES, PROJECTION_GAIN, PROJECTION_LEN, RANGE_BYTES,
+            RANGE_LEN, RANGE_MASK_BOUND, RANGE_SLACK, RESPONSE_BYTES, ROOT_BYTES, ROUNDS, ROWS,
+            SALT_LEN, TESTS, THRESHOLD, WIDTH,
+        };
     }
 }

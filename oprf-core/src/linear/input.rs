@@ -32,7 +32,7 @@ crate::redacted_debug!(RingSecret);
 
 impl RingSecret {
     /// The coefficients, one to a byte.
-    pub fn coefficients(&self) -> Zeroizing<Vec<u8>> {
+    pub(super) fn coefficients(&self) -> Zeroizing<Vec<u8>> {
         Zeroizing::new((0..DEGREE).map(|index| bits::bit(&self.0, index)).collect())
     }
 }

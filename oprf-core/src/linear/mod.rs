@@ -2,9 +2,8 @@
 //! `docs/linear-suite.md` specifies it.
 
 mod input;
-mod parameters;
+pub(crate) mod parameters;
 mod reply;
 
 pub use self::input::{EncryptedInput, InputOpening, RingSecret, centred, message_position};
-pub use self::parameters::*;
 pub use self::reply::{ExactResult, Reply};

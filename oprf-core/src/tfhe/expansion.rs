@@ -48,7 +48,7 @@ impl Seed {
     }
 
     /// A uniform mask: the low bits of little-endian words of 2, 4 or 8 bytes, the least that fit.
-    pub fn mask(&self, label: Label, row: usize, shape: Shape, mask: &mut [u64]) {
+    pub(super) fn mask(&self, label: Label, row: usize, shape: Shape, mask: &mut [u64]) {
         match shape.modulus_bits {
             ..=16 => self.words::<2>(label, row, shape, mask),
             17..=32 => self.words::<4>(label, row, shape, mask),

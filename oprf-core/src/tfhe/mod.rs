@@ -4,7 +4,7 @@ mod expansion;
 mod input;
 mod keys;
 mod packed_output;
-pub mod parameters;
+pub(crate) mod parameters;
 
 pub use self::expansion::Label;
 pub use self::input::{EncryptedInput, InputOpening};

@@ -43,7 +43,7 @@ pub const SWITCHED_WEIGHT: RangeInclusive<usize> = 364 - 96..=364 + 96;
 pub const ACCUMULATOR_WEIGHT: RangeInclusive<usize> = 896..=1151;
 
 /// Maps a uniform byte to request or anchor noise.
-pub const fn input_noise(byte: u8) -> i64 {
+pub(crate) const fn input_noise(byte: u8) -> i64 {
     (byte & 15) as i64 + *INPUT_NOISE.start()
 }
 

@@ -20,9 +20,9 @@ pub const COSETS: usize = 40;
 /// Points in a coset.
 pub const COSET_LEN: usize = 256;
 /// The order of the root whose first powers shift the cosets.
-pub const SHIFT_ORDER: usize = 1 << 14;
+pub(super) const SHIFT_ORDER: usize = 1 << 14;
 /// Coefficients in a row.
-pub const DIMENSION: usize = WIDTH + COSETS;
+pub(super) const DIMENSION: usize = WIDTH + COSETS;
 /// Zero bits that the prover grinds before each challenge.
 pub const GRINDING_BITS: u32 = 12;
 /// Challenges: the projection, the range, the tests and the queries.
@@ -32,7 +32,7 @@ pub const SALT_LEN: usize = 16;
 /// Bytes in a nonce.
 pub const NONCE_LEN: usize = 4;
 /// Hashes between a leaf and its coset's root.
-pub const PATH_LEN: usize = COSET_LEN.ilog2() as usize;
+pub(super) const PATH_LEN: usize = COSET_LEN.ilog2() as usize;
 
 /// Rows of Π, which projects the noise.
 pub const PROJECTION_LEN: usize = 256;
@@ -43,10 +43,10 @@ pub const PROJECTION_GAIN: u64 = 28;
 pub const THRESHOLD: i64 =
     5 * (PROJECTION_LEN / 2 * COEFFICIENTS) as i64 * (2 * KEY_NOISE_BOUND.pow(2) + 1) / 12;
 /// Bits of the margin T − ‖Π·e‖².
-pub const MARGIN_BITS: usize = THRESHOLD.ilog2() as usize + 1;
+pub(super) const MARGIN_BITS: usize = THRESHOLD.ilog2() as usize + 1;
 
 /// Entries of g: the projection, its quotients by q, and the parities' quotients by 3.
-pub const BOUNDED_LEN: usize = 2 * PROJECTION_LEN + PARITY_TRITS;
+pub(super) const BOUNDED_LEN: usize = 2 * PROJECTION_LEN + PARITY_TRITS;
 /// Rows of R, which projects g.
 pub const RANGE_LEN: usize = WIDTH;
 /// The range mask is uniform up to this magnitude.
@@ -54,7 +54,7 @@ pub const RANGE_MASK_BOUND: i64 = 1 << 27;
 /// The largest magnitude of R·g that the range mask hides.
 pub const RANGE_SLACK: i64 = 1 << 17;
 /// The largest magnitude that the verifier accepts in R·g + μ.
-pub const RANGE_BOUND: i64 = RANGE_MASK_BOUND - RANGE_SLACK;
+pub(super) const RANGE_BOUND: i64 = RANGE_MASK_BOUND - RANGE_SLACK;
 
 // The range test leaves each entry of g within twice its bound. The norm's equation must not wrap.
 const _: () = assert!(
@@ -67,44 +67,44 @@ const fn after(rows: Range<usize>, values: usize) -> Range<usize> {
 }
 
 /// The rows of s.
-pub const SECRET_ROWS: Range<usize> = after(0..0, DEGREE);
+pub(super) const SECRET_ROWS: Range<usize> = after(0..0, DEGREE);
 /// The rows of x.
-pub const INPUT_ROWS: Range<usize> = after(SECRET_ROWS, INPUT_BITS);
+pub(super) const INPUT_ROWS: Range<usize> = after(SECRET_ROWS, INPUT_BITS);
 /// The rows of the trits' low bits.
-pub const LOW_ROWS: Range<usize> = after(INPUT_ROWS, PARITY_TRITS);
+pub(super) const LOW_ROWS: Range<usize> = after(INPUT_ROWS, PARITY_TRITS);
 /// The rows of their high bits.
-pub const HIGH_ROWS: Range<usize> = after(LOW_ROWS, PARITY_TRITS);
+pub(super) const HIGH_ROWS: Range<usize> = after(LOW_ROWS, PARITY_TRITS);
 /// The rows of the projection, committed as its pads.
-pub const PROJECTION_ROWS: Range<usize> = after(HIGH_ROWS, PROJECTION_LEN);
+pub(super) const PROJECTION_ROWS: Range<usize> = after(HIGH_ROWS, PROJECTION_LEN);
 /// The row of the margin's bits, likewise. It ends in zeros.
-pub const MARGIN_ROW: usize = PROJECTION_ROWS.end;
+pub(super) const MARGIN_ROW: usize = PROJECTION_ROWS.end;
 /// The row of the range mask μ.
-pub const RANGE_ROW: usize = MARGIN_ROW + 1;
+pub(super) const RANGE_ROW: usize = MARGIN_ROW + 1;
 /// Rows that hold the witness.
-pub const WITNESS_ROWS: usize = RANGE_ROW + 1;
+pub(super) const WITNESS_ROWS: usize = RANGE_ROW + 1;
 /// Values that the prover sends less their pads. They lie end to end from [`PROJECTION_ROWS`] on.
-pub const PADDED_LEN: usize = PROJECTION_LEN + MARGIN_BITS;
+pub(super) const PADDED_LEN: usize = PROJECTION_LEN + MARGIN_BITS;
 
 /// Independent repetitions of the merged test.
 pub const TESTS: usize = 2;
 /// Coefficients in a test's response: a row of weights times the product of two rows.
-pub const RESPONSE_LEN: usize = WIDTH + 2 * DIMENSION - 2;
+pub(super) const RESPONSE_LEN: usize = WIDTH + 2 * DIMENSION - 2;
 /// Rows m_j in a test's mask Σ X^(WIDTH·j)·m_j.
-pub const MASK_PIECES: usize = RESPONSE_LEN.div_ceil(WIDTH);
+pub(super) const MASK_PIECES: usize = RESPONSE_LEN.div_ceil(WIDTH);
 /// Rows that the proximity test covers: the witness, then the tests' masks.
-pub const TESTED_ROWS: usize = WITNESS_ROWS + TESTS * MASK_PIECES;
+pub(super) const TESTED_ROWS: usize = WITNESS_ROWS + TESTS * MASK_PIECES;
 /// All committed rows. The last ones mask the proximity test.
 pub const ROWS: usize = TESTED_ROWS + EXTENSION_DEGREE;
 /// Values of a column that are sent. The verifier solves for the others.
-pub const OPENED_LEN: usize = TESTED_ROWS - TESTS;
+pub(super) const OPENED_LEN: usize = TESTED_ROWS - TESTS;
 
 /// The row of one piece of a test's mask.
-pub const fn mask_row(test: usize, piece: usize) -> usize {
+pub(super) const fn mask_row(test: usize, piece: usize) -> usize {
     WITNESS_ROWS + test * MASK_PIECES + piece
 }
 
 /// Where a bit of y lies among the values of all rows.
-pub const fn slot_of(bit: usize) -> usize {
+pub(super) const fn slot_of(bit: usize) -> usize {
     match bit.checked_sub(INPUT_BITS) {
         None => INPUT_ROWS.start * WIDTH + bit,
         Some(bit) => [LOW_ROWS.start, HIGH_ROWS.start][bit % 2] * WIDTH + bit / 2,
@@ -123,11 +123,11 @@ pub const COLUMN_BYTES: usize = OPENED_LEN * ELEMENT_LEN;
 /// Bytes in one path.
 pub const PATH_BYTES: usize = PATH_LEN * HASH_LEN;
 /// Bytes in one opened column: its salt, values and path.
-pub const OPENING_BYTES: usize = SALT_LEN + COLUMN_BYTES + PATH_BYTES;
+pub(super) const OPENING_BYTES: usize = SALT_LEN + COLUMN_BYTES + PATH_BYTES;
 /// Bytes in the root.
 pub const ROOT_BYTES: usize = HASH_LEN;
 /// Bytes in one input's proof.
-pub const PROOF_LEN: usize = ROOT_BYTES
+pub(crate) const PROOF_LEN: usize = ROOT_BYTES
     + PADDED_BYTES
     + RANGE_BYTES
     + RESPONSE_BYTES

@@ -126,7 +126,7 @@ impl KeyPart {
     }
 
     /// Bytes that the bodies of `rows` rows fill.
-    pub const fn packed_len(self, rows: usize) -> usize {
+    pub(super) const fn packed_len(self, rows: usize) -> usize {
         bits::packed_len(rows * self.shape().degree, self.shape().modulus_bits)
     }
 

@@ -37,7 +37,7 @@ impl ClientSecrets {
     }
 
     /// The public seed of the evaluation key's masks.
-    pub fn mask_seed(&self) -> [u8; 32] {
+    pub(super) fn mask_seed(&self) -> [u8; 32] {
         let mut seed = [0; 32];
         self.root.fill(Label::MaskSeed, 0, &mut seed);
         seed
