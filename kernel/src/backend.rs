@@ -5,8 +5,6 @@ use std::fmt;
 use super::lanes::Lanes;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use super::lanes::Native;
-#[cfg(not(target_feature = "simd128"))]
-use super::lanes::Portable;
 
 /// An instruction set and lane width that this processor can run.
 #[derive(Clone, Copy, Debug)]
@@ -20,13 +18,12 @@ enum Choice {
     Avx2(pulp::x86::V3),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
-    // A browser would download the code of every width, so WebAssembly has only its vectors' own.
-    #[cfg(not(target_feature = "simd128"))]
+    #[cfg(any(test, feature = "every-width"))]
     Portable1,
     Portable2,
-    #[cfg(not(target_feature = "simd128"))]
+    #[cfg(any(test, feature = "every-width"))]
     Portable4,
-    #[cfg(not(target_feature = "simd128"))]
+    #[cfg(any(test, feature = "every-width"))]
     Portable8,
 }
 
@@ -54,8 +51,8 @@ impl Backend {
     /// Plain Rust on two lanes, which every processor can run.
     pub(crate) const FALLBACK: Self = Self(Choice::Portable2);
 
-    /// Plain Rust at the widths 1, 2, 4 and 8.
-    #[cfg(not(target_feature = "simd128"))]
+    /// Plain Rust at the widths 1, 2, 4 and 8, so that tests reach every lane layout on any processor.
+    #[cfg(any(test, feature = "every-width"))]
     pub fn portable() -> [Self; 4] {
         [Choice::Portable1, Choice::Portable2, Choice::Portable4, Choice::Portable8].map(Self)
     }
@@ -82,16 +79,16 @@ impl Backend {
             Choice::Avx2(simd) => job.run(Native(simd)),
             #[cfg(target_arch = "aarch64")]
             Choice::Neon(simd) => job.run(Native(simd)),
-            #[cfg(not(target_feature = "simd128"))]
-            Choice::Portable1 => job.run(Portable::<1>),
+            #[cfg(any(test, feature = "every-width"))]
+            Choice::Portable1 => job.run(super::lanes::Portable::<1>),
             #[cfg(target_feature = "simd128")]
             Choice::Portable2 => job.run(super::simd128::lanes::Simd128),
             #[cfg(not(target_feature = "simd128"))]
-            Choice::Portable2 => job.run(Portable::<2>),
-            #[cfg(not(target_feature = "simd128"))]
-            Choice::Portable4 => job.run(Portable::<4>),
-            #[cfg(not(target_feature = "simd128"))]
-            Choice::Portable8 => job.run(Portable::<8>),
+            Choice::Portable2 => job.run(super::lanes::Portable::<2>),
+            #[cfg(any(test, feature = "every-width"))]
+            Choice::Portable4 => job.run(super::lanes::Portable::<4>),
+            #[cfg(any(test, feature = "every-width"))]
+            Choice::Portable8 => job.run(super::lanes::Portable::<8>),
         }
     }
 }

@@ -35,6 +35,10 @@ pub trait Lanes: Copy + Send + Sync {
 
 /// An instruction set that this processor was found to have.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(
+    not(any(target_arch = "x86_64", target_arch = "aarch64")),
+    allow(dead_code, reason = "`Backend` has no such instruction set here")
+)]
 pub(crate) struct Native<S>(pub(crate) S);
 
 impl<S: Simd> Lanes for Native<S> {
@@ -86,6 +90,7 @@ impl<S: Simd> Lanes for Native<S> {
 
 /// Plain Rust. It never fuses a product with a sum, which would be a library call on older chips.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(target_feature = "simd128", allow(dead_code, reason = "WebAssembly has its own"))]
 pub(crate) struct Portable<const WIDTH: usize>;
 
 impl<const WIDTH: usize> Portable<WIDTH> {
