@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::Error;
-use super::code::ReedSolomon;
+use super::code::{ReedSolomon, Salt};
 use super::commitment::{Commitment, Polynomial};
-use super::constraints::{Constraints, EquationFamily};
+use super::constraints::{Constraints, EquationFamily, Folded};
 use super::layout::{Integer, Integers, Layout, Product, Variable};
 use super::proof::{ProofParts, Responses, holds_witness};
 use super::tableau::Tableau;
@@ -31,22 +31,33 @@ pub struct Prover {
     /// Every row's witnesses, end to end.
     witness: Zeroizing<Vec<Element>>,
     commitments: Vec<Commitment>,
-    #[cfg(test)]
-    pub(super) sabotage: super::tests::Sabotage,
 }
 
-/// A proof that may be of a false statement.
+/// One phase before its commitment.
+pub(super) struct Phase {
+    /// Each row's values on the row subgroup: its witnesses, then its random pads.
+    pub(super) rows: Vec<Polynomial>,
+    /// One for each column.
+    pub(super) salts: Zeroizing<Vec<Salt>>,
+}
+
+/// A proof that may be of a false statement, with what the prover found of its own witness.
 pub(crate) struct UncheckedProof {
     pub(crate) proof: Vec<u8>,
-    /// The families that the witness does not satisfy.
-    pub(crate) broken: Vec<&'static str>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "tests compare these with the docs"))]
     pub(crate) families: Vec<EquationFamily>,
+    /// Those of [`RANGES`] and [`PRODUCTS`] that the witness breaks.
+    broken_gates: Vec<&'static str>,
 }
 
 impl UncheckedProof {
+    /// The names of all that the witness breaks: families of equations first, then gates.
+    pub(crate) fn broken(&self) -> Vec<&'static str> {
+        let failing = self.families.iter().filter(|family| family.residual != Cubic::ZERO);
+        failing.map(|family| family.name).chain(self.broken_gates.iter().copied()).collect()
+    }
+
     pub(crate) fn checked(self) -> Result<Vec<u8>, Error> {
-        match self.broken.first() {
+        match self.broken().first() {
             Some(family) => Err(Error::Unsatisfied { family }),
             None => Ok(self.proof),
         }
@@ -71,8 +82,6 @@ impl Prover {
             commitments: Vec::new(),
             tableau,
             transcript,
-            #[cfg(test)]
-            sabotage: super::tests::Sabotage::None,
         }
     }
 
@@ -121,9 +130,9 @@ impl Prover {
     ///
     /// In the last phase, which [`finish`](Self::finish) ends.
     pub fn next_phase(&mut self) -> [u8; 32] {
-        assert!(self.commitments.len() + 1 < self.tableau.phases(), "this is the last phase");
-        self.commit(Vec::new());
-        self.transcript.challenge("phase")
+        assert!(!self.is_in_last_phase(), "this is the last phase");
+        let phase = self.draw_phase();
+        self.end_phase(phase)
     }
 
     /// Commits to what is left, and proves the equations that `constrain` writes.
@@ -154,38 +163,25 @@ impl Prover {
         mut self,
         constrain: impl FnOnce(&mut Constraints) -> Result<(), Error>,
     ) -> Result<UncheckedProof, Error> {
-        while self.commitments.len() + 1 < self.tableau.phases() {
+        while !self.is_in_last_phase() {
             self.next_phase();
         }
-        let mut responses = self.masks();
-        self.commit(self.mask_rows(&responses));
+        let mut responses = self.draw_masks();
+        let phase = self.draw_phase();
+        self.end_last_phase(phase, &responses);
+        let folded = self.respond(&mut responses, constrain)?;
+        Ok(self.open(&responses, folded.families))
+    }
+}
 
-        let challenges = self.tableau.test_challenges(&self.transcript);
-        let folded =
-            Constraints::fold(&self.tableau, challenges.equations, Some(&self.witness), constrain)?;
-        self.respond(&mut responses, &challenges.rows, &folded.weights, &challenges.gates);
-        #[cfg(test)]
-        self.sabotage.responses(&mut responses, folded.target);
-
-        let queries = responses.queries(&self.tableau, &mut self.transcript);
-        let openings = queries.into_par_iter().map(|column| {
-            let powers = self.code.powers(column);
-            self.commitments.iter().map(|phase| phase.open(column, &powers)).collect()
-        });
-        let proof = ProofParts {
-            openings: openings.collect(),
-            caps: self.commitments.iter().map(|phase| phase.cap().to_vec()).collect(),
-            responses: Responses::clone(&responses),
-        };
-        let broken = self.broken(&folded.families);
-        Ok(UncheckedProof {
-            proof: proof.to_bytes(&self.tableau),
-            broken,
-            families: folded.families,
-        })
+/// The steps of the protocol.
+impl Prover {
+    pub(super) fn is_in_last_phase(&self) -> bool {
+        self.commitments.len() + 1 == self.tableau.phases()
     }
 
-    fn commit(&mut self, masks: Vec<Polynomial>) {
+    /// Draws the current phase's pads, and then its salts.
+    pub(super) fn draw_phase(&mut self) -> Phase {
         let width = self.tableau.width();
         let mut rows = Vec::new();
         for row in self.tableau.witness_rows(self.commitments.len()) {
@@ -196,18 +192,17 @@ impl Prover {
         }
         let mut salts = Zeroizing::new(vec![[0; 32]; self.tableau.columns()]);
         self.randomness.fill(salts.as_flattened_mut());
-        #[cfg(test)]
-        self.sabotage.phase(&mut rows, &mut salts);
-
-        rows.par_iter_mut().for_each(|row| *row = Zeroizing::new(self.code.interpolate(row)));
-        rows.extend(masks);
-        let commitment = Commitment::new(&self.code, rows, salts);
-        self.transcript.absorb("commitment", commitment.cap().as_flattened());
-        self.commitments.push(commitment);
+        Phase { rows, salts }
     }
 
-    /// Uniform polynomials among those that pass each test with a witness of nothing.
-    fn masks(&mut self) -> Zeroizing<Responses> {
+    /// Commits to a phase that is not the last, and returns its challenge.
+    pub(super) fn end_phase(&mut self, phase: Phase) -> [u8; 32] {
+        self.commit(phase, Vec::new());
+        self.transcript.challenge("phase")
+    }
+
+    /// Draws each test's mask: uniform among the responses that pass for a witness of all zeros.
+    pub(super) fn draw_masks(&mut self) -> Zeroizing<Responses> {
         let dimension = self.tableau.dimension;
         let mut masks = Zeroizing::new(Responses {
             proximity: self.randomness.vectors(dimension),
@@ -219,9 +214,56 @@ impl Prover {
         for point in (0..2 * dimension).filter(|&point| holds_witness(&self.tableau, point)) {
             masks.quadratic[point] = Cubic::ZERO;
         }
-        #[cfg(test)]
-        self.sabotage.masks(&mut masks);
         masks
+    }
+
+    /// Commits to the last phase, and to the masks with it.
+    pub(super) fn end_last_phase(&mut self, phase: Phase, masks: &Responses) {
+        self.commit(phase, self.mask_rows(masks));
+    }
+
+    /// Turns the committed masks into the responses to the three tests.
+    pub(super) fn respond(
+        &self,
+        masks: &mut Responses,
+        constrain: impl FnOnce(&mut Constraints) -> Result<(), Error>,
+    ) -> Result<Folded, Error> {
+        let challenges = self.tableau.test_challenges(&self.transcript);
+        let folded =
+            Constraints::fold(&self.tableau, challenges.equations, Some(&self.witness), constrain)?;
+        self.add_combinations(masks, &challenges.rows, &folded.weights, &challenges.gates);
+        Ok(folded)
+    }
+
+    /// Sends the responses, and opens the columns that they select.
+    pub(super) fn open(
+        mut self,
+        responses: &Responses,
+        families: Vec<EquationFamily>,
+    ) -> UncheckedProof {
+        let queries = responses.queries(&self.tableau, &mut self.transcript);
+        let openings = queries.into_par_iter().map(|column| {
+            let powers = self.code.powers(column);
+            self.commitments.iter().map(|phase| phase.open(column, &powers)).collect()
+        });
+        let proof = ProofParts {
+            openings: openings.collect(),
+            caps: self.commitments.iter().map(|phase| phase.cap().to_vec()).collect(),
+            responses: responses.clone(),
+        };
+        UncheckedProof {
+            proof: proof.to_bytes(&self.tableau),
+            families,
+            broken_gates: self.broken_gates(),
+        }
+    }
+
+    fn commit(&mut self, Phase { mut rows, salts }: Phase, masks: Vec<Polynomial>) {
+        rows.par_iter_mut().for_each(|row| *row = Zeroizing::new(self.code.interpolate(row)));
+        rows.extend(masks);
+        let commitment = Commitment::new(&self.code, rows, salts);
+        self.transcript.absorb("commitment", commitment.cap().as_flattened());
+        self.commitments.push(commitment);
     }
 
     /// The masks' coordinates, as rows over the base field.
@@ -235,7 +277,13 @@ impl Prover {
     }
 
     /// Adds each test's combination of the rows to its mask.
-    fn respond(&self, masks: &mut Responses, rows: &[Cubic], weights: &[Cubic], gates: &[Cubic]) {
+    fn add_combinations(
+        &self,
+        masks: &mut Responses,
+        rows: &[Cubic],
+        weights: &[Cubic],
+        gates: &[Cubic],
+    ) {
         let polynomials: Vec<_> = self.commitments.iter().flat_map(|phase| &phase.rows).collect();
         let witness_rows = polynomials[..self.tableau.rows].par_iter();
         let wide: Vec<_> = witness_rows.map(|row| Zeroizing::new(self.code.widen(row))).collect();
@@ -264,9 +312,8 @@ impl Prover {
         rayon::join(proximity_and_quadratic, linear);
     }
 
-    fn broken(&self, families: &[EquationFamily]) -> Vec<&'static str> {
-        let failing = families.iter().filter(|family| family.residual != Cubic::ZERO);
-        let mut broken: Vec<_> = failing.map(|family| family.name).collect();
+    fn broken_gates(&self) -> Vec<&'static str> {
+        let mut broken = Vec::new();
         let width = self.tableau.width();
         for gate in self.tableau.gates() {
             let [x, y, z] = gate.map(|row| &self.witness[row * width..][..width]);

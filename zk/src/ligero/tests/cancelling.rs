@@ -17,7 +17,7 @@ fn opposite_errors_in_two_equations_are_refused() {
         let attempt = prover.attempt(constrain).unwrap();
         let verifier = Verifier::new(&layout, b"", &attempt.proof).unwrap();
         assert_eq!(verifier.finish(constrain), Err(Error::LinearTest));
-        assert_eq!(attempt.broken, broken);
+        assert_eq!(attempt.broken(), broken);
     }
 }
 
@@ -31,7 +31,7 @@ fn opposite_errors_in_one_column_of_two_gates_are_refused() {
         prover.slots(products.at(index).variables()[2], 1)[0] += error;
     }
     let attempt = prover.attempt(|_| Ok(())).unwrap();
-    assert_eq!(attempt.broken, [PRODUCTS]);
+    assert_eq!(attempt.broken(), [PRODUCTS]);
     let verifier = Verifier::new(&layout, b"", &attempt.proof).unwrap();
     assert_eq!(verifier.finish(|_| Ok(())), Err(Error::QuadraticTest));
 }

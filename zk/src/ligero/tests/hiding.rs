@@ -17,9 +17,8 @@ fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Tableau, ProofParts) {
     let constrain =
         |c: &mut Constraints| c.equation("sum").plus_each(&[1; 370], bits).equals(370 * bit);
     let mut prover = Prover::new(&layout, b"", &mut rng(seed));
-    prover.sabotage = sabotage;
     prover.set_each(bits, &[bit; 370]);
-    let bytes = prover.finish(constrain).unwrap();
+    let bytes = sabotage.attempt(prover, constrain).checked().unwrap();
     Verifier::new(&layout, b"", &bytes).unwrap().finish(constrain).unwrap();
     let tableau = Tableau::smallest(&layout);
     let proof = ProofParts::from_bytes(&tableau, &bytes).unwrap();

@@ -3,13 +3,14 @@
 mod blank;
 mod cancelling;
 mod hiding;
+mod sabotage;
 mod soundness;
 
 use chacha20::ChaCha20Rng;
 use rand_core::SeedableRng;
 
+use self::sabotage::Sabotage;
 use super::code::{CAP, DIMENSIONS, EXPANSION, QUERIES, ReedSolomon, Salt};
-use super::commitment::Polynomial;
 use super::proof::Responses;
 use super::prover::UncheckedProof;
 use super::tableau::Tableau;
@@ -17,59 +18,6 @@ use super::{Constraints, Error, Integer, Integers, Layout, Product, Prover, Veri
 use crate::primitives::field::{Cubic, Element, ONE, ZERO, dot, from_signed, powers, to_signed};
 use crate::primitives::ntt::root_of_unity;
 use crate::primitives::transcript::Stream;
-
-/// A way in which a prover departs from the protocol.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Sabotage {
-    None,
-    NoPadding,
-    NoSalts,
-    NoProximityMask,
-    NoLinearMask,
-    NoQuadraticMask,
-    /// Commits to a polynomial of twice the degree.
-    HighDegree,
-    /// Commits to two such polynomials, whose sum is of the right degree.
-    OppositeHighDegrees,
-    /// Alters the linear response so that it has the right sum.
-    ForgedSum,
-}
-
-impl Sabotage {
-    pub(super) fn phase(self, rows: &mut [Polynomial], salts: &mut [Salt]) {
-        match self {
-            Self::NoSalts => salts.fill([0; 32]),
-            Self::NoPadding => {
-                rows.iter_mut().for_each(|row| row.last_chunk_mut::<QUERIES>().unwrap().fill(ZERO));
-            }
-            Self::HighDegree => *rows[0] = rows[0].iter().flat_map(|&value| [value, ONE]).collect(),
-            Self::OppositeHighDegrees if rows.len() > 1 => {
-                for (row, error) in rows.iter_mut().zip([ONE, -ONE]) {
-                    let code = ReedSolomon::new(row.len());
-                    **row = code.widen(&code.interpolate::<Element>(row));
-                    row.iter_mut().skip(1).step_by(2).for_each(|value| *value += error);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    pub(super) fn masks(self, masks: &mut Responses) {
-        match self {
-            Self::NoProximityMask => masks.proximity.fill(Cubic::ZERO),
-            Self::NoLinearMask => masks.linear.fill(Cubic::ZERO),
-            Self::NoQuadraticMask => masks.quadratic.fill(Cubic::ZERO),
-            _ => {}
-        }
-    }
-
-    pub(super) fn responses(self, responses: &mut Responses, target: Cubic) {
-        if self == Self::ForgedSum {
-            let excess = responses.linear_sum() - target;
-            responses.linear[0] -= excess;
-        }
-    }
-}
 
 /// What cheating provers do to values that they have set.
 impl Prover {
@@ -140,15 +88,14 @@ impl Toy {
         cheat: impl FnOnce(&mut Prover, i64),
     ) -> UncheckedProof {
         let mut prover = Prover::new(&self.layout, STATEMENT, &mut rng(1));
-        prover.sabotage = sabotage;
         prover.set_each(self.bits, bits);
-        let challenge = prover.next_phase();
+        let challenge = sabotage.next_phase(&mut prover);
         let sum = bits.iter().zip(challenge).map(|(bit, byte)| bit * i64::from(byte as i8)).sum();
         prover.set(self.sum, sum);
         prover.set(self.square, sum * sum);
         prover.set_product(self.product, sum, sum);
         cheat(&mut prover, sum);
-        prover.attempt(|constraints| self.constrain(challenge, constraints)).unwrap()
+        sabotage.attempt(prover, |constraints| self.constrain(challenge, constraints))
     }
 
     fn proof(&self) -> Vec<u8> {

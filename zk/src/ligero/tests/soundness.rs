@@ -9,7 +9,7 @@ use crate::primitives::merkle::HASH_LEN;
 
 #[track_caller]
 fn assert_refused(attempt: UncheckedProof, family: &'static str, error: Error) {
-    assert_eq!(attempt.broken, [family]);
+    assert_eq!(attempt.broken(), [family]);
     assert_eq!(Toy::new().verify(STATEMENT, &attempt.proof), Err(error));
     assert_eq!(attempt.checked(), Err(Error::Unsatisfied { family }));
 }
@@ -156,7 +156,7 @@ fn a_quotient_that_wraps_is_refused() {
     let mut prover = Prover::new(&layout, b"", &mut rng(1));
     prover.slots(quotient.variable, 1)[0] = half;
     let attempt = prover.attempt(constrain).unwrap();
-    assert_eq!(attempt.broken, [RANGES]);
+    assert_eq!(attempt.broken(), [RANGES]);
     let verifier = Verifier::new(&layout, b"", &attempt.proof).unwrap();
     assert_eq!(verifier.finish(constrain), Err(Error::QuadraticTest));
 

@@ -9,15 +9,13 @@ mod condition;
 mod group;
 mod key;
 mod lwe;
-mod noise;
+pub(crate) mod noise;
 mod request;
 mod secret;
 
 pub use condition::{Condition, Violation};
 pub use group::{NoiseGroup, RowMessage};
 pub use lwe::LweRow;
-#[cfg(test)]
-pub(crate) use noise::measure;
 pub use request::ParityRow;
 pub use secret::Secret;
 pub(crate) use secret::weight;

@@ -5,20 +5,18 @@
 //! each group's projected noise is short.
 
 mod equations;
-mod matrix;
+pub(super) mod matrix;
 mod projection;
-mod prover;
-mod variables;
+pub(super) mod prover;
+pub(super) mod variables;
 
 use rand_core::CryptoRng;
 
 use self::equations::{Equations, Folding};
 use self::projection::Projection;
-pub(super) use self::prover::Run;
-pub(super) use self::variables::KeyVariables;
+use self::prover::Run;
+use self::variables::KeyVariables;
 pub(crate) use self::variables::verified_squared_norm;
-#[cfg(test)]
-pub(super) use self::{matrix::ROWS, variables::threshold};
 use super::unproved;
 use crate::ligero::prover::UncheckedProof;
 use crate::ligero::{Error, Verifier};

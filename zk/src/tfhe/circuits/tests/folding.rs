@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::relation::NoiseGroup::Mod2Bootstrap;
-use crate::tfhe::circuits::key::Run;
+use crate::tfhe::circuits::key::prover::Run;
 use crate::{KeyStatement, KeyWitness};
 
 /// Moves 1 from one projected value to the next, and mends the squares and the margin. The two

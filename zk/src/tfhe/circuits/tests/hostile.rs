@@ -46,7 +46,7 @@ fn arbitrary_requests_reach_the_equations_and_are_refused() {
 
 #[test]
 fn an_arbitrary_key_reaches_the_equations_and_is_refused() {
-    let blank = proof(circuits::key::KeyVariables::new().layout.blank_proof());
+    let blank = proof(circuits::key::variables::KeyVariables::new().layout.blank_proof());
     let key = EvaluationKey::from_bytes(&overwrite(KEY.to_bytes(), 2)).unwrap();
     let verdict = Ligero.verify_key(&KeyStatement::new(&key), &blank);
     assert_eq!(verdict, Err(rejected(ligero::Error::LinearTest)));

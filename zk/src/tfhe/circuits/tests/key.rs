@@ -6,7 +6,10 @@ use oprf_kernel::bits;
 use super::*;
 use crate::primitives::field::{DEGREE, ONE, ZERO};
 use crate::relation::NoiseGroup::{self, KeySwitch, Mod2Bootstrap, Mod3Bootstrap};
-use crate::tfhe::circuits::key::{KeyVariables, ROWS, Run, threshold, verified_squared_norm};
+use crate::relation::noise::measure;
+use crate::tfhe::circuits::key::matrix::ROWS;
+use crate::tfhe::circuits::key::prover::Run;
+use crate::tfhe::circuits::key::variables::{KeyVariables, threshold, verified_squared_norm};
 use crate::{KeyStatement, KeyWitness};
 
 static PROOF: LazyLock<Proof> = LazyLock::new(|| Client::honest().prove(1).unwrap());
@@ -141,7 +144,7 @@ fn the_checker_finds_the_noise_that_the_generator_drew() {
         let rows = (0..group.rows()).map(|row| group.locate(row));
         let noise = rows.flat_map(|(part, row)| SECRETS.noise(part, row).to_vec());
         let drawn = noise.map(|e| (e * e) as u128).sum::<u128>();
-        assert_eq!(crate::relation::measure(&statement, &witness, group).squared_norm, drawn);
+        assert_eq!(measure(&statement, &witness, group).squared_norm, drawn);
         assert!((drawn as f64 / group.expected_squared_norm() as f64 - 1.0).abs() < 0.04);
     }
 }

@@ -43,7 +43,7 @@ fn assert_refused(
     broken: &[&str],
     verify: impl FnOnce(&Proof) -> Result<(), Error>,
 ) {
-    assert_eq!(attempt.broken, broken);
+    assert_eq!(attempt.broken(), broken);
     let test = match broken {
         [.., RANGES | PRODUCTS] => ligero::Error::QuadraticTest,
         _ => ligero::Error::LinearTest,
