@@ -23,17 +23,18 @@ impl ClientSecrets {
     pub fn derive(seed: &[u8; 32]) -> Self {
         let suite = Suite::Tfhe.id().to_be_bytes();
         let root = Seed(prf::hash("client", &[(&suite).into(), seed.into()]));
-        Self { bits: SecretName::ALL.map(|secret| draw(&root, secret)), root }
+        Self::new(SecretName::ALL.map(|secret| draw(&root, secret)), root)
+    }
+
+    /// Takes the secrets in the order of [`SecretName::ALL`], and the seed of the key's masks and
+    /// noise. It checks nothing: the key relation says which secrets are valid.
+    pub fn new(bits: [Vec<u8>; SecretName::ALL.len()], root: Seed) -> Self {
+        Self { root, bits }
     }
 
     /// A secret's coefficients, one to a byte, polynomial after polynomial.
     pub fn bits(&self, secret: SecretName) -> &[u8] {
         &self.bits[secret as usize]
-    }
-
-    /// For tests that play a cheating client.
-    pub fn bits_mut(&mut self, secret: SecretName) -> &mut [u8] {
-        &mut self.bits[secret as usize]
     }
 
     /// The public seed of the evaluation key's masks.

@@ -26,8 +26,7 @@ impl Client {
 
     /// A key that is honestly made from an altered secret.
     fn with_secret(secret: Secret, alter: impl FnOnce(&mut [u8])) -> Self {
-        let mut secrets = SECRETS.clone();
-        alter(secrets.bits_mut(secret.in_core()));
+        let secrets = secrets_with(secret, alter);
         Self { key: secrets.evaluation_key(), secrets }
     }
 
@@ -245,8 +244,8 @@ fn a_mod3_secret_with_one_one_too_many() {
 fn the_checker_looks_at_every_secret() {
     for &secret in Secret::ALL {
         for (value, condition) in [(2, Condition::Binary(secret)), (0, Condition::Weight(secret))] {
-            let mut client = Client::honest();
-            client.secrets.bits_mut(secret.in_core()).fill(value);
+            let secrets = secrets_with(secret, |bits| bits.fill(value));
+            let client = Client { key: KEY.clone(), secrets };
             assert_eq!(client.check(), Err(condition));
         }
     }
@@ -316,11 +315,12 @@ fn noise_behind_false_squares_of_the_true_projection() {
 
 /// The honest key, but for one bit of a group's payload, which `part` encrypts as `value`.
 fn with_payload(group: NoiseGroup, value: u8) -> Client {
-    let (part, payload) = (group.locate(0).0, group.payload().in_core());
-    let mut other = SECRETS.clone();
-    let bit = other.bits(payload).iter().position(|&bit| bit == 0).unwrap();
-    other.bits_mut(payload).fill(0);
-    other.bits_mut(payload)[bit] = value;
+    let part = group.locate(0).0;
+    let other = secrets_with(group.payload(), |bits| {
+        let first_zero = bits.iter().position(|&bit| bit == 0).unwrap();
+        bits.fill(0);
+        bits[first_zero] = value;
+    });
     Client::with_bodies(part, |bodies| {
         let rows = bodies.chunks_mut(group.degree()).enumerate();
         rows.for_each(|(row, body)| other.add_message(part, row, body));

@@ -12,7 +12,8 @@ mod request;
 use std::sync::LazyLock;
 
 use chacha20::ChaCha20Rng;
-use oprf_core::internal::tfhe::ClientSecrets;
+use oprf_core::internal::tfhe::{ClientSecrets, SecretName};
+use oprf_core::internal::{Seed, prf};
 use oprf_core::{Error, EvaluationKey, Proof, ProofSystemId};
 use rand_core::SeedableRng;
 use sha2::{Digest, Sha256};
@@ -24,6 +25,18 @@ use crate::{Ligero, Prover, Verifier, ligero};
 
 static SECRETS: LazyLock<ClientSecrets> = LazyLock::new(|| ClientSecrets::derive(&[1; 32]));
 static KEY: LazyLock<EvaluationKey> = LazyLock::new(|| SECRETS.evaluation_key());
+
+/// [`SECRETS`] with one secret altered, and with the same masks and noise.
+fn secrets_with(secret: Secret, alter: impl FnOnce(&mut [u8])) -> ClientSecrets {
+    let mut bits = SecretName::ALL.map(|name| SECRETS.bits(name).to_vec());
+    alter(&mut bits[secret.in_core() as usize]);
+    ClientSecrets::new(bits, Seed(prf::hash("client", &[(&[0, 1]).into(), (&[1; 32]).into()])))
+}
+
+#[test]
+fn unaltered_secrets_give_the_honest_anchor() {
+    assert_eq!(secrets_with(Secret::Input, |_| ()).anchor(KEY.fingerprint()), KEY.anchor());
+}
 
 fn rng(seed: u64) -> ChaCha20Rng {
     ChaCha20Rng::seed_from_u64(seed)

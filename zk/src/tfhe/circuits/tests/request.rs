@@ -178,8 +178,7 @@ fn a_proof_is_refused_with_any_part_altered() {
 
 #[test]
 fn a_secret_that_is_not_binary() {
-    let mut secrets = SECRETS.clone();
-    secrets.bits_mut(Secret::Input.in_core())[5] = 2;
+    let secrets = secrets_with(Secret::Input, |bits| bits[5] = 2);
     let client = Client::new(1, secrets, |_| ());
     client.assert_named(Condition::Binary(Secret::Input), None, "the secret s0 is not binary");
     client.assert_caught(RANGES, |_, _| ());
@@ -187,8 +186,7 @@ fn a_secret_that_is_not_binary() {
 
 #[test]
 fn a_request_under_another_or_an_all_zero_secret() {
-    let mut zero = SECRETS.clone();
-    zero.bits_mut(Secret::Input.in_core()).fill(0);
+    let zero = secrets_with(Secret::Input, |bits| bits.fill(0));
     for secrets in [ClientSecrets::derive(&[2; 32]), zero] {
         let anchor = Client::honest(1).anchor;
         let client = Client { anchor, ..Client::new(1, secrets, |_| ()) };
