@@ -62,7 +62,8 @@ pub mod internal {
             RESULTS, StreamLabel,
         };
         pub use crate::linear::{
-            EncryptedInput, ExactResult, InputOpening, Reply, RingSecret, centred, message_position,
+            EncryptedInput, ExactResult, InputOpening, Reply, RingSecret, centred,
+            message_position, times_all_ones,
         };
     }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use oprf_kernel::bits;
 use zeroize::Zeroizing;
 
+use super::all_ones::times_all_ones;
 use super::input::RingSecret;
 use super::parameters::{DEGREE, MODULUS_BITS, PHASES, RESPONSE_BITS, RESULTS};
 use crate::Error;
@@ -126,10 +127,10 @@ fn nearest(value: u32) -> u32 {
 /// The bodies, less what the mask's rounding would add to their phases under a secret of all halves.
 fn centred_bodies(mask: &[u32], bodies: &[u32]) -> [u32; PHASES] {
     let error = |value: u32| value.wrapping_sub(nearest(value) << DROPPED_BITS) as i32;
-    // Coefficient t of the errors times the all-ones polynomial: those up to t, less the rest.
-    let mut shift = -mask.iter().map(|&value| error(value)).sum::<i32>();
-    std::array::from_fn(|t| {
-        shift += 2 * error(mask[t]);
-        bodies[t].wrapping_add_signed(-(shift >> 1))
-    })
+    let mut centred = [0; PHASES];
+    let shifts = times_all_ones(mask.iter().map(|&value| error(value)));
+    for ((centred, body), shift) in centred.iter_mut().zip(bodies).zip(shifts) {
+        *centred = body.wrapping_add_signed(-(shift >> 1));
+    }
+    centred
 }

@@ -1,6 +1,6 @@
 //! One input's public values, lifted to the integers.
 
-use oprf_core::internal::linear::{DEGREE, MODULUS_BITS};
+use oprf_core::internal::linear::{DEGREE, MODULUS_BITS, times_all_ones};
 
 use super::statement::LinearStatement;
 use crate::primitives::transcript::Transcript;
@@ -28,10 +28,8 @@ impl Instance {
 fn lift(masks: &[i32], bodies: &[i32]) -> Vec<i64> {
     let mut lifted = Vec::with_capacity(bodies.len());
     for (mask, body) in masks.chunks(DEGREE).zip(bodies.chunks(DEGREE)) {
-        // A coefficient of the mask times the all-ones polynomial: those up to it, less the rest.
-        let mut sum = -mask.iter().map(|&value| i64::from(value)).sum::<i64>();
-        lifted.extend(mask.iter().zip(body).map(|(&mask, &body)| {
-            sum += 2 * i64::from(mask);
+        let sums = times_all_ones(mask.iter().map(|&value| i64::from(value)));
+        lifted.extend(sums.zip(body).map(|(sum, &body)| {
             let gap = (sum >> 1) - i64::from(body);
             i64::from(body) + ((gap + (1 << (MODULUS_BITS - 1))) >> MODULUS_BITS << MODULUS_BITS)
         }));
