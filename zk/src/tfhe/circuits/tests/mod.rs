@@ -84,7 +84,9 @@ fn assert_alterations_refused(good: &Proof, verify: impl Fn(&Proof) -> Result<()
 /// Asserts that the manual's bound on each integer family is near what the builder finds, and not
 /// below it.
 fn assert_magnitudes_documented(attempt: &UncheckedProof) {
-    let manual = include_str!("../../../../../docs/proofs.md");
+    // Read at run time, since the page lies outside this crate's package.
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/spec/tfhe-proofs.md");
+    let manual = std::fs::read_to_string(path).expect(path);
     for family in attempt.families.iter().filter(|family| family.magnitude > 0) {
         let row = manual.lines().find(|line| line.starts_with(&format!("| `{}` |", family.name)));
         let bound = row.and_then(|row| row.rsplit_once("| 2^")).expect(family.name).1;
