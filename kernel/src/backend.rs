@@ -27,7 +27,7 @@ enum Choice {
     Portable8,
 }
 
-/// Work that is generic in the lanes.
+/// Work that is generic in the lanes. It stands in for a generic closure, which Rust lacks.
 pub trait Job {
     type Output;
 

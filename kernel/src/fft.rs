@@ -1,4 +1,4 @@
-//! A negacyclic FFT with no twist and no reordering.
+//! A negacyclic FFT that needs neither a twisting pass before it nor a bit reversal after it.
 //!
 //! A real polynomial p modulo X^N + 1 folds into p\[j\] + i·p\[j + M\] modulo X^M - i, for M = N/2.
 //! Each pass then splits every modulus X^m - c by the roots of c. With ζ = exp(iπ/N), all those
@@ -9,7 +9,7 @@ use std::f64::consts::PI;
 use super::complex::{Complex, ComplexLanes, Scalar};
 use super::lanes::Lanes;
 
-/// The last two passes work within blocks of this many values.
+/// The last two passes, the *block passes*, work within blocks of this many values.
 pub const BLOCK: usize = 16;
 
 /// The powers w, w² and w³ of the root that splits one modulus.
@@ -21,7 +21,7 @@ pub struct Plan {
     /// ζ^e, for each e below 2N.
     pub roots: Vec<Scalar>,
     passes: Vec<Pass>,
-    /// The last two passes.
+    /// The constants of the block passes, for each block.
     pub blocks: Vec<BlockPlan>,
 }
 

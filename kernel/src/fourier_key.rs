@@ -10,7 +10,7 @@ use super::fft::Plan;
 use super::spectra::Interleave;
 use crate::{Gadget, Shape};
 
-/// The most polynomials in an accumulator, k + 1.
+/// The most polynomials in an accumulator: its rank, plus one for the body.
 pub const MAX_POLYS: usize = 5;
 
 /// A GGSW ciphertext for each bit of an LWE secret, ready for [`FourierKey::rotate`].
@@ -26,9 +26,9 @@ pub struct FourierKey {
 impl FourierKey {
     /// Transforms `bits` GGSW ciphertexts, which `ggsw(bit, rows)` writes one at a time.
     ///
-    /// Rows go by level, most significant first, then by position. Each is a GLWE ciphertext in
-    /// the top bits of its words. N is a power of two from 128, k is 1 to 4, and the gadget covers
-    /// at most 48 bits.
+    /// Rows go by level, most significant first, then by the polynomial that holds the message.
+    /// Each is a GLWE ciphertext in the top bits of its words. The degree is a power of two from
+    /// 128, the rank is 1 to 4, and the gadget covers at most 48 bits.
     pub fn new(
         backend: Backend,
         shape: Shape,
@@ -62,7 +62,8 @@ impl FourierKey {
         Self { backend, plan, shape, gadget, spectra }
     }
 
-    /// A key of this shape with `bits` other entries, which `entry(bit, spectra)` writes.
+    /// A key of the same shape and gadget with `bits` new entries, which `entry(bit, spectra)`
+    /// writes in the Fourier domain.
     pub fn derived(&self, bits: usize, entry: impl Fn(usize, &mut [Scalar]) + Sync) -> Self {
         let mut spectra = vec![[0.0; 2]; bits * self.entry_len()];
         let entries = spectra.par_chunks_mut(self.entry_len()).enumerate();
@@ -80,6 +81,7 @@ impl FourierKey {
         size_of_val(self.spectra.as_slice())
     }
 
+    /// One GGSW ciphertext, by frequency, row and column.
     pub fn entry(&self, bit: usize) -> &[Scalar] {
         &self.spectra[bit * self.entry_len()..][..self.entry_len()]
     }

@@ -27,9 +27,9 @@ pub trait Interleaved {
 
 /// Public pairs of integer polynomials, such as the masks and bodies of ciphertexts.
 ///
-/// Products are exact if N is at most 2^10, there are at most 16 pairs, and no product of two
-/// coefficients exceeds 2^27: sums then stay within 2^41, and the transforms' error below 2^-4.
-/// The vectors may be secret: the work does not depend on them, and all copies are wiped.
+/// Products are exact if the degree is at most 2^10, there are at most 16 pairs, and no
+/// product of two coefficients exceeds 2^27: sums then stay within 2^41, and the transforms' error
+/// below 2^-4. The vectors may be secret: the work does not depend on them, and copies are wiped.
 pub struct PolyPairs {
     backend: Backend,
     plan: Plan,
@@ -106,7 +106,8 @@ impl<V: Interleaved> Job for PairProducts<'_, V> {
     }
 }
 
-/// Folds one lane width's part of a group into the lanes.
+/// Loads part number `part` of a group, `L::WIDTH` vectors, into the lanes. Coefficient j + N/2
+/// becomes the imaginary part of value j, as the FFT expects.
 fn load<L: Lanes>(lanes: L, poly: &mut [Complex<L>], inputs: &[[i16; INTERLEAVED]], part: usize) {
     let (low, high) = inputs.split_at(poly.len());
     let first = part * L::WIDTH % INTERLEAVED;

@@ -1,4 +1,4 @@
-//! Key noise, which tfhe calls `TUniform(3)`.
+//! The noise of keys and of ring ciphertexts. tfhe calls its distribution `TUniform(3)`.
 
 /// Key noise is uniform up to this magnitude, with half the weight at both ends.
 pub const KEY_NOISE_BOUND: i64 = 8;

@@ -6,7 +6,7 @@ use pulp::Simd;
 /// Words that fill a whole number of vectors on every instruction set.
 pub type Words = [u32; 16];
 
-/// Vertical arithmetic on `WIDTH` values at once.
+/// Lane-by-lane arithmetic on `WIDTH` values at once.
 ///
 /// The instructions are enabled only inside [`Lanes::vectorize`], so whatever runs there must be
 /// `#[inline(always)]`, closures included. Otherwise it stays correct but gets very slow.

@@ -1,8 +1,17 @@
-//! Batched lattice arithmetic, with one ciphertext in each SIMD lane. It knows nothing of the
-//! protocol, and is not public API: any of it may change in any version.
+//! The batched lattice arithmetic under `darkmatter-oprf`, with one ciphertext in each SIMD lane.
+//! It knows nothing of the protocol, and is not public API: any of it may change in any version.
 //!
-//! Every operation is vertical, so one generic body serves all lane widths and instruction sets.
-//! Sizes are the caller's to get right: a mismatch is a bug, and panics.
+//! Start at `Backend`, which picks an instruction set, and then at the operation that you need:
+//!
+//! | Type | Does |
+//! |---|---|
+//! | `FourierKey` | Blind rotation, the costly part of a TFHE bootstrap |
+//! | `WordMatrix` | Matrix products modulo 2^32, such as key switches |
+//! | `PolyMatrix` | Exact products modulo X^N + 1, for encryption |
+//! | `PolyPairs` | The same for many short vectors that are made on the fly |
+//!
+//! The arithmetic never mixes lanes, so one body that is generic in `lanes::Lanes` serves all
+//! widths and instruction sets. Sizes are the caller's to get right: a mismatch panics.
 
 #![doc(hidden)]
 #![allow(missing_docs, missing_debug_implementations, reason = "public for sibling crates only")]

@@ -1,4 +1,7 @@
 //! Blind rotation of a batch: how its accumulators are shared among lanes, caches and threads.
+//!
+//! A *group* is the accumulators that fill the lanes once. A *tile* is the groups that one task
+//! takes through the whole key. An *entry* of the key is one GGSW ciphertext.
 
 use rayon::prelude::*;
 
@@ -12,7 +15,8 @@ use super::step::{self, Factors, OneBit, Step};
 
 /// The most groups of lanes that share one pass over the key. Their states stay in the L3 cache.
 const TILE_GROUPS: usize = 16;
-/// Entries of the key that one group goes through while its state is in L2, and they are in L3.
+/// Entries that one group goes through before the next group's turn. Meanwhile its state stays in
+/// the L2 cache, and the entries stay in L3 for the other groups.
 const RUN_ENTRIES: usize = 16;
 
 const TWO_TO_64: f64 = (1_u128 << 64) as f64;
@@ -29,7 +33,8 @@ impl FourierKey {
         self.rotate_by(OneBit, accumulators, exponents, order);
     }
 
-    /// The same with any kind of step. `order` names the first entry of each.
+    /// As [`Self::rotate`], with a step that may take several entries. `order` names the first
+    /// entry of each step.
     pub fn rotate_by(
         &self,
         step: impl Step,
@@ -59,6 +64,7 @@ impl FourierKey {
         groups.div_ceil(tiles) * width
     }
 
+    /// Rotates on the calling thread alone.
     pub(super) fn rotate_tile(&self, accumulators: &mut [u64], exponents: &[u16], order: &[usize]) {
         self.backend.dispatch(Tile { key: self, step: OneBit, accumulators, exponents, order });
     }
@@ -105,7 +111,7 @@ impl<S: Step> Job for Tile<'_, S> {
     }
 }
 
-/// Brings a group of accumulators into the form that a step leaves behind.
+/// Brings a group of accumulators into the form that a state has between steps.
 fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &[u64]) {
     let degree = key.shape.degree;
     let convert = |word: u64| word as i64 as f64 * (BLOCK as f64 / TWO_TO_64);
@@ -124,6 +130,7 @@ fn load<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &
     }
 }
 
+/// The inverse of [`load`], which also reduces each value modulo 1.
 fn store<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], group: &mut [u64]) {
     let degree = key.shape.degree;
     let scale = 1.0 / key.plan.frequencies() as f64;

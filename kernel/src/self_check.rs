@@ -24,8 +24,8 @@ impl Backend {
         *BEST
     }
 
-    /// The same for products of polynomials alone. Its check is much shorter, and starts
-    /// no thread.
+    /// The fastest back end that multiplies polynomials correctly. This check is much shorter than
+    /// that of [`Self::detect`], and starts no thread.
     pub fn for_products() -> Self {
         static BEST: LazyLock<Backend> = LazyLock::new(|| Backend::fastest(multiplies));
         *BEST
@@ -44,9 +44,9 @@ fn passes(backend: Backend) -> bool {
         && rotates(backend, Gadget { levels: 2, base_bits: 15 })
 }
 
-/// The part that products of polynomials need.
+/// The part of the check that products of polynomials need.
 fn multiplies(backend: Backend) -> bool {
-    // The larger degree takes a kind of pass that the smaller does not.
+    // Only the larger degree's FFT has a pass of radix 2.
     [DEGREE, 2 * DEGREE].into_iter().all(|degree| multiplies_polynomials(backend, degree))
         && multiplies_pairs(backend, 2 * DEGREE)
 }
@@ -62,7 +62,7 @@ fn rotated(poly: &[u64], power: usize, index: usize) -> u64 {
     if source < degree { poly[source] } else { poly[source - degree].wrapping_neg() }
 }
 
-/// Takes multiples of one row.
+/// Checks a `WordMatrix` of one row against plain multiples of that row.
 fn multiplies_words(backend: Backend) -> bool {
     let row = pattern(DEGREE);
     let weights: [i8; BATCH] = std::array::from_fn(|index| 3 * index as i8 - 11);
@@ -79,7 +79,7 @@ fn polynomials(count: usize, degree: usize) -> (Vec<u64>, Vec<i32>) {
     pattern(count * degree).iter().map(|word| (word >> 40, (word >> 40) as i32)).unzip()
 }
 
-/// Multiplies by 1 + X^7.
+/// Checks a `PolyMatrix` by multiplying by 1 + X^7.
 fn multiplies_polynomials(backend: Backend, degree: usize) -> bool {
     let factor: Vec<i32> = (0..degree).map(|index| (index == 0 || index == 7).into()).collect();
     let (polys, limbs) = polynomials(BATCH, degree);
@@ -90,7 +90,7 @@ fn multiplies_polynomials(backend: Backend, degree: usize) -> bool {
     })
 }
 
-/// Multiplies two rows by a monomial each, which differs from lane to lane.
+/// Checks `PolyPairs` by multiplying two rows by monomials, which differ from lane to lane.
 fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
     struct Monomials(Vec<[u32; INTERLEAVED]>);
     fn power(row: usize, lane: usize) -> usize {
@@ -119,7 +119,7 @@ fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
     expected.eq(found.0)
 }
 
-/// Rotates under a noiseless key whose one bit is 1.
+/// Checks a blind rotation under a noiseless key whose one bit is 1.
 fn rotates(backend: Backend, gadget: Gadget) -> bool {
     let polys = ACCUMULATOR.rank + 1;
     let key = FourierKey::new(backend, ACCUMULATOR, gadget, 1, |_, rows| {

@@ -5,7 +5,8 @@ use super::complex::{Complex, Scalar};
 use super::fft::Plan;
 use super::lanes::{Buffer, Lanes, lane};
 
-/// Folds the coefficients into one lane.
+/// Puts N real coefficients in lane `index`, with coefficient j + N/2 as the imaginary part of
+/// value j.
 #[inline(always)]
 pub fn load<L: Lanes, T: Copy>(
     poly: &mut [Complex<L>],
@@ -20,7 +21,7 @@ pub fn load<L: Lanes, T: Copy>(
     }
 }
 
-/// Unfolds one lane into coefficients.
+/// The inverse of [`load`].
 #[inline(always)]
 pub fn store<L: Lanes, T>(
     poly: &mut [Complex<L>],
@@ -38,7 +39,7 @@ pub fn store<L: Lanes, T>(
 /// Adding and then subtracting this rounds a value below 2^51 to an integer, on any instruction set.
 pub const ROUNDER: f64 = (3_u64 << 51) as f64;
 
-/// Rounds without the branches of a saturating cast.
+/// Rounds a magnitude below 2^51, without the branches of a saturating cast.
 #[inline(always)]
 pub(crate) fn nearest(value: f64) -> i64 {
     (value + ROUNDER).to_bits() as i64 - ROUNDER.to_bits() as i64

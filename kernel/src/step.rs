@@ -1,12 +1,14 @@
 //! One step of a blind rotation, for one group of lanes.
 //!
-//! The step is acc ← digits + (X^a - 1)·(digits ⊡ key), where the digits sum to acc rounded to the
+//! The step is acc ← digits + (X^a - 1)·(digits ⊡ key). Here acc is the accumulator, a is its
+//! exponent for this key bit, ⊡ is the external product, and the digits sum to acc rounded to the
 //! gadget. Everything after the digits happens in the Fourier domain, in place, so there is no
 //! separate accumulator to read and write.
 //!
-//! A state holds a polynomial for each level and position. Between steps, those of level 0 hold
-//! the accumulator with only the block passes undone. A step visits each value twice: polynomial by
-//! polynomial to take the digits, and block by block to apply the key. Both pieces fit the L1 cache.
+//! A group's *state* has a polynomial for each gadget level and each polynomial of acc. Between
+//! steps, those of level 0 hold acc part way through the inverse FFT, after its block passes.
+//! A step visits each value twice: polynomial by polynomial to take the digits, and block by block
+//! to apply the key. A polynomial fits the L1 cache, and so does a block of every polynomial.
 
 use super::complex::{Complex, ComplexLanes, Scalar};
 use super::fft::{BLOCK, Plan};
@@ -56,8 +58,8 @@ impl<L: Lanes> Factors<L> {
 
     /// X^a - 1 at each slot of a block.
     ///
-    /// The block is looked up once: a bounds check inside the product with the key parts its loads
-    /// from their uses, and slows it by half.
+    /// The block is looked up here, once. A bounds check inside the product with the key would
+    /// separate its loads from their uses, and slow it by half.
     #[inline(always)]
     pub fn less_one(&self, lanes: L, block: usize) -> impl Fn(usize) -> Complex<L> {
         let factor = &self.blocks[block];
@@ -132,7 +134,7 @@ fn run<L: Lanes>(
 
 /// Replaces the accumulator by its digits, transformed up to the block passes.
 ///
-/// Fusing the digits with the passes around them is slower on 16 registers.
+/// Fusing this with the passes around it is slower on a processor with 16 vector registers.
 pub fn decompose<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>]) {
     let (polys, len) = (key.shape.rank + 1, key.plan.frequencies());
     for position in 0..polys {
@@ -155,7 +157,8 @@ pub fn decompose<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>])
 
 /// Divides a polynomial by the gain of the inverse transform, and writes its digits modulo 1.
 ///
-/// A digit is kept times its weight. Ties go to even, so digits have zero mean.
+/// A digit is kept times its weight, as a fraction of the torus. Ties go to even, so digits have
+/// zero mean. Values must be below 2^51 after the division, for [`ROUNDER`] to round them.
 #[inline(always)]
 fn take_digits<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], levels: usize) {
     let level_stride = 2 * (key.shape.rank + 1) * stride(key);
@@ -165,7 +168,8 @@ fn take_digits<L: Lanes>(lanes: L, key: &FourierKey, state: &mut [Complex<L>], l
 
     for (index, slot) in first.iter_mut().enumerate() {
         let value = *slot;
-        // The offset is a level's rounder, less the integer part and the digits already taken.
+        // Adding a level's rounder rounds to a multiple of that level's weight. The offset is that
+        // rounder, less the value's integer part and the digits already taken.
         let mut rounder = ROUNDER * shrink;
         let integer = lanes.mul_add(value, scale, lanes.splat(ROUNDER));
         let mut offset = lanes.sub(lanes.splat(ROUNDER + rounder), integer);

@@ -1,4 +1,4 @@
-//! Matrix products modulo 2^32: every linear step of an evaluation is one.
+//! Matrix products modulo 2^32, which is what key switches and sums of LWE ciphertexts are.
 
 use std::fmt;
 

@@ -43,7 +43,7 @@ macro_rules! kinds {
     };
 }
 
-// Code, format version, suite, name. The kinds that serve every suite name the first.
+// Code, format version, suite, name. A kind that serves every suite carries suite 1's id.
 kinds! {
     ServerKey = 1, 1, Tfhe, "server key";
     ClientKey = 2, 1, Tfhe, "client key";

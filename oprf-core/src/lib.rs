@@ -1,6 +1,11 @@
-//! The messages, keys and errors that the client and the server of `darkmatter-oprf` share.
+//! What the client and the server of `darkmatter-oprf`, a post-quantum, partially oblivious PRF,
+//! share: the PRF itself, its messages, keys and errors. It does no I/O.
 //!
-//! Applications call `oprf-client` or `oprf-server`, which re-export what they need from here.
+//! Applications call `oprf-client` or `oprf-server`, which re-export what they need from here. A
+//! client sends a [`Request`], gets a [`Response`], and decrypts it to an [`Output`]. The [`Suite`]
+//! is the encryption around that exchange. In the source, start at `prf.rs`, which is the function
+//! in the clear, and go on to a suite's folder, `linear/` or `tfhe/`.
+//!
 //! Every message has `to_bytes`, `from_bytes` and serde, and a decoder refuses anything but one
 //! whole encoding of its own kind:
 //!

@@ -1,5 +1,17 @@
 //! The PRF in the clear. Stored outputs depend on every bit of this file's behaviour.
 //!
+//! The whole workspace uses these symbols:
+//!
+//! | Symbol | Name | Is |
+//! |---|---|---|
+//! | x | The hashed input | A hash of the tag and the input |
+//! | P | The input code | A fixed public matrix of trits |
+//! | y | The encoding | x, then the low and the high bit of each trit of P·x mod 3 |
+//! | A_t | The tag's key | A matrix of bits, from the server's seed and the tag t |
+//! | w | The hidden layer | A_t·(y, 1) mod 2 |
+//! | G_out | The output code | A fixed public matrix of trits |
+//! | z | The result | G_out·w mod 3, which is hashed into the output |
+//!
 //! Bits and trits are held one to a byte. Secret values meet only masks, sums and products,
 //! so the work does not depend on them.
 
@@ -24,17 +36,17 @@ pub const OUTPUT_TRITS: usize = 81;
 
 const KEY_ROW_LEN: usize = (ENCODED_BITS + 1).div_ceil(8);
 
-/// y, one bit to a byte.
+/// The encoding y, one bit to a byte.
 pub type Encoded = Zeroizing<[u8; ENCODED_BITS]>;
-/// w, one bit to a byte.
+/// The hidden layer w, one bit to a byte.
 pub(crate) type Hidden = Zeroizing<[u8; HIDDEN_BITS]>;
-/// z, one trit to a byte.
+/// The result z, one trit to a byte.
 pub type Trits = Zeroizing<[u8; OUTPUT_TRITS]>;
 
 /// P, the parity rows of the input code.
 pub static INPUT_CODE: LazyLock<Vec<[u8; INPUT_BITS]>> =
     LazyLock::new(|| ternary_matrix("input code", PARITY_TRITS));
-/// G_out.
+/// G_out, which compresses the hidden layer.
 pub static OUTPUT_CODE: LazyLock<Vec<[u8; HIDDEN_BITS]>> =
     LazyLock::new(|| ternary_matrix("output code", OUTPUT_TRITS));
 
@@ -63,7 +75,7 @@ impl<'a> Field<'a> {
         self.0
     }
 
-    /// The length, as a frame has it.
+    /// The length, as the two bytes that precede the field in a [`frame`].
     fn prefix(self) -> [u8; 2] {
         (self.0.len() as u16).to_be_bytes()
     }
@@ -101,7 +113,8 @@ fn labelled<D: Digest>(label: &'static str, fields: &[Field<'_>]) -> D {
     hasher
 }
 
-/// The 64-byte blocks of `stream(label, fields...)`.
+/// An endless stream of 64-byte blocks: SHA-512 in counter mode, under a hash of the label and the
+/// fields.
 fn stream(
     label: &'static str,
     fields: &[Field<'_>],
@@ -126,19 +139,20 @@ pub fn third(value: i64) -> i64 {
     (value * 0x5555_5555 + (1 << 30)) >> 32
 }
 
-/// The remainder of [`third`].
+/// The remainder of [`third`]: 0, 1 or 2, for a magnitude below 2^30.
 #[inline]
 pub fn mod3(value: impl Into<i64>) -> u8 {
     let value = value.into();
     (value - 3 * third(value)) as u8
 }
 
+/// An inner product modulo 3. The sum fits 16 bits for fewer than 2^15 terms.
 fn dot_mod3(trits: &[u8], bits: &[u8]) -> u8 {
     let sum: u16 = trits.iter().zip(bits).map(|(trit, bit)| u16::from(trit * bit)).sum();
     mod3(sum)
 }
 
-/// y for a tag and an input.
+/// The encoding y of a tag and an input.
 pub fn encode(tag: Field<'_>, input: Field<'_>) -> Encoded {
     let hashed = stream("input", &[tag, input]).next().expect("a stream has no end");
     let mut encoded = Zeroizing::new([0; ENCODED_BITS]);
@@ -193,7 +207,7 @@ pub fn compress(hidden: &Hidden) -> Trits {
     Zeroizing::new(std::array::from_fn(|row| dot_mod3(&OUTPUT_CODE[row], hidden.as_slice())))
 }
 
-/// The output for z.
+/// Hashes the result z, with its tag and input, into the PRF's output.
 pub fn finalize(tag: Field<'_>, input: Field<'_>, trits: &Trits) -> Output {
     hash("finalize", &[tag, input, (&**trits).into()]).into()
 }

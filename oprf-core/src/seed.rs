@@ -22,9 +22,9 @@ impl Seed {
         seed
     }
 
-    /// A seed for one operation, from the caller's randomness, a secret and what the operation is
-    /// given. If `rng` repeats itself, as after a fork or a restored snapshot, only an identical
-    /// operation repeats, and that shows nothing new.
+    /// A seed for one operation, hashed from the caller's randomness, a secret and the operation's
+    /// arguments. If `rng` repeats itself, as after a fork or a restored snapshot, only an
+    /// identical operation gets the same seed, and its result shows nothing new.
     pub fn hedged<R: CryptoRng + ?Sized>(
         label: &'static str,
         secret: Field<'_>,
@@ -49,7 +49,7 @@ impl Seed {
     }
 }
 
-/// The crate has vector code for every target but WebAssembly.
+/// The `chacha20` crate has vector code for every target but WebAssembly, where the kernel has it.
 #[cfg(not(target_feature = "simd128"))]
 fn key_stream(key: &[u8; 32], nonce: &[u8; 12], bytes: &mut [u8]) {
     use chacha20::cipher::{KeyIvInit, StreamCipher};

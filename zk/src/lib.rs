@@ -1,11 +1,15 @@
-//! What a client must prove about its key and its requests, and the proofs of it.
+//! The zero-knowledge proofs of `darkmatter-oprf`. A malformed ciphertext could reveal the server's
+//! key, so a client proves that its evaluation key and its requests are well formed.
 //!
 //! A client calls a [`Prover`] and a server calls a [`Verifier`]. [`Ligero`] is both, and is the one
 //! to use. [`NoProof`] and [`TrustClients`] are the pair for clients that the server trusts.
 //!
 //! Any other proof system can be plugged in: [`relation`] states what it must show in the TFHE
 //! suite, and [`LinearStatement`] in the linear one. The system under the TFHE suite's built-in
-//! proofs is in [`ligero`], and works for other statements too.
+//! proofs is in [`ligero`], and works for other statements too. [`size`] predicts the lengths of
+//! two lattice proof systems, which are not implemented.
+//!
+//! In the source, start at `builtin.rs`, which leads to each suite's folder, `linear/` or `tfhe/`.
 
 mod builtin;
 mod hooks;

@@ -10,7 +10,7 @@ const HALF: u64 = 0xffff_ffff;
 pub fn sub(a: v128, b: v128) -> v128 {
     let sign = u64x2_splat(1 << 63);
     let borrow = i64x2_gt(v128_xor(b, sign), v128_xor(a, sign));
-    // −p is 2^32 − 1 in a word.
+    // Modulo 2^64, adding p is subtracting 2^32 − 1.
     u64x2_sub(u64x2_sub(a, b), high(borrow))
 }
 

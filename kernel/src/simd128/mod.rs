@@ -15,7 +15,7 @@ fn rotate_left(words: v128, bits: u32) -> v128 {
     v128_or(u32x4_shl(words, bits), u32x4_shr(words, 32 - bits))
 }
 
-/// Between four words of one stream in each vector, and one word of four streams.
+/// Transposes a 4 × 4 matrix of words: from one stream in each vector to one in each lane, or back.
 #[inline(always)]
 fn transpose([a, b, c, d]: [v128; 4]) -> [v128; 4] {
     let (ab_low, ab_high) = (u32x4_shuffle::<0, 4, 1, 5>(a, b), u32x4_shuffle::<2, 6, 3, 7>(a, b));

@@ -21,7 +21,7 @@ pub fn digest_four(messages: [&[u8]; 4]) -> [[u8; 32]; 4] {
 
     let rest = len % BLOCK_LEN;
     let blocks = (rest + 9).div_ceil(BLOCK_LEN);
-    // As words, which wipe in an eighth of the time.
+    // Held as words, since wiping takes one volatile write for each element.
     let mut tails = Zeroizing::new([[0_u64; 16]; 4]);
     for (tail, message) in tails.iter_mut().zip(messages) {
         tail[8 * blocks - 1] = (8 * len as u64).to_be();

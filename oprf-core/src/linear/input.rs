@@ -24,7 +24,7 @@ pub const fn message_position(bit: usize) -> usize {
     bit * PHASES
 }
 
-/// s, as packed bits.
+/// One input's secret s, as packed bits.
 #[derive(Clone, ZeroizeOnDrop)]
 pub struct RingSecret(pub [u8; DEGREE / 8]);
 
@@ -40,18 +40,19 @@ impl RingSecret {
 /// What a [`EncryptedInput`] hides.
 #[derive(Clone, ZeroizeOnDrop)]
 pub struct InputOpening {
-    /// s, one coefficient to a byte.
+    /// The secret s, one coefficient to a byte.
     pub secret: Vec<u8>,
-    /// y, one bit to a byte.
+    /// The encoding y, one bit to a byte.
     pub encoded: Vec<u8>,
-    /// e, block after block.
+    /// The noise e, block after block.
     pub noise: Vec<i32>,
 }
 
 crate::redacted_debug!(InputOpening);
 
 impl InputOpening {
-    /// a·s + (q/2)·m over the integers, block after block.
+    /// a·s + (q/2)·m over the integers, block after block. For centred masks and a binary s and y,
+    /// each magnitude is below 2^35.
     pub fn noiseless_bodies(&self, masks: &[i32]) -> Zeroizing<Vec<i64>> {
         let secret: Zeroizing<Vec<i32>> =
             Zeroizing::new(self.secret.iter().map(|&bit| bit.into()).collect());

@@ -1,4 +1,5 @@
-//! A change here needs a new suite. `dmoprf estimate linear` recomputes what follows from these.
+//! Suite 2's parameters. A change here needs a new suite. `dmoprf estimate linear` recomputes the
+//! bounds that follow from them.
 
 pub use oprf_kernel::KEY_NOISE_BOUND;
 
@@ -9,7 +10,8 @@ pub const DEGREE: usize = 1024;
 /// The modulus q is 2 to this power.
 pub const MODULUS_BITS: u32 = 25;
 
-/// Phases in one result, and so the distance between two bits of y in a block.
+/// Phases in one result. Bits of y lie this far apart in a block, so that each phase of a product
+/// meets them through other coefficients of the multiplier.
 pub const PHASES: usize = 8;
 /// Bits of y in one block.
 pub const BLOCK_BITS: usize = DEGREE / PHASES;
@@ -25,10 +27,12 @@ pub const RESULTS: usize = 2 * HIDDEN_BITS / PHASES;
 /// Bits that a reply keeps of each coefficient.
 pub const RESPONSE_BITS: u32 = 9;
 
-/// A multiplier's coefficient is the sum of this many uniform bits, less their mean.
+/// The server multiplies each block by a random polynomial, its *multiplier*. Each coefficient of
+/// that is the sum of this many uniform bits, less their mean.
 pub const MULTIPLIER_BITS: u32 = 16;
-/// The flood is the sum of this many uniform integers, less their mean. The bound on what the noise
-/// shows needs one for each of [`MULTIPLIER_BITS`].
+/// The *flood*, the noise that hides the server's key in each phase, is the sum of this many
+/// uniform integers, less their mean. The bound on what leaks needs one term for each of
+/// [`MULTIPLIER_BITS`].
 pub const FLOOD_TERMS: usize = MULTIPLIER_BITS as usize;
 /// Each term of the flood is below 2 to this power.
 pub const FLOOD_TERM_BITS: u32 = 19;

@@ -1,4 +1,4 @@
-//! The answer for one input: the bits of v = w + ρ, encrypted, and G_out·ρ.
+//! The answer for one input: the bits of the padded hidden layer v = w + ρ, encrypted, and G_out·ρ.
 
 use std::fmt;
 
@@ -50,9 +50,11 @@ impl Reply {
         Self(bytes.into())
     }
 
-    /// Half of each bit of v, plus noise, modulo `2^RESPONSE_BITS`.
+    /// body − mask·s for each bit of v: that bit times half the modulus `2^RESPONSE_BITS`, plus
+    /// noise.
     pub fn phases(&self, secret: &RingSecret) -> Zeroizing<Vec<u16>> {
-        // Coefficient t of mask·s is the mask's inner product with a window of this. X^N = −1.
+        // Coefficient t of mask·s is the mask's inner product with a window of `reversed`. Terms
+        // that wrap round are negated, since X^N = −1.
         let secret = secret.coefficients();
         let wrapped = secret.iter().rev().map(|&bit| u16::from(bit).wrapping_neg());
         let unwrapped = secret[..PHASES].iter().rev().map(|&bit| u16::from(bit));
@@ -72,7 +74,8 @@ impl Reply {
         phases
     }
 
-    /// v. The pair (1, 1) counts as 0: an error would tell a cheating server a bit of y.
+    /// Decrypts v, each trit from its low and its high bit. The invalid pair (1, 1) counts as 0,
+    /// since an error would tell a cheating server a bit of y.
     pub fn padded_hidden_layer(&self, secret: &RingSecret) -> Hidden {
         let bit =
             |phase: u16| ((phase + (1 << (RESPONSE_BITS - 2))) >> (RESPONSE_BITS - 1)) as u8 & 1;
@@ -84,7 +87,8 @@ impl Reply {
         padded
     }
 
-    /// z = G_out·v − G_out·ρ. A server can make it carry x, so only its hash may leave the client.
+    /// z = G_out·v − G_out·ρ. A cheating server can make z depend on the hashed input x as it
+    /// likes, so only a hash of z may leave the client.
     pub fn decrypt(&self, secret: &RingSecret) -> Trits {
         let mut trits = prf::compress(&self.padded_hidden_layer(secret));
         for (trit, pad) in trits.iter_mut().zip(self.pad_image()) {
@@ -120,11 +124,14 @@ impl fmt::Debug for Reply {
     }
 }
 
+/// Rounds away the dropped bits. Only the low [`RESPONSE_BITS`] bits of the result count.
 fn nearest(value: u32) -> u32 {
     value.wrapping_add(1 << (DROPPED_BITS - 1)) >> DROPPED_BITS
 }
 
-/// The bodies, less what the mask's rounding would add to their phases under a secret of all halves.
+/// The bodies, less the mean of what rounding the mask adds to their phases. That mean is the
+/// rounding errors times a secret whose every coefficient is 1/2, and removing it halves the added
+/// variance. Each error is at most 2^15, so the sums stay within 2^25.
 fn centred_bodies(mask: &[u32], bodies: &[u32]) -> [u32; PHASES] {
     let error = |value: u32| value.wrapping_sub(nearest(value) << DROPPED_BITS) as i32;
     let mut centred = [0; PHASES];

@@ -51,7 +51,7 @@ impl Invitation {
         &self.signer
     }
 
-    /// Tells a slip in copying from a wrong server.
+    /// A checksum, by which a mistyped token is told apart from one for another server.
     fn check(&self) -> [u8; CHECK_LEN] {
         let parts = [self.tenant.as_str().as_bytes(), self.server.as_bytes(), self.signer.seed()];
         let hash = labelled_hash("invitation check", &parts);

@@ -66,7 +66,7 @@ impl EncryptedInput {
 /// What an [`EncryptedInput`] hides.
 #[derive(Clone, ZeroizeOnDrop)]
 pub struct InputOpening {
-    /// y, one bit to a byte.
+    /// The encoding y, one bit to a byte.
     pub encoded: Vec<u8>,
     /// The noise of each row.
     pub noise: Vec<i64>,

@@ -14,7 +14,8 @@ const KEPT_COEFFICIENTS: usize = PACKED.dimension() + OUTPUT_TRITS;
 const PACKED_LEN: usize = bits::packed_len(KEPT_COEFFICIENTS, RESPONSE_BITS);
 const SPARE_BITS: u32 = (8 * PACKED_LEN - KEPT_COEFFICIENTS * RESPONSE_BITS as usize) as u32;
 
-/// A GLWE ciphertext of z/3, rounded to [`RESPONSE_BITS`].
+/// A GLWE ciphertext of the trits of z, each as that many thirds of the modulus, rounded to
+/// [`RESPONSE_BITS`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PackedOutput([u8; PACKED_LEN]);
 
@@ -32,7 +33,7 @@ impl PackedOutput {
         Self(bytes)
     }
 
-    /// z/3 plus noise, modulo `2^RESPONSE_BITS`.
+    /// body − mask·S3: each trit of z times a third of the modulus `2^RESPONSE_BITS`, plus noise.
     pub fn phases(&self, secrets: &ClientSecrets) -> Zeroizing<[u16; OUTPUT_TRITS]> {
         let values: [u16; KEPT_COEFFICIENTS] =
             std::array::from_fn(|index| bits::unpack(&self.0, RESPONSE_BITS, index) as u16);
@@ -44,7 +45,7 @@ impl PackedOutput {
                 for (power, &bit) in secret.iter().enumerate() {
                     let term =
                         mask[(index + PACKED.degree - power) % PACKED.degree] * u16::from(bit);
-                    // X^N = -1.
+                    // Terms that wrap round are negated, since X^N = -1.
                     phase = if power > index {
                         phase.wrapping_add(term)
                     } else {
@@ -56,7 +57,7 @@ impl PackedOutput {
         }))
     }
 
-    /// z.
+    /// Rounds the phases to the trits of z.
     pub fn decrypt(&self, secrets: &ClientSecrets) -> Trits {
         let nearest_third = |phase: u16| (3 * phase + (1 << (RESPONSE_BITS - 1))) >> RESPONSE_BITS;
         let phases = self.phases(secrets);

@@ -14,13 +14,13 @@ pub const SWITCHED: Shape = Shape { rank: 728, degree: 1, modulus_bits: 18 };
 /// Under S3: the packed result.
 pub const PACKED: Shape = Shape { rank: 8, degree: 128, modulus_bits: 25 };
 
-/// Of the mod-2 bootstrap key.
+/// The decomposition in the mod-2 bootstrap.
 pub const MOD2_GADGET: Gadget = Gadget { levels: 1, base_bits: 23 };
-/// Of the key switch.
+/// The decomposition in the key switch.
 pub const SWITCH_GADGET: Gadget = Gadget { levels: 5, base_bits: 3 };
-/// Of the mod-3 bootstrap key.
+/// The decomposition in the mod-3 bootstrap.
 pub const MOD3_GADGET: Gadget = Gadget { levels: 2, base_bits: 15 };
-/// Of the packing key.
+/// The decomposition in the packing key switch.
 pub const PACKING_GADGET: Gadget = Gadget { levels: 2, base_bits: 6 };
 
 /// Encryptions of 0 that commit a client to s0.
@@ -32,7 +32,8 @@ pub const RESPONSE_BITS: u32 = 11;
 
 /// Request and anchor noise is uniform on this range.
 pub const INPUT_NOISE: RangeInclusive<i64> = -8..=7;
-/// The flood's standard deviation, as a fraction of the torus.
+/// The standard deviation of the *flood*, as a fraction of the torus. The server adds that noise to
+/// each result, to hide what the result's own noise would show of its key.
 pub const FLOOD_DEVIATION: f64 = 0.01;
 
 /// The Hamming weights that s0 may have.

@@ -1,5 +1,7 @@
-//! The server of the linear suite. `oprf-server` re-exports all of it; depend on this crate alone
-//! to do without tfhe, as in WebAssembly. It uses no threads, files or clock.
+//! The server of `darkmatter-oprf`'s linear suite. `oprf-server` re-exports all of it; depend on
+//! this crate alone for the smallest build, as in WebAssembly. It uses no threads, files or clock.
+//!
+//! Start at [`LinearServer`], which holds the key and answers each [`VerifiedLinearRequest`]:
 //!
 //! ```
 //! use oprf_client::linear;

@@ -71,7 +71,8 @@ impl LinearServer {
             if progress(place).is_break() {
                 return Err(Error::Cancelled);
             }
-            // The binding covers the tags, and each input's seed and bodies.
+            // The binding hashes the tags and the whole request, so with the place it names this
+            // evaluation alone.
             let place = (place as u16).to_be_bytes();
             let operation = [binding.into(), (&place).into()];
             let coins = Seed::hedged("linear evaluation", (&self.seed.0).into(), &operation, rng);

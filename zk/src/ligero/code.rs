@@ -1,8 +1,9 @@
 //! The Reed-Solomon code.
 //!
-//! A row is a polynomial of degree below `dimension`, given by its values on the subgroup of that
-//! order: first the witnesses, then [`QUERIES`] random values. Its codeword lies on a coset of a
-//! larger subgroup, which shares no point with the first.
+//! A row is a polynomial of degree below `dimension`, given by its values on the *row subgroup* of
+//! that order: first the witnesses, then [`QUERIES`] random pads. A product of two rows is given on
+//! the *product subgroup*, of twice the order. A codeword lies on a coset of a larger subgroup,
+//! which shares no point with either.
 
 use ark_ff::{FftField, Field};
 use zeroize::Zeroizing;
@@ -20,8 +21,9 @@ pub(crate) const EXPANSION: usize = 16;
 /// The dimensions that a layout chooses from.
 pub(crate) const DIMENSIONS: [usize; 5] = [512, 1024, 2048, 4096, 8192];
 
-/// A commitment is this many nodes of its tree, not the root. With about as many queries as that,
-/// shared paths would save little more, and every proof for a layout has one length.
+/// A commitment is the *cap* of its Merkle tree, the level with this many nodes, in place of the
+/// root. With about as many queries as that, sharing nodes between paths would save little more,
+/// and this way every proof for a layout has one length.
 pub(crate) const CAP: usize = 128;
 
 pub(crate) type Salt = [u8; HASH_LEN];
@@ -36,7 +38,7 @@ pub(crate) struct ReedSolomon {
     rows: &'static Domain,
     /// Twice as large, for products of two rows. Its even points are those of `rows`.
     products: &'static Domain,
-    /// Of the subgroup under the codeword's coset.
+    /// Generates the subgroup of which the codeword's points are a coset.
     generator: Element,
 }
 

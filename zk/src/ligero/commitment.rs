@@ -18,7 +18,7 @@ const ROWS_AT_ONCE: usize = 8;
 pub(super) type Polynomial = Zeroizing<Vec<Element>>;
 
 pub(super) struct Commitment {
-    /// By their coefficients.
+    /// The coefficients of each row.
     pub(super) rows: Vec<Polynomial>,
     salts: Zeroizing<Vec<Salt>>,
     tree: Tree,

@@ -45,7 +45,8 @@ pub(crate) struct EquationFamily {
     pub(super) residual: Cubic,
 }
 
-/// Three equations, each a different combination of the same parts.
+/// The random weights of three equations that are written together, [part](Constraints::part) by
+/// part. They are the coordinates of one equation over the cubic extension.
 pub(crate) struct Combination([Cubic; DEGREE]);
 
 impl<'a> Constraints<'a> {
@@ -177,7 +178,8 @@ impl Equation<'_, '_> {
         Ok(())
     }
 
-    /// Allows for terms of at most `bound` in all that other parts of a combination supply.
+    /// Counts towards the bound in [`equals`](Self::equals) the terms, at most `bound` in all, that
+    /// other parts of the same [`Combination`] supply.
     pub(crate) fn plus_elsewhere(mut self, bound: u128) -> Self {
         self.grow(1, bound);
         self

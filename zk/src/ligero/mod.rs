@@ -5,6 +5,9 @@
 //! equations may depend. Equations hold over the integers: [`Constraints`] refuses one that could
 //! wrap round the field. `docs/proofs.md` has the parameters and the security arguments.
 //!
+//! The [`Prover`] and [`Verifier`] here make and check one proof. They are not the traits
+//! [`crate::Prover`] and [`crate::Verifier`], by which the protocol calls any proof system.
+//!
 //! # Example
 //!
 //! Knowing two 16-bit factors of a number, neither of them 1:

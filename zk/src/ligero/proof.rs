@@ -10,10 +10,10 @@ use crate::primitives::merkle::{HASH_LEN, Hash};
 use crate::primitives::transcript::{Stream, Transcript};
 
 pub(super) struct ProofParts {
-    /// One for each phase.
+    /// Each phase's commitment.
     pub(super) caps: Vec<Vec<Hash>>,
     pub(super) responses: Responses,
-    /// For each query, one for each phase.
+    /// For each query, the opened column of each phase.
     pub(super) openings: Vec<Vec<ColumnOpening>>,
 }
 

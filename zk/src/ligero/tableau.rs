@@ -1,4 +1,5 @@
-//! A layout cut into rows, and the challenges that both sides derive for it.
+//! The *tableau*, Ligero's matrix of committed rows: how a layout is cut into rows, and the
+//! challenges that both sides derive for it.
 
 use std::ops::Range;
 
@@ -8,7 +9,8 @@ use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN};
 use crate::primitives::merkle::HASH_LEN;
 use crate::primitives::transcript::{Stream, Transcript};
 
-/// One mask row over the extension for each of the three tests. They end the last phase.
+/// Each of the three tests (proximity, linear and quadratic) has a mask over the cubic extension,
+/// which takes three rows. They end the last phase.
 pub(super) const MASK_ROWS: usize = 3 * DEGREE;
 
 #[derive(Clone)]

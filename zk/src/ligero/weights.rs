@@ -10,7 +10,7 @@ pub(super) struct Weights {
     /// are narrow, the run's sums are left unreduced.
     run: Range<usize>,
     unreduced: Vec<[i128; DEGREE]>,
-    /// Equations in `unreduced`. Each adds less than 2^94.
+    /// Equations in `unreduced`. Each adds at most 2^94 to a sum, so 2^32 of them fit.
     pending: u32,
 }
 
@@ -32,7 +32,8 @@ impl Weights {
         }
     }
 
-    /// The same, and several times faster from the second equation over a run.
+    /// As [`Self::add`] for 32-bit coefficients, and several times faster from the second equation
+    /// over a run.
     #[inline]
     pub(super) fn add_narrow(
         &mut self,
@@ -60,7 +61,7 @@ impl Weights {
     }
 
     fn reduce(&mut self) {
-        // 2^64 = 2^32 − 1.
+        // Modulo p, 2^64 is 2^32 − 1.
         let element = |sum: i128| {
             from_signed((sum >> 64) as i64) * Element::new(0xffff_ffff) + Element::new(sum as u64)
         };

@@ -17,7 +17,8 @@ pub(super) type Salt = [u8; SALT_LEN];
 
 const LEAF_LEN: usize = 1 + SALT_LEN + 2 + ROWS * ELEMENT_LEN;
 
-/// The field's generator lies in no proper subgroup, so no coset meets the witnesses' points.
+/// The cosets that a codeword lies on. Each is shifted by the field's generator, which lies in no
+/// proper subgroup, so none meets the witnesses' points.
 static CODE: LazyLock<Vec<Domain>> = LazyLock::new(|| {
     let shifts = powers(root_of_unity(SHIFT_ORDER), COSETS);
     shifts.iter().map(|&shift| Domain::coset(COSET_LEN, Element::GENERATOR * shift)).collect()

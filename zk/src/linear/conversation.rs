@@ -1,4 +1,5 @@
-//! The proof as a conversation: each message is absorbed and ground on before its challenge.
+//! The proof as a conversation. Each message enters the transcript, and is followed by a proof of
+//! work, which makes every try at a lucky challenge cost a forger more.
 
 use oprf_core::internal::linear::COEFFICIENTS;
 
@@ -17,12 +18,13 @@ pub(crate) enum Refusal {
     Length { expected: usize, found: usize },
     #[error("the proof holds a number outside the field")]
     Encoding,
-    /// A nonce does not do its work. This is how another statement's proof nearly always fails.
+    /// A nonce fails its proof of work. This is how another statement's proof nearly always fails.
     #[error("the proof is for another statement, or was altered")]
     Work,
     #[error("the proof's range test fails")]
     Range,
-    /// The verifier solves each test for one value of a column, so they all fail as a wrong hash.
+    /// The verifier solves each test for a value of the column that was not sent, so a failed test
+    /// shows as a wrong Merkle root.
     #[error("the proof's values break an equation, or were altered")]
     Opening,
 }
@@ -31,12 +33,12 @@ pub(crate) enum Refusal {
 pub(super) struct Challenge([u8; 32]);
 
 impl Challenge {
-    /// Π.
+    /// Π, which projects the noise.
     pub(super) fn projection(self) -> Ternary {
         Ternary::drawn(self.0, PROJECTION_LEN, COEFFICIENTS)
     }
 
-    /// R.
+    /// R, which projects the values that must be small.
     pub(super) fn range(self) -> Ternary {
         Ternary::drawn(self.0, RANGE_LEN, BOUNDED_LEN)
     }
@@ -52,7 +54,8 @@ impl Challenge {
     }
 }
 
-/// The rows whose values are sent: all that are tested, but for the first piece of each mask.
+/// The rows whose values are sent. The verifier solves for the rest: the first piece of each test's
+/// mask, and the proximity test's mask.
 pub(super) fn opened_rows() -> impl Iterator<Item = usize> {
     (0..TESTED_ROWS)
         .filter(|&row| row < WITNESS_ROWS || !(row - WITNESS_ROWS).is_multiple_of(MASK_PIECES))
@@ -97,7 +100,7 @@ impl<'a> Receiver<'a> {
     }
 }
 
-/// The next part of a proof whose length is right, so that its parts are all there.
+/// The next `N` bytes. The caller has checked the proof's whole length, so they are there.
 pub(super) fn take<'a, const N: usize>(rest: &mut &'a [u8]) -> &'a [u8; N] {
     let part;
     (part, *rest) = rest.split_first_chunk().expect("the parts sum to the length");

@@ -1,7 +1,9 @@
 //! Every equation of the statement, folded under random weights into one sum for each test.
 //!
-//! With v = b − a·s − (q/2)·m, the vector g is u, (Π·v − u)/q and (P·x − low − 2·high)/3. The
-//! equations are R·g + μ = z and Σu² + margin = T, and the gates that keep bits and trits valid.
+//! The parent module defines the symbols. The equations are that R·g + μ is what was sent, that
+//! Σu² + margin = T, and the *gates*: b·(b − 1) = 0 for each bit, and low·high = 0 for each trit.
+//! g is linear in the committed values, so its weights pass back through R and Π to theirs. A name
+//! such as `on_noise` means the weights on those values.
 
 use std::sync::LazyLock;
 
@@ -24,15 +26,16 @@ pub(super) type PerTest = Vector<TESTS>;
 /// For each test, a weight on each witness row and then one on the gates.
 pub(super) type TestWeights = Vector<{ TESTS * (WITNESS_ROWS + 1) }>;
 
-/// The rows that were committed as pads.
+/// The rows of u and of the margin. These are committed as pads, since their values follow from Π.
 pub(super) const PADDED_ROWS: usize = MARGIN_ROW + 1 - PROJECTION_ROWS.start;
-/// One for each row of bits, and one for each pair of a low and a high row.
+/// One gate for each row of bits, and one for each pair of a low and a high row.
 const GATES: usize = HIGH_ROWS.end + 1 + (LOW_ROWS.end - LOW_ROWS.start);
 
 static RING: LazyLock<Domain> = LazyLock::new(|| Domain::negacyclic(DEGREE));
 
+/// The random weights of the merged tests and of the proximity test.
 pub(super) struct Tests {
-    /// Polynomials of [`WIDTH`] coefficients.
+    /// The coefficients of the polynomials that interpolate the weights, [`WIDTH`] in each.
     pub(super) weights: Vec<TestWeights>,
     /// What [`Self::merge`] must sum to over the witnesses' points.
     pub(super) claim: PerTest,
@@ -112,7 +115,8 @@ impl Tests {
     }
 }
 
-/// The polynomials that turn the committed pads into the values that they hide.
+/// The polynomials whose addition turns the committed pads into the values that they hide. `padded`
+/// is what the prover sent: each value less its pad.
 pub(super) fn unpadding(padded: &[Element]) -> Vec<Vector<PADDED_ROWS>> {
     let value = |slot: usize| padded.get(slot).copied().unwrap_or(ZERO);
     let mut rows: Vec<_> = (0..WIDTH)
@@ -134,7 +138,7 @@ pub(super) fn unpadded(
     rows
 }
 
-/// The slots from a row's first on.
+/// The slots from the start of a row onward, on into the rows after it.
 fn row(slots: &mut [PerTest], row: usize) -> impl Iterator<Item = &mut PerTest> {
     slots[row * WIDTH..].iter_mut()
 }
@@ -148,7 +152,9 @@ fn weighted_sum(weights: &[PerTest], values: &[i64]) -> PerTest {
     Vector::dot(weights, &values.iter().map(|&value| from_signed(value)).collect::<Vec<_>>())
 }
 
-/// The weights that a·s passes on to s: Σ a_i(1/X) times block i of the noise's weights.
+/// The weights on s, given those on the noise. Multiplying by a(1/X) is the transpose of
+/// multiplying by a(X), so they are Σ a_i(1/X) times block i of the noise's weights, for the masks
+/// a_i.
 fn on_secret(instance: &Instance, on_noise: &[PerTest]) -> Vec<PerTest> {
     // Each block's mask, then each block's weight in each test, all in one transform.
     let lanes = |power: usize| {

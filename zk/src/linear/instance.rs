@@ -6,10 +6,10 @@ use super::statement::LinearStatement;
 use crate::primitives::transcript::Transcript;
 
 pub(super) struct Instance {
-    /// It has absorbed the statement.
+    /// The transcript, once it has absorbed the statement and the place in the batch.
     pub(super) transcript: Transcript,
     pub(super) masks: Vec<i32>,
-    /// Each is the representative modulo q that is nearest to its mask times a secret of all halves.
+    /// Each body's representative modulo q that is nearest to the mean of mask·s over all binary s.
     /// That keeps the quotients by q so small that the range mask hides them.
     pub(super) bodies: Vec<i64>,
 }
@@ -25,6 +25,7 @@ impl Instance {
     }
 }
 
+/// Chooses the [bodies](Instance::bodies). Centred masks keep every sum within 2^35.
 fn lift(masks: &[i32], bodies: &[i32]) -> Vec<i64> {
     let mut lifted = Vec::with_capacity(bodies.len());
     for (mask, body) in masks.chunks(DEGREE).zip(bodies.chunks(DEGREE)) {

@@ -32,7 +32,8 @@ pub(super) fn masked_rows(
             rows[power + WIDTH].0[row] += pad;
         }
     }
-    // Each piece overlaps the next by COSETS coefficients. Without that, opening them would leak.
+    // A test's mask is longer than a row, so it is committed in pieces. Each overlaps the next by
+    // COSETS coefficients. Without that freedom, their opened values would leak the witness.
     for test in 0..TESTS {
         for piece in 0..MASK_PIECES {
             for coefficients in rows.iter_mut().take(RESPONSE_LEN - piece * WIDTH) {
@@ -40,6 +41,7 @@ pub(super) fn masked_rows(
             }
         }
     }
+    // A mask must sum to 0 over the witnesses' points, where only every WIDTH-th power counts.
     let sums = test_masks(&rows).iter().step_by(WIDTH).fold(PerTest::ZERO, |sum, &term| sum + term);
     for test in 0..TESTS {
         rows[0].0[mask_row(test, 0)] -= sums.0[test];
@@ -50,7 +52,7 @@ pub(super) fn masked_rows(
     rows
 }
 
-/// The coefficients of each test's mask, Σ X^(WIDTH·j)·m_j.
+/// The coefficients of each test's mask, Σ X^(WIDTH·j)·m_j for its pieces m_j.
 pub(super) fn test_masks(rows: &[Vector<ROWS>]) -> Zeroizing<Vec<PerTest>> {
     let mut masks = Zeroizing::new(vec![PerTest::ZERO; RESPONSE_LEN]);
     for piece in 0..MASK_PIECES {

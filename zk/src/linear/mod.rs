@@ -1,6 +1,21 @@
 //! Proof system 2: a Ligero proof for each input of a linear request.
 //!
 //! `docs/linear-proof.md` specifies it, names its parts as this code does, and has the arguments.
+//! `LinearStatement` says what is proved. The noise is too long to commit to, so the prover commits
+//! to s and y, and shows that a random projection of the noise is short. In order:
+//!
+//! | Symbol | Is |
+//! |---|---|
+//! | v | body − mask·s − (q/2)·m over the integers: the noise, plus multiples of q |
+//! | Π | The first challenge, a matrix of 0 and ±1 |
+//! | u | Π·v mod q, the projected noise. It is sent under *pads* that were committed before Π. |
+//! | T | The *threshold* for Σu². The *margin* T − Σu² is sent likewise, as bits. |
+//! | g | All that must be small: u, (Π·v − u)/q, and (P·x − low − 2·high)/3 for y's parity trits |
+//! | R | The second challenge, another matrix of 0 and ±1 |
+//! | μ | The committed *range mask*. R·g + μ is sent, and bounds g if it is small. |
+//!
+//! The third challenge merges all equations into two tests, and the fourth picks the columns to
+//! open. Start at `prover.rs`, which takes these steps one by one.
 
 mod commitment;
 mod conversation;

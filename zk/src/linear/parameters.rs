@@ -23,7 +23,7 @@ pub const COSET_LEN: usize = 256;
 pub(super) const SHIFT_ORDER: usize = 1 << 14;
 /// Coefficients in a row.
 pub(super) const DIMENSION: usize = WIDTH + COSETS;
-/// Zero bits that the prover grinds before each challenge.
+/// Leading zero bits in the proof of work before each challenge.
 pub const GRINDING_BITS: u32 = 12;
 /// Challenges: the projection, the range, the tests and the queries.
 pub const ROUNDS: usize = 4;
@@ -36,7 +36,7 @@ pub(super) const PATH_LEN: usize = COSET_LEN.ilog2() as usize;
 
 /// Rows of Π, which projects the noise.
 pub const PROJECTION_LEN: usize = 256;
-/// ‖Π·e‖² falls below this many times ‖e‖² with negligible probability.
+/// For the noise e, ‖Π·e‖² falls below this many times ‖e‖² with negligible probability.
 pub const PROJECTION_GAIN: u64 = 28;
 /// T, the most that ‖Π·e‖² may be: 2.5 times its honest mean. Half of Π's entries are 0, and key
 /// noise with the bound B has the variance (2B² + 1)/6.
@@ -66,9 +66,9 @@ const fn after(rows: Range<usize>, values: usize) -> Range<usize> {
     rows.end..rows.end + values.div_ceil(WIDTH)
 }
 
-/// The rows of s.
+/// The rows of the secret s.
 pub(super) const SECRET_ROWS: Range<usize> = after(0..0, DEGREE);
-/// The rows of x.
+/// The rows of the hashed input x.
 pub(super) const INPUT_ROWS: Range<usize> = after(SECRET_ROWS, INPUT_BITS);
 /// The rows of the trits' low bits.
 pub(super) const LOW_ROWS: Range<usize> = after(INPUT_ROWS, PARITY_TRITS);
@@ -76,7 +76,7 @@ pub(super) const LOW_ROWS: Range<usize> = after(INPUT_ROWS, PARITY_TRITS);
 pub(super) const HIGH_ROWS: Range<usize> = after(LOW_ROWS, PARITY_TRITS);
 /// The rows of the projection, committed as its pads.
 pub(super) const PROJECTION_ROWS: Range<usize> = after(HIGH_ROWS, PROJECTION_LEN);
-/// The row of the margin's bits, likewise. It ends in zeros.
+/// The row of the margin's bits, also committed as pads. It ends in zeros.
 pub(super) const MARGIN_ROW: usize = PROJECTION_ROWS.end;
 /// The row of the range mask μ.
 pub(super) const RANGE_ROW: usize = MARGIN_ROW + 1;

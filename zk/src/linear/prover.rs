@@ -20,7 +20,7 @@ use crate::primitives::ntt::subgroup;
 use crate::primitives::transcript::Stream;
 use crate::primitives::{merkle, secret};
 
-/// About one run in eight restarts, so all of these do with probability 2^-197.
+/// About one run in eight fails its range test and starts again. All 64 do with probability 2^-197.
 const MAX_RUNS: u8 = 64;
 
 pub(super) fn prove(
@@ -44,7 +44,8 @@ pub(super) fn prove(
         }
         let range = run.send_late_values(&projected.late_values());
 
-        // Near the edge of its mask, a value would show something of R·g.
+        // Rejection sampling: near the edge of its mask's range, a value would show something of
+        // R·g. `excess` is negative if any value is there, and finding it takes no branch.
         let masked_range = run.masked_range(&range, &projected.bounded);
         let excess =
             masked_range.iter().fold(0, |excess, value| excess | (RANGE_BOUND - value.abs()));
@@ -81,7 +82,7 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// Sends the root, and gives Π.
+    /// Sends the Merkle root, and returns the challenge Π.
     pub(super) fn commit(
         instance: &'a Instance,
         slots: Slots,
@@ -92,7 +93,7 @@ impl<'a> Run<'a> {
         (Self { instance, slots, commitment, padded: Vec::new(), sender }, projection)
     }
 
-    /// Sends the values that follow from Π, less their pads, and gives R.
+    /// Sends u and the margin's bits, less their pads, and returns the challenge R.
     pub(super) fn send_late_values(&mut self, values: &[i64]) -> Ternary {
         let pads = &self.slots[PROJECTION_ROWS.start * WIDTH..];
         self.padded =

@@ -1,7 +1,7 @@
 //! Public matrices of 0 and ±1: the two projections, and the input code.
 //!
-//! Four entries of a column make a byte, which picks one of 256 sums. The entries are public, so
-//! the table that they index may hold secrets.
+//! Rows are taken in *bands* of 16. Four entries of a column make a byte, which picks one of 256
+//! sums in a table. The entries are public, so the table that they index may hold secrets.
 
 use std::sync::LazyLock;
 
@@ -21,7 +21,7 @@ const BAND_ROWS: usize = BAND_BYTES * BYTE_ROWS;
 /// One column's entries in a band of rows.
 type BandColumn = [u8; BAND_BYTES];
 
-/// P, with −1 for 2, band after band.
+/// The PRF's input code P, with −1 for 2, band after band.
 static PARITY_CODE: LazyLock<Vec<BandColumn>> = LazyLock::new(|| {
     let entries = |band: &[[u8; INPUT_BITS]], column: usize| {
         band.iter().rev().fold(0, |word, row| word << 2 | u32::from(row[column])).to_le_bytes()
@@ -33,7 +33,7 @@ static PARITY_CODE: LazyLock<Vec<BandColumn>> = LazyLock::new(|| {
 pub(super) struct Ternary {
     rows: usize,
     columns: usize,
-    /// None for P. A drawn matrix is expanded band by band, and never held whole.
+    /// None for the input code. A drawn matrix is expanded band by band, and never held whole.
     seed: Option<Seed>,
 }
 
@@ -161,7 +161,8 @@ impl pulp::WithSimd for AddBand<'_> {
             }
         }
         for (sum, entries) in self.sums.iter_mut().zip(self.band) {
-            // Two set bits cancel. Clearing them keeps to a third of each table, which stays in L1.
+            // An entry with both bits set is 0. Clearing such pairs leaves 81 of each table's 256
+            // places in use, few enough to stay in the L1 cache.
             let word = u32::from_le_bytes(*entries);
             let word = word ^ (3 * (word & word >> 1 & 0x5555_5555));
             let mut total = *sum;

@@ -65,7 +65,8 @@ impl Expectation {
     }
 }
 
-/// Finds the masks' values with which a column passes every test. They must be the committed ones.
+/// Completes an opened column with the masks' values under which it passes every test. The Merkle
+/// root then shows whether those are the committed ones.
 struct Solver {
     tests: Tests,
     unpadding: Vec<Vector<PADDED_ROWS>>,
@@ -77,7 +78,8 @@ impl Solver {
     fn new(tests: Tests, padded: &[Element], responses: &[Element]) -> Self {
         let (proximity, merged) = responses.split_at(EXTENSION_DEGREE * DIMENSION);
         let mut merged = [vec![PerTest::ZERO], vectors(merged)].concat();
-        // The sum check: over the witnesses' points, only every WIDTH-th power sums to anything.
+        // Over the witnesses' points, X^k sums to WIDTH if WIDTH divides k, and otherwise to 0. So
+        // the claimed sum fixes the constant coefficient, which is not sent.
         let others = merged.iter().step_by(WIDTH).fold(PerTest::ZERO, |sum, &term| sum + term);
         merged[0] = tests.claim * (from_signed(1) / from_signed(WIDTH as i64)) - others;
         Self { tests, unpadding: unpadding(padded), proximity: vectors(proximity), merged }

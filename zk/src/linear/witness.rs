@@ -21,13 +21,13 @@ pub(super) struct Witness<'a> {
     opening: &'a InputOpening,
     /// v = b − a·s − (q/2)·m over the integers: the noise, plus multiples of q.
     residues: Zeroizing<Vec<i64>>,
-    /// (P·x − low − 2·high)/3.
+    /// (P·x − low − 2·high)/3 for each parity trit of y.
     parity_quotients: Zeroizing<Vec<i64>>,
 }
 
-/// What follows from Π.
+/// The values that follow from the challenge Π.
 pub(super) struct ProjectedWitness {
-    /// g, which opens with u.
+    /// g, the values that the range test bounds. The first are the projected noise u.
     pub(super) bounded: Zeroizing<Vec<i64>>,
     /// T − Σu², which must not be negative.
     pub(super) margin: Zeroizing<i64>,
@@ -46,7 +46,8 @@ impl<'a> Witness<'a> {
         Self { opening, residues, parity_quotients }
     }
 
-    /// s and y, fresh pads for what is sent later, and a fresh range mask.
+    /// The witness rows' values: s and y, fresh pads for what is sent later, and a fresh range
+    /// mask.
     pub(super) fn slots(&self, randomness: &mut Stream) -> Slots {
         let mut slots = Zeroizing::new(vec![ZERO; WITNESS_ROWS * WIDTH]);
         for (slot, &bit) in slots[SECRET_ROWS.start * WIDTH..].iter_mut().zip(&self.opening.secret)
@@ -76,7 +77,7 @@ impl<'a> Witness<'a> {
 }
 
 impl ProjectedWitness {
-    /// u, then the margin's bits.
+    /// What the second message hides: the projected noise u, then the margin's bits.
     pub(super) fn late_values(&self) -> Zeroizing<Vec<i64>> {
         secret((0..PADDED_LEN).map(|index| match index.checked_sub(PROJECTION_LEN) {
             None => self.bounded[index],

@@ -131,7 +131,7 @@ mod avx2 {
             self.sub(a, self.1._mm256_sub_epi64(self.splat(MODULUS), b))
         }
 
-        /// By a twiddle, given as its two halves.
+        /// Multiplies residues below p by a twiddle, given as its two 32-bit halves.
         #[inline(always)]
         fn mul(self, x: __m256i, [w_low, w_high]: [__m256i; 2]) -> __m256i {
             let (simd, half) = (self.1, self.splat(u32::MAX.into()));

@@ -94,7 +94,7 @@ impl Accumulator {
 
     #[inline(always)]
     pub(crate) fn reduce(self) -> Element {
-        // 2^128 = −2^32.
+        // Each carry stands for 2^128, which is −2^32 modulo p.
         Element::from_raw(subtract(reduce(self.low), self.carries << 32))
     }
 }
@@ -105,14 +105,15 @@ fn wide_product(a: u64, b: u64) -> u128 {
     u128::from(a) * u128::from(b)
 }
 
+/// a − b modulo p, for b up to p. The result is below p if a is.
 #[inline(always)]
 fn subtract(a: u64, b: u64) -> u64 {
     let (difference, borrow) = a.overflowing_sub(b);
     select_unpredictable(borrow, difference.wrapping_add(MODULUS), difference)
 }
 
-/// Uses 2^64 = 2^32 − 1 and 2^96 = −1. The middle term is at most p − 2^32, so the last step lands
-/// below p even when `low` does not start there.
+/// Reduces any 128-bit value below p, by 2^64 = 2^32 − 1 and 2^96 = −1 modulo p. The middle term is
+/// at most p − 2^32, so the last step lands below p even when `low` does not start there.
 #[inline(always)]
 fn reduce(wide: u128) -> u64 {
     let (low, high) = (wide as u64, (wide >> 64) as u64);

@@ -22,14 +22,16 @@ impl Transcript {
         self.0 = self.hash(0, label, message);
     }
 
-    /// Absorbs a nonce, and tells whether the state then opens with `bits` zero bits.
+    /// Absorbs a nonce, and tells whether it is a proof of work: whether the state then opens with
+    /// `bits` zero bits.
     #[must_use]
     pub(crate) fn absorb_work(&mut self, nonce: [u8; 4], bits: u32) -> bool {
         self.0 = Sha256::digest(self.work_message(nonce)).into();
         opens_with_zeros(&self.0, bits)
     }
 
-    /// Absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` is far below 32.
+    /// Finds and absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` must be far
+    /// below 32, for one to exist.
     pub(crate) fn grind(&mut self, bits: u32) -> [u8; 4] {
         let nonces = (0..=u32::MAX).map(u32::to_le_bytes);
         let states = digests(nonces.clone().map(|nonce| self.work_message(nonce)));

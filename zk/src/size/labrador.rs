@@ -224,9 +224,11 @@ impl Labrador {
         DEGREE * f64::from(self.log_q)
     }
 
-    /// The least rank that binds at the bound that it gives rise to.
+    /// The least commitment rank that is binding for `bound(rank)`, a norm that itself grows with
+    /// the rank.
     ///
-    /// This ends without a cap, because a bound below the modulus asks for a bounded rank.
+    /// The loop ends, because a bound below the modulus needs only a bounded rank, and a larger one
+    /// is an error.
     fn least_binding_rank(&self, bound: impl Fn(f64) -> f64) -> Result<f64, SizeError> {
         let mut rank = 1.0;
         while self.sis_rank(bound(rank))? > rank {

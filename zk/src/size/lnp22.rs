@@ -176,12 +176,12 @@ impl Compression {
         Self { dropped_bits, gamma }
     }
 
-    /// D.
+    /// The low bits of the commitment that are dropped, D in the paper.
     pub fn dropped_bits(&self) -> u32 {
         self.dropped_bits
     }
 
-    /// γ.
+    /// The step γ to which the mask is rounded.
     pub fn gamma(&self) -> u64 {
         self.gamma
     }

@@ -1,4 +1,5 @@
-//! Suite 1's statements, their relations, and their circuits for proof system 1.
+//! Suite 1's proofs. `statement` has the public values and the witnesses, `relation` says what must
+//! hold between them, and `circuits` proves that in proof system 1.
 
 pub(crate) mod circuits;
 mod negacyclic;

@@ -1,4 +1,4 @@
-//! What the hooks are given in suite 1: public statements, and the witnesses for them.
+//! What a `Prover` and a `Verifier` are given in suite 1: public statements, and their witnesses.
 
 use oprf_core::internal::binding;
 use oprf_core::internal::prf::{self, Field};

@@ -58,7 +58,7 @@ impl Enrolment {
 pub enum SuiteChoice {
     Linear,
     Tfhe {
-        /// Of the evaluation key that it will upload.
+        /// The fingerprint of the evaluation key that it will upload.
         #[serde(with = "hex")]
         fingerprint: [u8; 32],
     },
@@ -70,7 +70,8 @@ pub struct ClientStatus {
     pub tenant: Tenant,
     pub evaluation_key: KeyUpload,
     pub keys: KeyRing,
-    /// None from a server that knows only suite 1. As text, so that a later suite decodes.
+    /// The client's suite, or none from a server that knows only suite 1. It is text, so that the
+    /// name of a later suite still decodes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite: Option<String>,
 }

@@ -8,7 +8,7 @@ use crate::tfhe::parameters::{ANCHOR_ROWS, INPUT};
 /// A key's fingerprint and its encryptions of 0 under s0, which open to one binary secret only.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Anchor {
-    /// Of the whole evaluation key.
+    /// The fingerprint of the whole evaluation key.
     pub fingerprint: Fingerprint,
     /// The evaluation key's public seed.
     pub mask_seed: [u8; 32],

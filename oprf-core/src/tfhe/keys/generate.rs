@@ -61,7 +61,8 @@ impl<'a> RowEncryptor<'a> {
         Self { secrets, part, mask_seed: Seed(secrets.mask_seed()), column }
     }
 
-    /// The bodies of some rows, not yet reduced, and so still secret.
+    /// The bodies of some rows, before reduction by the modulus. Their high bits depend on the
+    /// secret, so they are wiped.
     fn bodies(&self, rows: Range<usize>) -> Zeroizing<Vec<u64>> {
         let mut bodies = self.mask_products(rows.clone());
         for (row, body) in rows.zip(bodies.chunks_mut(self.part.shape().degree)) {

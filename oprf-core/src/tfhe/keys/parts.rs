@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use crate::tfhe::parameters::{self, Gadget, Shape};
 use oprf_kernel::bits;
 
-/// A client's binary secrets. Each is encrypted only under the next, so they form no cycle.
+/// Names one of a client's binary secrets. Each is encrypted only under the next, so they form no
+/// cycle. A small s is an LWE secret, and a capital S a GLWE one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SecretName {
     /// s0, under which requests are encrypted.
@@ -34,7 +35,8 @@ impl SecretName {
         }
     }
 
-    /// The Hamming weights that it may have. Nothing of the server's depends on that of S3.
+    /// The Hamming weights that it may have. S3 may have any, since it meets only results that the
+    /// client may see.
     pub const fn weights(self) -> RangeInclusive<usize> {
         match self {
             Self::Input => parameters::INPUT_WEIGHT,
@@ -103,10 +105,12 @@ impl KeyPart {
         }
     }
 
-    /// Rows for each level of each payload bit: k + 1 in a GGSW ciphertext, and otherwise one.
+    /// Rows for each level of each payload bit: the rank plus one in a GGSW ciphertext, and
+    /// otherwise one.
     ///
     /// Rows are ordered by bit, then level, then position. With g the level's weight, the last
-    /// position encrypts bit·g, and each position j before it encrypts -bit·g·S_j.
+    /// position encrypts bit·g, and each position j before it encrypts -bit·g·S_j, where S_j is
+    /// polynomial j of the rows' secret.
     pub const fn rows_per_level(self) -> usize {
         match self {
             Self::Mod2Bootstrap | Self::Mod3Bootstrap => self.shape().rank + 1,

@@ -73,7 +73,8 @@ impl ClientSecrets {
     }
 }
 
-/// The first attempt whose weight is in range. A rejected attempt says nothing about the next.
+/// Draws secrets until one has a weight in range. The attempts are independent, so their number
+/// says nothing about the one that is kept.
 fn draw(root: &Seed, secret: SecretName) -> Vec<u8> {
     let len = secret.shape().dimension();
     let mut bytes = Zeroizing::new(vec![0_u8; len / 8]);

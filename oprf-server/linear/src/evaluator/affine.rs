@@ -6,7 +6,7 @@ use oprf_core::internal::prf::{ENCODED_BITS, HIDDEN_BITS, TagKey, mod3};
 use oprf_kernel::bits;
 use zeroize::Zeroizing;
 
-/// ρ, one trit to a byte.
+/// The pad ρ, one trit to a byte.
 pub(super) type Pad = Zeroizing<[u8; HIDDEN_BITS]>;
 
 /// Words that hold one block's columns of a row of M.
@@ -23,7 +23,8 @@ pub(super) fn draw_pad(coins: &Seed) -> Pad {
     Zeroizing::new(std::array::from_fn(|index| trit(&bytes[index])))
 }
 
-/// M and c. Row 2i gives the low bit of v_i, and row 2i + 1 its high bit.
+/// The matrix M and the vector c for which M·y + c mod 2 is the bits of v. Row 2i gives the low bit
+/// of v_i, and row 2i + 1 its high bit.
 pub(super) struct AffineMap<'a> {
     key: &'a TagKey,
     pad: &'a Pad,

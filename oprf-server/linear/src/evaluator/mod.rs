@@ -1,5 +1,12 @@
 //! Blind evaluation, as `docs/linear-suite.md` specifies it.
 //!
+//! The request's blocks have masks a_i and bodies b_i, and encrypt the encoded input y.
+//!
+//! 1. `affine` pads the PRF's hidden layer w with random trits ρ. The bits of v = w + ρ mod 3 are
+//!    then M·y + c mod 2, for a secret matrix M and vector c.
+//! 2. `multipliers` draws random polynomials r_i whose coefficients have the parities of M.
+//! 3. Σ r_i·a_i and Σ r_i·b_i then encrypt bits of M·y. `noise` keeps them from showing M.
+//!
 //! A slip here would leave every output right and leak the key, so the tests look at each source
 //! of randomness by itself.
 
@@ -72,7 +79,8 @@ impl Interleaved for Sums<'_> {
 
     #[inline(always)]
     fn products(&mut self, group: usize, column: usize, sums: &[[u32; INTERLEAVED]]) {
-        // The body's other coefficients are not flooded, and must never leave.
+        // Column 0 is the mask, and column 1 the body. Only the body's first coefficients are
+        // flooded, so the others must never leave the server.
         let kept = if column == 0 { 0..DEGREE } else { DEGREE..DEGREE + PHASES };
         let results = &mut self.results[group * INTERLEAVED..][..INTERLEAVED];
         for (lane, result) in results.iter_mut().enumerate() {

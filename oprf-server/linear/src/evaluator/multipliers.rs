@@ -1,4 +1,5 @@
-//! The multipliers r_i: binomial coefficients whose parities spell M.
+//! The multipliers r_i: polynomials with centred binomial coefficients, whose parities are the
+//! entries of M. The message is at q/2, so only a coefficient's parity acts on it.
 
 use oprf_core::internal::Seed;
 use oprf_core::internal::linear::{
@@ -12,7 +13,8 @@ use super::affine::{AffineMap, BLOCK_WORDS};
 const _: () = assert!(MULTIPLIER_BITS == u16::BITS);
 const MEAN: i16 = MULTIPLIER_BITS as i16 / 2;
 
-/// The coefficients that meet one bit of y: each phase of each result of a group.
+/// A *stripe* is the coefficients that multiply one bit of y: one for each phase of each result of
+/// a group.
 const STRIPE: usize = PHASES * INTERLEAVED;
 /// Columns of M in one word.
 const WORD_BITS: usize = u16::BITS as usize;
@@ -20,6 +22,7 @@ const WORD_BITS: usize = u16::BITS as usize;
 pub(super) struct Sampler<'a> {
     map: &'a AffineMap<'a>,
     coins: &'a Seed,
+    /// A random word for each coefficient.
     tape: Zeroizing<Vec<u16>>,
     /// The block's part of M, word by word, in the order of a stripe.
     parities: Zeroizing<[[u16; STRIPE]; BLOCK_WORDS]>,
@@ -69,13 +72,14 @@ impl<'a> Sampler<'a> {
     }
 }
 
-/// The sum of 16 bits, less their mean.
+/// A coefficient of any parity: the sum of 16 bits, less their mean, from −8 to 8.
 #[inline(always)]
 pub(super) fn free(word: u16) -> i16 {
     word.count_ones() as i16 - MEAN
 }
 
-/// The same, given that the result is odd just if `parity` is. The last bit is set to make it so.
+/// As [`free`], given that the result has the lowest bit of `parity`. It sums 15 bits, and sets the
+/// 16th to fit.
 #[inline(always)]
 pub(super) fn conditioned(word: u16, parity: u16) -> i16 {
     let sum = (word & 0x7fff).count_ones() as u16;

@@ -8,7 +8,8 @@ use zeroize::Zeroizing;
 const LARGEST_TERM: u32 = (1 << FLOOD_TERM_BITS) - 1;
 const FLOOD_MEAN: u32 = FLOOD_TERMS as u32 / 2 * LARGEST_TERM;
 
-/// Key noise, which makes the last block's share of the mask a ring-LWE sample.
+/// Adds key noise to a result's mask. The last block's multiplier is free, so its product with that
+/// block's mask becomes a ring-LWE sample, which hides the other multipliers.
 pub(super) fn add_to_mask(mask: &mut [u32], coins: &Seed, result: usize) {
     let mut bytes = Zeroizing::new([0; DEGREE]);
     coins.fill(StreamLabel::MaskNoise, result, bytes.as_mut_slice());

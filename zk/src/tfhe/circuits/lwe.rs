@@ -12,7 +12,7 @@ const _: () = assert!(*INPUT_NOISE.end() - *INPUT_NOISE.start() + 1 == 1 << NOIS
 /// this range with probability below 2^-240.
 const QUOTIENT_BITS: u32 = 7;
 
-/// The noise and the quotient of each of some rows.
+/// For each of some rows, its noise, and the quotient by q that lifts its equation to the integers.
 #[derive(Clone, Copy)]
 pub(crate) struct Openings {
     pub(crate) noise: Integers,

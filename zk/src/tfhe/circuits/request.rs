@@ -9,7 +9,8 @@ use crate::ligero::{Constraints, Error, Integers, Layout, Prover, Verifier};
 use crate::relation::Secret;
 use crate::{RequestStatement, RequestWitness};
 
-/// A parity row has fewer than 189 coefficients of either sign, so its quotient fits for every x.
+/// Bits of the quotient by 3 in a parity equation. A row of the input code has fewer than 189
+/// coefficients of either sign, so the quotient fits for every input.
 const PARITY_QUOTIENT_BITS: u32 = 7;
 
 pub(super) struct RequestVariables {

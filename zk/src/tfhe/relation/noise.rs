@@ -14,7 +14,8 @@ use crate::{KeyStatement, KeyWitness};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Measure {
     pub(crate) squared_norm: u128,
-    /// The bitwise or of all absolute values.
+    /// The bitwise or of all magnitudes. It is below a power of two just if all of them are, and
+    /// takes no branch to find.
     pub(super) bits: u64,
 }
 

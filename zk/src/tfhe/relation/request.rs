@@ -111,7 +111,7 @@ impl RequestStatement<'_> {
     }
 }
 
-/// Without stopping early.
+/// Looks at every value, so that the time does not show which one is not zero.
 fn all_zero(values: impl Iterator<Item = i64>) -> bool {
     values.fold(0, |all, value| all | value) == 0
 }

@@ -35,7 +35,8 @@ macro_rules! families {
 }
 use families;
 
-/// The second challenge, which folds a bootstrap group's bilinear equations into three.
+/// The second challenge, which folds a bootstrap group's bilinear equations into one over the cubic
+/// extension, and so into three over the field.
 pub(crate) struct Folding {
     /// One for each equation.
     factors: Vec<Cubic>,
@@ -49,13 +50,14 @@ impl Folding {
         Self { rows: projection.second.combine_rows(&factors), factors }
     }
 
-    /// The coefficients of S_j in coordinate `d` of what multiplies a factor of first-stage sum `r`.
+    /// The linear form in S_j that multiplies first-stage sum `r`'s payload factor, in coordinate
+    /// `d` of the folded equation. It is the same for every j.
     pub(crate) fn coefficients(&self, r: usize, d: usize) -> [Element; N] {
         std::array::from_fn(|c| self.rows[c * ROWS + r].0[d])
     }
 }
 
-/// The triple for first-stage sum r, polynomial j and coordinate d.
+/// The index of the committed product for first-stage sum r, polynomial j and coordinate d.
 pub(super) fn triple(r: usize, j: usize, d: usize) -> usize {
     (r * RANK + j) * DEGREE + d
 }
@@ -119,7 +121,8 @@ impl Equations<'_> {
             .equals(projected.bodies[t])
     }
 
-    /// The 256 equations are folded into three, in which each factor meets one linear form in S_j.
+    /// Writes a bootstrap group's 256 equations, folded into three. Each bilinear term is a
+    /// committed product of a linear form in the payload, its *factor*, and one in S_j.
     fn bilinear(
         &self,
         constraints: &mut Constraints,
@@ -157,6 +160,7 @@ impl Equations<'_> {
     }
 }
 
+/// Requires the squares of the projected noise and a non-negative margin to sum to the threshold.
 fn norm(
     constraints: &mut Constraints,
     families: &Families,

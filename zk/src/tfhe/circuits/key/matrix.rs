@@ -9,9 +9,9 @@ use crate::primitives::transcript::Stream;
 /// The rows of every projection.
 pub(crate) const ROWS: usize = 256;
 
-/// Vectors summed at a time, and the words of each that are summed in registers. Together they fit
-/// the first-level cache.
+/// Vectors summed at a time. One strip of each fits the L1 cache.
 const BLOCK: usize = 128;
+/// Words of a vector that are summed in registers.
 const STRIP: usize = 32;
 
 /// [`ROWS`] rows of entries that are 0 with probability 1/2, and otherwise ±1.

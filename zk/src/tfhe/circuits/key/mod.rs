@@ -3,6 +3,16 @@
 //! A key has five million noise terms, but the secrets and the public rows determine them, so they
 //! are never committed. The prover commits to the secrets, gets random projections, and shows that
 //! each group's projected noise is short.
+//!
+//! A group's rows encrypt the bits of its payload s under its secret S, whose polynomials are S_j.
+//!
+//! 1. The *first stage* of the projection takes 256 random signed sums of the rows, numbered r.
+//!    For the key switch, whose rows are LWE ciphertexts, that is all.
+//! 2. A bootstrap group's sums are polynomials, so a *second stage* takes 256 random signed sums
+//!    of all their coefficients. Each final sum is one equation, numbered t.
+//! 3. GGSW rows encrypt a bit of s times an S_j, so those equations are bilinear. A second
+//!    challenge *folds* them into one over the cubic extension, whose coordinates are numbered d.
+//!    That needs only one committed product for each r, j and d.
 
 mod equations;
 pub(super) mod matrix;

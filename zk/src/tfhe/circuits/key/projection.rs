@@ -1,6 +1,7 @@
 //! Projects the key's rows, so that each group's noise becomes 256 equations in the secrets.
 //!
-//! Everything here is public, and the same for prover and verifier.
+//! Everything here is public, and the same for prover and verifier. The parent module defines the
+//! two stages, the secrets S and s, and the indices r, t and j.
 
 use rayon::prelude::*;
 
@@ -53,7 +54,7 @@ impl Projection {
 /// [`ROWS`] signed sums of a group's rows.
 struct FirstStage {
     group: NoiseGroup,
-    /// Mask, then body, reduced.
+    /// Each sum's mask and then its body, centred modulo q.
     ciphertexts: Vec<Vec<i64>>,
     /// What each payload bit adds to the message's constant term.
     payload: Vec<Vec<i64>>,
@@ -120,7 +121,8 @@ fn reduce(values: &mut [i64], group: NoiseGroup) {
 const MASKS: usize = 2 * RANK;
 
 /// For each group and each row t of the second stage, the coefficients of S in the projection of
-/// mask·S. Those of S_j are the polynomial Σ_r π_tr(X)·A_rj(1/X).
+/// mask·S. Those of S_j are the polynomial Σ_r π_tr(X)·A_rj(1/X), where A_rj is mask polynomial j
+/// of first-stage sum r, and π_tr is row t's entries for that sum.
 ///
 /// A coefficient sums 2^17 terms of up to 2^49, with signs that are independent of the masks. It
 /// passes 2^62, where the transform would stop being exact, with probability below 2^-730.

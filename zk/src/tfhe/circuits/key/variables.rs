@@ -9,14 +9,15 @@ use crate::relation::{NoiseGroup, Secret};
 use crate::tfhe::circuits::lwe::Openings;
 use crate::tfhe::negacyclic::RANK;
 
-/// One stage multiplies a squared norm by this on average.
+/// One stage of the projection multiplies a squared norm by this on average.
 const MEAN_GAIN: u64 = ROWS as u64 / 2;
 
-/// By the modular Johnson-Lindenstrauss lemma, it multiplies it by less than this with probability
-/// at most 2^-121.
+/// By the modular Johnson-Lindenstrauss lemma, the gain of one stage is less than this with
+/// probability at most 2^-121.
 const LEAST_GAIN: u64 = 30;
 
-/// An honest quotient has a standard deviation below 10.
+/// Bits of the quotient by q that lifts a projected equation to the integers. An honest one has a
+/// standard deviation below 10.
 const QUOTIENT_BITS: u32 = 10;
 
 pub(crate) struct KeyVariables {
@@ -86,7 +87,7 @@ pub(crate) fn threshold(group: NoiseGroup) -> u64 {
     group.expected_squared_norm() * MEAN_GAIN.pow(stages(group)) * 5 / 4
 }
 
-/// What a projection within the threshold shows of the noise's squared norm.
+/// The bound on the noise's squared norm that follows from a projection within the threshold.
 pub(crate) fn verified_squared_norm(group: NoiseGroup) -> f64 {
     threshold(group) as f64 / LEAST_GAIN.pow(stages(group)) as f64
 }
