@@ -111,7 +111,7 @@ fn an_altered_response_is_refused_unless_a_ciphertext_changed() {
         .filter(|&at| finalize(&altered(RESPONSE, at)).unwrap() != right);
     assert!(wrong.count() > 100);
 
-    // G_out·ρ is the last ciphertext. Whether it decodes depends on its own bytes alone.
+    // G_out·ρ ends a reply. Whether it decodes depends on its own bytes alone.
     for at in ciphertexts.end..RESPONSE.len() {
         for byte in (0..=255).filter(|&byte| byte != RESPONSE[at]) {
             let result = finalize(&[&RESPONSE[..at], &[byte], &RESPONSE[at + 1..]].concat());

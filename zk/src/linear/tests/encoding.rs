@@ -42,7 +42,7 @@ fn every_altered_byte_is_refused() {
         without_work += usize::from(verdict == Err(Refusal::Work));
         proof[at] ^= 1 << (at % 8);
     }
-    // Every byte of every message enters its challenge. One change in 2^12 passes by luck.
+    // Every byte of every message enters its challenge. One in 2^12 keeps its proof of work.
     assert!(without_work > OPENINGS_AT - 16, "{without_work}");
 }
 

@@ -12,7 +12,7 @@ fn verdict(opening: &InputOpening) -> Result<(), Refusal> {
     Cheat::default().verdict(opening)
 }
 
-/// Where the low bit lies of the first trit that is 0, in a row of trits.
+/// The index in y of the low bit of the first trit that is 0, from this row of trits on.
 fn zero_trit(opening: &InputOpening, row: usize) -> usize {
     let mut lows = (INPUT_BITS + 2 * row * WIDTH..).step_by(2);
     lows.find(|&low| opening.encoded[low..low + 2] == [0, 0]).unwrap()
@@ -139,7 +139,7 @@ fn two_errors_of_half_the_modulus_do_not_cancel() {
 }
 
 #[test]
-fn a_spike_in_any_block_is_refused_whether_it_is_owned_to_or_not() {
+fn a_spike_in_any_block_is_refused_whether_the_prover_admits_it_or_not() {
     let honest = honest_opening();
     let honest_witness = Witness::new(&instance_of(&honest), &honest);
     for block in 0..BLOCKS {

@@ -112,7 +112,7 @@ fn the_flood_is_a_sum_of_sixteen_uniform_terms() {
     }
     let moment = |power| mean(floods.iter().map(|&flood| f64::from(flood as i32).powi(power)));
     assert_within(moment(1) / moment(2).sqrt(), 0.0, 0.002);
-    // Fourteen terms would give −0.086.
+    // The excess kurtosis of n uniform terms is −1.2/n, so fourteen would give −0.086.
     assert_within(moment(4) / moment(2).powi(2) - 3.0, -0.075, 0.006);
 }
 

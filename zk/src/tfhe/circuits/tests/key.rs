@@ -353,7 +353,7 @@ fn a_key_switch_for_another_secret() {
     client.assert_caught(&["key switch projection"], 1, |p, v| deny_noise(p, v, KeySwitch));
 }
 
-/// Half the modulus is the error that cancels most often.
+/// Adds half the modulus to one body: the error that a projection cancels most often.
 fn bad_public_key(part: KeyPart, group: NoiseGroup) -> Client {
     let client = Client::with_bodies(part, |bodies| *bodies.last_mut().unwrap() ^= 1 << 49);
     assert_eq!(client.check(), Err(Condition::Payload(group)));

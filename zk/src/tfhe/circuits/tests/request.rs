@@ -96,7 +96,7 @@ fn find_trit(opening: &InputOpening, pair: [u8; 2]) -> usize {
 
 #[test]
 fn honest_requests_pass_the_checker_and_verify() {
-    // Each of these has another code dimension.
+    // Each count gives the code another dimension.
     for inputs in [1, 3, 16, 64, 99] {
         let client = Client::honest(inputs);
         let proof = client.prove().unwrap();
@@ -214,7 +214,7 @@ fn noise_that_is_too_large() {
 
 #[test]
 fn an_encoding_that_is_not_binary() {
-    // Six more changes neither the ciphertext nor any parity.
+    // Adding 6 changes no ciphertext, which works modulo 2, and no parity, which works modulo 3.
     let client = Client::altered(|opening| opening.encoded[0] += 6);
     client.assert_named(Condition::InputBinary, Some(1), "in input 1, the encoding is not binary");
     client.assert_caught(RANGES, |_, _| ());
@@ -222,7 +222,7 @@ fn an_encoding_that_is_not_binary() {
 
 #[test]
 fn the_pair_one_one() {
-    // It is 0 modulo 3, so the parity holds.
+    // The pair stands for 3, which is 0 modulo 3, so the parity holds.
     let client = Client::altered(|opening| {
         let at = find_trit(opening, [0, 0]);
         opening.encoded[at..at + 2].fill(1);
