@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::meter::Meter;
 use super::table::{Layout, Piece};
-use super::task::{Replacement, Task};
+use super::task::{Options, Replacement, Task};
 use crate::failure::{Failure, Outcome};
 
 const FORMAT: u32 = 2;
@@ -28,15 +28,6 @@ pub(super) struct Job {
     pub(super) layout: Layout,
     #[serde(flatten)]
     pub(super) options: Options,
-}
-
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Options {
-    pub(super) django: bool,
-    pub(super) cut_at_nul: bool,
-    pub(super) rewrap: bool,
-    pub(super) max_length: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]

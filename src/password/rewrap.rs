@@ -10,9 +10,8 @@ use oprf_core::service::{KeyId, KeyRing, KeyState};
 use super::convert::ConvertArgs;
 use super::hardener::{Hardener, Setback, rotated};
 use super::meter::Meter;
-use super::partial::Options;
 use super::table::{Content, Piece};
-use super::task::{Replacement, Task, Verdict};
+use super::task::{Options, Replacement, Task, Verdict};
 use crate::failure::Outcome;
 
 /// The width of Django's column of passwords.

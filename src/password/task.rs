@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use oprf_client::password::Record;
 use oprf_core::service::{KeyId, KeyRing};
+use serde::{Deserialize, Serialize};
 
 use super::hardener::{Hardener, Setback};
 use super::meter::Meter;
-use super::partial::Options;
 use super::table::Piece;
 
 /// A value also keeps the counts of one run.
@@ -46,6 +46,16 @@ pub(super) trait Task: 'static {
 
     /// The counts of a dry run, by kind.
     fn kinds(&self) -> Vec<(String, u64)>;
+}
+
+/// The options that decide what a run writes. A resumed run must have the same.
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Options {
+    pub(super) django: bool,
+    pub(super) cut_at_nul: bool,
+    pub(super) rewrap: bool,
+    pub(super) max_length: Option<u32>,
 }
 
 pub(super) enum Verdict<Old> {

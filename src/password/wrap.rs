@@ -10,9 +10,8 @@ use oprf_core::service::{KeyId, KeyRing};
 use super::convert::ConvertArgs;
 use super::hardener::{Hardener, Setback};
 use super::meter::Meter;
-use super::partial::Options;
 use super::table::{Content, Piece, Place};
-use super::task::{Replacement, Task, Verdict};
+use super::task::{Options, Replacement, Task, Verdict};
 use crate::failure::Outcome;
 
 /// Of the hashes with one odd length, this many are pointed out.

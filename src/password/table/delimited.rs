@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use oprf_core::service::KeyId;
 use serde::{Deserialize, Serialize};
 
-use super::detect::is_known_heading;
 use super::hashes;
+use super::headings::is_known_heading;
 use super::piece::{Content, Piece, Place, Stray, has_no_password};
 use super::rows::{Row, Rows};
 

@@ -7,7 +7,8 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 
 use super::delimited::Delimited;
-use super::piece::{has_no_password, lock_len};
+use super::headings::{heading, is_datum, is_heading, is_known_heading};
+use super::piece::lock_len;
 use super::rows::{Row, Rows};
 use super::{Hints, bare, hashes};
 
@@ -21,25 +22,6 @@ const SAMPLE_HASHES: usize = 100;
 const SAMPLE_CELLS: usize = 1 << 18;
 /// A passwd file has this many, and commas in one of them.
 const PASSWD_CELLS: usize = 7;
-const HEADER_STEMS: [&str; 5] = ["pass", "hash", "pwd", "crypt", "digest"];
-/// A heading made of these alone is beyond doubt. Each comes before those that it starts with.
-const HEADER_WORDS: [&str; 13] = [
-    "password",
-    "passwd",
-    "pass",
-    "pwd",
-    "pw",
-    "hashed",
-    "hash",
-    "encrypted",
-    "crypted",
-    "crypt",
-    "bcrypt",
-    "digest",
-    "user",
-];
-/// The shortest digest in use, in hex. A heading seldom has so long a word.
-const MIN_DIGEST_LEN: usize = 16;
 
 /// The layout of the table that begins with `start`, and a summary for the user.
 pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, String)> {
@@ -249,46 +231,4 @@ fn is_within(spans: &[Range<usize>], at: usize) -> bool {
 fn hash_columns(row: &Row) -> impl Iterator<Item = usize> {
     let is_hash = |text: &[u8]| hashes::is_hash(&text[lock_len(text)..]);
     row.texts().enumerate().filter(move |(_, text)| is_hash(text)).map(|(column, _)| column)
-}
-
-/// A number, a date or an e-mail address, which no header has.
-fn is_datum(text: &[u8]) -> bool {
-    let is_address =
-        text.iter().skip(1).skip_while(|byte| **byte != b'@').any(|byte| *byte == b'.');
-    is_address || text.iter().any(u8::is_ascii_digit) && !text.iter().any(u8::is_ascii_alphabetic)
-}
-
-/// Keeps an account from passing for the header when its cell is a password, or an unknown hash.
-fn is_heading(cell: &[u8]) -> bool {
-    let text = heading(cell).to_lowercase();
-    let has_word = HEADER_STEMS.iter().any(|stem| text.contains(stem));
-    let is_plain = |letter: char| letter.is_alphanumeric() || " _-.:()[]'\u{a0}".contains(letter);
-    let mut words = text.split(|letter: char| !letter.is_alphanumeric());
-    !has_no_password(cell)
-        && text.contains(char::is_alphabetic)
-        && text.chars().all(is_plain)
-        && match has_word {
-            true => !text.ends_with(char::is_numeric) || words.count() > 1,
-            false => {
-                !text.contains(char::is_numeric)
-                    && words.all(|word| word.chars().count() < MIN_DIGEST_LEN)
-            }
-        }
-}
-
-/// Whether a cell is nothing but the words of a heading, as `PasswordHash` is and `Passw0rd` is not.
-pub(super) fn is_known_heading(cell: &[u8]) -> bool {
-    let letters =
-        heading(cell).to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-    let mut rest = letters.as_str();
-    while let Some(after) = HEADER_WORDS.iter().find_map(|word| rest.strip_prefix(word)) {
-        rest = after;
-    }
-    rest.is_empty() && !letters.is_empty()
-}
-
-/// Bytes that are not UTF-8 are taken as Latin-1, to compare them with an argument.
-fn heading(text: &[u8]) -> String {
-    str::from_utf8(text)
-        .map_or_else(|_| text.iter().copied().map(char::from).collect(), str::to_owned)
 }

@@ -7,6 +7,7 @@
 mod delimited;
 mod detect;
 mod hashes;
+mod headings;
 mod json;
 mod piece;
 mod rows;
