@@ -32,20 +32,20 @@ const NO_OPTIONS: [&str; 2] = ["DMOPRF_OPTIONS", "DMOPRF_TEST_"];
 
 /// The variables that gave options to this run.
 #[derive(Debug, Default)]
-pub(crate) struct Variables(Vec<Variable>);
+pub(crate) struct UsedVariables(Vec<UsedVariable>);
 
 #[derive(Debug)]
-struct Variable {
+struct UsedVariable {
     name: String,
     /// Such as `--dir`.
     option: String,
 }
 
-impl Variables {
+impl UsedVariables {
     /// For after an error, whose cause may be an option that the user cannot see.
     pub(crate) fn mention(&self) {
         let sources =
-            self.0.iter().map(|Variable { name, option }| format!("{option} from {name}"));
+            self.0.iter().map(|UsedVariable { name, option }| format!("{option} from {name}"));
         if !self.0.is_empty() {
             eprintln!("note: this run took {}.", sources.collect::<Vec<_>>().join(", "));
         }
@@ -57,7 +57,7 @@ impl Variables {
             return None;
         }
         let usage = error.get(ContextKind::InvalidArg)?.to_string();
-        let Variable { name, option } =
+        let UsedVariable { name, option } =
             self.0.iter().find(|variable| usage.split(' ').next() == Some(&variable.option))?;
         let cause = match error.source() {
             Some(cause) => cause.to_string(),
@@ -68,7 +68,7 @@ impl Variables {
 }
 
 /// Parses the command line with the environment. Like clap, it exits on help or on bad usage.
-pub(crate) fn parse<P: Parser>() -> (P, Variables) {
+pub(crate) fn parse<P: Parser>() -> (P, UsedVariables) {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let mut tree = with_variables(P::command()).ignore_errors(true);
     let typed = tree.clone().get_matches_from(&words);
@@ -153,13 +153,13 @@ fn must_be_typed(command: &Command, arg: &Arg) -> bool {
 }
 
 /// The options that variables add to what was typed.
-fn fill(command: &Command, typed: &ArgMatches) -> (Vec<OsString>, Variables) {
+fn fill(command: &Command, typed: &ArgMatches) -> (Vec<OsString>, UsedVariables) {
     let is_typed =
         |arg: &&Arg| typed.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
     let arguments =
         command.get_arguments().filter(|arg| arg.is_positional() || variable_name(arg).is_some());
     let (given, open): (Vec<_>, Vec<_>) = arguments.partition(is_typed);
-    let (mut options, mut variables) = (Vec::new(), Variables::default());
+    let (mut options, mut variables) = (Vec::new(), UsedVariables::default());
     for arg in open {
         let (Some(name), Some(long)) = (variable_name(arg), arg.get_long()) else { continue };
         let Some(value) = value_of(&name) else { continue };
@@ -178,7 +178,7 @@ fn fill(command: &Command, typed: &ArgMatches) -> (Vec<OsString>, Variables) {
         } else {
             continue;
         }
-        variables.0.push(Variable { name, option });
+        variables.0.push(UsedVariable { name, option });
     }
     (options, variables)
 }

@@ -54,7 +54,7 @@ enum Command {
     Estimate(estimate::EstimateArgs),
     /// Upload a file at its own size, and let a server turn it into TFHE ciphertexts
     #[command(subcommand)]
-    Transcipher(transcipher::Command),
+    Transcipher(transcipher::TranscipherCommand),
 }
 
 fn main() -> ExitCode {

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Outcome};
 
-pub(crate) type Secret = Zeroizing<Vec<u8>>;
+pub(crate) type SecretBytes = Zeroizing<Vec<u8>>;
 
 /// The options of a command that reads a secret.
 #[derive(Args, Clone, Copy, Debug)]
@@ -21,7 +21,7 @@ pub(crate) struct SecretArgs {
 
 impl SecretArgs {
     /// Prompts without echo on a terminal, and otherwise reads standard input to its end.
-    pub(crate) fn read(self, prompt: &str) -> Outcome<Secret> {
+    pub(crate) fn read(self, prompt: &str) -> Outcome<SecretBytes> {
         if io::stdin().is_terminal() {
             let typed = rpassword::prompt_password(format!("{prompt}: "))
                 .context("cannot read from the terminal; pipe the secret to standard input")?;
@@ -31,7 +31,7 @@ impl SecretArgs {
         }
     }
 
-    fn read_from(self, source: impl Read) -> Outcome<Secret> {
+    fn read_from(self, source: impl Read) -> Outcome<SecretBytes> {
         // One byte more than the longest secret and its line ending, reserved once so that growth
         // leaves no copies behind.
         let limit = MAX_INPUT_LEN + "\r\n".len() + 1;
@@ -44,7 +44,7 @@ impl SecretArgs {
     }
 }
 
-fn check_len(secret: Secret) -> Outcome<Secret> {
+fn check_len(secret: SecretBytes) -> Outcome<SecretBytes> {
     if secret.len() > MAX_INPUT_LEN {
         return Err(Failure::bad_input(anyhow!(
             "the secret is longer than the limit of {MAX_INPUT_LEN} bytes; shorten or hash it"

@@ -16,13 +16,13 @@ pub(crate) struct Call<'a> {
     pub(crate) due: Option<Duration>,
 }
 
-pub(crate) struct Outcome {
+pub(crate) struct Answers {
     /// In the order of the calls, each with its time from when it was due.
     pub(crate) answers: Vec<(Answer, Duration)>,
     pub(crate) seconds: f64,
 }
 
-impl Outcome {
+impl Answers {
     pub(crate) fn rate(&self) -> f64 {
         self.answers.len() as f64 / self.seconds
     }
@@ -36,7 +36,7 @@ impl Outcome {
 }
 
 /// The callers are spread over `servers`, and each keeps its connection while it may.
-pub(crate) fn drive(servers: &[&Server], callers: usize, calls: &[Call<'_>]) -> Outcome {
+pub(crate) fn drive(servers: &[&Server], callers: usize, calls: &[Call<'_>]) -> Answers {
     let (next, start) = (AtomicUsize::new(0), Instant::now());
     let caller = |server: &Server| {
         let (mut kept, mut answers) = (None, Vec::new());
@@ -63,5 +63,5 @@ pub(crate) fn drive(servers: &[&Server], callers: usize, calls: &[Call<'_>]) -> 
     });
     let seconds = start.elapsed().as_secs_f64();
     answers.sort_by_key(|&(number, _)| number);
-    Outcome { answers: answers.into_iter().map(|(_, answer)| answer).collect(), seconds }
+    Answers { answers: answers.into_iter().map(|(_, answer)| answer).collect(), seconds }
 }

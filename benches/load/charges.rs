@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use oprf_client::Suite;
 use oprf_core::service::wire::labelled_hash;
 
-use crate::callers::{Call, Outcome, drive};
+use crate::callers::{Answers, Call, drive};
 use crate::harness::Server;
 use crate::postgres::{Database, execute};
 use crate::raw::{EVALUATE, RawClient, now};
@@ -22,7 +22,7 @@ use crate::{UNLIMITED, meets};
 const FULL_WINDOW: usize = 360_000;
 
 /// Each of so many charges is for a tag that has had none.
-fn charge(servers: &[&Server], client: &RawClient, callers: usize, count: usize) -> Outcome {
+fn charge(servers: &[&Server], client: &RawClient, callers: usize, count: usize) -> Answers {
     const TAG_AT: usize = 24;
     let template = client.evaluation(&["sixteen bytes..."]);
     let with_new_tag = |_| {

@@ -22,7 +22,7 @@ use oprf_core::rand_core::SeedableRng;
 use oprf_core::service::wire::labelled_hash;
 use serde_json::Value;
 
-use crate::table::{Content, Hints, Layout};
+use crate::table::{Content, Hints, TableLayout};
 
 fuzz_target!(init: { LazyLock::force(&HASHES); LazyLock::force(&RECORDS); }, |data: &[u8]| {
     let Some(([mode, choice], data)) = data.split_first_chunk() else { return };
@@ -81,7 +81,7 @@ fn parse(text: &str) {
 
 fn cut(bytes: &[u8], column: Option<&str>) {
     let hints = Hints { column, separator: None };
-    let Ok((layout, _)) = Layout::detect(table::decoded(bytes), hints) else { return };
+    let Ok((layout, _)) = TableLayout::detect(table::decoded(bytes), hints) else { return };
     let (mut whole, mut joined) = (Vec::new(), Vec::new());
     table::decoded(bytes).read_to_end(&mut whole).unwrap();
     for piece in layout.pieces(&whole[..], Some([1; 8].into())) {

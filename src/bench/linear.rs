@@ -17,7 +17,7 @@ const SAMPLES_IN_A_ROUND: usize = 64;
 
 /// Scripts rely on these field names. The proof is timed and sized apart from its message.
 #[derive(Debug, Default, Serialize)]
-pub(super) struct Linear {
+pub(super) struct LinearTimes {
     blind_s: Samples,
     evaluate_s: Samples,
     finalize_s: Samples,
@@ -30,7 +30,7 @@ pub(super) struct Linear {
     response_bytes: usize,
 }
 
-impl Linear {
+impl LinearTimes {
     pub(super) fn run_round(&mut self) -> Result<()> {
         (0..SAMPLES_IN_A_ROUND).try_for_each(|_| self.sample())
     }

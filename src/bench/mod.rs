@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use clap::Args;
 use oprf_core::Suite;
 
-use self::report::Report;
+use self::report::BenchReport;
 use crate::failure::Outcome;
 
 #[derive(Args, Debug)]
@@ -33,7 +33,7 @@ pub(crate) struct BenchArgs {
 }
 
 pub(crate) fn run(args: &BenchArgs) -> Outcome {
-    let report = Report::measure(args.suite, args.threads.into(), args.rounds.into())?;
+    let report = BenchReport::measure(args.suite, args.threads.into(), args.rounds.into())?;
     let text = if args.json { serde_json::to_string_pretty(&report)? } else { report.to_string() };
     Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
 }

@@ -8,26 +8,26 @@ use oprf_kernel::Backend;
 use serde::Serialize;
 
 use super::baselines::Baselines;
-use super::linear::Linear;
+use super::linear::LinearTimes;
 use super::setting::pool;
-use super::tfhe::Tfhe;
+use super::tfhe::TfheTimes;
 use crate::progress::spinner;
 
 /// Scripts rely on these field names. A suite that did not run has none.
 #[derive(Debug, Serialize)]
-pub(super) struct Report {
+pub(super) struct BenchReport {
     backend: String,
     threads: usize,
     rounds: usize,
     #[serde(flatten)]
-    tfhe: Option<Tfhe>,
+    tfhe: Option<TfheTimes>,
     #[serde(flatten)]
     baselines: Baselines,
     #[serde(skip_serializing_if = "Option::is_none")]
-    linear: Option<Linear>,
+    linear: Option<LinearTimes>,
 }
 
-impl Report {
+impl BenchReport {
     /// Each round runs every step, so that drift in the machine's speed cancels out of their ratios.
     pub(super) fn measure(only: Option<Suite>, threads: usize, rounds: usize) -> Result<Self> {
         let runs = |suite| only.is_none_or(|only| only == suite);
@@ -35,16 +35,16 @@ impl Report {
             backend: Backend::detect().to_string(),
             threads,
             rounds,
-            tfhe: runs(Suite::Tfhe).then(Tfhe::default),
+            tfhe: runs(Suite::Tfhe).then(TfheTimes::default),
             baselines: Baselines::default(),
-            linear: runs(Suite::Linear).then(Linear::default),
+            linear: runs(Suite::Linear).then(LinearTimes::default),
         };
         let pool = pool(threads)?;
         for round in 1..=rounds {
             let _spinner = spinner(&format!("round {round} of {rounds}"));
             pool.install(|| {
-                report.tfhe.as_mut().map_or(Ok(()), Tfhe::run_round)?;
-                report.linear.as_mut().map_or(Ok(()), Linear::run_round)?;
+                report.tfhe.as_mut().map_or(Ok(()), TfheTimes::run_round)?;
+                report.linear.as_mut().map_or(Ok(()), LinearTimes::run_round)?;
                 report.baselines.run_round()
             })?;
         }
@@ -52,7 +52,7 @@ impl Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for BenchReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { backend, threads, rounds, tfhe, baselines, linear } = self;
         writeln!(out, "Kernel: {backend}. Threads: {threads}. Rounds: {rounds}.")?;
@@ -61,7 +61,11 @@ impl fmt::Display for Report {
             writeln!(out, "{tfhe}")?;
         }
         if let Some(linear) = linear {
-            linear.write_table(out, baselines.argon2id(), tfhe.as_ref().map(Tfhe::evaluation))?;
+            linear.write_table(
+                out,
+                baselines.argon2id(),
+                tfhe.as_ref().map(TfheTimes::evaluation),
+            )?;
             writeln!(out)?;
         }
         baselines.fmt(out)

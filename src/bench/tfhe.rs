@@ -19,7 +19,7 @@ const BATCH: usize = 64;
 
 /// Scripts rely on these field names. Proofs are timed and sized apart from their messages.
 #[derive(Debug, Default, Serialize)]
-pub(super) struct Tfhe {
+pub(super) struct TfheTimes {
     keygen_s: Samples,
     load_s: Samples,
     blind_s: Samples,
@@ -43,7 +43,7 @@ pub(super) struct Tfhe {
     key_proof_bytes: usize,
 }
 
-impl Tfhe {
+impl TfheTimes {
     /// E, the seconds of one blind evaluation.
     pub(super) fn evaluation(&self) -> f64 {
         self.evaluate_s.median()
@@ -103,7 +103,7 @@ impl Tfhe {
     }
 }
 
-impl fmt::Display for Tfhe {
+impl fmt::Display for TfheTimes {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let evaluation = self.evaluation();
         writeln!(out, "{:<34}{:>12}{:>14}", "Suite 1, TFHE", "Median time", "Evaluations")?;

@@ -7,13 +7,13 @@ use oprf_client::BlindState;
 use oprf_client::http::HttpClient;
 use oprf_core::{Output, Request, Response};
 
-use super::stage::Stage;
+use super::site::Site;
 use super::steps::{Cost, print_both, print_keyed, timed};
 use crate::failure::Outcome;
 
 const TAG: &[u8] = b"alice";
 
-pub(super) async fn show(Stage { folder, tfhe, linear }: &Stage, password: &[u8]) -> Outcome {
+pub(super) async fn show(Site { folder, tfhe, linear }: &Site, password: &[u8]) -> Outcome {
     let (tfhe_state, tfhe_request, tfhe_cost) = blind(tfhe, password).await?;
     let (linear_state, linear_request, linear_cost) = blind(linear, password).await?;
     print_both("client: blind and prove", tfhe_cost, linear_cost)?;

@@ -6,12 +6,12 @@ use anyhow::anyhow;
 use oprf_client::http::{Error, ErrorKind, HttpClient};
 use oprf_core::Request;
 
-use super::stage::Stage;
+use super::site::Site;
 use crate::failure::Outcome;
 
 const TAG: &[u8] = b"mallory";
 
-pub(super) async fn show(Stage { tfhe, linear, .. }: &Stage) -> Outcome {
+pub(super) async fn show(Site { tfhe, linear, .. }: &Site) -> Outcome {
     writeln!(io::stdout(), "\nA request with a malformed ciphertext is refused:")?;
     for client in [tfhe, linear] {
         let refusal = cheat(client).await?;

@@ -4,7 +4,7 @@ mod comparison;
 mod malformed;
 mod password_input;
 mod passwords;
-mod stage;
+mod site;
 mod steps;
 
 use clap::Args;
@@ -21,9 +21,9 @@ pub(crate) struct DemoArgs {
 
 pub(crate) fn run(args: &DemoArgs) -> Outcome {
     let password = password_input::typed_or_sample(args.secret)?;
-    block_on(stage::with_server(async |stage| {
-        comparison::show(stage, &password).await?;
-        passwords::harden(&stage.linear, &password).await?;
-        malformed::show(stage).await
+    block_on(site::with_server(async |site| {
+        comparison::show(site, &password).await?;
+        passwords::harden(&site.linear, &password).await?;
+        malformed::show(site).await
     }))
 }

@@ -6,13 +6,13 @@ use std::thread;
 use std::time::Duration;
 
 use crate::failure::Outcome;
-use crate::secret::{Secret, SecretArgs};
+use crate::secret::{SecretArgs, SecretBytes};
 
 const SAMPLE: &str = "correct horse battery staple";
 const PIPE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What the user types or pipes in, or the sample if that is nothing.
-pub(super) fn typed_or_sample(secret: SecretArgs) -> Outcome<Secret> {
+pub(super) fn typed_or_sample(secret: SecretArgs) -> Outcome<SecretBytes> {
     if io::stdin().is_terminal() || pipe_answers() {
         let password = secret.read("Password (Enter for a sample)")?;
         if !password.is_empty() {

@@ -10,13 +10,13 @@ use clap::Args;
 use super::hardener::{HardenerArgs, rotated};
 use super::input::InputArgs;
 use super::meter::Meter;
-use super::partial::{self, Job, PartialOutput};
+use super::partial::{self, PartialOutput, TableJob};
 use super::pipeline::Pipeline;
 use super::task::Task;
 use crate::failure::{Failure, Outcome};
 
 #[derive(Debug, Args)]
-pub(super) struct ConvertArgs {
+pub(super) struct TableArgs {
     /// Where to write the table of records. Nothing is overwritten
     #[arg(long, value_name = "OUT", required_unless_present = "dry_run")]
     output: Option<PathBuf>,
@@ -29,7 +29,7 @@ pub(super) struct ConvertArgs {
     hardener: HardenerArgs,
 }
 
-impl ConvertArgs {
+impl TableArgs {
     pub(super) async fn run(&self, task: impl Task) -> Outcome {
         match self.output.as_deref().filter(|_| !self.dry_run) {
             Some(output) => self.convert(task, output).await,
@@ -44,7 +44,7 @@ impl ConvertArgs {
         let (input_sha256, length) = self.input.fingerprint().map_err(unreadable)?;
         let hardener = Arc::new(self.hardener.open().await?);
         let keys = hardener.key_ring().await?;
-        let job = Job { input_sha256, layout: layout.clone(), options: task.options() };
+        let job = TableJob { input_sha256, layout: layout.clone(), options: task.options() };
         let mut output = PartialOutput::open(path, job, &keys)?;
         eprintln!("{}ping {summary}", T::NAME);
 

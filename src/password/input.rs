@@ -8,7 +8,7 @@ use clap::Args;
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use sha2::{Digest, Sha256};
 
-use super::table::{self, Hints, Layout};
+use super::table::{self, Hints, TableLayout};
 use super::tally::Tally;
 
 #[derive(Debug, Args)]
@@ -34,9 +34,9 @@ impl InputArgs {
     }
 
     /// The layout, and a summary of it.
-    pub(super) fn layout(&self) -> anyhow::Result<(Layout, String)> {
+    pub(super) fn layout(&self) -> anyhow::Result<(TableLayout, String)> {
         let hints = Hints { column: self.column.as_deref(), separator: self.separator };
-        Layout::detect(self.open()?, hints)
+        TableLayout::detect(self.open()?, hints)
     }
 
     /// The table's SHA-256, and its length.

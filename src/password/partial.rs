@@ -15,25 +15,25 @@ use oprf_io::file::{Access, FileDraft};
 use serde::{Deserialize, Serialize};
 
 use super::meter::Meter;
-use super::table::{Layout, Piece};
-use super::task::{Options, Replacement, Task};
+use super::table::{Piece, TableLayout};
+use super::task::{Replacement, Task, TaskOptions};
 use crate::failure::{Failure, Outcome};
 
 const FORMAT: u32 = 2;
 
 /// What must stay the same for a job to resume.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Job {
+pub(super) struct TableJob {
     pub(super) input_sha256: String,
-    pub(super) layout: Layout,
+    pub(super) layout: TableLayout,
     #[serde(flatten)]
-    pub(super) options: Options,
+    pub(super) options: TaskOptions,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Journal {
     format: u32,
-    job: Job,
+    job: TableJob,
     /// The active key when the job began. It tells one server and tenant from another.
     key_id: KeyId,
     /// How much of the output is good.
@@ -51,7 +51,7 @@ pub(super) struct PartialOutput {
 
 impl PartialOutput {
     /// Starts the output, or takes up what an earlier run of the same job left.
-    pub(super) fn open(path: &Path, job: Job, keys: &KeyRing) -> Outcome<Self> {
+    pub(super) fn open(path: &Path, job: TableJob, keys: &KeyRing) -> Outcome<Self> {
         refuse_existing(path)?;
         let partial = beside(path, "partial");
         let mut earlier = None;
@@ -160,7 +160,7 @@ impl PartialOutput {
 
 impl Journal {
     /// Whether this is the same rewrap, from before a rotation.
-    fn is_superseded(&self, job: &Job, keys: &KeyRing) -> bool {
+    fn is_superseded(&self, job: &TableJob, keys: &KeyRing) -> bool {
         job.options.rewrap
             && self.job == *job
             && keys.state(self.key_id).is_some_and(|state| state != KeyState::Active)
@@ -229,7 +229,7 @@ fn read_journal(path: &Path) -> Outcome<Option<Journal>> {
 fn check_resumable(
     path: &Path,
     saved: Journal,
-    job: &Job,
+    job: &TableJob,
     keys: &KeyRing,
     length: u64,
 ) -> Outcome<Journal> {

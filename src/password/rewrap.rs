@@ -7,11 +7,11 @@ use clap::{Args, value_parser};
 use oprf_client::password::{LayerDraft, Record};
 use oprf_core::service::{KeyId, KeyRing, KeyState};
 
-use super::convert::ConvertArgs;
+use super::convert::TableArgs;
 use super::hardener::{Hardener, Setback, rotated};
 use super::meter::Meter;
 use super::table::{Content, Piece};
-use super::task::{Options, Replacement, Task, Verdict};
+use super::task::{Replacement, Task, TaskOptions, Verdict};
 use crate::failure::Outcome;
 
 /// The width of Django's column of passwords.
@@ -24,7 +24,7 @@ pub(crate) struct RewrapArgs {
     #[arg(long, value_name = "CHARACTERS", value_parser = value_parser!(u32).range(1..))]
     max_length: Option<u32>,
     #[command(flatten)]
-    convert: ConvertArgs,
+    convert: TableArgs,
 }
 
 #[derive(Default)]
@@ -87,8 +87,8 @@ impl Task for Rewrap {
     type Old = Unlayered;
     const NAME: &str = "rewrap";
 
-    fn options(&self) -> Options {
-        Options { rewrap: true, max_length: self.max_length, ..Options::default() }
+    fn options(&self) -> TaskOptions {
+        TaskOptions { rewrap: true, max_length: self.max_length, ..TaskOptions::default() }
     }
 
     fn needed_key(keys: &KeyRing) -> Option<KeyId> {

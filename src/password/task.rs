@@ -17,7 +17,7 @@ pub(super) trait Task: 'static {
     /// The command's name.
     const NAME: &str;
 
-    fn options(&self) -> Options;
+    fn options(&self) -> TaskOptions;
 
     /// The key that every record must end up under, if there is one.
     fn needed_key(keys: &KeyRing) -> Option<KeyId>;
@@ -51,7 +51,7 @@ pub(super) trait Task: 'static {
 /// The options that decide what a run writes. A resumed run must have the same.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Options {
+pub(super) struct TaskOptions {
     pub(super) django: bool,
     pub(super) cut_at_nul: bool,
     pub(super) rewrap: bool,

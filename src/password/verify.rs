@@ -30,7 +30,7 @@ pub(crate) struct VerifyArgs {
     common: HashArgs,
 }
 
-enum Stored {
+enum RecordOrHash {
     Record(Record),
     Hash(ExistingHash),
 }
@@ -40,17 +40,17 @@ pub(super) async fn run(args: &VerifyArgs) -> Outcome {
     let stored = match (&args.unwrapped, &args.record) {
         (Some(path), _) => read(path).map_err(Failure::bad_input)?,
         (None, Some(text)) => {
-            Stored::Record(text.parse().map_err(Error::BadRecord).map_err(failure)?)
+            RecordOrHash::Record(text.parse().map_err(Error::BadRecord).map_err(failure)?)
         }
         (None, None) => unreachable!("clap requires one or the other"),
     };
     let passwords = args.common.open()?;
     let password = args.common.secret.read("Password")?;
     let (verified, subject) = match stored {
-        Stored::Record(record) => {
+        RecordOrHash::Record(record) => {
             (passwords.verify(&password, &record.to_string()).await, "the record is out of date")
         }
-        Stored::Hash(hash) => {
+        RecordOrHash::Hash(hash) => {
             let hash = if args.cut_at_nul { hash.cut_at_nul() } else { hash };
             let verified = passwords.verify_unwrapped(&password, &hash).await;
             if let Err(Error::Throttled(_)) = verified {
@@ -76,7 +76,7 @@ pub(super) async fn run(args: &VerifyArgs) -> Outcome {
     Ok(())
 }
 
-fn read(path: &Path) -> anyhow::Result<Stored> {
+fn read(path: &Path) -> anyhow::Result<RecordOrHash> {
     let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_FILE_LEN + 2));
     // The message leaves out the name, which may be the hash itself.
     File::open(path)
@@ -90,8 +90,8 @@ fn read(path: &Path) -> anyhow::Result<Stored> {
     let text = text.trim();
     ensure!(!text.contains(['\n', '\r']), "{name} must hold just the hash, on one line");
     match (text.parse(), text.parse()) {
-        (Ok(hash), _) => Ok(Stored::Hash(hash)),
-        (_, Ok(record)) => Ok(Stored::Record(record)),
+        (Ok(hash), _) => Ok(RecordOrHash::Hash(hash)),
+        (_, Ok(record)) => Ok(RecordOrHash::Record(record)),
         (Err(problem), Err(FormatError::NotARecord)) => bail!("bad hash in {name}: {problem}"),
         (_, Err(problem)) => Err(anyhow!("bad record in {name}: {problem}")),
     }

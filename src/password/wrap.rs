@@ -7,11 +7,11 @@ use clap::Args;
 use oprf_client::password::{ExistingHash, Record};
 use oprf_core::service::{KeyId, KeyRing};
 
-use super::convert::ConvertArgs;
+use super::convert::TableArgs;
 use super::hardener::{Hardener, Setback};
 use super::meter::Meter;
 use super::table::{Content, Piece, Place};
-use super::task::{Options, Replacement, Task, Verdict};
+use super::task::{Replacement, Task, TaskOptions, Verdict};
 use crate::failure::Outcome;
 
 /// Of the hashes with one odd length, this many are pointed out.
@@ -27,7 +27,7 @@ pub(crate) struct WrapArgs {
     #[arg(long)]
     cut_at_nul: bool,
     #[command(flatten)]
-    convert: ConvertArgs,
+    convert: TableArgs,
 }
 
 #[derive(Default)]
@@ -55,8 +55,8 @@ impl Task for Wrap {
     type Old = ExistingHash;
     const NAME: &str = "wrap";
 
-    fn options(&self) -> Options {
-        Options { django: self.django, cut_at_nul: self.cut_at_nul, ..Options::default() }
+    fn options(&self) -> TaskOptions {
+        TaskOptions { django: self.django, cut_at_nul: self.cut_at_nul, ..TaskOptions::default() }
     }
 
     fn needed_key(_: &KeyRing) -> Option<KeyId> {

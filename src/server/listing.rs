@@ -34,7 +34,7 @@ pub(crate) struct ClientsArgs {
 }
 
 #[derive(Serialize)]
-struct Key {
+struct ListedKey {
     number: u32,
     state: String,
     created: String,
@@ -45,7 +45,7 @@ struct Key {
 }
 
 #[derive(Serialize)]
-struct Client {
+struct ListedClient {
     id: ClientId,
     name: Option<ClientName>,
     tenant: Tenant,
@@ -65,7 +65,7 @@ pub(super) async fn keys(args: KeysArgs) -> Outcome {
     let ids = |id: &dyn Fn(&Tenant) -> Option<KeyId>| {
         tenants.iter().filter_map(|tenant| Some((tenant.to_string(), id(tenant)?))).collect()
     };
-    let kept = folder.keys().await.map_err(failure)?.into_iter().map(|key| Key {
+    let kept = folder.keys().await.map_err(failure)?.into_iter().map(|key| ListedKey {
         number: key.number(),
         state: key.state().to_string(),
         created: date(key.created()),
@@ -73,14 +73,15 @@ pub(super) async fn keys(args: KeysArgs) -> Outcome {
         backup_due: !key.is_backed_up(),
         ids: ids(&|tenant| Some(key.id(tenant))),
     });
-    let destroyed = folder.destroyed_keys().await.map_err(failure)?.into_iter().map(|key| Key {
-        number: key.number(),
-        state: "destroyed".into(),
-        created: date(key.created()),
-        last_used: None,
-        backup_due: false,
-        ids: ids(&|tenant| key.id(tenant)),
-    });
+    let destroyed =
+        folder.destroyed_keys().await.map_err(failure)?.into_iter().map(|key| ListedKey {
+            number: key.number(),
+            state: "destroyed".into(),
+            created: date(key.created()),
+            last_used: None,
+            backup_due: false,
+            ids: ids(&|tenant| key.id(tenant)),
+        });
     let mut keys: Vec<_> = kept.chain(destroyed).collect();
     keys.sort_by_key(|key| key.number);
     let heading = ["KEY", "STATE", "CREATED", "BACKUP", "TENANT", "ID", "USED"];
@@ -98,7 +99,7 @@ pub(super) async fn keys(args: KeysArgs) -> Outcome {
 
 pub(super) async fn clients(args: ClientsArgs) -> Outcome {
     let clients = args.folder.open().await?.clients().await.map_err(failure)?;
-    let clients = clients.into_iter().map(|client| Client {
+    let clients = clients.into_iter().map(|client| ListedClient {
         id: client.id,
         name: client.name,
         tenant: client.tenant,

@@ -15,14 +15,14 @@ use crate::failure::{Failure, Outcome};
 const STANDARD_STREAM: &str = "-";
 
 /// A file, or standard input. Files are unbuffered, so that no copy of a secret key is left behind.
-pub(super) struct Input {
+pub(super) struct InputFile {
     path: PathBuf,
     file: Option<File>,
     /// Known only for a regular file, which can also be read twice.
     pub(super) len: Option<u64>,
 }
 
-impl Input {
+impl InputFile {
     pub(super) fn open(path: &Path) -> Outcome<Self> {
         if path == STANDARD_STREAM {
             return Ok(Self { path: "standard input".into(), file: None, len: None });
@@ -63,7 +63,7 @@ impl Input {
     }
 }
 
-impl Read for Input {
+impl Read for InputFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match &mut self.file {
             Some(file) => file.read(buffer),
@@ -72,31 +72,31 @@ impl Read for Input {
     }
 }
 
-pub(super) struct Output {
+pub(super) struct OutputFile {
     path: PathBuf,
-    target: Target,
+    target: Destination,
 }
 
-enum Target {
+enum Destination {
     /// Standard output, a pipe or a device.
     Stream(Box<dyn Write>),
     /// A temporary file, which takes the output's place when it is complete.
     Draft(FileDraft),
 }
 
-impl Output {
-    pub(super) fn create(path: &Path, input: &Input, access: Access) -> Outcome<Self> {
+impl OutputFile {
+    pub(super) fn create(path: &Path, input: &InputFile, access: Access) -> Outcome<Self> {
         let refuse = |why: &str| Err(Failure::bad_input(anyhow!("{}: {why}", path.display())));
         if path == STANDARD_STREAM {
             if access == Access::Public && io::stdout().is_terminal() {
                 return refuse("the output is binary; redirect it, or name a file");
             }
-            let target = Target::Stream(Box::new(io::stdout()));
+            let target = Destination::Stream(Box::new(io::stdout()));
             return Ok(Self { path: "standard output".into(), target });
         }
         if path.exists() && !path.is_file() {
             let stream = File::options().write(true).open(path).map_err(cannot_create(path))?;
-            return Ok(Self { path: path.into(), target: Target::Stream(Box::new(stream)) });
+            return Ok(Self { path: path.into(), target: Destination::Stream(Box::new(stream)) });
         }
         // Follow a link, rather than replace it.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
@@ -107,17 +107,17 @@ impl Output {
             return refuse(&format!("{why}; choose another name for the output"));
         }
         let draft = FileDraft::new(&path, access).map_err(cannot_create(&path))?;
-        Ok(Self { target: Target::Draft(draft), path })
+        Ok(Self { target: Destination::Draft(draft), path })
     }
 
     pub(super) fn is_stream(&self) -> bool {
-        matches!(self.target, Target::Stream(_))
+        matches!(self.target, Destination::Stream(_))
     }
 
     /// Runs `work` from the input to this output, showing its progress.
     pub(super) fn fill(
         mut self,
-        input: Input,
+        input: InputFile,
         work: impl FnOnce(&mut dyn Read, &mut dyn Write) -> Result<(), Error>,
     ) -> Outcome {
         let input_path = input.path.clone();
@@ -126,14 +126,14 @@ impl Output {
         let mut input =
             bar.with_style(style).with_finish(ProgressFinish::AndClear).wrap_read(input);
         let output: &mut dyn Write = match &mut self.target {
-            Target::Stream(stream) => stream,
-            Target::Draft(draft) => draft,
+            Destination::Stream(stream) => stream,
+            Destination::Draft(draft) => draft,
         };
         work(&mut input, &mut BufWriter::new(output)).map_err(|error| match error {
             Error::Write(_) => blame(&self.path, error),
             _ => blame(&input_path, error),
         })?;
-        if let Target::Draft(draft) = self.target {
+        if let Destination::Draft(draft) = self.target {
             draft.replace().map_err(|error| blame(&self.path, Error::Write(error)))?;
         }
         Ok(())

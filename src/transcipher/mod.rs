@@ -14,7 +14,7 @@ use oprf_transcipher::{
     TableKey,
 };
 
-use self::files::{Access, Input, Output, blame};
+use self::files::{Access, InputFile, OutputFile, blame};
 use crate::failure::{Failure, Outcome};
 use crate::progress::spinner;
 
@@ -23,7 +23,7 @@ const EVALUATION_KEY: &str = "evaluation.key";
 const TABLE_KEY: &str = "tables.key";
 
 #[derive(Debug, Subcommand)]
-pub(crate) enum Command {
+pub(crate) enum TranscipherCommand {
     /// Make a secret key, and the public evaluation.key for the server
     Keygen {
         /// The folder for the keys
@@ -37,13 +37,13 @@ pub(crate) enum Command {
         tables: bool,
     },
     /// Encrypt a file to its own size plus 96 bytes (this gives no integrity against an attacker)
-    Encrypt(ClientArgs),
+    Encrypt(CipherArgs),
     /// Turn an encrypted file into TFHE ciphertexts, without any secret
     Convert(ConvertArgs),
     /// Map each byte of a converted file through a table, without any secret
     Apply(ApplyArgs),
     /// Decrypt a converted or an encrypted file
-    Decrypt(ClientArgs),
+    Decrypt(CipherArgs),
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -55,7 +55,7 @@ pub(crate) enum CipherName {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct ClientArgs {
+pub(crate) struct CipherArgs {
     /// The folder that keygen made
     #[arg(long, value_name = "K")]
     dir: PathBuf,
@@ -103,18 +103,18 @@ struct Paths {
     output: PathBuf,
 }
 
-pub(crate) fn run(command: Command) -> Outcome {
+pub(crate) fn run(command: TranscipherCommand) -> Outcome {
     match command {
-        Command::Keygen { dir, cipher: CipherName::Lwr, tables } => {
+        TranscipherCommand::Keygen { dir, cipher: CipherName::Lwr, tables } => {
             keygen(&dir, Cipher::Lwr, tables)
         }
-        Command::Keygen { dir, cipher: CipherName::Filip, tables } => {
+        TranscipherCommand::Keygen { dir, cipher: CipherName::Filip, tables } => {
             keygen(&dir, Cipher::Filip, tables)
         }
-        Command::Encrypt(args) => encrypt(&args),
-        Command::Convert(args) => convert(&args),
-        Command::Apply(args) => apply(&args),
-        Command::Decrypt(args) => decrypt(&args),
+        TranscipherCommand::Encrypt(args) => encrypt(&args),
+        TranscipherCommand::Convert(args) => convert(&args),
+        TranscipherCommand::Apply(args) => apply(&args),
+        TranscipherCommand::Decrypt(args) => decrypt(&args),
     }
 }
 
@@ -167,20 +167,20 @@ fn keygen(dir: &Path, cipher: Cipher, tables: bool) -> Outcome {
     Ok(())
 }
 
-fn encrypt(args: &ClientArgs) -> Outcome {
+fn encrypt(args: &CipherArgs) -> Outcome {
     let secret = read_secret(&args.dir)?;
-    let input = Input::open(&args.paths.input)?;
-    Output::create(&args.paths.output, &input, Access::Public)?
+    let input = InputFile::open(&args.paths.input)?;
+    OutputFile::create(&args.paths.output, &input, Access::Public)?
         .fill(input, |input, output| secret.encrypt(input, output, &mut rand::rng()))
 }
 
 fn convert(args: &ConvertArgs) -> Outcome {
-    let mut key_file = Input::open(&args.key)?;
-    let mut input = Input::open(&args.paths.input)?;
+    let mut key_file = InputFile::open(&args.key)?;
+    let mut input = InputFile::open(&args.paths.input)?;
     let key_info =
         check_pair(&mut key_file, FileKind::EvaluationKey, &mut input, FileKind::Encrypted)?;
     key_info.map(|key| args.layout(key.cipher())).transpose()?;
-    let output = Output::create(&args.paths.output, &input, Access::Public)?;
+    let output = OutputFile::create(&args.paths.output, &input, Access::Public)?;
 
     let loading = spinner("Loading the evaluation key");
     let key = EvaluationKey::read(key_file).map_err(|error| blame(&args.key, error))?;
@@ -194,15 +194,15 @@ fn convert(args: &ConvertArgs) -> Outcome {
 }
 
 fn apply(args: &ApplyArgs) -> Outcome {
-    let mut key_file = Input::open(&args.key).map_err(|failure| match args.key.exists() {
+    let mut key_file = InputFile::open(&args.key).map_err(|failure| match args.key.exists() {
         true => failure,
         false => Failure::bad_input(anyhow!(
             "there is no {}; the client makes it with `dmoprf transcipher keygen --tables`",
             args.key.display()
         )),
     })?;
-    let table_file = Input::open(&args.table)?;
-    let mut input = Input::open(&args.paths.input)?;
+    let table_file = InputFile::open(&args.table)?;
+    let mut input = InputFile::open(&args.paths.input)?;
     if table_file.is_standard() && (key_file.is_standard() || input.is_standard()) {
         return Err(Failure::bad_input(anyhow!(
             "the table cannot share standard input with the key or IN; name a file for it"
@@ -216,7 +216,7 @@ fn apply(args: &ApplyArgs) -> Outcome {
     }
     let table = read_table(table_file, &args.table)?;
     check_pair(&mut key_file, FileKind::TableKey, &mut input, FileKind::Converted)?;
-    let output = Output::create(&args.paths.output, &input, Access::Public)?;
+    let output = OutputFile::create(&args.paths.output, &input, Access::Public)?;
 
     let loading = spinner("Loading the table key");
     let key = TableKey::read(key_file).map_err(|error| blame(&args.key, error))?;
@@ -230,9 +230,9 @@ fn apply(args: &ApplyArgs) -> Outcome {
 /// Loading a key takes seconds and using it may take hours, so the checks come first. Gives the
 /// key's description, unless it is a stream.
 fn check_pair(
-    key: &mut Input,
+    key: &mut InputFile,
     key_kind: FileKind,
-    input: &mut Input,
+    input: &mut InputFile,
     input_kind: FileKind,
 ) -> Outcome<Option<FileInfo>> {
     if key.is_standard() && input.is_standard() {
@@ -248,7 +248,7 @@ fn check_pair(
     Ok(key_info)
 }
 
-fn read_table(file: Input, path: &Path) -> Outcome<[u8; 256]> {
+fn read_table(file: InputFile, path: &Path) -> Outcome<[u8; 256]> {
     let (len, mut bytes) = (file.len, Vec::new());
     file.take(257).read_to_end(&mut bytes).map_err(|error| blame(path, Error::Read(error)))?;
     bytes.try_into().map_err(|bytes: Vec<u8>| {
@@ -264,10 +264,10 @@ fn read_table(file: Input, path: &Path) -> Outcome<[u8; 256]> {
     })
 }
 
-fn decrypt(args: &ClientArgs) -> Outcome {
+fn decrypt(args: &CipherArgs) -> Outcome {
     let secret = read_secret(&args.dir)?;
-    let mut input = Input::open(&args.paths.input)?;
-    let output = Output::create(&args.paths.output, &input, Access::Private)?;
+    let mut input = InputFile::open(&args.paths.input)?;
+    let output = OutputFile::create(&args.paths.output, &input, Access::Private)?;
     // What has gone down a pipe cannot be taken back.
     if output.is_stream() {
         input.inspect(|file| FileInfo::verify(file))?;
@@ -283,7 +283,7 @@ fn read_secret(dir: &Path) -> Outcome<SecretKey> {
             dir.display()
         )));
     }
-    SecretKey::read(Input::open(&path)?).map_err(|error| blame(&path, error))
+    SecretKey::read(InputFile::open(&path)?).map_err(|error| blame(&path, error))
 }
 
 impl ConvertArgs {

@@ -29,15 +29,16 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Strin
     let separators = hints.separator.map_or(all, |given| vec![given]);
     let mut comma_rank = None;
     // Ties go to the first separator.
-    let (rank, sample) = (separators.into_iter().map(|separator| Sample::read(start, separator)))
-        .map(|sample| {
-            let named = hints.column.and_then(|name| sample.find_name(name)).is_some();
-            let rank = (named, sample.rows_split());
-            comma_rank = comma_rank.or((sample.separator == b',').then_some(rank));
-            (rank, sample)
-        })
-        .min_by_key(|(rank, sample)| Reverse((*rank, sample.hashes_set_apart())))
-        .expect("there are separators");
+    let (rank, sample) =
+        (separators.into_iter().map(|separator| FirstRows::read(start, separator)))
+            .map(|sample| {
+                let named = hints.column.and_then(|name| sample.find_name(name)).is_some();
+                let rank = (named, sample.rows_split());
+                comma_rank = comma_rank.or((sample.separator == b',').then_some(rank));
+                (rank, sample)
+            })
+            .min_by_key(|(rank, sample)| Reverse((*rank, sample.hashes_set_apart())))
+            .expect("there are separators");
     // A record holds a comma, so a wrong guess here would add a cell to each row.
     if sample.separator != b',' && comma_rank == Some(rank) && sample.has_loose_commas() {
         bail!(
@@ -48,7 +49,7 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Strin
     let (column, header) = match hints.column {
         None => sample.evident_column().map(|column| (column, sample.header(column)))?,
         Some(name) => match (sample.find_name(name), name.parse::<usize>()) {
-            (Some((column, line)), _) => (column, Some(Header { line, is_certain: true })),
+            (Some((column, line)), _) => (column, Some(HeaderRow { line, is_certain: true })),
             (None, Ok(number @ 1..)) => (number - 1, sample.header(number - 1)),
             _ => bail!(
                 "its header has no column named {name:?}; give --column a name from the header \
@@ -59,8 +60,8 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Strin
     let mut summary = format!("column {}", column + 1);
     summary += &match header {
         None => "; the table has no header".into(),
-        Some(Header { line, is_certain: true }) => format!(", below the header on line {line}"),
-        Some(Header { line, .. }) => format!(
+        Some(HeaderRow { line, is_certain: true }) => format!(", below the header on line {line}"),
+        Some(HeaderRow { line, .. }) => format!(
             ", below the header on line {line}\nwarning: that line could also be an account with \
              a plaintext password, or a title; check it, and name the column with --column"
         ),
@@ -77,13 +78,13 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Strin
 }
 
 #[derive(Clone, Copy)]
-struct Header {
+struct HeaderRow {
     line: u64,
     is_certain: bool,
 }
 
 /// The start of a table, as one separator splits it.
-struct Sample {
+struct FirstRows {
     separator: u8,
     /// The rows before the first hash: titles, the header, and perhaps accounts without hashes.
     preamble: Vec<Row>,
@@ -91,7 +92,7 @@ struct Sample {
     accounts: Vec<(Row, Vec<Range<usize>>)>,
 }
 
-impl Sample {
+impl FirstRows {
     fn read(start: &[u8], separator: u8) -> Self {
         let mut sample = Self { separator, preamble: Vec::new(), accounts: Vec::new() };
         let mut cells = 0;
@@ -201,7 +202,7 @@ impl Sample {
         })
     }
 
-    fn header(&self, column: usize) -> Option<Header> {
+    fn header(&self, column: usize) -> Option<HeaderRow> {
         // An htpasswd file has no header.
         if self.separator == b':' {
             return None;
@@ -213,7 +214,7 @@ impl Sample {
         for row in self.rows_filling(column) {
             let cell = row.texts().nth(column)?;
             if row.filled() > widest && is_heading(cell) && !row.texts().any(is_datum) {
-                found = Some(Header { line: row.line, is_certain: is_known_heading(cell) });
+                found = Some(HeaderRow { line: row.line, is_certain: is_known_heading(cell) });
             }
             widest = widest.max(row.filled());
             if widest >= full_width || found.is_some_and(|header| header.is_certain) {

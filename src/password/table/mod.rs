@@ -32,7 +32,7 @@ const SAMPLE_LEN: usize = 2 * MAX_ROW_LEN;
 /// Where a table keeps its hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum Layout {
+pub(super) enum TableLayout {
     Delimited(Delimited),
     Json(Json),
 }
@@ -50,7 +50,7 @@ pub(super) fn decoded(source: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source)
 }
 
-impl Layout {
+impl TableLayout {
     /// Finds the layout, and says in a line or two what it is.
     pub(super) fn detect(mut table: impl Read, hints: Hints<'_>) -> Result<(Self, String)> {
         let mut start = Vec::with_capacity(SAMPLE_LEN);

@@ -32,8 +32,8 @@ pub(crate) enum Content {
     NoAccount,
     Comment,
     NoPassword,
-    Hash(ExistingHash, Slot),
-    Record(Record, Slot),
+    Hash(ExistingHash, RecordPlace),
+    Record(Record, RecordPlace),
     /// Why the cell cannot be wrapped. It never quotes the cell, which may be a password.
     Bad(String),
 }
@@ -51,7 +51,7 @@ pub(crate) enum Stray {
 }
 
 /// Where in its piece a record goes.
-pub(crate) struct Slot {
+pub(crate) struct RecordPlace {
     pub(super) hash: Range<usize>,
     /// The cell, if a record's comma makes it need quotes.
     pub(super) to_quote: Option<Range<usize>>,
@@ -61,12 +61,12 @@ pub(crate) struct Slot {
 
 impl Content {
     /// Where the hash or the record is, if there is one.
-    pub(super) fn slot(&self) -> Option<&Slot> {
+    pub(super) fn slot(&self) -> Option<&RecordPlace> {
         let (Self::Hash(_, slot) | Self::Record(_, slot)) = self else { return None };
         Some(slot)
     }
 
-    pub(super) fn slot_mut(&mut self) -> Option<&mut Slot> {
+    pub(super) fn slot_mut(&mut self) -> Option<&mut RecordPlace> {
         let (Self::Hash(_, slot) | Self::Record(_, slot)) = self else { return None };
         Some(slot)
     }
@@ -81,7 +81,7 @@ impl Content {
         // A locked account's hash is as guessable as any, so it is wrapped behind its lock.
         let lock = lock_len(text);
         let (hash, text) = (start + span.start + lock..start + span.end, &text[lock..]);
-        let slot = Slot { hash, to_quote: None, lacks_dollar: !text.starts_with(b"$") };
+        let slot = RecordPlace { hash, to_quote: None, lacks_dollar: !text.starts_with(b"$") };
         let readable = String::from_utf8_lossy(text);
         let problem = match readable.parse() {
             // Were a text salt in another encoding, its bytes would be a guess.
@@ -112,7 +112,7 @@ impl Content {
 impl Piece {
     /// What goes before and after the record, or `None` if there is no hash or record to replace.
     pub(crate) fn around_record(&self) -> Option<[Vec<u8>; 2]> {
-        let Slot { hash, to_quote, .. } = self.content.slot()?;
+        let RecordPlace { hash, to_quote, .. } = self.content.slot()?;
         let (cell, quote) = to_quote.as_ref().map_or((hash, &b""[..]), |cell| (cell, b"\""));
         let bytes = &self.bytes;
         Some([

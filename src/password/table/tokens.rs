@@ -36,7 +36,7 @@ enum Expect {
 
 /// A token of more than one byte.
 #[derive(Clone, Copy)]
-enum Run {
+enum LongToken {
     Spaces,
     Word,
     Comment,
@@ -47,7 +47,7 @@ enum Run {
 pub(super) struct Tokens<R> {
     source: BufReader<R>,
     expect: Expect,
-    unfinished: Option<Run>,
+    unfinished: Option<LongToken>,
     /// For each open object or array, its closing byte and the length of the path to it.
     open: Vec<(u8, usize)>,
     path: String,
@@ -78,8 +78,8 @@ impl<R: Read> Tokens<R> {
 
     /// Appends the next token's bytes to `out`.
     pub(super) fn next(&mut self, out: &mut Vec<u8>) -> io::Result<Option<Token>> {
-        if let Some(run) = self.unfinished {
-            return self.read_run(run, out).map(|()| Some(Token::Rest));
+        if let Some(long) = self.unfinished {
+            return self.read_long(long, out).map(|()| Some(Token::Rest));
         }
         let Some(&byte) = self.source.fill_buf()?.first() else {
             return if self.open.is_empty() {
@@ -94,7 +94,7 @@ impl<R: Read> Tokens<R> {
             matches!(self.expect, Expect::ValueOrEnd | Expect::KeyOrEnd | Expect::CommaOrEnd);
         let mut token = Token::Other;
         match byte {
-            _ if byte.is_ascii_whitespace() => self.read_run(Run::Spaces, out)?,
+            _ if byte.is_ascii_whitespace() => self.read_long(LongToken::Spaces, out)?,
             b'#' | b'/' | b'`' => {
                 self.read_comment(byte, out)?;
                 token = Token::Comment;
@@ -122,7 +122,7 @@ impl<R: Read> Tokens<R> {
             _ if wants_value && (byte == b'"' || !ends_word(byte)) => {
                 match byte {
                     b'"' => self.read_string(out)?,
-                    _ => self.read_run(Run::Word, out)?,
+                    _ => self.read_long(LongToken::Word, out)?,
                 }
                 self.expect = self.after_value();
                 token = match byte {
@@ -164,48 +164,48 @@ impl<R: Read> Tokens<R> {
 
     fn read_comment(&mut self, first: u8, out: &mut Vec<u8>) -> io::Result<()> {
         self.step(first, self.expect, out);
-        let run = match (first, self.source.fill_buf()?.first().copied()) {
-            (b'`', _) => Run::Word,
-            (b'#', _) | (_, Some(b'/')) => Run::Comment,
+        let long = match (first, self.source.fill_buf()?.first().copied()) {
+            (b'`', _) => LongToken::Word,
+            (b'#', _) | (_, Some(b'/')) => LongToken::Comment,
             (_, Some(b'*')) => {
                 self.step(b'*', self.expect, out);
-                Run::Block { after_star: false }
+                LongToken::Block { after_star: false }
             }
             _ => return Err(self.invalid("a slash is astray")),
         };
-        self.read_run(run, out)
+        self.read_long(long, out)
     }
 
     fn read_string(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
         self.step(b'"', self.expect, out);
-        self.read_run(Run::String { escaped: false }, out)
+        self.read_long(LongToken::String { escaped: false }, out)
     }
 
-    fn read_run(&mut self, mut run: Run, out: &mut Vec<u8>) -> io::Result<()> {
+    fn read_long(&mut self, mut long: LongToken, out: &mut Vec<u8>) -> io::Result<()> {
         self.unfinished = None;
         for _ in 0..MAX_TOKEN_LEN {
             let next = match self.source.buffer().first() {
                 Some(byte) => Some(*byte),
                 None => self.source.fill_buf()?.first().copied(),
             };
-            let (byte, is_last) = match (&mut run, next) {
-                (Run::String { .. }, None | Some(b'\n' | b'\r')) => {
+            let (byte, is_last) = match (&mut long, next) {
+                (LongToken::String { .. }, None | Some(b'\n' | b'\r')) => {
                     return Err(self.invalid("a quote is opened and not closed"));
                 }
-                (Run::String { escaped }, Some(byte)) => {
+                (LongToken::String { escaped }, Some(byte)) => {
                     let closes = byte == b'"' && !*escaped;
                     *escaped = byte == b'\\' && !*escaped;
                     (byte, closes)
                 }
-                (Run::Block { .. }, None) => {
+                (LongToken::Block { .. }, None) => {
                     return Err(self.invalid("a comment is opened and not closed"));
                 }
-                (Run::Block { after_star }, Some(byte)) => {
+                (LongToken::Block { after_star }, Some(byte)) => {
                     (byte, std::mem::replace(after_star, byte == b'*') && byte == b'/')
                 }
-                (Run::Spaces, Some(byte)) if byte.is_ascii_whitespace() => (byte, false),
-                (Run::Word, Some(byte)) if !ends_word(byte) => (byte, false),
-                (Run::Comment, Some(byte)) if !matches!(byte, b'\n' | b'\r') => (byte, false),
+                (LongToken::Spaces, Some(byte)) if byte.is_ascii_whitespace() => (byte, false),
+                (LongToken::Word, Some(byte)) if !ends_word(byte) => (byte, false),
+                (LongToken::Comment, Some(byte)) if !matches!(byte, b'\n' | b'\r') => (byte, false),
                 _ => return Ok(()),
             };
             self.step(byte, self.expect, out);
@@ -216,7 +216,7 @@ impl<R: Read> Tokens<R> {
                 return Ok(());
             }
         }
-        self.unfinished = Some(run);
+        self.unfinished = Some(long);
         Ok(())
     }
 

@@ -29,7 +29,7 @@ fn expand(table: &str) -> String {
 }
 
 fn pieces(bytes: &[u8], hints: Hints<'_>) -> Result<Vec<Piece>> {
-    let (layout, _) = Layout::detect(decoded(bytes), hints)?;
+    let (layout, _) = TableLayout::detect(decoded(bytes), hints)?;
     Ok(layout.pieces(decoded(bytes), None).collect::<io::Result<_>>()?)
 }
 
@@ -153,7 +153,7 @@ fn plaintext_above_the_first_hash_is_no_header() {
 fn a_header_in_doubt_draws_a_warning() {
     let warns = |table: &str, column| {
         let hints = Hints { column, separator: None };
-        Layout::detect(expand(table).as_bytes(), hints).unwrap().1.contains("warning")
+        TableLayout::detect(expand(table).as_bytes(), hints).unwrap().1.contains("warning")
     };
     for cell in ["letmein", "Passw0rd", "mypassword", "hashbrowns", "my-pass"] {
         assert!(warns(&format!("ann,{cell},NULL\ned,H,2024\n"), None), "{cell}");

@@ -17,14 +17,14 @@ use crate::progress;
 const RATE: &str = "3/h";
 
 /// What the demo's scenes play on. The clients share a tenant, and so a PRF key.
-pub(super) struct Stage {
+pub(super) struct Site {
     pub(super) folder: ServerFolder,
     pub(super) tfhe: HttpClient,
     pub(super) linear: HttpClient,
 }
 
 /// Starts a server, enrols the clients, plays `scenes`, and leaves nothing behind.
-pub(super) async fn with_server(scenes: impl AsyncFnOnce(&Stage) -> Outcome) -> Outcome {
+pub(super) async fn with_server(steps: impl AsyncFnOnce(&Site) -> Outcome) -> Outcome {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let folder = ServerFolder::create(scratch.path().join("server"), None, None).await?;
     let mut options = Options::default();
@@ -36,24 +36,24 @@ pub(super) async fn with_server(scenes: impl AsyncFnOnce(&Stage) -> Outcome) -> 
         "A server is listening on {url}, with a rate of {RATE} for each tag.\n"
     )?;
 
-    let play = async {
+    let demo = async {
         let tfhe = enrol(&folder, &url, scratch.path(), Suite::Tfhe).await?;
         let linear = enrol(&folder, &url, scratch.path(), Suite::Linear).await?;
         print_heading()?;
         print_keyed("client: make and prove keys", tfhe.key.context("suite 1 uploaded no key")?)?;
         print_both("server: enrol, check any key", tfhe.rest, linear.rest)?;
-        scenes(&Stage { folder, tfhe: tfhe.client, linear: linear.client }).await
+        steps(&Site { folder, tfhe: tfhe.client, linear: linear.client }).await
     };
     let server = tokio::spawn(service.run(std::future::pending()));
     let outcome = tokio::select! {
-        outcome = play => outcome,
+        outcome = demo => outcome,
         Ok(()) = tokio::signal::ctrl_c() => Err(anyhow!("interrupted").into()),
     };
     server.abort();
     outcome
 }
 
-struct Enrolment {
+struct TimedEnrolment {
     client: HttpClient,
     /// Making an evaluation key, in a suite that has one.
     key: Option<Cost>,
@@ -65,7 +65,7 @@ async fn enrol(
     url: &str,
     parent: &Path,
     suite: Suite,
-) -> Outcome<Enrolment> {
+) -> Outcome<TimedEnrolment> {
     let invitation = folder.invite(&"demo".parse()?, Duration::from_secs(3600)).await?;
     let enroller = Enroller::new(parent.join(suite.to_string())).server(url).suite(suite);
     let _spinner = progress::spinner(&format!("{suite}: enrolling"));
@@ -77,5 +77,5 @@ async fn enrol(
         }
     };
     let client = enroller.invitation(invitation).enrol(note_upload).await?;
-    Ok(Enrolment { client, key, rest: Cost::new(start.elapsed()) })
+    Ok(TimedEnrolment { client, key, rest: Cost::new(start.elapsed()) })
 }
