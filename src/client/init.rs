@@ -2,18 +2,22 @@
 
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::{DecimalBytes, ProgressBar};
 use oprf_client::Suite;
-use oprf_client::http::{Enroller, ErrorKind, HttpClient, Invitation, KeyId, KeyRing, Step};
+use oprf_client::http::{Enroller, Error, ErrorKind, HttpClient, Invitation, KeyId, KeyRing, Step};
 use zeroize::Zeroizing;
 
 use super::{failure, keys};
 use crate::failure::{Failure, Outcome};
 use crate::progress::spinner;
+
+/// How long to keep trying a server that is unavailable. A script may have only just started it.
+const TIME_TO_START: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub(crate) struct InitArgs {
@@ -60,31 +64,17 @@ fn suites() -> impl TypedValueParser<Value = Suite> {
     .try_map(|name| name.parse())
 }
 
-pub(super) async fn run(args: InitArgs) -> Outcome {
-    let mut enroller = Enroller::new(&args.dir);
-    if let Some(url) = args.server {
-        enroller = enroller.server(url);
-    }
-    if let Some(token) = args.invite {
-        enroller = enroller.invitation(read_invitation(token).map_err(Failure::bad_input)?);
-    }
-    if let Some(suite) = args.suite {
-        enroller = enroller.suite(suite);
-    }
-    if let Some(key_id) = args.key_id {
-        enroller = enroller.key_id(key_id);
-    }
-    if args.force {
-        enroller = enroller.force();
-    }
-    if let Some(path) = &args.ca_cert {
-        let pem = std::fs::read_to_string(path)
-            .with_context(|| format!("cannot read PEM from {}", path.display()));
-        enroller = enroller.ca_certificates(pem.map_err(Failure::bad_input)?);
-    }
+pub(super) async fn run(mut args: InitArgs) -> Outcome {
+    let invitation = args.invite.take().map(read_invitation).transpose();
+    let invitation = invitation.map_err(Failure::bad_input)?;
+    let read_pem = |path: &PathBuf| {
+        std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read PEM from {}", path.display()))
+    };
+    let pem = args.ca_cert.as_ref().map(read_pem).transpose().map_err(Failure::bad_input)?;
     let before = HttpClient::open(&args.dir).ok();
     let mut display = Display::default();
-    let enrolled = enroller.enrol(|step| display.show(step)).await;
+    let enrolled = enrol(|| args.enroller(invitation.clone(), pem.clone()), &mut display).await;
     let has_worked = display.has_worked;
     drop(display);
     if enrolled.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable) {
@@ -112,6 +102,47 @@ pub(super) async fn run(args: InitArgs) -> Outcome {
         warn_of_earlier_keys(&ring, key);
     }
     Ok(())
+}
+
+impl InitArgs {
+    fn enroller(&self, invitation: Option<Invitation>, pem: Option<String>) -> Enroller {
+        let mut enroller = self.server.iter().fold(Enroller::new(&self.dir), Enroller::server);
+        enroller = invitation.into_iter().fold(enroller, Enroller::invitation);
+        enroller = pem.into_iter().fold(enroller, Enroller::ca_certificates);
+        enroller = self.suite.into_iter().fold(enroller, Enroller::suite);
+        enroller = self.key_id.into_iter().fold(enroller, Enroller::key_id);
+        if self.force { enroller.force() } else { enroller }
+    }
+}
+
+/// Enrols, and gives a server that has not answered yet the time to start.
+async fn enrol(
+    enroller: impl Fn() -> Enroller,
+    display: &mut Display,
+) -> Result<HttpClient, Error> {
+    let (start, mut waiting) = (Instant::now(), None);
+    loop {
+        let enrolled = enroller().enrol(|step| {
+            waiting.take();
+            display.show(step);
+        });
+        match enrolled.await {
+            Err(error)
+                if may_be_starting(&error)
+                    && !display.has_worked
+                    && start.elapsed() < TIME_TO_START =>
+            {
+                waiting.get_or_insert_with(|| spinner("Waiting for the server"));
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+            enrolled => return enrolled,
+        }
+    }
+}
+
+/// A server that says when to come back is running already.
+fn may_be_starting(error: &Error) -> bool {
+    error.kind() == ErrorKind::Unavailable && error.retry_after().is_none()
 }
 
 /// A new folder cannot know which key the one that it replaces had.
