@@ -117,8 +117,8 @@ fn warn_of_strays(tree: &Command) {
     }
 }
 
-/// Names each option's variable, for `--help` and for [`fill`].
-fn with_variables(command: Command) -> Command {
+/// Names each option's variable, for `--help`, the man pages and [`fill`].
+pub(crate) fn with_variables(command: Command) -> Command {
     // Building puts each argument into the groups that it names.
     let mut built = command.clone();
     if !command.has_subcommands() {

@@ -20,6 +20,15 @@ enum Status {
     Other = 4,
 }
 
+/// Each exit status, as the man page explains it.
+pub(crate) const STATUS_MEANINGS: [(u8, &str); 5] = [
+    (0, "Success. For `password verify`, the password matches."),
+    (Status::WrongPassword as u8, "A wrong password, and nothing else."),
+    (Status::BadInput as u8, "A bad argument or input, such as a damaged record or row."),
+    (Status::Throttled as u8, "Throttled: a rate limit is used up, and waiting will help."),
+    (Status::Other as u8, "Any other failure, such as an unreachable server or an unknown key."),
+];
+
 impl Failure {
     /// The server answered, and the password does not match. Nothing else has this status.
     pub(crate) fn wrong_password(error: impl Into<anyhow::Error>) -> Self {

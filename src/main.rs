@@ -7,6 +7,7 @@ mod demo;
 mod environment;
 mod estimate;
 mod failure;
+mod man;
 mod password;
 mod progress;
 mod runtime;
@@ -48,13 +49,15 @@ enum Command {
     /// Make, check and migrate password records
     #[command(subcommand)]
     Password(password::PasswordCommand),
-    /// Print a shell's completion script
-    Completions(completions::CompletionsArgs),
     /// Work out sizes, noise and security for a parameter set, without making keys
     Estimate(estimate::EstimateArgs),
     /// Upload a file at its own size, and let a server turn it into TFHE ciphertexts
     #[command(subcommand)]
     Transcipher(transcipher::TranscipherCommand),
+    /// Print a shell's completion script
+    Completions(completions::CompletionsArgs),
+    /// Print the man page dmoprf(1), or write the pages of all commands to a folder
+    Man(man::ManArgs),
 }
 
 fn main() -> ExitCode {
@@ -72,8 +75,9 @@ fn run(command: Command) -> Outcome {
         Command::Server(command) => server::run(command),
         Command::Client(command) => client::run(command),
         Command::Password(command) => password::run(command),
-        Command::Completions(args) => completions::run(&args),
         Command::Estimate(args) => estimate::run(&args),
         Command::Transcipher(command) => transcipher::run(command),
+        Command::Completions(args) => completions::run(&args),
+        Command::Man(args) => man::run(&args),
     }
 }

@@ -1,0 +1,62 @@
+//! `dmoprf man`.
+
+use std::fs;
+use std::process::Command;
+
+use crate::service::harness::needed_program;
+use crate::support::{command, dmoprf, finish};
+
+/// The words of every command at and below `words`, as `--help` lists them.
+fn commands(words: &[String]) -> Vec<Vec<String>> {
+    let help = help(words);
+    let list = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = list.map_while(|line| line.split_whitespace().next()).filter(|it| *it != "help");
+    let below = names.flat_map(|name| commands(&[words, &[name.into()]].concat()));
+    below.chain([words.to_vec()]).collect()
+}
+
+fn help(words: &[String]) -> String {
+    dmoprf(&[words, &["--help".into()]].concat(), "").success()
+}
+
+#[test]
+fn every_command_has_a_page_with_its_options_and_variables_but_not_their_values() {
+    let scratch = tempfile::tempdir().unwrap();
+    let dir = scratch.path().join("man/man1");
+    let mut man = command(&["man", "--out", dir.to_str().unwrap()]);
+    man.env("DMOPRF_INVITE", "hunter2");
+    assert_eq!(finish(man, "").success(), "");
+
+    let commands = commands(&[]);
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), commands.len());
+    let read = |name: &str| fs::read_to_string(dir.join(name)).unwrap().replace("\\-", "-");
+    for words in commands {
+        let page = read(&format!("{}.1", [&["dmoprf".into()], &*words].concat().join("-")));
+        let help = help(&words);
+        let names = help.split(|it: char| !(it.is_alphanumeric() || "-_".contains(it)));
+        for name in names.filter(|name| name.starts_with("--") || name.starts_with("DMOPRF_")) {
+            assert!(page.contains(name), "no {name} in {page}");
+        }
+        assert!(!page.contains("hunter2") && !page.contains("DMOPRF_YES"), "{page}");
+    }
+    assert!(read("dmoprf-client-init.1").contains("DMOPRF_INVITE"));
+    assert_eq!(dmoprf(&["man"], "").success(), fs::read_to_string(dir.join("dmoprf.1")).unwrap());
+
+    let file = dir.join("dmoprf.1");
+    dmoprf(&["man", "--out", file.to_str().unwrap()], "").fails(2, "choose another --out");
+}
+
+#[test]
+fn groff_sets_the_first_page_without_a_warning_and_it_lists_the_exit_statuses() {
+    let Some(groff) = needed_program("groff") else { return };
+    let mut groff = Command::new(groff);
+    groff.args(["-man", "-Tascii", "-P-cbou", "-ww"]);
+    let run = finish(groff, dmoprf(&["man"], "").success());
+    assert_eq!(run.stderr, "");
+    let text = run.success().split_whitespace().collect::<Vec<_>>().join(" ");
+    for expected in
+        ["dmoprf-server(1)", "EXIT STATUS 0 Success", "1 A wrong password", "4 Any other"]
+    {
+        assert!(text.contains(expected), "no {expected:?} in {text}");
+    }
+}
