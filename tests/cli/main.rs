@@ -4,6 +4,9 @@ mod bench;
 mod demo;
 mod environment;
 mod estimate;
+mod man;
+#[cfg(unix)]
+mod manual;
 mod password;
 #[cfg(unix)]
 mod runbooks;
