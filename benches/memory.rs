@@ -1,7 +1,8 @@
 //! The memory that a server needs for a linear request, from its bytes to the response's.
 //!
-//! `cargo bench --bench memory` prints the peak of the heap, and fails if one evaluation passes its
-//! target. It has a target of its own because counting every allocation slows the other timings.
+//! `cargo bench --bench memory` prints the peak of the heap, and fails if one evaluation exceeds
+//! its limit. It is a program of its own, since counting every allocation would slow the other
+//! benchmarks.
 
 use std::process::ExitCode;
 use std::thread;

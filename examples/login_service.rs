@@ -40,7 +40,7 @@ struct App {
     passwords: Passwords,
     /// Stands for a database table of names and records.
     users: Mutex<HashMap<String, String>>,
-    /// A service whose users outlive it must save this too, and share it between its machines.
+    /// With a real database, save this too, and share it between the service's machines.
     secret: [u8; 32],
 }
 

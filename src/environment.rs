@@ -11,7 +11,8 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgGroup, ArgMatches, Command, Parser};
 
-/// Confirmations, reversals, and what would silently change a secret, a record or a server's keys.
+/// Options that have no variable, since a forgotten one would confirm or reverse an action, or
+/// change a secret, a record or a server's keys.
 const ALWAYS_TYPED: &[&str] = &[
     "dry-run",
     "cut-at-nul",
@@ -24,10 +25,11 @@ const ALWAYS_TYPED: &[&str] = &[
     "seed-file",
     "new-root-secret-file",
 ];
-/// Commands that would keep for good what the same variable means to another for one run.
+/// Commands and options that have no variable. To another command that variable means a setting for
+/// one run, and these would store it for good.
 const TYPED_FOR: [(&str, &str); 2] = [("invite", "client-rate"), ("init", "key-id")];
 
-/// What the systemd unit and the tests read.
+/// Prefixes of variables that name no option: the systemd unit and the tests read them.
 const NO_OPTIONS: [&str; 2] = ["DMOPRF_OPTIONS", "DMOPRF_TEST_"];
 
 /// The variables that gave options to this run.
@@ -138,14 +140,15 @@ fn without_variables(command: Command) -> Command {
     command.mut_args(|arg| arg.env(None)).mut_subcommands(without_variables)
 }
 
-/// An option may declare a name of its own.
+/// The variable that an option declares, or else `DMOPRF_` and the option's name.
 fn variable_name(arg: &Arg) -> Option<String> {
     let long = arg.get_long().filter(|long| !["help", "version"].contains(long))?;
     let declared = arg.get_env().map(|name| name.to_string_lossy().into_owned());
     Some(declared.unwrap_or_else(|| format!("DMOPRF_{}", long.to_uppercase().replace('-', "_"))))
 }
 
-/// A required choice says what a command acts on, and only `eval` changes nothing.
+/// A required group of options says what a command acts on, so a stale variable must not choose.
+/// `eval` is exempt, since it changes nothing.
 fn must_be_typed(command: &Command, arg: &Arg) -> bool {
     let (name, long) = (command.get_name(), arg.get_long().unwrap_or_default());
     let is_target = groups_of(command, arg).any(ArgGroup::is_required_set) && name != "eval";

@@ -26,7 +26,13 @@ use crate::failure::Outcome;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// A post-quantum, partially oblivious PRF.
+/// A post-quantum, partially oblivious PRF
+///
+/// A client learns the PRF's output for a secret input and a public tag. The server holds the key,
+/// and sees only the tag, so it can limit guessing without seeing a password.
+///
+/// Start with `dmoprf demo`. To harden passwords, run `server init`, `server run`, `server invite`
+/// and `client init`, and then `password hash` and `password verify`.
 #[derive(Debug, Parser)]
 #[command(name = "dmoprf", version)]
 struct Cli {
@@ -36,14 +42,14 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Run both suites on a typed or sample password, with each step's time and bytes
+    /// Try the protocol on a password, in both suites, with each step's time and size
     Demo(demo::DemoArgs),
-    /// Time each step at the real parameters, and check every timed output
+    /// Measure each step of the protocol on this machine
     Bench(bench::BenchArgs),
     /// Make, run and administer a server
     #[command(subcommand)]
     Server(server::ServerCommand),
-    /// Enrol with a server, and evaluate through it
+    /// Enrol with a server, and evaluate the PRF through it
     #[command(subcommand)]
     Client(client::ClientCommand),
     /// Make, check and migrate password records
@@ -51,7 +57,7 @@ enum Command {
     Password(password::PasswordCommand),
     /// Work out sizes, noise and security for a parameter set, without making keys
     Estimate(estimate::EstimateArgs),
-    /// Upload a file at its own size, and let a server turn it into TFHE ciphertexts
+    /// Encrypt a file compactly, so that a server can turn it into TFHE ciphertexts
     #[command(subcommand)]
     Transcipher(transcipher::TranscipherCommand),
     /// Print a shell's completion script

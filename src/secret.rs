@@ -14,7 +14,8 @@ pub(crate) type SecretBytes = Zeroizing<Vec<u8>>;
 /// The options of a command that reads a secret.
 #[derive(Args, Clone, Copy, Debug)]
 pub(crate) struct SecretArgs {
-    /// Keep a final line ending on standard input as part of the secret
+    /// Keep a final line ending on standard input as part of the secret. Without this, one is
+    /// dropped
     #[arg(long)]
     raw: bool,
 }

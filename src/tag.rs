@@ -9,7 +9,7 @@ use crate::failure::{Failure, Outcome};
 #[derive(Args, Debug)]
 #[group(required = true, multiple = false)]
 pub(crate) struct TagArgs {
-    /// The public tag, such as a user's name. The server sees it and throttles it
+    /// The public tag, such as a user's name. The server sees it, and limits the rate of each tag
     #[arg(long, allow_hyphen_values = true)]
     tag: Option<String>,
     /// The tag as hex digits, for bytes that are not text
@@ -23,7 +23,7 @@ impl TagArgs {
     }
 }
 
-/// The bytes of `--tag` or `--tag-hex`, of which clap has let one through.
+/// The bytes of `--tag` or `--tag-hex`. clap allows only one of the two.
 pub(crate) fn tag_bytes(text: Option<&str>, digits: Option<&str>) -> Outcome<Vec<u8>> {
     match digits {
         Some(digits) => hex::decode(digits)

@@ -27,7 +27,7 @@ impl Answers {
         self.answers.len() as f64 / self.seconds
     }
 
-    /// The time that this fraction of the calls stayed within.
+    /// The latency that this fraction of the calls stayed within: 0.5 gives the median.
     pub(crate) fn within(&self, fraction: f64) -> Duration {
         let mut times: Vec<_> = self.answers.iter().map(|&(_, time)| time).collect();
         times.sort_unstable();

@@ -1,4 +1,5 @@
-//! Charging alone, with requests that have no proof: each is charged, and then refused.
+//! The cost of charging a request to its rate limits. These requests have no proof, so each is
+//! charged and then refused, with no evaluation.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -21,7 +22,7 @@ use crate::{UNLIMITED, meets};
 /// An hour of logins at 100 a second.
 const FULL_WINDOW: usize = 360_000;
 
-/// Each of so many charges is for a tag that has had none.
+/// Sends `count` requests, each for a new tag.
 fn charge(servers: &[&Server], client: &RawClient, callers: usize, count: usize) -> Answers {
     const TAG_AT: usize = 24;
     let template = client.evaluation(&["sixteen bytes..."]);
@@ -40,7 +41,8 @@ fn charge(servers: &[&Server], client: &RawClient, callers: usize, count: usize)
     outcome
 }
 
-/// A charge with a full window against one with an empty window, on each database.
+/// Compares the time of a charge when the rate's window holds an hour of logins and when it is
+/// empty, on each database.
 pub(crate) fn window() -> bool {
     let on_sqlite = compare_windows("SQLite", [None, None]);
     let (Some(empty), Some(full)) = (Database::create(), Database::create()) else {
@@ -100,7 +102,7 @@ fn compare_windows(name: &str, urls: [Option<String>; 2]) -> bool {
     is_flat
 }
 
-/// SQL for what that many logins of `client` leave in the store, each for a tag of its own.
+/// SQL that stores what `FULL_WINDOW` logins of `client` would, each for a tag of its own.
 fn fill_window(client: &RawClient, is_postgres: bool) -> String {
     let bytes = |bytes: &[u8]| match is_postgres {
         true => format!("decode('{}', 'hex')", hex::encode(bytes)),

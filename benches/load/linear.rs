@@ -21,7 +21,8 @@ const REQUESTS: usize = 500;
 /// The service and the bare cryptography take turns, so that both see the same machine.
 const ROUNDS: usize = 6;
 
-/// Logins a second against the bare cryptography, and then their latency at half of that.
+/// Measures logins a second, relative to the bare cryptography, and then their latency at half that
+/// load.
 pub(crate) fn logins() -> bool {
     let mut server = Server::start(&UNLIMITED);
     let client = RawClient::linear(&server, "load");

@@ -1,8 +1,8 @@
 //! The service under load, with real processes on loopback.
 //!
 //! `cargo bench --bench load [-- PART...]` prints each figure, and fails if one misses its target.
-//! PostgreSQL is measured if DMOPRF_TEST_POSTGRES names one, and the release beside it if
-//! DMOPRF_TEST_RELEASED does.
+//! PostgreSQL is measured if DMOPRF_TEST_POSTGRES has a server's URL. The released command is
+//! measured too if DMOPRF_TEST_RELEASED has its path.
 
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../../tests/cli/service/harness.rs"]
@@ -26,12 +26,12 @@ use std::process::ExitCode;
 
 use crate::harness::Server;
 
-/// The command's, so that the bare cryptography is timed as the server runs it.
+/// The command's allocator, so that the bare cryptography is timed as the server runs it.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const TRUST: &str = "--trust-clients";
-/// Two threads, and no rate in the way.
+/// Options of `server run`: two threads, and rates that no run reaches.
 const UNLIMITED: [&str; 3] = ["--threads=2", "--rate=1000000/h", "--client-rate=100000000/h"];
 
 /// A name, and a measurement that says whether it met its targets.

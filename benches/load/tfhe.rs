@@ -1,4 +1,4 @@
-//! Suite 1, through the library's client. Every output is checked against the plain PRF.
+//! The tfhe suite, through the library's client. Every output is checked against the plain PRF.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -77,8 +77,8 @@ pub(crate) fn memory() -> bool {
     meets("the cache's bound plus 200 MB", peak_mb <= CACHE_MB + 200)
 }
 
-/// Has each caller make so many calls, with the clients in turn. Gives the evaluations a second,
-/// and the times of the health checks made meanwhile.
+/// Each caller makes its calls with one client after another. Gives the evaluations a second, and
+/// the times of the health checks made meanwhile.
 fn drive(
     server: &Server,
     clients: &[HttpClient],

@@ -33,7 +33,7 @@ enum Command {
     Serve { folder: PathBuf },
     /// Register a user
     Register { name: String },
-    /// Log in. A device keeps nothing, so any will do
+    /// Log in, from any device: the client stores nothing
     Login { name: String },
 }
 

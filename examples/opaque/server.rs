@@ -103,7 +103,8 @@ impl Server {
         Ok(())
     }
 
-    /// Comes before the answer: a client learns whether a guess is right without telling the server.
+    /// Counts an attempt before it is answered, since a client learns whether its guess is right
+    /// without telling the server.
     fn throttle(&mut self, name: &[u8]) -> Result<()> {
         let attempts = self.attempts.entry(name.to_vec()).or_default();
         attempts.retain(|attempt| attempt.elapsed() < Duration::from_secs(3600));

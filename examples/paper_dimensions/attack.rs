@@ -1,10 +1,14 @@
 //! Key recovery from parallelograms of inputs.
 //!
+//! In the notation of `docs/spec/prf.md`: x is the input, P the parity matrix of its encoding, w
+//! the hidden bits, and z = G_out·w the output modulo 3.
+//!
 //! Take kernel vectors d1 and d2 of P with disjoint supports. The encodings of x, x + d1, x + d2
-//! and x + d1 + d2 then differ by the same two patterns for every x, and so do their hidden layers.
-//! That sorts the hidden bits into four classes, by which of the two patterns flip them. Since
-//! z + G_out·1 = G_out·(-1)^w, each signed sum over a parallelogram keeps one class: about 64
-//! columns of G_out, in 128 equations.
+//! and x + d1 + d2 (a parallelogram) then differ by the same two patterns for every x, and so do
+//! their hidden layers. That sorts the hidden bits into four classes, by which of the two patterns
+//! flip them. Since z + G_out·1 = G_out·(-1)^w, each signed sum over a parallelogram keeps one
+//! class: about 64 columns of G_out, in 128 equations. Solving those gives w, which is linear in
+//! the key.
 
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
@@ -55,7 +59,8 @@ pub(crate) fn recover_key(
     (0..KEY_COLUMNS).filter_map(|column| equations.solve(&unit(KEY_COLUMNS, column))).collect()
 }
 
-/// w at the first corner of each parallelogram, unless some class was not spanned.
+/// The hidden bits w at the first corner of each parallelogram, unless the sums of some class did
+/// not span it.
 fn hidden_layers(public: &Public, sums_by_class: &[Matrix; 4]) -> Option<Matrix> {
     let mut layers = vec![vec![0; HIDDEN_BITS]; PARALLELOGRAMS];
     for sums in sums_by_class {
@@ -78,7 +83,8 @@ fn hidden_layers(public: &Public, sums_by_class: &[Matrix; 4]) -> Option<Matrix>
     Some(layers)
 }
 
-/// Any 65 columns of P are dependent, and the first dependency leaves about 85 unused.
+/// Two kernel vectors of P with disjoint supports. Any 65 of its 128 columns are dependent, and the
+/// first dependency leaves about 85 unused, which is enough for a second.
 fn disjoint_kernel_vectors(public: &Public, rng: &mut impl Rng) -> [Vec<u8>; 2] {
     let dependency = |positions: &[usize]| {
         let mut columns = Echelon::new(3, PARITY_TRITS);

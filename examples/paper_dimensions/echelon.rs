@@ -1,6 +1,7 @@
 //! Gaussian elimination modulo 2 or 3.
 
-/// Independent rows. Entries past `width` ride along, and record how a row was combined.
+/// Independent rows. Entries past `width` take part in each row operation but hold no pivot, so
+/// they record how a row was combined.
 pub(crate) struct Echelon {
     modulus: u8,
     width: usize,

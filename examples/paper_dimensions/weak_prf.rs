@@ -17,7 +17,7 @@ pub(crate) struct Public {
 }
 
 impl Public {
-    /// (y, 1).
+    /// The input's bits, its parity trits as two bits each, and a constant 1.
     pub(crate) fn encode(&self, input: &[u8]) -> Vec<u8> {
         let parity =
             apply(&self.parity, input, 3).into_iter().flat_map(|trit| [trit % 2, trit / 2]);
@@ -44,7 +44,7 @@ impl WeakPrf {
         Self { public, key: matrix(HIDDEN_BITS, KEY_COLUMNS, 2) }
     }
 
-    /// z, which is what a client decrypts.
+    /// The output modulo 3, before any hashing, which is what a client decrypts.
     pub(crate) fn evaluate(&self, input: &[u8]) -> Vec<u8> {
         assert!(input.iter().all(|&bit| bit < 2), "only well-formed queries are answered");
         apply(&self.public.output_code, &apply(&self.key, &self.public.encode(input), 2), 3)

@@ -1,4 +1,4 @@
-//! Suite 2: many whole evaluations in each round, since one takes milliseconds.
+//! The linear suite: many whole evaluations in each round, since one takes milliseconds.
 
 use std::fmt;
 
@@ -21,7 +21,7 @@ pub(super) struct LinearTimes {
     blind_s: Samples,
     evaluate_s: Samples,
     finalize_s: Samples,
-    /// A median would leave out the runs that restart.
+    /// The prover sometimes starts again, and a median would hide the cost of that.
     #[serde(serialize_with = "Samples::serialize_mean")]
     request_prove_s: Samples,
     request_verify_s: Samples,
@@ -58,7 +58,8 @@ impl LinearTimes {
         check(&output, &server.evaluate(TAG, &input)?)
     }
 
-    /// Gives each step beside Argon2id and, if suite 1 ran, as a fraction of its `evaluation`.
+    /// Gives each step's time, also relative to Argon2id and to the tfhe suite's `evaluation`, if
+    /// that ran.
     pub(super) fn write_table(
         &self,
         out: &mut fmt::Formatter<'_>,

@@ -24,7 +24,7 @@ pub(crate) struct BenchArgs {
     /// Threads for each timed step
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,
-    /// Rounds of all steps; each time is a median, but the linear prover's is a mean
+    /// How often to run every step. Each time shown is a median, but the linear prover's is a mean
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=1000))]
     rounds: u16,
     /// Print JSON, with times in seconds and sizes in bytes

@@ -13,7 +13,7 @@ use super::setting::pool;
 use super::tfhe::TfheTimes;
 use crate::progress::spinner;
 
-/// Scripts rely on these field names. A suite that did not run has none.
+/// Scripts rely on these field names. A suite that did not run is left out.
 #[derive(Debug, Serialize)]
 pub(super) struct BenchReport {
     backend: String,

@@ -1,4 +1,4 @@
-//! Suite 1: its keys, its evaluation on each kernel and on more threads, and its proofs.
+//! The tfhe suite: its keys, its evaluation on each kernel and on more threads, and its proofs.
 
 use std::fmt;
 
@@ -44,7 +44,7 @@ pub(super) struct TfheTimes {
 }
 
 impl TfheTimes {
-    /// E, the seconds of one blind evaluation.
+    /// The seconds that one blind evaluation takes.
     pub(super) fn evaluation(&self) -> f64 {
         self.evaluate_s.median()
     }

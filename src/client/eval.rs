@@ -16,12 +16,13 @@ pub(crate) struct EvalArgs {
     client: ClientArgs,
     #[command(flatten)]
     tag: TagArgs,
-    /// The PRF key, as `client keys` lists it [default: the folder's, which no rotation changes]
+    /// The PRF key, as `client keys` lists it [default: the one saved by `client init`, even after
+    /// a rotation]
     #[arg(long, value_name = "ID")]
     key_id: Option<KeyId>,
     /// Hide N known answers in the request, and refuse the result if any is wrong
     ///
-    /// A spot check against a wrong key, a fault or tampering. The answers are pinned in the
+    /// A spot check against a wrong key, a fault or tampering. The answers are saved in the
     /// client's folder on first use. Each takes one evaluation, and counts against the tag's rate.
     #[arg(long, value_name = "N", default_value_t = 0)]
     checkpoints: u8,

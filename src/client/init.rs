@@ -29,18 +29,20 @@ pub(crate) struct InitArgs {
     server: Option<String>,
     /// The token from `server invite`, or - to read it from standard input
     ///
-    /// A client that was revoked, or whose server was rekeyed, takes a new one in place: it gets
-    /// new keys, and keeps its PRF key. A token that the folder has spent changes nothing.
+    /// If the client was revoked, or its server was rekeyed, give a new token: the folder gets new
+    /// credentials and keeps its PRF key. A token that this folder has already used changes
+    /// nothing.
     #[arg(long, value_name = "TOKEN")]
     invite: Option<String>,
-    /// Take a new invitation even if the client still works, or from an identity that it has left
+    /// Use the invitation even if the present client still works, or if it comes from a server
+    /// identity that this folder has moved away from
     #[arg(long, requires = "invite")]
     force: bool,
     /// The PRF key that `client eval` uses from now on [default: the active one for a new client;
     /// an existing one keeps its key]
     #[arg(long, value_name = "ID")]
     key_id: Option<KeyId>,
-    /// How to evaluate. Both give the same outputs, and a change needs no invitation
+    /// The protocol to evaluate with. Both give the same outputs, and a change needs no invitation
     /// [default: linear for a new client; an existing one keeps its suite]
     #[arg(long, ignore_case = true, value_parser = suites())]
     suite: Option<Suite>,
@@ -145,7 +147,7 @@ fn may_be_starting(error: &Error) -> bool {
     error.kind() == ErrorKind::Unavailable && error.retry_after().is_none()
 }
 
-/// A new folder cannot know which key the one that it replaces had.
+/// If a new folder replaces a lost one, it cannot know which key that one used.
 fn warn_of_earlier_keys(ring: &KeyRing, own: KeyId) {
     let others = ring.iter().filter(|(id, _)| *id != own);
     let others: Vec<_> = others.map(|(id, state)| format!("{id} ({state})")).collect();

@@ -17,10 +17,15 @@ use crate::server::parse_time;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum ClientCommand {
-    /// Make a client's keys and enrol it. Run again, it finishes what is left, or takes a new
-    /// invitation in place
+    /// Make a client's folder, and enrol it with a server
+    ///
+    /// The first run needs --server and --invite. It is safe to run again: it then finishes an
+    /// interrupted enrolment, or changes the suite, the URL or the PRF key. With a new invitation,
+    /// it replaces a client that was revoked.
     Init(init::InitArgs),
-    /// Evaluate the PRF obliviously, on a secret from a prompt or standard input
+    /// Evaluate the PRF on a secret that the server does not see
+    ///
+    /// The secret comes from a prompt or from standard input. The output is printed in hex.
     Eval(eval::EvalArgs),
     /// List the server's PRF keys for this client's tenant
     Keys(keys::KeysArgs),
@@ -29,7 +34,7 @@ pub(crate) enum ClientCommand {
 /// The options of every command that calls a server.
 #[derive(Args, Debug)]
 pub(crate) struct ClientArgs {
-    /// The client's folder
+    /// The client's folder, which `client init` made
     #[arg(long)]
     dir: PathBuf,
     /// Call the server at this URL [default: the one from `client init`]

@@ -1,4 +1,4 @@
-//! The scene in which both suites evaluate the password, and agree with the plain PRF.
+//! Both suites evaluate the password, and agree with the plain PRF.
 
 use std::io::{self, Write};
 

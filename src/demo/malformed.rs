@@ -1,4 +1,4 @@
-//! The scene in which a client of each suite cheats, and its proof gives it away.
+//! A client of each suite cheats, and its proof gives it away.
 
 use std::io::{self, Write};
 

@@ -13,17 +13,17 @@ use super::steps::{Cost, print_both, print_heading, print_keyed};
 use crate::failure::Outcome;
 use crate::progress;
 
-/// Low enough to reach in a few guesses. The comparison of the suites takes all three.
+/// Low enough to reach in a few guesses. Comparing the suites takes three evaluations of one tag.
 const RATE: &str = "3/h";
 
-/// What the demo's scenes play on. The clients share a tenant, and so a PRF key.
+/// A running server and a client of each suite. The clients share a tenant, and so a PRF key.
 pub(super) struct Site {
     pub(super) folder: ServerFolder,
     pub(super) tfhe: HttpClient,
     pub(super) linear: HttpClient,
 }
 
-/// Starts a server, enrols the clients, plays `scenes`, and leaves nothing behind.
+/// Starts a server, enrols the clients, runs `steps`, and leaves nothing behind.
 pub(super) async fn with_server(steps: impl AsyncFnOnce(&Site) -> Outcome) -> Outcome {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let folder = ServerFolder::create(scratch.path().join("server"), None, None).await?;
@@ -40,7 +40,10 @@ pub(super) async fn with_server(steps: impl AsyncFnOnce(&Site) -> Outcome) -> Ou
         let tfhe = enrol(&folder, &url, scratch.path(), Suite::Tfhe).await?;
         let linear = enrol(&folder, &url, scratch.path(), Suite::Linear).await?;
         print_heading()?;
-        print_keyed("client: make and prove keys", tfhe.key.context("suite 1 uploaded no key")?)?;
+        print_keyed(
+            "client: make and prove keys",
+            tfhe.key.context("the tfhe client uploaded no key")?,
+        )?;
         print_both("server: enrol, check any key", tfhe.rest, linear.rest)?;
         steps(&Site { folder, tfhe: tfhe.client, linear: linear.client }).await
     };
@@ -55,7 +58,7 @@ pub(super) async fn with_server(steps: impl AsyncFnOnce(&Site) -> Outcome) -> Ou
 
 struct TimedEnrolment {
     client: HttpClient,
-    /// Making an evaluation key, in a suite that has one.
+    /// The cost of making the evaluation key, in a suite that has one.
     key: Option<Cost>,
     rest: Cost,
 }

@@ -53,7 +53,7 @@ pub(super) fn print_both(name: &str, tfhe: Cost, linear: Cost) -> Outcome {
     print_line(name, &format!("{tfhe}{linear}"))
 }
 
-/// A step that only suite 1 has, since it concerns the evaluation key.
+/// A step that only the tfhe suite has, since it concerns the evaluation key.
 pub(super) fn print_keyed(name: &str, tfhe: Cost) -> Outcome {
     print_line(name, &format!("{tfhe}{:>TIME_WIDTH$}", "no key"))
 }

@@ -20,7 +20,8 @@ use crate::client::{self, ClientArgs};
 use crate::failure::{Failure, Outcome};
 use crate::server;
 
-/// A fraction of a second's work, and still far more than writing it to disk takes.
+/// Rows in a batch that needs no server: enough to outweigh syncing it to disk, and still only a
+/// fraction of a second's work.
 const LOCAL_BATCH: usize = 1024;
 
 #[derive(Debug, Args)]
@@ -32,8 +33,8 @@ pub(super) struct HardenerArgs {
     #[arg(long, value_name = "N", default_value_t = 16)]
     #[arg(value_parser = value_parser!(u16).range(1..=MAX_BATCH as i64))]
     batch: u16,
-    /// In place of --dir, run beside the key in this server folder: far faster, but this machine
-    /// sees the key and the whole table, with every old hash and salt
+    /// In place of --dir, use the key in this server folder directly. That is far faster, but this
+    /// machine sees both the key and the whole table, with every old hash and salt
     ///
     /// Whoever controls the machine can then guess at the passwords offline, as if they had never
     /// been hardened. Erase both tables from it afterwards.

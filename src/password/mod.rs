@@ -26,9 +26,9 @@ use crate::secret::SecretArgs;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum PasswordCommand {
-    /// Print a record for a password
+    /// Print a record for a password, to store in place of its hash
     ///
-    /// The password comes from a prompt, or from standard input less one line ending.
+    /// The password comes from a prompt, or from standard input without its final line ending.
     Hash(HashArgs),
     /// Check a password against a record, or against a hash that is not wrapped yet
     ///
@@ -45,11 +45,12 @@ pub(crate) enum PasswordCommand {
     /// strings; Django's bcrypt_sha256; crypt's $1$, $apr1$, $5$, $6$ and $y$; phpass and
     /// WordPress's $wp$; ASP.NET Identity v2 and v3; and LDAP's {SSHA}, {SSHA256} and {SSHA512}.
     Wrap(wrap::WrapArgs),
-    /// Put a table of records under the active key too, without the passwords
+    /// Protect a table of records with the active PRF key too, without the passwords
     ///
-    /// Each record gains a layer, up to 8 in all, and its earlier keys alone then test no guess
-    /// against the new table. Verification still needs those keys, so they cannot be retired yet,
-    /// and a table that was stolen earlier is as exposed as before.
+    /// Use this after a key has leaked. Each record gains a layer, one more evaluation under the
+    /// active key, up to 8 in all. The earlier keys alone then cannot test a guess against the new
+    /// table. Verification still needs them, so they cannot be retired yet, and a table that was
+    /// stolen earlier is as exposed as before.
     ///
     /// Records under the active key are passed over. A row that cannot be rewrapped is reported and
     /// copied as it is, and the exit status is then 2. After an interruption, the same command
@@ -76,7 +77,7 @@ struct CostArgs {
     /// Passes over the memory [default: 2]
     #[arg(long, value_name = "N")]
     passes: Option<u32>,
-    /// Lanes [default: 1]
+    /// Lanes, which is Argon2's degree of parallelism [default: 1]
     #[arg(long, value_name = "N")]
     lanes: Option<u32>,
 }

@@ -105,7 +105,8 @@ impl PartialOutput {
             (self.journal.bytes, self.rows) = (self.journal.bytes + len as u64, self.rows + 1);
             return Ok(true);
         }
-        // An earlier version wrapped fewer formats, and dropped spaces, so its rows may differ.
+        // Under format 1, fewer kinds of hash were wrapped and spaces were dropped, so a row that
+        // differs there is no sign of damage.
         let is_damaged = has_more && self.journal.format == FORMAT;
         self.append(&[], 0)?;
         if is_damaged {
@@ -131,7 +132,8 @@ impl PartialOutput {
             self.file.write_all(bytes)?;
             self.file.sync_data()?;
             self.save_journal()?;
-            // After the note, which must never claim more than the file has.
+            // Cut the file only after saving the journal, which must never claim more than the file
+            // has.
             if resumes {
                 self.file.set_len(self.journal.bytes)?;
                 self.file.sync_all()?;
@@ -185,7 +187,8 @@ fn read_back<T: Task>(
     if !comes_next(earlier, &before)? {
         return Ok(None);
     }
-    // No record holds the byte that follows it, and only the table's last has none.
+    // Read up to the byte that follows the record, which cannot occur in one. Only a record that
+    // ends the table has no such byte.
     let (mut record, mut limited) = (Vec::new(), earlier.take(Record::MAX_LEN as u64 + 1));
     match after.first() {
         Some(end) => limited.read_until(*end, &mut record)?,
@@ -254,7 +257,7 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     path.with_added_extension(suffix)
 }
 
-/// Never opens what exists, whose mode, owner and links are not ours.
+/// Refuses an existing file, whose mode, owner or links could expose the table.
 fn create_private(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     options.write(true).create_new(true);

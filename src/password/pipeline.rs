@@ -27,7 +27,8 @@ pub(super) struct Pipeline<T: Task> {
     /// What the records of the batch that is filling are made from.
     olds: Vec<T::Old>,
     in_flight: VecDeque<Flight<T::Old>>,
-    /// How many batches may be in flight. Each success adds one, and a refusal leaves one.
+    /// How many batches may be in flight. Each success raises it by one, and a refusal resets it to
+    /// one.
     window: usize,
 }
 

@@ -19,8 +19,9 @@ const DJANGO_COLUMN: usize = 128;
 
 #[derive(Debug, Args)]
 pub(crate) struct RewrapArgs {
-    /// The width of the database's column. A record that would pass it is reported, and stays as it
-    /// is [default: 128 for a record in Django's form that fits in 128 now, and otherwise 255]
+    /// The width of the database's column. A record that would no longer fit is reported, and stays
+    /// as it is [default: 128 for a record in Django's form that fits in 128 now, and otherwise
+    /// 255]
     #[arg(long, value_name = "CHARACTERS", value_parser = value_parser!(u32).range(1..))]
     max_length: Option<u32>,
     #[command(flatten)]
@@ -30,17 +31,17 @@ pub(crate) struct RewrapArgs {
 #[derive(Default)]
 struct Rewrap {
     max_length: Option<u32>,
-    /// Only of a dry run: the records by their keys.
+    /// Counts of records by their keys. Only a dry run fills it.
     by_keys: BTreeMap<String, u64>,
     rewrapped: u64,
     already_there: u64,
     /// Records that need a layer and have no room for it.
     full: u64,
-    /// A dry run cannot know which records need one.
+    /// Records with no room for a layer, in a dry run, which cannot know whether they need one.
     perhaps_full: u64,
     hashes: u64,
     with_retired_key: u64,
-    /// Of any record in the output.
+    /// The most layers that any record in the output has.
     most_layers: usize,
 }
 

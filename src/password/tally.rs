@@ -8,7 +8,7 @@ use super::task::{Replacement, Verdict};
 
 #[derive(Default)]
 pub(super) struct Tally {
-    /// Whoever names a column expects the others to stay.
+    /// With --column, hashes in other columns are expected, and get a warning instead of an error.
     is_column_named: bool,
     /// Whether U+FFFD may stand for text that did not decode.
     is_lossy: bool,
@@ -17,7 +17,7 @@ pub(super) struct Tally {
     bad: u64,
     /// Rows that keep a hash outside the named column.
     leftovers: u64,
-    /// Values under the named field's last key, and outside that field.
+    /// JSON values whose last key is the named field's, but whose path is not.
     namesakes: u64,
 }
 

@@ -10,7 +10,7 @@ use super::hardener::{Hardener, Setback};
 use super::meter::Meter;
 use super::table::Piece;
 
-/// A value also keeps the counts of one run.
+/// `wrap` or `rewrap`, with the counts of one run.
 pub(super) trait Task: 'static {
     /// What a new record is made from.
     type Old: Send + Sync + 'static;
@@ -26,7 +26,7 @@ pub(super) trait Task: 'static {
     fn judge(&mut self, piece: &Piece, keys: Option<&KeyRing>, meter: &Meter)
     -> Verdict<Self::Old>;
 
-    /// One record for each.
+    /// Makes one record for each item of the batch.
     fn harden(
         hardener: &Hardener,
         batch: Arc<[Self::Old]>,
@@ -38,10 +38,10 @@ pub(super) trait Task: 'static {
     /// Prints the warnings that take the whole table to know.
     fn warn(&self);
 
-    /// Whether it kept no row that it should have replaced.
+    /// Whether every row that needed a new record got one.
     fn is_complete(&self) -> bool;
 
-    /// The counts of a run, for a sentence.
+    /// The counts of a run, as they appear in its last message.
     fn totals(&self) -> String;
 
     /// The counts of a dry run, by kind.

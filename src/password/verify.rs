@@ -23,7 +23,7 @@ pub(crate) struct VerifyArgs {
     /// In place of RECORD, a file with a hash of any format that `wrap` takes, or with a record
     #[arg(long, value_name = "FILE")]
     unwrapped: Option<PathBuf>,
-    /// With --unwrapped: the hash is from C's or PHP's crypt, which ignored whatever followed a NUL
+    /// With --unwrapped: ignore what follows a NUL byte in the password, as C's and PHP's crypt did
     #[arg(long)]
     cut_at_nul: bool,
     #[command(flatten)]

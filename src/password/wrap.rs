@@ -22,8 +22,8 @@ pub(crate) struct WrapArgs {
     /// Write records without their first `$`, as Django stores them
     #[arg(long)]
     django: bool,
-    /// The hashes are from C's or PHP's crypt, and passwords were pre-hashed to raw bytes, so
-    /// whatever followed a NUL was ignored
+    /// Ignore what follows a NUL byte in a password, as C's and PHP's crypt did. Needed only if the
+    /// site passed them raw digests in place of passwords
     #[arg(long)]
     cut_at_nul: bool,
     #[command(flatten)]
@@ -35,7 +35,7 @@ struct Wrap {
     django: bool,
     cut_at_nul: bool,
     formats: BTreeMap<&'static str, u64>,
-    /// For each format that leaves it open, the hashes by their length.
+    /// For each format whose digests may have any length, the hashes by that length.
     lengths: BTreeMap<&'static str, BTreeMap<usize, Sightings>>,
     records: u64,
 }
@@ -97,7 +97,8 @@ impl Task for Wrap {
 
     fn warn(&self) {
         for (format, lengths) in &self.lengths {
-            // In a tie this is the longest, as cutting only shortens.
+            // In a tie the longest counts as usual, since a narrow column can only have shortened a
+            // hash.
             let Some((usual, _)) = lengths.iter().max_by_key(|(_, seen)| seen.count) else {
                 continue;
             };

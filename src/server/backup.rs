@@ -19,7 +19,7 @@ pub(crate) struct BackupArgs {
     /// The file to write, which must not exist, or - for standard output
     #[arg(group = "target")]
     file: Option<PathBuf>,
-    /// The same, as an option
+    /// Another way to give FILE
     #[arg(long, short, value_name = "FILE", group = "target")]
     output: Option<PathBuf>,
 }

@@ -16,16 +16,19 @@ use crate::failure::{Failure, Outcome};
 pub(crate) struct InviteArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The application that the client will belong to. Its name enters every output
+    /// The tenant: the application that the client will belong to. Clients of one tenant get the
+    /// same outputs, and other tenants get other outputs
     #[arg(long, value_name = "NAME")]
     tenant: Tenant,
     /// How long the invitation can be used
     #[arg(long, value_name = "TIME", default_value = "7d", value_parser = parse_time)]
     expires: Duration,
-    /// The most inputs from this client in any period [default: that of `server run`]
+    /// The most evaluations for this client in a period, such as 500000/h [default: the
+    /// --client-rate of `server run`]
     #[arg(long, value_name = "RATE")]
     client_rate: Option<Rate>,
-    /// What to call the client in `server clients`, and in commands that take its id
+    /// A name for the client, which `server clients` shows and other commands take in place of its
+    /// id
     #[arg(long)]
     name: Option<ClientName>,
 }
@@ -47,7 +50,7 @@ pub(crate) struct RateArgs {
     folder: FolderArgs,
     /// The client's name or id from `server clients`, or at least the id's first 8 digits
     client: String,
-    /// The most inputs from this client in any period, such as 500000/h
+    /// The most evaluations for this client in a period, such as 500000/h
     #[arg(group = "which")]
     rate: Option<Rate>,
     /// Go back to the --client-rate of `server run`
@@ -101,7 +104,7 @@ pub(super) async fn set_rate(args: RateArgs) -> Outcome {
 
 pub(super) async fn revoke(args: RevokeArgs) -> Outcome {
     let folder = args.folder.open().await?;
-    // Invitations first, so that none becomes a client behind the list.
+    // Cancel the invitations first, or one could become a client after the clients are listed.
     if let Some(tenant) = args.tenant.as_ref().or(args.invitations.as_ref()) {
         check_tenant(&folder, tenant).await?;
         let cancelled = folder.cancel_invitations(tenant).await.map_err(failure)?;
@@ -131,8 +134,8 @@ pub(crate) async fn check_tenant(folder: &ServerFolder, tenant: &Tenant) -> Outc
     Err(Failure::bad_input(anyhow!("unknown tenant {tenant}: `dmoprf server clients` lists them")))
 }
 
-/// The one client whose id starts with `text`, or that has that name. A name passes from a revoked
-/// client to its successor.
+/// The one client whose id starts with `text`, or that has that name. A revoked client's name does
+/// not count, so that its successor can have it.
 pub(super) async fn find(folder: &ServerFolder, text: &str) -> Outcome<ClientId> {
     let (clients, wanted) = (folder.clients().await.map_err(failure)?, text.trim().to_lowercase());
     let has_id = |id: ClientId| wanted.len() >= 8 && id.to_string().starts_with(&wanted);

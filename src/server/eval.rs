@@ -14,7 +14,7 @@ use crate::tag::TagArgs;
 pub(crate) struct EvalArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The application whose output to compute
+    /// The tenant whose output to compute
     #[arg(long, value_name = "NAME")]
     tenant: Tenant,
     #[command(flatten)]

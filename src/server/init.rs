@@ -16,7 +16,7 @@ pub(crate) struct InitArgs {
     /// Take the PRF key from this file of 64 hex digits, instead of drawing one
     #[arg(long, value_name = "FILE", conflicts_with = "restore")]
     seed_file: Option<PathBuf>,
-    /// Bring back the identity, keys, clients and lifetime counts of this backup, or of - for
+    /// Restore the identity, keys, clients and lifetime counts from this backup file, or - for
     /// standard input
     #[arg(long, value_name = "BACKUP")]
     restore: Option<PathBuf>,
@@ -52,7 +52,7 @@ pub(super) async fn init(args: InitArgs) -> Outcome {
             return is_present(&setup, &args).await?.then_some(()).ok_or(failure);
         }
     } else if args.restore.as_deref().is_some_and(backup::is_stream) && !io::stdin().is_terminal() {
-        // The pipe's writer would fail otherwise.
+        // Read the backup that is not needed, or the program that pipes it in would fail.
         io::copy(&mut io::stdin(), &mut io::sink())?;
     }
     Ok(())

@@ -13,13 +13,15 @@ use crate::progress::spinner;
 pub(crate) struct RetireArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The key's number, or its id for any tenant. It is retired for all tenants
+    /// The key's number from `server keys`, or the id that it has for any tenant. It is retired for
+    /// all tenants
     #[arg(group = "which")]
     key: Option<String>,
-    /// The same, as an option
+    /// Another way to give KEY
     #[arg(long, value_name = "ID", group = "which")]
     key_id: Option<String>,
-    /// Make a retired key verify-only again
+    /// Bring a retired key back, so that its records verify again. It does not become the active
+    /// key
     #[arg(long)]
     undo: bool,
 }
@@ -28,12 +30,13 @@ pub(crate) struct RetireArgs {
 pub(crate) struct DestroyArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The retired key's number, or its id for any tenant. It is destroyed for all tenants
+    /// The retired key's number from `server keys`, or the id that it has for any tenant. It is
+    /// destroyed for all tenants
     key: String,
     /// Confirm without being asked
     #[arg(long, short)]
     yes: bool,
-    /// Even if it was used in the last 30 days
+    /// Destroy the key even if it was used in the last 30 days
     #[arg(long)]
     force: bool,
 }

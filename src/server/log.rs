@@ -6,7 +6,7 @@ use tracing_subscriber::filter::LevelFilter;
 /// The lines that may wait for a slow reader, at about 300 bytes each. Further ones are dropped.
 const BACKLOG: usize = 4096;
 
-/// Dropping it gives the backlog a second to get out.
+/// Dropping it waits up to a second for the remaining lines to be written.
 pub(super) struct Log {
     pub(super) dropped: ErrorCounter,
     flush: Option<WorkerGuard>,

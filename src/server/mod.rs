@@ -28,13 +28,15 @@ use crate::runtime::block_on;
 pub(crate) enum ServerCommand {
     /// Make a server with a new identity and PRF key, or bring one back from a backup
     Init(init::InitArgs),
-    /// Make a replica, which shares a server's identity and PostgreSQL database, or renew one after a rekey
+    /// Make a replica: a second server with the same identity and PostgreSQL database
+    ///
+    /// After a rekey, run this again on each replica to give it the new root secret.
     Join(init::JoinArgs),
     /// Serve until SIGTERM or Ctrl-C. SIGHUP reloads the TLS certificate
     Run(run::RunArgs),
-    /// Print a one-time token with which a client joins a tenant
+    /// Print a one-time token, with which `client init` enrols a client
     Invite(clients::InviteArgs),
-    /// Evaluate the PRF in the clear, on a secret from a prompt or standard input
+    /// Evaluate the PRF directly with the server's key, on a secret from a prompt or standard input
     Eval(eval::EvalArgs),
     /// List the PRF keys
     Keys(listing::KeysArgs),
@@ -44,19 +46,20 @@ pub(crate) enum ServerCommand {
     Retire(keys::RetireArgs),
     /// Erase a retired PRF key from the store, for good
     Destroy(keys::DestroyArgs),
-    /// After a leak: a new root secret, identity and PRF key, with every client revoked
+    /// After a leak, replace the root secret and the identity, add a PRF key, and revoke every
+    /// client
     Rekey(rekey::RekeyArgs),
     /// List the clients
     Clients(listing::ClientsArgs),
     /// Give a client a name
     Rename(clients::RenameArgs),
-    /// Give a client a rate of its own, or the server's again
+    /// Set a client's own rate limit, or return it to the server's
     Rate(clients::RateArgs),
     /// Refuse a client, or all of a tenant's, for good
     Revoke(clients::RevokeArgs),
-    /// Reset the rate of a tag or of a client
+    /// Unlock a throttled record, tag or client, by forgetting its recent attempts
     Unlock(unlock::UnlockArgs),
-    /// Write the one file from which `init --restore` brings the server back
+    /// Write a backup, from which `server init --restore` brings the server back
     Backup(backup::BackupArgs),
 }
 
@@ -66,7 +69,8 @@ pub(crate) struct FolderArgs {
     /// The server's folder
     #[arg(long)]
     dir: PathBuf,
-    /// Take the root secret from this file of 64 hex digits. `init` and `join` remember the path
+    /// Take the root secret, which protects the stored keys, from this file of 64 hex digits.
+    /// `init` and `join` remember the path
     #[arg(long, value_name = "FILE", value_parser = secrets_file())]
     root_secret_file: Option<PathBuf>,
     /// Take PostgreSQL's URL from this file. `init` and `join` remember the path

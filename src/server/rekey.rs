@@ -17,7 +17,7 @@ pub(crate) struct RekeyArgs {
     /// of its own
     #[arg(long, value_name = "FILE", value_parser = secrets_file())]
     new_root_secret_file: Option<PathBuf>,
-    /// Do not ask on a terminal
+    /// Confirm without being asked
     #[arg(long, short)]
     yes: bool,
 }

@@ -31,33 +31,36 @@ pub(crate) struct RunArgs {
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
 
-    /// The most inputs for one tag in any period
+    /// The most evaluations of one tag in a period, such as 30/h. Each password record has its own
+    /// tag, so this limits the guesses at it
     #[arg(long, help_heading = "Guessing", default_value_t = Options::default().tag_rate)]
     rate: Rate,
-    /// The most inputs from one client in any period, unless it has a rate of its own
+    /// The most evaluations for one client in a period, unless `server rate` gave it its own limit
     #[arg(long, help_heading = "Guessing", value_name = "RATE")]
     #[arg(default_value_t = Options::default().client_rate)]
     client_rate: Rate,
-    /// The most inputs for one tag under one PRF key, ever
+    /// The most evaluations of one tag under one PRF key, ever
     #[arg(long, help_heading = "Guessing", value_name = "N")]
     #[arg(default_value_t = Options::default().lifetime_cap)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     lifetime_cap: u32,
-    /// Check no proofs. Whoever has a client's folder can then learn a tag's key and guess offline
+    /// Do not check clients' proofs. Whoever has a client's folder can then learn a tag's key and
+    /// guess offline
     #[arg(long, help_heading = "Guessing")]
     trust_clients: bool,
 
     /// Threads that evaluate, for each suite [default: one for each core]
     #[arg(long, help_heading = "Load", value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Requests of each suite that may wait [default: for each thread, 128 linear and 32 tfhe]
+    /// How many requests of each suite may wait for a thread [default: for each thread, 128 linear
+    /// and 32 tfhe]
     #[arg(long, help_heading = "Load", value_name = "N")]
     queue: Option<usize>,
-    /// Memory for loaded evaluation keys, at 253 MB each
+    /// Memory for the evaluation keys of tfhe clients, at 253 MB each
     #[arg(long, help_heading = "Load", value_name = "MB")]
     #[arg(default_value_t = Options::default().cache_bytes / 1_000_000)]
     cache_mb: u64,
-    /// Open connections. Keep it about 100 below the limit on open files
+    /// The most open connections. Keep it about 100 below the limit on open files
     #[arg(long, help_heading = "Load", value_name = "N")]
     #[arg(default_value_t = Options::default().max_connections)]
     max_connections: usize,
@@ -99,7 +102,8 @@ pub(super) async fn run(args: RunArgs) -> Outcome {
     let service = Service::bind(folder, &args.listen, args.options()).await.map_err(failure)?;
     let dropped = log.dropped.clone();
     service.report_dropped_log_lines(move || dropped.dropped_lines() as u64);
-    // Whoever reads the next line may signal at once.
+    // Listen for signals before printing the URL, since a script may send one as soon as it sees
+    // that.
     let stop = stop_signal().context("cannot listen for signals")?;
     reload_on_hangup(service.certificate()).context("cannot listen for signals")?;
     writeln!(std::io::stdout(), "listening on {}", service.url())?;

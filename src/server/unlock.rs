@@ -14,7 +14,7 @@ use crate::tag::tag_bytes;
 pub(crate) struct UnlockArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The password record to unlock, with all of its layers, in single quotes
+    /// The password record to unlock, in single quotes
     #[arg(group = "what", conflicts_with = "tenant")]
     record: Option<String>,
     /// The same as RECORD
@@ -35,7 +35,7 @@ pub(crate) struct UnlockArgs {
     /// The tag as hex digits
     #[arg(long, value_name = "HEX", group = "what")]
     tag_hex: Option<String>,
-    /// Reset this client's own rate instead
+    /// Unlock this client, by its name or id, instead of a tag
     #[arg(long, value_name = "ID", group = "what")]
     client: Option<String>,
 }
@@ -58,7 +58,8 @@ pub(super) async fn run(args: UnlockArgs) -> Outcome {
     Ok(())
 }
 
-/// An attempt counts against each layer, so the most that any had is the number forgiven.
+/// Unlocks the tag of each layer. One attempt counts against them all, so the number of attempts
+/// forgiven is the largest count, not the sum.
 async fn unlock_layers(
     folder: &ServerFolder,
     tenant: &Tenant,

@@ -1,4 +1,5 @@
-//! `dmoprf transcipher`: a file to a stream cipher, that to TFHE, and that back to the file.
+//! `dmoprf transcipher`: encrypts a file with a stream cipher, converts it to TFHE, and decrypts
+//! either.
 
 mod files;
 
@@ -27,16 +28,17 @@ pub(crate) enum TranscipherCommand {
     /// Make a secret key, and the public evaluation.key for the server
     Keygen {
         /// The folder for the keys
-        #[arg(long, value_name = "K")]
+        #[arg(long, value_name = "DIR")]
         dir: PathBuf,
         /// The stream cipher
         #[arg(long)]
         cipher: CipherName,
-        /// Also make the public tables.key (98 MB) that apply needs, or add it to an earlier folder
+        /// Also make the public tables.key (98 MB) that `apply` needs. This can add it to an
+        /// existing folder
         #[arg(long)]
         tables: bool,
     },
-    /// Encrypt a file to its own size plus 96 bytes (this gives no integrity against an attacker)
+    /// Encrypt a file, which grows by only 96 bytes. An attacker's changes to it are not detected
     Encrypt(CipherArgs),
     /// Turn an encrypted file into TFHE ciphertexts, without any secret
     Convert(ConvertArgs),
@@ -48,16 +50,16 @@ pub(crate) enum TranscipherCommand {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum CipherName {
-    /// A 7 MB evaluation key, and values of 4 bits
+    /// A 7 MB evaluation key. Each byte becomes two TFHE values of 4 bits
     Lwr,
-    /// A 315 MB evaluation key, and values as wide as the server likes
+    /// A 315 MB evaluation key. `convert --bits` chooses the width of the TFHE values
     Filip,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct CipherArgs {
     /// The folder that keygen made
-    #[arg(long, value_name = "K")]
+    #[arg(long, value_name = "DIR")]
     dir: PathBuf,
     #[command(flatten)]
     paths: Paths,
@@ -74,7 +76,7 @@ pub(crate) struct ConvertArgs {
     /// Leave a clear bit above each value, as tfhe's bootstrap expects (FiLIP only)
     #[arg(long)]
     padding: bool,
-    /// Convert only the top value of each byte; the other bits decrypt as 0
+    /// Convert only the most significant TFHE value of each byte. The other bits decrypt as 0
     #[arg(long)]
     top_only: bool,
     #[command(flatten)]
@@ -86,8 +88,8 @@ pub(crate) struct ApplyArgs {
     /// The client's tables.key, from keygen --tables
     #[arg(long, value_name = "FILE")]
     key: PathBuf,
-    /// A binary file of 256 bytes, whose byte number x (from 0) replaces each x
-    #[arg(long, value_name = "T")]
+    /// A binary file of 256 bytes. Each byte x of the input becomes the table's byte at offset x
+    #[arg(long, value_name = "FILE")]
     table: PathBuf,
     #[command(flatten)]
     paths: Paths,
@@ -268,7 +270,7 @@ fn decrypt(args: &CipherArgs) -> Outcome {
     let secret = read_secret(&args.dir)?;
     let mut input = InputFile::open(&args.paths.input)?;
     let output = OutputFile::create(&args.paths.output, &input, Access::Private)?;
-    // What has gone down a pipe cannot be taken back.
+    // Output to a pipe cannot be taken back, so check the whole input first where that is possible.
     if output.is_stream() {
         input.inspect(|file| FileInfo::verify(file))?;
     }

@@ -22,7 +22,7 @@ pub(crate) struct Delimited {
     pub(super) width: usize,
 }
 
-/// The width only decides warnings, so a job resumes without it.
+/// Leaves out the width, which only decides warnings and is not saved when a job is interrupted.
 impl PartialEq for Delimited {
     fn eq(&self, other: &Self) -> bool {
         let key = |layout: &Self| (layout.delimiter, layout.column, layout.header_line);
@@ -85,7 +85,8 @@ impl Delimited {
         let quoted = row.within_quotes(cell);
         let text = quoted.clone().unwrap_or(cell.clone());
         let mut content = Content::of_cell(&row.bytes[text.clone()], text.start);
-        // A record holds a comma, and no other separator.
+        // A record contains a comma but no other separator, so only a comma-separated cell needs
+        // quotes.
         if let (Some(slot), b',', None) = (content.slot_mut(), self.delimiter, quoted) {
             slot.to_quote = Some(cell.clone());
         }

@@ -20,7 +20,7 @@ const SAMPLE_ROWS: usize = 2000;
 const SAMPLE_HASHES: usize = 100;
 /// Sampling keeps about this many cells at most.
 const SAMPLE_CELLS: usize = 1 << 18;
-/// A passwd file has this many, and commas in one of them.
+/// The cells in a row of a passwd file. One of them, the user's details, may hold commas.
 const PASSWD_CELLS: usize = 7;
 
 /// The layout of the table that begins with `start`, and a summary for the user.
@@ -112,7 +112,8 @@ impl FirstRows {
         sample
     }
 
-    /// How many rows with hashes the separator splits, and the row above them if it does any.
+    /// A separator's score: the rows with hashes that it splits, plus one if it also splits the row
+    /// above them, which may be the header. With no hashes, any rows that it splits.
     fn rows_split(&self) -> usize {
         let splits = |row: &Row, spans: &[Range<usize>]| {
             row.cells.iter().flatten().skip(1).any(|cell| !is_within(spans, cell.start - 1))
@@ -128,8 +129,8 @@ impl FirstRows {
         }
     }
 
-    /// How many hashes have a cell to themselves. For a rare separator, none does that comes after
-    /// a usual one.
+    /// How many hashes have a cell to themselves. A rare separator gets no credit for a row in
+    /// which a usual one comes before the hash.
     fn hashes_set_apart(&self) -> usize {
         let counts = |(row, spans): &&(Row, Vec<Range<usize>>)| {
             let follows_usual =
@@ -209,8 +210,8 @@ impl FirstRows {
         }
         let full_width = self.accounts.first().map_or(0, |(row, _)| row.filled());
         let (mut found, mut widest) = (None, 0);
-        // Nothing above the header is reported, so all that is there must be narrower than both it
-        // and the accounts.
+        // Rows above the header go unchecked, so they must not be accounts. Accept a header only if
+        // each row above it has fewer cells than the header and than an account.
         for row in self.rows_filling(column) {
             let cell = row.texts().nth(column)?;
             if row.filled() > widest && is_heading(cell) && !row.texts().any(is_datum) {

@@ -5,12 +5,12 @@ use std::ops::Range;
 use oprf_client::password::{ExistingHash, FormatError, Record};
 use oprf_core::service::KeyId;
 
-/// MD5-crypt with no salt.
+/// The length of the shortest hash, which is MD5-crypt with no salt.
 const MIN_LEN: usize = 26;
 /// No hash has more of `$ { , :` than the longest record. The limit keeps the search linear.
 const MAX_MARKS: usize = 2 + 2 * Record::MAX_LAYERS;
 
-/// Whether this is a record or a hash, even one that passes a limit.
+/// Whether this is a record or a hash, even one whose costs are too high to accept.
 pub(super) fn is_hash(text: &[u8]) -> bool {
     let Some(text) = str::from_utf8(text).ok().filter(|text| text.len() >= MIN_LEN) else {
         return false;

@@ -3,7 +3,8 @@
 use super::piece::has_no_password;
 
 const HEADER_STEMS: [&str; 5] = ["pass", "hash", "pwd", "crypt", "digest"];
-/// A heading made of these alone is beyond doubt. Each comes before those that it starts with.
+/// A cell made of these words alone is certainly a heading. A longer word comes before its
+/// prefixes, since the first match wins.
 const HEADER_WORDS: [&str; 13] = [
     "password",
     "passwd",
@@ -58,7 +59,7 @@ pub(super) fn is_known_heading(cell: &[u8]) -> bool {
     rest.is_empty() && !letters.is_empty()
 }
 
-/// Bytes that are not UTF-8 are taken as Latin-1, to compare them with an argument.
+/// A heading as text. Spreadsheets often save Latin-1, and `--column` must match such headings too.
 pub(super) fn heading(text: &[u8]) -> String {
     str::from_utf8(text)
         .map_or_else(|_| text.iter().copied().map(char::from).collect(), str::to_owned)

@@ -14,23 +14,23 @@ use super::rows::BOM;
 use super::tokens::{Token, Tokens, text_of};
 use super::{bare, hashes};
 
-/// A piece ends at its field, or else at about this length.
+/// A piece ends after a value of the field, or else at about this length.
 const MAX_PIECE_LEN: usize = 64 << 10;
-/// The field is settled by this many hashes.
+/// The field is inferred from the first so many hashes.
 const SAMPLE_HASHES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Json {
-    /// The keys that lead to a hash, each after a dot.
+    /// The keys that lead to a hash, each after a dot, as in `.fields.password`.
     field: String,
-    /// Whether further keys may come before them.
+    /// Whether `field` is only the end of the path, as when accounts are keyed by name.
     nested: bool,
 }
 
 /// What reading an export keeps from one piece to the next.
 #[derive(Default)]
 struct Trail {
-    /// The key that records must have.
+    /// The PRF key that every record must have, in a rewrap.
     needed: Option<KeyId>,
     last_line: u64,
     /// The end of an unfinished token, where a hash may have begun.
@@ -61,8 +61,9 @@ fn opens(bytes: [u8; 2]) -> bool {
     matches!(bytes, [b'{', b'"' | b'}'] | [b'[', b'"' | b'{' | b'[' | b']'])
 }
 
-/// Whether some line goes on after its outermost bracket with a separator, and then with what is
-/// neither more JSON nor a comment. The brackets need not hold valid JSON, as SQL's arrays do not.
+/// Whether this is a delimited table whose first cell only looks like JSON: on some line, the
+/// outermost bracket is followed by a separator and then by neither JSON nor a comment. The
+/// brackets need not hold valid JSON, since SQL's arrays do not.
 fn has_further_cells(text: &[u8]) -> bool {
     let is_cell = |rest: &[u8]| {
         let gap = rest.iter().take_while(|byte| b" \t,;|:".contains(byte)).count();
@@ -143,8 +144,9 @@ impl Json {
         std::iter::from_fn(move || self.piece(&mut tokens, &mut trail).transpose())
     }
 
-    /// The field, if `path` is what `wanted` names and ranks above `to_beat`. An exact name ranks
-    /// above a loose one, and then a whole path above its end.
+    /// The field and its rank, if `path` matches `wanted` and ranks above `to_beat`. The ranks are
+    /// 4 for the whole path, 3 for its end, and 2 and 1 for the same when case and separators are
+    /// ignored.
     fn named(path: &str, wanted: &str, to_beat: u8) -> Option<(u8, Self)> {
         let (rank, field) = if path.ends_with(wanted) {
             (3, wanted)
@@ -180,8 +182,9 @@ impl Json {
         if self.nested { path.ends_with(&self.field) } else { path == self.field }
     }
 
-    /// Whether a value outside the field has its last key, and may be a password. If accounts are
-    /// keyed by name, one hash alone does not show that the field is in each.
+    /// Whether a value at another path has the field's last key, and may be a password. With
+    /// accounts keyed by name and only one hash among them, the inferred field covers only that
+    /// account, and the others would pass unnoticed.
     fn is_namesake(&self, path: &str, token: Token, raw: &[u8]) -> bool {
         let is_filled = match token {
             Token::String | Token::Word => !matches!(raw, b"true" | b"false"),
@@ -301,7 +304,8 @@ fn value(token: Token, raw: &[u8], start: usize) -> Content {
     let (text, escaped) = (text_of(raw), &raw[1..raw.len() - 1]);
     let mut content = Content::of_cell(&text, 0);
     if let Some(slot) = content.slot_mut() {
-        // Escapes within the hash go with it. Around it, they would hide where it starts and ends.
+        // Escapes within the hash are replaced with it. Escapes around it would shift its position
+        // in `raw`, so they are refused.
         let (before, after) = (&text[..slot.hash.start], &text[slot.hash.end..]);
         if !escaped.starts_with(before) || !escaped.ends_with(after) {
             return Content::Bad(

@@ -77,8 +77,8 @@ impl TableLayout {
         Ok((Self::Delimited(delimited), summary))
     }
 
-    /// In order, the pieces are the whole table. A record outside the column that lacks the `needed`
-    /// key is a stray, as a hash there is.
+    /// Cuts the table into pieces, which in order are the whole table. Outside the column, a hash
+    /// is reported as a stray, and so is a record that lacks the `needed` key.
     pub(super) fn pieces<'a>(
         &'a self,
         table: impl Read + 'a,
@@ -91,7 +91,7 @@ impl TableLayout {
     }
 }
 
-/// What "Password Hash" and "password_hash" have in common.
+/// A name without case, spaces or separators, so that "Password Hash" equals "password_hash".
 fn bare(name: &str) -> String {
     name.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-#".contains(letter), "")
 }

@@ -16,11 +16,11 @@ pub(crate) struct Piece {
     pub(crate) place: Place,
     pub(crate) bytes: Vec<u8>,
     pub(crate) content: Content,
-    /// A hash, or what may be a password, outside the column of hashes.
+    /// Set if the piece has a hash, or what may be a password, outside the column of hashes.
     pub(crate) stray: Option<Stray>,
 }
 
-/// Counted from 1. The column is given only where the line would not tell.
+/// A position in the file, counted from 1. The column is given only if the line has several pieces.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Place {
     pub(crate) line: u64,
@@ -84,7 +84,8 @@ impl Content {
         let slot = RecordPlace { hash, to_quote: None, lacks_dollar: !text.starts_with(b"$") };
         let readable = String::from_utf8_lossy(text);
         let problem = match readable.parse() {
-            // Were a text salt in another encoding, its bytes would be a guess.
+            // Some formats hash the salt as text. If it is not UTF-8, its original bytes are
+            // unknown.
             Ok(_) if readable.as_bytes() != text => {
                 return Self::Bad("the hash is not UTF-8".into());
             }
@@ -149,7 +150,7 @@ pub(super) fn lock_len(text: &[u8]) -> usize {
 }
 
 pub(super) fn has_no_password(text: &[u8]) -> bool {
-    // A locked SHA-1 in hex has the same length.
+    // Django's filler is not all hex digits. `!` and 40 of those is a locked SHA-1 hash.
     let is_djangos = text.strip_prefix(b"!").is_some_and(|filler| {
         filler.len() == DJANGO_FILLER_LEN
             && filler.iter().all(u8::is_ascii_alphanumeric)

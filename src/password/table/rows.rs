@@ -9,7 +9,8 @@ use super::piece::{lock_len, trimmed};
 /// The longest row, in bytes.
 pub(super) const MAX_ROW_LEN: usize = 1 << 20;
 const BUFFER_LEN: usize = MAX_ROW_LEN + MAX_ROW_LEN / 4;
-/// As many as a spreadsheet has. Each takes more memory than the separator that makes it.
+/// The most cells in a row, as in a spreadsheet. Without a limit, a row of bare separators would
+/// take many times its length in memory.
 pub(super) const MAX_CELLS: usize = 1 << 14;
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -50,7 +51,8 @@ impl Row {
         })
     }
 
-    /// How many cells are not blank. DOS ended its files with Ctrl-Z.
+    /// How many cells are not blank. A lone Ctrl-Z, with which DOS ended its files, counts as
+    /// blank.
     pub(super) fn filled(&self) -> usize {
         self.texts().filter(|text| !matches!(text, [] | [0x1a])).count()
     }
@@ -165,7 +167,8 @@ fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Cells), F
                 return Err(Flaw::OpenQuote);
             }
         } else if matches!(delimiter, b',' | b':') {
-            // Nobody may have quoted the commas in an Argon2 hash, or the colons in Werkzeug's.
+            // Skip over a hash: an export may leave the commas in Argon2's, or the colons in
+            // Werkzeug's, unquoted.
             at += lock_len(&bytes[at..]);
             at += hashes::len_at(&bytes[at..]).unwrap_or(0);
         }
@@ -191,7 +194,7 @@ fn quoted_len(bytes: &[u8]) -> Option<usize> {
     Some(at)
 }
 
-/// `#` starts a comment, unless it starts a number. So does the fence of a pasted block.
+/// `#` starts a comment, unless a digit follows, as in `#1`. So does a pasted Markdown code fence.
 fn is_comment(line: &[u8]) -> bool {
     line.starts_with(b"#") && !line.get(1).is_some_and(u8::is_ascii_digit)
         || line.starts_with(b"```")

@@ -136,7 +136,8 @@ impl<R: Read> Tokens<R> {
         Ok(Some(token))
     }
 
-    /// What comes after an opening bracket or a comma, which may so be a trailing one.
+    /// What may follow an opening bracket or a comma. That includes the closing bracket, so a
+    /// trailing comma is accepted.
     fn member(&self) -> Expect {
         match self.open.last() {
             Some((b'}', _)) => Expect::KeyOrEnd,
