@@ -97,7 +97,10 @@ impl From<Unusable> for Refused {
         match key {
             Unusable::Retired { id, .. } | Unusable::Destroyed { id } => Self::new(
                 Code::RetiredKey,
-                format!("key {id} is retired: use another, which `dmoprf client keys` lists"),
+                format!(
+                    "key {id} is retired: use another, which `dmoprf client keys` lists. A record \
+                     under it needs `dmoprf server retire --undo`, or a new password"
+                ),
             ),
             Unusable::Unknown { id, tenant } => Self::new(
                 Code::UnknownKey,
