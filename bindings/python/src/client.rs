@@ -15,7 +15,7 @@ use crate::failure::Failure;
 use crate::job::Job;
 use crate::process::PerProcess;
 use crate::records::{parse, parse_all};
-use crate::secret::Secret;
+use crate::secret::SecretArgument;
 
 /// A client's folder, which each process opens for itself.
 #[pyclass(frozen, module = "dmoprf._native")]
@@ -59,7 +59,7 @@ impl Client {
         Ok(self.passwords(py)?.is_out_of_date(&parse(record)?))
     }
 
-    fn hash(&self, py: Python<'_>, password: Secret) -> PyResult<Job> {
+    fn hash(&self, py: Python<'_>, password: SecretArgument) -> PyResult<Job> {
         let passwords = self.passwords(py)?;
         Job::start(py, async move { Ok(passwords.hash(&password.0).await?.to_string()) })
     }
@@ -67,7 +67,7 @@ impl Client {
     fn verify(
         &self,
         py: Python<'_>,
-        password: Secret,
+        password: SecretArgument,
         record: &Bound<'_, PyString>,
     ) -> PyResult<Job> {
         let (passwords, record) = (self.passwords(py)?, record.to_string_lossy().into_owned());
@@ -77,7 +77,7 @@ impl Client {
     fn verify_unwrapped(
         &self,
         py: Python<'_>,
-        password: Secret,
+        password: SecretArgument,
         hash: &Bound<'_, PyString>,
     ) -> PyResult<Job> {
         let (passwords, hash) = (self.passwords(py)?, parse(hash)?);
@@ -90,8 +90,8 @@ impl Client {
     fn verify_unknown(
         &self,
         py: Python<'_>,
-        password: Secret,
-        name: Secret,
+        password: SecretArgument,
+        name: SecretArgument,
         secret: &[u8],
         like: Option<&Bound<'_, PyString>>,
     ) -> PyResult<Job> {

@@ -10,7 +10,7 @@ use pyo3::types::PyString;
 
 use crate::failure::Failure;
 use crate::process::build_tables;
-use crate::secret::{Secret, system_rng};
+use crate::secret::{SecretArgument, system_rng};
 
 pub fn parse<T: FromStr<Err = FormatError>>(text: &Bound<'_, PyString>) -> Result<T, Failure> {
     Ok(text.to_string_lossy().parse()?)
@@ -54,7 +54,7 @@ pub fn summary(record: &Bound<'_, PyString>) -> PyResult<Summary> {
 pub fn try_wrap(
     py: Python<'_>,
     hash: &Bound<'_, PyString>,
-    password: Option<Secret>,
+    password: Option<SecretArgument>,
 ) -> PyResult<String> {
     let hash: ExistingHash = parse(hash)?;
     build_tables(py);

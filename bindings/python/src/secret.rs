@@ -14,9 +14,9 @@ pub fn system_rng() -> impl CryptoRng {
 }
 
 /// The bytes of a `str` or `bytes`.
-pub struct Secret(pub Zeroizing<Vec<u8>>);
+pub struct SecretArgument(pub Zeroizing<Vec<u8>>);
 
-impl FromPyObject<'_, '_> for Secret {
+impl FromPyObject<'_, '_> for SecretArgument {
     type Error = PyErr;
 
     fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {

@@ -7,11 +7,11 @@ use wasm_bindgen::prelude::*;
 use crate::failure::{Result, blame};
 use crate::prover::LinearProver;
 use crate::random::platform;
-use crate::values::{Secret, decode, encode};
+use crate::values::{SecretBytes, decode, encode};
 
 #[wasm_bindgen(unchecked_return_type = "[state: string, request: string]")]
 pub fn blind(tag: &[u8], input: Vec<u8>, context: &[u8]) -> Result<Vec<JsValue>> {
-    let input = Secret::new(input);
+    let input = SecretBytes::new(input);
     let (state, request) = linear::blind(tag, &input, context, &LinearProver, &mut platform()?)
         .map_err(blame("input"))?;
     Ok(vec![encode(&state.to_bytes()), encode(&request.to_bytes())])
@@ -46,7 +46,7 @@ pub fn blind_evaluate(
 
 #[wasm_bindgen(unchecked_return_type = "string")]
 pub fn evaluate(key: Vec<u8>, tag: &[u8], input: Vec<u8>) -> Result<JsValue> {
-    let input = Secret::new(input);
+    let input = SecretBytes::new(input);
     let server = decode("serverKey", key.into(), LinearServer::from_bytes)?;
     Ok(encode(server.evaluate(tag, &input).map_err(blame("input"))?.as_bytes()))
 }

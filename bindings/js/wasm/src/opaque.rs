@@ -10,7 +10,7 @@ use wasm_bindgen::prelude::*;
 use crate::failure::{Result, blame, invalid};
 use crate::prover::LinearProver;
 use crate::random::platform;
-use crate::values::{Secret, decode, encode};
+use crate::values::{SecretBytes, decode, encode};
 
 const DEFAULT_TENANT: &str = "default";
 
@@ -43,7 +43,7 @@ pub fn client_start_registration(
     tenant: Option<String>,
     costs: &[u32],
 ) -> Result<Vec<JsValue>> {
-    let password = Secret::new(password);
+    let password = SecretBytes::new(password);
     let (state, request) = client(tenant, costs)?
         .start_registration(name, &password, &LinearProver, &mut platform()?)
         .map_err(blame("password"))?;
@@ -56,7 +56,7 @@ pub fn client_finish_registration(
     password: Vec<u8>,
     response: Vec<u8>,
 ) -> Result<Vec<JsValue>> {
-    let password = Secret::new(password);
+    let password = SecretBytes::new(password);
     let state = decode("clientRegistrationState", state.into(), ClientRegistration::from_bytes)?;
     let response =
         decode("registrationResponse", response.into(), RegistrationResponse::from_bytes)?;
@@ -74,7 +74,7 @@ pub fn client_start_login(
     tenant: Option<String>,
     costs: &[u32],
 ) -> Result<Vec<JsValue>> {
-    let password = Secret::new(password);
+    let password = SecretBytes::new(password);
     let (state, request) = client(tenant, costs)?
         .start_login(name, &password, &LinearProver, &mut platform()?)
         .map_err(blame("password"))?;
@@ -89,7 +89,7 @@ pub fn client_finish_login(
     password: Vec<u8>,
     response: Vec<u8>,
 ) -> Result<Option<Vec<JsValue>>> {
-    let password = Secret::new(password);
+    let password = SecretBytes::new(password);
     let state = decode("clientLoginState", state.into(), ClientLogin::from_bytes)?;
     let response = decode("loginResponse", response.into(), LoginResponse::from_bytes)?;
     match any_client()?.finish_login(state, &password, &response, &mut platform()?) {
@@ -130,7 +130,7 @@ pub fn server_answer_registration(
 
 #[wasm_bindgen(unchecked_return_type = "string")]
 pub fn server_finish_registration(setup: Vec<u8>, name: &[u8], upload: Vec<u8>) -> Result<JsValue> {
-    let upload = Secret::new(upload);
+    let upload = SecretBytes::new(upload);
     let server = server(setup)?;
     let upload = decode("registrationRecord", upload, RegistrationUpload::from_bytes)?;
     Ok(encode(&server.finish_registration(name, upload).to_bytes()))
@@ -143,7 +143,7 @@ pub fn server_start_login(
     record: Option<Vec<u8>>,
     request: Vec<u8>,
 ) -> Result<Vec<JsValue>> {
-    let record = record.map(Secret::new);
+    let record = record.map(SecretBytes::new);
     let server = server(setup)?;
     // First, so that a bad request fails as quickly for a known user as for an unknown one.
     let request = decode("startLoginRequest", request.into(), LoginRequest::from_bytes)?;

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use crate::failure::{Result, blame, invalid};
 
 /// An argument's bytes, copied into the module's memory and wiped on drop.
-pub type Secret = Zeroizing<Vec<u8>>;
+pub type SecretBytes = Zeroizing<Vec<u8>>;
 
 pub fn encode(bytes: &[u8]) -> JsValue {
     JsValue::from_str(&Zeroizing::new(Base64UrlUnpadded::encode_string(bytes)))
@@ -16,7 +16,7 @@ pub fn encode(bytes: &[u8]) -> JsValue {
 
 pub fn decode<T, E: Into<opaque::Error>>(
     parameter: &str,
-    mut text: Secret,
+    mut text: SecretBytes,
     from_bytes: fn(&[u8]) -> std::result::Result<T, E>,
 ) -> Result<T> {
     let cause = "it is not base64url without padding; pass it on exactly as it was made";
