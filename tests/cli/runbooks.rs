@@ -1,4 +1,5 @@
-//! The commands of `docs/guide/runbooks.md`, as they are printed, and what it says is true afterwards.
+//! The commands of `docs/guide/runbooks.md`, as they are printed, and what it says is true
+//! afterwards.
 
 use crate::manual::page::{Block, Page};
 use crate::manual::repository;

@@ -1,8 +1,8 @@
 //! A spot check on the server: known answers, hidden among the inputs of a batch.
 //!
 //! It catches a wrong key, a fault, and tampering that is blind to the inputs. It is no proof: a
-//! server that computes on the encrypted inputs can pass it and still cheat. `docs/checkpoints.md`
-//! gives the limits.
+//! server that computes on the encrypted inputs can pass it and still cheat.
+//! `docs/spec/checkpoints.md` gives the limits.
 //!
 //! [`CheckedClient`] does the whole job. [`SpotCheck`] is the same without I/O.
 

@@ -19,7 +19,7 @@
 //!
 //! A quantum computer then no longer lets an outsider guess the password offline. On the linear
 //! suite a login also carries ML-KEM-768, so a recorded one keeps its session key. Authentication
-//! is not post-quantum, and the composition has no security proof: see `docs/opaque.md`.
+//! is not post-quantum, and the composition has no security proof: see `docs/spec/opaque.md`.
 
 mod adapter;
 mod client;

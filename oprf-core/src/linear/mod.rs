@@ -1,5 +1,5 @@
 //! Suite 2, on linearly homomorphic ring-LWE encryption: its parameters and ciphertexts.
-//! `docs/linear-suite.md` specifies it, and `prf` defines y, w, z and G_out.
+//! `docs/spec/linear-suite.md` specifies it, and `prf` defines y, w, z and G_out.
 //!
 //! A client encrypts the encoding y in *blocks* b_i = a_i·s + e_i + (q/2)·m_i. The *mask* a_i is
 //! uniform, the secret s is binary, e_i is noise, m_i holds bits of y, and b_i is the *body*.

@@ -1,6 +1,6 @@
 //! What the HTTP service and its client share: tenants, key ids, identities and invitations.
 //!
-//! `docs/http-api.md` specifies every encoding here.
+//! `docs/spec/http-api.md` specifies every encoding here.
 
 mod checkpoints;
 mod ids;

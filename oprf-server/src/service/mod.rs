@@ -5,7 +5,7 @@
 //! together are the *ring*. A [`Service`] serves the folder to enrolled clients. Each client
 //! belongs to a [`Tenant`], an application whose outputs are its own.
 //!
-//! `docs/operating.md` is the operator's manual, and `docs/http-api.md` specifies the API.
+//! `docs/guide/server.md` is the operator's manual, and `docs/spec/http-api.md` specifies the API.
 //!
 //! ```
 //! use std::time::Duration;

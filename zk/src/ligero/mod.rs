@@ -3,7 +3,7 @@
 //! It is hash-based and has no set-up. A [`Layout`] declares integers of known range and triples
 //! with x·y = z, phase by phase. Each phase ends with a challenge, on which later values and all
 //! equations may depend. Equations hold over the integers: [`Constraints`] refuses one that could
-//! wrap round the field. `docs/proofs.md` has the parameters and the security arguments.
+//! wrap round the field. `docs/spec/ligero.md` has the parameters and the security arguments.
 //!
 //! The [`Prover`] and [`Verifier`] here make and check one proof. They are not the traits
 //! [`crate::Prover`] and [`crate::Verifier`], by which the protocol calls any proof system.

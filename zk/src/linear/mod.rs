@@ -1,8 +1,8 @@
 //! Proof system 2: a Ligero proof for each input of a linear request.
 //!
-//! `docs/linear-proof.md` specifies it, names its parts as this code does, and has the arguments.
-//! `LinearStatement` says what is proved. The noise is too long to commit to, so the prover commits
-//! to s and y, and shows that a random projection of the noise is short. In order:
+//! `docs/spec/linear-proof.md` specifies it, names its parts as this code does, and has the
+//! arguments. `LinearStatement` says what is proved. The noise is too long to commit to, so the
+//! prover commits to s and y, and shows that a random projection of the noise is short. In order:
 //!
 //! | Symbol | Is |
 //! |---|---|

@@ -14,7 +14,7 @@ use oprf_core::{Error, Request};
 /// - the noise `body − mask·s − (q/2)·m` of all blocks has a Euclidean norm of at most 1,943. Here m
 ///   has bit j of y at place 8j among the coefficients of all blocks, and 0 elsewhere.
 ///
-/// `docs/protocol.md` defines P. The methods that take an `input` panic if there is no such input.
+/// `docs/spec/prf.md` defines P. The methods that take an `input` panic if there is no such input.
 #[derive(Clone, Copy, Debug)]
 pub struct LinearStatement<'a> {
     inputs: &'a [EncryptedInput],

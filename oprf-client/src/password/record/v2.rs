@@ -1,4 +1,5 @@
-//! Format 2, which is packed to fit a column of 128 characters. `docs/records.md` specifies it.
+//! Format 2, which is packed to fit a column of 128 characters. `docs/spec/records.md` specifies
+//! it.
 //!
 //! ```text
 //! $dmoprf$v=2 $k=KEY, [$k=KEY,]… [_] [-] SCHEME COSTS… [LENGTH] [=] SALT NONCE‖HASH CHECKSUM

@@ -1,4 +1,4 @@
-//! Blind evaluation, as `docs/linear-suite.md` specifies it.
+//! Blind evaluation, as `docs/spec/linear-suite.md` specifies it.
 //!
 //! The request's blocks have masks a_i and bodies b_i, and encrypt the encoded input y.
 //!

@@ -1,7 +1,8 @@
 //! What a client must prove, stated as data, with checkers that take the witness.
 //!
 //! A relation is a list of [`Condition`]s. A statement gives the public rows that they refer to, so
-//! a proof system needs nothing else of the protocol. `docs/proofs.md` says why each is there.
+//! a proof system needs nothing else of the protocol. `docs/spec/tfhe-proofs.md` says why each is
+//! there.
 //!
 //! The checkers do the same work for every witness that passes.
 

@@ -13,7 +13,7 @@ use crate::tfhe::negacyclic::RANK;
 const MEAN_GAIN: u64 = ROWS as u64 / 2;
 
 /// By the modular Johnson-Lindenstrauss lemma, the gain of one stage is less than this with
-/// probability at most 2^-121.
+/// probability at most 2^-120.9.
 const LEAST_GAIN: u64 = 30;
 
 /// Bits of the quotient by q that lifts a projected equation to the integers. An honest one has a
