@@ -40,8 +40,12 @@ fn every_page_works_as_printed() {
 /// How the page failed, unless it passed or was skipped.
 fn failure(page: &Page) -> Option<String> {
     let (name, script) = (&page.name, page.script()?);
-    let databases = script.matches("new_database").map(|_| Database::create());
-    let databases: Vec<_> = databases.collect::<Option<_>>()?;
+    if script.contains("new_database") {
+        let server = std::env::var_os("DMOPRF_TEST_POSTGRES");
+        needed(server, &format!("the variable DMOPRF_TEST_POSTGRES, for {name}.md"))?;
+    }
+    let databases = script.matches("new_database").map(|_| Database::create().unwrap());
+    let databases: Vec<_> = databases.collect();
     let mut shell = Shell::new();
     shell.offer_databases(databases.iter().map(Database::url));
     match shell.run(&script).err()? {
@@ -58,7 +62,10 @@ fn client_init_waits_for_a_server_that_is_still_starting() {
             dmoprf client init --dir client --server "$url" --invite - &
         client_pid=$!
         until grep -q 'Waiting for the server' "$output"; do kill -0 "$client_pid"; sleep 0.05; done
+        # Paused, it cannot give up, however slow this machine is.
+        kill -STOP "$client_pid"
         start_server
+        kill -CONT "$client_pid"
         wait "$client_pid"
         "#;
     Shell::new().run(script).unwrap();

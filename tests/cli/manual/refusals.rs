@@ -15,7 +15,7 @@ fn manual(guide: &str, scenes: &[(&str, &str)]) -> TempDir {
     [&guides, &folder].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
     fs::write(guides.join("job.md"), guide).unwrap();
     fs::write(root.path().join("README.md"), "").unwrap();
-    fs::write(root.path().join("test_job.py"), "run('docs/guide/job.md')").unwrap();
+    fs::write(root.path().join("test_job.py"), "run('job.md')").unwrap();
     scenes.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
     root
 }
