@@ -12,8 +12,8 @@ use super::limits::MAX_PACKED_INNER_LEN;
 
 const CUT_AT_NUL_MARK: char = '-';
 const BINARY_SALT_MARK: char = '=';
-/// bcrypt's Base64 alphabet. Salts from crypt and Django use only these, and so are stored as they
-/// are.
+/// bcrypt's Base64 alphabet. Salts that are text, as in SHA-crypt and Django, use only these, and so
+/// are stored as they are.
 const DIGITS: &[u8; 64] = b"./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 /// Each digit of a number holds five bits. The sixth, this one, says that more digits follow.
 const MORE: u32 = 32;

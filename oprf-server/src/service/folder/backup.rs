@@ -92,8 +92,8 @@ impl ServerFolder {
         Ok(contents.keys.last().map_or(0, |key| key.number))
     }
 
-    /// A restoration puts a fresh MAC on every row. So a forged client is marked as revoked here,
-    /// and a forged key as damaged.
+    /// A restoration vouches for what it is given. So a forged client is marked as revoked here, and
+    /// a forged key that is retired as damaged. Any other forged key fails the backup.
     async fn contents(&self) -> Result<Contents, Error> {
         let mut session = self.store.session().await?;
         let (mut keys, mut clients) = (session.keys().await?, session.clients().await?);

@@ -1,4 +1,4 @@
-//! Replay protection: a ticket sees to it that a request's nonce is spent exactly once.
+//! Replay protection: a ticket sees to it that a request's nonce is spent at most once.
 //!
 //! The nonce goes into the store with the charge to the rate limits, so that a login takes one
 //! commit. If the request is refused, the nonce goes in before the refusal leaves. Either way only

@@ -97,8 +97,8 @@ impl ShortWorkQueue {
         }
     }
 
-    /// Waits for a permit to run for long without letting others in. At most half of the threads
-    /// hold one.
+    /// Waits for a permit to run for long without letting others in. At most half of the threads,
+    /// rounded up, hold one.
     pub(crate) fn long_step(&self, turn: &mut Turn) -> Option<OwnedSemaphorePermit> {
         turn.step_aside_for(acquire(&self.long_steps, 1))
     }

@@ -5,8 +5,9 @@
 //! kind touches a counter, so a replica that freezes holds up no other's logins.
 //!
 //! A row that grants trust carries a MAC under the root secret, and to *vouch* for a row is to
-//! write that MAC. Whatever rewrites such a row checks the old MAC first, so that it never vouches
-//! for a row that someone else wrote.
+//! write that MAC. Whatever rewrites such a row checks the old MAC first, so that it does not vouch
+//! for a row that someone else wrote. The exceptions are the operator's to ask for: the upgrade
+//! that brings the first MACs, and retiring or reinstating a key, which repairs its row.
 
 mod admission;
 mod charges;

@@ -291,16 +291,20 @@ async fn a_migration_runs_once_and_wholly_or_not_at_all() {
 
     // The third script makes a table of this name, so it fails after two have run.
     run("CREATE TABLE old_charges (n BIGINT)").await.unwrap();
-    assert!(migrate().await.is_err());
+    let error = migrate().await.unwrap_err();
+    assert!(format!("{error:?}").contains("old_charges"), "{error:?}");
     assert!(run("SELECT * FROM server").await.is_err());
     run("DROP TABLE old_charges").await.unwrap();
     assert_eq!(migrate().await.unwrap(), 0);
     assert_eq!(migrate().await.unwrap(), schema::MIGRATIONS.len());
+}
 
-    run("INSERT INTO dmoprf_migrations SELECT MAX(version) + 1 FROM dmoprf_migrations")
-        .await
-        .unwrap();
-    let error = migrate().await.unwrap_err();
+#[tokio::test]
+async fn a_store_of_a_newer_version_is_refused() {
+    let fixture = Fixture::new(None).await;
+    let sql = "INSERT INTO dmoprf_migrations SELECT MAX(version) + 1 FROM dmoprf_migrations";
+    fixture.store.read(Statement::new(sql, [])).await.unwrap();
+    let error = ServerFolder::open(&fixture.dir).await.unwrap_err();
     assert!(error.to_string().contains("newer version"), "{error}");
 }
 
