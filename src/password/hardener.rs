@@ -68,6 +68,7 @@ impl HardenerArgs {
     pub(super) async fn open(&self) -> Outcome<Hardener> {
         match (&self.client, &self.server_dir, &self.tenant) {
             (_, Some(dir), Some(tenant)) => {
+                server::print_warnings();
                 let folder = ServerFolder::open(dir).await.map_err(server::failure)?;
                 // A mistyped tenant would give records that no client can verify.
                 server::check_tenant(&folder, tenant).await?;

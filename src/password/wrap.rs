@@ -116,7 +116,7 @@ impl Task for Wrap {
         }
         if !self.django && self.formats.keys().any(|format| format.starts_with("django-")) {
             eprintln!(
-                "note: these are Django's hashes. If Django will read the records, add --django"
+                "note: the table has Django's hashes. If Django will read the records, add --django"
             );
         }
     }

@@ -6,6 +6,12 @@ use tracing_subscriber::filter::LevelFilter;
 /// The lines that may wait for a slow reader, at about 300 bytes each. Further ones are dropped.
 const BACKLOG: usize = 4096;
 
+/// Shows the libraries' warnings as plain lines, in a command that keeps no log.
+pub(crate) fn print_warnings() {
+    let lines = tracing_subscriber::fmt().without_time().with_target(false);
+    lines.with_max_level(LevelFilter::WARN).with_writer(std::io::stderr).init();
+}
+
 /// Dropping it waits up to a second for the remaining lines to be written.
 pub(super) struct Log {
     pub(super) dropped: ErrorCounter,

@@ -20,6 +20,7 @@ use clap::{Args, Subcommand};
 use oprf_server::service::{Error, ErrorKind, ServerFolder, Setup};
 
 pub(crate) use self::clients::check_tenant;
+pub(crate) use self::log::print_warnings;
 pub(crate) use self::run::parse_time;
 use crate::failure::{Failure, Outcome};
 use crate::runtime::block_on;
@@ -101,6 +102,9 @@ impl FolderArgs {
 }
 
 pub(crate) fn run(command: ServerCommand) -> Outcome {
+    if !matches!(command, ServerCommand::Run(_)) {
+        print_warnings();
+    }
     block_on(async {
         match command {
             ServerCommand::Init(args) => init::init(args).await,
