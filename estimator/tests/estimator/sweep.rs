@@ -42,6 +42,7 @@ fn a_bad_sweep_is_named() {
         ("flood_std_dev=0.001..0.01:1e-300", "at most 256"),
         ("mod3_level=1,2", "did you mean `mod3_levels`?"),
         ("mod3_levels=4..5", "`mod3_levels * mod3_base_log` is 60"),
+        ("<b>=1,2", "unknown parameter"),
         ("batchh=1,2", "did you mean `batch`?"),
     ] {
         let message = sweep(Default, text).unwrap_err().to_string();
@@ -79,13 +80,25 @@ fn markers(svg: &str) -> Vec<(f64, f64)> {
 fn the_plot_draws_each_point_to_scale() {
     let results = sweep(PaperOprf, "m=1024,2048,4096").unwrap();
     let svg = results.to_svg(&["online.response_kib"]).unwrap();
-    // The responses are 5, 7 and 11 KiB, and y grows downwards.
+    // The responses are 5, 7 and 11 KiB, y grows downwards, and positions are whole pixels.
     let [a, b, c] = markers(&svg)[..] else { panic!("{svg}") };
     assert!(a.0 < b.0 && b.0 < c.0 && a.1 > b.1);
-    assert!(((b.1 - c.1) / (a.1 - b.1) - 2.0).abs() < 0.01);
+    assert!(((b.1 - c.1) / (a.1 - b.1) - 2.0).abs() < 0.05);
+    assert!(svg.contains("<title>paper-oprf: sweep of m</title>"));
+    assert!(svg.contains("<title>2048: 7</title>") && svg.contains("\nKiB\n"));
 
     let error = results.to_svg(&["online.respons_kib"]).unwrap_err();
     assert!(error.to_string().contains("did you mean `online.response_kib`?"));
+}
+
+#[test]
+fn the_plot_marks_the_points_that_have_a_warning() {
+    // The legend has a hollow marker too.
+    for (text, hollow) in [("request_dimension=528,544", 0), ("request_dimension=400,416,528", 3)] {
+        let svg = sweep(Default, text).unwrap().to_svg(&["security.least_bits"]).unwrap();
+        assert_eq!(svg.matches("stroke=\"#C2410C\"").count(), hollow, "{text}");
+        assert_eq!(svg.contains("has a warning"), hollow > 0, "{text}");
+    }
 }
 
 #[test]
