@@ -1,5 +1,5 @@
 //! Secrets after a real drop. Linux lets a process read its own memory as a file, which takes no
-//! `unsafe`, and glibc leaves the middle of a small freed block as it was.
+//! `unsafe`, and glibc leaves the middle of a freed block of these sizes as it was.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
@@ -34,6 +34,7 @@ fn survives_drop<T, W>(value: T, secret: impl Fn(&T) -> &[W]) -> bool {
 fn secrets_are_zeros_once_dropped() {
     assert!(survives_drop([7_u8; 32], |bytes| bytes));
     assert!(survives_drop(vec![7_u8; 512], |bytes| bytes));
+    assert!(survives_drop(vec![7_u8; 1 << 16], |bytes| bytes));
 
     let (seed, encoded) = (Seed([7; 32]), prf::encode(b"tag".into(), b"input".into()));
     assert!(!survives_drop(seed.clone(), |seed| &seed.0));

@@ -32,8 +32,8 @@ impl GlweParams {
     /// For the LWR cipher. This is the smallest N that leaves the LWR problem enough rounding
     /// noise, and so the fastest.
     pub const LWR: Self = Self { rank: 4, degree: 512, levels: 1, base_log: 23 };
-    /// For FiLIP. With rank 4 its key would take 1.7 GB of memory, and with rank 1 an upload of 419
-    /// MB.
+    /// For FiLIP. With rank 4 its key would take 1.7 GB of memory, and with rank 1 an upload of
+    /// 419 MB.
     pub const FILIP: Self = Self { rank: 2, degree: 1024, levels: 1, base_log: 23 };
     /// For a bootstrap key. Reading many tables from one rotation multiplies its noise, which takes
     /// a second level.

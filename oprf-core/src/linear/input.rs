@@ -37,7 +37,7 @@ impl RingSecret {
     }
 }
 
-/// What a [`EncryptedInput`] hides.
+/// What an [`EncryptedInput`] hides.
 #[derive(Clone, ZeroizeOnDrop)]
 pub struct InputOpening {
     /// The secret s, one coefficient to a byte.

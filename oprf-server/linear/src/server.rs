@@ -71,7 +71,7 @@ impl LinearServer {
             if progress(place).is_break() {
                 return Err(Error::Cancelled);
             }
-            // The binding hashes the tags and the whole request, so with the place it names this
+            // The binding hashes the tags and every input, so with the place it names this
             // evaluation alone.
             let place = (place as u16).to_be_bytes();
             let operation = [binding.into(), (&place).into()];

@@ -83,8 +83,8 @@ impl EncryptedFilipKey {
         GLWE.extract(&accumulator, 0)
     }
 
-    /// Algorithm 1: turns an encryption of u·m, for a bit m, into one of u·(m XOR tap), as c + (u -
-    /// 2c)·k.
+    /// Algorithm 1: turns an encryption of u·m, for a bit m, into one of u·(m XOR tap), as
+    /// c + (u - 2c)·k.
     fn xor(&self, accumulator: &mut [u64], table: &[u64], tap: &Tap, scratch: &mut Scratch) {
         for ((operand, word), u) in scratch.operand.iter_mut().zip(&mut *accumulator).zip(table) {
             if tap.whitened {

@@ -1,9 +1,9 @@
 //! Several key bits a step, from Zhou et al., "Faster Bootstrapping with Multiple Addends".
 //!
 //! Let K_j be a GGSW ciphertext of whether the step's key bits are the pattern j, and a_j the sum
-//! of the mask's entries that j picks. With ⊡ for the external product, a step is acc ← acc + Σ
-//! (X^a_j - 1)·(acc ⊡ K_j). The pattern 0 needs no key (MOSFHET, section 3.9). All the products
-//! share one decomposition and one round of transforms.
+//! of the mask's entries that j picks. With ⊡ for the external product, a step is
+//! acc ← acc + Σ (X^a_j - 1)·(acc ⊡ K_j). The pattern 0 needs no key (MOSFHET, section 3.9). All
+//! the products share one decomposition and one round of transforms.
 
 use oprf_kernel::complex::{Complex, ComplexLanes};
 use oprf_kernel::fft::BLOCK;

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::digests::digests;
 
-/// The byte that opens a leaf's hash. A parent's opens with 1, and a root's with 2.
+/// The byte that opens a leaf's hash. A parent's opens with 1, and the linear proof's root with 2.
 pub(crate) const LEAF: u8 = 0;
 
 pub(crate) const HASH_LEN: usize = 32;

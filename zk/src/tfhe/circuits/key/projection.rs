@@ -121,8 +121,8 @@ fn reduce(values: &mut [i64], group: NoiseGroup) {
 const MASKS: usize = 2 * RANK;
 
 /// For each group and each row t of the second stage, the coefficients of S in the projection of
-/// mask·S. Those of S_j are the polynomial Σ_r π_tr(X)·A_rj(1/X), where A_rj is mask polynomial j
-/// of first-stage sum r, and π_tr is row t's entries for that sum.
+/// mask·S. Those of S_j are the polynomial Σ_r ψ_tr(X)·A_rj(1/X), where A_rj is mask polynomial j
+/// of first-stage sum r, and ψ_tr is row t's entries for that sum.
 ///
 /// A coefficient sums 2^17 terms of up to 2^49, with signs that are independent of the masks. It
 /// passes 2^62, where the transform would stop being exact, with probability below 2^-730.
