@@ -11,7 +11,7 @@ use crate::failure::{Failure, Outcome};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct EstimateArgs {
-    /// linear (suite 2), default or tfhe (suite 1), paper-oprf or paper-voprf
+    /// linear, tfhe, paper-oprf or paper-voprf. tfhe is the default, and reports call it `default`
     set: Option<Preset>,
 
     /// A TOML or JSON file that overrides values of SET or, without SET, gives them all
@@ -23,7 +23,7 @@ pub(crate) struct EstimateArgs {
     #[arg(value_parser = count, allow_negative_numbers = true)]
     batch: u64,
 
-    /// Evaluations under one tag, for the privacy loss; 2^20 is understood
+    /// Evaluations under one tag, which decide how much of its key leaks; 2^20 is understood
     #[arg(long, value_name = "Q", default_value_t = Options::DEFAULT_EVALUATIONS)]
     #[arg(value_parser = count, allow_negative_numbers = true)]
     evaluations: u64,

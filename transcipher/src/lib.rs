@@ -36,8 +36,8 @@
 //! tables on 4 bits. For anything else, hand [`Ciphertext::as_words`] to tfhe.
 //!
 //! These ciphers give **no integrity against an attacker**: fingerprints and checksums catch only
-//! accidents. `docs/transciphering.md` and `docs/computing.md` have the parameters, the limits and
-//! the formats.
+//! accidents. `docs/spec/transciphering.md` and `docs/spec/computing.md` have the parameters, the
+//! limits and the formats.
 
 // To read the code, start with `files`, which takes a file through the steps above. `lwr` and
 // `filip` are the ciphers. `tables` stands on `bootstrap`, and that on `rotation`, `ggsw` and `glwe`.

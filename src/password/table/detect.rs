@@ -1,4 +1,4 @@
-//! Finds a table's separator, column of hashes and header. `docs/tables.md` states the rules.
+//! Finds a table's separator, column of hashes and header. `docs/spec/tables.md` states the rules.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -229,7 +229,7 @@ fn a_key_is_read_without_a_lock_and_a_torn_read_is_no_damage() {
     });
 
     server.run(&[TRUST]);
-    // What another replica would write, with the code as `docs/root-secret.md` gives it.
+    // What another replica would write, with the code as `docs/spec/storage.md` gives it.
     let root = hex::decode(super::stores::settings(&server)["secret"].as_str().unwrap()).unwrap();
     let enrolled_at = execute(&url, "SELECT enrolled_at FROM clients")[0].parse().unwrap();
     let numbers = [0_i64, enrolled_at, 0, 1, 0, 0].map(i64::to_be_bytes).concat();

@@ -1,4 +1,4 @@
-//! Requests written byte by byte from `docs/http-api.md`, without the project's own encoders.
+//! Requests written byte by byte from `docs/spec/http-api.md`, without the project's own encoders.
 
 use std::borrow::Borrow;
 use std::io::{BufRead, BufReader, Read, Write};

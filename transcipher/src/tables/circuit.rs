@@ -35,7 +35,7 @@ impl TableKey {
     /// the more so the wider the input. Another look-up has room for that, though after 16 bits
     /// only just. [`multiply`](Self::multiply), the index of [`select`](Self::select) and
     /// [`BootstrapKey::apply`](crate::BootstrapKey::apply) misread them far more often than 2^-128.
-    /// `docs/computing.md` has the figures.
+    /// `docs/spec/computing.md` has the figures.
     ///
     /// # Errors
     ///

@@ -47,7 +47,7 @@ fn public_keys_keep_their_bytes() {
     assert_eq!(digest(&BOOTSTRAP_FILE), "0c4a070e03f96f73dd45b0492f6d1d6f");
 }
 
-// The rest follows docs/transciphering.md, and shares no code with the crate.
+// The rest follows docs/spec/transcipher-files.md, and shares no code with the crate.
 
 fn hash(label: &str, parts: &[&[u8]]) -> [u8; 32] {
     let parts = [&[b"dmoprf-v1 transcipher", label.as_bytes()], parts].concat();

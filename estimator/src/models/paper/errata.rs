@@ -1,4 +1,4 @@
-//! The defects of the paper that bear on a figure. docs/estimator.md explains them and the others.
+//! The defects of the paper that bear on a figure. docs/spec/paper.md explains them and the others.
 
 #[derive(Debug)]
 pub(crate) struct Erratum {

@@ -104,7 +104,7 @@ fn both_forms_give_the_same_table_of_every_kind_of_record() {
     assert_eq!(server.metric("evaluations_total"), before);
 }
 
-/// Follows docs/records.md, with none of the library's code for records.
+/// Follows docs/spec/records.md, with none of the library's code for records.
 #[test]
 fn each_layer_is_the_plain_prf_of_the_hash_before() {
     const DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
