@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 
 use super::backend::Backend;
 use super::complex::Scalar;

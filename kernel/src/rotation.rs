@@ -3,7 +3,7 @@
 //! A *group* is the accumulators that fill the lanes once. A *tile* is the groups that one task
 //! takes through the whole key. An *entry* of the key is one GGSW ciphertext.
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 
 use super::backend::Job;
 use super::complex::Complex;
@@ -60,7 +60,7 @@ impl FourierKey {
     fn tile_len(&self, count: usize) -> usize {
         let width = self.backend.width();
         let groups = count.div_ceil(width).max(1);
-        let tiles = groups.div_ceil(TILE_GROUPS).next_multiple_of(rayon::current_num_threads());
+        let tiles = groups.div_ceil(TILE_GROUPS).next_multiple_of(current_num_threads());
         groups.div_ceil(tiles) * width
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 use zeroize::{Zeroize, Zeroizing};
 
 use super::backend::{Backend, Job};
@@ -58,7 +58,7 @@ impl WordMatrix {
     pub fn multiply(&self, vectors: &[i8]) -> Vec<u32> {
         let count = vectors.len() / self.rows;
         assert_eq!(vectors.len(), count * self.rows);
-        let share = count.div_ceil(rayon::current_num_threads()).max(1).next_multiple_of(VECTORS);
+        let share = count.div_ceil(current_num_threads()).max(1).next_multiple_of(VECTORS);
         let mut products = vec![0; count * self.columns];
         products
             .par_chunks_mut(share * self.columns)

@@ -3,7 +3,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, PoisonError};
-use std::time::Duration;
 
 use oprf_client::{Ligero, linear};
 use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
@@ -84,19 +83,9 @@ pub fn runtime(py: Python<'_>) -> PyResult<Arc<Runtime>> {
             .enable_all()
             .thread_name("dmoprf")
             .max_blocking_threads(MAX_BLOCKING_THREADS)
-            .on_thread_start(leave_the_global_pool)
-            // A thread's rayon pool leaks when the thread ends, so threads are kept.
-            .thread_keep_alive(Duration::from_secs(u32::MAX.into()))
             .build()
     };
     Ok(RUNTIME.get(py, start)?)
-}
-
-/// The tfhe suite's prover uses rayon, whose global pool a child would wait on for ever. This makes
-/// the thread a pool of one.
-fn leave_the_global_pool() {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build();
-    std::mem::forget(pool.expect("a new thread is in no pool"));
 }
 
 /// The linear suite builds its tables at first use, under locks. One round with the GIL held keeps a

@@ -3,7 +3,7 @@
 //! Codewords are hashed one coset at a time and dropped. Opened columns are evaluated again from
 //! the coefficients, which take a sixteenth of the memory.
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 use sha2::Digest;
 use zeroize::Zeroizing;
 

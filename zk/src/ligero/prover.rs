@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use p3_maybe_rayon::prelude::*;
 use rand_core::CryptoRng;
-use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::Error;
@@ -309,7 +309,7 @@ impl Prover {
                 }
             }
         };
-        rayon::join(proximity_and_quadratic, linear);
+        join(proximity_and_quadratic, linear);
     }
 
     fn broken_gates(&self) -> Vec<&'static str> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 use sha2::Digest;
 
 use super::Error;
@@ -151,10 +151,8 @@ impl Opened {
             let columns = columns.iter().zip(&powers);
             columns.map(|(column, at)| Cubic::dot(&weights, at) * column.values[row]).collect()
         });
-        let sums: Vec<Cubic> = terms.reduce(
-            || vec![Cubic::ZERO; columns.len()],
-            |a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect(),
-        );
+        let add = |a: Vec<Cubic>, b: Vec<Cubic>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+        let sums = terms.par_fold_reduce(|| vec![Cubic::ZERO; columns.len()], add, add);
         let agrees = columns.iter().zip(sums).all(|(column, sum)| column.unmasked[1] == sum);
         if agrees { Ok(()) } else { Err(Error::LinearTest) }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::evaluation_key::BODIES_LEN;

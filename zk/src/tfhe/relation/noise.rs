@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::NoiseGroup;
@@ -60,7 +60,7 @@ pub(crate) fn measure(
     };
     let starts = (0..group.rows()).into_par_iter().step_by(LANES);
     let measures = starts.map(|start| measure_rows(start..group.rows().min(start + LANES)));
-    measures.reduce(Measure::default, Measure::join)
+    measures.par_fold_reduce(Measure::default, Measure::join, Measure::join)
 }
 
 fn spectrum(key: &[u8]) -> Zeroizing<Vec<Vector<RANK>>> {

@@ -1,6 +1,6 @@
 //! Random projection matrices, and the ways in which they are applied.
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 
 use crate::primitives::field::Cubic;
 use crate::primitives::secret;
@@ -70,7 +70,7 @@ impl Matrix {
         let strips = len.div_ceil(STRIP);
         let blocks = self.columns.div_ceil(BLOCK);
         // Each task has megabytes of sums, so a large pool gets no more than a few.
-        let tasks = rayon::current_num_threads().min(8);
+        let tasks = current_num_threads().min(8);
         let partial = (0..tasks).into_par_iter().map(|task| {
             let mut sums = vec![[[0; STRIP]; ROWS]; strips];
             let mut block = vec![[[0; STRIP]; BLOCK]; strips];

@@ -3,7 +3,7 @@
 //! Everything here is public, and the same for prover and verifier. The parent module defines the
 //! two stages, the secrets S and s, and the indices r, t and j.
 
-use rayon::prelude::*;
+use p3_maybe_rayon::prelude::*;
 
 use super::matrix::{Matrix, ROWS};
 use crate::KeyStatement;
@@ -27,7 +27,8 @@ pub(super) struct ProjectedGroup {
     pub(super) bodies: Vec<i64>,
     pub(super) secret: Vec<Vec<i64>>,
     pub(super) payload: Vec<Vec<i64>>,
-    /// At `r · RANK + j`. The key switch has none.
+    /// `factors[r][j]` is at `r · RANK + j`. The key switch's equation has no products, so it has
+    /// no factors.
     pub(super) factors: Vec<Vec<i64>>,
 }
 
