@@ -9,7 +9,8 @@ const BACKLOG: usize = 4096;
 /// Shows the libraries' warnings as plain lines, in a command that keeps no log.
 pub(crate) fn print_warnings() {
     let lines = tracing_subscriber::fmt().without_time().with_target(false);
-    lines.with_max_level(LevelFilter::WARN).with_writer(std::io::stderr).init();
+    let lines = lines.with_max_level(LevelFilter::WARN).with_writer(std::io::stderr);
+    lines.log_internal_errors(false).init();
 }
 
 /// Dropping it waits up to a second for the remaining lines to be written.

@@ -61,7 +61,18 @@ impl Store {
             return Err(set_back(version));
         }
         let roots = session.roots().await?;
-        session.commit().await.map(|()| roots)
+        session.commit().await?;
+        // Another replica may have upgraded it while this one waited for the lock.
+        if version < MIGRATIONS.len() {
+            tracing::warn!("the store is upgraded, so older versions refuse it: make a new backup");
+        }
+        if version < AUTHENTICATED {
+            tracing::warn!(
+                "the upgrade trusts the rows that it found: check `dmoprf server clients` and \
+                 `dmoprf server keys`"
+            );
+        }
+        Ok(roots)
     }
 
     /// Fails unless `found`, which the store has just given as its owner, is this server.

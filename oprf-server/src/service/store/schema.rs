@@ -62,10 +62,6 @@ impl Session {
             self.update_client(client).await?;
         }
         self.vouch_for_invitations().await?;
-        tracing::warn!(
-            "the store is upgraded, so older versions refuse it. It trusts the rows that it had: \
-             check `dmoprf server clients` and `dmoprf server keys`, and then make a new backup"
-        );
         self.set_owner(&Roots::first(root)).await.map(|()| true)
     }
 
