@@ -5,10 +5,11 @@ mod demo;
 mod environment;
 mod estimate;
 mod man;
-#[cfg(unix)]
+// These need bash 4, which macOS lacks.
+#[cfg(target_os = "linux")]
 mod manual;
 mod password;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod runbooks;
 mod service;
 mod support;

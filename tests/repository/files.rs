@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 /// Folders that builds and package managers fill.
-const GENERATED: [&str; 5] = ["target", "node_modules", "dist", "generated", "__pycache__"];
+const GENERATED: [&str; 6] =
+    ["target", "vendor", "node_modules", "dist", "generated", "__pycache__"];
 
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -32,7 +33,8 @@ pub(crate) fn files(root: &Path) -> Vec<PathBuf> {
 fn is_ours(folder: &Path) -> bool {
     let name = folder.file_name().unwrap().to_string_lossy();
     let is_hidden = name.starts_with('.') && name != ".ci";
-    let is_python_environment = folder.join("pyvenv.cfg").exists();
+    let is_python_environment =
+        ["pyvenv.cfg", "conda-meta"].iter().any(|it| folder.join(it).exists());
     !(is_hidden || is_python_environment || GENERATED.contains(&&*name))
 }
 

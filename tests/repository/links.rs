@@ -111,7 +111,9 @@ impl Manual {
                 next.extend(self.pages[&path].targets.iter().flat_map(|it| self.follow(&path, it)));
             }
         }
-        unseen.into_iter().map(|path| self.name(path)).collect()
+        // Elsewhere it may be someone's own notes.
+        let is_manual = |name: &String| name.starts_with("docs/") || name.ends_with("/README.md");
+        unseen.into_iter().map(|path| self.name(path)).filter(is_manual).collect()
     }
 
     /// The pages that other files name, in a comment, a manifest or a message, and that are missing.

@@ -72,6 +72,8 @@ pub(super) fn faults(root: &Path) -> Vec<String> {
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();
+    // Editors and file managers leave hidden files.
+    paths.retain(|path| !path.file_name().unwrap().to_string_lossy().starts_with('.'));
     paths.sort();
     paths.into_iter()
 }

@@ -13,8 +13,10 @@ use crate::service::harness::{PATIENCE, wait_until};
 use crate::support::{Run, finish};
 
 const PRELUDE: &str = include_str!("prelude.sh");
-/// The port in the manual's commands.
-const PRINTED_PORT: &str = "7878";
+/// The hosts that the manual's commands give the server's port with. The bare number could be part
+/// of a record or a key's id.
+const PRINTED_HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "0.0.0.0"];
+const PRINTED_PORT: u16 = 7878;
 
 /// Dropping it kills whatever its scripts left running, and deletes their files.
 pub(crate) struct Shell {
@@ -106,7 +108,12 @@ impl Shell {
     }
 
     fn bash(&self, script: &str) -> Command {
-        let script = script.replace(PRINTED_PORT, &self.address.port().to_string());
+        let script = PRINTED_HOSTS.iter().fold(script.to_owned(), |script, host| {
+            script.replace(
+                &format!("{host}:{PRINTED_PORT}"),
+                &format!("{host}:{}", self.address.port()),
+            )
+        });
         let programs = Path::new(env!("CARGO_BIN_EXE_dmoprf")).parent().unwrap().display();
         let mut bash = Command::new("bash");
         bash.args(["-e", "-o", "pipefail", "-c", &format!("{PRELUDE}\n{script}")])

@@ -1,4 +1,4 @@
-//! This command and library against the released server, which knows only suite 1.
+//! This command and library against the released server, which knows only the tfhe suite.
 
 use std::process::Command;
 
