@@ -136,7 +136,9 @@ pub(crate) fn replicas() -> bool {
     let Some([tfhe, linear]) = charge_replicas(today, [Suite::Tfhe, Suite::Linear], 3000) else {
         return true;
     };
-    println!("two replicas, 1 ms from PostgreSQL: {linear:.0} charges/s, or {tfhe:.0} in suite 1");
+    println!(
+        "two replicas, 1 ms from PostgreSQL: {linear:.0} charges/s, or {tfhe:.0} in the tfhe suite"
+    );
     let Ok(program) = std::env::var("DMOPRF_TEST_RELEASED") else {
         return meets("500 a second", linear >= 500.0);
     };

@@ -6,13 +6,13 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
-    /// Suite 1, which evaluates by TFHE bootstraps. It is also named `tfhe`.
+    /// The tfhe suite, which evaluates by TFHE bootstraps. Its names are `default` and `tfhe`.
     Default,
     /// The OPRF of "Crypto Dark Matter on the Torus".
     PaperOprf,
     /// The verifiable OPRF of the same paper.
     PaperVoprf,
-    /// Suite 2, which evaluates by linearly homomorphic encryption.
+    /// The linear suite, which evaluates by linearly homomorphic encryption.
     Linear,
 }
 

@@ -1,4 +1,4 @@
-//! The one place where the HTTP client and OPAQUE tell the suites apart.
+//! Blinding and finalizing in either suite, for the HTTP client and OPAQUE.
 
 use std::fmt::Debug;
 use std::panic::{RefUnwindSafe, UnwindSafe};

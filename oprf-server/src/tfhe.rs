@@ -1,4 +1,5 @@
-//! Suite 1's keys and requests that a verifier has passed. There is no other way to make them.
+//! The tfhe suite's keys and requests that a verifier has passed. There is no other way to make
+//! them.
 
 use oprf_core::internal::prf::Field;
 use oprf_core::internal::tfhe::Anchor;

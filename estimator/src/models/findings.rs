@@ -9,7 +9,7 @@ pub(crate) struct Findings {
     /// The LWE problem of each secret, by its name.
     pub(crate) problems: Vec<(&'static str, Lwe)>,
     pub(crate) warnings: Vec<String>,
-    /// Sections of suite 1's findings that this model lacks.
+    /// Sections of the tfhe suite's findings that this model lacks.
     pub(crate) not_modelled: &'static [&'static str],
 }
 

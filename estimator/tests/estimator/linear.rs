@@ -1,4 +1,4 @@
-//! What the estimator concludes about suite 2 and about changes to it.
+//! What the estimator concludes about the linear suite and about changes to it.
 
 use oprf_estimator::{Options, ParameterSet, Preset, estimate};
 

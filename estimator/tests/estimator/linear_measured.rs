@@ -1,4 +1,4 @@
-//! Suite 2's estimates against real messages and evaluations.
+//! The linear suite's estimates against real messages and evaluations.
 
 use oprf_client::{Ligero, linear};
 use oprf_core::Request;

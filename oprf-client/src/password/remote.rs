@@ -363,8 +363,8 @@ impl Passwords {
             Ok::<_, Error>(self.logins.evaluate(&self.client, Under::ACTIVE, &tag, &[]).await?)
         };
         for layer in layers..self.min_layers {
-            // The tag is not the next layer's, or guesses could use up the rate that `rewrap`
-            // needs. Nor is it random, since the server stores a row for each tag.
+            // Padding has a fixed tag of its own. Under the next layer's tag, guesses could use up
+            // the rate that `rewrap` needs, and each random tag would cost the server a row.
             match idle(labelled_hash("padding tag", &[seed, &[layer as u8]])).await {
                 // `dmoprf server unlock` does not reset a padding tag, so a throttled one must not
                 // keep the user out. If the client's own rate is the cause, the random tag fails

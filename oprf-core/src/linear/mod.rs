@@ -1,4 +1,4 @@
-//! Suite 2, on linearly homomorphic ring-LWE encryption: its parameters and ciphertexts.
+//! The linear suite, on linearly homomorphic ring-LWE encryption: its parameters and ciphertexts.
 //! `docs/spec/linear-suite.md` specifies it, and `prf` defines y, w, z and G_out.
 //!
 //! A client encrypts the encoding y in *blocks* b_i = a_i·s + e_i + (q/2)·m_i. The *mask* a_i is

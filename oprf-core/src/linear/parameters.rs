@@ -1,5 +1,5 @@
-//! Suite 2's parameters. A change here needs a new suite. `dmoprf estimate linear` recomputes the
-//! bounds that follow from them.
+//! The linear suite's parameters. A change here needs a new suite. `dmoprf estimate linear`
+//! recomputes the bounds that follow from them.
 
 pub use oprf_kernel::KEY_NOISE_BOUND;
 

@@ -1,4 +1,4 @@
-//! The streams that suite 1 draws from a seed.
+//! The streams that the tfhe suite draws from a seed.
 
 use rand_core::CryptoRng;
 
@@ -38,7 +38,7 @@ impl From<Label> for u32 {
 }
 
 impl Seed {
-    /// The generator for one of suite 1's operations, [hedged](Self::hedged) with this seed.
+    /// The generator for one of the tfhe suite's operations, [hedged](Self::hedged) with this seed.
     pub fn hedged_rng<R: CryptoRng + ?Sized>(
         &self,
         operation: &[Field<'_>],

@@ -1,4 +1,4 @@
-//! Suite 1, after "Crypto Dark Matter on the Torus": its parameters, keys and ciphertexts.
+//! The tfhe suite, after "Crypto Dark Matter on the Torus": its parameters, keys and ciphertexts.
 //!
 //! A client encrypts each bit of the encoding y under its secret s0. The server sums those into the
 //! hidden layer w, bootstraps each bit from modulus 2 to modulus 3, sums them into z, bootstraps

@@ -1,4 +1,4 @@
-//! Suite 1: the TFHE parameters. A change here needs a new suite, a new noise measurement and a
+//! The tfhe suite's parameters. A change here needs a new suite, a new noise measurement and a
 //! new security estimate.
 
 use std::ops::RangeInclusive;

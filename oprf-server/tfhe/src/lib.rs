@@ -1,5 +1,5 @@
-//! Suite 1's blind evaluation: the eight steps of `docs/spec/tfhe-suite.md`. Not public API: any of
-//! it may change in any version.
+//! The tfhe suite's blind evaluation: the eight steps of `docs/spec/tfhe-suite.md`. Not public API:
+//! any of it may change in any version.
 //!
 //! Ciphertexts lie end to end in flat vectors, mask before body, in the top bits of their words.
 //! Until the flood they can betray the server's key, so they are wiped like secrets.

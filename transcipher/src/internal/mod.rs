@@ -38,7 +38,8 @@ impl<'a> Toolkit<'a> {
         Self { id: key.id(), bootstrapper: &key.bootstrapper, ring_keys: &key.ring_keys, key }
     }
 
-    /// Takes the field `bootstrapper` from another key. The methods below keep the table key's own.
+    /// Swaps in another key's `bootstrapper`, for callers that read that field. [`Self::circuit`]
+    /// and [`Self::select`] still use the table key's.
     #[must_use]
     pub fn with(self, key: &'a BootstrapKey) -> Self {
         Self { bootstrapper: &key.bootstrapper, ..self }

@@ -227,7 +227,7 @@ fn substitute<L: Lanes>(
     );
 }
 
-/// Makes each coefficient `kept` times itself plus those of `product` and `other`, modulo 1.
+/// poly ← kept·poly + product + other, with each coefficient taken modulo 1.
 fn add_reduced<L: Lanes>(
     lanes: L,
     poly: &mut [Complex<L>],

@@ -1,4 +1,4 @@
-//! What a `Prover` and a `Verifier` are given in suite 2.
+//! What a `Prover` and a `Verifier` are given in the linear suite.
 
 use oprf_core::internal::binding;
 use oprf_core::internal::linear::{EncryptedInput, InputOpening};

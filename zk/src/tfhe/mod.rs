@@ -1,5 +1,5 @@
-//! Suite 1's proofs. `statement` has the public values and the witnesses, `relation` says what must
-//! hold between them, and `circuits` proves that in proof system 1.
+//! The tfhe suite's proofs. `statement` has the public values and the witnesses, `relation` says
+//! what must hold between them, and `circuits` proves that in proof system 1.
 
 pub(crate) mod circuits;
 mod negacyclic;

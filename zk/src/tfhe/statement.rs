@@ -1,4 +1,5 @@
-//! What a `Prover` and a `Verifier` are given in suite 1: public statements, and their witnesses.
+//! What a `Prover` and a `Verifier` are given in the tfhe suite: public statements, and their
+//! witnesses.
 
 use oprf_core::internal::binding;
 use oprf_core::internal::prf::{self, Field};

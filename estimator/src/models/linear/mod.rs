@@ -1,4 +1,4 @@
-//! Estimates for suite 2, the linear suite, at the shipped parameters or at others.
+//! Estimates for the linear suite, at the shipped parameters or at others.
 
 mod noise;
 mod parameters;

@@ -1,4 +1,4 @@
-//! The parameters of suite 2 and of its proof.
+//! The parameters of the linear suite and of its proof.
 
 use oprf_core::internal::{linear, prf};
 use oprf_zk::internal::linear as shape;

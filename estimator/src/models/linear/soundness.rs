@@ -51,7 +51,8 @@ impl ListDecoding {
             + m / self.rate.sqrt()
     }
 
-    /// The same by eprint 2025/2110, Theorem 2, whose m stands for a slack of 1/2m.
+    /// The same by eprint 2025/2110, Theorem 2. That writes the slack as 1/(2m) where the bound
+    /// above has 1/m, so its m is half as large.
     fn older_bad_challenges(&self) -> f64 {
         let m = JOHNSON_SLACK / 2.0 + 0.5;
         m.powi(7) * self.length.powi(2) / (3.0 * self.rate.powf(1.5))

@@ -87,7 +87,8 @@ impl LatticeProblem {
             + transformed / 3.0 * (PI * self.secret / p).powi(2);
         let vectors = bias * LOG2_E + (enumerated * entropy + transformed * p.ln() + LN_2).log2();
 
-        // The sieve that yields the vectors takes the largest dimension that costs no more than the
+        // The attack needs 2^`vectors` short dual vectors, which a sieve yields after each
+        // reduction. A larger sieve yields more, so it is as large as costs no more than the
         // reduction.
         let reduction = bkz(block, d);
         let sieve_dimension = ((reduction - sieve(0.0)) / SIEVE_SLOPE).min(d);

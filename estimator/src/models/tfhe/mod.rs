@@ -1,4 +1,4 @@
-//! Estimates for suite 1, at the shipped parameters or at others.
+//! Estimates for the tfhe suite, at the shipped parameters or at others.
 
 mod digits;
 mod noise;

@@ -1,4 +1,4 @@
-//! The parameters of suite 1.
+//! The parameters of the tfhe suite.
 
 use oprf_core::internal::prf;
 use oprf_core::internal::tfhe::parameters;

@@ -70,8 +70,8 @@ pub struct ClientStatus {
     pub tenant: Tenant,
     pub evaluation_key: KeyUpload,
     pub keys: KeyRing,
-    /// The client's suite, or none from a server that knows only suite 1. It is text, so that the
-    /// name of a later suite still decodes.
+    /// The client's suite, or none from a server that knows only the tfhe suite. It is text, so
+    /// that the name of a later suite still decodes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite: Option<String>,
 }

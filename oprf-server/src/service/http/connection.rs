@@ -56,7 +56,7 @@ struct State {
     deadline: Option<Instant>,
 }
 
-/// A connection's claim to stay open when there are too many.
+/// What a connection is doing, which decides whether it is closed when there are too many.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Claim {
     Stranger,

@@ -1,4 +1,4 @@
-//! The choice between the suites. The rest of the service does not ask which it has.
+//! What the routes do differently in each suite.
 
 mod linear;
 pub(crate) mod tfhe;

@@ -8,8 +8,8 @@ use crate::relation::LweRow;
 const NOISE_BITS: u32 = 4;
 const _: () = assert!(*INPUT_NOISE.end() - *INPUT_NOISE.start() + 1 == 1 << NOISE_BITS);
 
-/// Less its [`expected_quotient`], an honest quotient has a standard deviation of 3.3, and leaves
-/// this range with probability below 2^-240.
+/// A quotient is committed as its distance from [`expected_quotient`], from −64 to 63. An honest
+/// distance has a standard deviation of 3.3, and falls outside with probability below 2^-240.
 const QUOTIENT_BITS: u32 = 7;
 
 /// For each of some rows, its noise, and the quotient by q that lifts its equation to the integers.
