@@ -88,7 +88,7 @@ impl LatticeProblem {
         let vectors = bias * LOG2_E + (enumerated * entropy + transformed * p.ln() + LN_2).log2();
 
         // The attack needs 2^`vectors` short dual vectors, which a sieve yields after each
-        // reduction. A larger sieve yields more, so it is as large as costs no more than the
+        // reduction. A larger sieve yields more, so take the largest that is no dearer than the
         // reduction.
         let reduction = bkz(block, d);
         let sieve_dimension = ((reduction - sieve(0.0)) / SIEVE_SLOPE).min(d);

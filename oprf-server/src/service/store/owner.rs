@@ -62,15 +62,15 @@ impl Store {
         }
         let roots = session.roots().await?;
         session.commit().await?;
+        if version < AUTHENTICATED {
+            tracing::warn!(
+                "the upgrade trusts the rows that it found: before anything else, check \
+                 `dmoprf server clients` and `dmoprf server keys`"
+            );
+        }
         // Another replica may have upgraded it while this one waited for the lock.
         if version < MIGRATIONS.len() {
             tracing::warn!("the store is upgraded, so older versions refuse it: make a new backup");
-        }
-        if version < AUTHENTICATED {
-            tracing::warn!(
-                "the upgrade trusts the rows that it found: check `dmoprf server clients` and \
-                 `dmoprf server keys`"
-            );
         }
         Ok(roots)
     }

@@ -8,8 +8,8 @@ use crate::relation::LweRow;
 const NOISE_BITS: u32 = 4;
 const _: () = assert!(*INPUT_NOISE.end() - *INPUT_NOISE.start() + 1 == 1 << NOISE_BITS);
 
-/// A quotient is committed as its distance from [`expected_quotient`], from −64 to 63. An honest
-/// distance has a standard deviation of 3.3, and falls outside with probability below 2^-240.
+/// A quotient is committed as its offset from [`expected_quotient`], from −64 to 63. An honest
+/// offset has a standard deviation of 3.3, and falls outside with probability below 2^-240.
 const QUOTIENT_BITS: u32 = 7;
 
 /// For each of some rows, its noise, and the quotient by q that lifts its equation to the integers.
