@@ -185,7 +185,7 @@ fn a_mixed_table_loses_nothing_and_says_what_is_left() {
     server.admin("retire", &["--undo", "1"]).success();
     assert_eq!(layers(rows[2]), 2);
     verify(&server, &client, rows[2], "retired").success();
-    rewrap(&server, &csv(&[&old, BCRYPT]), &[]).0.fails(2, "1 plain hashes, 0 bad");
+    rewrap(&server, &csv(&[old.as_str(), BCRYPT]), &[]).0.fails(2, "1 plain hashes, 0 bad");
 
     // Another tenant of the same server gets nothing layered, in either form.
     let (input, copy) = files(&server, &csv(&[&old]));
