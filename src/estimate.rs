@@ -11,7 +11,7 @@ use crate::failure::{Failure, Outcome};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct EstimateArgs {
-    /// linear, tfhe, paper-oprf or paper-voprf. tfhe is the default, and reports call it `default`
+    /// linear, tfhe, paper-oprf or paper-voprf. Without it, and without a file that names one, tfhe
     set: Option<Preset>,
 
     /// A TOML or JSON file that overrides values of SET or, without SET, gives them all
@@ -63,7 +63,7 @@ pub(crate) struct EstimateArgs {
 pub(crate) fn run(args: &EstimateArgs) -> Outcome {
     let set = match &args.params {
         Some(path) => read_set(path, args.set).map_err(Failure::bad_input)?,
-        None => ParameterSet::new(args.set.unwrap_or(Preset::Default)),
+        None => ParameterSet::new(args.set.unwrap_or(Preset::Tfhe)),
     };
     let options = Options::new()
         .with_batch(args.batch)

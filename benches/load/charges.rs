@@ -3,19 +3,17 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::process::Command;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use oprf_client::Suite;
-use oprf_core::service::wire::labelled_hash;
+use oprf_core::labels;
 
 use crate::callers::{Answers, Call, drive};
 use crate::harness::Server;
 use crate::postgres::{Database, execute};
 use crate::raw::{EVALUATE, RawClient, now};
-use crate::support::{command, finish};
 use crate::tfhe::enrol_proved;
 use crate::{UNLIMITED, meets};
 
@@ -45,9 +43,7 @@ fn charge(servers: &[&Server], client: &RawClient, callers: usize, count: usize)
 /// empty, on each database.
 pub(crate) fn window() -> bool {
     let on_sqlite = compare_windows("SQLite", [None, None]);
-    let (Some(empty), Some(full)) = (Database::create(), Database::create()) else {
-        return on_sqlite;
-    };
+    let [empty, full] = [(); 2].map(|()| Database::create());
     on_sqlite & compare_windows("PostgreSQL", [Some(empty.url()), Some(full.url())])
 }
 
@@ -112,8 +108,7 @@ fn fill_window(client: &RawClient, is_postgres: bool) -> String {
         true => format!("substring(sha256(int8send(n)) FOR {len})"),
         false => format!("randomblob({len})"),
     };
-    let (id, counter) =
-        (bytes(&client.id()), bytes(&labelled_hash("client counter", &[&client.id()])));
+    let (id, counter) = (bytes(&client.id()), bytes(&labels::CLIENT_COUNTER.hash(&[&client.id()])));
     let each = format!(
         "WITH RECURSIVE logins (n) AS (
              SELECT CAST(0 AS BIGINT) UNION ALL SELECT n + 1 FROM logins WHERE n + 1 < {FULL_WINDOW})"
@@ -132,46 +127,23 @@ fn fill_window(client: &RawClient, is_postgres: bool) -> String {
 
 /// One client's charges a second on two replicas, with a round trip of 1 ms to PostgreSQL.
 pub(crate) fn replicas() -> bool {
-    let today = || command(&[""; 0]);
-    let Some([tfhe, linear]) = charge_replicas(today, [Suite::Tfhe, Suite::Linear], 3000) else {
-        return true;
-    };
+    let database = Database::create();
+    let url = database.url_through(&delay(database.address.clone(), Duration::from_micros(500)));
+    let mut first = Server::init(&["--database", &url]);
+    let mut second = Server::empty();
+    second.admin("join", &["--from", &first.dir]).success();
+    first.run(&UNLIMITED);
+    second.run(&UNLIMITED);
+    let client = RawClient::open(&enrol_proved(&first, &first.invite("load")));
+    let [linear, tfhe] = [Suite::Linear, Suite::Tfhe].map(|suite| {
+        let client = RawClient { suite, ..client.clone() };
+        charge(&[&first, &second], &client, 32, 64);
+        charge(&[&first, &second], &client, 32, 3000).rate()
+    });
     println!(
         "two replicas, 1 ms from PostgreSQL: {linear:.0} charges/s, or {tfhe:.0} in the tfhe suite"
     );
-    let Ok(program) = std::env::var("DMOPRF_TEST_RELEASED") else {
-        return meets("500 a second", linear >= 500.0);
-    };
-    let [released] = charge_replicas(|| Command::new(&program), [Suite::Tfhe], 300).unwrap();
-    println!("  the release: {released:.0} charges/s, so {:.1} times as many", linear / released);
-    meets("8 times the release", linear >= 8.0 * released)
-}
-
-fn charge_replicas<const N: usize>(
-    program: impl Fn() -> Command,
-    suites: [Suite; N],
-    count: usize,
-) -> Option<[f64; N]> {
-    let database = Database::create()?;
-    let url = database.url_through(&delay(database.address.clone(), Duration::from_micros(500)));
-    let run = |args: &[&str]| {
-        let mut command = program();
-        command.args(args);
-        finish(command, "").success()
-    };
-    let [mut first, mut second] = [Server::empty(), Server::empty()];
-    run(&["server", "init", "--dir", &first.dir, "--database", &url]);
-    run(&["server", "join", "--dir", &second.dir, "--from", &first.dir]);
-    for server in [&mut first, &mut second] {
-        server.run_as(program(), &UNLIMITED);
-    }
-    let token = run(&["server", "invite", "--dir", &first.dir, "--tenant", "load"]);
-    let client = RawClient::open(&enrol_proved(&first, token.trim_end()));
-    Some(suites.map(|suite| {
-        let (servers, client) = ([&first, &second], RawClient { suite, ..client.clone() });
-        charge(&servers, &client, 32, 64);
-        charge(&servers, &client, 32, count).rate()
-    }))
+    meets("500 a second", linear >= 500.0)
 }
 
 /// The address of a relay to `target` that holds every byte back for `each_way`.

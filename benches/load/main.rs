@@ -1,8 +1,7 @@
 //! The service under load, with real processes on loopback.
 //!
 //! `cargo bench --bench load [-- PART...]` prints each figure, and fails if one misses its target.
-//! PostgreSQL is measured if DMOPRF_TEST_POSTGRES has a server's URL. The released command is
-//! measured too if DMOPRF_TEST_RELEASED has its path.
+//! The parts `window` and `replicas` need PostgreSQL: run them under `.ci/with-postgres`.
 
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../../tests/cli/service/harness.rs"]

@@ -14,7 +14,7 @@
 //! let linear = estimate(&ParameterSet::new(Preset::Linear), &Options::new())?;
 //! assert!(linear.figure("soundness.total_log2").is_some_and(|log2| log2 < -128.0));
 //!
-//! let mut weaker = ParameterSet::new(Preset::Default);
+//! let mut weaker = ParameterSet::new(Preset::Tfhe);
 //! weaker.set("request_dimension", 400.0)?;
 //! let report = estimate(&weaker, &Options::new())?;
 //! assert!(report.warnings()[0].contains("request_dimension"));

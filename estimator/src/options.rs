@@ -51,7 +51,7 @@ impl Options {
 
     pub(crate) fn batch_domain(preset: Preset) -> ValueDomain {
         match preset {
-            Preset::Default | Preset::Linear => ValueDomain::Whole(1, MAX_BATCH as u64),
+            Preset::Tfhe | Preset::Linear => ValueDomain::Whole(1, MAX_BATCH as u64),
             Preset::PaperOprf | Preset::PaperVoprf => ValueDomain::Whole(1, 1 << 20),
         }
     }

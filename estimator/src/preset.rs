@@ -6,8 +6,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preset {
-    /// The tfhe suite, which evaluates by TFHE bootstraps. Its names are `default` and `tfhe`.
-    Default,
+    /// The tfhe suite, which evaluates by TFHE bootstraps.
+    Tfhe,
     /// The OPRF of "Crypto Dark Matter on the Torus".
     PaperOprf,
     /// The verifiable OPRF of the same paper.
@@ -17,12 +17,11 @@ pub enum Preset {
 }
 
 impl Preset {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Default, Self::Linear, Self::PaperOprf, Self::PaperVoprf];
+    pub(crate) const ALL: [Self; 4] = [Self::Tfhe, Self::Linear, Self::PaperOprf, Self::PaperVoprf];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Default => "default",
+            Self::Tfhe => "tfhe",
             Self::Linear => "linear",
             Self::PaperOprf => "paper-oprf",
             Self::PaperVoprf => "paper-voprf",

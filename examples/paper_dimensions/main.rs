@@ -11,7 +11,7 @@ mod weak_prf;
 
 use std::time::Instant;
 
-use oprf_core::internal::prf::{INPUT_BITS, INPUT_CODE, PARITY_TRITS};
+use oprf_core::prf::{INPUT_BITS, INPUT_CODE, PARITY_TRITS};
 
 use crate::echelon::Echelon;
 use crate::weak_prf::WeakPrf;

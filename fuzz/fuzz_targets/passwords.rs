@@ -18,8 +18,8 @@ use base64ct::{Base64Bcrypt, Encoding};
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
 use oprf_client::password::{Draft, ExistingHash, LayerDraft, Record};
+use oprf_core::labels;
 use oprf_core::rand_core::SeedableRng;
-use oprf_core::service::wire::labelled_hash;
 use serde_json::Value;
 
 use crate::table::{Content, Hints, TableLayout};
@@ -109,7 +109,7 @@ fn edited(sample: &str, edits: &[u8]) -> String {
 /// Lets edits past a record's checksum.
 fn with_checksum(record: &str) -> String {
     let text = &record[..record.floor_char_boundary(record.len().saturating_sub(4))];
-    let checksum = labelled_hash("record checksum", &[text.as_bytes()]);
+    let checksum = labels::RECORD_CHECKSUM.hash(&[text.as_bytes()]);
     format!("{text}{}", Base64Bcrypt::encode_string(&checksum[..3]))
 }
 

@@ -3,9 +3,10 @@
 //! Each input is hidden by nothing but the generator that you pass. If that is predictable, the
 //! server can test guesses at the input.
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::linear::EncryptedInput;
-use oprf_core::internal::prf::{self, Field};
+use oprf_core::Seed;
+use oprf_core::labels;
+use oprf_core::linear::EncryptedInput;
+use oprf_core::prf::{self, Field};
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::{Error, Output, Request, Response};
 use oprf_zk::{LinearStatement, LinearWitness, Prover};
@@ -51,7 +52,8 @@ pub fn batch_blind<R: CryptoRng + ?Sized>(
     for (place, &[tag, input]) in queries.iter().enumerate() {
         // The same secret, masks and noise on two inputs would show where their encodings differ.
         let place = (place as u16).to_be_bytes();
-        let coins = Seed::hedged("linear blinding", input, &[tag, context, (&place).into()], rng);
+        let coins =
+            Seed::hedged(labels::LINEAR_BLINDING, input, &[tag, context, (&place).into()], rng);
         let (ciphertext, secret, opening) =
             EncryptedInput::encrypt(&prf::encode(tag, input), &coins);
         ciphertexts.push(ciphertext);
@@ -65,7 +67,7 @@ pub fn batch_blind<R: CryptoRng + ?Sized>(
     let every_secret =
         Zeroizing::new(secrets.iter().map(|secret| &secret.0[..]).collect::<Vec<_>>().concat());
     let (every_secret, digest) = (Field::new("secrets", &every_secret)?, statement.digest());
-    let coins = Seed::hedged("linear proving", every_secret, &[(&digest).into()], rng);
+    let coins = Seed::hedged(labels::LINEAR_PROVING, every_secret, &[(&digest).into()], rng);
     let proof = prover.prove_linear_request(
         &statement,
         &LinearWitness::new(&openings),

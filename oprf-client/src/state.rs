@@ -1,10 +1,10 @@
 //! What a client keeps between a request and its response, in any suite.
 
-use oprf_core::internal::codec::{self, Kind, Reader};
-use oprf_core::internal::linear::RingSecret;
-use oprf_core::internal::prf::{self, Field, Trits};
-use oprf_core::internal::{check_batch, read_batch};
+use oprf_core::codec::{self, Kind, Reader};
+use oprf_core::linear::RingSecret;
+use oprf_core::prf::{self, Field, Trits};
 use oprf_core::{Error, Fingerprint, Output, Suite};
+use oprf_core::{check_batch, read_batch};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 /// A tag and an input.

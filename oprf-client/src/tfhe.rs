@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::codec::{self, Kind, Reader};
-use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::tfhe::{ClientSecrets, EncryptedInput, InputOpening};
+use oprf_core::Seed;
+use oprf_core::codec::{self, Kind, Reader};
+use oprf_core::prf::{self, Field};
 use oprf_core::rand_core::CryptoRng;
+use oprf_core::tfhe::{ClientSecrets, EncryptedInput, InputOpening};
 use oprf_core::{Error, EvaluationKey, Fingerprint, Output, Request, Response};
 use oprf_zk::{KeyStatement, KeyWitness, Prover, RequestStatement, RequestWitness};
 use zeroize::{ZeroizeOnDrop, Zeroizing};

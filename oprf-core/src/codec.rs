@@ -194,7 +194,7 @@ impl<'a> Reader<'a> {
 macro_rules! serde_as_bytes {
     ($type:ty) => {
         const _: () = {
-            use $crate::internal::dependencies::{serde, serdect, zeroize};
+            use $crate::{serde, serdect, zeroize};
 
             impl serde::Serialize for $type {
                 fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {

@@ -1,4 +1,4 @@
-//! The one error type of the protocol.
+//! The errors of the protocol, and of the names that go with it.
 
 use crate::{Fingerprint, MAX_BATCH, MAX_INPUT_LEN, MAX_PROOF_LEN, ProofSystemId, Suite};
 
@@ -102,3 +102,8 @@ pub enum Error {
     #[error("this proof system does not cover the {0} suite; use Ligero, or another suite")]
     SuiteNotCovered(Suite),
 }
+
+/// A value that is not what its type requires. The message says what is expected.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidValue(pub(crate) &'static str);

@@ -21,6 +21,7 @@ use oprf_kernel::bits;
 use sha2::{Digest, Sha256, Sha512};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
+use crate::labels::{self, DomainLabel};
 use crate::{Error, MAX_INPUT_LEN, Output};
 
 /// Bits of x, the hashed input.
@@ -45,10 +46,10 @@ pub type Trits = Zeroizing<[u8; OUTPUT_TRITS]>;
 
 /// P, the parity rows of the input code.
 pub static INPUT_CODE: LazyLock<Vec<[u8; INPUT_BITS]>> =
-    LazyLock::new(|| ternary_matrix("input code", PARITY_TRITS));
+    LazyLock::new(|| ternary_matrix(labels::INPUT_CODE, PARITY_TRITS));
 /// G_out, which compresses the hidden layer.
 pub static OUTPUT_CODE: LazyLock<Vec<[u8; HIDDEN_BITS]>> =
-    LazyLock::new(|| ternary_matrix("output code", OUTPUT_TRITS));
+    LazyLock::new(|| ternary_matrix(labels::OUTPUT_CODE, OUTPUT_TRITS));
 
 /// A tag, an input or a context that is short enough to frame.
 #[derive(Clone, Copy)]
@@ -98,15 +99,14 @@ pub fn frame(fields: &[Field<'_>]) -> Zeroizing<Vec<u8>> {
     Zeroizing::new(framed)
 }
 
-/// `SHA-256(frame("dmoprf-v1 " ‖ label, fields...))`.
-pub fn hash(label: &'static str, fields: &[Field<'_>]) -> [u8; 32] {
+/// `SHA-256(frame(label, fields...))`.
+pub fn hash(label: DomainLabel, fields: &[Field<'_>]) -> [u8; 32] {
     labelled::<Sha256>(label, fields).finalize().into()
 }
 
-fn labelled<D: Digest>(label: &'static str, fields: &[Field<'_>]) -> D {
-    let label = format!("dmoprf-v1 {label}");
+fn labelled<D: Digest>(label: DomainLabel, fields: &[Field<'_>]) -> D {
     let mut hasher = D::new();
-    for field in [Field(label.as_bytes())].iter().chain(fields) {
+    for field in [Field(label.as_str().as_bytes())].iter().chain(fields) {
         hasher.update(field.prefix());
         hasher.update(field.0);
     }
@@ -116,7 +116,7 @@ fn labelled<D: Digest>(label: &'static str, fields: &[Field<'_>]) -> D {
 /// An endless stream of 64-byte blocks: SHA-512 in counter mode, under a hash of the label and the
 /// fields.
 fn stream(
-    label: &'static str,
+    label: DomainLabel,
     fields: &[Field<'_>],
 ) -> impl Iterator<Item = Zeroizing<[u8; 64]>> + use<> {
     let root = Zeroizing::new(<[u8; 64]>::from(labelled::<Sha512>(label, fields).finalize()));
@@ -126,7 +126,7 @@ fn stream(
     })
 }
 
-fn ternary_matrix<const COLUMNS: usize>(label: &'static str, rows: usize) -> Vec<[u8; COLUMNS]> {
+fn ternary_matrix<const COLUMNS: usize>(label: DomainLabel, rows: usize) -> Vec<[u8; COLUMNS]> {
     let bytes = stream(label, &[]).flat_map(|block| *block).filter(|&byte| byte != 255);
     let trits: Vec<u8> = bytes.map(|byte| byte % 3).take(rows * COLUMNS).collect();
     trits.as_chunks().0.to_vec()
@@ -154,7 +154,7 @@ fn dot_mod3(trits: &[u8], bits: &[u8]) -> u8 {
 
 /// The encoding y of a tag and an input.
 pub fn encode(tag: Field<'_>, input: Field<'_>) -> Encoded {
-    let hashed = stream("input", &[tag, input]).next().expect("a stream has no end");
+    let hashed = stream(labels::INPUT, &[tag, input]).next().expect("a stream has no end");
     let mut encoded = Zeroizing::new([0; ENCODED_BITS]);
     let (x, parity) = encoded.split_at_mut(INPUT_BITS);
     for (index, bit) in x.iter_mut().enumerate() {
@@ -177,7 +177,7 @@ impl TagKey {
     /// Expands the server's seed for a tag.
     pub fn derive(seed: &[u8; 32], tag: Field<'_>) -> Self {
         let mut rows = vec![0; HIDDEN_BITS * KEY_ROW_LEN];
-        for (chunk, block) in rows.chunks_mut(64).zip(stream("key", &[seed.into(), tag])) {
+        for (chunk, block) in rows.chunks_mut(64).zip(stream(labels::KEY, &[seed.into(), tag])) {
             chunk.copy_from_slice(&block[..chunk.len()]);
         }
         Self(rows)
@@ -209,7 +209,7 @@ pub fn compress(hidden: &Hidden) -> Trits {
 
 /// Hashes the result z, with its tag and input, into the PRF's output.
 pub fn finalize(tag: Field<'_>, input: Field<'_>, trits: &Trits) -> Output {
-    hash("finalize", &[tag, input, (&**trits).into()]).into()
+    hash(labels::FINALIZE, &[tag, input, (&**trits).into()]).into()
 }
 
 /// The whole PRF.

@@ -34,11 +34,6 @@ impl Suite {
 }
 
 impl Request {
-    /// [`Suite::request_len`] for [`Suite::Tfhe`].
-    pub const fn encoded_len(inputs: usize, proof_len: usize) -> usize {
-        Suite::Tfhe.request_len(inputs, proof_len)
-    }
-
     /// The suite that made the request, and must answer it.
     pub fn suite(&self) -> Suite {
         match self.inputs {
@@ -47,12 +42,22 @@ impl Request {
         }
     }
 
-    /// The evaluation key that this request needs. A linear request needs none, and gives zeros.
-    pub fn key_fingerprint(&self) -> Fingerprint {
+    /// The evaluation key that this request needs, if its suite has such keys.
+    pub fn key_fingerprint(&self) -> Option<Fingerprint> {
         match self.inputs {
-            SuiteInputs::Tfhe(key, _) => key,
-            SuiteInputs::Linear(_) => [0; 32].into(),
+            SuiteInputs::Tfhe(key, _) => Some(key),
+            SuiteInputs::Linear(_) => None,
         }
+    }
+
+    /// Checks that the request was made for this evaluation key.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongKey`], or [`Error::WrongSuite`] if its suite has no such keys.
+    pub fn check_key(&self, expected: Fingerprint) -> Result<(), Error> {
+        let found = self.key_fingerprint().ok_or_else(|| self.wrong_suite(Suite::Tfhe))?;
+        if found == expected { Ok(()) } else { Err(Error::WrongKey { expected, found }) }
     }
 
     /// The number of inputs, from 1 to [`MAX_BATCH`].
@@ -96,36 +101,36 @@ impl Request {
         Ok(Self { inputs, proof: Proof::read_last(reader)? })
     }
 
-    #[doc(hidden)]
+    /// A request of the tfhe suite, as yet without a proof.
     pub fn from_tfhe(key: Fingerprint, inputs: Vec<tfhe::EncryptedInput>) -> Result<Self, Error> {
         check_batch(inputs.len())?;
         Ok(Self { inputs: SuiteInputs::Tfhe(key, inputs), proof: Proof::NONE })
     }
 
-    #[doc(hidden)]
+    /// A request of the linear suite, as yet without a proof.
     pub fn from_linear(inputs: Vec<linear::EncryptedInput>) -> Result<Self, Error> {
         check_batch(inputs.len())?;
         Ok(Self { inputs: SuiteInputs::Linear(inputs), proof: Proof::NONE })
     }
 
-    #[doc(hidden)]
+    /// The same request with this proof.
     pub fn with_proof(self, proof: Proof) -> Self {
         Self { proof, ..self }
     }
 
-    #[doc(hidden)]
+    /// The ciphertexts, or [`Error::WrongSuite`].
     pub fn tfhe_inputs(&self) -> Result<&[tfhe::EncryptedInput], Error> {
         match &self.inputs {
             SuiteInputs::Tfhe(_, inputs) => Ok(inputs),
-            _ => Err(self.wrong_suite(Suite::Tfhe)),
+            SuiteInputs::Linear(_) => Err(self.wrong_suite(Suite::Tfhe)),
         }
     }
 
-    #[doc(hidden)]
+    /// The ciphertexts, or [`Error::WrongSuite`].
     pub fn linear_inputs(&self) -> Result<&[linear::EncryptedInput], Error> {
         match &self.inputs {
             SuiteInputs::Linear(inputs) => Ok(inputs),
-            _ => Err(self.wrong_suite(Suite::Linear)),
+            SuiteInputs::Tfhe(..) => Err(self.wrong_suite(Suite::Linear)),
         }
     }
 

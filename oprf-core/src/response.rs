@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::codec::{self, Kind, Reader};
+use crate::labels;
 use crate::prf::{self, Field};
 use crate::request::{check_batch, read_batch};
 use crate::{Error, Request, Suite, linear, tfhe};
@@ -32,11 +33,6 @@ impl Suite {
 }
 
 impl Response {
-    /// [`Suite::response_len`] for [`Suite::Tfhe`].
-    pub const fn encoded_len(inputs: usize) -> usize {
-        Suite::Tfhe.response_len(inputs)
-    }
-
     /// The suite of the request that it answers.
     pub fn suite(&self) -> Suite {
         match self.outputs {
@@ -76,20 +72,19 @@ impl Response {
         Ok(Self { binding, outputs })
     }
 
-    #[doc(hidden)]
+    /// A response of the tfhe suite, to the request with this [`binding`].
     pub fn from_tfhe(binding: [u8; 32], outputs: Vec<tfhe::PackedOutput>) -> Result<Self, Error> {
         check_batch(outputs.len())?;
         Ok(Self { binding, outputs: SuiteOutputs::Tfhe(outputs) })
     }
 
-    #[doc(hidden)]
+    /// A response of the linear suite, to the request with this [`binding`].
     pub fn from_linear(binding: [u8; 32], outputs: Vec<linear::Reply>) -> Result<Self, Error> {
         check_batch(outputs.len())?;
         Ok(Self { binding, outputs: SuiteOutputs::Linear(outputs) })
     }
 
     /// The results, if they answer the request with this [`binding`] and number of inputs.
-    #[doc(hidden)]
     pub fn tfhe_outputs(
         &self,
         binding: &[u8; 32],
@@ -97,12 +92,11 @@ impl Response {
     ) -> Result<&[tfhe::PackedOutput], Error> {
         match &self.outputs {
             SuiteOutputs::Tfhe(outputs) => self.bound_to(binding, count, outputs),
-            _ => Err(self.wrong_suite(Suite::Tfhe)),
+            SuiteOutputs::Linear(_) => Err(self.wrong_suite(Suite::Tfhe)),
         }
     }
 
     /// The results, if they answer the request with this [`binding`] and number of inputs.
-    #[doc(hidden)]
     pub fn linear_outputs(
         &self,
         binding: &[u8; 32],
@@ -110,7 +104,7 @@ impl Response {
     ) -> Result<&[linear::Reply], Error> {
         match &self.outputs {
             SuiteOutputs::Linear(outputs) => self.bound_to(binding, count, outputs),
-            _ => Err(self.wrong_suite(Suite::Linear)),
+            SuiteOutputs::Tfhe(_) => Err(self.wrong_suite(Suite::Linear)),
         }
     }
 
@@ -150,5 +144,5 @@ pub fn binding(request: &Request, tags: &[Field<'_>]) -> Result<[u8; 32], Error>
         return Err(Error::CountMismatch { inputs: request.input_count(), given: tags.len() });
     }
     let digest = request.digest();
-    Ok(prf::hash("binding", &[&[Field::from(&digest)], tags].concat()))
+    Ok(prf::hash(labels::BINDING, &[&[Field::from(&digest)], tags].concat()))
 }

@@ -6,6 +6,7 @@ use oprf_kernel::simd128::chacha20::fill as key_stream;
 use rand_core::{CryptoRng, SeedableRng};
 use zeroize::ZeroizeOnDrop;
 
+use crate::labels::DomainLabel;
 use crate::prf::{self, Field};
 
 /// A ChaCha20 key. Some are public, but all are treated as secrets.
@@ -26,7 +27,7 @@ impl Seed {
     /// arguments. If `rng` repeats itself, as after a fork or a restored snapshot, only an
     /// identical operation gets the same seed, and its result shows nothing new.
     pub fn hedged<R: CryptoRng + ?Sized>(
-        label: &'static str,
+        label: DomainLabel,
         secret: Field<'_>,
         operation: &[Field<'_>],
         rng: &mut R,

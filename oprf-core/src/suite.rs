@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 /// As text, a suite is `tfhe` or `linear`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Suite {
     /// Suite 1, the paper's protocol: small messages, a second an input, and an evaluation key.
     Tfhe,
@@ -25,6 +24,9 @@ pub enum Suite {
 pub struct UnknownSuite;
 
 impl Suite {
+    /// Every suite.
+    pub const ALL: [Self; 2] = [Self::Tfhe, Self::Linear];
+
     /// The number that its encodings carry.
     pub(crate) const fn id(self) -> u16 {
         match self {
@@ -52,6 +54,6 @@ impl FromStr for Suite {
 
     fn from_str(name: &str) -> Result<Self, UnknownSuite> {
         let named = |suite: &Self| name.eq_ignore_ascii_case(suite.name());
-        [Self::Tfhe, Self::Linear].into_iter().find(named).ok_or(UnknownSuite)
+        Self::ALL.into_iter().find(named).ok_or(UnknownSuite)
     }
 }

@@ -8,9 +8,9 @@ use std::hint::black_box;
 use std::os::unix::fs::FileExt;
 
 use oprf_core::Output;
-use oprf_core::internal::prf::{self, TagKey};
-use oprf_core::internal::tfhe::{self, ClientSecrets, SecretName};
-use oprf_core::internal::{Seed, linear};
+use oprf_core::prf::{self, TagKey};
+use oprf_core::tfhe::{self, ClientSecrets, SecretName};
+use oprf_core::{Seed, linear};
 
 /// Whether the 32 bytes in the middle of `secret(&value)` are still there once `value` is dropped.
 fn survives_drop<T, W>(value: T, secret: impl Fn(&T) -> &[W]) -> bool {

@@ -1,37 +1,37 @@
-//! The PRF key, and evaluation with it.
+//! The tfhe suite's server.
 
 use std::ops::ControlFlow;
 
-use oprf_core::internal::prf::{Field, TagKey};
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::{Error, Output, Response};
+use oprf_core::{Error, Output, Response, ServerKey, labels};
 use oprf_tfhe_evaluator::Coins;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use crate::{LinearServer, LoadedKey, VerifiedRequest};
 
-/// The PRF's key. Every output depends on it, so losing it loses whatever was derived from them.
+/// Answers the tfhe suite with a [`ServerKey`], whose encoding it shares.
 #[derive(Clone, ZeroizeOnDrop)]
 pub struct OprfServer(LinearServer);
 
 impl OprfServer {
-    /// Draws a new key.
+    /// With [`ServerKey::new`].
     pub fn new<R: CryptoRng + ?Sized>(rng: &mut R) -> Self {
-        Self(LinearServer::new(rng))
+        ServerKey::new(rng).into()
     }
 
-    /// Takes a uniformly random seed as the key.
+    /// With [`ServerKey::new_from_seed`].
     pub fn new_from_seed(seed: &[u8; 32]) -> Self {
-        Self(LinearServer::new_from_seed(seed))
+        ServerKey::new_from_seed(seed).into()
     }
 
-    /// The PRF in the clear: the output that a client gets for this tag and input.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::TooLong`].
+    /// Its key.
+    pub fn key(&self) -> &ServerKey {
+        self.0.key()
+    }
+
+    /// [`ServerKey::evaluate`].
     pub fn evaluate(&self, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
-        self.0.evaluate(tag, input)
+        self.key().evaluate(tag, input)
     }
 
     /// The same key, to answer requests of the linear suite.
@@ -66,36 +66,33 @@ impl OprfServer {
         mut progress: impl FnMut(usize) -> ControlFlow<()>,
     ) -> Result<Response, Error> {
         let VerifiedRequest { request, tags, binding } = request;
-        if request.key_fingerprint() != key.fingerprint() {
-            return Err(Error::WrongKey {
-                expected: key.fingerprint(),
-                found: request.key_fingerprint(),
-            });
-        }
-        let rng = &mut self.0.seed().hedged_rng(&[binding.into()], rng);
+        request.check_key(key.fingerprint())?;
+        let rng = &mut self.key().coins(labels::RANDOMNESS, &[binding.into()], rng).rng();
         let mut outputs = Vec::with_capacity(tags.len());
         for (input, tag) in request.tfhe_inputs()?.iter().zip(tags) {
             if progress(outputs.len()).is_break() {
                 return Err(Error::Cancelled);
             }
-            let tag_key = TagKey::derive(&self.0.seed().0, Field::new("tag", tag)?);
+            let tag_key = self.key().tag_key(tag)?;
             outputs.push(key.evaluator.evaluate(&tag_key, input, Coins::random(rng)));
         }
         Response::from_tfhe(*binding, outputs)
     }
 
-    /// Encodes the key. The bytes are secret.
+    /// [`ServerKey::to_bytes`].
     pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
         self.0.to_bytes()
     }
 
-    /// Decodes a saved key.
-    ///
-    /// # Errors
-    ///
-    /// Anything but one whole, undamaged server key of a known version and suite is refused.
+    /// [`ServerKey::from_bytes`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        LinearServer::from_bytes(bytes).map(Self)
+        ServerKey::from_bytes(bytes).map(Self::from)
+    }
+}
+
+impl From<ServerKey> for OprfServer {
+    fn from(key: ServerKey) -> Self {
+        Self(key.into())
     }
 }
 

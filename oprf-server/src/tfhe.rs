@@ -1,8 +1,8 @@
 //! The tfhe suite's keys and requests that a verifier has passed. There is no other way to make
 //! them.
 
-use oprf_core::internal::prf::Field;
-use oprf_core::internal::tfhe::Anchor;
+use oprf_core::prf::Field;
+use oprf_core::tfhe::Anchor;
 use oprf_core::{Error, EvaluationKey, Fingerprint, Request};
 use oprf_kernel::Backend;
 use oprf_tfhe_evaluator::Evaluator;

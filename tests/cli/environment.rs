@@ -28,8 +28,8 @@ fn a_server_and_a_client_run_on_variables_and_the_command_line_wins() {
     let dir = server.new_path();
     let client =
         [("DIR", &*dir), ("SERVER", &server.url), ("INVITE", &token), ("TAG", "-alice\r\n")];
-    with(&client, &["client", "init"], "").fails(0, "Enrolled");
-    with(&client, &["client", "init"], "").fails(0, "Already enrolled");
+    with(&client, &["client", "init"], "").succeeds_saying("Enrolled");
+    with(&client, &["client", "init"], "").succeeds_saying("Already enrolled");
     let eval = |options: &[&str]| with(&client, &[&["client", "eval"], options].concat(), "pw");
     assert_eq!(eval(&[]).success(), server.plain("shop", "-alice", "pw"));
     assert_eq!(eval(&["--tag-hex", "626f62"]).success(), server.plain("shop", "bob", "pw"));
@@ -39,10 +39,10 @@ fn a_server_and_a_client_run_on_variables_and_the_command_line_wins() {
 
     let admin = [("DIR", &*server.dir), ("TENANT", "shop"), ("TAG", "-alice"), ("CLIENT", "x")];
     let unlock = |args: &[&str]| with(&admin, &[&["server", "unlock"], args].concat(), "");
-    unlock(&["--tag-hex", "626f62"]).fails(0, "forgiven: 2");
+    unlock(&["--tag-hex", "626f62"]).succeeds_saying("forgiven: 2");
     let record = with(&client, &["password", "hash", "--memory", "64"], "pw").success();
     let by_record = unlock(&["--", record.trim_end()]);
-    by_record.fails(0, "forgiven: 1");
+    by_record.succeeds_saying("forgiven: 1");
     assert!(!by_record.stderr.contains("DMOPRF"), "{by_record:#?}");
     unlock(&[]).fails(2, "DMOPRF_TAG is ignored");
 }
@@ -144,7 +144,7 @@ fn no_variable_confirms_or_says_what_to_change() {
 
     let invite = ["server", "invite", "--dir", &server.dir, "--tenant", "shop"];
     let invited = with(&[("CLIENT_RATE", "9/h")], &invite, "");
-    invited.fails(0, "DMOPRF_CLIENT_RATE is ignored");
+    invited.succeeds_saying("DMOPRF_CLIENT_RATE is ignored");
     let init = ["client", "init", "--dir", &client.dir, "--invite", &invited.stdout];
     with(&[("FORCE", "1")], &init, "").fails(2, "already enrolled");
 }

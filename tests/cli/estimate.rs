@@ -56,7 +56,7 @@ fn the_papers_figures_carry_binary_units_and_their_errata() {
 #[test]
 fn options_reach_the_report() {
     let report = json(&["--batch", "3", "--evaluations", "2^16"]);
-    assert_eq!(report["wire"]["batch_request_bytes"], oprf_core::Request::encoded_len(3, 0));
+    assert_eq!(report["wire"]["batch_request_bytes"], oprf_core::Suite::Tfhe.request_len(3, 0));
     assert_eq!(report["evaluations"], 1 << 16);
     assert!(report["privacy_loss"]["honest_bits"].as_f64().unwrap() < 2.0);
 }

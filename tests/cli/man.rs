@@ -47,8 +47,9 @@ fn every_command_has_a_page_with_its_options_and_variables_but_not_their_values(
 }
 
 #[test]
+#[ignore = "needs groff"]
 fn groff_sets_the_first_page_without_a_warning_and_it_lists_the_exit_statuses() {
-    let Some(groff) = needed_program("groff") else { return };
+    let groff = needed_program("groff");
     let mut groff = Command::new(groff);
     groff.args(["-man", "-Tascii", "-P-cbou", "-ww"]);
     let run = finish(groff, dmoprf(&["man"], "").success());

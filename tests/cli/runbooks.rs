@@ -4,7 +4,6 @@
 use crate::manual::page::{Block, Page};
 use crate::manual::repository;
 use crate::manual::shell::{Shell, Stop};
-use crate::service::harness::needed_program;
 use crate::service::postgres::Database;
 use crate::support::Run;
 
@@ -31,8 +30,7 @@ fn blocks<const N: usize>(title: &str) -> [String; N] {
 }
 
 impl Site {
-    fn new(init_options: &str) -> Option<Self> {
-        needed_program("age").and(needed_program("curl"))?;
+    fn new(init_options: &str) -> Self {
         let mut site = Self(Shell::new());
         site.run(&format!(
             r#"age-keygen -o identity.txt; age-keygen -y identity.txt > recipients.txt
@@ -44,7 +42,7 @@ impl Site {
             echo "name,password" > users.csv
             echo "alice,\"$(echo pw | dmoprf password hash --dir client {CHEAP})\"" >> users.csv"#
         ));
-        Some(site)
+        site
     }
 
     #[track_caller]
@@ -84,8 +82,9 @@ fn the_page_has_no_runbook_without_a_test() {
 }
 
 #[test]
+#[ignore = "needs age and curl"]
 fn a_leaked_table() {
-    let Some(mut site) = Site::new("") else { return };
+    let mut site = Site::new("");
     let ([rotate, retire, destroy], stolen) = (blocks(TITLES[0]), site.record_in("users.csv"));
     site.run(&rotate);
     let replacement = site.verify("client", &stolen, "pw").success();
@@ -104,8 +103,9 @@ fn a_leaked_table() {
 }
 
 #[test]
+#[ignore = "needs age and curl"]
 fn a_leaked_client_folder() {
-    let Some(mut site) = Site::new("") else { return };
+    let mut site = Site::new("");
     let ([commands], record) = (blocks(TITLES[1]), site.record_in("users.csv"));
     site.run("cp -r client thief");
     site.verify("thief", &record, "guess").fails(1, "wrong password");
@@ -154,16 +154,22 @@ fn a_leaked_server(mut site: Site, has_replica: bool) {
 }
 
 #[test]
+#[ignore = "needs age and curl"]
 fn a_leaked_server_folder_or_backup() {
-    let Some(site) = Site::new("") else { return };
-    a_leaked_server(site, false);
-    let Some(database) = Database::create() else { return };
-    a_leaked_server(Site::new(&format!("--database {}", database.url())).unwrap(), true);
+    a_leaked_server(Site::new(""), false);
 }
 
 #[test]
+#[ignore = "needs PostgreSQL, age and curl"]
+fn a_leaked_server_folder_or_backup_with_postgres() {
+    let database = Database::create();
+    a_leaked_server(Site::new(&format!("--database {}", database.url())), true);
+}
+
+#[test]
+#[ignore = "needs age and curl"]
 fn a_lost_server() {
-    let Some(mut site) = Site::new("") else { return };
+    let mut site = Site::new("");
     let [restore, start] = blocks(TITLES[3]);
     site.stop_server();
     site.run("rm -r server");

@@ -20,11 +20,24 @@ impl Run {
         self.stdout
     }
 
+    /// Asserts success, and a message that contains `remark`.
+    #[track_caller]
+    pub(crate) fn succeeds_saying(&self, remark: &str) {
+        self.ends(0, remark);
+    }
+
     /// Asserts this exit status, and a message that contains `cause`.
     #[track_caller]
     pub(crate) fn fails(&self, status: i32, cause: &str) {
+        assert_ne!(status, 0, "use `succeeds_saying`");
+        self.ends(status, cause);
+    }
+
+    #[track_caller]
+    fn ends(&self, status: i32, text: &str) {
+        assert!(!text.is_empty(), "every message contains the empty text");
         assert_eq!(self.status, Some(status), "{self:#?}");
-        assert!(self.stderr.contains(cause), "no {cause:?} in {self:#?}");
+        assert!(self.stderr.contains(text), "no {text:?} in {self:#?}");
     }
 }
 

@@ -48,7 +48,7 @@ impl Released {
         let client = self.client("proved");
         client.eval(server, "alice", "pw").fails(3, "2/h");
         let unlocked = server.admin("unlock", &["--tenant", "shop", "--tag", "alice"]);
-        unlocked.fails(0, "forgiven: 2");
+        unlocked.succeeds_saying("forgiven: 2");
         let pins = files(&format!("{}/checkpoints", client.dir));
         let checked = ["client", "eval", "--tag", "alice", "--checkpoints", "1"];
         assert_eq!(client.run(server, &checked, "pw").success(), self.printed("alice"));
@@ -90,8 +90,9 @@ fn a_sqlite_store_opens_whole_and_its_enrolments_finish() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_postgres_store_opens_whole() {
-    let Some((_database, server)) = stores::postgres() else { return };
+    let (_database, server) = stores::postgres();
     Released::run(server, "postgres", &LIMITS).assert_whole();
 }
 

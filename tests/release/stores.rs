@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 
 use tokio_postgres::NoTls;
 
-use crate::harness::{Server, block_on, needed_variable};
+use crate::harness::{Server, block_on};
 use crate::{fixture, key_without_proof, read, uploaded_key};
 
 const PART_LEN: usize = 1 << 20;
@@ -60,8 +60,8 @@ impl Drop for Database {
     }
 }
 
-pub(crate) fn postgres() -> Option<(Database, Server)> {
-    let admin_url = needed_variable("DMOPRF_TEST_POSTGRES")?;
+pub(crate) fn postgres() -> (Database, Server) {
+    let admin_url = std::env::var("DMOPRF_TEST_POSTGRES").unwrap();
     let name = format!("dmoprf_test_{}", rand::random::<u64>());
     let url = format!("{}/{name}", admin_url.rsplit_once('/').unwrap().0);
     let database = Database { admin_url, name };
@@ -83,7 +83,7 @@ pub(crate) fn postgres() -> Option<(Database, Server)> {
     settings["database"] = url.into();
     fs::create_dir(&server.dir).unwrap();
     fs::write(format!("{}/server.json", server.dir), settings.to_string()).unwrap();
-    Some((database, server))
+    (database, server)
 }
 
 async fn connect(url: &str) -> tokio_postgres::Client {

@@ -7,37 +7,30 @@ use crate::{
     KeyStatement, KeyWitness, LinearStatement, LinearWitness, RequestStatement, RequestWitness,
 };
 
-/// A proof system's side of the client.
+/// A proof system's side of the client. It writes the methods of the suites that it covers, and the
+/// others give [`Error::SuiteNotCovered`]. A failure is [`Error::ProvingFailed`], with the reason.
 pub trait Prover: Send + Sync {
-    /// Proves that an evaluation key is well formed.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::ProvingFailed`], with the reason.
+    /// Proves that an evaluation key of the tfhe suite is well formed.
     fn prove_key(
         &self,
-        statement: &KeyStatement<'_>,
-        witness: &KeyWitness<'_>,
-        rng: &mut dyn CryptoRng,
-    ) -> Result<Proof, Error>;
+        _statement: &KeyStatement<'_>,
+        _witness: &KeyWitness<'_>,
+        _rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        Err(Error::SuiteNotCovered(Suite::Tfhe))
+    }
 
-    /// Proves that every input of a TFHE request is well formed.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::ProvingFailed`], with the reason.
+    /// Proves that every input of a tfhe request is well formed.
     fn prove_request(
         &self,
-        statement: &RequestStatement<'_>,
-        witness: &RequestWitness<'_>,
-        rng: &mut dyn CryptoRng,
-    ) -> Result<Proof, Error>;
+        _statement: &RequestStatement<'_>,
+        _witness: &RequestWitness<'_>,
+        _rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        Err(Error::SuiteNotCovered(Suite::Tfhe))
+    }
 
     /// Proves that every input of a linear request is well formed.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::ProvingFailed`] with the reason. By default, [`Error::SuiteNotCovered`].
     fn prove_linear_request(
         &self,
         _statement: &LinearStatement<'_>,
@@ -49,27 +42,26 @@ pub trait Prover: Send + Sync {
 }
 
 /// A proof system's side of the server. Proofs come from outside, and may hold any bytes.
+///
+/// It writes the methods of the suites that it covers, and the others give
+/// [`Error::SuiteNotCovered`]. A refusal is an error of [`Proof::bytes_for`], or
+/// [`Error::ProofRejected`] with the reason.
 pub trait Verifier: Send + Sync {
     /// Checks a proof from [`Prover::prove_key`].
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Proof::bytes_for`], or [`Error::ProofRejected`] with the reason.
-    fn verify_key(&self, statement: &KeyStatement<'_>, proof: &Proof) -> Result<(), Error>;
+    fn verify_key(&self, _statement: &KeyStatement<'_>, _proof: &Proof) -> Result<(), Error> {
+        Err(Error::SuiteNotCovered(Suite::Tfhe))
+    }
 
     /// Checks a proof from [`Prover::prove_request`].
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Proof::bytes_for`], or [`Error::ProofRejected`] with the reason.
-    fn verify_request(&self, statement: &RequestStatement<'_>, proof: &Proof) -> Result<(), Error>;
+    fn verify_request(
+        &self,
+        _statement: &RequestStatement<'_>,
+        _proof: &Proof,
+    ) -> Result<(), Error> {
+        Err(Error::SuiteNotCovered(Suite::Tfhe))
+    }
 
     /// Checks a proof from [`Prover::prove_linear_request`].
-    ///
-    /// # Errors
-    ///
-    /// Those of [`Proof::bytes_for`], or [`Error::ProofRejected`] with the reason. By default,
-    /// [`Error::SuiteNotCovered`].
     fn verify_linear_request(
         &self,
         _statement: &LinearStatement<'_>,

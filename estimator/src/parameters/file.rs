@@ -21,7 +21,7 @@ impl ParameterSet {
     /// Reads a parameter file, in TOML or JSON, as UTF-8 or as UTF-16 with a byte order mark.
     ///
     /// With a `base`, the file overrides any of that preset's values. Without one, it must hold
-    /// every parameter of the preset that its key `set` names, or else of [`Preset::Default`].
+    /// every parameter of the preset that its key `set` names, or else of [`Preset::Tfhe`].
     ///
     /// # Errors
     /// If the file is malformed or longer than [`MAX_FILE_LEN`], or a parameter is unknown,
@@ -108,7 +108,7 @@ fn refuse_unnamed_paper_set(entries: &[(String, Value)]) -> Result<(), Error> {
 }
 
 fn choose_preset(in_file: Option<Value>, base: Option<Preset>) -> Result<Preset, Error> {
-    let Some(value) = in_file else { return Ok(base.unwrap_or(Preset::Default)) };
+    let Some(value) = in_file else { return Ok(base.unwrap_or(Preset::Tfhe)) };
     let name = value.as_str().ok_or_else(|| Error::invalid(PRESET_KEY, &value, "a set's name"))?;
     match (name.parse()?, base) {
         (preset, Some(base)) if preset != base => {

@@ -14,7 +14,7 @@ use crate::preset::Preset;
 impl Preset {
     fn specs(self) -> &'static [ParameterSpec] {
         match self {
-            Self::Default => TfheParameters::SPECS,
+            Self::Tfhe => TfheParameters::SPECS,
             Self::Linear => LinearParameters::SPECS,
             Self::PaperOprf | Self::PaperVoprf => PaperParameters::SPECS,
         }
@@ -25,8 +25,9 @@ impl FromStr for Preset {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        if name.trim().eq_ignore_ascii_case("tfhe") {
-            return Ok(Self::Default);
+        // Saved parameter files have this name too.
+        if name.trim().eq_ignore_ascii_case("default") {
+            return Ok(Self::Tfhe);
         }
         let found = Self::ALL.into_iter().find(|set| set.name().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| Error::unknown("set", name, &Self::ALL.map(Self::name)))
@@ -51,7 +52,7 @@ impl ParameterSet {
     /// The preset's own values.
     pub fn new(preset: Preset) -> Self {
         let values = match preset {
-            Preset::Default => ModelParameters::Tfhe(Box::new(TfheParameters::shipped())),
+            Preset::Tfhe => ModelParameters::Tfhe(Box::new(TfheParameters::shipped())),
             Preset::Linear => ModelParameters::Linear(Box::new(LinearParameters::shipped())),
             Preset::PaperOprf => ModelParameters::Paper(PaperParameters::OPRF, PaperScheme::Oprf),
             Preset::PaperVoprf => {

@@ -1,6 +1,6 @@
 //! Parameter files, as people and their editors write them.
 
-use oprf_estimator::Preset::{Default, PaperOprf, PaperVoprf};
+use oprf_estimator::Preset::{PaperOprf, PaperVoprf, Tfhe};
 use oprf_estimator::{MAX_FILE_LEN, ParameterSet, Preset};
 
 use crate::changed;
@@ -12,7 +12,7 @@ fn read(contents: impl AsRef<[u8]>, base: Option<Preset>) -> Result<ParameterSet
 #[test]
 fn printed_sets_read_back_exactly() {
     for set in [
-        changed(Default, &[("flood_std_dev", 0.1 / 3.0), ("mod3_levels", 3.0)]),
+        changed(Tfhe, &[("flood_std_dev", 0.1 / 3.0), ("mod3_levels", 3.0)]),
         ParameterSet::new(PaperOprf),
         ParameterSet::new(PaperVoprf),
     ] {
@@ -26,7 +26,7 @@ fn printed_sets_read_back_exactly() {
 #[test]
 fn files_of_the_first_format_still_open() {
     for (text, preset, name, value) in [
-        (include_str!("../fixtures/default-v1.toml"), Default, "key_switch_dimension", 728.0),
+        (include_str!("../fixtures/default-v1.toml"), Tfhe, "key_switch_dimension", 728.0),
         (include_str!("../fixtures/paper-oprf-v1.json"), PaperOprf, "lwe_dimension", 656.0),
         (include_str!("../fixtures/paper-voprf-v1.toml"), PaperVoprf, "e_com", 4096.0),
     ] {
@@ -67,7 +67,7 @@ fn a_fault_is_named() {
         ("lwe_dimenson = 700", "\"lwe_dimenson\"; did you mean `lwe_dimension`?"),
         ("LOG_Q = 32", "did you mean `log_q`?"),
         ("colour = 3", "choose from lwe_dimension, glwe_dimension"),
-        ("mod2_levels = 1", "belongs to the set default"),
+        ("mod2_levels = 1", "belongs to the set tfhe"),
         ("log_q = 32.5", "`log_q` is 32.5, but must be a whole number"),
         ("polynomial_size = 500", "`polynomial_size` is 500, but must be a power of two"),
         ("sigma_com = nan", "`sigma_com` is not a"),
@@ -97,9 +97,9 @@ fn a_fault_is_named() {
 
 #[test]
 fn a_whole_set_names_what_it_lacks() {
-    let text = ParameterSet::new(Default).to_toml().replace("\nmod3_levels", "\n# mod3_levels");
+    let text = ParameterSet::new(Tfhe).to_toml().replace("\nmod3_levels", "\n# mod3_levels");
     assert!(read(&text, None).unwrap_err().starts_with("missing mod3_levels;"));
-    assert_eq!(read(&text, Some(Default)), Ok(ParameterSet::new(Default)));
+    assert_eq!(read(&text, Some(Tfhe)), Ok(ParameterSet::new(Tfhe)));
 }
 
 #[test]

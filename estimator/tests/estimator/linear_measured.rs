@@ -2,9 +2,9 @@
 
 use oprf_client::{Ligero, linear};
 use oprf_core::Request;
-use oprf_core::internal::linear::{EncryptedInput, RESPONSE_BITS};
-use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::{Seed, binding};
+use oprf_core::linear::{EncryptedInput, RESPONSE_BITS};
+use oprf_core::prf::{self, Field};
+use oprf_core::{Seed, binding};
 use oprf_estimator::{Options, Preset};
 use oprf_server::{LinearServer, VerifiedLinearRequest};
 use oprf_zk::TrustClients;

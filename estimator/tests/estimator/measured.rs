@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::internal::prf::{self, Field, TagKey};
-use oprf_core::internal::tfhe::{ClientSecrets, EncryptedInput, InputOpening, KeyPart};
+use oprf_core::prf::{self, Field, TagKey};
+use oprf_core::tfhe::{ClientSecrets, EncryptedInput, InputOpening, KeyPart};
 use oprf_core::{EvaluationKey, Request, Response};
 use oprf_estimator::{Options, Preset};
 use oprf_kernel::Backend;
@@ -36,7 +36,7 @@ fn estimated_bytes_equal_encoded_bytes() {
 
     for batch in [1, 7, oprf_core::MAX_BATCH] {
         assert_figures(
-            &report(Preset::Default, &[], Options::new().with_batch(batch as u64)),
+            &report(Preset::Tfhe, &[], Options::new().with_batch(batch as u64)),
             &[
                 ("wire.request_bytes", request(1)),
                 ("wire.batch_request_bytes", request(batch)),
@@ -55,7 +55,7 @@ fn estimated_bytes_equal_encoded_bytes() {
 
 #[test]
 fn estimated_memory_is_that_of_a_loaded_key_but_for_padding() {
-    let report = report(Preset::Default, &[], Options::new());
+    let report = report(Preset::Tfhe, &[], Options::new());
     let memory = EVALUATOR.memory() as f64;
     assert_near(&report, "memory.loaded_key_bytes", memory, memory / 100.0);
 }

@@ -1,6 +1,6 @@
 //! No value of any parameter makes the models panic, hang or give NaN.
 
-use oprf_estimator::Preset::{Default, Linear, PaperOprf, PaperVoprf};
+use oprf_estimator::Preset::{Linear, PaperOprf, PaperVoprf, Tfhe};
 use oprf_estimator::{Options, ParameterSet, Preset, estimate};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -12,7 +12,7 @@ fn names(preset: Preset) -> Vec<String> {
 
 #[test]
 fn zero_negative_and_huge_values_are_refused_by_name() {
-    for preset in [Default, Linear, PaperOprf] {
+    for preset in [Tfhe, Linear, PaperOprf] {
         for name in names(preset) {
             for value in [0.0, -1.0, 1e15, 1e300, f64::INFINITY, f64::NAN] {
                 let error = ParameterSet::new(preset).set(&name, value).unwrap_err().to_string();
@@ -42,7 +42,7 @@ fn scramble(set: &mut ParameterSet, name: &str, rng: &mut StdRng) {
 #[test]
 fn extreme_sets_give_finite_figures() {
     let rng = &mut StdRng::seed_from_u64(3);
-    for preset in [Default, Linear, PaperOprf, PaperVoprf] {
+    for preset in [Tfhe, Linear, PaperOprf, PaperVoprf] {
         let (names, mut reports) = (names(preset), 0);
         while reports < 12 {
             let mut set = ParameterSet::new(preset);

@@ -6,7 +6,7 @@ use crate::{assert_near, report, warns};
 
 #[test]
 fn each_of_the_suites_secrets_is_within_a_bit() {
-    let report = report(Preset::Default, &[], Options::new());
+    let report = report(Preset::Tfhe, &[], Options::new());
     for (secret, bits) in [
         ("request", 129.8),
         ("mod2", 134.8),
@@ -66,7 +66,7 @@ fn degenerate_problems_are_refused() {
 
 #[test]
 fn the_script_states_each_problem() {
-    let script = report(Preset::Default, &[], Options::new()).lattice_estimator_script();
+    let script = report(Preset::Tfhe, &[], Options::new()).lattice_estimator_script();
     assert!(script.starts_with("from estimator import *\n"));
     assert!(script.contains("(n=528, q=2**13, Xs=ND.Uniform(0, 1), Xe=ND.Uniform(-8, 7))"));
     assert!(script.contains("(n=1024, q=2**25, Xs=ND.Uniform(0, 1), Xe=ND.TUniform(3))"));
@@ -81,12 +81,12 @@ fn narrow_noise_falls_to_linearisation() {
         [(1.0, 680.0, 35.6), (2.0, 620.0, 65.0), (3.0, 580.0, 116.2)]
     {
         let changes = [("request_noise_bits", noise_bits), ("request_dimension", dimension)];
-        let report = report(Preset::Default, &changes, Options::new());
+        let report = report(Preset::Tfhe, &changes, Options::new());
         assert_near(&report, "security.least_bits", bits, 0.01);
         assert!(warns(&report, "Arora-Ge") && warns(&report, "raise request_noise_bits"));
         assert_eq!(report.lattice_estimator_script().matches("deny_list=('bkw',)").count(), 1);
     }
-    let keys = report(Preset::Default, &[("key_noise_log_bound", 1.0)], Options::new());
+    let keys = report(Preset::Tfhe, &[("key_noise_log_bound", 1.0)], Options::new());
     assert!(warns(&keys, "raise key_noise_log_bound"));
     // The paper's ternary commitment has too few samples.
     assert!(!warns(&report(Preset::PaperOprf, &[], Options::new()), "Arora-Ge"));

@@ -1,6 +1,6 @@
 //! What the estimator concludes about the shipped suite and about changes to it.
 
-use oprf_core::{Request, Response};
+use oprf_core::Suite;
 use oprf_estimator::{Options, Preset, estimate};
 use oprf_zk::Ligero;
 
@@ -8,7 +8,7 @@ use crate::{assert_figures, assert_near, changed, report, warns};
 
 #[test]
 fn the_shipped_suite_is_safe() {
-    let report = report(Preset::Default, &[], Options::new());
+    let report = report(Preset::Tfhe, &[], Options::new());
     assert_eq!(report.warnings(), [""; 0]);
     assert!(report.figure("failure.honest_log2").unwrap() < -128.0);
     assert_near(&report, "failure.worst_key_log2", -37.0, 1.0);
@@ -20,7 +20,7 @@ fn the_shipped_suite_is_safe() {
 #[test]
 fn privacy_loss_is_the_best_bound_that_renyi_divergence_gives() {
     for evaluations in [1u64 << 16, 1 << 20] {
-        let report = report(Preset::Default, &[], Options::new().with_evaluations(evaluations));
+        let report = report(Preset::Tfhe, &[], Options::new().with_evaluations(evaluations));
         for (noise, loss) in [("mod3_output", "honest"), ("worst_mod3_output", "worst_key")] {
             let noise = report.figure(&format!("noise.{noise}_std_dev")).unwrap();
             let rho = evaluations as f64 * 81.0 * (noise / 0.01).powi(2) / 2.0 / 2f64.ln();
@@ -30,7 +30,7 @@ fn privacy_loss_is_the_best_bound_that_renyi_divergence_gives() {
             assert_near(&report, &format!("privacy_loss.{loss}_bits"), 128.0 - kept, 0.02);
         }
     }
-    let endless = report(Preset::Default, &[], Options::new().with_evaluations(1 << 40));
+    let endless = report(Preset::Tfhe, &[], Options::new().with_evaluations(1 << 40));
     assert_figures(&endless, &[("privacy_loss.honest_bits", 128.0)]);
     assert!(warns(&endless, "evaluations under one tag"));
 }
@@ -38,7 +38,7 @@ fn privacy_loss_is_the_best_bound_that_renyi_divergence_gives() {
 #[test]
 fn real_proofs_are_sized_only_for_the_relations_that_they_prove() {
     let sizes = |changes| {
-        let report = report(Preset::Default, changes, Options::new().with_batch(5));
+        let report = report(Preset::Tfhe, changes, Options::new().with_batch(5));
         ["request", "batch", "key"].map(|proof| {
             assert!(report.figure(&format!("proofs.{proof}_labrador_bytes")).unwrap() > 0.0);
             assert!(report.figure(&format!("proofs.{proof}_lnp22_bytes")).unwrap() > 0.0);
@@ -57,11 +57,11 @@ fn real_proofs_are_sized_only_for_the_relations_that_they_prove() {
 #[test]
 fn online_totals_are_the_messages_with_their_proofs() {
     let bytes = |inputs| {
-        let request = Request::encoded_len(inputs, Ligero::request_proof_len(inputs));
-        (request + Response::encoded_len(inputs)).div_ceil(inputs) as f64
+        let request = Suite::Tfhe.request_len(inputs, Ligero::request_proof_len(inputs));
+        (request + Suite::Tfhe.response_len(inputs)).div_ceil(inputs) as f64
     };
     assert_figures(
-        &report(Preset::Default, &[], Options::new()),
+        &report(Preset::Tfhe, &[], Options::new()),
         &[("online.total_bytes", bytes(1)), ("online.amortised_total_bytes", bytes(64))],
     );
 }
@@ -87,7 +87,7 @@ fn an_unsafe_set_is_told_what_fails() {
         ("output_trits", 40.0, "output_trits is below"),
         ("output_trits", 128.0, "output_trits is above"),
     ] {
-        let report = report(Preset::Default, &[(name, value)], Options::new());
+        let report = report(Preset::Tfhe, &[(name, value)], Options::new());
         assert!(warns(&report, cause), "{name}: {:?}", report.warnings());
     }
 }
@@ -101,7 +101,7 @@ fn contradictory_parameters_are_both_named() {
         ("request_noise_bits", 14.0, "request_log_q"),
         ("response_bits", 26.0, "packing_log_q"),
     ] {
-        let error = estimate(&changed(Preset::Default, &[(name, value)]), &Options::new());
+        let error = estimate(&changed(Preset::Tfhe, &[(name, value)]), &Options::new());
         let message = error.unwrap_err().to_string();
         assert!(message.contains(name) && message.contains(other), "{message}");
     }
@@ -109,15 +109,15 @@ fn contradictory_parameters_are_both_named() {
 
 #[test]
 fn results_that_overflow_one_ciphertext_take_another() {
-    let report = report(Preset::Default, &[("output_trits", 136.0)], Options::new());
-    let framing = Response::encoded_len(0) as f64;
+    let report = report(Preset::Tfhe, &[("output_trits", 136.0)], Options::new());
+    let framing = Suite::Tfhe.response_len(0) as f64;
     assert_figures(&report, &[("wire.response_bytes", framing + (2048.0 + 136.0) * 11.0 / 8.0)]);
 }
 
 #[test]
 fn a_bad_batch_is_told_the_suites_own_range() {
     for batch in [0, 257, u64::MAX] {
-        let error = estimate(&changed(Preset::Default, &[]), &Options::new().with_batch(batch));
+        let error = estimate(&changed(Preset::Tfhe, &[]), &Options::new().with_batch(batch));
         assert!(error.unwrap_err().to_string().ends_with("from 1 to 256"));
     }
 }

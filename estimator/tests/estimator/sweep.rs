@@ -1,6 +1,6 @@
 //! Sweeps, and their CSV and SVG.
 
-use oprf_estimator::Preset::{Default, PaperOprf};
+use oprf_estimator::Preset::{PaperOprf, Tfhe};
 use oprf_estimator::{Error, Options, ParameterSet, Preset, Sweep, SweepResults};
 
 use crate::report;
@@ -45,20 +45,20 @@ fn a_bad_sweep_is_named() {
         ("<b>=1,2", "unknown parameter"),
         ("batchh=1,2", "did you mean `batch`?"),
     ] {
-        let message = sweep(Default, text).unwrap_err().to_string();
+        let message = sweep(Tfhe, text).unwrap_err().to_string();
         assert!(message.contains(cause), "{text} gave {message:?}");
     }
 }
 
 #[test]
 fn each_csv_cell_is_the_figure_of_a_single_estimate() {
-    let csv = sweep(Default, "request_dimension=400,528").unwrap().to_csv(&[]).unwrap();
+    let csv = sweep(Tfhe, "request_dimension=400,528").unwrap().to_csv(&[]).unwrap();
     let mut reader = csv::Reader::from_reader(csv.as_bytes());
     let header = reader.headers().unwrap().clone();
     let rows: Vec<_> = reader.records().map(Result::unwrap).collect();
     assert!(rows.len() == 2 && header.len() > 50);
     for (row, value) in rows.iter().zip([400.0, 528.0]) {
-        let report = report(Default, &[("request_dimension", value)], Options::new());
+        let report = report(Tfhe, &[("request_dimension", value)], Options::new());
         for (name, cell) in header.iter().zip(row) {
             match name {
                 "request_dimension" => assert_eq!(cell.parse(), Ok(value)),
@@ -95,7 +95,7 @@ fn the_plot_draws_each_point_to_scale() {
 fn the_plot_marks_the_points_that_have_a_warning() {
     // The legend has a hollow marker too.
     for (text, hollow) in [("request_dimension=528,544", 0), ("request_dimension=400,416,528", 3)] {
-        let svg = sweep(Default, text).unwrap().to_svg(&["security.least_bits"]).unwrap();
+        let svg = sweep(Tfhe, text).unwrap().to_svg(&["security.least_bits"]).unwrap();
         assert_eq!(svg.matches("stroke=\"#C2410C\"").count(), hollow, "{text}");
         assert_eq!(svg.contains("has a warning"), hollow > 0, "{text}");
     }
@@ -115,7 +115,7 @@ fn a_contradictory_point_gets_an_empty_row_with_the_reason() {
     for (text, bad, reason) in
         [("mod3_levels=2,4", 1, "mod3_base_log"), ("mod3_log_q=20,50", 0, "mod3_log_q")]
     {
-        let results = sweep(Default, text).unwrap();
+        let results = sweep(Tfhe, text).unwrap();
         let csv = results.to_csv(&["wire.key_bytes"]).unwrap();
         let rows: Vec<_> =
             csv::Reader::from_reader(csv.as_bytes()).records().map(Result::unwrap).collect();

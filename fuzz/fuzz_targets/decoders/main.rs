@@ -12,10 +12,11 @@ use std::sync::{LazyLock, Mutex};
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
 use oprf_client::{BlindState, OprfClient};
-use oprf_core::internal::codec::{self, Kind};
-use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
+use oprf_core::Suite;
+use oprf_core::codec::{self, Kind};
+use oprf_core::prf::{self, Field};
 use oprf_core::rand_core::SeedableRng;
+use oprf_core::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
 use oprf_core::{EvaluationKey, Proof, Request, Response};
 use oprf_zk::{KeyStatement, Ligero, Prover, RequestStatement, RequestWitness, Verifier};
 
@@ -65,7 +66,7 @@ impl Samples {
         let decoded_key = EvaluationKey::from_bytes(&key).unwrap();
         key.truncate(key.len() - 6);
         key.reserve_exact(1 << 16);
-        let mut response = zeros(Kind::TfheResponse, Response::encoded_len(1));
+        let mut response = zeros(Kind::TfheResponse, Suite::Tfhe.response_len(1));
         response[codec::HEADER_LEN + 33] = 1;
         Response::from_bytes(&response).unwrap();
         Self {

@@ -1,3 +1,4 @@
+use oprf_core::Suite;
 use oprf_core::service::wire::Signer;
 use oprf_core::service::{KeyId, ServerIdentity, Tenant};
 use oprf_server::OprfServer;
@@ -117,7 +118,7 @@ fn a_server_that_alters_one_answer_is_caught_unless_it_guesses_the_place() {
 
     for (place, (_, input)) in queries.iter().enumerate() {
         let mut altered = honest.clone();
-        altered[Response::encoded_len(place)..][..64].fill(0);
+        altered[Suite::Tfhe.response_len(place)..][..64].fill(0);
         match finish(&altered) {
             // The limit of a spot check.
             Ok(outputs) => assert!(input == b"secret" && outputs != [evaluate(b"secret")]),

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use oprf_core::internal::check_batch;
-use oprf_core::internal::prf::Field;
+use oprf_core::check_batch;
+use oprf_core::prf::Field;
 use oprf_core::service::wire::{ClientStatus, EvaluateBody, proof_context, read_evaluated, route};
 use oprf_core::service::{ClientId, KeyId, KeyRing, ServerIdentity, Tenant};
 use oprf_core::{Output, Request, Response, Suite};

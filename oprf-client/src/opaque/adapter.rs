@@ -4,9 +4,10 @@ use opaque_ke::errors::InternalError;
 use opaque_ke::generic_array::{ArrayLength, GenericArray};
 use opaque_ke::ksf::Ksf;
 use opaque_ke::{CipherSuite, Identifiers, Ristretto255, TripleDh};
-use oprf_core::internal::prf;
+use oprf_core::Tenant;
+use oprf_core::labels;
+use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::service::Tenant;
 use oprf_core::{Output, Request, Response};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
@@ -45,8 +46,14 @@ impl Ksf for HybridKsf {
         let both = Zeroizing::new([&classical, output.as_ref()].concat());
         let mut stretched = GenericArray::default();
         // Both outputs already differ from user to user, so the salt is only a label.
-        stretch::argon2(ARGON2ID, self.costs, &both, b"dmoprf-v1 opaque ksf", &mut stretched)
-            .map_err(|_| InternalError::KsfError)?;
+        stretch::argon2(
+            ARGON2ID,
+            self.costs,
+            &both,
+            labels::OPAQUE_KSF.as_str().as_bytes(),
+            &mut stretched,
+        )
+        .map_err(|_| InternalError::KsfError)?;
         Ok(stretched)
     }
 }
@@ -60,11 +67,14 @@ pub fn context(tag: &[u8], request: &Request, response: &Response) -> [u8; 32] {
 
 /// The part of the context that a client knows at the start, and keeps in its state.
 pub(super) fn opening(tag: &[u8], request: &Request) -> [u8; 32] {
-    prf::hash("opaque request", &[(&sha256(tag)).into(), (&sha256(&request.to_bytes())).into()])
+    prf::hash(
+        labels::OPAQUE_REQUEST,
+        &[(&sha256(tag)).into(), (&sha256(&request.to_bytes())).into()],
+    )
 }
 
 pub(super) fn context_after(opening: &[u8; 32], response: &Response) -> [u8; 32] {
-    prf::hash("opaque context", &[opening.into(), (&sha256(&response.to_bytes())).into()])
+    prf::hash(labels::OPAQUE_CONTEXT, &[opening.into(), (&sha256(&response.to_bytes())).into()])
 }
 
 pub(super) fn sha256(bytes: &[u8]) -> [u8; 32] {
@@ -86,7 +96,7 @@ pub(super) struct UserId(pub(super) [u8; 32]);
 
 impl UserId {
     pub(super) fn new(name: &[u8]) -> Self {
-        Self(prf::hash("opaque user", &[(&sha256(name)).into()]))
+        Self(prf::hash(labels::OPAQUE_USER, &[(&sha256(name)).into()]))
     }
 
     pub(super) fn tag(&self, tenant: &Tenant) -> Vec<u8> {

@@ -1,9 +1,10 @@
 //! The client's side of registration and login.
 
 use opaque_ke::{ClientLoginFinishParameters, ClientRegistrationFinishParameters};
-use oprf_core::internal::prf;
+use oprf_core::Tenant;
+use oprf_core::labels;
+use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::service::Tenant;
 use oprf_core::{Output, Request, Response, Suite};
 use oprf_zk::Prover;
 use sha2::{Digest, Sha512};
@@ -201,10 +202,10 @@ impl HybridClient {
 
 /// OPAQUE's password. It is hashed, since NFC can take it past opaque-ke's limit on length.
 fn prepare(user: UserId, password: &[u8]) -> Result<Zeroizing<[u8; 64]>, Error> {
-    let hasher = Sha512::new_with_prefix(b"dmoprf-v1 opaque password").chain_update(user.0);
+    let hasher = Sha512::new_with_prefix(labels::OPAQUE_PASSWORD.as_str()).chain_update(user.0);
     Ok(Zeroizing::new(hasher.chain_update(stretch::normalise(password)?).finalize().into()))
 }
 
 fn check(password: &[u8; 64]) -> Output {
-    prf::hash("opaque password check", &[password.into()]).into()
+    prf::hash(labels::OPAQUE_PASSWORD_CHECK, &[password.into()]).into()
 }

@@ -1,8 +1,8 @@
 //! One encoding for every message and state: the usual header, then each field behind its length.
 
-use oprf_core::internal::codec::{self, Kind, Reader};
-use oprf_core::service::{KeyId, Tenant};
+use oprf_core::codec::{self, Kind, Reader};
 use oprf_core::{Error, Output, Request, Response};
+use oprf_core::{KeyId, Tenant};
 use zeroize::{Zeroize, Zeroizing};
 
 use super::Costs;
@@ -39,7 +39,7 @@ macro_rules! encoded {
             pub fn to_bytes(&self) -> zeroize::Zeroizing<Vec<u8>> {
                 use $crate::opaque::encoding::{Encodable, write};
                 let parts = [$(Some(Encodable::encode(&self.$field)),)* $(self.$linear.as_ref().map(Encodable::encode))?];
-                write(oprf_core::internal::codec::Kind::$kind, parts.into_iter().flatten().collect())
+                write(oprf_core::codec::Kind::$kind, parts.into_iter().flatten().collect())
             }
 
             /// Decodes what [`to_bytes`](Self::to_bytes) wrote.
@@ -48,7 +48,7 @@ macro_rules! encoded {
             ///
             /// Anything but one whole encoding of this kind, in a known version, is refused.
             pub fn from_bytes(bytes: &[u8]) -> Result<Self, $crate::opaque::Error> {
-                use oprf_core::internal::codec::{Kind, Reader};
+                use oprf_core::codec::{Kind, Reader};
                 use $crate::opaque::encoding::read;
                 let mut reader = Reader::open(Kind::$kind, bytes)?;
                 let value = Self { $($field: read(&mut reader)?,)* $($linear: None)? };

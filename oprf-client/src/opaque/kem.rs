@@ -3,7 +3,8 @@
 use ml_kem::ml_kem_768::{Ciphertext, DecapsulationKey, EncapsulationKey};
 use ml_kem::{Decapsulate, Encapsulate, KeyExport, KeyInit, SharedKey, TryKeyInit};
 use oprf_core::Error;
-use oprf_core::internal::prf;
+use oprf_core::labels;
+use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
 use sha2::{Digest, Sha512};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
@@ -76,14 +77,15 @@ impl KemOutcome {
     ) -> Self {
         let (key, ciphertext) = (sha256(&key.to_bytes()), sha256(ciphertext));
         let fields = [context.into(), (&key).into(), (&ciphertext).into()];
-        let outcome = Self { secret: secret.0, context: prf::hash("opaque kem context", &fields) };
+        let outcome =
+            Self { secret: secret.0, context: prf::hash(labels::OPAQUE_KEM_CONTEXT, &fields) };
         secret.0.zeroize();
         outcome
     }
 
     /// The session key, which stays secret if either `classical` or ML-KEM's secret does.
     pub(super) fn session_key(&self, classical: &SecretKey) -> SecretKey {
-        let hasher = Sha512::new_with_prefix(b"dmoprf-v1 opaque session key")
+        let hasher = Sha512::new_with_prefix(labels::OPAQUE_SESSION_KEY.as_str())
             .chain_update(classical.as_bytes())
             .chain_update(self.secret.as_slice())
             .chain_update(self.context.as_slice());

@@ -1,8 +1,8 @@
 //! A whole login server for linear devices.
 
-use oprf_core::internal::codec::HEADER_LEN;
+use oprf_core::codec::HEADER_LEN;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::service::{KeyId, Tenant};
+use oprf_core::{KeyId, Tenant};
 use oprf_core::{Request, Response};
 use oprf_linear_server::{Ligero, LinearServer, VerifiedLinearRequest};
 use zeroize::Zeroizing;
@@ -109,7 +109,7 @@ impl LinearLoginServer {
     }
 
     fn key_id(&self) -> KeyId {
-        KeyId::derive(&self.prf.seed().0, &self.hybrid.tenant)
+        self.prf.key().id(&self.hybrid.tenant)
     }
 }
 

@@ -1,7 +1,8 @@
 //! What travels between client and server.
 
-use oprf_core::internal::prf;
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
+use oprf_core::labels;
+use oprf_core::prf;
 use oprf_core::{Error, Request, Response};
 use zeroize::Zeroizing;
 
@@ -141,5 +142,5 @@ encoded!(LoginConfirmation as OpaqueLoginConfirmation { opaque });
 /// What a request's proof is bound to: the OPAQUE message and the ML-KEM key beside it.
 pub(super) fn proof_context(opaque_message: &[u8], kem: Option<&KemKey>) -> [u8; 32] {
     let key = kem.map(Encodable::encode).unwrap_or_default();
-    prf::hash("opaque proof", &[(&sha256(&[opaque_message, &key].concat())).into()])
+    prf::hash(labels::OPAQUE_PROOF, &[(&sha256(&[opaque_message, &key].concat())).into()])
 }

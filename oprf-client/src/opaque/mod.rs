@@ -35,7 +35,7 @@ mod states;
 mod tests;
 
 pub use opaque_ke;
-pub use oprf_core::service::{KeyId, Tenant};
+pub use oprf_core::{KeyId, Tenant};
 
 pub use self::adapter::{HybridKsf, context};
 pub use self::client::HybridClient;

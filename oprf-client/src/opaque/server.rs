@@ -2,9 +2,10 @@
 
 use opaque_ke::{ServerLoginParameters, ServerRegistration, ServerSetup};
 use oprf_core::Response;
-use oprf_core::internal::prf;
+use oprf_core::labels;
+use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::service::{KeyId, Tenant};
+use oprf_core::{KeyId, Tenant};
 
 use super::adapter::{OpaqueRng, OpaqueSuite, UserId, context};
 use super::encoding::encoded;
@@ -126,6 +127,9 @@ impl HybridServer {
     }
 
     fn owner(&self, name: &[u8]) -> [u8; 32] {
-        prf::hash("opaque owner", &[(&self.public_key()).into(), (&UserId::new(name).0).into()])
+        prf::hash(
+            labels::OPAQUE_OWNER,
+            &[(&self.public_key()).into(), (&UserId::new(name).0).into()],
+        )
     }
 }

@@ -2,7 +2,7 @@
 
 use opaque_ke::ServerLoginParameters;
 use oprf_core::Output;
-use oprf_core::service::Tenant;
+use oprf_core::Tenant;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::adapter::{OpaqueSuite, UserId};

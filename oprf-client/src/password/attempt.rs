@@ -1,6 +1,6 @@
 //! Checking a password against a record of one layer, with the service's error for a wrong key.
 
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
 use oprf_core::{Output, redacted_debug};
 use zeroize::ZeroizeOnDrop;
 

@@ -1,7 +1,7 @@
 //! Making a record, around one evaluation that the caller obtains.
 
+use oprf_core::KeyId;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::service::KeyId;
 use oprf_core::{Output, redacted_debug};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 

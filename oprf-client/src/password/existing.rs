@@ -1,10 +1,10 @@
 //! Hashes that other software made.
 
-use oprf_core::service::wire::labelled_hash;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::inner::{HashScheme, InnerHash};
 use super::{FormatError, packed};
+use oprf_core::labels;
 
 /// A password hash that other software made, parsed from its usual string. It can become a record
 /// without its password.
@@ -53,7 +53,7 @@ impl ExistingHash {
     pub fn tag(&self) -> [u8; 32] {
         // The server sees the tag, and may guess a salt of any length. With the digest in it, the
         // tag would let the server test passwords.
-        labelled_hash("unwrapped tag", &[&self.inner.salt])
+        labels::UNWRAPPED_TAG.hash(&[&self.inner.salt])
     }
 
     pub(super) fn new(

@@ -86,7 +86,7 @@ mod remote;
 #[cfg(all(test, feature = "password"))]
 mod tests;
 
-pub use oprf_core::service::{KeyId, Tenant};
+pub use oprf_core::{KeyId, Tenant};
 
 #[cfg(feature = "password")]
 pub use self::attempt::Attempt;

@@ -4,9 +4,9 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
-use oprf_core::internal::check_batch;
-use oprf_core::service::KeyId;
-use oprf_core::service::wire::labelled_hash;
+use oprf_core::KeyId;
+use oprf_core::check_batch;
+use oprf_core::labels;
 use rand::RngExt;
 use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
@@ -365,7 +365,7 @@ impl Passwords {
         for layer in layers..self.min_layers {
             // Padding has a fixed tag of its own. Under the next layer's tag, guesses could use up
             // the rate that `rewrap` needs, and each random tag would cost the server a row.
-            match idle(labelled_hash("padding tag", &[seed, &[layer as u8]])).await {
+            match idle(labels::PADDING_TAG.hash(&[seed, &[layer as u8]])).await {
                 // `dmoprf server unlock` does not reset a padding tag, so a throttled one must not
                 // keep the user out. If the client's own rate is the cause, the random tag fails
                 // too.

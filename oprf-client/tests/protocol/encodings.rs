@@ -4,6 +4,7 @@
 use std::fmt::Debug;
 
 use oprf_client::{Error, Response};
+use oprf_core::Suite;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
@@ -70,10 +71,10 @@ fn a_seed_still_gives_the_same_keys() {
 
 #[test]
 fn lengths_are_as_documented() {
-    assert_eq!([REQUEST.len(), Request::encoded_len(1, 0)], [2992; 2]);
-    assert_eq!([RESPONSE.len(), Response::encoded_len(1)], [1562; 2]);
+    assert_eq!([REQUEST.len(), Suite::Tfhe.request_len(1, 0)], [2992; 2]);
+    assert_eq!([RESPONSE.len(), Suite::Tfhe.response_len(1)], [1562; 2]);
     assert_eq!([KEY_BYTES.len(), EvaluationKey::encoded_len(0)], [33_431_294; 2]);
-    assert_eq!(blind(&[("", ""); 3]).1.to_bytes().len(), Request::encoded_len(3, 0));
+    assert_eq!(blind(&[("", ""); 3]).1.to_bytes().len(), Suite::Tfhe.request_len(3, 0));
 }
 
 #[test]

@@ -15,4 +15,5 @@ mod reply;
 
 pub use self::all_ones::times_all_ones;
 pub use self::input::{EncryptedInput, InputOpening, RingSecret, centred, message_position};
+pub use self::parameters::*;
 pub use self::reply::{ExactResult, Reply};

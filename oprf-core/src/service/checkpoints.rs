@@ -7,13 +7,14 @@ use sha2::{Digest, Sha256};
 use super::wire::{Signer, verify};
 use super::{InvalidValue, KeyId, ServerIdentity, Tenant};
 use crate::codec::{self, Kind, Reader};
+use crate::labels;
 use crate::{Error, Output, prf};
 
 /// How many answers format 1 has.
 const COUNT: u8 = 64;
 
 fn inputs() -> impl ExactSizeIterator<Item = [u8; 32]> {
-    (0..COUNT).map(|index| prf::hash("checkpoint input", &[(&[index]).into()]))
+    (0..COUNT).map(|index| prf::hash(labels::CHECKPOINT_INPUT, &[(&[index]).into()]))
 }
 
 /// A server's signed outputs on some fixed inputs, for one tenant, key and tag.
@@ -108,7 +109,7 @@ impl Checkpoints {
         let [tenant, tag]: [[u8; 32]; 2] =
             [tenant.as_str().as_bytes(), tag].map(|part| Sha256::digest(part).into());
         prf::hash(
-            "checkpoint subject",
+            labels::CHECKPOINT_SUBJECT,
             &[(&tenant).into(), key_id.as_bytes().into(), (&tag).into()],
         )
     }
@@ -121,7 +122,7 @@ impl Checkpoints {
 
     fn signed_hash(&self) -> [u8; 32] {
         let bytes: [u8; 32] = Sha256::digest(self.signed_bytes()).into();
-        prf::hash("checkpoints", &[(&bytes).into()])
+        prf::hash(labels::CHECKPOINTS, &[(&bytes).into()])
     }
 }
 

@@ -5,8 +5,9 @@ use std::str::FromStr;
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
-use super::wire::{Signer, labelled_hash};
+use super::wire::Signer;
 use super::{InvalidValue, ServerIdentity, Tenant};
+use crate::labels;
 
 const PREFIX: &str = "dmoprf";
 const VERSION: &str = "1";
@@ -54,7 +55,7 @@ impl Invitation {
     /// A checksum, by which a mistyped token is told apart from one for another server.
     fn check(&self) -> [u8; CHECK_LEN] {
         let parts = [self.tenant.as_str().as_bytes(), self.server.as_bytes(), self.signer.seed()];
-        let hash = labelled_hash("invitation check", &parts);
+        let hash = labels::INVITATION_CHECK.hash(&parts);
         std::array::from_fn(|i| hash[i])
     }
 }

@@ -4,6 +4,7 @@ use rand_core::CryptoRng;
 
 use super::keys::{KeyPart, SecretName};
 use super::parameters::Shape;
+use crate::labels;
 use crate::prf::Field;
 use crate::seed::Seed;
 
@@ -44,7 +45,7 @@ impl Seed {
         operation: &[Field<'_>],
         rng: &mut R,
     ) -> impl CryptoRng + use<R> {
-        Self::hedged("randomness", (&self.0).into(), operation, rng).rng()
+        Self::hedged(labels::RANDOMNESS, (&self.0).into(), operation, rng).rng()
     }
 
     /// A uniform mask: the low bits of little-endian words of 2, 4 or 8 bytes, the least that fit.

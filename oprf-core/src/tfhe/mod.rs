@@ -12,7 +12,7 @@ mod expansion;
 mod input;
 mod keys;
 mod packed_output;
-pub(crate) mod parameters;
+pub mod parameters;
 
 pub use self::expansion::Label;
 pub use self::input::{EncryptedInput, InputOpening};

@@ -1,6 +1,6 @@
 //! The PRF against its test vectors, at every intermediate value.
 
-use oprf_core::internal::prf::{self, Field, INPUT_BITS, TagKey};
+use oprf_core::prf::{self, Field, INPUT_BITS, TagKey};
 use oprf_kernel::bits;
 
 fn digits(values: &[u8]) -> String {

@@ -28,8 +28,8 @@ mod server;
 mod verified;
 
 pub use oprf_core::{
-    Error, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId, Request, Response, Suite,
-    rand_core,
+    Error, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId, Request, Response, ServerKey,
+    Suite, rand_core,
 };
 pub use oprf_zk::{Ligero, TrustClients, Verifier};
 

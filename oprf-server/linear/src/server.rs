@@ -1,51 +1,40 @@
-//! The PRF key, and evaluation with it.
+//! The linear suite's server.
 
 use std::ops::ControlFlow;
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::codec::{self, Kind, Reader};
-use oprf_core::internal::prf::{self, Field, TagKey};
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::{Error, Output, Response};
+use oprf_core::{Error, Output, Response, ServerKey, labels};
 use oprf_kernel::Backend;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use crate::{VerifiedLinearRequest, evaluator};
 
-/// The PRF's key, for the linear suite. Every output depends on it, so losing it loses whatever was
-/// derived from them.
-///
-/// Its seed and its encoding are those of `oprf_server::OprfServer`, and so are its outputs.
+/// Answers the linear suite with a [`ServerKey`], whose encoding it shares.
 #[derive(Clone, ZeroizeOnDrop)]
-pub struct LinearServer {
-    seed: Seed,
-}
+pub struct LinearServer(ServerKey);
 
 impl LinearServer {
-    /// Draws a new key.
+    /// With [`ServerKey::new`].
     pub fn new<R: CryptoRng + ?Sized>(rng: &mut R) -> Self {
-        Self { seed: Seed::random(rng) }
+        Self(ServerKey::new(rng))
     }
 
-    /// Takes a uniformly random seed as the key.
+    /// With [`ServerKey::new_from_seed`].
     pub fn new_from_seed(seed: &[u8; 32]) -> Self {
-        Self { seed: Seed(*seed) }
+        Self(ServerKey::new_from_seed(seed))
     }
 
-    /// The PRF in the clear: the output that a client gets for this tag and input.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::TooLong`].
+    /// Its key.
+    pub fn key(&self) -> &ServerKey {
+        &self.0
+    }
+
+    /// [`ServerKey::evaluate`].
     pub fn evaluate(&self, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
-        Ok(prf::evaluate(&self.seed.0, Field::new("tag", tag)?, Field::new("input", input)?))
+        self.0.evaluate(tag, input)
     }
 
     /// Answers a request on the calling thread. Each of its inputs takes a few milliseconds.
-    ///
-    /// # Errors
-    ///
-    /// None in this version.
     pub fn blind_evaluate<R: CryptoRng + ?Sized>(
         &self,
         request: &VerifiedLinearRequest,
@@ -75,34 +64,27 @@ impl LinearServer {
             // evaluation alone.
             let place = (place as u16).to_be_bytes();
             let operation = [binding.into(), (&place).into()];
-            let coins = Seed::hedged("linear evaluation", (&self.seed.0).into(), &operation, rng);
-            let key = TagKey::derive(&self.seed.0, Field::new("tag", tag)?);
+            let coins = self.0.coins(labels::LINEAR_EVALUATION, &operation, rng);
+            let key = self.0.tag_key(tag)?;
             replies.push(evaluator::evaluate(Backend::for_products(), &key, input, &coins));
         }
         Response::from_linear(*binding, replies)
     }
 
-    /// Encodes the key. The bytes are secret.
+    /// [`ServerKey::to_bytes`].
     pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
-        codec::encode_secret(Kind::ServerKey, &[&self.seed.0])
+        self.0.to_bytes()
     }
 
-    /// Decodes a saved key.
-    ///
-    /// # Errors
-    ///
-    /// Anything but one whole, undamaged server key of a known version and suite is refused.
+    /// [`ServerKey::from_bytes`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let mut reader = Reader::open(Kind::ServerKey, bytes)?;
-        let seed = reader.array()?;
-        reader.finish_secret()?;
-        Ok(Self::new_from_seed(seed))
+        ServerKey::from_bytes(bytes).map(Self::from)
     }
+}
 
-    /// For the other suite's server, which shares the key.
-    #[doc(hidden)]
-    pub fn seed(&self) -> &Seed {
-        &self.seed
+impl From<ServerKey> for LinearServer {
+    fn from(key: ServerKey) -> Self {
+        Self(key)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Requests that a verifier has passed. There is no other way to make one.
 
-use oprf_core::internal::prf::Field;
+use oprf_core::prf::Field;
 use oprf_core::{Error, Request};
 use oprf_zk::{LinearStatement, Verifier};
 

@@ -12,9 +12,9 @@ use super::Ciphertexts;
 use super::extraction::{EXTRACTED_LEN, ORDER, extract};
 use super::fresh::PublicKey;
 use oprf_core::EvaluationKey;
-use oprf_core::internal::Seed;
-use oprf_core::internal::tfhe::KeyPart;
-use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, INPUT, SWITCHED, Shape};
+use oprf_core::Seed;
+use oprf_core::tfhe::KeyPart;
+use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT, SWITCHED, Shape};
 use oprf_kernel::{Backend, FourierKey};
 
 const THIRD: u64 = u64::MAX / 3;

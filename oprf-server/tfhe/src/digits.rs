@@ -1,6 +1,6 @@
 //! The signed digits that a key switch multiplies its key by.
 
-use oprf_core::internal::tfhe::parameters::Gadget;
+use oprf_core::tfhe::parameters::Gadget;
 
 /// Rounds `word` to the gadget's precision, and gives its digits, least significant first.
 ///

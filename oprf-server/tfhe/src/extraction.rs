@@ -1,6 +1,6 @@
 //! Sample extraction: one coefficient of an accumulator, as an LWE ciphertext.
 
-use oprf_core::internal::tfhe::parameters::ACCUMULATOR;
+use oprf_core::tfhe::parameters::ACCUMULATOR;
 
 const DEGREE: usize = ACCUMULATOR.degree;
 /// X has this order, so it is the modulus of a rotation's exponents.

@@ -11,8 +11,8 @@ use chacha20::ChaCha20Rng;
 use rand_core::{Rng, SeedableRng};
 
 use super::extraction::EXTRACTED_LEN;
-use oprf_core::internal::Seed;
-use oprf_core::internal::tfhe::parameters::ACCUMULATOR;
+use oprf_core::Seed;
+use oprf_core::tfhe::parameters::ACCUMULATOR;
 
 const DRAWS: usize = 21;
 const RADIX: i64 = 4;
@@ -74,7 +74,7 @@ mod tests {
     use std::f64::consts::PI;
 
     use super::*;
-    use oprf_core::internal::tfhe::parameters::FLOOD_DEVIATION;
+    use oprf_core::tfhe::parameters::FLOOD_DEVIATION;
 
     const SAMPLES: usize = 40_000;
     const DEVIATION: f64 = FLOOD_DEVIATION * (1_u64 << ACCUMULATOR.modulus_bits) as f64;

@@ -6,10 +6,10 @@ use zeroize::Zeroizing;
 use super::Ciphertexts;
 use super::extraction::{EXTRACTED_LEN, extract};
 use oprf_core::EvaluationKey;
-use oprf_core::internal::Seed;
-use oprf_core::internal::tfhe::KeyPart;
-use oprf_core::internal::tfhe::Label;
-use oprf_core::internal::tfhe::parameters::{self, ACCUMULATOR, PUBLIC_KEY_ROWS};
+use oprf_core::Seed;
+use oprf_core::tfhe::KeyPart;
+use oprf_core::tfhe::Label;
+use oprf_core::tfhe::parameters::{self, ACCUMULATOR, PUBLIC_KEY_ROWS};
 use oprf_kernel::bits;
 use oprf_kernel::{Backend, PolyMatrix, join_limbs, split_limbs};
 

@@ -7,9 +7,9 @@ use super::Ciphertexts;
 use super::digits::signed_digits;
 use super::extraction::EXTRACTED_LEN;
 use oprf_core::EvaluationKey;
-use oprf_core::internal::tfhe::KeyPart;
-use oprf_core::internal::tfhe::PackedOutput;
-use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, Gadget, PACKED, Shape};
+use oprf_core::tfhe::KeyPart;
+use oprf_core::tfhe::PackedOutput;
+use oprf_core::tfhe::parameters::{ACCUMULATOR, Gadget, PACKED, Shape};
 use oprf_kernel::{Backend, WordMatrix};
 
 /// Encryptions of an accumulator's secret under the next secret.

@@ -9,8 +9,8 @@ use tfhe::core_crypto::prelude::*;
 use super::bootstrap::BlindRotation;
 use super::extraction::ORDER;
 use oprf_core::EvaluationKey;
-use oprf_core::internal::tfhe::KeyPart;
-use oprf_core::internal::tfhe::parameters::ACCUMULATOR;
+use oprf_core::tfhe::KeyPart;
+use oprf_core::tfhe::parameters::ACCUMULATOR;
 
 const GLWE_SIZE: GlweSize = GlweSize(ACCUMULATOR.rank + 1);
 const DEGREE: PolynomialSize = PolynomialSize(ACCUMULATOR.degree);

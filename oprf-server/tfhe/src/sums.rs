@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use zeroize::Zeroizing;
 
 use super::Ciphertexts;
-use oprf_core::internal::Seed;
-use oprf_core::internal::prf::{ENCODED_BITS, HIDDEN_BITS, OUTPUT_CODE, TagKey};
-use oprf_core::internal::tfhe::EncryptedInput;
-use oprf_core::internal::tfhe::Label;
-use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, INPUT};
+use oprf_core::Seed;
+use oprf_core::prf::{ENCODED_BITS, HIDDEN_BITS, OUTPUT_CODE, TagKey};
+use oprf_core::tfhe::EncryptedInput;
+use oprf_core::tfhe::Label;
+use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT};
 use oprf_kernel::bits;
 use oprf_kernel::{Backend, WordMatrix};
 

@@ -5,7 +5,7 @@
 //! `prelude.sh` has the functions that scenes may call. A block is left out if the line above it is
 //! `<!-- run by: FILE -->` or `<!-- not run: REASON -->`.
 //!
-//! DMOPRF_TEST_PAGE=backups runs only `backups.md`.
+//! With DMOPRF_TEST_PAGE=wrap, `every_other_page_works_as_printed` runs only `wrap.md`.
 
 pub(crate) mod page;
 mod refusals;
@@ -15,7 +15,6 @@ use std::path::Path;
 
 use self::page::Page;
 use self::shell::{Shell, Stop};
-use crate::service::harness::needed;
 use crate::service::postgres::Database;
 
 pub(crate) fn repository() -> &'static Path {
@@ -28,30 +27,54 @@ fn no_block_or_scene_escapes_the_tests() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+/// The pages that need more than bash and the command, each with a test of its own.
+macro_rules! pages_that_need {
+    ($($page:ident: $reason:literal,)*) => {
+        const DEMANDING: &[&str] = &[$(stringify!($page)),*];
+        $(
+            #[test]
+            #[ignore = $reason]
+            fn $page() {
+                run_pages(|name| name == stringify!($page));
+            }
+        )*
+    };
+}
+
+pages_that_need! {
+    backups: "needs age",
+    containers: "needs PostgreSQL, curl and openssl",
+    monitoring: "needs curl",
+    rekeying: "needs openssl",
+    replicas: "needs PostgreSQL",
+    tls: "needs curl and openssl",
+}
+
 #[test]
-fn every_page_works_as_printed() {
-    let (mut pages, only) = (page::pages(repository()), std::env::var("DMOPRF_TEST_PAGE").ok());
-    pages.retain(|page| page.script().is_some() && only.as_ref().is_none_or(|it| *it == page.name));
+fn every_other_page_works_as_printed() {
+    let only = std::env::var("DMOPRF_TEST_PAGE").ok();
+    run_pages(|name| only.as_ref().map_or(!DEMANDING.contains(&name), |only| only == name));
+}
+
+fn run_pages(is_chosen: impl Fn(&str) -> bool) {
+    let mut pages = page::pages(repository());
+    pages.retain(|page| page.script().is_some() && is_chosen(&page.name));
     assert!(!pages.is_empty(), "no page to run");
     let failures: Vec<_> = pages.iter().filter_map(failure).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }
 
-/// How the page failed, unless it passed or was skipped.
+/// How the page failed, if it did.
 fn failure(page: &Page) -> Option<String> {
-    let (name, script) = (&page.name, page.script()?);
-    if script.contains("new_database") {
-        let server = std::env::var_os("DMOPRF_TEST_POSTGRES");
-        needed(server, &format!("the variable DMOPRF_TEST_POSTGRES, for {name}.md"))?;
-    }
-    let databases = script.matches("new_database").map(|_| Database::create().unwrap());
-    let databases: Vec<_> = databases.collect();
+    let script = page.script()?;
+    let databases: Vec<_> = script.matches("new_database").map(|_| Database::create()).collect();
     let mut shell = Shell::new();
     shell.offer_databases(databases.iter().map(Database::url));
-    match shell.run(&script).err()? {
-        Stop::MissingProgram(program) => needed(None, &format!("{program}, for {name}.md")),
-        Stop::Failed(report) => Some(format!("{name}.md: {report}")),
-    }
+    let cause = match shell.run(&script).err()? {
+        Stop::MissingProgram(program) => format!("it needs {program}"),
+        Stop::Failed(report) => report,
+    };
+    Some(format!("{}.md: {cause}", page.name))
 }
 
 /// The manual starts a server in the background, and enrols on the next line.

@@ -32,7 +32,7 @@ fn an_honest_server_passes_and_is_asked_for_its_checkpoints_once() {
     let (server, client) = deployment(&["--rate", "2/h", "--client-rate", "3/h"]);
     assert_eq!(client.run(&server, &EVAL, "pw").success(), server.plain(TENANT, "alice", "pw"));
     // The checkpoint counted as an input.
-    client.run(&server, &EVAL, "pw").fails(3, "");
+    client.run(&server, &EVAL, "pw").fails(3, "/h");
     assert_eq!(server.metric(r#"requests_total{route="/v1/checkpoints",outcome="ok"}"#), 1);
 
     // Fetching took the last of the client's rate.

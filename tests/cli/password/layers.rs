@@ -40,12 +40,12 @@ fn either_layer_throttles_and_unlock_resets_both() {
     let record = layered(&Passwords::new(client.http(&server)), &old);
     let tags: Vec<_> = record.parse::<Record>().unwrap().tags().map(hex::encode).collect();
     let attempt = || verify(&server, &client, &record, "pw");
-    attempt().fails(3, "");
+    attempt().fails(3, "/h");
     for tag in &tags {
         server.admin("unlock", &[&record]).success();
         verify(&server, &client, &record, "guess").fails(1, "wrong password");
         server.admin("unlock", &["--tag-hex", tag]).success();
-        attempt().fails(3, "");
+        attempt().fails(3, "/h");
     }
     let unlock = server.admin("unlock", &[&record]);
     assert!(unlock.stderr.contains("forgiven: 1."), "{unlock:#?}");

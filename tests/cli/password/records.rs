@@ -67,7 +67,7 @@ fn guessing_is_throttled_for_each_record_and_each_unknown_name() {
     let (server, client) = deployment(&["--rate", "1/h"]);
     let record = plain_record(&server, "pw", Costs::default());
     verify(&server, &client, &record, "guess").fails(1, "wrong password");
-    verify(&server, &client, &record, "pw").fails(3, "");
+    verify(&server, &client, &record, "pw").fails(3, "/h");
     server.admin("unlock", &["$dmoprf$"]).fails(2, "bad record");
     server.admin("unlock", &[&record]).success();
     verify(&server, &client, &record, "pw").success();
@@ -139,5 +139,5 @@ fn a_server_with_another_key_is_not_a_wrong_password() {
     let other_tenant = original.enrol("blog");
     verify(&original, &other_tenant, &record, "pw").fails(4, "unknown key");
     // A server made anew has another identity too.
-    verify(&Server::start(&[]), &client, &record, "pw").fails(4, "");
+    verify(&Server::start(&[]), &client, &record, "pw").fails(4, "sign");
 }

@@ -51,7 +51,7 @@ fn a_check_is_throttled_right_or_wrong_and_by_every_client() {
     verify_file(&site, BCRYPT, &[], "pw").success();
 
     let site = (site.0, second);
-    verify_file(&site, BCRYPT, &[], "guess").fails(3, "");
+    verify_file(&site, BCRYPT, &[], "guess").fails(3, "/h");
     let refused = verify_file(&site, format!("{{bcrypt}}{BCRYPT}"), &[], "pw");
     refused.fails(3, "--tag-hex");
     assert_eq!(refused.stdout, "");
@@ -80,7 +80,7 @@ fn without_a_hash_or_a_server_nothing_is_a_wrong_password() {
     assert!(!as_argument.stderr.contains(BCRYPT));
     site.0.kill();
     for password in ["pw", "guess"] {
-        verify_file(&site, BCRYPT, &[], password).fails(4, "");
+        verify_file(&site, BCRYPT, &[], password).fails(4, "cannot reach");
     }
 }
 

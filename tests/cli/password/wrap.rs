@@ -46,19 +46,20 @@ pub(super) fn read(path: &str) -> Vec<(String, String)> {
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
 }
 
-/// What another program prints for a password, if it is installed.
-fn foreign_hash(words: &str, password: &str) -> Option<String> {
+/// What another program prints for a password.
+fn foreign_hash(words: &str, password: &str) -> String {
     let mut words = words.split(' ');
-    let mut program = Command::new(needed_program(words.next().unwrap())?);
+    let mut program = Command::new(needed_program(words.next().unwrap()));
     let mut child =
         program.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(password.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
-    Some(String::from_utf8(output.stdout).unwrap().trim().trim_start_matches("user:").to_owned())
+    String::from_utf8(output.stdout).unwrap().trim().trim_start_matches("user:").to_owned()
 }
 
 #[test]
+#[ignore = "needs argon2 and htpasswd"]
 fn hashes_from_other_programs_wrap_and_verify() {
     let long = "0123456789".repeat(8);
     let sources = [
@@ -69,9 +70,7 @@ fn hashes_from_other_programs_wrap_and_verify() {
         ("htpasswd -niB -C 4 user", "\u{1f511}"),
     ];
     let hashes = sources.iter().map(|(words, password)| foreign_hash(words, password));
-    let Some(hashes) = hashes.collect::<Option<Vec<_>>>() else { return };
-    let rows: String =
-        hashes.iter().enumerate().map(|(id, hash)| format!("{id},\"{hash}\"\n")).collect();
+    let rows: String = hashes.enumerate().map(|(id, hash)| format!("{id},\"{hash}\"\n")).collect();
     let (server, client) = deployment(&[]);
     let (input, output) = files(&server, &format!("id,hash\n{rows}"));
     assert_eq!(wrap(&server, &input, &output).success(), "");

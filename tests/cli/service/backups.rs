@@ -48,8 +48,9 @@ fn a_backup_that_is_killed_or_finds_no_room_leaves_nothing_and_is_still_due() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "needs script"]
 fn a_terminal_gets_no_backup_and_is_asked_before_what_cannot_be_undone() {
-    let Some(script) = super::harness::needed_program("script") else { return };
+    let script = super::harness::needed_program("script");
     let server = Server::init(&[]);
     let on_terminal = |words: &str, typed: &str| {
         let line = format!(r#"exec "$PROGRAM" server {words} --dir "$FOLDER""#);

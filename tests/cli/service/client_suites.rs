@@ -43,14 +43,14 @@ fn a_new_client_is_linear_uploads_nothing_and_needs_no_step_after_a_restore() {
     let server = Server::start(&[]);
     let (client, token) = (server.new_client(), server.invite("shop"));
     let init = client.init(&server.url, &token);
-    init.fails(0, "Enrolled as client");
+    init.succeeds_saying("Enrolled as client");
     assert!(init.stderr.contains("the linear suite") && !init.stderr.contains("Upload"));
     let folder = saved(&client);
     assert_eq!((&folder["version"], &folder["suite"]), (&2.into(), &"linear".into()));
     assert!(folder.get("oprf_key").is_none());
 
-    client.init(&server.url, &token).fails(0, "Already enrolled");
-    change(&client, &server, "Linear").fails(0, "Already enrolled");
+    client.init(&server.url, &token).succeeds_saying("Already enrolled");
+    change(&client, &server, "Linear").succeeds_saying("Already enrolled");
     client.init(&server.url, &server.invite("shop")).fails(2, "already enrolled");
     change(&client, &server, "fhe").fails(2, "possible values: linear, tfhe");
     assert_eq!(saved(&client), folder);
@@ -73,13 +73,13 @@ fn a_record_and_a_tags_rate_carry_over_a_change_in_either_direction() {
     let verify = |record, password| client.run(&server, &["password", "verify", record], password);
     let by_linear = hash();
 
-    change(&client, &server, "tfhe").fails(0, "Uploading the key");
+    change(&client, &server, "tfhe").succeeds_saying("Uploading the key");
     assert_eq!(saved(&client)["version"], 1);
-    client.run(&server, &["client", "init"], "").fails(0, "the tfhe suite");
+    client.run(&server, &["client", "init"], "").succeeds_saying("the tfhe suite");
     assert_eq!(verify(&by_linear, "pw").success(), "");
     let (by_tfhe, left_behind) = (hash(), copy(&client, &server));
 
-    change(&client, &server, "linear").fails(0, "the linear suite");
+    change(&client, &server, "linear").succeeds_saying("the linear suite");
     assert_eq!(verify(&by_tfhe, "pw").success(), "");
     verify(&by_linear, "guess").fails(1, "wrong password");
     verify(&by_linear, "pw").fails(3, "throttled");
@@ -110,7 +110,7 @@ fn a_change_that_is_interrupted_leaves_a_client_that_works() {
     works(&client, &server, Suite::Tfhe);
 
     // A copy of the folder on another machine neither takes the key away, nor makes another.
-    twin.run(&server, &["client", "init"], "").fails(0, "Already enrolled");
+    twin.run(&server, &["client", "init"], "").succeeds_saying("Already enrolled");
     block_on(enroller(&twin, Suite::Tfhe).enrol(|step| panic!("{step:?}"))).unwrap();
     assert_eq!(saved(&twin)["oprf_key"], saved(&client)["oprf_key"]);
 
@@ -119,7 +119,7 @@ fn a_change_that_is_interrupted_leaves_a_client_that_works() {
     block_on(enroller(&client, Suite::Linear).enrol(cut)).unwrap_err();
     works(&client, &server, Suite::Linear);
     works(&twin, &server, Suite::Tfhe);
-    change(&client, &server, "linear").fails(0, "Enrolled");
+    change(&client, &server, "linear").succeeds_saying("Enrolled");
     twin.eval(&server, "alice", "pw").fails(4, "--suite");
 }
 

@@ -13,16 +13,17 @@ use crate::support::{command, finish};
 const DAY: i64 = 86_400;
 
 /// The command under a clock that is `offset` off. Not under `faketime` itself, which forks.
-fn with_clock(offset: &str) -> Option<Command> {
-    let mut faketime = Command::new(needed_program("faketime")?);
+fn with_clock(offset: &str) -> Command {
+    let mut faketime = Command::new(needed_program("faketime"));
     faketime.args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]);
     let (library, mut command) = (finish(faketime, "").success(), command(&[""; 0]));
     command.env("LD_PRELOAD", library.trim_end()).env("FAKETIME", offset);
     command.env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
-    Some(command)
+    command
 }
 
 #[test]
+#[ignore = "needs faketime"]
 fn a_clock_that_runs_ahead_for_a_while_sweeps_nothing_away() {
     let options = [TRUST, "--rate", "1/h"];
     let mut server = Server::start(&options);
@@ -33,7 +34,7 @@ fn a_clock_that_runs_ahead_for_a_while_sweeps_nothing_away() {
 
     // A server sweeps before it listens. The second start must not believe the first.
     for _ in 0..2 {
-        let Some(ahead) = with_clock("+2h") else { return };
+        let ahead = with_clock("+2h");
         server.run_as(ahead, &options);
         raw.call(&server, STATUS, b"").refuses(401, "stale");
         assert_eq!(server.metric("clock_in_doubt"), 1);
@@ -46,16 +47,18 @@ fn a_clock_that_runs_ahead_for_a_while_sweeps_nothing_away() {
 }
 
 #[test]
+#[ignore = "needs faketime"]
 fn a_restoration_under_a_clock_a_day_ahead_refuses_nobody_for_long() {
     let lost = Server::start(&[]);
     let (raw, backup) = (RawClient::linear(&lost, "shop"), lost.new_path());
     let earlier = raw.head_with(STATUS, 0, &[0; 32], now() - 60);
     lost.admin("backup", &[&backup]).success();
 
-    let (mut server, Some(mut ahead)) = (Server::empty(), with_clock("+1d")) else { return };
+    let mut server = Server::empty();
+    let mut ahead = with_clock("+1d");
     ahead.args(["server", "init", "--dir", &server.dir, "--restore", &backup]);
     finish(ahead, "").success();
-    server.run_as(with_clock("+1d").unwrap(), &[]);
+    server.run_as(with_clock("+1d"), &[]);
     server.run(&[]);
     server.logs("the clock has jumped back");
     assert_eq!(raw.login(&server, "alice").1, lost.plain("shop", "alice", "input"));
@@ -74,8 +77,10 @@ fn login(server: &Server, raw: &RawClient, tag: &str, offset: i64) -> Answer {
 }
 
 #[test]
+#[ignore = "needs faketime"]
 fn a_clock_that_runs_ahead_frees_no_guess_and_leaves_nobody_shut_out() {
-    let (options, Some(ahead)) = ([TRUST, "--rate", "1/h"], with_clock("+1d")) else { return };
+    let options = [TRUST, "--rate", "1/h"];
+    let ahead = with_clock("+1d");
     let mut server = Server::start(&options);
     let raw = RawClient::linear(&server, "shop");
     login(&server, &raw, "alice", 0).succeeds();
@@ -110,8 +115,10 @@ fn rates_keep_their_pace_after_a_long_stop_and_when_its_doubt_ends() {
 }
 
 #[test]
+#[ignore = "needs faketime"]
 fn charges_in_the_future_are_dated_anew_once_a_jump_back_has_lasted() {
-    let (options, Some(behind)) = ([TRUST, "--rate", "1/h"], with_clock("-1d")) else { return };
+    let options = [TRUST, "--rate", "1/h"];
+    let behind = with_clock("-1d");
     let mut server = Server::start(&options);
     let raw = RawClient::linear(&server, "shop");
     login(&server, &raw, "alice", 0).succeeds();
@@ -124,8 +131,10 @@ fn charges_in_the_future_are_dated_anew_once_a_jump_back_has_lasted() {
 }
 
 #[test]
+#[ignore = "needs faketime"]
 fn a_brief_jump_back_keeps_the_date_of_a_restoration() {
-    let (lost, Some(behind)) = (Server::start(&[]), with_clock("-1d")) else { return };
+    let lost = Server::start(&[]);
+    let behind = with_clock("-1d");
     let (raw, backup) = (RawClient::linear(&lost, "shop"), lost.new_path());
     lost.admin("backup", &[&backup]).success();
     let mut server = Server::init(&["--restore", &backup]);
@@ -134,7 +143,7 @@ fn a_brief_jump_back_keeps_the_date_of_a_restoration() {
     login(&server, &raw, "alice", -60).refuses(401, "stale");
 
     // One that lasts five minutes moves it.
-    server.run_as(with_clock("-1d").unwrap(), &[]);
+    server.run_as(with_clock("-1d"), &[]);
     store(&server).execute("UPDATE server SET early_since = early_since - 300000", []).unwrap();
     wait_until(|| number(&server, "SELECT restored_at / 1000 FROM server") < now() as i64 - DAY);
 }

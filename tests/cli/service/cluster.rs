@@ -24,9 +24,9 @@ pub(super) struct Cluster {
 
 impl Cluster {
     /// Makes one that does not run yet.
-    pub(super) fn create() -> Option<Self> {
-        let initdb = needed_program("initdb")?.canonicalize().unwrap();
-        needed_program("pgrep")?;
+    pub(super) fn create() -> Self {
+        let initdb = needed_program("initdb").canonicalize().unwrap();
+        needed_program("pgrep");
         // A socket's path must be short.
         let dir = tempfile::tempdir_in("/tmp").unwrap();
         let postgres = initdb.with_file_name("postgres");
@@ -37,7 +37,7 @@ impl Cluster {
         let options =
             ["-D", "data", "--username=dmoprf", "--auth=trust", "--no-locale", "--no-sync"];
         assert!(cluster.command(&initdb).args(options).status().unwrap().success());
-        Some(cluster)
+        cluster
     }
 
     /// Writes a file for the server's eyes, by its path from the data folder.
@@ -75,7 +75,7 @@ impl Cluster {
     }
 
     /// Starts PgBouncer so that no session outlasts a transaction, and gives the URL through it.
-    pub(super) fn pool(&mut self) -> Option<String> {
+    pub(super) fn pool(&mut self) -> String {
         let (dir, port) = (self.dir.path().display(), self.port);
         let settings = format!(
             "[databases]\npostgres = host={dir} port={port} user=dmoprf\n\
@@ -83,10 +83,10 @@ impl Cluster {
              pool_mode = transaction\nserver_reset_query_always = 1\nserver_login_retry = 1\n"
         );
         self.write("pgbouncer.ini", settings);
-        let mut pooler = self.command(&needed_program("pgbouncer")?);
+        let mut pooler = self.command(&needed_program("pgbouncer"));
         self.pooler = Some(pooler.arg("data/pgbouncer.ini").spawn().unwrap());
         wait_until(|| try_execute(&self.url_at(6432), "SELECT 1").is_ok());
-        Some(self.url_at(6432))
+        self.url_at(6432)
     }
 
     fn url_at(&self, port: u16) -> String {

@@ -65,7 +65,7 @@ fn a_refused_request_is_spent_and_a_copy_of_one_in_hand_is_refused() {
     assert_eq!(statuses, [200, 401]);
 
     throttled.call(&server, &body).refuses(429, "throttled");
-    server.admin("unlock", &["--tag", "alice"]).fails(0, "forgiven: 1.");
+    server.admin("unlock", &["--tag", "alice"]).succeeds_saying("forgiven: 1.");
     server.run(&[TRUST]);
     for head in [slow, throttled] {
         head.call(&server, &body).refuses(401, "replayed");

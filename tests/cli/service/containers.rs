@@ -12,15 +12,16 @@ use crate::support::{command, finish};
 fn init_if_absent_makes_one_server_and_never_replaces_a_lost_store() {
     let server = Server::init(&["--if-absent"]);
     let output = server.plain("shop", "alice", "pw");
-    server.admin("init", &["--if-absent"]).fails(0, "is there already");
+    server.admin("init", &["--if-absent"]).succeeds_saying("is there already");
     assert_eq!(server.plain("shop", "alice", "pw"), output);
     fs::remove_file(format!("{}/store.sqlite", server.dir)).unwrap();
     server.admin("init", &["--if-absent"]).fails(4, "is missing");
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn containers_with_empty_folders_and_mounted_secrets_share_one_server() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let mut servers = [(); 3].map(|()| Server::empty());
     let (secret, url) = (servers[0].new_path(), servers[0].new_path());
     let init = |server: &Server| {
@@ -63,14 +64,15 @@ fn containers_with_empty_folders_and_mounted_secrets_share_one_server() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "needs PostgreSQL, user namespaces"]
 fn a_read_only_folder_serves_and_warns_until_the_upgrade_is_recorded() {
-    use super::read_only_client::{can_mount, in_namespace};
+    use super::read_only_client::{assert_can_mount, in_namespace};
     use super::stores::{Store, undo_upgrade};
 
     const WARNING: &str = "cannot record the store's upgrade";
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let mut server = Server::init(&["--database", &database.url()]);
-    let Some(()) = can_mount(&server.dir) else { return };
+    assert_can_mount(&server.dir);
     let (dir, store) = (server.dir.clone(), Store(Some(database)));
     let read_only = || in_namespace(&dir, env!("CARGO_BIN_EXE_dmoprf"));
     let admin = |words: &[&str]| {
@@ -82,7 +84,7 @@ fn a_read_only_folder_serves_and_warns_until_the_upgrade_is_recorded() {
     server.run_as(read_only(), &[]);
     server.logs(WARNING);
     for words in [&["init", "--if-absent"][..], &["rotate"], &["backup", "-"]] {
-        admin(words).fails(0, WARNING);
+        admin(words).succeeds_saying(WARNING);
     }
     admin(&["rekey"]).fails(4, "Nothing is changed");
 

@@ -69,7 +69,7 @@ fn an_evaluation_that_is_killed_gives_no_count_back() {
     server.run(&options);
     client.eval(&server, "alice", "pw").fails(3, "throttled");
     head.call(&server, &body).refuses(401, "replayed");
-    server.admin("unlock", &["--tag", "alice"]).fails(0, "forgiven: 30");
+    server.admin("unlock", &["--tag", "alice"]).succeeds_saying("forgiven: 30");
     server.run(&[TRUST, "--lifetime-cap", "30"]);
     client.eval(&server, "alice", "pw").fails(4, "lifetime cap");
     assert_eq!(client.eval(&server, "bob", "pw").success(), server.plain("shop", "bob", "pw"));

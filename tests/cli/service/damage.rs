@@ -48,12 +48,12 @@ fn a_damaged_prf_key_is_named_and_stops_nothing_once_it_is_retired() {
     server.logs("PRF key 1 is damaged or missing");
     let (_, output) = RawClient::linear(&server, "shop").login(&server, "alice");
     let backup = server.new_path();
-    server.admin("backup", &[&backup]).fails(0, "PRF key 1 is damaged or missing");
+    server.admin("backup", &[&backup]).succeeds_saying("PRF key 1 is damaged or missing");
     server.admin("retire", &["--undo", "1"]).fails(4, "PRF key 1 is damaged");
 
     let restored = Server::init(&["--restore", &backup]);
     assert_eq!(restored.plain("shop", "alice", "input"), output);
-    restored.admin("keys", &[]).fails(0, "PRF key 1 is damaged or missing");
+    restored.admin("keys", &[]).succeeds_saying("PRF key 1 is damaged or missing");
 }
 
 #[test]

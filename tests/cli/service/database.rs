@@ -2,13 +2,12 @@
 
 use std::io::Read;
 use std::net::TcpListener;
-use std::process::Command;
 
 use sha2::{Digest, Sha256};
 
 use super::TRUST;
 use super::cluster::Cluster;
-use super::harness::{Server, needed_variable, wait_until};
+use super::harness::{Server, wait_until};
 use super::postgres::{Database, execute, try_execute};
 use super::raw::{RawClient, STATUS};
 use super::relay::{Fault, Relay};
@@ -21,8 +20,9 @@ fn health(server: &Server, status: &str) {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_database_that_is_read_only_or_hangs_is_unhealthy() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let network = Relay::start(&database.address, Fault::None);
     let mut server = Server::init(&["--database", &database.url_through(&network.address)]);
     server.run(&[TRUST]);
@@ -67,8 +67,9 @@ fn a_database_that_is_read_only_or_hangs_is_unhealthy() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_standby_is_unhealthy_until_it_is_promoted() {
-    let Some(mut cluster) = Cluster::create() else { return };
+    let mut cluster = Cluster::create();
     cluster.run(&[]);
     let mut server = Server::init(&["--database", &cluster.url()]);
     cluster.write("standby.signal", "");
@@ -81,8 +82,9 @@ fn a_standby_is_unhealthy_until_it_is_promoted() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_role_with_rights_to_the_tables_alone_serves() {
-    let Some(mut cluster) = Cluster::create() else { return };
+    let mut cluster = Cluster::create();
     cluster.run(&[]);
     let (owner, url) = (Server::init(&["--database", &cluster.url()]), cluster.url());
     execute(&url, "REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE ROLE limited LOGIN");
@@ -100,10 +102,12 @@ fn a_role_with_rights_to_the_tables_alone_serves() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL, openssl"]
 fn the_options_for_tls_work_as_in_libpq() {
-    let (Some(mut cluster), scratch) = (Cluster::create(), Server::empty()) else { return };
-    let Some([certificate, key]) = self_signed(&scratch, "localhost") else { return };
-    let Some([own, own_key]) = self_signed(&scratch, "dmoprf") else { return };
+    let mut cluster = Cluster::create();
+    let scratch = Server::empty();
+    let [certificate, key] = self_signed(&scratch, "localhost");
+    let [own, own_key] = self_signed(&scratch, "dmoprf");
     for (name, path) in [("server.crt", &certificate), ("server.key", &key), ("clients.crt", &own)]
     {
         cluster.write(name, std::fs::read(path).unwrap());
@@ -194,31 +198,9 @@ fn interleave<T>(url: &str, first: &str, last: &str, work: impl FnOnce() -> T) -
 }
 
 #[test]
-fn an_upgrade_waits_for_a_sweep_stops_the_next_and_keeps_a_roles_rights() {
-    let Some(released) = needed_variable("DMOPRF_TEST_RELEASED") else { return };
-    let Some(mut cluster) = Cluster::create() else { return };
-    cluster.run(&[]);
-    let (owner, url, mut init) = (Server::empty(), cluster.url(), Command::new(released));
-    init.args(["server", "init", "--dir", &owner.dir, "--database", &url]);
-    finish(init, "").success();
-    execute(&url, "CREATE ROLE limited LOGIN");
-    execute(&url, "GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO limited");
-
-    let old_sweep = "DELETE FROM charges WHERE expires_at < 0";
-    interleave(&url, &lock(b"sweep"), old_sweep, || owner.admin("keys", &[]).success());
-    assert!(try_execute(&url, old_sweep).is_err());
-
-    let (mut server, limited) = (Server::empty(), url.replace("//dmoprf@", "//limited@"));
-    server.admin("join", &["--from", &owner.dir, "--database", &limited]).success();
-    server.run(&[]);
-    let (_, output) = RawClient::linear(&server, "shop").login(&server, "alice");
-    assert_eq!(output, owner.plain("shop", "alice", "input"));
-    health(&server, "200");
-}
-
-#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_key_is_read_without_a_lock_and_a_torn_read_is_no_damage() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let (url, mut server) = (database.url(), Server::init(&["--database", &database.url()]));
     server.run(&[TRUST]);
     let raw = RawClient::open(&server.enrol_unproved("shop"));

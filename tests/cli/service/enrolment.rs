@@ -127,11 +127,11 @@ fn a_second_init_overwrites_nothing_and_spends_no_invitation() {
     let before = file();
 
     let again = ["client", "init", "--invite", "-"];
-    client.run(&server, &again, format!("{token}\r\n")).fails(0, "Already enrolled");
+    client.run(&server, &again, format!("{token}\r\n")).succeeds_saying("Already enrolled");
     client.init(&server.url, &server.invite("shop")).fails(2, "already enrolled");
     client.init(&server.url, &server.invite("blog")).fails(2, "another server or tenant");
     assert_eq!(file(), before);
-    server.admin("revoke", &["--invitations", "shop"]).fails(0, "invitations cancelled: 1");
+    server.admin("revoke", &["--invitations", "shop"]).succeeds_saying("invitations cancelled: 1");
     assert!(server.admin("clients", &[]).success().contains(" unproved "));
 }
 

@@ -41,11 +41,12 @@ impl Drop for StopOnDrop<'_> {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL, PgBouncer"]
 fn through_pgbouncer_a_crash_gives_nothing_back_whatever_the_databases_defaults() {
-    let Some(mut cluster) = Cluster::create() else { return };
+    let mut cluster = Cluster::create();
     let settings = [&FORGETFUL[..], &["default_transaction_isolation=serializable"]].concat();
     cluster.run(&settings);
-    let Some(url) = cluster.pool() else { return };
+    let url = cluster.pool();
     let mut server = Server::init(&["--database", &url]);
     server.run(&[TRUST, "--rate", "2/h"]);
     let [raw, revoked] = [(); 2].map(|()| RawClient::linear(&server, "shop"));
@@ -65,10 +66,11 @@ fn through_pgbouncer_a_crash_gives_nothing_back_whatever_the_databases_defaults(
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn racing_replicas_give_no_extra_guess_while_they_and_their_database_are_killed() {
     const RATE: usize = 5;
     const TAGS: usize = 24;
-    let Some(mut cluster) = Cluster::create() else { return };
+    let mut cluster = Cluster::create();
     cluster.run(&FORGETFUL);
     let options = ["--rate", "5/h"];
     let mut replicas = replicas(&cluster.url(), &options);
@@ -123,8 +125,9 @@ fn racing_replicas_give_no_extra_guess_while_they_and_their_database_are_killed(
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_replica_that_freezes_under_load_holds_no_lock() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let [frozen, other] =
         replicas(&database.url(), &["--rate=1000000/h", "--client-rate=1000000/h"]);
     let raw = RawClient::linear(&frozen, "shop");

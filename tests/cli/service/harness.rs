@@ -205,30 +205,15 @@ impl Client {
     }
 }
 
-/// Passes on what a test needs. If that is missing, the test fails in CI and is skipped elsewhere.
-pub(crate) fn needed<T>(found: Option<T>, what: &str) -> Option<T> {
-    if found.is_none() {
-        let in_ci = std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&&*value));
-        assert!(!in_ci, "CI must provide {what}");
-        // Straight to the stream, since the test harness hides `eprintln!`.
-        let test = std::thread::current();
-        writeln!(std::io::stderr(), "{} skipped: it needs {what}", test.name()?).ok()?;
-    }
-    found
-}
-
-/// The value of one of the variables that `.ci/run` sets for the tests.
-pub(crate) fn needed_variable(name: &str) -> Option<String> {
-    needed(std::env::var(name).ok(), &format!("the variable {name}"))
-}
-
-/// Where another program is.
-pub(crate) fn needed_program(name: &str) -> Option<PathBuf> {
+/// Where another program is. A test that calls this is marked `#[ignore = "needs ..."]`.
+#[track_caller]
+pub(crate) fn needed_program(name: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let folders = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
     let folders = folders.chain(versions.map(|version| version.path().join("bin")));
-    needed(folders.map(|folder| folder.join(name)).find(|file| file.is_file()), name)
+    let found = folders.map(|folder| folder.join(name)).find(|file| file.is_file());
+    found.unwrap_or_else(|| panic!("this test needs {name}; install it"))
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> T {

@@ -35,7 +35,9 @@ fn each_bad_request_gets_its_error_while_an_honest_one_is_served() {
         assert_eq!(served.join().unwrap(), server.plain("shop", "alice", "pw"));
     });
     assert_eq!(server.metric("evaluations_total"), 1);
-    server.admin("unlock", &["--tenant", "blog", "--tag", "alice"]).fails(0, "Nothing to unlock");
+    server
+        .admin("unlock", &["--tenant", "blog", "--tag", "alice"])
+        .succeeds_saying("Nothing to unlock");
 }
 
 fn forgeries(server: &Server, raw: &RawClient) {

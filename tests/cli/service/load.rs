@@ -31,7 +31,7 @@ fn a_full_queue_refuses_at_once_and_charges_nothing() {
     assert_eq!(error.kind(), ErrorKind::Unavailable);
     assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="busy"}"#), 1 + 3);
     assert!(server.get("/health").starts_with("HTTP/1.1 200"));
-    server.admin("unlock", &["--tag", "alice"]).fails(0, "Nothing to unlock");
+    server.admin("unlock", &["--tag", "alice"]).succeeds_saying("Nothing to unlock");
 
     // The batch's caller leaves, and the rest of its work goes with it.
     drop(batch);
@@ -53,7 +53,7 @@ fn a_batch_gives_way_and_the_cache_keeps_its_bound() {
     in_progress(2);
     drop(leaving);
     in_progress(1);
-    server.admin("unlock", &["--tag", "bob"]).fails(0, "Nothing to unlock");
+    server.admin("unlock", &["--tag", "bob"]).succeeds_saying("Nothing to unlock");
 
     let (head, waiting) = cold.begin(&server, &["bob"]);
     in_progress(2);
@@ -89,7 +89,9 @@ fn a_revocation_or_a_retirement_reaches_requests_that_wait() {
     server.admin("revoke", &[&first.http(&server).id().to_string()]).success();
     drop(batch);
     head.answer(waiting).refuses(403, "revoked");
-    server.admin("unlock", &["--tenant", "shop", "--tag", "bob"]).fails(0, "Nothing to unlock");
+    server
+        .admin("unlock", &["--tenant", "shop", "--tag", "bob"])
+        .succeeds_saying("Nothing to unlock");
 }
 
 #[cfg(unix)]

@@ -29,12 +29,10 @@ mod hostile;
 mod load;
 mod metrics;
 mod names;
-mod old_server;
 mod proxies;
 #[cfg(target_os = "linux")]
 mod read_only_client;
 mod rekey;
-mod released;
 mod renewal;
 mod replicas;
 mod ring;

@@ -1,6 +1,6 @@
 //! A database on the PostgreSQL server that DMOPRF_TEST_POSTGRES names, as `.ci/run` sets it.
 
-use super::harness::{block_on, needed_variable};
+use super::harness::block_on;
 
 /// A new database on the PostgreSQL server for tests.
 pub(crate) struct Database {
@@ -11,14 +11,15 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(crate) fn create() -> Option<Self> {
-        let admin_url = needed_variable("DMOPRF_TEST_POSTGRES")?;
+    pub(crate) fn create() -> Self {
+        let admin_url =
+            std::env::var("DMOPRF_TEST_POSTGRES").expect("run this under .ci/with-postgres");
         let (user, rest) = admin_url.rsplit_once('@').unwrap();
         let (user, address) = (user.into(), rest.split('/').next().unwrap().into());
         let name = format!("dmoprf_test_{}", rand::random::<u64>());
         let database = Self { user, address, admin_url, name };
         execute(&database.admin_url, &format!("CREATE DATABASE {}", database.name));
-        Some(database)
+        database
     }
 
     pub(crate) fn url(&self) -> String {

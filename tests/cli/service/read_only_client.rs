@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::harness::{Client, Server, needed};
+use super::harness::{Client, Server};
 use super::renewal::{files, twins};
 use crate::support::{Run, finish};
 
@@ -14,9 +14,9 @@ pub(super) fn in_namespace(dir: &str, program: &str) -> Command {
     command
 }
 
-pub(super) fn can_mount(dir: &str) -> Option<()> {
+pub(super) fn assert_can_mount(dir: &str) {
     let mounts = in_namespace(dir, "true").output().is_ok_and(|run| run.status.success());
-    needed(mounts.then_some(()), "user and mount namespaces")
+    assert!(mounts, "this test needs user and mount namespaces");
 }
 
 fn read_only(client: &Client, server: &Server, words: &[&str], stdin: &str) -> Run {
@@ -26,12 +26,13 @@ fn read_only(client: &Client, server: &Server, words: &[&str], stdin: &str) -> R
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn a_read_only_folder_works_and_says_what_needs_a_write() {
     const ADVICE: &str = "read-only filesystem or storage medium. Run this once where";
     let [mut server, rekeyed] = twins();
     let (client, token) = (server.new_client(), server.invite("shop"));
     client.init(&server.url, &token).success();
-    let Some(()) = can_mount(&client.dir) else { return };
+    assert_can_mount(&client.dir);
 
     let checked = |tag| ["client", "eval", "--tag", tag, "--checkpoints", "1"];
     let output = client.run(&server, &checked("alice"), "pw").success();
@@ -42,7 +43,7 @@ fn a_read_only_folder_works_and_says_what_needs_a_write() {
     assert_eq!(run(&["client", "eval", "--tag", "alice"], "pw").success(), output);
     assert_eq!(run(&checked("alice"), "pw").success(), output);
     assert!(run(&["client", "keys"], "").success().contains("verify-only"));
-    run(&["client", "init", "--invite", &token], "").fails(0, "Already enrolled");
+    run(&["client", "init", "--invite", &token], "").succeeds_saying("Already enrolled");
     let record = run(&["password", "hash", "--memory", "64"], "pw").success();
     run(&["password", "verify", record.trim_end()], "pw").success();
     run(&["password", "verify", record.trim_end()], "guess").fails(1, "wrong password");

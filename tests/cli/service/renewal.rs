@@ -78,7 +78,7 @@ fn a_revoked_client_gets_a_new_key_and_keeps_its_outputs() {
 
     let second = server.invite("shop");
     let init = dmoprf(&["client", "init", "--dir", &client.dir, "--invite", "-"], &second);
-    init.fails(0, &format!("It replaces client {}. Restart", stolen.id()));
+    init.succeeds_saying(&format!("It replaces client {}. Restart", stolen.id()));
     assert_eq!(client.run(&server, &CHECKED, "pw").success(), before);
     verify().success();
     assert_eq!(block_on(stolen.key_ring()).unwrap_err().kind(), ErrorKind::NotEnrolled);
@@ -86,8 +86,8 @@ fn a_revoked_client_gets_a_new_key_and_keeps_its_outputs() {
     // A start-up script may hold either token.
     let renewed = files(&client.dir);
     for token in [&first, &second] {
-        client.init(&server.url, token).fails(0, "Already enrolled");
-        force(&client, &server, token).fails(0, "Already enrolled");
+        client.init(&server.url, token).succeeds_saying("Already enrolled");
+        force(&client, &server, token).succeeds_saying("Already enrolled");
     }
     assert_eq!(files(&client.dir), renewed);
     let names = renewed.keys().map(|path| path.file_name().unwrap().to_str().unwrap());
@@ -114,18 +114,18 @@ fn after_a_rekey_a_folder_keeps_its_outputs_records_and_pinned_answers() {
     }
 
     let init = client.run(&server, &["client", "init", "--invite", "-"], server.invite("shop"));
-    init.fails(0, "It replaces client");
+    init.succeeds_saying("It replaces client");
     assert!(!init.stderr.contains("other outputs"), "{init:#?}");
     let new = client.http(&server);
     assert!(new.id() != old.id() && new.server_identity() != old.server_identity());
     assert_eq!(client.run(&server, &CHECKED, "pw").success(), before);
     assert_ne!(pins(), old_pins);
     assert_ne!(client.run(&server, &verify, "pw").success(), "", "it moves to the new key");
-    client.init(&server.url, &first).fails(0, "Already enrolled");
+    client.init(&server.url, &first).succeeds_saying("Already enrolled");
 
     server.admin("retire", &["1"]).success();
     server.admin("destroy", &["1", "--yes", "--force"]).success();
-    client.run(&server, &["client", "init"], "").fails(0, "normal for a password client");
+    client.run(&server, &["client", "init"], "").succeeds_saying("normal for a password client");
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn only_a_new_invitation_changes_the_identity_and_none_leads_back() {
     }
     assert_eq!((files(&client.dir), count_clients(&new)), (unchanged, 0));
 
-    client.init(&new.url, &token).fails(0, "It replaces client");
+    client.init(&new.url, &token).succeeds_saying("It replaces client");
     for _ in 0..2 {
         assert_eq!(client.run(&new, &CHECKED, "pw").success(), before);
     }
@@ -175,9 +175,9 @@ fn only_a_new_invitation_changes_the_identity_and_none_leads_back() {
     let renewed = files(&client.dir);
     client.init(&old.url, &first).fails(4, "is not signed by");
     client.init(&old.url, &spare).fails(2, "has left");
-    client.init(&new.url, &first).fails(0, "Already enrolled");
+    client.init(&new.url, &first).succeeds_saying("Already enrolled");
     assert_eq!(files(&client.dir), renewed);
-    force(&client, &old, &spare).fails(0, "It replaces client");
+    force(&client, &old, &spare).succeeds_saying("It replaces client");
     assert_eq!(client.run(&old, &CHECKED, "pw").success(), before);
 
     let history = format!("{}/history.json", client.dir);
@@ -234,7 +234,7 @@ fn a_server_without_the_folders_key_is_refused() {
     // The advice for giving the key up works.
     let active = refused.stderr.rsplit(' ').next().unwrap().trim_end_matches(['`', '\n']);
     let give_up = ["client", "init", "--invite", "-", "--force", "--key-id", active];
-    client.run(&other, &give_up, other.invite("shop")).fails(0, "now gives other outputs");
+    client.run(&other, &give_up, other.invite("shop")).succeeds_saying("now gives other outputs");
     assert_eq!(client.eval(&other, "alice", "pw").success(), other.plain("shop", "alice", "pw"));
 }
 

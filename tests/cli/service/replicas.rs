@@ -7,8 +7,9 @@ use super::raw::{RawClient, STATUS};
 use super::relay::{Fault, Relay};
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn two_replicas_agree_and_share_one_limit() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let (mut first, mut second) = (Server::init(&["--database", &database.url()]), Server::empty());
     second.admin("init", &["--database", &database.url()]).fails(2, "server join");
     second.admin("join", &["--from", &first.dir]).success();
@@ -52,8 +53,9 @@ fn two_replicas_agree_and_share_one_limit() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn without_its_database_the_service_refuses_and_then_recovers() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let network = Relay::start(&database.address, Fault::None);
     let mut server = Server::init(&["--database", &database.url_through(&network.address)]);
     server.run(&[TRUST, "--rate", "1/h"]);
@@ -73,8 +75,9 @@ fn without_its_database_the_service_refuses_and_then_recovers() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_backup_moves_a_server_to_postgres_and_lets_a_replica_join() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let (url, backup) = (database.url(), super::fixture("v1/backup.txt"));
     let replica = Server::empty();
     replica.admin("join", &["--from", &backup, "--database", &url]).fails(4, "holds no server");

@@ -20,7 +20,7 @@ fn a_rotation_changes_no_output_silently() {
     let client = server.enrol("shop");
     let before = server.plain("shop", "alice", "pw");
     server.admin("retire", &["1"]).fails(2, "is the active one");
-    server.admin("rotate", &[]).fails(0, "A new backup is due");
+    server.admin("rotate", &[]).succeeds_saying("A new backup is due");
 
     let [old, new] = <[_; 2]>::try_from(keys(&server)).unwrap();
     assert_eq!((&*old[1], &*new[1], &*new[3]), ("verify-only", "active", "due"));
@@ -57,14 +57,14 @@ fn a_new_folder_is_warned_after_a_rotation_and_can_take_the_earlier_key() {
 
     let token = server.invite("shop");
     let init = new.init(&server.url, &token);
-    init.fails(0, "gives other outputs");
-    init.fails(0, &format!("--key-id ID` with that folder's key: {old} (verify-only)"));
+    init.succeeds_saying("gives other outputs");
+    init.succeeds_saying(&format!("--key-id ID` with that folder's key: {old} (verify-only)"));
     assert_ne!(new.eval(&server, "alice", "pw").success(), before);
     assert!(!new.init(&server.url, &token).stderr.contains("warning"));
 
     let choose = |id: &str| new.run(&server, &["client", "init", "--key-id", id], "");
     choose("0123456789abcdef").fails(2, &format!("{old} (verify-only)"));
-    choose(&old.to_uppercase()).fails(0, "now gives other outputs");
+    choose(&old.to_uppercase()).succeeds_saying("now gives other outputs");
     assert_eq!(new.eval(&server, "alice", "pw").success(), before);
 
     let (direct, token) = (server.new_client(), server.invite("shop"));
@@ -83,8 +83,8 @@ fn init_tells_a_key_that_is_missing_from_one_that_is_retired() {
     lost.admin("retire", &["1"]).success();
     let second = keys(&lost)[1][5].clone();
     let retired = client.run(&lost, &["client", "init"], "");
-    retired.fails(0, "is retired. That is normal for a password client");
-    retired.fails(0, &format!("--key-id {second}"));
+    retired.succeeds_saying("is retired. That is normal for a password client");
+    retired.succeeds_saying(&format!("--key-id {second}"));
     client.run(&lost, &["client", "init", "--key-id", &second], "").success();
 
     let mut server = Server::init(&["--restore", &backup]);
@@ -93,7 +93,7 @@ fn init_tells_a_key_that_is_missing_from_one_that_is_retired() {
     missing.fails(4, &format!("lacks this folder's key {second}"));
     missing.fails(4, &format!("--key-id {first}"));
     assert!(!missing.stderr.contains("nrolled"), "{missing:#?}");
-    client.run(&server, &["client", "keys"], "").fails(0, "lacks this folder's key");
+    client.run(&server, &["client", "keys"], "").succeeds_saying("lacks this folder's key");
     client.run(&server, &["client", "init", "--key-id", &first], "").success();
     assert_eq!(client.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
 }

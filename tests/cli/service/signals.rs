@@ -14,9 +14,9 @@ use super::raw::RawClient;
 use crate::support::{command, finish};
 
 /// The files of a certificate from a plain `openssl req -x509`, and of its key.
-pub(super) fn self_signed(scratch: &Server, name: &str) -> Option<[String; 2]> {
+pub(super) fn self_signed(scratch: &Server, name: &str) -> [String; 2] {
     let [certificate, key] = [(); 2].map(|()| scratch.new_path());
-    let mut openssl = Command::new(needed_program("openssl")?);
+    let mut openssl = Command::new(needed_program("openssl"));
     openssl.args([
         "req",
         "-x509",
@@ -28,7 +28,7 @@ pub(super) fn self_signed(scratch: &Server, name: &str) -> Option<[String; 2]> {
     ]);
     openssl.args(["-out", &certificate, "-keyout", &key]);
     finish(openssl, "").success();
-    Some([certificate, key])
+    [certificate, key]
 }
 
 fn presents(server: &Server, certificate: &str) -> bool {
@@ -39,13 +39,14 @@ fn presents(server: &Server, certificate: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs openssl"]
 fn sighup_reloads_the_certificate_and_never_stops_the_server() {
     let mut server = Server::start(&[]);
     server.signal("HUP");
     server.logs("no TLS certificate to reload");
 
-    let Some(old) = self_signed(&server, "localhost") else { return };
-    let Some(new) = self_signed(&server, "localhost") else { return };
+    let old = self_signed(&server, "localhost");
+    let new = self_signed(&server, "localhost");
     let in_use = [(); 2].map(|()| server.new_path());
     let install = |from: &[String; 2], file: usize| fs::copy(&from[file], &in_use[file]).unwrap();
     install(&old, 0);

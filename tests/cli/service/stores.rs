@@ -14,13 +14,29 @@ use super::sqlite;
 
 pub(super) struct Store(pub(super) Option<Database>);
 
-/// Runs `test` on a new server with SQLite, and on one with PostgreSQL.
-pub(super) fn on_each_store(test: impl Fn(Server, Store)) {
-    test(Server::init(&[]), Store(None));
-    if let Some(database) = Database::create() {
-        test(Server::init(&["--database", &database.url()]), Store(Some(database)));
-    }
+/// Makes two tests of each function: on a new server with SQLite, and on one with PostgreSQL.
+macro_rules! on_each_store {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use crate::service::harness::Server;
+            use crate::service::postgres::Database;
+            use crate::service::stores::Store;
+
+            #[test]
+            fn on_sqlite() {
+                super::$test(Server::init(&[]), Store(None));
+            }
+
+            #[test]
+            #[ignore = "needs PostgreSQL"]
+            fn on_postgres() {
+                let database = Database::create();
+                super::$test(Server::init(&["--database", &database.url()]), Store(Some(database)));
+            }
+        }
+    )*};
 }
+pub(super) use on_each_store;
 
 impl Store {
     #[track_caller]

@@ -33,7 +33,9 @@ fn a_tag_has_one_rate_over_its_tenants_clients() {
     assert_eq!(foreign.eval(&server, "alice", "pw").success(), server.plain("blog", "alice", "pw"));
     server.admin("unlock", &["--tag", "alice"]).fails(2, "--tenant");
     server.admin("unlock", &["--tenant", "shpo", "--tag", "alice"]).fails(2, "unknown tenant");
-    server.admin("unlock", &["--tenant", "shop", "--tag", "bob"]).fails(0, "Nothing to unlock");
+    server
+        .admin("unlock", &["--tenant", "shop", "--tag", "bob"])
+        .succeeds_saying("Nothing to unlock");
     server.admin("unlock", &["--tenant", "shop", "--tag-hex", "616c696365"]).success();
     assert_eq!(second.eval(&server, "alice", "pw").success(), server.plain("shop", "alice", "pw"));
 }
@@ -53,7 +55,7 @@ fn by_default_a_tag_gets_thirty_an_hour_and_a_client_has_a_rate_too() {
     drop(waiting);
     client.eval(&server, "e", "pw").fails(3, "the client has used its rate of 20/h");
     let id = client.http(&server).id().to_string();
-    server.admin("unlock", &["--client", &id[..8]]).fails(0, "forgiven: 20");
+    server.admin("unlock", &["--client", &id[..8]]).succeeds_saying("forgiven: 20");
     raw.evaluate(&server, &["e"]).succeeds();
 }
 

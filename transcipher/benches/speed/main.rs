@@ -15,7 +15,7 @@ mod tree;
 
 use std::time::Instant;
 
-use oprf_core::internal::tfhe::parameters;
+use oprf_core::tfhe::parameters;
 use oprf_transcipher::internal::{GgswList, GlweParams, Rotate, RotationKey, Switched, indicators};
 use oprf_transcipher::{
     Addends, BootstrapKey, Cipher, Ciphertext, Encoding, Error, EvaluationKey, Layout, Prf,

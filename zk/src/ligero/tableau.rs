@@ -8,6 +8,7 @@ use super::layout::{Layout, Variable};
 use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN};
 use crate::primitives::merkle::HASH_LEN;
 use crate::primitives::transcript::{Stream, Transcript};
+use oprf_core::labels;
 
 /// Each of the three tests (proximity, linear and quadratic) has a mask over the cubic extension,
 /// which takes three rows. They end the last phase.
@@ -110,7 +111,7 @@ impl Tableau {
     }
 
     pub(super) fn transcript(&self, statement: &[u8]) -> Transcript {
-        let mut transcript = Transcript::new("dmoprf-v1 ligero");
+        let mut transcript = Transcript::new(labels::LIGERO.as_str());
         let sections = self.sections.iter().flatten().map(Range::len);
         let numbers = [self.dimension, EXPANSION, QUERIES].into_iter().chain(sections);
         let bytes: Vec<u8> = numbers.flat_map(|n| (n as u64).to_le_bytes()).collect();

@@ -1,7 +1,7 @@
 //! The proof as a conversation. Each message enters the transcript, and is followed by a proof of
 //! work, which makes every try at a lucky challenge cost a forger more.
 
-use oprf_core::internal::linear::COEFFICIENTS;
+use oprf_core::linear::COEFFICIENTS;
 
 use super::parameters::{
     BOUNDED_LEN, COSET_LEN, COSETS, GRINDING_BITS, MASK_PIECES, PROJECTION_LEN, PROOF_LEN,

@@ -7,8 +7,8 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::internal::linear::{BLOCKS, DEGREE, MODULUS_BITS, message_position};
-use oprf_core::internal::prf::{ENCODED_BITS, INPUT_BITS};
+use oprf_core::linear::{BLOCKS, DEGREE, MODULUS_BITS, message_position};
+use oprf_core::prf::{ENCODED_BITS, INPUT_BITS};
 
 use super::instance::Instance;
 use super::parameters::{

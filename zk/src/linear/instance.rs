@@ -1,6 +1,7 @@
 //! One input's public values, lifted to the integers.
 
-use oprf_core::internal::linear::{DEGREE, MODULUS_BITS, times_all_ones};
+use oprf_core::labels;
+use oprf_core::linear::{DEGREE, MODULUS_BITS, times_all_ones};
 
 use super::statement::LinearStatement;
 use crate::primitives::transcript::Transcript;
@@ -16,7 +17,7 @@ pub(super) struct Instance {
 
 impl Instance {
     pub(super) fn new(statement: &LinearStatement<'_>, place: usize) -> Self {
-        let mut transcript = Transcript::new("dmoprf-v1 linear proof");
+        let mut transcript = Transcript::new(labels::LINEAR_PROOF.as_str());
         transcript.absorb("statement", &statement.digest());
         transcript.absorb("place", &(place as u16).to_be_bytes());
         let masks = statement.masks(place);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use oprf_core::internal::linear::{COEFFICIENTS, DEGREE, KEY_NOISE_BOUND};
-use oprf_core::internal::prf::{INPUT_BITS, PARITY_TRITS};
+use oprf_core::linear::{COEFFICIENTS, DEGREE, KEY_NOISE_BOUND};
+use oprf_core::prf::{INPUT_BITS, PARITY_TRITS};
 
 use crate::primitives::field::{self, ELEMENT_LEN};
 use crate::primitives::merkle::HASH_LEN;

@@ -1,7 +1,7 @@
 //! The prover of one input.
 
 use oprf_core::Error;
-use oprf_core::internal::linear::InputOpening;
+use oprf_core::linear::InputOpening;
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 

@@ -1,8 +1,9 @@
 //! What a `Prover` and a `Verifier` are given in the linear suite.
 
-use oprf_core::internal::binding;
-use oprf_core::internal::linear::{EncryptedInput, InputOpening};
-use oprf_core::internal::prf::{self, Field};
+use oprf_core::binding;
+use oprf_core::labels;
+use oprf_core::linear::{EncryptedInput, InputOpening};
+use oprf_core::prf::{self, Field};
 use oprf_core::{Error, Request};
 
 /// The claim that each input of a linear request encrypts a valid encoding, with short noise.
@@ -31,7 +32,7 @@ impl<'a> LinearStatement<'a> {
         context: Field<'_>,
     ) -> Result<Self, Error> {
         let (inputs, binding) = (request.linear_inputs()?, binding(request, tags)?);
-        let digest = prf::hash("linear statement", &[(&binding).into(), context]);
+        let digest = prf::hash(labels::LINEAR_STATEMENT, &[(&binding).into(), context]);
         Ok(Self { inputs, binding, digest })
     }
 

@@ -5,8 +5,8 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::prf::{INPUT_BITS, INPUT_CODE, PARITY_TRITS};
+use oprf_core::Seed;
+use oprf_core::prf::{INPUT_BITS, INPUT_CODE, PARITY_TRITS};
 use zeroize::Zeroizing;
 
 use super::parameters::TESTS;

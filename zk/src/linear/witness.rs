@@ -1,7 +1,7 @@
 //! The prover's secret values: those that it commits to, and those that follow from a challenge.
 
-use oprf_core::internal::linear::{InputOpening, MODULUS_BITS, centred};
-use oprf_core::internal::prf::{self, INPUT_BITS};
+use oprf_core::linear::{InputOpening, MODULUS_BITS, centred};
+use oprf_core::prf::{self, INPUT_BITS};
 use zeroize::Zeroizing;
 
 use super::instance::Instance;

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::internal::tfhe::parameters::ACCUMULATOR;
+use oprf_core::tfhe::parameters::ACCUMULATOR;
 
 use crate::primitives::field::Vector;
 use crate::primitives::ntt::Domain;

@@ -1,9 +1,10 @@
 //! What a `Prover` and a `Verifier` are given in the tfhe suite: public statements, and their
 //! witnesses.
 
-use oprf_core::internal::binding;
-use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
+use oprf_core::binding;
+use oprf_core::labels;
+use oprf_core::prf::{self, Field};
+use oprf_core::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
 use oprf_core::{Error, EvaluationKey, Request};
 
 /// The claim that an evaluation key is well formed.
@@ -20,7 +21,7 @@ impl<'a> KeyStatement<'a> {
 
     /// A hash of the whole statement: the suite and every byte of the key but its proof.
     pub fn digest(&self) -> [u8; 32] {
-        prf::hash("key statement", &[self.key.fingerprint().as_bytes().into()])
+        prf::hash(labels::KEY_STATEMENT, &[self.key.fingerprint().as_bytes().into()])
     }
 }
 
@@ -56,18 +57,13 @@ impl<'a> RequestStatement<'a> {
         context: Field<'_>,
     ) -> Result<Self, Error> {
         let inputs = request.tfhe_inputs()?;
-        if request.key_fingerprint() != anchor.fingerprint {
-            return Err(Error::WrongKey {
-                expected: anchor.fingerprint,
-                found: request.key_fingerprint(),
-            });
-        }
+        request.check_key(anchor.fingerprint)?;
         // The fingerprint covers the anchor only if the caller took both from one key.
         let bodies = anchor.bodies.map(u64::to_le_bytes);
         let bodies = Field::new("anchor", bodies.as_flattened())?;
         let binding = binding(request, tags)?;
         let fields = [(&anchor.mask_seed).into(), bodies, (&binding).into(), context];
-        let digest = prf::hash("request statement", &fields);
+        let digest = prf::hash(labels::REQUEST_STATEMENT, &fields);
         Ok(Self { anchor, inputs, binding, digest })
     }
 

@@ -1,6 +1,6 @@
 //! The parameters of the linear suite and of its proof.
 
-use oprf_core::internal::{linear, prf};
+use oprf_core::{linear, prf};
 use oprf_zk::internal::linear as shape;
 
 use crate::error::Error;

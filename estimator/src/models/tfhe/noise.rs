@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use oprf_core::internal::tfhe::parameters::{
+use oprf_core::tfhe::parameters::{
     ACCUMULATOR, ACCUMULATOR_WEIGHT, INPUT, INPUT_WEIGHT, SWITCHED, SWITCHED_WEIGHT, Shape,
 };
 use oprf_zk::{Ligero, NoiseGroup};

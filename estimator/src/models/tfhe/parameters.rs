@@ -1,7 +1,7 @@
 //! The parameters of the tfhe suite.
 
-use oprf_core::internal::prf;
-use oprf_core::internal::tfhe::parameters;
+use oprf_core::prf;
+use oprf_core::tfhe::parameters;
 
 use crate::error::Error;
 use crate::models::lwe::Distribution;

@@ -1,7 +1,8 @@
 //! Bytes on the wire and in memory, and the work of one evaluation.
 
-use oprf_core::internal::tfhe::KeyPart;
-use oprf_core::{EvaluationKey, Request, Response};
+use oprf_core::EvaluationKey;
+use oprf_core::Suite;
+use oprf_core::tfhe::KeyPart;
 
 use super::parameters::{KeyShape, TfheParameters};
 use crate::models::figure::{Figure, Section, Unit};
@@ -28,8 +29,8 @@ fn wire(suite: &TfheParameters, batch: f64) -> Section {
     let masks = (suite.output_trits / packing.degree).ceil() * packing.dimension();
     let output = packed(masks + suite.output_trits, suite.response_bits);
     for (name, label, framing, each) in [
-        ("request", "Request", Request::encoded_len(0, 0) as f64, input),
-        ("response", "Response", Response::encoded_len(0) as f64, output),
+        ("request", "Request", Suite::Tfhe.request_len(0, 0) as f64, input),
+        ("response", "Response", Suite::Tfhe.response_len(0) as f64, output),
     ] {
         section.push(
             Figure::bytes(name, label, framing + each).remark(format!("{framing} of framing")),

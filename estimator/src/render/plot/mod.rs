@@ -43,7 +43,7 @@ impl SweepResults {
 
     fn headlines(&self) -> Vec<String> {
         let names: &[&str] = match self.preset {
-            Preset::Default => &[
+            Preset::Tfhe => &[
                 "security.least_bits",
                 "failure.honest_log2",
                 "failure.worst_key_log2",

@@ -11,7 +11,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use oprf_core::Suite;
-use oprf_core::service::wire::{Signer, labelled_hash};
+use oprf_core::labels;
+use oprf_core::service::wire::Signer;
 use oprf_core::service::{KeyId, ServerIdentity, Tenant};
 use oprf_io::file::{Access, FileDraft, create_dir};
 use serde::{Deserialize, Serialize};
@@ -265,7 +266,7 @@ pub(super) async fn lock(dir: &Path) -> Result<Option<File>, Error> {
 /// on it. That is safe from a quantum computer, which gets only a hash of that seed from the
 /// Ed25519 public key.
 fn new_tfhe_key(signer: &Signer) -> OprfClient {
-    OprfClient::new_from_seed(&Zeroizing::new(labelled_hash("folder tfhe key", &[signer.seed()])))
+    OprfClient::new_from_seed(&Zeroizing::new(labels::FOLDER_TFHE_KEY.hash(&[signer.seed()])))
 }
 
 pub(crate) fn failed(act: &str, path: &Path, error: &io::Error) -> Error {

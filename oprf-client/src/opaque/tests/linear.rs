@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use ml_kem::ml_kem_768::DecapsulationKey;
 use ml_kem::{Decapsulate, KeyExport, KeyInit};
-use oprf_core::internal::codec::Kind;
+use oprf_core::codec::Kind;
 use oprf_core::rand_core::{TryCryptoRng, TryRng};
 use oprf_linear_server::LinearServer;
 use serde_json::json;

@@ -8,7 +8,7 @@
 #[cfg(all(test, feature = "password"))]
 mod tests;
 
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
 use oprf_core::{Output, redacted_debug};
 use subtle::{Choice, ConstantTimeEq};
 use zeroize::{ZeroizeOnDrop, Zeroizing};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::service::Tenant;
+use oprf_core::Tenant;
 use oprf_server::OprfServer;
 use serde_json::Value;
 

@@ -8,8 +8,9 @@ mod v2;
 use std::fmt;
 use std::str::FromStr;
 
-use oprf_core::internal::prf;
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
+use oprf_core::labels;
+use oprf_core::prf;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest, Sha256};
 
@@ -79,7 +80,7 @@ impl Record {
     /// are throttled together, as guesses at a real record are.
     pub fn dummy(secret: &[u8; 32], name: &[u8], key_id: KeyId, costs: Costs) -> Self {
         let name: [u8; 32] = Sha256::digest(name).into();
-        let nonce = prf::hash("dummy nonce", &[secret.into(), (&name).into()]);
+        let nonce = prf::hash(labels::DUMMY_NONCE, &[secret.into(), (&name).into()]);
         // A match would take an output of the PRF that starts with 128 zero bits.
         Self::new(key_id, argon2::native(costs, &[0; argon2::SALT_LEN]), &nonce, &[0; 32])
     }

@@ -6,12 +6,12 @@
 //! ```
 
 use base64ct::{Base64Bcrypt, Encoding};
-use oprf_core::service::wire::labelled_hash;
 
 use super::{Fields, HASH_LEN, LONG_NONCE_LEN, NONCE_LEN};
 use crate::password::limits::{MAX_PACKED_INNER_LEN, MAX_RECORD_LEN};
 use crate::password::packed::{self, MALFORMED, take_mark};
 use crate::password::{FormatError, formats};
+use oprf_core::labels;
 
 const START: &str = "$dmoprf$v=2";
 const KEY_MARK: &str = "$k=";
@@ -67,5 +67,5 @@ const fn digits_for(bytes: usize) -> usize {
 }
 
 pub(super) fn checksum(text: &str) -> String {
-    Base64Bcrypt::encode_string(&labelled_hash("record checksum", &[text.as_bytes()])[..3])
+    Base64Bcrypt::encode_string(&labels::RECORD_CHECKSUM.hash(&[text.as_bytes()])[..3])
 }

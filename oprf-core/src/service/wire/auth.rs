@@ -4,9 +4,10 @@ use std::fmt;
 
 use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
 use rand_core::CryptoRng;
+use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use super::{body_hash, labelled_hash};
+use crate::labels;
 use crate::service::{ClientId, ServerIdentity};
 
 /// The request header that carries [`Credentials`].
@@ -125,7 +126,7 @@ impl Credentials {
     }
 
     fn hash(&self, server: ServerIdentity, route: &str) -> [u8; 32] {
-        labelled_hash("http request", &[server.as_bytes(), route.as_bytes(), &self.fields()])
+        labels::HTTP_REQUEST.hash(&[server.as_bytes(), route.as_bytes(), &self.fields()])
     }
 }
 
@@ -151,7 +152,12 @@ pub(crate) fn verify(public_key: &[u8; 32], hash: &[u8; 32], signature: &[u8; 64
 }
 
 fn response_hash(auth: &[u8], status: u16, body: &[u8]) -> [u8; 32] {
-    labelled_hash("http response", &[&body_hash(auth), &status.to_be_bytes(), &body_hash(body)])
+    labels::HTTP_RESPONSE.hash(&[&body_hash(auth), &status.to_be_bytes(), &body_hash(body)])
+}
+
+/// The SHA-256 hash of a body.
+pub fn body_hash(body: &[u8]) -> [u8; 32] {
+    Sha256::digest(body).into()
 }
 
 #[cfg(test)]

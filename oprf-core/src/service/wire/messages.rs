@@ -4,8 +4,8 @@ use bincode::config::Config;
 use serde::{Deserialize, Serialize};
 
 use super::auth::verify;
-use super::labelled_hash;
 use crate::MAX_BATCH;
+use crate::labels;
 use crate::service::{
     ClientId, InvalidValue, Invitation, KeyId, KeyRing, MAX_TAG_LEN, ServerIdentity, Tenant,
 };
@@ -48,7 +48,7 @@ impl Enrolment {
     }
 
     fn hash(server: ServerIdentity, client: ClientId, fingerprint: &[u8; 32]) -> [u8; 32] {
-        labelled_hash("enrolment", &[server.as_bytes(), client.as_bytes(), fingerprint])
+        labels::ENROLMENT.hash(&[server.as_bytes(), client.as_bytes(), fingerprint])
     }
 }
 
@@ -146,7 +146,7 @@ pub fn read_login(bytes: &[u8]) -> Result<(KeyId, KeyId, &[u8]), InvalidValue> {
 
 /// The context to which a request's proof is bound.
 pub fn proof_context(server: ServerIdentity, client: ClientId, key_id: KeyId) -> [u8; 32] {
-    labelled_hash("proof context", &[server.as_bytes(), client.as_bytes(), key_id.as_bytes()])
+    labels::PROOF_CONTEXT.hash(&[server.as_bytes(), client.as_bytes(), key_id.as_bytes()])
 }
 
 fn config() -> impl Config {

@@ -1,13 +1,11 @@
 //! The HTTP API's signatures and messages, for the sibling crates. Not a stable interface.
 
 mod auth;
-mod hashes;
 mod messages;
 mod problem;
 
 pub(crate) use auth::verify;
-pub use auth::{AUTH_HEADER, Credentials, SIGNATURE_HEADER, Signer, verify_response};
-pub use hashes::{body_hash, labelled_hash};
+pub use auth::{AUTH_HEADER, Credentials, SIGNATURE_HEADER, Signer, body_hash, verify_response};
 pub use messages::{
     ClientStatus, Enrolment, EvaluateBody, KeyUpload, SuiteChoice, proof_context, read_evaluated,
     read_login, route, write_evaluated, write_login,

@@ -72,19 +72,17 @@ impl EvaluationKey {
         Self { fingerprint: digest.into(), mask_seed, bodies: Arc::new(bodies), proof: Proof::NONE }
     }
 
-    #[doc(hidden)]
+    /// The same key with this proof.
     pub fn with_proof(self, proof: Proof) -> Self {
         Self { proof, ..self }
     }
 
     /// The mask of a row, polynomial after polynomial, below the modulus.
-    #[doc(hidden)]
     pub fn mask(&self, part: KeyPart, row: usize, mask: &mut [u64]) {
         Seed(self.mask_seed).mask(Label::Mask(part), row, part.shape(), mask);
     }
 
     /// The bodies from a row on, as many as fit, below the modulus.
-    #[doc(hidden)]
     pub fn body(&self, part: KeyPart, row: usize, body: &mut [u64]) {
         let (shape, bytes) = (part.shape(), &self.bodies[part.offset()..][..part.encoded_len()]);
         for (index, value) in (row * shape.degree..).zip(body) {
@@ -93,7 +91,6 @@ impl EvaluationKey {
     }
 
     /// Whole ciphertexts from a row on, as many as fit, in the top bits of each word.
-    #[doc(hidden)]
     pub fn ciphertexts(&self, part: KeyPart, first_row: usize, ciphertexts: &mut [u64]) {
         let shape = part.shape();
         for (row, ciphertext) in (first_row..).zip(ciphertexts.chunks_mut(shape.ciphertext_len())) {
@@ -104,7 +101,7 @@ impl EvaluationKey {
         }
     }
 
-    #[doc(hidden)]
+    /// What ties a request to this key.
     pub fn anchor(&self) -> Anchor {
         let mut anchor =
             Anchor { fingerprint: self.fingerprint, mask_seed: self.mask_seed, bodies: [0; _] };

@@ -3,6 +3,7 @@
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::{KeyPart, SecretName};
+use crate::labels;
 use crate::seed::Seed;
 use crate::tfhe::expansion::Label;
 use crate::tfhe::parameters;
@@ -22,7 +23,7 @@ impl ClientSecrets {
     /// Derives them all. The suite is hashed in, so that a later one shares nothing with this one.
     pub fn derive(seed: &[u8; 32]) -> Self {
         let suite = Suite::Tfhe.id().to_be_bytes();
-        let root = Seed(prf::hash("client", &[(&suite).into(), seed.into()]));
+        let root = Seed(prf::hash(labels::CLIENT, &[(&suite).into(), seed.into()]));
         Self::new(SecretName::ALL.map(|secret| draw(&root, secret)), root)
     }
 

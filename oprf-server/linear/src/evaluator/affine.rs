@@ -1,8 +1,8 @@
 //! The pad ρ, and the map from y to the bits of v = w + ρ mod 3, which is affine over F_2.
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::linear::{BLOCK_BITS, StreamLabel};
-use oprf_core::internal::prf::{ENCODED_BITS, HIDDEN_BITS, TagKey, mod3};
+use oprf_core::Seed;
+use oprf_core::linear::{BLOCK_BITS, StreamLabel};
+use oprf_core::prf::{ENCODED_BITS, HIDDEN_BITS, TagKey, mod3};
 use oprf_kernel::bits;
 use zeroize::Zeroizing;
 

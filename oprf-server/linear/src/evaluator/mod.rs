@@ -16,11 +16,11 @@ mod noise;
 #[cfg(test)]
 mod tests;
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::linear::{
+use oprf_core::Seed;
+use oprf_core::linear::{
     DEGREE, EncryptedInput, ExactResult, MODULUS_BITS, PHASES, RESULTS, Reply,
 };
-use oprf_core::internal::prf::{self, TagKey};
+use oprf_core::prf::{self, TagKey};
 use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyPairs};
 use zeroize::Zeroizing;
 

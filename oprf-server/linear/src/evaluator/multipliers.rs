@@ -1,8 +1,8 @@
 //! The multipliers r_i: polynomials with centred binomial coefficients, whose parities are the
 //! entries of M. The message is at q/2, so only a coefficient's parity acts on it.
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::linear::{
+use oprf_core::Seed;
+use oprf_core::linear::{
     BLOCK_BITS, BLOCKS, DEGREE, MESSAGE_BLOCKS, MULTIPLIER_BITS, PHASES, StreamLabel,
 };
 use oprf_kernel::INTERLEAVED;

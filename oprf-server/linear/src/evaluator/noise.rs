@@ -1,7 +1,7 @@
 //! The noise that the server adds to a result.
 
-use oprf_core::internal::Seed;
-use oprf_core::internal::linear::{DEGREE, FLOOD_TERM_BITS, FLOOD_TERMS, PHASES, StreamLabel};
+use oprf_core::Seed;
+use oprf_core::linear::{DEGREE, FLOOD_TERM_BITS, FLOOD_TERMS, PHASES, StreamLabel};
 use oprf_kernel::key_noise;
 use zeroize::Zeroizing;
 

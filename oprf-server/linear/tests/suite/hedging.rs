@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use oprf_core::internal::linear::{EncryptedInput, Reply, centred};
-use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::{Seed, binding};
+use oprf_core::linear::{EncryptedInput, Reply, centred};
+use oprf_core::prf::{self, Field};
+use oprf_core::{Seed, binding};
 
 use super::*;
 
@@ -69,8 +69,7 @@ fn the_clients_secret_masks_and_noise_depend_on_each_thing_alone() {
         let packed = &state[state.len() - 16 - 128..][..128];
         let secret: Vec<u8> =
             (0..1024).map(|index| oprf_kernel::bits::bit(packed, index)).collect();
-        let opening =
-            oprf_core::internal::linear::InputOpening { secret, encoded: vec![], noise: vec![] };
+        let opening = oprf_core::linear::InputOpening { secret, encoded: vec![], noise: vec![] };
         let (products, bodies) = (opening.noiseless_bodies(&input.masks()), input.bodies());
         let noise: Vec<i32> =
             (14 * 1024..15 * 1024).map(|i| centred(i64::from(bodies[i]) - products[i])).collect();

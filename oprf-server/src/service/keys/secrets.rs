@@ -2,7 +2,8 @@
 
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
-use oprf_core::service::wire::{Signer, body_hash, labelled_hash};
+use oprf_core::labels;
+use oprf_core::service::wire::{Signer, body_hash};
 use oprf_core::service::{ServerIdentity, Tenant};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
@@ -43,7 +44,7 @@ impl RootSecret {
     }
 
     pub(crate) fn signer(&self) -> Signer {
-        Signer::from_seed(&Zeroizing::new(labelled_hash("server identity", &[&self.0])))
+        Signer::from_seed(&Zeroizing::new(labels::SERVER_IDENTITY.hash(&[&self.0])))
     }
 
     pub(crate) fn identity(&self) -> ServerIdentity {
@@ -52,7 +53,7 @@ impl RootSecret {
 
     /// The name that a counter gets when this root takes over.
     pub(crate) fn rename_counter(&self, name: &[u8; 32]) -> [u8; 32] {
-        labelled_hash("renamed counter", &[&self.0, name])
+        labels::RENAMED_COUNTER.hash(&[&self.0, name])
     }
 
     /// The MAC for a row of `table` with these fields. The keyed hash takes an input of fixed
@@ -60,7 +61,7 @@ impl RootSecret {
     pub(crate) fn mac(&self, table: &str, fields: &[&[u8]]) -> Mac {
         let fields: Vec<_> =
             [table.as_bytes()].iter().chain(fields).map(|f| body_hash(f)).collect();
-        Mac(labelled_hash("row code", &[&self.0, &body_hash(fields.as_flattened())]))
+        Mac(labels::ROW_CODE.hash(&[&self.0, &body_hash(fields.as_flattened())]))
     }
 
     /// Encrypts the seed of the ring's key `number`.
@@ -98,7 +99,7 @@ impl RootSecret {
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {
-        let key = Zeroizing::new(labelled_hash("seed sealing", &[&self.0]));
+        let key = Zeroizing::new(labels::SEED_SEALING.hash(&[&self.0]));
         XChaCha20Poly1305::new((&*key).into())
     }
 }
@@ -145,7 +146,7 @@ impl Roots {
     /// before it.
     pub(crate) fn tag_counter(&self, tenant: &Tenant, tag: &[u8]) -> [u8; 32] {
         let first = self.earlier.first().unwrap_or(&self.current);
-        let name = labelled_hash("tag counter", &[&first.0, tenant.as_str().as_bytes(), tag]);
+        let name = labels::TAG_COUNTER.hash(&[&first.0, tenant.as_str().as_bytes(), tag]);
         self.all().skip(1).fold(name, |name, root| root.rename_counter(&name))
     }
 

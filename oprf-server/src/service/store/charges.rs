@@ -16,8 +16,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use oprf_core::labels;
 use oprf_core::service::ClientId;
-use oprf_core::service::wire::labelled_hash;
 
 use super::sql::{Lock, Statement};
 use super::value::{SqlValue, unexpected};
@@ -326,5 +326,5 @@ fn debit_rows(debits: &[Debit]) -> impl Iterator<Item = [SqlValue; 5]> {
 }
 
 fn client_counter(client: ClientId) -> [u8; 32] {
-    labelled_hash("client counter", &[client.as_bytes()])
+    labels::CLIENT_COUNTER.hash(&[client.as_bytes()])
 }

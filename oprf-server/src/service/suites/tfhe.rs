@@ -31,7 +31,7 @@ pub(super) fn accepts(shared: &Shared, key: KeyStatus) -> bool {
 pub(super) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> Result<(), Refused> {
     check_suite(client)?;
     match client.key_status {
-        status if accepts(shared, status) => check_key_is_own(client, request.key_fingerprint()),
+        status if accepts(shared, status) => Ok(request.check_key(client.fingerprint.into())?),
         KeyStatus::Missing => Err(key_missing()),
         _ => Err(key_needed(
             "this client was enrolled without a checked key proof, and the server now wants one",

@@ -6,7 +6,7 @@ use super::super::digits::signed_digits;
 use super::super::extraction::{EXTRACTED_LEN, ORDER, extract};
 use super::super::reference::{TfheKey, least_significant_first};
 use super::*;
-use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, PACKED, SWITCHED};
+use oprf_core::tfhe::parameters::{ACCUMULATOR, PACKED, SWITCHED};
 
 const DEGREE: PolynomialSize = PolynomialSize(ACCUMULATOR.degree);
 

@@ -1,7 +1,7 @@
 use super::trace::Noise;
 use super::*;
 use oprf_core::MAX_INPUT_LEN;
-use oprf_core::internal::prf::Field;
+use oprf_core::prf::Field;
 
 fn blind_equals_plain(backend: Backend, seed: u8) {
     let mut rng = StdRng::seed_from_u64(seed.into());

@@ -1,7 +1,7 @@
 //! The estimator's noise model against real evaluations.
 
-use oprf_core::internal::codec::HEADER_LEN;
-use oprf_core::internal::tfhe::parameters::{INPUT_NOISE, SWITCH_GADGET};
+use oprf_core::codec::HEADER_LEN;
+use oprf_core::tfhe::parameters::{INPUT_NOISE, SWITCH_GADGET};
 use oprf_estimator::{Options, ParameterSet, Preset, estimate};
 use oprf_kernel::bits;
 use oprf_zk::{Ligero, NoiseGroup};
@@ -35,7 +35,7 @@ fn compare_noise(evaluator: &Evaluator, request_noise: Option<i64>, prefix: &str
         noise.measure(evaluator, &tag_key, (&input, &encoded), &Coins::random(&mut rng));
     }
 
-    let report = estimate(&ParameterSet::new(Preset::Default), &Options::new()).unwrap();
+    let report = estimate(&ParameterSet::new(Preset::Tfhe), &Options::new()).unwrap();
     for (stage, step) in STAGES.into_iter().zip(1..) {
         let predicted = report.figure(&format!("noise.{prefix}{stage}_std_dev")).unwrap();
         let measured = noise.deviation(step);

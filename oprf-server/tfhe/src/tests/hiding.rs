@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use super::super::extraction::{EXTRACTED_LEN, extract};
 use super::trace::{Noise, Trace};
 use super::*;
-use oprf_core::internal::prf::ENCODED_BITS;
-use oprf_core::internal::tfhe::SecretName;
-use oprf_core::internal::tfhe::parameters::{ACCUMULATOR, INPUT};
+use oprf_core::prf::ENCODED_BITS;
+use oprf_core::tfhe::SecretName;
+use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT};
 
 /// The ciphertexts after steps 1, 3, 4, 6 and 7.
 fn trace(key: &TagKey, input: &EncryptedInput, coins: &Coins) -> Vec<Vec<Vec<u64>>> {
@@ -98,11 +98,8 @@ fn fresh_encryptions_are_distinct_zeros_with_noise_on_mask_and_body() {
 
 #[test]
 fn an_all_zero_public_key_leaves_key_noise_on_all_five_polynomials() {
-    let limbs = vec![
-        0;
-        2 * oprf_core::internal::tfhe::parameters::PUBLIC_KEY_ROWS
-            * ACCUMULATOR.ciphertext_len()
-    ];
+    let limbs =
+        vec![0; 2 * oprf_core::tfhe::parameters::PUBLIC_KEY_ROWS * ACCUMULATOR.ciphertext_len()];
     let zeros = PublicKey::from_limbs(&limbs, Backend::detect()).zeros(2, &Seed([4; 32]));
     for poly in zeros.chunks(ACCUMULATOR.degree) {
         let noise =

@@ -12,9 +12,9 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 use super::*;
-use oprf_core::internal::prf::{self, Encoded};
-use oprf_core::internal::tfhe::ClientSecrets;
-use oprf_core::internal::tfhe::InputOpening;
+use oprf_core::prf::{self, Encoded};
+use oprf_core::tfhe::ClientSecrets;
+use oprf_core::tfhe::InputOpening;
 
 static SECRETS: LazyLock<ClientSecrets> = LazyLock::new(|| ClientSecrets::derive(&[1; 32]));
 static KEY: LazyLock<EvaluationKey> = LazyLock::new(|| SECRETS.evaluation_key());

@@ -2,8 +2,8 @@
 
 use super::super::extraction::ORDER;
 use super::*;
-use oprf_core::internal::tfhe::SecretName;
-use oprf_core::internal::tfhe::parameters::RESPONSE_BITS;
+use oprf_core::tfhe::SecretName;
+use oprf_core::tfhe::parameters::RESPONSE_BITS;
 
 /// The result of each of the eight steps.
 pub(super) struct Trace {

@@ -67,7 +67,7 @@ fn a_throttled_run_resumes_and_only_as_the_same_job() {
     fs::write(&progress, note).unwrap();
 
     server.admin("unlock", &["--client", &client.http(&server).id().to_string()]).success();
-    dmoprf(&words, "").fails(0, "resuming after 2 rows");
+    dmoprf(&words, "").succeeds_saying("resuming after 2 rows");
     assert_eq!(fs::read_to_string(&output).unwrap(), expected);
     assert_eq!(server.metric("evaluations_total"), 2);
 }

@@ -80,7 +80,7 @@ fn both_forms_give_the_same_table_of_every_kind_of_record() {
     let table = csv(&cases.iter().map(|(record, _)| record).collect::<Vec<_>>());
     let (input, output) = files(&server, &table);
     let run = client.run(&server, &["password", "rewrap", &input, "--output", &output], "");
-    run.fails(0, "19 rewrapped, 0 already there, 0 with no room, 0 plain hashes, 0 bad");
+    run.succeeds_saying("19 rewrapped, 0 already there, 0 with no room, 0 plain hashes, 0 bad");
     assert!(run.stdout.is_empty() && run.stderr.contains("up to 2 layers"), "{run:#?}");
     assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="ok"}"#), 2);
     assert_eq!(rewrap(&server, &table, &[]).1, fs::read_to_string(&output).unwrap());
@@ -99,7 +99,7 @@ fn both_forms_give_the_same_table_of_every_kind_of_record() {
 
     let (before, again) = (server.metric("evaluations_total"), server.new_path());
     let run = client.run(&server, &["password", "rewrap", &output, "--output", &again], "");
-    run.fails(0, "0 rewrapped, 19 already there");
+    run.succeeds_saying("0 rewrapped, 19 already there");
     assert_eq!(fs::read(again).unwrap(), fs::read(output).unwrap());
     assert_eq!(server.metric("evaluations_total"), before);
 }
@@ -239,17 +239,18 @@ fn a_record_with_the_most_layers_is_reported_and_kept() {
     for _ in 1..Record::MAX_LAYERS {
         rotate(&server);
         let (run, output) = rewrap(&server, &table, &[]);
-        run.fails(0, "1 rewrapped");
+        run.succeeds_saying("1 rewrapped");
         // Its commas must not split it, even without quotes.
         table = output.replace('"', "");
     }
-    rewrap(&server, &table, &[]).0.fails(0, "1 already there");
+    rewrap(&server, &table, &[]).0.succeeds_saying("1 already there");
     rotate(&server);
     let (run, output) = rewrap(&server, &table, &[]);
     run.fails(2, "line 2: the record is full, since none may pass 8 layers");
     assert_eq!(output, table);
     let (input, _) = files(&server, &table);
-    dmoprf(&["password", "rewrap", "--dry-run", &input], "").fails(0, "1 records have no room");
+    dmoprf(&["password", "rewrap", "--dry-run", &input], "")
+        .succeeds_saying("1 records have no room");
 }
 
 #[test]
@@ -259,10 +260,10 @@ fn no_record_stays_under_the_old_key_unmentioned() {
     rotate(&server);
     let run = |table: &str, options: &[&str]| rewrap(&server, &table.replace('R', &old), options);
     run("id;hash;note\n1;R;was R\n", &[]).0.fails(2, "line 2: the row holds a second");
-    run("id;hash\n# was R\n1;R\n", &[]).0.fails(0, "line 2: a comment holds a hash");
+    run("id;hash\n# was R\n1;R\n", &[]).0.succeeds_saying("line 2: a comment holds a hash");
     for table in ["old;new\nR;R\n", r#"{"old": "R", "new": "R"}"#] {
         let (first, half) = run(table, &["--column", "new"]);
-        first.fails(0, "1 rows keep a hash in another column; rewrap that one too");
+        first.succeeds_saying("1 rows keep a hash in another column; rewrap that one too");
         let (second, whole) = rewrap(&server, &half, &["--column", "old"]);
         assert!(!second.stderr.contains("warning") && !whole.contains(&old), "{second:#?}");
     }

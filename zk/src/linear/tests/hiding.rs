@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use oprf_core::internal::linear::COEFFICIENTS;
+use oprf_core::linear::COEFFICIENTS;
 
 use super::*;
 use crate::linear::conversation::read_elements;

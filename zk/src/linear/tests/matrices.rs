@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ark_ff::Field;
-use oprf_core::internal::prf::INPUT_CODE;
+use oprf_core::prf::INPUT_CODE;
 
 use super::*;
 use crate::primitives::transcript::Transcript;

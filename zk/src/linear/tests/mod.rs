@@ -6,9 +6,9 @@ mod matrices;
 mod soundness;
 
 use oprf_core::Request;
-use oprf_core::internal::Seed;
-use oprf_core::internal::linear::{EncryptedInput, InputOpening};
-use oprf_core::internal::prf;
+use oprf_core::Seed;
+use oprf_core::linear::{EncryptedInput, InputOpening};
+use oprf_core::prf;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 

@@ -1,7 +1,7 @@
 //! False statements and false messages. Each breaks one check and keeps to all the others.
 
-use oprf_core::internal::linear::{BLOCKS, COEFFICIENTS, DEGREE};
-use oprf_core::internal::prf::{ENCODED_BITS, INPUT_BITS};
+use oprf_core::linear::{BLOCKS, COEFFICIENTS, DEGREE};
+use oprf_core::prf::{ENCODED_BITS, INPUT_BITS};
 
 use super::*;
 

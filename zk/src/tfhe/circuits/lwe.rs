@@ -1,6 +1,6 @@
 //! Equations for rows under s0, which both proofs have.
 
-use oprf_core::internal::tfhe::parameters::{INPUT, INPUT_NOISE};
+use oprf_core::tfhe::parameters::{INPUT, INPUT_NOISE};
 
 use crate::ligero::{Constraints, Error, Integers, Layout, Prover};
 use crate::relation::LweRow;

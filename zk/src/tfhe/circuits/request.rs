@@ -1,7 +1,7 @@
 //! The request proof: one phase of bits, for any number of inputs.
 
-use oprf_core::internal::prf::{ENCODED_BITS, INPUT_BITS, PARITY_TRITS, third};
-use oprf_core::internal::tfhe::parameters::ANCHOR_ROWS;
+use oprf_core::prf::{ENCODED_BITS, INPUT_BITS, PARITY_TRITS, third};
+use oprf_core::tfhe::parameters::ANCHOR_ROWS;
 use rand_core::CryptoRng;
 
 use super::lwe::Openings;

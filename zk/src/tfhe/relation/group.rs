@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use oprf_core::internal::tfhe::KeyPart;
-use oprf_core::internal::tfhe::parameters::{self, Gadget};
+use oprf_core::tfhe::KeyPart;
+use oprf_core::tfhe::parameters::{self, Gadget};
 
 use super::Secret;
 

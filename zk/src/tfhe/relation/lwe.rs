@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use oprf_core::internal::prf;
-use oprf_core::internal::tfhe::parameters::{ANCHOR_ROWS, INPUT, INPUT_NOISE};
-use oprf_core::internal::tfhe::{Anchor, EncryptedInput};
+use oprf_core::prf;
+use oprf_core::tfhe::parameters::{ANCHOR_ROWS, INPUT, INPUT_NOISE};
+use oprf_core::tfhe::{Anchor, EncryptedInput};
 
 use crate::tfhe::negacyclic::{centred, secret_dot};
 

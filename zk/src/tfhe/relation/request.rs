@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::internal::prf::{INPUT_BITS, INPUT_CODE, mod3};
+use oprf_core::prf::{INPUT_BITS, INPUT_CODE, mod3};
 
 use super::lwe::{anchor_opens, noise_is_small};
 use super::secret::is_binary;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use oprf_core::internal::tfhe::SecretName;
+use oprf_core::tfhe::SecretName;
 
 /// One of a client's binary secrets. The fifth, S3, needs no proof: the server uses its key only
 /// on results that the client may see.

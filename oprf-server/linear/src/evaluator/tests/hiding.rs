@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use oprf_core::internal::linear::BLOCKS;
+use oprf_core::linear::BLOCKS;
 
 use super::*;
 

@@ -3,7 +3,7 @@
 mod hiding;
 mod schoolbook;
 
-use oprf_core::internal::linear::{COEFFICIENTS, InputOpening, RingSecret, centred};
+use oprf_core::linear::{COEFFICIENTS, InputOpening, RingSecret, centred};
 
 use super::*;
 
@@ -12,7 +12,7 @@ fn key() -> TagKey {
 }
 
 fn seed(number: usize) -> Seed {
-    Seed(prf::hash("test", &[(&number.to_le_bytes()).into()]))
+    Seed(prf::hash(oprf_core::labels::RANDOMNESS, &[(&number.to_le_bytes()).into()]))
 }
 
 fn encrypt(input: &'static [u8; 1]) -> (EncryptedInput, RingSecret, InputOpening) {

@@ -11,6 +11,7 @@ use crate::primitives::field::{Accumulator, Vector, from_signed, to_signed};
 use crate::primitives::transcript::Transcript;
 use crate::relation::NoiseGroup;
 use crate::tfhe::negacyclic::{self, LANES, N, RANK, centred};
+use oprf_core::labels;
 
 pub(crate) struct Projection {
     /// In the order of [`NoiseGroup::ALL`].
@@ -34,7 +35,7 @@ pub(super) struct ProjectedGroup {
 
 impl Projection {
     pub(super) fn new(statement: &KeyStatement, challenge: [u8; 32]) -> Self {
-        let mut seeds = Transcript::new("dmoprf-v1 key projections");
+        let mut seeds = Transcript::new(labels::KEY_PROJECTIONS.as_str());
         seeds.absorb("challenge", &challenge);
         let second = Matrix::new(seeds.challenge("second stage"), N * ROWS);
         let [mod2, switch, mod3] = [0, 1, 2].map(|index| {

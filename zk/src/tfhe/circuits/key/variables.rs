@@ -1,6 +1,6 @@
 //! What the key proof commits to in its three phases, and the bounds that size it.
 
-use oprf_core::internal::tfhe::parameters::ANCHOR_ROWS;
+use oprf_core::tfhe::parameters::ANCHOR_ROWS;
 
 use super::matrix::ROWS;
 use crate::ligero::{Integers, Layout, Products};

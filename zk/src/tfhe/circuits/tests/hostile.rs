@@ -2,8 +2,8 @@
 //! into the projections and equations.
 
 use oprf_core::Request;
-use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::tfhe::{EncryptedInput, InputOpening};
+use oprf_core::prf::{self, Field};
+use oprf_core::tfhe::{EncryptedInput, InputOpening};
 use rand::RngExt;
 
 use super::*;

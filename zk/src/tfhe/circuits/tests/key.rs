@@ -1,6 +1,6 @@
 //! The key relation's checker and proof.
 
-use oprf_core::internal::tfhe::KeyPart;
+use oprf_core::tfhe::KeyPart;
 use oprf_kernel::bits;
 
 use super::*;
@@ -36,7 +36,7 @@ impl Client {
         KEY.body(part, 0, &mut bodies);
         alter(&mut bodies);
         let mut bytes = KEY.to_bytes();
-        let start = oprf_core::internal::codec::HEADER_LEN + 32 + part.offset();
+        let start = oprf_core::codec::HEADER_LEN + 32 + part.offset();
         bits::pack(bodies, part.shape().modulus_bits, &mut bytes[start..][..part.encoded_len()]);
         Self { key: EvaluationKey::from_bytes(&bytes).unwrap(), secrets: SECRETS.clone() }
     }

@@ -12,9 +12,10 @@ mod request;
 use std::sync::LazyLock;
 
 use chacha20::ChaCha20Rng;
-use oprf_core::internal::tfhe::{ClientSecrets, SecretName};
-use oprf_core::internal::{Seed, prf};
+use oprf_core::labels;
+use oprf_core::tfhe::{ClientSecrets, SecretName};
 use oprf_core::{Error, EvaluationKey, Proof, ProofSystemId};
+use oprf_core::{Seed, prf};
 use rand_core::SeedableRng;
 use sha2::{Digest, Sha256};
 
@@ -30,7 +31,10 @@ static KEY: LazyLock<EvaluationKey> = LazyLock::new(|| SECRETS.evaluation_key())
 fn secrets_with(secret: Secret, alter: impl FnOnce(&mut [u8])) -> ClientSecrets {
     let mut bits = SecretName::ALL.map(|name| SECRETS.bits(name).to_vec());
     alter(&mut bits[secret.in_core() as usize]);
-    ClientSecrets::new(bits, Seed(prf::hash("client", &[(&[0, 1]).into(), (&[1; 32]).into()])))
+    ClientSecrets::new(
+        bits,
+        Seed(prf::hash(labels::CLIENT, &[(&[0, 1]).into(), (&[1; 32]).into()])),
+    )
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The request relation's checker and proof.
 
 use oprf_core::Request;
-use oprf_core::internal::prf::{self, Field};
-use oprf_core::internal::tfhe::{Anchor, EncryptedInput, InputOpening};
+use oprf_core::prf::{self, Field};
+use oprf_core::tfhe::{Anchor, EncryptedInput, InputOpening};
 
 use super::*;
 use crate::tfhe::circuits::request::RequestVariables;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::InvalidValue;
+use crate::InvalidValue;
 
 const MAX_NAME_LEN: usize = 64;
 

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::wire::labelled_hash;
-use super::{InvalidValue, Tenant};
+use crate::labels;
+use crate::{InvalidValue, Tenant};
 
 macro_rules! hex_id {
     ($(#[$doc:meta])* $name:ident, $len:literal, $expected:literal) => {
@@ -70,11 +70,13 @@ hex_id!(
     KeyId, 8, "a key id is 16 hex digits"
 );
 
+#[cfg(feature = "service")]
 hex_id!(
     /// The Ed25519 public key with which a server, and each of its replicas, signs responses.
     ServerIdentity, 32, "a server identity is 64 hex digits"
 );
 
+#[cfg(feature = "service")]
 hex_id!(
     /// The Ed25519 public key with which a client signs requests.
     ClientId, 32, "a client id is 64 hex digits"
@@ -83,7 +85,7 @@ hex_id!(
 impl KeyId {
     /// The id under which `tenant` knows the PRF key `seed`.
     pub fn derive(seed: &[u8; 32], tenant: &Tenant) -> Self {
-        let hash = labelled_hash("key id", &[seed, tenant.as_str().as_bytes()]);
+        let hash = labels::KEY_ID.hash(&[seed, tenant.as_str().as_bytes()]);
         Self(std::array::from_fn(|i| hash[i]))
     }
 }
