@@ -15,48 +15,50 @@ pub(crate) struct EstimateArgs {
     set: Option<Preset>,
 
     /// A TOML or JSON file that overrides values of SET or, without SET, gives them all
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "DMOPRF_PARAMS", value_name = "FILE")]
     params: Option<PathBuf>,
 
     /// Inputs that share one request
-    #[arg(long, value_name = "L", default_value_t = Options::DEFAULT_BATCH)]
+    #[arg(long, env = "DMOPRF_BATCH", value_name = "L", default_value_t = Options::DEFAULT_BATCH)]
     #[arg(value_parser = count, allow_negative_numbers = true)]
     batch: u64,
 
     /// Evaluations under one tag, which decide how much of its key leaks; 2^20 is understood
     #[arg(long, value_name = "Q", default_value_t = Options::DEFAULT_EVALUATIONS)]
     #[arg(value_parser = count, allow_negative_numbers = true)]
+    #[arg(env = "DMOPRF_EVALUATIONS")]
     evaluations: u64,
 
     /// Mend the defects of the paper's scripts
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_CORRECTED")]
     corrected: bool,
 
     /// Print JSON
-    #[arg(long, conflicts_with_all = ["sweep", "lattice_estimator"])]
+    #[arg(long, env = "DMOPRF_JSON", conflicts_with_all = ["sweep", "lattice_estimator"])]
     json: bool,
 
     /// Print the set as a file to edit: TOML, or JSON with --json
-    #[arg(long, group = "output")]
+    #[arg(long, env = "DMOPRF_PRINT_PARAMS", group = "output")]
     print_params: bool,
 
     /// Print only the Sage script for malb/lattice-estimator
-    #[arg(long, group = "output")]
+    #[arg(long, env = "DMOPRF_LATTICE_ESTIMATOR", group = "output")]
     lattice_estimator: bool,
 
     /// Print CSV for several values of a parameter, or of batch or evaluations
     ///
     /// VALUES is FROM..TO, FROM..TO:STEP or A,B,C. A range includes its end, and a step such as x2
     /// multiplies.
-    #[arg(long, value_name = "NAME=VALUES", group = "output")]
+    #[arg(long, env = "DMOPRF_SWEEP", value_name = "NAME=VALUES", group = "output")]
     sweep: Option<Sweep>,
 
     /// Also plot the sweep to this file
-    #[arg(long, value_name = "FILE", requires = "sweep")]
+    #[arg(long, env = "DMOPRF_SVG", value_name = "FILE", requires = "sweep")]
     svg: Option<PathBuf>,
 
     /// Keep the sweep to these figures, named as in the JSON: wire.key_bytes,security.least_bits
     #[arg(long, value_name = "NAMES", requires = "sweep", value_delimiter = ',')]
+    #[arg(env = "DMOPRF_FIGURES")]
     figures: Vec<String>,
 }
 

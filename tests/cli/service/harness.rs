@@ -8,8 +8,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use oprf_client::NoProof;
 use oprf_client::http::{Enroller, HttpClient};
+use oprf_client::{NoProof, Suite};
 use tempfile::TempDir;
 
 use crate::support::{Run, command, dmoprf};
@@ -115,7 +115,7 @@ impl Server {
     pub(crate) fn enrol_unproved(&self, tenant: &str) -> Client {
         let (client, invitation) = (self.new_client(), self.invite(tenant).parse().unwrap());
         let enroller = Enroller::new(&client.dir).server(&self.url).invitation(invitation);
-        block_on(enroller.prover(NoProof).enrol(|_| ())).unwrap();
+        block_on(enroller.suite(Suite::Tfhe).prover(NoProof).enrol(|_| ())).unwrap();
         client
     }
 
