@@ -53,7 +53,9 @@ struct Credentials {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let cli = Cli::parse();
-    let passwords = Passwords::new(HttpClient::open(&cli.client)?).with_min_layers(cli.min_layers);
+    // This service never held plain hashes, so one in its table could only have been planted.
+    let passwords = Passwords::new(HttpClient::open(&cli.client)?).with_records_only(true);
+    let passwords = passwords.with_min_layers(cli.min_layers);
     let app = Arc::new(App { passwords, users: Mutex::default(), secret: rand::random() });
     let router = Router::new().route("/signup", post(sign_up)).route("/login", post(log_in));
     let listener = TcpListener::bind(cli.listen).await?;
@@ -79,7 +81,7 @@ async fn log_in(State(app): State<Arc<App>>, Json(user): Json<Credentials>) -> R
     let stored = app.users.lock().await.get(&user.name).cloned();
     let password = user.password.as_bytes();
     let result = match &stored {
-        Some(record) => app.passwords.verify(password, record).await,
+        Some(stored) => app.passwords.verify(password, stored).await,
         None => app.passwords.verify_unknown(password, user.name.as_bytes(), &app.secret).await,
     };
     let verified = match result {

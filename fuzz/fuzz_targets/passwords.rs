@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 use base64ct::{Base64Bcrypt, Encoding};
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
-use oprf_client::password::{Draft, ExistingHash, LayerDraft, Record};
+use oprf_client::password::{Draft, ExistingHash, LayerDraft, Record, Stored};
 use oprf_core::labels;
 use oprf_core::rand_core::SeedableRng;
 use serde_json::Value;
@@ -66,6 +66,8 @@ fn wrap(hash: &ExistingHash) -> String {
 }
 
 fn parse(text: &str) {
+    let is_either = text.parse::<Record>().is_ok() || text.parse::<ExistingHash>().is_ok();
+    assert_eq!(text.parse::<Stored>().is_ok(), is_either);
     if let Ok(record) = text.parse::<Record>() {
         assert_eq!(record.to_string()[1..], *text.strip_prefix('$').unwrap_or(text));
         assert!(!record.summary().inner_hash.is_empty());

@@ -51,7 +51,7 @@
 //! | Feature | Job | Start at |
 //! |---|---|---|
 //! | `password` | Harden stored passwords through the HTTP service | `password::Passwords` |
-//! | `records` | The same over a transport of your own | `password` |
+//! | `records` | The same over a transport of your own | `password::Policy` |
 //! | `http` | Enrol with the service, and evaluate the PRF | `http::Enroller` |
 //! | `opaque` | Add this OPRF to OPAQUE logins | `opaque::HybridClient` |
 //!

@@ -51,7 +51,7 @@ impl Costs {
     }
 
     /// These costs or the default ones, whichever take more work.
-    #[cfg(feature = "password")]
+    #[cfg(feature = "records")]
     pub(crate) fn at_least_default(self) -> Self {
         let work = |costs: &Self| u64::from(costs.memory_kib) * u64::from(costs.passes);
         std::cmp::max_by_key(self, Self::default(), work)

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::Args;
-use oprf_client::password::{Error, ExistingHash, FormatError, Record};
+use oprf_client::password::{Error, ExistingHash, FormatError, Stored};
 use zeroize::Zeroizing;
 
 use super::{HashArgs, failure};
@@ -18,52 +18,45 @@ const MAX_FILE_LEN: usize = 4 * ExistingHash::MAX_LEN;
 #[derive(Debug, Args)]
 pub(crate) struct VerifyArgs {
     /// The record, in single quotes
-    #[arg(required_unless_present = "unwrapped", conflicts_with_all = ["unwrapped", "cut_at_nul"])]
+    ///
+    /// A plain hash is checked too. But it is a secret, and this machine's other users can read
+    /// arguments, so give one by --unwrapped.
+    #[arg(required_unless_present = "unwrapped", conflicts_with = "unwrapped")]
     record: Option<String>,
     /// In place of RECORD, a file with a hash of any format that `wrap` takes, or with a record
     #[arg(long, value_name = "FILE")]
     unwrapped: Option<PathBuf>,
-    /// With --unwrapped: ignore what follows a NUL byte in the password, as C's and PHP's crypt did
+    /// For a plain hash: ignore what follows a NUL byte in the password, as C's and PHP's crypt did
     #[arg(long)]
     cut_at_nul: bool,
+    /// Refuse a plain hash, which anyone who can write to your table could have planted
+    #[arg(long)]
+    records_only: bool,
     #[command(flatten)]
     common: HashArgs,
 }
 
-enum RecordOrHash {
-    Record(Record),
-    Hash(ExistingHash),
-}
-
 pub(super) async fn run(args: &VerifyArgs) -> Outcome {
-    // Before the prompt, so that nobody types a password in vain.
-    let stored = match (&args.unwrapped, &args.record) {
+    let text = match (&args.unwrapped, &args.record) {
         (Some(path), _) => read(path).map_err(Failure::bad_input)?,
-        (None, Some(text)) => {
-            RecordOrHash::Record(text.parse().map_err(Error::BadRecord).map_err(failure)?)
-        }
+        (None, Some(text)) => Zeroizing::new(text.clone()),
         (None, None) => unreachable!("clap requires one or the other"),
     };
+    // Before the prompt, so that nobody types a password in vain.
+    let stored = text.parse().map_err(|problem| unreadable(args, &problem))?;
     let passwords = args.common.open()?;
+    let passwords = passwords.with_cut_at_nul(args.cut_at_nul).with_records_only(args.records_only);
     let password = args.common.secret.read("Password")?;
-    let (verified, subject) = match stored {
-        RecordOrHash::Record(record) => {
-            (passwords.verify(&password, &record.to_string()).await, "the record is out of date")
-        }
-        RecordOrHash::Hash(hash) => {
-            let hash = if args.cut_at_nul { hash.cut_at_nul() } else { hash };
-            let verified = passwords.verify_unwrapped(&password, &hash).await;
-            if let Err(Error::Throttled(_)) = verified {
-                eprintln!(
-                    "`server unlock --tag-hex {}` resets this hash's rate",
-                    hex::encode(hash.tag())
-                );
-            }
-            (verified, "the hash is not hardened")
-        }
-    };
+    let verified = passwords.verify(&password, &text).await;
+    if let (Stored::Hash(hash), Err(Error::Throttled(_))) = (&stored, &verified) {
+        eprintln!("`server unlock --tag-hex {}` resets this hash's rate", hex::encode(hash.tag()));
+    }
     let verified = verified.map_err(failure)?;
     eprintln!("the password matches");
+    let subject = match stored {
+        Stored::Record(_) => "the record is out of date",
+        Stored::Hash(_) => "the hash is not hardened",
+    };
     if let Some(replacement) = verified.replacement() {
         eprintln!("{subject}; store this one in its place");
         writeln!(io::stdout(), "{replacement}")?;
@@ -76,7 +69,18 @@ pub(super) async fn run(args: &VerifyArgs) -> Outcome {
     Ok(())
 }
 
-fn read(path: &Path) -> anyhow::Result<RecordOrHash> {
+fn unreadable(args: &VerifyArgs, problem: &FormatError) -> Failure {
+    let place = args.unwrapped.as_ref().map(|path| format!(" in {}", path.display()));
+    let advice = match (problem, &place) {
+        (FormatError::Unrecognised, None) => "; in a shell, put it in single quotes",
+        (FormatError::Unrecognised, Some(_)) => "; `dmoprf password wrap --help` lists the formats",
+        _ => "",
+    };
+    let place = place.unwrap_or_default();
+    Failure::bad_input(anyhow!("bad record or hash{place}: {problem}{advice}"))
+}
+
+fn read(path: &Path) -> anyhow::Result<Zeroizing<String>> {
     let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_FILE_LEN + 2));
     // The message leaves out the name, which may be the hash itself.
     File::open(path)
@@ -89,10 +93,5 @@ fn read(path: &Path) -> anyhow::Result<RecordOrHash> {
     ensure!(!is_malformed, "{name} is not valid text; save it as UTF-8");
     let text = text.trim();
     ensure!(!text.contains(['\n', '\r']), "{name} must hold just the hash, on one line");
-    match (text.parse(), text.parse()) {
-        (Ok(hash), _) => Ok(RecordOrHash::Hash(hash)),
-        (_, Ok(record)) => Ok(RecordOrHash::Record(record)),
-        (Err(problem), Err(FormatError::NotARecord)) => bail!("bad hash in {name}: {problem}"),
-        (_, Err(problem)) => Err(anyhow!("bad record in {name}: {problem}")),
-    }
+    Ok(Zeroizing::new(text.to_owned()))
 }

@@ -40,6 +40,4 @@ pub use self::client::HttpClient;
 pub use self::enrol::{Enroller, Step};
 pub use self::error::{Error, ErrorKind};
 pub(crate) use self::folder::failed as storage_failed;
-#[cfg(feature = "password")]
-pub(crate) use self::login::{Logins, Under};
 pub(crate) use self::random::fresh_rng;

@@ -4,8 +4,7 @@ use oprf_core::MAX_INPUT_LEN;
 
 use super::InvalidCosts;
 use super::limits::{BCRYPT_COSTS, MAX_RECORD_LEN};
-#[cfg(feature = "password")]
-use crate::http::{self, ErrorKind};
+use crate::http::{Error as ServiceError, ErrorKind};
 use crate::stretch::StretchError;
 
 /// Every result but success. Only [`Error::WrongPassword`] says anything about the password.
@@ -35,21 +34,17 @@ pub enum Error {
     )]
     Layered,
     /// The server does not have the record's key for this tenant, or has retired it.
-    #[cfg(feature = "password")]
     #[error(transparent)]
-    UnknownKey(http::Error),
-    /// A limit refused the evaluation. [`http::Error::retry_after`] says whether waiting helps.
-    #[cfg(feature = "password")]
+    UnknownKey(ServiceError),
+    /// A limit refused the evaluation. [`ServiceError::retry_after`] says whether waiting helps.
     #[error(transparent)]
-    Throttled(http::Error),
+    Throttled(ServiceError),
     /// The server is out of reach, busy, or without its database. Try again later.
-    #[cfg(feature = "password")]
     #[error(transparent)]
-    Unavailable(http::Error),
+    Unavailable(ServiceError),
     /// Any other failure of the service, such as a revoked client.
-    #[cfg(feature = "password")]
     #[error(transparent)]
-    Service(http::Error),
+    Service(ServiceError),
     /// The memory that the inner hash's costs call for could not be had.
     #[error("not enough memory for the inner hash at these costs")]
     OutOfMemory,
@@ -62,8 +57,14 @@ pub enum FormatError {
     /// The string does not begin as a record does.
     #[error("a record begins with `$dmoprf$`; in a shell, put it in single quotes")]
     NotARecord,
+    /// The string begins neither as a record nor as a hash that can be wrapped.
+    #[error(
+        "it is neither a record, which begins with `$dmoprf$`, nor a hash in a format that can be \
+         wrapped"
+    )]
+    Unrecognised,
     /// An existing hash stands where a record should.
-    #[error("this is a plain hash; wrap it first, or check it as an unwrapped one")]
+    #[error("this is a plain hash, where only a record will do; wrap it first")]
     NotWrapped,
     /// The record is in a format that a later release wrote.
     #[error("format {0} comes from a newer version of dmoprf; upgrade to read it")]
@@ -72,7 +73,7 @@ pub enum FormatError {
     #[error("it has an inner hash that this version of dmoprf cannot verify; upgrade to read it")]
     NeedsUpgrade,
     /// The string is no hash of a kind that can be wrapped.
-    #[error("not in a format that can be wrapped; `dmoprf password wrap --help` lists them")]
+    #[error("not in a format that can be wrapped")]
     UnsupportedHash,
     /// An Argon2 hash names a secret key, which a record does not keep.
     #[error("it was made with a secret key (`keyid`), which a record cannot hold")]
@@ -117,9 +118,8 @@ impl From<FormatError> for Error {
     }
 }
 
-#[cfg(feature = "password")]
-impl From<http::Error> for Error {
-    fn from(error: http::Error) -> Self {
+impl From<ServiceError> for Error {
+    fn from(error: ServiceError) -> Self {
         match error.kind() {
             ErrorKind::UnknownKey => Self::UnknownKey(error),
             ErrorKind::Throttled | ErrorKind::LifetimeCap | ErrorKind::BatchExceedsRate => {

@@ -62,7 +62,8 @@ impl InnerHash {
         }
         within("digest's length in bytes", digest_len as u64, DIGEST_LENS)?;
         assert_eq!(costs.len(), scheme.cost_names.len());
-        let (costs, salt) = (costs.to_vec(), salt.to_vec());
+        let costs = costs.to_vec();
+        let salt = salt.to_vec();
         let inner = Self { scheme, costs, salt, digest_len, cut_at_nul: false };
         (scheme.check)(&inner).map(|()| inner)
     }
@@ -112,7 +113,9 @@ pub(super) fn within(
     value: impl Into<u64>,
     range: RangeInclusive<usize>,
 ) -> Result<(), FormatError> {
-    let (value, min, max) = (value.into(), *range.start() as u64, *range.end() as u64);
+    let value = value.into();
+    let min = *range.start() as u64;
+    let max = *range.end() as u64;
     match (min..=max).contains(&value) {
         true => Ok(()),
         false => Err(FormatError::OutOfRange { what, value, min, max }),

@@ -12,59 +12,48 @@
 //!
 //! # Over your own transport
 //!
-//! The feature `records` gives the steps alone, with no HTTP, TLS or async runtime. Each step names a
-//! tag and an input, and takes the PRF's output on them. A [`Draft`] hashes a password or wraps an
-//! [`ExistingHash`], and a [`LayeredAttempt`] verifies. The server must throttle each tag.
+//! The feature `records` gives the state machine beneath it, with no HTTP, TLS or async runtime. A
+//! [`Policy`] starts a job, and each [`Step`] says what the job needs next. The machine decides
+//! everything: what to evaluate, how to imitate an unknown user, and when to replace a record. Your
+//! transport must authenticate the server's answers, and the server must throttle each tag.
+//!
+//! [`Step::run`] drives a job with a function that blocks, here over a key at hand:
 //!
 //! ```
-//! use oprf_client::password::{
-//!     Costs, Draft, Error, ExistingHash, KeyId, LayeredAttempt, Record, Tenant,
-//! };
-//! use oprf_client::{Ligero, Output, Request, Response, linear};
-//! # use oprf_server::{LinearServer, VerifiedLinearRequest};
-//! # type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-//! # const SEED: [u8; 32] = [7; 32];
-//! # fn send(_: KeyId, tag: &[u8], request: Request) -> Result<Response> {
-//! #     let request = VerifiedLinearRequest::new(request, &[tag], b"login", &Ligero)?;
-//! #     Ok(LinearServer::new_from_seed(&SEED).blind_evaluate(&request, &mut rand::rng())?)
-//! # }
-//! # let active_key = KeyId::derive(&SEED, &"shop".parse()?);
+//! use oprf_client::password::{Error, KeyId, KeyRing, Policy, Query, Tenant};
+//! use oprf_server::LinearServer;
 //!
-//! // `send` is your transport. It must authenticate the server's answer.
-//! let evaluate = |key_id: KeyId, tag: &[u8], input: &[u8]| -> Result<Output> {
-//!     let tag = "shop".parse::<Tenant>()?.prf_tag(tag)?;
-//!     let (state, request) = linear::blind(&tag, input, b"login", &Ligero, &mut rand::rng())?;
-//!     Ok(linear::finalize(&state, &send(key_id, &tag, request)?)?)
+//! # let seed = [7; 32];
+//! let tenant: Tenant = "shop".parse()?;
+//! let server = LinearServer::new_from_seed(&seed);
+//! let keys = KeyRing::new(KeyId::derive(&seed, &tenant), vec![], vec![]);
+//! let evaluate = |_: KeyId, queries: &[Query]| {
+//!     let output = |query: &Query| {
+//!         let tag = tenant.prf_tag(query.tag()).expect("a record's tag is short");
+//!         server.evaluate(&tag, query.input()).expect("so is its input")
+//!     };
+//!     Ok(queries.iter().map(output).collect())
 //! };
-//! let finish = |draft: Draft| -> Result<String> {
-//!     let output = evaluate(active_key, &draft.tag(), draft.input())?;
-//!     Ok(draft.finish(active_key, &output).to_string())
-//! };
-//! let is_right = |password: &[u8], stored: &str| -> Result<bool> {
-//!     let mut attempt = LayeredAttempt::new(password, &stored.parse::<Record>()?)?;
-//!     while let Some((key_id, tag, input)) = attempt.query() {
-//!         attempt.answer(&evaluate(key_id, &tag, input)?);
-//!     }
-//!     match attempt.finish() {
-//!         Ok(()) => Ok(true),
-//!         Err(Error::WrongPassword) => Ok(false),
-//!         Err(other) => Err(other.into()),
-//!     }
-//! };
+//! let policy = Policy::new(keys.active());
+//! let rng = &mut rand::rng();
 //!
-//! let stored = finish(Draft::new(b"correct horse", Costs::default(), &mut rand::rng())?)?;
-//! assert!(is_right(b"correct horse", &stored)?);
-//! assert!(!is_right(b"wrong horse", &stored)?);
+//! let stored = policy.hash(b"correct horse", rng).run(&keys, evaluate)?.to_string();
+//! policy.verify(b"correct horse", &stored, rng).run(&keys, evaluate)?;
+//! let guess = policy.verify(b"wrong horse", &stored, rng).run(&keys, evaluate);
+//! assert!(matches!(guess, Err(Error::WrongPassword)));
 //!
-//! let old: ExistingHash = "$1$kQ3vT8xw$M1zBl7QSvLAu0wa/gx3t5/".parse()?;
-//! let stored = finish(Draft::wrap(&old, &mut rand::rng()))?;
-//! assert!(is_right(b"battery staple", &stored)?);
-//! # Result::Ok(())
+//! // A hash that is not wrapped yet verifies too, and yields its record.
+//! let plain = "$1$kQ3vT8xw$M1zBl7QSvLAu0wa/gx3t5/";
+//! let verified = policy.verify(b"battery staple", plain, rng).run(&keys, evaluate)?;
+//! assert!(verified.replacement().is_some());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! After a key rotation, a [`LayerDraft`] puts a record under the new key without its password: it
-//! evaluates the PRF once more, on the stored hash. Each such evaluation is a *layer* of the record.
-//! For a user who does not exist, verify against a [`Record::dummy`].
+//! For async code, or keys that rotate, match on each [`Step`] yourself.
+//! `docs/guide/passwords-in-rust.md` has such a driver.
+//!
+//! The machine is built from [`Draft`], [`LayeredAttempt`] and [`LayerDraft`], which do a record's
+//! arithmetic and decide nothing.
 
 // Some links lead to items that only `password` has.
 #![cfg_attr(not(feature = "password"), allow(rustdoc::broken_intra_doc_links))]
@@ -78,15 +67,17 @@ mod formats;
 mod inner;
 mod layers;
 mod limits;
+mod machine;
 mod packed;
 mod query;
 mod record;
 #[cfg(feature = "password")]
 mod remote;
-#[cfg(all(test, feature = "password"))]
+mod stored;
+#[cfg(test)]
 mod tests;
 
-pub use oprf_core::{KeyId, Tenant};
+pub use oprf_core::{KeyId, KeyRing, Tenant};
 
 #[cfg(feature = "password")]
 pub use self::attempt::Attempt;
@@ -94,7 +85,10 @@ pub use self::draft::Draft;
 pub use self::error::{Error, FormatError};
 pub use self::existing::ExistingHash;
 pub use self::layers::{LayerDraft, LayeredAttempt};
+pub use self::machine::{Hashing, Login, Policy, Query, Reply, Rewrapped, Step, Verified};
 pub use self::record::{Record, Summary};
 #[cfg(feature = "password")]
-pub use self::remote::{Passwords, Rewrapped, Verified};
+pub use self::remote::Passwords;
+pub use self::stored::Stored;
+pub use crate::http::{Error as ServiceError, ErrorKind};
 pub use crate::stretch::{Costs, InvalidCosts};

@@ -27,20 +27,30 @@ pub(super) fn bytes(value: &Value) -> Vec<u8> {
     hex::decode(value.as_str().unwrap()).unwrap()
 }
 
-fn key() -> ([u8; 32], Tenant) {
-    (
-        bytes(&VECTORS["seed"]).try_into().unwrap(),
-        VECTORS["tenant"].as_str().unwrap().parse().unwrap(),
-    )
+/// The vectors' seeds, and more like them.
+fn seed(number: usize) -> [u8; 32] {
+    std::array::from_fn(|at| (32 * number + at + number / 8) as u8)
+}
+
+fn tenant() -> Tenant {
+    VECTORS["tenant"].as_str().unwrap().parse().unwrap()
+}
+
+pub(super) fn key(number: usize) -> KeyId {
+    KeyId::derive(&seed(number), &tenant())
 }
 
 pub(super) fn key_id() -> KeyId {
-    KeyId::derive(&key().0, &key().1)
+    key(0)
+}
+
+pub(super) fn evaluate_under(key_id: KeyId, tag: &[u8], input: &[u8]) -> Output {
+    let seed = seed((0..9).find(|number| key(*number) == key_id).unwrap());
+    OprfServer::new_from_seed(&seed).evaluate(&tenant().prf_tag(tag).unwrap(), input).unwrap()
 }
 
 fn evaluate(tag: [u8; 32], input: &[u8]) -> Output {
-    let (seed, tenant) = key();
-    OprfServer::new_from_seed(&seed).evaluate(&tenant.prf_tag(&tag).unwrap(), input).unwrap()
+    evaluate_under(key_id(), &tag, input)
 }
 
 pub(super) fn finish(draft: Draft) -> String {
@@ -52,7 +62,7 @@ pub(super) fn wrap(hash: &ExistingHash) -> String {
     finish(Draft::wrap(hash, &mut rand::rng()))
 }
 
-fn cheap() -> Costs {
+pub(super) fn cheap() -> Costs {
     Costs::new(8, 1, 1).unwrap()
 }
 
@@ -60,14 +70,17 @@ fn hash(password: &[u8]) -> String {
     finish(Draft::new(password, cheap(), &mut rand::rng()).unwrap())
 }
 
-/// Panics on any result but a match or a mismatch.
+/// Asserts that every layer is asked for, in order, and that the result is a match or a mismatch.
 pub(super) fn accepts(record: &str, password: impl AsRef<[u8]>) -> bool {
-    let attempt = Attempt::new(password.as_ref(), &record.parse().unwrap()).unwrap();
-    let output = evaluate(attempt.tag(), attempt.input());
-    attempt
-        .finish(key_id(), &output)
-        .inspect_err(|error| assert!(matches!(error, Error::WrongPassword)))
-        .is_ok()
+    let record: Record = record.parse().unwrap();
+    let mut attempt = LayeredAttempt::new(password.as_ref(), &record).unwrap();
+    let mut asked = Vec::new();
+    while let Some((key_id, tag, input)) = attempt.query() {
+        asked.push((key_id, tag));
+        attempt.answer(&evaluate_under(key_id, &tag, input));
+    }
+    assert!(asked.into_iter().eq(record.key_ids().iter().copied().zip(record.tags())));
+    attempt.finish().inspect_err(|error| assert!(matches!(error, Error::WrongPassword))).is_ok()
 }
 
 /// Yields a vector's salt and nonce.
@@ -98,9 +111,10 @@ fn the_vectors_of_format_1_still_verify() {
     for case in cases() {
         let (password, record) = (bytes(&case["password"]), case["record"].as_str().unwrap());
         assert_eq!(record.parse::<Record>().unwrap().to_string(), record);
-        let attempt = Attempt::new(&password, &record.parse().unwrap()).unwrap();
-        assert_eq!(attempt.tag().to_vec(), bytes(&case["tag"]), "{}", case["name"]);
-        assert!(attempt.input().ends_with(&bytes(&case["digest"])), "{}", case["name"]);
+        let attempt = LayeredAttempt::new(&password, &record.parse().unwrap()).unwrap();
+        let (_, tag, input) = attempt.query().unwrap();
+        assert_eq!(tag.to_vec(), bytes(&case["tag"]), "{}", case["name"]);
+        assert!(input.ends_with(&bytes(&case["digest"])), "{}", case["name"]);
         assert!(accepts(&record[1..], &password), "{}", case["name"]);
         assert!(accepts(record, &password), "{}", case["name"]);
         assert!(!accepts(record, [b"x", &password[..]].concat()), "{}", case["name"]);
@@ -148,7 +162,7 @@ fn one_limit_holds_for_every_kind_of_record() {
     ));
     for case in cases() {
         let record = case["record"].as_str().unwrap().parse().unwrap();
-        assert!(matches!(Attempt::new(&too_long, &record), Err(Error::PasswordTooLong)));
+        assert!(matches!(LayeredAttempt::new(&too_long, &record), Err(Error::PasswordTooLong)));
     }
 }
 
@@ -270,12 +284,6 @@ fn a_record_is_current_only_with_the_active_key_and_costs() {
 }
 
 #[test]
-fn another_keys_output_is_no_wrong_password() {
-    let attempt = Attempt::new(b"pw", &text("bcrypt", "record").parse().unwrap()).unwrap();
-    assert!(matches!(attempt.finish([0; 8].into(), &[0; 32].into()), Err(Error::UnknownKey(_))));
-}
-
-#[test]
 fn a_dummy_has_one_tag_for_each_name_and_secret() {
     let dummy =
         |secret, name: &str| Record::dummy(&[secret; 32], name.as_bytes(), key_id(), cheap());
@@ -297,10 +305,10 @@ fn debug_shows_no_secret() {
     let hash: ExistingHash = text("bcrypt", "existing").parse().unwrap();
     let record: Record = text("bcrypt", "record").parse().unwrap();
     let (draft, attempt) =
-        (Draft::wrap(&hash, &mut rand::rng()), Attempt::new(b"pw", &record).unwrap());
+        (Draft::wrap(&hash, &mut rand::rng()), LayeredAttempt::new(b"pw", &record).unwrap());
     assert_eq!(
         format!("{hash:?} {draft:?} {attempt:?} {record:?}"),
-        "ExistingHash([redacted]) Draft([redacted]) Attempt([redacted]) Record { \
+        "ExistingHash([redacted]) Draft([redacted]) LayeredAttempt([redacted]) Record { \
          key_ids: [KeyId(3a4ac1eaa7bcabb1)], inner: D[4], .. }"
     );
 }
@@ -331,5 +339,5 @@ fn digests_and_inputs_are_wiped_on_drop() {
     assert!(is_wiped(record.fields.inner.digest(b"pw").unwrap().0, |digest| digest));
     assert!(is_wiped(Draft::new(b"pw", costs, &mut rand::rng()).unwrap(), Draft::input));
     assert!(is_wiped(LayerDraft::new(&record).unwrap(), LayerDraft::input));
-    assert!(is_wiped(Attempt::new(b"pw", &record).unwrap(), Attempt::input));
+    assert!(is_wiped(LayeredAttempt::new(b"pw", &record).unwrap(), |it| it.query().unwrap().2));
 }

@@ -11,11 +11,11 @@ fn a_layered_record_takes_two_evaluations_and_its_replacement_has_one_layer() {
     let (server, client) = deployment(&[]);
     let passwords = Passwords::new(client.http(&server)).with_costs(cheap());
     let old = plain_record(&server, "pw", cheap());
-    let is_out_of_date = |record: &str| passwords.is_out_of_date(&record.parse().unwrap());
+    let needs_rehash = |stored: &str| passwords.needs_rehash(stored).unwrap();
     server.admin("rotate", &[]).success();
-    assert!(!is_out_of_date(&old));
+    assert!(!needs_rehash(&old));
     let record = layered(&passwords, &old);
-    assert!(is_out_of_date(&old) && is_out_of_date(&record));
+    assert!(needs_rehash(&old) && needs_rehash(&record));
     assert_eq!(server.metric("evaluations_total"), 1);
 
     verify(&server, &client, &record, "guess").fails(1, "wrong password");
@@ -25,7 +25,7 @@ fn a_layered_record_takes_two_evaluations_and_its_replacement_has_one_layer() {
     let (replacement, key) = (verified.replacement().unwrap(), active_key(&server));
     assert_eq!(replacement.key_ids(), [key.id()]);
     assert!(plainly_accepts(&key, &replacement.to_string(), "pw"));
-    assert!(!passwords.is_out_of_date(replacement));
+    assert!(!needs_rehash(&replacement.to_string()));
 
     server.admin("retire", &["1"]).success();
     verify(&server, &client, &record, "pw").fails(4, "retired");

@@ -181,8 +181,7 @@ fn with_layers_every_login_takes_the_same_requests() {
     assert_eq!(keys(&unknown(b"c")), [new_key, new_key]);
 
     let before = server.metric("evaluations_total");
-    let hash = super::wrap::BCRYPT.parse().unwrap();
-    let unwrapped = passwords.verify_unwrapped(b"guess", &hash);
+    let unwrapped = passwords.verify(b"guess", super::wrap::BCRYPT);
     assert!(matches!(block_on(unwrapped), Err(Error::WrongPassword)));
     assert_eq!(server.metric("evaluations_total") - before, 2);
 }

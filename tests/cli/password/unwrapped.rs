@@ -1,11 +1,11 @@
-//! `password verify --unwrapped`, and hashes that C's `crypt` made.
+//! `password verify` on hashes that are not wrapped, and hashes that C's `crypt` made.
 
 use std::fs;
 
 use oprf_client::password::{Costs, ExistingHash, Record};
 
 use super::wrap::{BCRYPT, beside_key, files, read};
-use super::{TENANT, active_key, costs, deployment, foreign, plainly_accepts};
+use super::{TENANT, active_key, costs, deployment, foreign, plainly_accepts, verify};
 use crate::service::harness::{Client, Server};
 use crate::support::{Run, dmoprf};
 
@@ -43,6 +43,17 @@ fn a_match_prints_the_record_to_store() {
 }
 
 #[test]
+fn one_command_takes_a_hash_and_then_its_record_unless_told_to_take_records_only() {
+    let (server, client) = deployment(&[]);
+    let record = verify(&server, &client, BCRYPT, "pw").success();
+    assert_eq!(verify(&server, &client, record.trim_end(), "pw").success(), "");
+    let strict =
+        |stored| client.run(&server, &["password", "verify", "--records-only", stored], "pw");
+    strict(record.trim_end()).success();
+    strict(BCRYPT).fails(2, "plain hash");
+}
+
+#[test]
 fn a_check_is_throttled_right_or_wrong_and_by_every_client() {
     let (server, first) = deployment(&["--rate", "2/h"]);
     let second = server.enrol(TENANT);
@@ -64,12 +75,12 @@ fn a_check_is_throttled_right_or_wrong_and_by_every_client() {
 fn without_a_hash_or_a_server_nothing_is_a_wrong_password() {
     let mut site = deployment(&[]);
     for (contents, cause) in [
-        ("hunter2".into(), "bad hash"),
-        (String::new(), "bad hash"),
+        ("hunter2".into(), "neither a record"),
+        (String::new(), "neither a record"),
         (BCRYPT[..59].into(), "damaged"),
         (format!("{BCRYPT}\n{BCRYPT}\n"), "one line"),
         ("x".repeat(1 << 20), "far too long"),
-        ("$dmoprf$v=2$x".into(), "bad record"),
+        ("$dmoprf$v=2$x".into(), "checksum"),
     ] {
         let run = verify_file(&site, contents, &[], "pw");
         run.fails(2, cause);

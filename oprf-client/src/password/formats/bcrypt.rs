@@ -80,7 +80,8 @@ fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage
     for (byte, source) in key.iter_mut().zip(password.iter().chain(&[0]).cycle()) {
         *byte = *source;
     }
-    let ([cost], salt) = (inner.costs(), inner.salt[..].try_into().expect("it was checked"));
+    let [cost] = inner.costs();
+    let salt = inner.salt[..].try_into().expect("it was checked");
     digest.copy_from_slice(&Zeroizing::new(bcrypt::bcrypt(cost, salt, &*key))[..DIGEST_LEN]);
 
     // So "pw\0pw" has the same key as "pw". It must not match, or its record would replace the real

@@ -39,7 +39,8 @@ fn read(text: &str) -> Option<Parsed> {
         ("{SSHA512}", "ldap-ssha512", &SHA512),
     ];
     spellings.into_iter().find_map(|(label, format, scheme)| {
-        let (text, len) = (strip_label(text, label)?, scheme.digest_len?);
+        let text = strip_label(text, label)?;
+        let len = scheme.digest_len?;
         Some(base64(text).and_then(|both| {
             let parts = both.split_at_checked(len).filter(|(_, salt)| !salt.is_empty());
             let (digest, salt) = parts.ok_or(BAD_FIELD)?;

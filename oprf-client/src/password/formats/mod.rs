@@ -13,7 +13,7 @@ mod pbkdf2;
 mod phpass;
 mod scrypt;
 mod sha_crypt;
-#[cfg(all(test, feature = "password"))]
+#[cfg(test)]
 mod tests;
 mod yescrypt;
 
@@ -67,7 +67,8 @@ impl FromStr for ExistingHash {
 
     fn from_str(text: &str) -> Result<Self, FormatError> {
         if text.len() > Self::MAX_LEN {
-            let (value, max) = (text.len() as u64, Self::MAX_LEN as u64);
+            let value = text.len() as u64;
+            let max = Self::MAX_LEN as u64;
             return Err(FormatError::OutOfRange { what: "length", value, min: 1, max });
         }
         // libsodium fills a buffer of 128 bytes, and many store all of it.

@@ -55,7 +55,8 @@ fn django(text: &str) -> Parsed {
         "sha1" => "django-pbkdf2-sha1",
         _ => return Err(FormatError::UnsupportedHash),
     };
-    let ((function, len), [rounds, salt, digest]) = (function(name)?, split(rest, '$')?);
+    let (function, len) = function(name)?;
+    let [rounds, salt, digest] = split(rest, '$')?;
     let digest = exactly(len, base64(digest)?)?;
     ExistingHash::new(format, &PBKDF2, &[function, number(rounds)?], salt.as_bytes(), digest)
 }
@@ -65,7 +66,8 @@ fn werkzeug(text: &str) -> Parsed {
     let [method, salt, digest] = split(text, '$')?;
     let [name, rounds] = split(method, ':')?;
     let (function, len) = function(name)?;
-    let (costs, digest) = ([function, number(rounds)?], exactly(len, hex(digest)?)?);
+    let costs = [function, number(rounds)?];
+    let digest = exactly(len, hex(digest)?)?;
     ExistingHash::new("werkzeug-pbkdf2", &PBKDF2, &costs, salt.as_bytes(), digest)
 }
 
@@ -74,7 +76,8 @@ fn modular(text: &str) -> Parsed {
     let [name, list, salt, digest] = split(text, '$')?;
     let (function, len) =
         function(if name.is_empty() { "sha1" } else { name.trim_start_matches('-') })?;
-    let (salt, digest) = (base64(salt)?, base64(digest)?);
+    let salt = base64(salt)?;
+    let digest = base64(digest)?;
     if let Ok(rounds) = number(list) {
         let digest = exactly(len, digest)?;
         return ExistingHash::new("passlib-pbkdf2", &PBKDF2, &[function, rounds], &salt, digest);

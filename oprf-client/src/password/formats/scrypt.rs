@@ -41,7 +41,8 @@ fn django(text: &str) -> Parsed {
 fn werkzeug(text: &str) -> Parsed {
     let [method, salt, digest] = split(text, '$')?;
     let [n, r, p] = split(method, ':')?;
-    let (costs, digest) = ([log2(n)?, number(r)?, number(p)?], exactly(DIGEST_LEN, hex(digest)?)?);
+    let costs = [log2(n)?, number(r)?, number(p)?];
+    let digest = exactly(DIGEST_LEN, hex(digest)?)?;
     ExistingHash::new("werkzeug-scrypt", &SCRYPT, &costs, salt.as_bytes(), digest)
 }
 

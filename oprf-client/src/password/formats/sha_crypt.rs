@@ -43,7 +43,8 @@ fn read(text: &str) -> Option<Parsed> {
 
 /// The text takes a byte from each third of the digest, in an order that rotates, then the rest.
 fn places(len: usize) -> Vec<usize> {
-    let (third, step) = (len / 3, if len == 32 { 1 } else { 2 });
+    let third = len / 3;
+    let step = if len == 32 { 1 } else { 2 };
     let triples = (0..third).flat_map(|index| {
         let mut triple = [index + 2 * third, index + third, index];
         triple.rotate_left(step * index % 3);
@@ -60,7 +61,8 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
 
 fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
     let (password, coverage) = capped(password);
-    let ([rounds], salt) = (inner.costs(), &inner.salt);
+    let [rounds] = inner.costs();
+    let salt = &inner.salt;
     let params = Params::new(rounds).expect("they were checked");
     match inner.is(&SHA256) {
         true => digest.copy_from_slice(&*Zeroizing::new(sha256_crypt(password, salt, params))),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::password::tests::{accepts, bytes, wrap};
-use crate::password::{Attempt, Error, Record};
+use crate::password::{Error, LayeredAttempt, Record};
 
 static FIXTURES: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../fixtures/records-foreign.json")).unwrap()
@@ -24,8 +24,8 @@ fn sample(format: &str) -> &'static str {
     cases("cheap").find(|[name, ..]| *name == format).unwrap()[2]
 }
 
-fn attempt(hash: &ExistingHash, password: impl AsRef<[u8]>) -> Result<Attempt, Error> {
-    Attempt::new(password.as_ref(), &wrap(hash).parse::<Record>().unwrap())
+fn attempt(hash: &ExistingHash, password: impl AsRef<[u8]>) -> Result<LayeredAttempt, Error> {
+    LayeredAttempt::new(password.as_ref(), &wrap(hash).parse::<Record>().unwrap())
 }
 
 #[test]

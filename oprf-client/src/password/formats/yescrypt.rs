@@ -31,7 +31,8 @@ fn read(text: &str) -> Option<Parsed> {
         if params(costs) != Some(stated) {
             return Err(FormatError::UnsupportedHash);
         }
-        let (salt, digest) = (decode::<Base64ShaCrypt>(salt)?, decode::<Base64ShaCrypt>(digest)?);
+        let salt = decode::<Base64ShaCrypt>(salt)?;
+        let digest = decode::<Base64ShaCrypt>(digest)?;
         ExistingHash::new("yescrypt", &YESCRYPT, &costs, &salt, digest)
     })
 }

@@ -5,7 +5,7 @@
 //! hash(i) = the first 16 bytes of OPRF(tag(i), frame(nonce, hash(i − 1)))
 //! ```
 
-#[cfg(all(test, feature = "password"))]
+#[cfg(test)]
 mod tests;
 
 use oprf_core::KeyId;
@@ -16,7 +16,7 @@ use zeroize::{ZeroizeOnDrop, Zeroizing};
 use super::inner::Coverage;
 use super::query::{input_of, layer_tag};
 use super::record::HASH_LEN;
-use super::{Error, Record};
+use super::{Error, ErrorKind, Record, ServiceError};
 
 /// A record's next layer, which still lacks the PRF's output on [`tag`](Self::tag) and
 /// [`input`](Self::input).
@@ -109,7 +109,8 @@ impl LayeredAttempt {
     /// Takes the output for the last [`query`](Self::query). With none open, it does nothing.
     pub fn answer(&mut self, output: &Output) {
         if self.answers < self.record.key_ids().len() {
-            let (fields, output) = (&self.record.fields, output.as_bytes());
+            let fields = &self.record.fields;
+            let output = output.as_bytes();
             self.matches = output[..fields.hash.len()].ct_eq(&fields.hash);
             self.input = input_of(&fields.nonce, &output[..HASH_LEN]);
             self.answers += 1;
@@ -119,10 +120,11 @@ impl LayeredAttempt {
     /// Only a match is `Ok`. The comparison takes constant time.
     ///
     /// # Errors
-    /// [`Error::WrongPassword`], or [`Error::Layered`] if a query has no answer yet.
+    /// [`Error::WrongPassword`], or [`Error::Service`] if a query has no answer yet.
     pub fn finish(self) -> Result<(), Error> {
         if self.query().is_some() {
-            return Err(Error::Layered);
+            let message = "a layer of the record was not evaluated; answer every query first";
+            return Err(ServiceError::new(ErrorKind::InvalidInput, message).into());
         }
         if self.matches.into() { Ok(()) } else { Err(Error::WrongPassword) }
     }

@@ -2,37 +2,17 @@
 
 use std::sync::LazyLock;
 
-use oprf_core::Tenant;
-use oprf_server::OprfServer;
 use serde_json::Value;
 
 use super::*;
-use crate::password::tests::{bytes, cases, wrap};
-use crate::password::{Attempt, Costs, FormatError};
+use crate::password::tests::{self, bytes, cases, evaluate_under, key, wrap};
+use crate::password::{Costs, FormatError};
 
 static VECTORS: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../../fixtures/records-v2.json")).unwrap()
 });
 
 const PASSWORD: &[u8] = b"correct horse";
-
-/// The vectors' seeds, and more like them.
-fn seed(number: usize) -> [u8; 32] {
-    std::array::from_fn(|at| (32 * number + at + number / 8) as u8)
-}
-
-fn tenant() -> Tenant {
-    "shop".parse().unwrap()
-}
-
-fn key(number: usize) -> KeyId {
-    KeyId::derive(&seed(number), &tenant())
-}
-
-fn evaluate(key_id: KeyId, tag: [u8; 32], input: &[u8]) -> Output {
-    let seed = seed((0..9).find(|number| key(*number) == key_id).unwrap());
-    OprfServer::new_from_seed(&seed).evaluate(&tenant().prf_tag(&tag).unwrap(), input).unwrap()
-}
 
 fn vector(kind: &str, index: usize) -> Record {
     VECTORS[kind][index]["record"].as_str().unwrap().parse().unwrap()
@@ -41,19 +21,12 @@ fn vector(kind: &str, index: usize) -> Record {
 /// As it reads back from its text.
 fn layered(record: &Record, number: usize) -> Option<Record> {
     let draft = LayerDraft::new(record)?;
-    let output = evaluate(key(number), draft.tag(), draft.input());
+    let output = evaluate_under(key(number), &draft.tag(), draft.input());
     Some(draft.finish(key(number), &output).to_string().parse().unwrap())
 }
 
-/// Also asserts that every layer is asked for, in order.
 fn accepts(record: &Record, password: &[u8]) -> bool {
-    let (mut attempt, mut asked) = (LayeredAttempt::new(password, record).unwrap(), Vec::new());
-    while let Some((key_id, tag, input)) = attempt.query() {
-        asked.push((key_id, tag));
-        attempt.answer(&evaluate(key_id, tag, input));
-    }
-    assert!(asked.into_iter().eq(record.key_ids().iter().copied().zip(record.tags())));
-    attempt.finish().inspect_err(|error| assert!(matches!(error, Error::WrongPassword))).is_ok()
+    tests::accepts(&record.to_string(), password)
 }
 
 #[test]
@@ -83,7 +56,6 @@ fn records_of_both_formats_take_a_layer_and_keep_their_first_key_and_tag() {
 #[test]
 fn one_evaluation_gives_no_verdict() {
     let record = vector("layered", 0);
-    assert!(matches!(Attempt::new(PASSWORD, &record), Err(Error::Layered)));
     assert!(record.key_ids().iter().all(|key| !record.is_current(*key, Costs::default())));
 
     // Not even if the first layer's output is the stored hash.
@@ -91,7 +63,7 @@ fn one_evaluation_gives_no_verdict() {
     stored[..HASH_LEN].copy_from_slice(&record.fields.hash);
     let mut attempt = LayeredAttempt::new(b"wrong horse", &record).unwrap();
     attempt.answer(&stored.into());
-    assert!(matches!(attempt.finish(), Err(Error::Layered)));
+    assert!(matches!(attempt.finish(), Err(Error::Service(_))));
 
     // Nor does a spare answer overturn one.
     let mut attempt = LayeredAttempt::new(b"wrong horse", &record).unwrap();
@@ -105,7 +77,7 @@ fn every_key_is_needed() {
     for only in [key(0), key(1)] {
         let mut attempt = LayeredAttempt::new(PASSWORD, &record).unwrap();
         while let Some((_, tag, input)) = attempt.query() {
-            attempt.answer(&evaluate(only, tag, input));
+            attempt.answer(&evaluate_under(only, &tag, input));
         }
         assert!(matches!(attempt.finish(), Err(Error::WrongPassword)));
     }

@@ -1,6 +1,6 @@
 //! The stored form of a password: one line of ASCII.
 
-#[cfg(all(test, feature = "password"))]
+#[cfg(test)]
 mod tests;
 mod v1;
 mod v2;
@@ -136,7 +136,8 @@ impl Record {
     }
 
     pub(super) fn new(key_id: KeyId, inner: InnerHash, nonce: &[u8], output: &[u8; 32]) -> Self {
-        let (nonce, hash) = (nonce.to_vec(), output[..HASH_LEN].to_vec());
+        let nonce = nonce.to_vec();
+        let hash = output[..HASH_LEN].to_vec();
         let fields = Fields { keys: vec![key_id], inner, nonce, hash };
         Self { text: v2::write(&fields), fields }
     }

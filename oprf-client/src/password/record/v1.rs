@@ -43,12 +43,14 @@ pub(super) fn read(text: &str) -> Result<Fields, FormatError> {
 fn inner_hash(params: &ParamsString, salt: &[u8]) -> Result<(InnerHash, String), FormatError> {
     let text = |name| params.get_str(name).ok_or(BAD_PARAMETERS);
     let number = |name| params.get_decimal(name).ok_or(BAD_PARAMETERS);
-    let (name, len) = (text("h")?, number("l")? as usize);
+    let name = text("h")?;
+    let len = number("l")? as usize;
     if !(Output::MIN_LENGTH..=Output::MAX_LENGTH).contains(&len) {
         return Err(FormatError::Damaged { part: "digest length" });
     }
     if name == "bcrypt" {
-        let (version, cost) = (text("hv")?, number("c")?);
+        let version = text("hv")?;
+        let cost = number("c")?;
         if !bcrypt::VERSIONS.contains(&version) {
             return Err(FormatError::UnsupportedHash);
         }
@@ -56,7 +58,8 @@ fn inner_hash(params: &ParamsString, salt: &[u8]) -> Result<(InnerHash, String),
         return Ok((inner, format!("h=bcrypt,hv={version},c={cost},l={len},n=none")));
     }
     let cost = |name| number(name).map_err(|_| FormatError::Damaged { part: "list of costs" });
-    let (version, costs @ [m, t, p]) = (number("hv")?, [cost("m")?, cost("t")?, cost("p")?]);
+    let version = number("hv")?;
+    let costs @ [m, t, p] = [cost("m")?, cost("t")?, cost("p")?];
     let (form, (scheme, costs)) = match (text("n")?, name, version) {
         ("nfc", "argon2id", 19) => ("nfc", (&argon2::NATIVE, costs.to_vec())),
         _ => ("none", argon2::variant((name, version), costs, 0)?),

@@ -1,0 +1,233 @@
+//! The state machine for passwords: every decision, and no I/O.
+
+mod job;
+mod keys;
+mod outcome;
+mod step;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use chacha20::ChaCha20Rng;
+use oprf_core::KeyId;
+use oprf_core::rand_core::{CryptoRng, SeedableRng};
+use zeroize::Zeroizing;
+
+use self::job::Job;
+use self::keys::KnownKeys;
+pub use self::outcome::{Rewrapped, Verified};
+pub use self::step::{Hashing, Login, Query, Reply, Step};
+use super::formats::argon2;
+use super::inner::InnerHash;
+use super::{Costs, Draft, Error, ExistingHash, FormatError, Record, Stored};
+use crate::stretch::check_length;
+
+/// An application's settings for passwords. Each job that it starts is a [`Step`] to drive.
+///
+/// Keep one for as long as the process runs, since it remembers the server's keys. Clones share
+/// that memory.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    costs: Option<Costs>,
+    min_layers: usize,
+    cut_at_nul: bool,
+    records_only: bool,
+    keys: Arc<KnownKeys>,
+}
+
+impl Policy {
+    /// Takes the key that was last seen to be active. If it is stale, jobs find the new one.
+    pub fn new(active_key: KeyId) -> Self {
+        let keys = Arc::new(KnownKeys::new(active_key));
+        Self { costs: None, min_layers: 1, cut_at_nul: false, records_only: false, keys }
+    }
+
+    /// Sets the costs of new records. A record with other costs, even higher ones, is then out of
+    /// date.
+    ///
+    /// Until then new records get the default costs, and a replacement keeps the Argon2 costs of
+    /// its record if they are higher.
+    #[must_use]
+    pub fn with_costs(self, costs: Costs) -> Self {
+        Self { costs: Some(costs), ..self }
+    }
+
+    /// Makes every login take as many evaluations as a record with this many layers does, so that
+    /// its time does not show who is a real user. Give the most that any stored record has, from 1,
+    /// the default, to [`Record::MAX_LAYERS`]. Other numbers count as the nearest of those.
+    ///
+    /// [`verify_unknown`](Self::verify_unknown) then imitates such a record under the newest keys,
+    /// and a check of a record with fewer layers makes up the rest with evaluations whose results
+    /// it discards.
+    #[must_use]
+    pub fn with_min_layers(self, layers: usize) -> Self {
+        Self { min_layers: layers.clamp(1, Record::MAX_LAYERS), ..self }
+    }
+
+    /// Applies [`ExistingHash::cut_at_nul`] to each plain hash that is verified or wrapped.
+    #[must_use]
+    pub fn with_cut_at_nul(self, cut_at_nul: bool) -> Self {
+        Self { cut_at_nul, ..self }
+    }
+
+    /// Makes [`verify`](Self::verify) refuse a plain hash, with [`FormatError::NotWrapped`].
+    ///
+    /// Set it once the table holds only records. Anyone can make a plain hash of a password that
+    /// they choose, so whoever can write to the table could plant one.
+    #[must_use]
+    pub fn with_records_only(self, records_only: bool) -> Self {
+        Self { records_only, ..self }
+    }
+
+    /// Makes a record under the server's active key.
+    pub fn hash(&self, password: &[u8], rng: &mut impl CryptoRng) -> Step<Record> {
+        self.start_with(password, rng, |job, password, mut rng| async move {
+            let active = job.key_ring().await?.active();
+            job.hash(active, job.policy.costs.unwrap_or_default(), &password, &mut rng).await
+        })
+    }
+
+    /// Checks a password against whatever is [`Stored`]. Only a match ends in `Ok`, and only a
+    /// mismatch in [`Error::WrongPassword`]. Any other error leaves the question open.
+    ///
+    /// A record takes one evaluation for each layer, and a plain hash takes one under
+    /// [`ExistingHash::tag`], right or wrong. After a match, one more makes a replacement if what is
+    /// stored [needs it](Self::needs_rehash).
+    pub fn verify(
+        &self,
+        password: &[u8],
+        stored: &str,
+        rng: &mut impl CryptoRng,
+    ) -> Step<Verified> {
+        let stored = stored.parse();
+        self.start_with(password, rng, |job, password, mut rng| async move {
+            match stored.map_err(Error::BadRecord)? {
+                Stored::Record(record) => job.verify_record(&password, &record, &mut rng).await,
+                Stored::Hash(_) if job.policy.records_only => Err(FormatError::NotWrapped.into()),
+                Stored::Hash(hash) => {
+                    job.verify_hash(&password, &job.policy.as_made(&hash), &mut rng).await
+                }
+            }
+        })
+    }
+
+    /// Does for a user who does not exist what [`verify`](Self::verify) does for a wrong password:
+    /// the same work, the same requests and the same throttling. It always ends in an error, with
+    /// the type of `verify`, so that one `match` serves both.
+    ///
+    /// `secret` is 32 random bytes that the application keeps, the same on all of its machines.
+    /// `name` must be in the form by which users are looked up, such as lower case.
+    ///
+    /// It imitates a new record, or else the inner hash and the number of layers of `like`. Nothing
+    /// is charged to that record, and its password is wrong too. Where records differ, as in a table
+    /// that was just wrapped, let a keyed hash of the name choose a stored one. Unknown names then
+    /// take the times that real ones do.
+    pub fn verify_unknown(
+        &self,
+        password: &[u8],
+        name: &[u8],
+        secret: &[u8; 32],
+        like: Option<&Record>,
+        rng: &mut impl CryptoRng,
+    ) -> Step<Verified> {
+        let key_id = self.keys.active();
+        let mut decoy = Record::dummy(secret, name, key_id, self.costs.unwrap_or_default());
+        let mut layers = self.min_layers;
+        if let Some(like) = like {
+            decoy = Record::new(key_id, like.fields.inner.clone(), &decoy.fields.nonce, &[0; 32]);
+            layers = layers.max(like.key_ids().len());
+        }
+        for _ in 1..layers {
+            decoy = decoy.with_layer(key_id, &[0; 32]);
+        }
+        self.start_with(password, rng, |job, password, mut rng| async move {
+            job.refuse(&password, &decoy, &mut rng).await
+        })
+    }
+
+    /// Whether a match would call for a replacement, as a plain hash always does. It asks nothing,
+    /// and goes by the key that was last seen to be active, which each login brings up to date.
+    ///
+    /// # Errors
+    /// [`Error::BadRecord`].
+    pub fn needs_rehash(&self, stored: &str) -> Result<bool, Error> {
+        Ok(match stored.parse()? {
+            Stored::Record(record) => !self.is_current(&record, self.keys.active()),
+            Stored::Hash(_) => true,
+        })
+    }
+
+    /// Turns plain hashes into records under the active key, with one batch of evaluations.
+    pub fn wrap(&self, hashes: &[ExistingHash], rng: &mut impl CryptoRng) -> Step<Vec<Record>> {
+        let drafts = hashes.iter().map(|hash| Draft::wrap(&self.as_made(hash), rng)).collect();
+        self.start(|job| async move { job.finish(job.key_ring().await?.active(), drafts).await })
+    }
+
+    /// Puts records under the active key too, without their passwords, with one batch of
+    /// evaluations. Their earlier keys alone then test no guess, but verification still needs those
+    /// keys.
+    ///
+    /// It ends in [`Error::UnknownKey`] if a record names a key that the tenant does not have, since
+    /// no client could verify the result. A retired key is no obstacle.
+    pub fn rewrap(&self, records: &[Record]) -> Step<Vec<Rewrapped>> {
+        let records = records.to_vec();
+        self.start(|job| async move { job.rewrap(&records).await })
+    }
+
+    #[cfg(feature = "password")]
+    pub(super) fn verify_unwrapped(
+        &self,
+        password: &[u8],
+        hash: &ExistingHash,
+        rng: &mut impl CryptoRng,
+    ) -> Step<Verified> {
+        let hash = hash.clone();
+        self.start_with(password, rng, |job, password, mut rng| async move {
+            job.verify_hash(&password, &hash, &mut rng).await
+        })
+    }
+
+    /// Takes news of the active key that came outside any job.
+    #[cfg(feature = "password")]
+    pub(super) fn note_active_key(&self, active_key: KeyId) {
+        self.keys.note_active(active_key);
+    }
+
+    fn is_current(&self, record: &Record, active_key: KeyId) -> bool {
+        record.is_current(active_key, self.costs_after(&record.fields.inner))
+    }
+
+    /// The costs of the record that replaces this hash.
+    fn costs_after(&self, inner: &InnerHash) -> Costs {
+        self.costs.or(argon2::costs_of(inner).map(Costs::at_least_default)).unwrap_or_default()
+    }
+
+    /// The hash, with what the application says of how it was made.
+    fn as_made(&self, hash: &ExistingHash) -> ExistingHash {
+        if self.cut_at_nul { hash.clone().cut_at_nul() } else { hash.clone() }
+    }
+
+    fn start<T, F>(&self, work: impl FnOnce(Job) -> F) -> Step<T>
+    where
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        Step::start(|port| work(Job { policy: self.clone(), port }))
+    }
+
+    /// Starts a job that owns a copy of the password and a generator, so that it borrows nothing.
+    fn start_with<T, F>(
+        &self,
+        password: &[u8],
+        rng: &mut impl CryptoRng,
+        work: impl FnOnce(Job, Zeroizing<Vec<u8>>, ChaCha20Rng) -> F,
+    ) -> Step<T>
+    where
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        if let Err(error) = check_length(password) {
+            return Step::Done(Err(error.into()));
+        }
+        self.start(|job| work(job, Zeroizing::new(password.to_vec()), ChaCha20Rng::from_rng(rng)))
+    }
+}
