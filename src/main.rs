@@ -14,6 +14,7 @@ mod runtime;
 mod secret;
 mod server;
 mod tag;
+#[cfg_attr(not(feature = "transcipher"), path = "transcipher/absent.rs")]
 mod transcipher;
 
 use std::process::ExitCode;
@@ -58,7 +59,7 @@ enum Command {
     /// Work out sizes, noise and security for a parameter set, without making keys
     Estimate(estimate::EstimateArgs),
     /// Encrypt a file compactly, so that a server can turn it into TFHE ciphertexts
-    #[command(subcommand)]
+    #[cfg_attr(feature = "transcipher", command(subcommand))]
     Transcipher(transcipher::TranscipherCommand),
     /// Print a shell's completion script
     Completions(completions::CompletionsArgs),

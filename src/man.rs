@@ -19,7 +19,7 @@ const ENVIRONMENT: &str = "Most options can also come from a variable, which the
 #[derive(Args, Debug)]
 pub(crate) struct ManArgs {
     /// Write a page for every command into this folder, such as ~/.local/share/man/man1
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, env = "DMOPRF_OUT", value_name = "DIR")]
     out: Option<PathBuf>,
 }
 

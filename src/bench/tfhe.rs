@@ -5,7 +5,6 @@ use std::fmt;
 use anyhow::Result;
 use oprf_client::{Ligero, OprfClient};
 use oprf_server::{LoadedKey, OprfServer, VerifiedKey, VerifiedRequest};
-use oprf_tfhe_evaluator::Evaluator;
 use rand::RngExt;
 use serde::Serialize;
 
@@ -25,6 +24,8 @@ pub(super) struct TfheTimes {
     blind_s: Samples,
     evaluate_s: Samples,
     finalize_s: Samples,
+    /// On the tfhe crate's own blind rotation.
+    #[cfg(feature = "transcipher")]
     reference_evaluate_s: Samples,
     one_thread_evaluate_s: Samples,
     two_thread_evaluate_s: Samples,
@@ -98,8 +99,12 @@ impl TfheTimes {
         evaluate(&loaded, &mut self.evaluate_s)?;
         pool(1)?.install(|| evaluate(&loaded, &mut self.one_thread_evaluate_s))?;
         pool(2)?.install(|| evaluate(&loaded, &mut self.two_thread_evaluate_s))?;
-        let reference = Evaluator::reference(key.evaluation_key());
-        evaluate(&LoadedKey::with_evaluator(&key, reference), &mut self.reference_evaluate_s)
+        #[cfg(feature = "transcipher")]
+        {
+            let reference = oprf_tfhe_evaluator::Evaluator::reference(key.evaluation_key());
+            evaluate(&LoadedKey::with_evaluator(&key, reference), &mut self.reference_evaluate_s)?;
+        }
+        Ok(())
     }
 }
 
@@ -113,6 +118,7 @@ impl fmt::Display for TfheTimes {
             ("blind", &self.blind_s),
             ("blind evaluation (E)", &self.evaluate_s),
             ("finalize", &self.finalize_s),
+            #[cfg(feature = "transcipher")]
             ("evaluation on tfhe's rotation", &self.reference_evaluate_s),
             ("proving a request", &self.request_prove_s),
             ("verifying a request", &self.request_verify_s),
@@ -130,12 +136,16 @@ impl fmt::Display for TfheTimes {
             )?;
         }
 
-        let (one, two) = (self.one_thread_evaluate_s.median(), self.two_thread_evaluate_s.median());
+        #[cfg(feature = "transcipher")]
         writeln!(
             out,
             "\nThe kernel is {:.2} times as fast as tfhe's rotation.",
             self.reference_evaluate_s.median() / evaluation
         )?;
+        #[cfg(not(feature = "transcipher"))]
+        writeln!(out, "\nTo time tfhe's rotation too, install without --no-default-features.")?;
+        let one = self.one_thread_evaluate_s.median();
+        let two = self.two_thread_evaluate_s.median();
         writeln!(
             out,
             "Two threads ({}) are {:.2} times as fast as one ({}).\n",

@@ -18,7 +18,7 @@ use crate::failure::{Failure, Outcome};
 #[derive(Debug, Args)]
 pub(super) struct TableArgs {
     /// Where to write the table of records. Nothing is overwritten
-    #[arg(long, value_name = "OUT", required_unless_present = "dry_run")]
+    #[arg(long, env = "DMOPRF_OUTPUT", value_name = "OUT", required_unless_present = "dry_run")]
     output: Option<PathBuf>,
     #[command(flatten)]
     input: InputArgs,

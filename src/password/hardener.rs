@@ -30,7 +30,7 @@ pub(super) struct HardenerArgs {
     #[command(flatten)]
     client: Option<ClientArgs>,
     /// Rows in each request to the server, which sees none of their hashes
-    #[arg(long, value_name = "N", default_value_t = 16)]
+    #[arg(long, env = "DMOPRF_BATCH", value_name = "N", default_value_t = 16)]
     #[arg(value_parser = value_parser!(u16).range(1..=MAX_BATCH as i64))]
     batch: u16,
     /// In place of --dir, use the key in this server folder directly. That is far faster, but this
@@ -38,11 +38,12 @@ pub(super) struct HardenerArgs {
     ///
     /// Whoever controls the machine can then guess at the passwords offline, as if they had never
     /// been hardened. Erase both tables from it afterwards.
-    #[arg(long, value_name = "DIR", requires = "tenant")]
+    #[arg(long, env = "DMOPRF_SERVER_DIR", value_name = "DIR", requires = "tenant")]
     #[arg(conflicts_with_all = ["dir", "server", "timeout", "batch"])]
     server_dir: Option<PathBuf>,
     /// With --server-dir: the tenant whose clients will verify the records
     #[arg(long, value_name = "NAME", conflicts_with = "dir", requires = "server_dir")]
+    #[arg(env = "DMOPRF_TENANT")]
     tenant: Option<Tenant>,
 }
 

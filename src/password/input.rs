@@ -17,10 +17,10 @@ pub(super) struct InputArgs {
     pub(super) file: PathBuf,
     /// The column of hashes or records, by its heading or its number from 1, or a JSON field such as
     /// fields.password [default: the one that has them]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, env = "DMOPRF_COLUMN", value_name = "NAME")]
     column: Option<String>,
     /// What splits the cells: one of , ; | : or the word tab [default: found from the table]
-    #[arg(long, value_name = "CHAR", value_parser = separator)]
+    #[arg(long, env = "DMOPRF_SEPARATOR", value_name = "CHAR", value_parser = separator)]
     separator: Option<u8>,
 }
 

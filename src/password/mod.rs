@@ -72,13 +72,13 @@ pub(crate) struct HashArgs {
 #[command(next_help_heading = "Argon2id costs of a new record")]
 struct CostArgs {
     /// Memory in KiB [default: 19456]
-    #[arg(long, value_name = "KIB")]
+    #[arg(long, env = "DMOPRF_MEMORY", value_name = "KIB")]
     memory: Option<u32>,
     /// Passes over the memory [default: 2]
-    #[arg(long, value_name = "N")]
+    #[arg(long, env = "DMOPRF_PASSES", value_name = "N")]
     passes: Option<u32>,
     /// Lanes, which is Argon2's degree of parallelism [default: 1]
-    #[arg(long, value_name = "N")]
+    #[arg(long, env = "DMOPRF_LANES", value_name = "N")]
     lanes: Option<u32>,
 }
 

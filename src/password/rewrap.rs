@@ -23,6 +23,7 @@ pub(crate) struct RewrapArgs {
     /// as it is [default: 128 for a record in Django's form that fits in 128 now, and otherwise
     /// 255]
     #[arg(long, value_name = "CHARACTERS", value_parser = value_parser!(u32).range(1..))]
+    #[arg(env = "DMOPRF_MAX_LENGTH")]
     max_length: Option<u32>,
     #[command(flatten)]
     convert: TableArgs,

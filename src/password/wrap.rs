@@ -20,7 +20,7 @@ const PLACES_SHOWN: usize = 5;
 #[derive(Debug, Args)]
 pub(crate) struct WrapArgs {
     /// Write records without their first `$`, as Django stores them
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_DJANGO")]
     django: bool,
     /// Ignore what follows a NUL byte in a password, as C's and PHP's crypt did. Needed only if the
     /// site passed them raw digests in place of passwords

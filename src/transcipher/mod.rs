@@ -28,14 +28,14 @@ pub(crate) enum TranscipherCommand {
     /// Make a secret key, and the public evaluation.key for the server
     Keygen {
         /// The folder for the keys
-        #[arg(long, value_name = "DIR")]
+        #[arg(long, env = "DMOPRF_DIR", value_name = "DIR")]
         dir: PathBuf,
         /// The stream cipher
-        #[arg(long)]
+        #[arg(long, env = "DMOPRF_CIPHER")]
         cipher: CipherName,
         /// Also make the public tables.key (98 MB) that `apply` needs. This can add it to an
         /// existing folder
-        #[arg(long)]
+        #[arg(long, env = "DMOPRF_TABLES")]
         tables: bool,
     },
     /// Encrypt a file, which grows by only 96 bytes. An attacker's changes to it are not detected
@@ -59,7 +59,7 @@ pub(crate) enum CipherName {
 #[derive(Debug, Args)]
 pub(crate) struct CipherArgs {
     /// The folder that keygen made
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, env = "DMOPRF_DIR", value_name = "DIR")]
     dir: PathBuf,
     #[command(flatten)]
     paths: Paths,
@@ -68,16 +68,16 @@ pub(crate) struct CipherArgs {
 #[derive(Debug, Args)]
 pub(crate) struct ConvertArgs {
     /// The client's evaluation.key
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "DMOPRF_KEY", value_name = "FILE")]
     key: PathBuf,
     /// Bits in each TFHE value [default: 8 for FiLIP; LWR has only 4]
-    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=8))]
+    #[arg(long, env = "DMOPRF_BITS", value_parser = clap::value_parser!(u8).range(1..=8))]
     bits: Option<u8>,
     /// Leave a clear bit above each value, as tfhe's bootstrap expects (FiLIP only)
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_PADDING")]
     padding: bool,
     /// Convert only the most significant TFHE value of each byte. The other bits decrypt as 0
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_TOP_ONLY")]
     top_only: bool,
     #[command(flatten)]
     paths: Paths,
@@ -86,10 +86,10 @@ pub(crate) struct ConvertArgs {
 #[derive(Debug, Args)]
 pub(crate) struct ApplyArgs {
     /// The client's tables.key, from keygen --tables
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "DMOPRF_KEY", value_name = "FILE")]
     key: PathBuf,
     /// A binary file of 256 bytes. Each byte x of the input becomes the table's byte at offset x
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "DMOPRF_TABLE", value_name = "FILE")]
     table: PathBuf,
     #[command(flatten)]
     paths: Paths,

@@ -30,6 +30,7 @@ fn the_benchmark_reports_times_and_sizes_as_json() {
     assert_linear_and_baselines(&report);
     for time in [
         "evaluate_s",
+        #[cfg(feature = "transcipher")]
         "reference_evaluate_s",
         "keygen_s",
         "blind_s",

@@ -11,6 +11,7 @@ fn commands(words: &[String]) -> Vec<Vec<String>> {
     let help = help(words);
     let list = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let names = list.map_while(|line| line.split_whitespace().next()).filter(|it| *it != "help");
+    let names = names.filter(|name| cfg!(feature = "transcipher") || *name != "transcipher");
     let below = names.flat_map(|name| commands(&[words, &[name.into()]].concat()));
     below.chain([words.to_vec()]).collect()
 }
@@ -28,7 +29,8 @@ fn every_command_has_a_page_with_its_options_and_variables_but_not_their_values(
     assert_eq!(finish(man, "").success(), "");
 
     let commands = commands(&[]);
-    assert_eq!(fs::read_dir(&dir).unwrap().count(), commands.len());
+    let left_out = usize::from(!cfg!(feature = "transcipher"));
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), commands.len() + left_out);
     let read = |name: &str| fs::read_to_string(dir.join(name)).unwrap().replace("\\-", "-");
     for words in commands {
         let page = read(&format!("{}.1", [&["dmoprf".into()], &*words].concat().join("-")));
@@ -59,5 +61,14 @@ fn groff_sets_the_first_page_without_a_warning_and_it_lists_the_exit_statuses() 
         ["dmoprf-server(1)", "EXIT STATUS 0 Success", "1 A wrong password", "4 Any other"]
     {
         assert!(text.contains(expected), "no {expected:?} in {text}");
+    }
+}
+
+#[cfg(not(feature = "transcipher"))]
+#[test]
+fn a_command_that_is_left_out_is_listed_and_says_how_to_get_it() {
+    assert!(help(&[]).contains("  transcipher "));
+    for args in [&[][..], &["--help"], &["keygen", "--cipher", "lwr"], &["--", "-x"]] {
+        dmoprf(&[&["transcipher"], args].concat(), "").fails(2, "without --no-default-features");
     }
 }

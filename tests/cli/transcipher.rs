@@ -1,5 +1,7 @@
 //! `dmoprf transcipher`.
 
+#![cfg(feature = "transcipher")]
+
 use std::fs;
 use std::path::PathBuf;
 
