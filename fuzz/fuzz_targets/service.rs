@@ -48,7 +48,8 @@ impl Samples {
         let tenant: Tenant = "shop".parse().unwrap();
         let invitation = Invitation::new(server, tenant.clone(), rng);
         let credentials = Credentials::sign(&client, server, ROUTE, b"body", 7, rng);
-        let enrolment = Enrolment::new(&invitation, credentials.client, [1; 32]);
+        let choice = SuiteChoice::Tfhe { fingerprint: [1; 32] };
+        let enrolment = Enrolment::new(&invitation, credentials.client, choice);
         let signature = signer.sign_response(b"auth", 200, b"body");
         let output = |_: &[u8]| Ok::<_, Infallible>([2; 32].into());
         let Ok(checkpoints) = Checkpoints::publish(signer.seed(), &tenant, key_id, b"tag", output);
@@ -61,13 +62,13 @@ impl Samples {
             write_login(key_id, key_id, b"response"),
             checkpoints.to_bytes(),
             json(&enrolment),
-            json(&SuiteChoice::Tfhe { fingerprint: [1; 32] }),
+            json(&choice),
             json(&Problem { code: Code::Throttled, message: "wait".into(), retry_after: Some(9) }),
             json(&ClientStatus {
                 tenant,
                 evaluation_key: KeyUpload::NotNeeded,
                 keys: KeyRing::new(key_id, vec![key_id], vec![]),
-                suite: Some("linear".into()),
+                suite: "linear".into(),
             }),
         ];
         Self { server, credentials, enrolment, signature, messages }

@@ -47,9 +47,10 @@ impl Blinder {
         state: &BlindState,
         response: &Response,
     ) -> Result<Vec<Output>, Error> {
-        match self {
-            Self::Tfhe(client) if state.suite() == self.suite() => client.finalize(state, response),
-            _ => linear::batch_finalize(state, response),
+        match (state.suite(), self) {
+            (Suite::Linear, _) => linear::batch_finalize(state, response),
+            (Suite::Tfhe, Self::Tfhe(client)) => client.finalize(state, response),
+            (Suite::Tfhe, Self::Linear) => Err(state.wrong_suite(Suite::Linear)),
         }
     }
 }

@@ -58,6 +58,8 @@
 //! Unoptimised, the arithmetic is too slow to use. For debug builds, put `opt-level = 3` under
 //! `[profile.dev.package."*"]` in your `Cargo.toml`.
 
+#[cfg(feature = "http")]
+mod advice;
 #[cfg(any(feature = "http", feature = "opaque"))]
 mod blinder;
 #[cfg(feature = "http")]

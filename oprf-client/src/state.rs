@@ -73,14 +73,14 @@ impl BlindState {
     pub(crate) fn tfhe_key(&self) -> Result<Fingerprint, Error> {
         match self.decryption {
             Decryption::Tfhe(key) => Ok(key),
-            _ => Err(self.wrong_suite(Suite::Tfhe)),
+            Decryption::Linear(_) => Err(self.wrong_suite(Suite::Tfhe)),
         }
     }
 
     pub(crate) fn linear_secrets(&self) -> Result<&[RingSecret], Error> {
         match &self.decryption {
             Decryption::Linear(secrets) => Ok(secrets),
-            _ => Err(self.wrong_suite(Suite::Linear)),
+            Decryption::Tfhe(_) => Err(self.wrong_suite(Suite::Linear)),
         }
     }
 
@@ -94,24 +94,28 @@ impl BlindState {
         Ok(outputs)
     }
 
-    fn wrong_suite(&self, expected: Suite) -> Error {
+    pub(crate) fn wrong_suite(&self, expected: Suite) -> Error {
         Error::WrongSuite { what: "blind state", expected, found: self.suite() }
     }
 
     /// Encodes the state. The bytes are secret.
     pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
-        let (kind, key, secrets): (_, &[u8], &[RingSecret]) = match &self.decryption {
-            Decryption::Tfhe(key) => (Kind::TfheBlindState, key.as_bytes(), &[]),
-            Decryption::Linear(secrets) => (Kind::LinearBlindState, &[], secrets),
-        };
         let count = (self.queries.len() as u16).to_be_bytes();
         let values = self.queries.as_flattened();
         let lengths: Vec<[u8; 2]> =
             values.iter().map(|value| (value.len() as u16).to_be_bytes()).collect();
-        let mut fields: Vec<&[u8]> = vec![key, &self.binding, &count];
+        let mut fields: Vec<&[u8]> = vec![&self.binding, &count];
         fields.extend(lengths.iter().zip(values).flat_map(|(len, value)| [len.as_slice(), value]));
-        fields.extend(secrets.iter().map(|secret| secret.0.as_slice()));
-        codec::encode_secret(kind, &fields)
+        match &self.decryption {
+            Decryption::Tfhe(key) => {
+                fields.insert(0, key.as_bytes());
+                codec::encode_secret(Kind::TfheBlindState, &fields)
+            }
+            Decryption::Linear(secrets) => {
+                fields.extend(secrets.iter().map(|secret| secret.0.as_slice()));
+                codec::encode_secret(Kind::LinearBlindState, &fields)
+            }
+        }
     }
 
     /// Decodes a saved state of any suite.
@@ -122,7 +126,10 @@ impl BlindState {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let mut reader =
             Reader::open_any_suite(&[Kind::TfheBlindState, Kind::LinearBlindState], bytes)?;
-        let key = (reader.suite() == Suite::Tfhe).then(|| reader.array()).transpose()?;
+        let key = match reader.suite() {
+            Suite::Tfhe => Some(reader.array()?),
+            Suite::Linear => None,
+        };
         let &binding = reader.array()?;
         let queries = read_batch(&mut reader, |reader| query(reader.field()?, reader.field()?))?;
         let decryption = match key {

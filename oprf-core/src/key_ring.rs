@@ -18,9 +18,6 @@ pub enum KeyState {
     VerifyOnly,
     /// No longer evaluated.
     Retired,
-    /// What a state that a later version wrote decodes as. No [`KeyRing`] gives it.
-    #[serde(other)]
-    Other,
 }
 
 impl fmt::Display for KeyState {
@@ -29,7 +26,6 @@ impl fmt::Display for KeyState {
             Self::Active => "active",
             Self::VerifyOnly => "verify-only",
             Self::Retired => "retired",
-            Self::Other => "other",
         })
     }
 }

@@ -22,17 +22,17 @@ const TIME_TO_START: Duration = Duration::from_secs(5);
 #[derive(Args)]
 pub(crate) struct InitArgs {
     /// The client's folder, which is made if need be
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_DIR")]
     dir: PathBuf,
     /// The server's URL. A later run may leave it out, or give a new one
-    #[arg(long, value_name = "URL")]
+    #[arg(long, env = "DMOPRF_SERVER", value_name = "URL")]
     server: Option<String>,
     /// The token from `server invite`, or - to read it from standard input
     ///
     /// If the client was revoked, or its server was rekeyed, give a new token: the folder gets new
     /// credentials and keeps its PRF key. A token that this folder has already used changes
     /// nothing.
-    #[arg(long, value_name = "TOKEN")]
+    #[arg(long, env = "DMOPRF_INVITE", value_name = "TOKEN")]
     invite: Option<String>,
     /// Use the invitation even if the present client still works, or if it comes from a server
     /// identity that this folder has moved away from
@@ -44,11 +44,11 @@ pub(crate) struct InitArgs {
     key_id: Option<KeyId>,
     /// The protocol to evaluate with. Both give the same outputs, and a change needs no invitation
     /// [default: linear for a new client; an existing one keeps its suite]
-    #[arg(long, ignore_case = true, value_parser = suites())]
+    #[arg(long, env = "DMOPRF_SUITE", ignore_case = true, value_parser = suites())]
     suite: Option<Suite>,
     /// Trust these PEM certificates for HTTPS, in place of the system's: an authority's, or the
     /// server's own
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "DMOPRF_CA_CERT", value_name = "FILE")]
     ca_cert: Option<PathBuf>,
 }
 
@@ -67,26 +67,21 @@ fn suites() -> impl TypedValueParser<Value = Suite> {
 }
 
 pub(super) async fn run(mut args: InitArgs) -> Outcome {
-    let invitation = args.invite.take().map(read_invitation).transpose();
-    let invitation = invitation.map_err(Failure::bad_input)?;
-    let read_pem = |path: &PathBuf| {
-        std::fs::read_to_string(path)
-            .with_context(|| format!("cannot read PEM from {}", path.display()))
-    };
-    let pem = args.ca_cert.as_ref().map(read_pem).transpose().map_err(Failure::bad_input)?;
+    let enroller = args.enroller().map_err(Failure::bad_input)?;
     let before = HttpClient::open(&args.dir).ok();
     let mut display = Display::default();
-    let enrolled = enrol(|| args.enroller(invitation.clone(), pem.clone()), &mut display).await;
+    let enrolled = enrol(&enroller, &mut display).await;
     let has_worked = display.has_worked;
     drop(display);
     if enrolled.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable) {
         eprintln!("The keys are saved. Run this again to finish the enrolment.");
     }
     let client = enrolled.map_err(failure)?;
-    let (id, tenant, key) = (client.id(), client.tenant(), client.key_id());
+    let id = client.id();
+    let key = client.key_id();
     let replaced = before.as_ref().map(HttpClient::id).filter(|earlier| *earlier != id);
     let verb = if has_worked || replaced.is_some() { "Enrolled" } else { "Already enrolled" };
-    eprintln!("{verb} as client {id} of tenant {tenant}, under key {key}.");
+    eprintln!("{verb} as client {id} of tenant {}, under key {key}.", client.tenant());
     eprintln!("It uses the {} suite.", client.suite());
     if let Some(earlier) = replaced {
         eprintln!("It replaces client {earlier}. Restart the programs that use this folder.");
@@ -107,24 +102,35 @@ pub(super) async fn run(mut args: InitArgs) -> Outcome {
 }
 
 impl InitArgs {
-    fn enroller(&self, invitation: Option<Invitation>, pem: Option<String>) -> Enroller {
-        let mut enroller = self.server.iter().fold(Enroller::new(&self.dir), Enroller::server);
-        enroller = invitation.into_iter().fold(enroller, Enroller::invitation);
-        enroller = pem.into_iter().fold(enroller, Enroller::ca_certificates);
-        enroller = self.suite.into_iter().fold(enroller, Enroller::suite);
-        enroller = self.key_id.into_iter().fold(enroller, Enroller::key_id);
-        if self.force { enroller.force() } else { enroller }
+    fn enroller(&mut self) -> anyhow::Result<Enroller> {
+        let mut enroller = Enroller::new(&self.dir);
+        if let Some(url) = &self.server {
+            enroller = enroller.server(url);
+        }
+        if let Some(token) = self.invite.take() {
+            enroller = enroller.invitation(read_invitation(token)?);
+        }
+        if let Some(path) = &self.ca_cert {
+            let pem = std::fs::read_to_string(path)
+                .with_context(|| format!("cannot read PEM from {}", path.display()))?;
+            enroller = enroller.ca_certificates(pem);
+        }
+        if let Some(suite) = self.suite {
+            enroller = enroller.suite(suite);
+        }
+        if let Some(key_id) = self.key_id {
+            enroller = enroller.key_id(key_id);
+        }
+        Ok(if self.force { enroller.force() } else { enroller })
     }
 }
 
 /// Enrols, and gives a server that has not answered yet the time to start.
-async fn enrol(
-    enroller: impl Fn() -> Enroller,
-    display: &mut Display,
-) -> Result<HttpClient, Error> {
-    let (start, mut waiting) = (Instant::now(), None);
+async fn enrol(enroller: &Enroller, display: &mut Display) -> Result<HttpClient, Error> {
+    let start = Instant::now();
+    let mut waiting = None;
     loop {
-        let enrolled = enroller().enrol(|step| {
+        let enrolled = enroller.clone().enrol(|step| {
             waiting.take();
             display.show(step);
         });
@@ -184,10 +190,6 @@ impl Display {
     fn show(&mut self, step: Step) {
         self.has_worked = true;
         match step {
-            Step::FallingBack => eprintln!(
-                "This server is too old for the linear suite, so the client enrols for tfhe. Once \
-                 the server is upgraded, `dmoprf client init --suite linear` changes that."
-            ),
             Step::Proving => {
                 self.spinner = Some(spinner("Making the evaluation key and its proof"));
             }

@@ -15,13 +15,14 @@ pub(crate) struct KeysArgs {
     #[command(flatten)]
     client: ClientArgs,
     /// Print one JSON object, which also describes this client
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_JSON")]
     json: bool,
 }
 
 pub(super) async fn run(args: KeysArgs) -> Outcome {
     let client = args.client.open()?;
-    let (ring, own) = (client.key_ring().await.map_err(failure)?, client.key_id());
+    let ring = client.key_ring().await.map_err(failure)?;
+    let own = client.key_id();
     warn_if_unusable(&ring, own);
     if args.json {
         let describe = |(id, state)| json!({ "id": id, "state": state, "default": id == own });

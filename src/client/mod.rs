@@ -1,6 +1,5 @@
 //! `client`: enrolling with a server, and evaluating through it.
 
-mod checked;
 mod eval;
 mod init;
 mod keys;
@@ -35,13 +34,13 @@ pub(crate) enum ClientCommand {
 #[derive(Args, Debug)]
 pub(crate) struct ClientArgs {
     /// The client's folder, which `client init` made
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_DIR")]
     dir: PathBuf,
     /// Call the server at this URL [default: the one from `client init`]
-    #[arg(long, value_name = "URL")]
+    #[arg(long, env = "DMOPRF_SERVER", value_name = "URL")]
     server: Option<String>,
     /// How long to wait for an answer [default: 90s]
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, env = "DMOPRF_TIMEOUT", value_name = "TIME", value_parser = parse_time)]
     timeout: Option<Duration>,
 }
 
@@ -68,8 +67,9 @@ pub(crate) fn run(command: ClientCommand) -> Outcome {
     })
 }
 
-/// Gives a client's error its exit status.
+/// Gives a client's error its advice and its exit status.
 pub(crate) fn failure(error: Error) -> Failure {
+    let error = error.with_advice();
     match error.kind() {
         ErrorKind::InvalidInput | ErrorKind::BatchExceedsRate => Failure::bad_input(error),
         ErrorKind::Throttled => Failure::throttled(error),

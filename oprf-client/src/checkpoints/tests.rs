@@ -59,7 +59,8 @@ fn published_checkpoints_are_pinned() {
 
 #[test]
 fn the_signature_covers_server_tenant_key_tag_and_answers() {
-    let (stored, server) = (Checkpoints::from_bytes(STORED).unwrap(), identity(&IDENTITY));
+    let stored = Checkpoints::from_bytes(STORED).unwrap();
+    let server = identity(&IDENTITY);
     assert!(stored.verify(server, &tenant(), key_id(), b"tag").is_ok());
     assert!(stored.verify(identity(&[4; 32]), &tenant(), key_id(), b"tag").is_err());
     assert!(stored.verify(server, &"blog".parse().unwrap(), key_id(), b"tag").is_err());
@@ -138,7 +139,8 @@ fn equal_inputs_must_agree_and_no_answer_may_be_missing() {
 
 #[test]
 fn the_input_is_as_likely_in_each_place_and_every_checkpoint_is_drawn() {
-    let (mut places, mut drawn) = ([0; 4], std::collections::HashSet::new());
+    let mut places = [0; 4];
+    let mut drawn = std::collections::HashSet::new();
     for rng_seed in 0..2000 {
         let check = check(&["secret"], 3, rng_seed);
         places[check.inputs().position(|input| input == b"secret").unwrap()] += 1;

@@ -18,6 +18,7 @@ use super::folder::{ActiveKey, ClientSettings, Folder, history};
 use super::transport::Transport;
 use super::{Call, Error, ErrorKind, fresh_rng, in_background};
 use crate::BlindState;
+use crate::advice::Cause;
 use crate::blinder::Blinder;
 
 /// Added to the time-out for each input after the first.
@@ -54,9 +55,8 @@ impl HttpClient {
     pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
         let dir = dir.as_ref();
         let Some(folder) = Folder::read(dir)? else {
-            let dir = dir.display();
-            let message = format!("{dir} holds no client: make one with `dmoprf client init`");
-            return Err(Error::invalid(message));
+            let message = format!("{} holds no client: enrol one first", dir.display());
+            return Err(Error::invalid(message).because(Cause::NoClient));
         };
         let ClientSettings { server, ca_certificates, identity, .. } = &folder.settings;
         let endpoint = Endpoint::new(server, ca_certificates.as_deref())?;
@@ -70,8 +70,8 @@ impl HttpClient {
         prover: Arc<dyn Prover>,
     ) -> Result<Self, Error> {
         let key_id = folder.settings.key_id.ok_or_else(|| {
-            let message = "this client's enrolment did not finish: run `dmoprf client init` again";
-            Error::new(ErrorKind::NotEnrolled, message)
+            Error::new(ErrorKind::NotEnrolled, "this client's enrolment did not finish: resume it")
+                .because(Cause::UnfinishedEnrolment)
         })?;
         Ok(Self {
             transport,
@@ -101,8 +101,8 @@ impl HttpClient {
         self
     }
 
-    /// Proves requests with `prover`, in place of [`Ligero`], which still proves any suite that
-    /// `prover` does not cover. [`NoProof`](crate::NoProof) suits a server that trusts its clients.
+    /// Proves requests with `prover`, in place of [`Ligero`]. It must cover the client's
+    /// [`suite`](Self::suite). [`NoProof`](crate::NoProof) suits a server that trusts its clients.
     #[must_use]
     pub fn with_prover(self, prover: impl Prover + 'static) -> Self {
         Self { prover: Arc::new(prover), ..self }
@@ -155,7 +155,8 @@ impl HttpClient {
     ) -> Result<Vec<Output>, Error> {
         let (state, request) = self.blind(key_id, queries).await?;
         let tags = queries.iter().map(|(tag, _)| tag.as_ref()).collect();
-        let (response, client) = (self.submit(key_id, tags, &request).await?, self.clone());
+        let response = self.submit(key_id, tags, &request).await?;
+        let client = self.clone();
         in_background(move || client.finalize(&state, &response)).await?
     }
 
@@ -173,15 +174,9 @@ impl HttpClient {
             framed.push((self.tenant().prf_tag(tag.as_ref())?, input));
         }
         let context = proof_context(self.server_identity(), self.id(), key_id);
-        let (blinder, prover) = (self.blinder.clone(), self.prover.clone());
-        let blind =
-            move |prover: &dyn Prover| blinder.blind(&framed, &context, prover, &mut fresh_rng());
-        let blinded = in_background(move || match blind(&*prover) {
-            // A custom prover may cover only the TFHE suite, while the folder has gone linear.
-            Err(oprf_core::Error::SuiteNotCovered(_)) => blind(&Ligero),
-            blinded => blinded,
-        });
-        Ok(blinded.await??)
+        let Self { blinder, prover, .. } = self.clone();
+        let blind = move || blinder.blind(&framed, &context, &*prover, &mut fresh_rng());
+        Ok(in_background(blind).await??)
     }
 
     /// The second step: sends the request.
@@ -277,7 +272,6 @@ mod tests {
         let status = read_status(status).unwrap();
         assert_eq!(status.evaluation_key, KeyUpload::Other);
         assert_eq!(status.keys.iter().collect::<Vec<_>>(), [([1; 8].into(), KeyState::Active)]);
-        assert_eq!(serde_json::from_str::<KeyState>(r#""staged""#).unwrap(), KeyState::Other);
 
         let problem = r#"{"code": "paused", "message": "wait", "retry_after": 2, "until": 9}"#;
         let error = Error::from_problem(serde_json::from_str(problem).unwrap());

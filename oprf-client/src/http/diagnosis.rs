@@ -1,6 +1,6 @@
 //! Error messages for a call that got no answer, or an answer that the server did not sign.
 
-use std::error::Error as Cause;
+use std::error::Error as StdError;
 use std::io;
 use std::time::{Duration, SystemTime};
 
@@ -10,6 +10,7 @@ use super::call::Call;
 use super::endpoint::Endpoint;
 use super::exchange::{Fault, UncheckedAnswer};
 use super::{Error, ErrorKind};
+use crate::advice::Cause;
 
 /// The cap on a proxy's `Retry-After`, which is unsigned and so not trusted.
 const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
@@ -41,28 +42,34 @@ pub(super) fn no_answer(fault: &Fault, endpoint: &Endpoint, call: &Call) -> Erro
 /// An answer from a proxy, or from something that is no server of ours.
 pub(super) fn unsigned(answer: &UncheckedAnswer, endpoint: &Endpoint, call: &Call) -> Error {
     let UncheckedAnswer { status, headers, .. } = answer;
+    let failed = |kind, meaning: &str| {
+        Error::new(kind, format!("{endpoint} answered {status}, unsigned: {meaning}"))
+    };
     let wait = retry_after(headers);
-    let (kind, advice) = match (status.as_u16(), headers.get(LOCATION)) {
+    let error = match (status.as_u16(), headers.get(LOCATION)) {
         (300..400, Some(location)) => {
             let location = location.as_bytes();
             let location = location[..location.len().min(500)].escape_ascii();
-            let advice = format!(
+            let meaning = format!(
                 "it redirects to {location}, and redirects are not followed. If you trust that \
-                 place, give its URL, less {}, to `dmoprf client init --server`",
+                 place, use its URL, less {}",
                 call.path
             );
-            (ErrorKind::WrongServer, advice)
+            failed(ErrorKind::WrongServer, &meaning).because(Cause::Redirect)
         }
-        (413, _) => (ErrorKind::Refused, raise_limit(call)),
+        (413, _) => failed(ErrorKind::Refused, &raise_limit(call)),
         (429, _) => {
             let when = wait.map_or("later".into(), |wait| format!("in {} s", wait.as_secs()));
-            (ErrorKind::Throttled, format!("a proxy has throttled this client. Try again {when}"))
+            let meaning = format!("a proxy has throttled this client. Try again {when}");
+            failed(ErrorKind::Throttled, &meaning)
         }
-        (408 | 500.., _) => (ErrorKind::Unavailable, "a proxy cannot reach the server".into()),
-        _ => (ErrorKind::WrongServer, "check that the URL is a dmoprf server's".into()),
+        (408 | 500.., _) => failed(ErrorKind::Unavailable, "a proxy cannot reach the server"),
+        _ => failed(ErrorKind::WrongServer, "check that the URL is a dmoprf server's"),
     };
-    let error = Error::new(kind, format!("{endpoint} answered {status}, unsigned: {advice}"));
-    wait.into_iter().fold(error, Error::with_retry_after)
+    match wait {
+        Some(wait) => error.with_retry_after(wait),
+        None => error,
+    }
 }
 
 fn unreachable(error: &reqwest::Error, endpoint: &Endpoint) -> Error {
@@ -70,9 +77,9 @@ fn unreachable(error: &reqwest::Error, endpoint: &Endpoint) -> Error {
     if cause.is::<rustls::Error>() {
         let message = format!(
             "no TLS with {endpoint}: {cause}. Check that it serves TLS, and give its own or its \
-             private authority's certificate to `dmoprf client init --ca-cert`"
+             private authority's certificate to the client"
         );
-        return Error::new(ErrorKind::WrongServer, message);
+        return Error::new(ErrorKind::WrongServer, message).because(Cause::Certificate);
     }
     let proxy = if endpoint.is_encrypted() { ", any HTTPS_PROXY and NO_PROXY" } else { "" };
     let message =
@@ -80,7 +87,7 @@ fn unreachable(error: &reqwest::Error, endpoint: &Endpoint) -> Error {
     Error::new(ErrorKind::Unavailable, message)
 }
 
-fn root_cause<'a>(error: &'a (dyn Cause + 'static)) -> &'a (dyn Cause + 'static) {
+fn root_cause<'a>(error: &'a (dyn StdError + 'static)) -> &'a (dyn StdError + 'static) {
     // An `io::Error`'s source skips the error that it wraps.
     let wrapped = error.downcast_ref().and_then(io::Error::get_ref).map(|inner| inner as _);
     wrapped.or(error.source()).map_or(error, root_cause)

@@ -13,6 +13,7 @@ use rustls::pki_types::pem::PemObject;
 use tokio::runtime::{self, Handle};
 
 use super::Error;
+use crate::advice::Cause;
 
 const USER_AGENT: &str = concat!("dmoprf/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -101,8 +102,8 @@ fn trust(ca_certificates: Option<&str>) -> Result<Trust, Error> {
         None => Trust::new(rustls_native_certs::load_native_certs().certs),
     };
     if trust.is_empty() {
-        let message = "no certificate to trust: give a PEM file to `dmoprf client init --ca-cert`";
-        return Err(Error::invalid(message));
+        let message = "no certificate to trust: give the server's own, or its authority's";
+        return Err(Error::invalid(message).because(Cause::Certificate));
     }
     Ok(trust)
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
 
-/// The advice for a client that its server no longer accepts.
-pub(super) const NEW_INVITATION: &str = "get a new invitation from `dmoprf server invite`, give it \
-    to `dmoprf client init --dir DIR --invite -`, and restart the programs that use the folder";
+use crate::advice::Cause;
 
 /// A failure, with a message that names the cause and the next step.
+///
+/// A refusal has the server's words. No other message names a command, until
+/// [`with_advice`](Self::with_advice) adds it.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -18,6 +19,7 @@ pub struct Error {
     retry_after: Option<Duration>,
     /// From a refusal that the server signed.
     code: Option<Code>,
+    cause: Option<Cause>,
 }
 
 /// What a caller can do about an [`Error`].
@@ -51,13 +53,22 @@ pub enum ErrorKind {
 impl Error {
     /// An error of that kind, for code that takes the place of [`HttpClient`](super::HttpClient).
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None, code: None }
+        Self { kind, message: message.into(), retry_after: None, code: None, cause: None }
     }
 
     /// The same error, with a time to wait.
     #[must_use]
     pub fn with_retry_after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
+    }
+
+    /// The same error, with the `dmoprf` commands that mend it, if any do, added to its message.
+    #[must_use]
+    pub fn with_advice(mut self) -> Self {
+        match self.cause.take() {
+            Some(cause) => self.followed_by(&cause.to_string()),
+            None => self,
+        }
     }
 
     /// The kind of failure.
@@ -72,6 +83,10 @@ impl Error {
 
     pub(super) fn code(&self) -> Option<Code> {
         self.code
+    }
+
+    pub(super) fn because(self, cause: Cause) -> Self {
+        Self { cause: Some(cause), ..self }
     }
 
     pub(super) fn followed_by(self, sentence: &str) -> Self {
@@ -103,19 +118,10 @@ impl Error {
             | Code::WrongSuite => ErrorKind::NotEnrolled,
             _ => ErrorKind::Refused,
         };
-        let message = match problem.code {
-            // The remedy depends on this client's version, which the server does not know.
-            Code::Revoked => format!("this client was revoked: {NEW_INVITATION}"),
-            Code::UnknownClient => format!(
-                "the server does not know this client, as after an unfinished enrolment or the \
-                 restoration of an older backup: {NEW_INVITATION}"
-            ),
-            // The text goes to terminals and logs, so it is cut short and stripped of control
-            // characters.
-            _ => problem.message.chars().filter(|c| !c.is_control()).take(1000).collect(),
-        };
+        // The text goes to terminals and logs, so it is cut short and stripped of control characters.
+        let message = problem.message.chars().filter(|c| !c.is_control()).take(1000).collect();
         let retry_after = problem.retry_after.map(Duration::from_secs);
-        Self { kind, message, retry_after, code: Some(problem.code) }
+        Self { kind, message, retry_after, code: Some(problem.code), cause: None }
     }
 }
 

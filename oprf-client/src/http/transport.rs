@@ -10,9 +10,9 @@ use reqwest::{Client, StatusCode};
 
 use super::call::Call;
 use super::endpoint::Endpoint;
-use super::error::NEW_INVITATION;
 use super::exchange::{Fault, UncheckedAnswer, exchange};
 use super::{Error, ErrorKind, diagnosis, fresh_rng};
+use crate::advice::Cause;
 
 const ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
@@ -54,7 +54,8 @@ impl Transport {
         call: &Call,
         mut sent: impl FnMut(u64),
     ) -> Result<Vec<u8>, Error> {
-        let (mut connection, mut attempt) = (self.endpoint.kept_connections(), 1);
+        let mut connection = self.endpoint.kept_connections();
+        let mut attempt = 1;
         loop {
             let auth = self.sign(call);
             let mut failed = match self.send(&connection, call, &auth, &mut sent).await {
@@ -101,8 +102,8 @@ impl Transport {
         auth: &str,
         sent: impl FnMut(u64),
     ) -> Result<Vec<u8>, Failed> {
-        let (url, patience) =
-            (self.endpoint.url(call.path), self.timeout.saturating_add(call.extra_time));
+        let url = self.endpoint.url(call.path);
+        let patience = self.timeout.saturating_add(call.extra_time);
         let answer = exchange(connection, &url, call, auth, patience, sent).await;
         self.believe(answer.map_err(|fault| self.failed(&fault, call))?, call, auth)
     }
@@ -132,11 +133,12 @@ impl Transport {
         {
             let message = format!(
                 "unknown key: the answer from {} is not signed by the server that invited this \
-                 client. If its operator ran `dmoprf server rekey`, {NEW_INVITATION}. Otherwise \
-                 check the URL, and if that server was made anew, restore it from its backup",
+                 client. Check the URL. If that server was made anew, restore it from its backup. \
+                 If it was rekeyed, enrol with a new invitation",
                 self.endpoint
             );
-            return failed(Error::new(ErrorKind::WrongServer, message), false);
+            let error = Error::new(ErrorKind::WrongServer, message);
+            return failed(error.because(Cause::OtherIdentity), false);
         }
         if status == StatusCode::OK {
             return Ok(body);

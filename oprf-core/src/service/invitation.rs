@@ -64,10 +64,8 @@ impl FromStr for Invitation {
     type Err = InvalidValue;
 
     fn from_str(token: &str) -> Result<Self, InvalidValue> {
-        const DAMAGED: InvalidValue = InvalidValue(
-            "the invitation is cut short or mistyped: copy the whole line that `dmoprf server \
-             invite` printed",
-        );
+        const DAMAGED: InvalidValue =
+            InvalidValue("the invitation is cut short or mistyped: copy its whole line");
         let token = token.trim_start_matches('\u{feff}').trim();
         let (version, rest) =
             token.strip_prefix(PREFIX).and_then(|rest| rest.split_once(':')).ok_or(DAMAGED)?;

@@ -16,7 +16,7 @@ pub(super) const OK: &str = "ok";
 pub(super) const ABANDONED: &str = "abandoned";
 
 const ROUTES: [&str; 9] = [
-    route::ENROL,
+    route::ENROL_TFHE,
     route::ENROL_LINEAR,
     route::CLIENT,
     route::CLIENT_KEY,
@@ -112,7 +112,7 @@ impl Metrics {
 }
 
 /// Prometheus's own format has no end mark, and heads a counter with its full name. A bucket's
-/// bound is part of its series' name, so a whole number stays without a point.
+/// bound is part of its series' name, which queries match as text, so a whole number has no point.
 fn in_plain_format(open_metrics: &str) -> String {
     let mut text = open_metrics.replace("# EOF\n", "").replace(".0\"", "\"");
     for line in open_metrics.lines() {

@@ -47,8 +47,8 @@ impl Shared {
         if options.io_timeout.max(options.queue_timeout) > LONGEST_TIMEOUT {
             return Err(Error::invalid("a time-out is at most a year"));
         }
-        let (long_work, short_work) =
-            (WorkQueue::for_long_work(&options), ShortWorkQueue::new(&options)?);
+        let long_work = WorkQueue::for_long_work(&options);
+        let short_work = ShortWorkQueue::new(&options)?;
         Ok(Self {
             folder,
             verifier: if options.trust_clients { &TrustClients } else { &Ligero },

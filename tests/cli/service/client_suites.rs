@@ -2,20 +2,19 @@
 
 use std::fs;
 
-use oprf_client::http::{Enroller, HttpClient};
-use oprf_client::rand_core::CryptoRng;
-use oprf_client::{Error, Ligero, MAX_BATCH, NoProof, Proof, Prover, Suite};
+use oprf_client::http::Enroller;
+use oprf_client::{MAX_BATCH, NoProof, Prover, Suite};
 use oprf_server::service::ServerFolder;
-use oprf_zk::{KeyStatement, KeyWitness, RequestStatement, RequestWitness};
 use serde_json::Value;
 
 use super::TRUST;
 use super::harness::{Client, Server, block_on};
 use super::relay::{Fault, Loss, Relay};
+use super::renewal::saved;
 use crate::support::Run;
 
-fn saved(client: &Client) -> Value {
-    serde_json::from_slice(&fs::read(format!("{}/client.json", client.dir)).unwrap()).unwrap()
+fn save(client: &Client, folder: &Value) {
+    fs::write(format!("{}/client.json", client.dir), folder.to_string()).unwrap();
 }
 
 fn change(client: &Client, server: &Server, suite: &str) -> Run {
@@ -25,7 +24,7 @@ fn change(client: &Client, server: &Server, suite: &str) -> Run {
 fn copy(client: &Client, server: &Server) -> Client {
     let copy = server.new_client();
     fs::create_dir(&copy.dir).unwrap();
-    fs::write(format!("{}/client.json", copy.dir), saved(client).to_string()).unwrap();
+    save(&copy, &saved(client));
     copy
 }
 
@@ -41,7 +40,8 @@ fn works(client: &Client, server: &Server, suite: Suite) {
 #[test]
 fn a_new_client_is_linear_uploads_nothing_and_needs_no_step_after_a_restore() {
     let server = Server::start(&[]);
-    let (client, token) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let token = server.invite("shop");
     let init = client.init(&server.url, &token);
     init.succeeds_saying("Enrolled as client");
     assert!(init.stderr.contains("the linear suite") && !init.stderr.contains("Upload"));
@@ -74,10 +74,11 @@ fn a_record_and_a_tags_rate_carry_over_a_change_in_either_direction() {
     let by_linear = hash();
 
     change(&client, &server, "tfhe").succeeds_saying("Uploading the key");
-    assert_eq!(saved(&client)["version"], 1);
+    assert_eq!(saved(&client)["version"], 2);
     client.run(&server, &["client", "init"], "").succeeds_saying("the tfhe suite");
     assert_eq!(verify(&by_linear, "pw").success(), "");
-    let (by_tfhe, left_behind) = (hash(), copy(&client, &server));
+    let by_tfhe = hash();
+    let left_behind = copy(&client, &server);
 
     change(&client, &server, "linear").succeeds_saying("the linear suite");
     assert_eq!(verify(&by_tfhe, "pw").success(), "");
@@ -91,7 +92,8 @@ fn a_record_and_a_tags_rate_carry_over_a_change_in_either_direction() {
 fn a_change_that_is_interrupted_leaves_a_client_that_works() {
     let server = Server::start(&[TRUST]);
     let client = server.enrol("shop");
-    let (twin, network) = (copy(&client, &server), Relay::start(server.address(), Fault::None));
+    let twin = copy(&client, &server);
+    let network = Relay::start(server.address(), Fault::None);
     let enroller = |client: &Client, suite| {
         Enroller::new(&client.dir).server(network.url()).suite(suite).prover(NoProof)
     };
@@ -137,48 +139,30 @@ fn a_full_batch_gives_the_plain_outputs() {
     assert_eq!(outputs, plain.collect::<Vec<_>>());
 }
 
-/// A prover as a program could write it when there was one suite.
-struct OneSuite;
+struct NoSuite;
 
-impl Prover for OneSuite {
-    fn prove_key(
-        &self,
-        _: &KeyStatement<'_>,
-        _: &KeyWitness<'_>,
-        _: &mut dyn CryptoRng,
-    ) -> Result<Proof, Error> {
-        Ok(Proof::NONE)
-    }
-
-    fn prove_request(
-        &self,
-        statement: &RequestStatement<'_>,
-        witness: &RequestWitness<'_>,
-        rng: &mut dyn CryptoRng,
-    ) -> Result<Proof, Error> {
-        Ligero.prove_request(statement, witness, rng)
-    }
-}
+impl Prover for NoSuite {}
 
 #[test]
-fn a_programs_own_prover_means_tfhe_for_a_new_client_and_suits_a_linear_one() {
-    let mut server = Server::start(&[]);
-    let client = server.enrol("shop");
-    let again = Enroller::new(&client.dir).prover(OneSuite).enrol(|_| ());
-    for http in
-        [HttpClient::open(&client.dir).unwrap().with_prover(OneSuite), block_on(again).unwrap()]
-    {
-        assert_eq!(http.suite(), Suite::Linear);
-        let output = block_on(http.evaluate(http.key_id(), b"alice", b"pw")).unwrap();
-        assert_eq!(hex::encode(output) + "\n", server.plain("shop", "alice", "pw"));
-    }
-
-    server.run(&[TRUST]);
-    let enroller = Enroller::new(server.new_path()).server(&server.url).prover(OneSuite);
+fn a_programs_own_prover_chooses_no_suite_and_is_never_replaced() {
+    let server = Server::start(&[]);
+    let enroller = Enroller::new(server.new_path()).server(&server.url).prover(NoSuite);
     let enrol = enroller.invitation(server.invite("shop").parse().unwrap()).enrol(|_| ());
     // Applications call from spawned tasks, so the future must be Send.
     let http = block_on(async { tokio::spawn(enrol).await }).unwrap().unwrap();
-    assert_eq!(http.suite(), Suite::Tfhe);
+    let error = block_on(http.evaluate(http.key_id(), b"alice", b"pw")).unwrap_err();
+    assert!(error.to_string().contains("does not cover the linear suite"), "{error}");
+}
+
+#[test]
+fn a_folder_of_version_1_is_a_tfhe_client() {
+    let server = Server::start(&[TRUST]);
+    let client = server.enrol_unproved("shop");
+    let mut folder = saved(&client);
+    folder["version"] = 1.into();
+    folder.as_object_mut().unwrap().remove("suite");
+    save(&client, &folder);
+    works(&client, &server, Suite::Tfhe);
 }
 
 #[test]
@@ -196,7 +180,7 @@ fn a_folder_whose_version_and_suite_disagree_is_damaged() {
     ] {
         let mut folder = folder.clone();
         folder[field] = value;
-        fs::write(format!("{}/client.json", client.dir), folder.to_string()).unwrap();
+        save(&client, &folder);
         client.eval(&server, "alice", "pw").fails(2, cause);
     }
 }

@@ -28,7 +28,8 @@ fn a_connection_is_kept_for_clients_and_gives_way_when_idle() {
     let connect = || TcpStream::connect(server.address()).unwrap();
 
     // As behind a proxy, each request stands on its own signature.
-    let (kept, body) = (connect(), first.evaluation(&["alice"]));
+    let kept = connect();
+    let body = first.evaluation(&["alice"]);
     call_on(&kept, &first, LOGIN, &body).succeeds();
     call_on(&kept, &first, LOGIN, &body).refuses(429, "throttled");
     assert_eq!(call_on(&kept, &second, STATUS, b"").json()["tenant"], "blog");
@@ -52,7 +53,8 @@ fn a_refused_request_is_spent_and_a_copy_of_one_in_hand_is_refused() {
     let mut server = Server::start(&[TRUST, "--rate=1/h", "--io-timeout=1h"]);
     let raw = RawClient::linear(&server, "shop");
     let body = raw.evaluation(&["alice"]);
-    let (slow, throttled) = (raw.head(LOGIN, &body), raw.head(LOGIN, &body));
+    let slow = raw.head(LOGIN, &body);
+    let throttled = raw.head(LOGIN, &body);
 
     // Both lack a byte, so the one that came second is the one to be answered.
     let copies = [(); 2].map(|()| slow.send(&server, &body[..body.len() - 1]));

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use oprf_client::NoProof;
-use oprf_client::http::{Enroller, ErrorKind, Step};
+use oprf_client::http::{Enroller, ErrorKind, HttpClient, Step};
+use oprf_client::{NoProof, Suite};
 use oprf_server::OprfServer;
 
 use super::TRUST;
@@ -23,18 +23,21 @@ fn with_proofs_the_linear_output_is_the_plain_one() {
 }
 
 fn the_oblivious_output_is_the_plain_one(suite: &str) {
-    let (mut server, seed) = (Server::empty(), *b"a seed that is easy to look for!");
+    let mut server = Server::empty();
+    let seed = *b"a seed that is easy to look for!";
     let seed_file = server.new_path();
     fs::write(&seed_file, hex::encode(seed) + "\n").unwrap();
     server.admin("init", &["--seed-file", &seed_file]).success();
     server.run(&[]);
-    let (client, token) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let token = server.invite("shop");
     let init = client.run(&server, &["client", "init", "--invite", &token, "--suite", suite], "");
     assert_eq!(init.stderr.contains("Uploading the key: "), suite == "tfhe", "{init:#?}");
     assert_eq!(init.success(), "");
     assert_eq!(server.admin("clients", &[]).success().contains(" proved "), suite == "tfhe");
 
-    let (tag, input) = ("zo\u{eb} '; DROP TABLE clients --\r\n", b" hunter2\0\xff ");
+    let tag = "zo\u{eb} '; DROP TABLE clients --\r\n";
+    let input = b" hunter2\0\xff ";
     let prf = |tag: &[u8], input: &[u8]| {
         OprfServer::new_from_seed(&seed).evaluate(&frame(&[b"shop", tag]), input).unwrap()
     };
@@ -45,7 +48,8 @@ fn the_oblivious_output_is_the_plain_one(suite: &str) {
     assert_ne!(server.plain("blog", tag, input), expected);
 
     // Applications call from spawned tasks, so the future must be Send.
-    let (http, longest) = (client.http(&server), vec![b'x'; 65_535]);
+    let http = client.http(&server);
+    let longest = vec![b'x'; 65_535];
     let queries = [(vec![], longest.clone()), (longest[..65_467].to_vec(), vec![])];
     let expected = queries.each_ref().map(|(tag, input)| prf(tag, input));
     let batch = async move { http.batch_evaluate(http.key_id(), &queries).await };
@@ -120,9 +124,10 @@ fn a_stored_key_that_is_damaged_is_uploaded_again() {
 #[test]
 fn a_second_init_overwrites_nothing_and_spends_no_invitation() {
     let server = Server::start(&[TRUST]);
-    let (client, token) = (server.new_client(), server.invite("shop"));
-    let enroller = Enroller::new(&client.dir).server(&server.url).prover(NoProof);
-    block_on(enroller.invitation(token.parse().unwrap()).enrol(|_| ())).unwrap();
+    let client = server.new_client();
+    let token = server.invite("shop");
+    let enroller = Enroller::new(&client.dir).server(&server.url).suite(Suite::Tfhe);
+    block_on(enroller.prover(NoProof).invitation(token.parse().unwrap()).enrol(|_| ())).unwrap();
     let file = || fs::read(format!("{}/client.json", client.dir)).unwrap();
     let before = file();
 
@@ -138,7 +143,8 @@ fn a_second_init_overwrites_nothing_and_spends_no_invitation() {
 #[test]
 fn bad_invitations_and_addresses_name_their_cause() {
     let server = Server::start(&[TRUST]);
-    let (client, token) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let token = server.invite("shop");
     let cut = client.init(&server.url, &token[..token.len() - 2]);
     cut.fails(2, "cut short or mistyped");
     assert!(!cut.stderr.contains(&token[80..140]));
@@ -155,14 +161,24 @@ fn bad_invitations_and_addresses_name_their_cause() {
 }
 
 #[test]
+fn an_error_names_a_command_only_with_its_advice() {
+    let error = HttpClient::open(Server::empty().new_path()).unwrap_err();
+    assert!(error.to_string().ends_with("holds no client: enrol one first"), "{error}");
+    let advised = error.clone().with_advice().with_advice();
+    assert_eq!(advised.to_string(), format!("{error}. `dmoprf client init` does that"));
+    assert_eq!(advised.kind(), error.kind());
+}
+
+#[test]
 fn a_proxy_that_caps_bodies_is_named_and_leaves_no_half_key() {
     const TOO_LARGE: &str = "HTTP/1.1 413 Content Too Large\r\ncontent-length: 0\r\n\r\n";
     let server = Server::start(&[TRUST]);
     let proxy = Relay::start(server.address(), Fault::None);
-    let (client, token) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let token = server.invite("shop");
     let enrol = || {
-        let enroller = Enroller::new(&client.dir).server(proxy.url()).prover(NoProof);
-        block_on(enroller.invitation(token.parse().unwrap()).enrol(|_| ()))
+        let enroller = Enroller::new(&client.dir).server(proxy.url()).suite(Suite::Tfhe);
+        block_on(enroller.prover(NoProof).invitation(token.parse().unwrap()).enrol(|_| ()))
     };
     for fault in [Fault::Answer(1_000_000, TOO_LARGE), Fault::Cut(1_000_000)] {
         proxy.reset(server.address(), fault);

@@ -15,7 +15,8 @@ use super::relay::{Fault, Relay};
 #[test]
 fn each_bad_request_gets_its_error_while_an_honest_one_is_served() {
     let server = Server::start(&[TRUST, "--io-timeout", "1h"]);
-    let (honest, other) = (server.enrol_unproved("shop"), server.enrol_unproved("blog"));
+    let honest = server.enrol_unproved("shop");
+    let other = server.enrol_unproved("blog");
     let raw = RawClient::open(&other);
     // More stalled bodies than there are threads, places in the queue, or memory for them.
     let stall = |_| raw.head_with(EVALUATE, 30_000_000, &[0; 32], now()).send(&server, b"x");
@@ -127,9 +128,10 @@ fn slow_callers_are_cut_off() {
     let mut half_a_head = TcpStream::connect(server.address()).unwrap();
     half_a_head.write_all(b"POST /v1/evaluate HTTP/1.1\r\n").unwrap();
     let announce = || raw.head_with(EVALUATE, 30_000_000, &[0; 32], now());
-    let (silent, dripping) = (announce(), announce());
-    let (stalled, stream) =
-        (silent.send(&server, &[0; 500_000]), dripping.send(&server, &vec![0; 20_000_000]));
+    let silent = announce();
+    let dripping = announce();
+    let stalled = silent.send(&server, &[0; 500_000]);
+    let stream = dripping.send(&server, &vec![0; 20_000_000]);
     // A fast start, and never silent for as long as the time-out, but far too slow all the same.
     let mut drip = stream.try_clone().unwrap();
     std::thread::spawn(move || {
@@ -176,7 +178,8 @@ fn strangers_who_stall_displace_only_each_other() {
 
 #[test]
 fn only_the_pinned_servers_answer_to_this_request_is_believed() {
-    let (server, other) = (Server::start(&[TRUST]), Server::start(&[TRUST]));
+    let server = Server::start(&[TRUST]);
+    let other = Server::start(&[TRUST]);
     let client = server.enrol("shop");
     client.eval(&other, "alice", "pw").fails(4, "unknown key: the answer from");
     server.new_client().init(&other.url, &server.invite("shop")).fails(4, "is not signed by");

@@ -20,7 +20,8 @@ fn two_clients_and_one_slot() -> (Server, [Client; 2]) {
 fn a_full_queue_refuses_at_once_and_charges_nothing() {
     let server = Server::start(&[TRUST, "--threads", "1", "--queue", "0", "--rate", "256/h"]);
     let client = server.enrol_unproved("shop");
-    let (raw, http) = (RawClient::open(&client), client.http(&server));
+    let raw = RawClient::open(&client);
+    let http = client.http(&server);
     let batch = raw.begin(&server, &LONG);
     wait_until(|| server.metric("evaluations_total") > 0);
 
@@ -43,7 +44,8 @@ fn a_full_queue_refuses_at_once_and_charges_nothing() {
 #[test]
 fn a_batch_gives_way_and_the_cache_keeps_its_bound() {
     let (server, [first, second]) = two_clients_and_one_slot();
-    let (raw, cold) = (RawClient::open(&first), RawClient::open(&second));
+    let raw = RawClient::open(&first);
+    let cold = RawClient::open(&second);
     let batch = raw.begin(&server, &LONG);
     wait_until(|| server.metric("evaluations_total") > 0);
 
@@ -69,7 +71,8 @@ fn a_batch_gives_way_and_the_cache_keeps_its_bound() {
 #[test]
 fn a_revocation_or_a_retirement_reaches_requests_that_wait() {
     let (server, [first, second]) = two_clients_and_one_slot();
-    let (raw, cold) = (RawClient::open(&first), RawClient::open(&second));
+    let raw = RawClient::open(&first);
+    let cold = RawClient::open(&second);
     let batch = raw.begin(&server, &LONG);
     wait_until(|| server.metric("evaluations_total") > 0);
     let (head, waiting) = cold.begin(&server, &["bob"]);

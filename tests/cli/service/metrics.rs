@@ -1,9 +1,9 @@
-//! What a scraper of the release expects.
+//! What a Prometheus scraper expects.
 
 use super::harness::Server;
 
 #[test]
-fn metrics_keep_their_format_and_the_names_of_their_series() {
+fn metrics_are_in_the_plain_text_format() {
     let metrics = Server::start(&[]).get("/metrics");
     for part in [
         "content-type: text/plain; version=0.0.4; charset=utf-8\r\n",

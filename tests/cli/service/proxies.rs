@@ -15,7 +15,8 @@ use super::relay::{Fault, Loss, Relay};
 use crate::support::{command, dmoprf, finish};
 
 fn read_head(stream: &TcpStream) -> String {
-    let (mut stream, mut head) = (BufReader::new(stream), String::new());
+    let mut stream = BufReader::new(stream);
+    let mut head = String::new();
     while !head.ends_with("\r\n\r\n") && stream.read_line(&mut head).unwrap() > 0 {}
     head
 }
@@ -123,7 +124,8 @@ fn https_goes_through_the_proxy_that_the_environment_names() {
         let target = TcpStream::connect(&address).unwrap();
         caller.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
         for (from, to) in [(&caller, &target), (&target, &caller)] {
-            let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+            let mut from = from.try_clone().unwrap();
+            let mut to = to.try_clone().unwrap();
             thread::spawn(move || io::copy(&mut from, &mut to));
         }
     });
@@ -185,8 +187,10 @@ fn a_connection_kept_on_a_resting_runtime_stalls_no_other() {
 #[test]
 fn a_copy_that_is_told_busy_is_signed_afresh() {
     let server = Server::start(&["--max-connections=12", "--io-timeout=1h"]);
-    let (client, network) = (server.enrol("shop"), Relay::start(server.address(), Fault::None));
-    let (raw, mut stalled) = (RawClient::open(&client), Vec::new());
+    let client = server.enrol("shop");
+    let network = Relay::start(server.address(), Fault::None);
+    let raw = RawClient::open(&client);
+    let mut stalled = Vec::new();
     wait_until(|| {
         stalled.push(raw.head(LOGIN, b"unsent").send(&server, b""));
         raw.call(&server, STATUS, b"").status == 503

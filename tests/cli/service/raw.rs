@@ -67,7 +67,7 @@ impl RawClient {
                 Some(key) => OprfClient::from_bytes(&bytes(key)).unwrap(),
                 None => OprfClient::new(&mut rand::rng()),
             },
-            suite: file["suite"].as_str().unwrap_or("tfhe").parse().unwrap(),
+            suite: file["suite"].as_str().unwrap().parse().unwrap(),
         }
     }
 
@@ -96,7 +96,8 @@ impl RawClient {
             oprf: OprfClient::new(&mut rand::rng()),
             suite: Suite::Linear,
         };
-        let (invitation, id) = (SigningKey::try_from(&bytes[32..64]).unwrap(), client.id());
+        let invitation = SigningKey::try_from(&bytes[32..64]).unwrap();
+        let id = client.id();
         let signed = frame(&[b"dmoprf-v1 enrolment", &client.server, &id, &fingerprint]);
         let enrolment = serde_json::json!({
             "invitation": hex::encode(invitation.verifying_key()),
@@ -115,7 +116,8 @@ impl RawClient {
     }
 
     pub(super) fn head_with(&self, route: &str, len: u64, hash: &[u8], time: u64) -> Head {
-        let (id, nonce) = (self.signing_key.verifying_key(), rand::random::<[u8; 16]>());
+        let id = self.signing_key.verifying_key();
+        let nonce = rand::random::<[u8; 16]>();
         let fields = [id.as_ref(), &time.to_be_bytes(), &nonce, &len.to_be_bytes(), hash].concat();
         let signed = frame(&[b"dmoprf-v1 http request", &self.server, route.as_bytes(), &fields]);
         let signature = self.signing_key.sign(&Sha256::digest(signed)).to_bytes();
@@ -135,12 +137,13 @@ impl RawClient {
     /// The same with `prover`'s proof. Every input is "input".
     pub(super) fn blind(&self, tags: &[&str], prover: &dyn Prover) -> (BlindState, Vec<u8>) {
         let query = |tag: &&str| (frame(&[self.tenant.as_bytes(), tag.as_bytes()]), "input");
-        let (queries, rng) = (tags.iter().map(query).collect::<Vec<_>>(), &mut rand::rng());
+        let queries = tags.iter().map(query).collect::<Vec<_>>();
+        let rng = &mut rand::rng();
         let context = frame(&[b"dmoprf-v1 proof context", &self.server, &self.id(), &self.key_id]);
         let context = Sha256::digest(context);
         let (state, request) = match self.suite {
             Suite::Tfhe => self.oprf.batch_blind(&queries, &context, prover, rng).unwrap(),
-            _ => linear::batch_blind(&queries, &context, prover, rng).unwrap(),
+            Suite::Linear => linear::batch_blind(&queries, &context, prover, rng).unwrap(),
         };
         let sized = |bytes: &[u8]| [&(bytes.len() as u64).to_be_bytes(), bytes].concat();
         let mut body = [&self.key_id[..], &(tags.len() as u64).to_be_bytes()].concat();
@@ -197,7 +200,8 @@ impl Head {
     pub(super) fn answer(&self, stream: impl Borrow<TcpStream>) -> Answer {
         let answer = Answer::read(stream);
         let signature = hex::decode(answer.header("dmoprf-signature")).unwrap();
-        let (auth, body) = (Sha256::digest(&self.auth), Sha256::digest(&answer.body));
+        let auth = Sha256::digest(&self.auth);
+        let body = Sha256::digest(&answer.body);
         let signed =
             frame(&[b"dmoprf-v1 http response", &auth, &answer.status.to_be_bytes(), &body]);
         VerifyingKey::from_bytes(&self.server)
@@ -216,7 +220,8 @@ impl Answer {
 
     /// `None` if the connection ends first.
     pub(super) fn try_read(stream: impl Read) -> Option<Self> {
-        let (mut reader, mut head) = (BufReader::new(stream), String::new());
+        let mut reader = BufReader::new(stream);
+        let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
             reader.read_line(&mut head).ok().filter(|&len| len > 0)?;
         }

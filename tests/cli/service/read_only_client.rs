@@ -30,7 +30,8 @@ fn read_only(client: &Client, server: &Server, words: &[&str], stdin: &str) -> R
 fn a_read_only_folder_works_and_says_what_needs_a_write() {
     const ADVICE: &str = "read-only filesystem or storage medium. Run this once where";
     let [mut server, rekeyed] = twins();
-    let (client, token) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let token = server.invite("shop");
     client.init(&server.url, &token).success();
     assert_can_mount(&client.dir);
 

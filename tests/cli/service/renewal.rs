@@ -40,7 +40,7 @@ pub(super) fn files(dir: impl AsRef<Path>) -> BTreeMap<PathBuf, Vec<u8>> {
     paths.flat_map(read).collect()
 }
 
-fn saved(client: &Client) -> Value {
+pub(super) fn saved(client: &Client) -> Value {
     serde_json::from_slice(&fs::read(format!("{}/client.json", client.dir)).unwrap()).unwrap()
 }
 
@@ -59,9 +59,11 @@ fn count_clients(server: &Server) -> usize {
 #[test]
 fn a_revoked_client_gets_a_new_key_and_keeps_its_outputs() {
     let server = Server::start(&[]);
-    let (client, first) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let first = server.invite("shop");
     client.init(&server.url, &first).success();
-    let (before, stolen) = (client.run(&server, &CHECKED, "pw").success(), client.http(&server));
+    let before = client.run(&server, &CHECKED, "pw").success();
+    let stolen = client.http(&server);
     let record = client.run(&server, &["password", "hash", "--memory", "64"], "pw").success();
     let verify = || client.run(&server, &["password", "verify", record.trim_end()], "pw");
     server.admin("rotate", &[]).success();
@@ -97,9 +99,11 @@ fn a_revoked_client_gets_a_new_key_and_keeps_its_outputs() {
 #[test]
 fn after_a_rekey_a_folder_keeps_its_outputs_records_and_pinned_answers() {
     let mut server = Server::start(&[]);
-    let (client, first) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let first = server.invite("shop");
     client.init(&server.url, &first).success();
-    let (before, old) = (client.run(&server, &CHECKED, "pw").success(), client.http(&server));
+    let before = client.run(&server, &CHECKED, "pw").success();
+    let old = client.http(&server);
     let record = client.run(&server, &["password", "hash", "--memory", "64"], "pw").success();
     let verify = ["password", "verify", record.trim_end()];
     let pins = || files(format!("{}/checkpoints", client.dir));
@@ -148,10 +152,13 @@ fn a_backup_that_never_knew_the_client_takes_it_with_a_new_key() {
 #[test]
 fn only_a_new_invitation_changes_the_identity_and_none_leads_back() {
     let [mut old, new] = twins();
-    let (client, first, spare) = (old.new_client(), old.invite("shop"), old.invite("shop"));
+    let client = old.new_client();
+    let first = old.invite("shop");
+    let spare = old.invite("shop");
     client.init(&old.url, &first).success();
     let before = client.run(&old, &CHECKED, "pw").success();
-    let (unchanged, pins) = (files(&client.dir), format!("{}/checkpoints", client.dir));
+    let unchanged = files(&client.dir);
+    let pins = format!("{}/checkpoints", client.dir);
     let old_pins = files(&pins);
 
     let token = new.invite("shop");
@@ -190,7 +197,8 @@ fn only_a_new_invitation_changes_the_identity_and_none_leads_back() {
 fn new_pins_must_hold_the_outputs_of_the_old() {
     let server = Server::start(&[]);
     let client = server.enrol("shop");
-    let (http, identity) = (client.http(&server), [5; 32]);
+    let http = client.http(&server);
+    let identity = [5; 32];
 
     // The folder of a server that signed other outputs for the same key id.
     let mut folder = saved(&client);
@@ -200,7 +208,8 @@ fn new_pins_must_hold_the_outputs_of_the_old() {
     let zeros = |_: &[u8]| Ok::<_, ()>([0; 32].into());
     let pin = Checkpoints::publish(&identity, http.tenant(), http.key_id(), b"alice", zeros);
     let name = hex::encode(Checkpoints::subject(http.tenant(), http.key_id(), b"alice"));
-    let (path, pin) = (format!("{}/checkpoints/{name}", client.dir), pin.unwrap().to_bytes());
+    let path = format!("{}/checkpoints/{name}", client.dir);
+    let pin = pin.unwrap().to_bytes();
     fs::create_dir(format!("{}/checkpoints", client.dir)).unwrap();
     fs::write(&path, &pin).unwrap();
 
@@ -213,9 +222,11 @@ fn new_pins_must_hold_the_outputs_of_the_old() {
 
 #[test]
 fn a_server_without_the_folders_key_is_refused() {
-    let (mut own, other) = (Server::start(&[]), Server::start(&[]));
+    let mut own = Server::start(&[]);
+    let other = Server::start(&[]);
     let client = own.enrol("shop");
-    let (unchanged, token) = (files(&client.dir), other.invite("shop"));
+    let unchanged = files(&client.dir);
+    let token = other.invite("shop");
     client.init(&own.url, &token).fails(2, "The invitation is unused");
     client.init(&other.url, &token).fails(2, "The invitation is unused");
     assert_eq!(count_clients(&other), 0);
@@ -242,8 +253,10 @@ fn a_server_without_the_folders_key_is_refused() {
 fn an_interrupted_renewal_leaves_the_old_client_and_finishes_with_a_new_tfhe_key() {
     let server = Server::start(&[TRUST]);
     let client = server.enrol_unproved("shop");
-    let (old, network) = (saved(&client), Relay::start(server.address(), Fault::None));
-    let (token, waiting) = (server.invite("shop"), format!("{}/next-client.json", client.dir));
+    let old = saved(&client);
+    let network = Relay::start(server.address(), Fault::None);
+    let token = server.invite("shop");
+    let waiting = format!("{}/next-client.json", client.dir);
     let enroller = || Enroller::new(&client.dir).server(network.url()).prover(NoProof);
 
     // Before the invitation is spent, and then within the upload.
@@ -286,9 +299,11 @@ fn a_crash_between_the_last_writes_is_finished_by_the_same_command() {
     let client = old.enrol("shop");
     old.kill();
     let path = |name: &str| format!("{}/{name}.json", client.dir);
-    let (before, token) = (fs::read(path("client")).unwrap(), new.invite("shop"));
+    let before = fs::read(path("client")).unwrap();
+    let token = new.invite("shop");
     client.init(&new.url, &token).success();
-    let (finished, after) = (files(&client.dir), fs::read(path("client")).unwrap());
+    let finished = files(&client.dir);
+    let after = fs::read(path("client")).unwrap();
 
     for (current, has_history) in [(&before, false), (&before, true), (&after, true)] {
         fs::write(path("client"), current).unwrap();
@@ -304,7 +319,8 @@ fn a_crash_between_the_last_writes_is_finished_by_the_same_command() {
 #[test]
 fn keys_that_waited_in_a_leaked_folder_do_not_take_a_later_invitation() {
     let server = Server::start(&[]);
-    let (client, dead) = (server.enrol("shop"), Relay::start(server.address(), Fault::Cut(0)));
+    let client = server.enrol("shop");
+    let dead = Relay::start(server.address(), Fault::Cut(0));
     let token = server.invite("shop");
     let init = ["client", "init", "--dir", &client.dir, "--invite", &token, "--force"];
     dmoprf(&[&init[..], &["--server", &dead.url()]].concat(), "").fails(4, "Run this again");
@@ -333,14 +349,16 @@ fn processes_that_share_a_folder_renew_it_once() {
 #[test]
 fn a_successor_that_enrolled_and_did_not_finish_is_named_and_never_takes_a_later_invitation() {
     let [old, new] = twins();
-    let (client, spent) = (old.enrol("shop"), new.invite("shop"));
+    let client = old.enrol("shop");
+    let spent = new.invite("shop");
     let stops_short =
         ["client", "init", "--invite", &spent, "--force", "--key-id", "0000000000000000"];
     client.run(&new, &stops_short, "").fails(2, "unknown key");
     let leaked = fs::read_to_string(format!("{}/next-client.json", client.dir)).unwrap();
     client.run(&old, &["client", "init"], "").fails(2, "the old one still answers");
 
-    let (token, listed) = (new.invite("shop"), new.admin("clients", &[]).success());
+    let token = new.invite("shop");
+    let listed = new.admin("clients", &[]).success();
     let waiting = listed.lines().nth(1).unwrap().split(' ').next().unwrap();
     force(&client, &new, &token).fails(2, waiting);
     new.admin("revoke", &[waiting]).success();

@@ -138,7 +138,7 @@ fn a_full_linear_batch_works_with_its_proofs() {
 }
 
 #[test]
-fn suite_1_at_its_limit_keeps_no_linear_login_waiting() {
+fn tfhe_at_its_limit_keeps_no_linear_login_waiting() {
     let server = Server::start(&[TRUST, "--threads", "1", "--queue", "0", "--rate", "256/h"]);
     let tfhe = RawClient::open(&server.enrol_unproved("shop"));
     let _batch = tfhe.begin(&server, &["batch"; 256]);
@@ -147,7 +147,8 @@ fn suite_1_at_its_limit_keeps_no_linear_login_waiting() {
 
     // Were they to take turns, each login would wait for one of the batch's inputs.
     let linear = RawClient { suite: Suite::Linear, ..tfhe.clone() };
-    let (body, before) = (linear.evaluation(&["alice"]), server.metric("evaluations_total"));
+    let body = linear.evaluation(&["alice"]);
+    let before = server.metric("evaluations_total");
     for _ in 0..20 {
         linear.call(&server, LOGIN, &body).succeeds();
     }
@@ -158,7 +159,8 @@ fn suite_1_at_its_limit_keeps_no_linear_login_waiting() {
 fn one_clients_batches_keep_no_login_waiting_for_their_end() {
     let server = Server::start(&[TRUST, "--threads=1", "--rate=9999/h", "--queue-timeout=1h"]);
     let [bulk, other] = ["shop", "blog"].map(|tenant| RawClient::linear(&server, tenant));
-    let (batch, login) = (bulk.evaluation(&["batch"; 60]), other.evaluation(&["alice"]));
+    let batch = bulk.evaluation(&["batch"; 60]);
+    let login = other.evaluation(&["alice"]);
     // As many as may be paid for at once. Their last bytes start them together.
     let (most, last) = batch.split_at(batch.len() - 1);
     let batches = [(); 8].map(|()| bulk.head(EVALUATE, &batch).send(&server, most));

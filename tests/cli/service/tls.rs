@@ -23,7 +23,8 @@ fn plain_certificate(name: &str) -> String {
 fn a_certificate_from_a_plain_openssl_req_works_as_a_pin() {
     let [certificate, key] = ["plain", "test-only-key"].map(plain_certificate);
     let server = Server::start(&[TRUST, "--tls-cert", &certificate, "--tls-key", &key]);
-    let (dir, token) = (server.new_path(), server.invite("shop"));
+    let dir = server.new_path();
+    let token = server.invite("shop");
     let init = |url: &str, trusted: &str| {
         let folder = ["client", "init", "--dir", &dir, "--invite", &token];
         dmoprf(&[&folder[..], &["--server", url, "--ca-cert", trusted]].concat(), "")
@@ -50,11 +51,13 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
     server.run(&[TRUST, "--tls-cert", &certificate, "--tls-key", &key]);
     assert!(server.url.starts_with("https://"));
 
-    let (client, token) = (server.new_client(), server.invite("shop"));
+    let client = server.new_client();
+    let token = server.invite("shop");
     let stranger = plain_certificate("plain");
     let init =
         |ca| client.run(&server, &["client", "init", "--invite", &token, "--ca-cert", ca], "");
-    let (plain, dir) = (server.url.replace("https", "http"), server.new_path());
+    let plain = server.url.replace("https", "http");
+    let dir = server.new_path();
     let args = [
         "client",
         "init",
@@ -90,8 +93,8 @@ fn both_sides_speak_tls_with_the_hybrid_key_exchange() {
     let url = format!("https://{}", listener.local_addr().unwrap());
     let keys = ["client", "keys", "--dir", &client.dir, "--server", &url];
     let mut caller = command(&keys).stderr(Stdio::null()).spawn().unwrap();
-    let (mut stream, mut acceptor) =
-        (listener.accept().unwrap().0, rustls::server::Acceptor::default());
+    let mut stream = listener.accept().unwrap().0;
+    let mut acceptor = rustls::server::Acceptor::default();
     let accepted = loop {
         assert!(acceptor.read_tls(&mut stream as &mut dyn Read).unwrap() > 0);
         if let Some(accepted) = acceptor.accept().map_err(|(error, _)| error).unwrap() {

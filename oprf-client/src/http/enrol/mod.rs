@@ -8,15 +8,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use oprf_core::Suite;
-use oprf_core::service::wire::Signer;
 use oprf_core::service::{Invitation, KeyId};
-use oprf_zk::Prover;
+use oprf_zk::{Ligero, Prover};
 
 use self::calls::Enrolling;
 use super::endpoint::Endpoint;
 use super::folder::{self, ClientSettings, Folder};
 use super::transport::Transport;
-use super::{Error, HttpClient, fresh_rng, in_background};
+use super::{Error, HttpClient, in_background};
 
 /// Makes a client's keys, saves them, and then enrols with a server.
 ///
@@ -26,6 +25,7 @@ use super::{Error, HttpClient, fresh_rng, in_background};
 ///
 /// A client that was revoked, that its server does not know, or whose server has a new identity
 /// takes a new [`invitation`](Self::invitation) in place. It gets new keys and keeps its key id.
+#[derive(Clone)]
 pub struct Enroller {
     dir: PathBuf,
     server: Option<String>,
@@ -34,7 +34,7 @@ pub struct Enroller {
     suite: Option<Suite>,
     key_id: Option<KeyId>,
     force: bool,
-    prover: Option<Arc<dyn Prover>>,
+    prover: Arc<dyn Prover>,
 }
 
 /// What an enrolment is doing. One with nothing to do reports no step.
@@ -52,8 +52,6 @@ pub enum Step {
     },
     /// Enrolling for the linear suite, or changing to it. Nothing is uploaded.
     Keyless,
-    /// No suite was asked for, and the server knows only [`Suite::Tfhe`], so the client takes that.
-    FallingBack,
 }
 
 impl Enroller {
@@ -67,7 +65,7 @@ impl Enroller {
             suite: None,
             key_id: None,
             force: false,
-            prover: None,
+            prover: Arc::new(Ligero),
         }
     }
 
@@ -93,8 +91,7 @@ impl Enroller {
 
     /// The suite to use from now on. A change needs no invitation, and alters no output.
     ///
-    /// Without this, an existing client keeps its suite. A new one takes [`Suite::Linear`], unless
-    /// it has a [`prover`](Self::prover) or the server knows only [`Suite::Tfhe`].
+    /// Without this, an existing client keeps its suite. A new one takes [`Suite::Linear`].
     #[must_use]
     pub fn suite(self, suite: Suite) -> Self {
         Self { suite: Some(suite), ..self }
@@ -117,11 +114,10 @@ impl Enroller {
     }
 
     /// Proves the key, and the returned client's requests, with `prover` in place of
-    /// [`Ligero`](crate::Ligero). A new client then takes [`Suite::Tfhe`], unless
-    /// [`suite`](Self::suite) says otherwise.
+    /// [`Ligero`]. It must cover the client's [`suite`](Self::suite).
     #[must_use]
     pub fn prover(self, prover: impl Prover + 'static) -> Self {
-        Self { prover: Some(Arc::new(prover)), ..self }
+        Self { prover: Arc::new(prover), ..self }
     }
 
     /// Enrols, telling `progress` of each step.
@@ -138,17 +134,9 @@ impl Enroller {
             None => (self.create_folder().await?, None),
         };
         let settings = self.settings_from(&folder.settings);
-        let (transport, suite) = (self.transport(&folder)?, self.suite_for(&folder));
+        let transport = self.transport(&folder)?;
+        let suite = self.suite.unwrap_or(folder.suite());
         Enrolling { asked: &self, folder, transport, suite, progress }.run(settings, known).await
-    }
-
-    fn chosen_suite(&self) -> Option<Suite> {
-        self.suite.or(self.prover.as_ref().map(|_| Suite::Tfhe))
-    }
-
-    fn suite_for(&self, folder: &Folder) -> Suite {
-        let choice = if folder.is_enrolled() { self.suite } else { self.chosen_suite() };
-        choice.unwrap_or(folder.suite())
     }
 
     async fn create_folder(&self) -> Result<Folder, Error> {
@@ -167,9 +155,9 @@ impl Enroller {
             key_id: None,
         };
         self.endpoint(&settings)?;
-        let (dir, suite) = (self.dir.clone(), self.chosen_suite().unwrap_or(Suite::Linear));
-        in_background(move || Folder::create(dir, settings, Signer::new(&mut fresh_rng()), suite))
-            .await?
+        let dir = self.dir.clone();
+        let suite = self.suite.unwrap_or(Suite::Linear);
+        in_background(move || Folder::create(dir, settings, suite)).await?
     }
 
     fn endpoint(&self, settings: &ClientSettings) -> Result<Endpoint, Error> {

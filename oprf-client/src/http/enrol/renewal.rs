@@ -12,6 +12,7 @@ use oprf_core::service::{ClientId, ServerIdentity};
 
 use super::Enroller;
 use super::calls::status_after;
+use crate::advice::Cause;
 use crate::http::folder::{ClientSettings, Folder, history};
 use crate::http::{Call, Error, HttpClient, in_background};
 
@@ -34,7 +35,7 @@ impl Enroller {
             if answer.is_ok() || self.works_at_its_old_url(&saved).await {
                 return Err(self.taken("a client of another server, which still works").followed_by(
                     "If the server was rekeyed, what answers is an old replica or an impostor: stop \
-                     it, and use `--force`",
+                     it, and force the change",
                 ));
             }
             return self.successor(&saved, inviter).await;
@@ -67,7 +68,8 @@ impl Enroller {
                 invitation.tenant()
             )));
         }
-        let (inviter, public_key) = (invitation.server(), invitation.signer().public_key());
+        let inviter = invitation.server();
+        let public_key = invitation.signer().public_key();
         if (inviter, public_key) == (saved.identity, saved.invitation) {
             return Ok(None);
         }
@@ -78,25 +80,27 @@ impl Enroller {
         }
         let was_left = |entry: &history::Entry| entry.identity == inviter;
         if inviter != saved.identity && earlier.iter().any(was_left) && !self.force {
-            return Err(Error::invalid(format!(
+            let error = Error::invalid(format!(
                 "the invitation is from an identity that {} has left, and that may have leaked. \
                  The folder is left as it was, and the invitation is unused: get one from the \
-                 server as it is now, or go back with `--force`",
+                 server as it is now, or force the way back",
                 self.dir.display()
-            )));
+            ));
+            return Err(error.because(Cause::NeedsForce));
         }
         Ok(Some(inviter))
     }
 
     async fn without_new_invitation(&mut self, saved: Folder) -> Result<Candidate, Error> {
-        let (answer, waiting) = (self.ask(&saved).await, saved.successor());
+        let answer = self.ask(&saved).await;
+        let waiting = saved.successor();
         // The identity that the folder was leaving may have leaked, so its answer settles nothing.
         let is_leaving = |next: &Folder| next.settings.identity != saved.settings.identity;
         let error = match answer {
             Ok(_) if waiting.as_ref().is_ok_and(|next| next.as_ref().is_some_and(is_leaving)) => {
                 Error::invalid(format!(
                     "{} was moving to a new server identity, but the old one still answers. Stop \
-                     that server, and repeat the command with its invitation. To stay, delete \
+                     that server, and enrol again with its invitation. To stay, delete \
                      next-client.json",
                     self.dir.display()
                 ))
@@ -125,13 +129,13 @@ impl Enroller {
                 Ok(status) if is_repeat => return Ok((next, Some(status))),
                 // Its keys may have leaked with the folder, so it must not be forgotten while it works.
                 Ok(_) => {
-                    return Err(Error::invalid(format!(
-                        "an earlier invitation enrolled client {} for {}, and that run did not \
-                         finish. Revoke that client with `dmoprf server revoke`, and run this again. \
-                         This invitation is unused",
-                        ClientId::from(next.signer.public_key()),
+                    let client = ClientId::from(next.signer.public_key());
+                    let error = Error::invalid(format!(
+                        "an earlier invitation enrolled client {client} for {}, and that run did \
+                         not finish. This invitation is unused. Revoke that client, and try again",
                         self.dir.display()
-                    )));
+                    ));
+                    return Err(error.because(Cause::UnfinishedSuccessor(client)));
                 }
                 Err(error) => match error.code() {
                     Some(Code::UnknownClient) if is_repeat => return Ok((next, None)),
@@ -142,7 +146,8 @@ impl Enroller {
             }
         }
         self.endpoint(&settings)?;
-        let (dir, suite) = (self.dir.clone(), self.suite_for(saved));
+        let dir = self.dir.clone();
+        let suite = self.suite.unwrap_or(saved.suite());
         let next = in_background(move || Folder::create_successor(dir, settings, suite)).await?;
         Ok((next.map_err(|error| error.followed_by("The invitation is unused"))?, None))
     }
@@ -163,13 +168,17 @@ impl Enroller {
     fn taken(&self, by: &str) -> Error {
         Error::invalid(format!(
             "{} holds {by}, and is left as it was. The invitation is unused: choose another \
-             folder, or replace this client with `--force`",
+             folder, or force this client's replacement",
             self.dir.display()
         ))
+        .because(Cause::NeedsForce)
     }
 }
 
 fn works(folder: &Folder, status: &ClientStatus) -> bool {
-    folder.is_enrolled()
-        && (folder.suite() == Suite::Linear || status.evaluation_key == KeyUpload::Ready)
+    let is_served = match folder.suite() {
+        Suite::Tfhe => status.evaluation_key == KeyUpload::Ready,
+        Suite::Linear => true,
+    };
+    folder.is_enrolled() && is_served
 }

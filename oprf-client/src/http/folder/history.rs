@@ -4,14 +4,14 @@
 //! that has leaked. They also let checkpoints that were pinned under an earlier identity be
 //! verified.
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use oprf_core::service::ServerIdentity;
-use oprf_io::file::{Access, FileDraft};
+use oprf_io::file::FileDraft;
 use serde::{Deserialize, Serialize};
 
-use super::{ClientSettings, failed};
+use super::ClientSettings;
+use super::files::{read_json, write_json};
 use crate::http::Error;
 
 const FILE: &str = "history.json";
@@ -32,12 +32,8 @@ pub(in crate::http) struct Entry {
 /// After an interruption, the last entry may be the folder's present one.
 pub(in crate::http) fn read(dir: &Path) -> Result<Vec<Entry>, Error> {
     let path = dir.join(FILE);
-    let bytes = match std::fs::read(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        read => read.map_err(|error| failed("read", &path, &error))?,
-    };
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let history: History = serde_json::from_slice(json).map_err(|error| {
+    let Some(json) = read_json(&path)? else { return Ok(Vec::new()) };
+    let history: History = serde_json::from_slice(&json).map_err(|error| {
         Error::invalid(format!(
             "{} is damaged (line {}): restore it, or delete it and every earlier invitation",
             path.display(),
@@ -49,17 +45,10 @@ pub(in crate::http) fn read(dir: &Path) -> Result<Vec<Entry>, Error> {
 
 /// Records the server and the invitation that the folder is leaving. It blocks.
 pub(super) fn add(dir: &Path, left: &ClientSettings) -> Result<(), Error> {
-    let (mut enrolments, path) = (read(dir)?, dir.join(FILE));
+    let mut enrolments = read(dir)?;
     let entry = Entry { identity: left.identity, invitation: left.invitation };
     if !enrolments.contains(&entry) {
         enrolments.push(entry);
     }
-    write(&path, &History { enrolments }).map_err(|error| failed("write", &path, &error))
-}
-
-fn write(path: &Path, history: &History) -> io::Result<()> {
-    let mut draft = FileDraft::new(path, Access::Private)?;
-    serde_json::to_writer_pretty(&mut draft, history)?;
-    writeln!(draft)?;
-    draft.replace()
+    write_json(&dir.join(FILE), &History { enrolments }, FileDraft::replace)
 }

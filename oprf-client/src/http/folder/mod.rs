@@ -4,10 +4,12 @@
 //! the same format until it is enrolled.
 
 mod active_key;
+mod files;
 pub(super) mod history;
 
+use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use oprf_core::Suite;
@@ -16,11 +18,14 @@ use oprf_core::service::wire::Signer;
 use oprf_core::service::{KeyId, ServerIdentity, Tenant};
 use oprf_io::file::{Access, FileDraft, create_dir};
 use serde::{Deserialize, Serialize};
-use zeroize::{ZeroizeOnDrop, Zeroizing};
+use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 pub(super) use self::active_key::ActiveKey;
-use super::{Error, ErrorKind, fresh_rng, in_background};
+pub(crate) use self::files::failed;
+use self::files::{read_json, write_json};
+use super::{Error, fresh_rng, in_background};
 use crate::OprfClient;
+use crate::advice::Cause;
 use crate::blinder::Blinder;
 
 const FILE: &str = "client.json";
@@ -58,29 +63,34 @@ pub(super) struct Folder {
 struct ClientFile {
     format: String,
     version: u32,
-    /// From version 2.
+    /// Version 1 has none, and is always of the TFHE suite.
     #[zeroize(skip)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     suite: Option<Suite>,
     #[zeroize(skip)]
     settings: ClientSettings,
     #[serde(with = "hex")]
     signing_key: [u8; 32],
-    #[serde(with = "hex", default, skip_serializing_if = "Vec::is_empty")]
-    oprf_key: Vec<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    oprf_key: Option<Hex>,
 }
+
+#[derive(Serialize, Deserialize, Zeroize)]
+struct Hex(#[serde(with = "hex")] Vec<u8>);
 
 impl Folder {
     /// None if `dir` holds no client.
     pub(super) fn read(dir: &Path) -> Result<Option<Self>, Error> {
         let remedy = "restore it, or enrol in a new folder with a new invitation. That verifies \
-                      every password record, and gives the same outputs under the same `--key-id`";
-        Self::read_file(dir, FILE, remedy)
+                      every password record, and gives the same outputs under the same PRF key";
+        let damaged = |what| Error::invalid(format!("{what}: {remedy}"));
+        Self::read_file(dir, FILE, |what| damaged(what).because(Cause::DamagedFolder))
     }
 
     /// The client that an interrupted run was enrolling in place of this one.
     pub(super) fn successor(&self) -> Result<Option<Self>, Error> {
-        match Self::read_file(&self.dir, SUCCESSOR_FILE, "delete it, and give a new invitation")? {
+        let damaged =
+            |what| Error::invalid(format!("{what}: delete it, and give a new invitation"));
+        match Self::read_file(&self.dir, SUCCESSOR_FILE, damaged)? {
             // It has already replaced the client, and the run stopped before deleting its file.
             Some(next) if next.signer.public_key() == self.signer.public_key() => {
                 next.discard();
@@ -90,16 +100,15 @@ impl Folder {
         }
     }
 
-    fn read_file(dir: &Path, file: &'static str, remedy: &str) -> Result<Option<Self>, Error> {
+    fn read_file(
+        dir: &Path,
+        file: &'static str,
+        damaged: impl Fn(String) -> Error,
+    ) -> Result<Option<Self>, Error> {
         let path = dir.join(file);
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            read => Zeroizing::new(read.map_err(|error| failed("read", &path, &error))?),
-        };
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let damaged = |place: &dyn std::fmt::Display| {
-            Error::invalid(format!("{} is damaged ({place}): {remedy}", path.display()))
-        };
+        let Some(json) = read_json(&path)? else { return Ok(None) };
+        let damaged =
+            |place: &dyn Display| damaged(format!("{} is damaged ({place})", path.display()));
         // serde's own message could quote a secret.
         let unreadable = |error: serde_json::Error| {
             damaged(&format_args!("line {}, column {}", error.line(), error.column()))
@@ -108,11 +117,11 @@ impl Folder {
         struct Version {
             version: u32,
         }
-        if serde_json::from_slice::<Version>(json).map_err(unreadable)?.version > VERSION {
+        if serde_json::from_slice::<Version>(&json).map_err(unreadable)?.version > VERSION {
             let path = path.display();
             return Err(Error::invalid(format!("{path} is from a newer version: upgrade dmoprf")));
         }
-        let stored: ClientFile = serde_json::from_slice(json).map_err(unreadable)?;
+        let stored: ClientFile = serde_json::from_slice(&json).map_err(unreadable)?;
         if stored.format != FORMAT {
             return Err(damaged(&"it names another format"));
         }
@@ -121,15 +130,20 @@ impl Folder {
             (2, Some(suite)) => suite,
             _ => return Err(damaged(&"its version does not fit its suite")),
         };
-        let has_key = suite == Suite::Tfhe || !stored.oprf_key.is_empty();
-        let tfhe_key = has_key.then(|| OprfClient::from_bytes(&stored.oprf_key)).transpose();
+        let tfhe_key = match (&stored.oprf_key, suite) {
+            (Some(key), _) => {
+                Some(OprfClient::from_bytes(&key.0).map_err(|error| damaged(&error))?)
+            }
+            (None, Suite::Tfhe) => return Err(damaged(&"it lacks its key")),
+            (None, Suite::Linear) => None,
+        };
         Ok(Some(Self {
             dir: dir.into(),
             file,
             settings: stored.settings.clone(),
             signer: Signer::from_seed(&stored.signing_key),
             suite,
-            tfhe_key: tfhe_key.map_err(|error| damaged(&error))?,
+            tfhe_key,
         }))
     }
 
@@ -137,13 +151,10 @@ impl Folder {
     pub(super) fn create(
         dir: PathBuf,
         settings: ClientSettings,
-        signer: Signer,
         suite: Suite,
     ) -> Result<Self, Error> {
         create_dir(&dir, Access::Private).map_err(|error| failed("create", &dir, &error))?;
-        let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
-        let folder = Self { dir, file: FILE, settings, signer, suite, tfhe_key };
-        folder.write(FileDraft::create).map(|()| folder)
+        Self::with_new_keys(dir, FILE, settings, suite).write(FileDraft::create)
     }
 
     /// Saves a client that shares no secret with the one in `dir`, beside it. It blocks.
@@ -152,10 +163,21 @@ impl Folder {
         settings: ClientSettings,
         suite: Suite,
     ) -> Result<Self, Error> {
+        Self::with_new_keys(dir, SUCCESSOR_FILE, settings, suite).write(FileDraft::replace)
+    }
+
+    fn with_new_keys(
+        dir: PathBuf,
+        file: &'static str,
+        settings: ClientSettings,
+        suite: Suite,
+    ) -> Self {
         let signer = Signer::new(&mut fresh_rng());
-        let tfhe_key = (suite == Suite::Tfhe).then(|| new_tfhe_key(&signer));
-        let folder = Self { dir, file: SUCCESSOR_FILE, settings, signer, suite, tfhe_key };
-        folder.write(FileDraft::replace).map(|()| folder)
+        let tfhe_key = match suite {
+            Suite::Tfhe => Some(new_tfhe_key(&signer)),
+            Suite::Linear => None,
+        };
+        Self { dir, file, settings, signer, suite, tfhe_key }
     }
 
     pub(super) fn is_successor(&self) -> bool {
@@ -169,8 +191,7 @@ impl Folder {
             if let Some(Self { settings, .. }) = Self::read(&waiting.dir)? {
                 history::add(&waiting.dir, &settings)?;
             }
-            let current = Self { file: FILE, ..waiting.clone() };
-            current.write(FileDraft::replace)?;
+            let current = Self { file: FILE, ..waiting.clone() }.write(FileDraft::replace)?;
             waiting.discard();
             Ok::<_, Error>(current)
         };
@@ -194,8 +215,10 @@ impl Folder {
     }
 
     pub(super) fn blinder(&self) -> Blinder {
-        let key = self.tfhe_key.clone().filter(|_| self.suite == Suite::Tfhe);
-        key.map_or(Blinder::Linear, Blinder::from)
+        match self.suite {
+            Suite::Tfhe => self.tfhe_key.clone().expect("a TFHE folder has its key").into(),
+            Suite::Linear => Blinder::Linear,
+        }
     }
 
     pub(super) async fn set_settings(&mut self, settings: ClientSettings) -> Result<(), Error> {
@@ -228,30 +251,21 @@ impl Folder {
 
     /// Off the runtime's threads, since the first saving of a key works out its fingerprint.
     async fn save(&mut self, next: Self) -> Result<(), Error> {
-        *self = in_background(move || next.write(FileDraft::replace).map(|()| next)).await??;
+        *self = in_background(move || next.write(FileDraft::replace)).await??;
         Ok(())
     }
 
-    fn write(&self, name: fn(FileDraft) -> io::Result<()>) -> Result<(), Error> {
-        let path = self.dir.join(self.file);
-        self.draft(&path).and_then(name).map_err(|error| failed("write", &path, &error))
-    }
-
-    fn draft(&self, path: &Path) -> io::Result<FileDraft> {
-        // Version 1 says all there is of a TFHE client, and earlier releases can read it.
-        let suite = Some(self.suite).filter(|suite| *suite != Suite::Tfhe);
+    fn write(self, finish: fn(FileDraft) -> io::Result<()>) -> Result<Self, Error> {
         let stored = ClientFile {
             format: FORMAT.into(),
-            version: if suite.is_some() { VERSION } else { 1 },
-            suite,
+            version: VERSION,
+            suite: Some(self.suite),
             settings: self.settings.clone(),
             signing_key: *self.signer.seed(),
-            oprf_key: self.tfhe_key.as_ref().map_or(Vec::new(), |key| key.to_bytes().to_vec()),
+            oprf_key: self.tfhe_key.as_ref().map(|key| Hex(key.to_bytes().to_vec())),
         };
-        let mut draft = FileDraft::new(path, Access::Private)?;
-        serde_json::to_writer_pretty(&mut draft, &stored)?;
-        writeln!(draft)?;
-        Ok(draft)
+        write_json(&self.dir.join(self.file), &stored, finish)?;
+        Ok(self)
     }
 }
 
@@ -267,20 +281,4 @@ pub(super) async fn lock(dir: &Path) -> Result<Option<File>, Error> {
 /// Ed25519 public key.
 fn new_tfhe_key(signer: &Signer) -> OprfClient {
     OprfClient::new_from_seed(&Zeroizing::new(labels::FOLDER_TFHE_KEY.hash(&[signer.seed()])))
-}
-
-pub(crate) fn failed(act: &str, path: &Path, error: &io::Error) -> Error {
-    let kind = match error.kind() {
-        io::ErrorKind::NotADirectory => ErrorKind::InvalidInput,
-        _ => ErrorKind::Storage,
-    };
-    let (cause, advice) = match error.kind() {
-        cause @ (io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied)
-            if act != "read" =>
-        {
-            (cause.to_string(), ". Run this once where the folder can be written, as its owner")
-        }
-        _ => (error.to_string(), ""),
-    };
-    Error::new(kind, format!("cannot {act} {}: {cause}{advice}", path.display()))
 }

@@ -121,7 +121,8 @@ impl Credentials {
     }
 
     fn fields(&self) -> Vec<u8> {
-        let (time, body_len) = (self.time.to_be_bytes(), self.body_len.to_be_bytes());
+        let time = self.time.to_be_bytes();
+        let body_len = self.body_len.to_be_bytes();
         [&self.client.as_bytes()[..], &time, &self.nonce, &body_len, &self.body_hash].concat()
     }
 
@@ -207,7 +208,8 @@ mod tests {
 
     #[test]
     fn the_neutral_element_is_no_key() {
-        let (mut key, mut signature) = ([0; 32], [0; 64]);
+        let mut key = [0; 32];
+        let mut signature = [0; 64];
         (key[0], signature[0]) = (1, 1);
         assert!(!verify(&key, &[0; 32], &signature));
     }

@@ -4,15 +4,14 @@ use bincode::config::Config;
 use serde::{Deserialize, Serialize};
 
 use super::auth::verify;
-use crate::MAX_BATCH;
-use crate::labels;
 use crate::service::{
     ClientId, InvalidValue, Invitation, KeyId, KeyRing, MAX_TAG_LEN, ServerIdentity, Tenant,
 };
+use crate::{MAX_BATCH, Suite, labels};
 
 /// The paths of version 1.
 pub mod route {
-    pub const ENROL: &str = "/v1/enrol";
+    pub const ENROL_TFHE: &str = "/v1/enrol";
     pub const ENROL_LINEAR: &str = "/v1/enrol/linear";
     pub const CLIENT: &str = "/v1/client";
     pub const CLIENT_KEY: &str = "/v1/client/key";
@@ -22,12 +21,13 @@ pub mod route {
     pub const CHECKPOINTS: &str = "/v1/checkpoints";
 }
 
-/// Spends an invitation on the client that signs the request, and on one evaluation key.
+/// Spends an invitation on the client that signs the request, and in the TFHE suite on one key.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Enrolment {
     /// The invitation's public key.
     #[serde(with = "hex")]
     pub invitation: [u8; 32],
+    /// A [`SuiteChoice::fingerprint_field`].
     #[serde(with = "hex")]
     pub fingerprint: [u8; 32],
     #[serde(with = "hex")]
@@ -35,7 +35,8 @@ pub struct Enrolment {
 }
 
 impl Enrolment {
-    pub fn new(invitation: &Invitation, client: ClientId, fingerprint: [u8; 32]) -> Self {
+    pub fn new(invitation: &Invitation, client: ClientId, choice: SuiteChoice) -> Self {
+        let fingerprint = choice.fingerprint_field();
         let signer = invitation.signer();
         let signature = signer.sign(&Self::hash(invitation.server(), client, &fingerprint));
         Self { invitation: signer.public_key(), fingerprint, signature }
@@ -47,12 +48,21 @@ impl Enrolment {
         verify(&self.invitation, &Self::hash(server, client, &self.fingerprint), &self.signature)
     }
 
+    /// What it asks for on the route of `suite`. None if it was made for another suite.
+    pub fn choice(&self, suite: Suite) -> Option<SuiteChoice> {
+        let choice = match suite {
+            Suite::Tfhe => SuiteChoice::Tfhe { fingerprint: self.fingerprint },
+            Suite::Linear => SuiteChoice::Linear,
+        };
+        (choice.fingerprint_field() == self.fingerprint).then_some(choice)
+    }
+
     fn hash(server: ServerIdentity, client: ClientId, fingerprint: &[u8; 32]) -> [u8; 32] {
         labels::ENROLMENT.hash(&[server.as_bytes(), client.as_bytes(), fingerprint])
     }
 }
 
-/// The suite that an enrolled client changes to.
+/// The suite that a client enrols for, or changes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "suite", rename_all = "lowercase")]
 pub enum SuiteChoice {
@@ -64,16 +74,32 @@ pub enum SuiteChoice {
     },
 }
 
+impl SuiteChoice {
+    pub fn suite(self) -> Suite {
+        match self {
+            Self::Tfhe { .. } => Suite::Tfhe,
+            Self::Linear => Suite::Linear,
+        }
+    }
+
+    /// For encoders only. An enrolment and a client's stored row have this field in every suite,
+    /// and one without a key pads it with zeros.
+    pub fn fingerprint_field(self) -> [u8; 32] {
+        match self {
+            Self::Tfhe { fingerprint } => fingerprint,
+            Self::Linear => [0; 32],
+        }
+    }
+}
+
 /// What the server knows of the calling client.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ClientStatus {
     pub tenant: Tenant,
     pub evaluation_key: KeyUpload,
     pub keys: KeyRing,
-    /// The client's suite, or none from a server that knows only the tfhe suite. It is text, so
-    /// that the name of a later suite still decodes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub suite: Option<String>,
+    /// Text, so that the name of a suite that this program lacks still decodes.
+    pub suite: String,
 }
 
 /// Whether the server has an evaluation key that it will use.
@@ -86,7 +112,7 @@ pub enum KeyUpload {
     Ready,
     /// The client's suite has no such key.
     NotNeeded,
-    /// A state from a later version.
+    /// A state that this program does not know.
     #[serde(other)]
     Other,
 }
@@ -212,9 +238,11 @@ mod tests {
 
     #[test]
     fn an_overheard_enrolment_serves_nobody_else() {
-        let (server, client) = ([1; 32].into(), [2; 32].into());
+        let server = [1; 32].into();
+        let client = [2; 32].into();
         let invitation = Invitation::new(server, "shop".parse().unwrap(), &mut rand::rng());
-        let enrolment = Enrolment::new(&invitation, client, [3; 32]);
+        let enrolment =
+            Enrolment::new(&invitation, client, SuiteChoice::Tfhe { fingerprint: [3; 32] });
         assert!(enrolment.verify(server, client));
         assert!(!enrolment.verify(server, [9; 32].into()));
         assert!(!enrolment.verify([9; 32].into(), client));

@@ -19,13 +19,13 @@ macro_rules! codes {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         pub enum Code {
             $(#[serde(rename = $name)] $variant,)*
-            /// A code from a later version.
+            /// A code that this program does not know.
             #[serde(other)]
             Other,
         }
 
         impl Code {
-            /// Every code that this version sends.
+            /// Every code that the server sends.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
             pub fn status(self) -> u16 {

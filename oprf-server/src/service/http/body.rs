@@ -133,7 +133,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_clients_batches_share_a_budget_and_leave_room_for_its_logins() {
-        let (memory, client) = (Memory::new(1, 1), [1; 32].into());
+        let memory = Memory::new(1, 1);
+        let client = [1; 32].into();
         let read = |bytes| body(bytes, bytes).read_within(usize::MAX, &memory, client);
         let mut others = memory.open(client, u64::MAX);
         assert!(others.grow(EvaluateBody::MAX_LEN - 400_000));

@@ -84,7 +84,8 @@ impl Standing {
     /// Completes once a deadline has passed. None is set less than `shortest` ahead.
     async fn overdue(&self, shortest: Duration) {
         loop {
-            let (now, deadline) = (Instant::now(), self.state().deadline);
+            let now = Instant::now();
+            let deadline = self.state().deadline;
             if deadline.is_some_and(|deadline| deadline <= now) {
                 return;
             }
@@ -138,7 +139,8 @@ impl HttpConnection {
         &self,
         mut request: Request<Incoming>,
     ) -> Result<Response<PacedBody>, Infallible> {
-        let (standing, patience) = (self.standing.clone(), self.patience);
+        let standing = self.standing.clone();
+        let patience = self.patience;
         standing.state().deadline = None;
         request.extensions_mut().insert(self.peer);
         request.extensions_mut().insert(standing.clone());

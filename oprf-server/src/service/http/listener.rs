@@ -90,7 +90,8 @@ impl Service {
         let router = routes::router(shared.clone());
         let (drain, draining) = watch::channel(false);
         let mut connections = Connections::default();
-        let (mut shutdown, mut background) = (pin!(shutdown), JoinSet::new());
+        let mut shutdown = pin!(shutdown);
+        let mut background = JoinSet::new();
         background.spawn(housekeeping.run());
         loop {
             let accepted = tokio::select! {

@@ -13,6 +13,9 @@ use crate::service::keys::key_ring::Unusable;
 use crate::service::store::{Denial, Rejection};
 use crate::service::{Error, ErrorKind};
 
+const NEW_INVITATION: &str = "get a new invitation from `dmoprf server invite`, give it to \
+    `dmoprf client init --dir DIR --invite -`, and restart the programs that use the folder";
+
 /// What a handler returns in place of an answer.
 #[derive(Debug)]
 pub(crate) struct Refused(Problem);
@@ -29,10 +32,7 @@ impl Refused {
     }
 
     pub(crate) fn revoked() -> Self {
-        Self::new(
-            Code::Revoked,
-            "this client was revoked: run `dmoprf client init` with a new invitation",
-        )
+        Self::new(Code::Revoked, format!("this client was revoked: {NEW_INVITATION}"))
     }
 
     /// The cause goes to the log, since callers have no business with it.
@@ -86,7 +86,10 @@ impl From<Rejection> for Refused {
             .retry_after(seconds),
             Rejection::Unknown => Self::new(
                 Code::UnknownClient,
-                "the server does not know this client: run `dmoprf client init` with an invitation",
+                format!(
+                    "the server does not know this client, as after an unfinished enrolment or the \
+                     restoration of an older backup: {NEW_INVITATION}"
+                ),
             ),
         }
     }

@@ -44,7 +44,8 @@ impl fmt::Debug for TlsCertificate {
 }
 
 fn read(files: &TlsFiles) -> Result<TlsAcceptor, Error> {
-    let (chain, key) = (pem::certificates(&files.chain)?, pem::private_key(&files.key)?);
+    let chain = pem::certificates(&files.chain)?;
+    let key = pem::private_key(&files.key)?;
     let config = ServerConfig::builder_with_provider(Arc::new(default_provider()))
         .with_protocol_versions(&[&rustls::version::TLS13])
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))

@@ -1,15 +1,12 @@
 //! The TFHE clients' evaluation keys that are in memory, and the limits on bringing more in.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
-use oprf_core::service::ClientId;
 use tokio::sync::Semaphore;
 
 use super::cache::Cache;
 use crate::LoadedKey;
 use crate::service::scheduling::quota::Quota;
-use crate::service::store::ClientRow;
 use crate::service::{Error, Options};
 
 /// The size of one loaded key. It is a constant, since a slot is reserved before its key is loaded.
@@ -27,9 +24,6 @@ pub(crate) struct EvaluationKeys {
     pub(crate) verification: Arc<Semaphore>,
     pub(crate) loading: Arc<Semaphore>,
     pub(crate) checking: Arc<Semaphore>,
-    /// For each client, the fingerprint of a stored key that was sound (undamaged) when it was last
-    /// read.
-    sound: Mutex<HashMap<ClientId, [u8; 32]>>,
 }
 
 impl EvaluationKeys {
@@ -49,20 +43,10 @@ impl EvaluationKeys {
             verification: semaphore(1),
             loading: semaphore(1),
             checking: semaphore(1),
-            sound: Mutex::default(),
         })
     }
 
     pub(crate) fn loaded_bytes(&self) -> usize {
         self.cache.len() * LOADED_KEY_BYTES
-    }
-
-    /// Whether the client's stored key was sound when it was last read.
-    pub(crate) fn was_sound(&self, client: &ClientRow) -> bool {
-        self.sound().get(&client.id) == Some(&client.fingerprint)
-    }
-
-    pub(crate) fn sound(&self) -> MutexGuard<'_, HashMap<ClientId, [u8; 32]>> {
-        self.sound.lock().expect("no panic under this lock")
     }
 }

@@ -110,9 +110,11 @@ mod tests {
 
     #[tokio::test]
     async fn a_short_job_runs_only_if_paid_and_its_panic_costs_nothing_else() {
-        let (queue, client) = (ShortWorkQueue::new(&Options::default()).unwrap(), [1; 32].into());
+        let queue = ShortWorkQueue::new(&Options::default()).unwrap();
+        let client = [1; 32].into();
         for steps in [1, 2] {
-            let (refuse, pay) = (async { Err(Refused::revoked()) }, || async { Ok(()) });
+            let refuse = async { Err(Refused::revoked()) };
+            let pay = || async { Ok(()) };
             assert!(queue.run(client, steps, refuse, |_| Ok(())).await.is_err());
             assert!(queue.run::<()>(client, steps, pay(), |_| panic!("a bug")).await.is_err());
             assert_eq!(queue.run(client, steps, pay(), |_| Ok(7)).await.unwrap(), 7);

@@ -64,7 +64,8 @@ impl Workers {
         pool: &rayon::ThreadPool,
         job: impl FnOnce(&mut Turn) -> Result<T, Refused> + Send + 'static,
     ) -> Result<T, Refused> {
-        let (workers, runtime) = (self.clone(), Handle::current());
+        let workers = self.clone();
+        let runtime = Handle::current();
         let (sender, outcome) = tokio::sync::oneshot::channel();
         pool.spawn_fifo(move || {
             if !sender.is_closed() {
@@ -174,7 +175,8 @@ mod tests {
     fn more_batches_than_blocking_threads_all_finish() {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.max_blocking_threads(MOST_ASIDE + 1).build().unwrap().block_on(async {
-            let (workers, mut batches) = (Arc::new(Workers::new(1)), tokio::task::JoinSet::new());
+            let workers = Arc::new(Workers::new(1));
+            let mut batches = tokio::task::JoinSet::new();
             for workers in std::iter::repeat_n(workers, 2 * MOST_ASIDE) {
                 let batch = |turn: &mut Turn| Ok(turn.step_aside_for(async {}).is_some());
                 batches.spawn(async move { workers.turn(1).await.run(batch).await.unwrap() });

@@ -2,7 +2,7 @@
 //! names one. `tests/cli` fails in CI if it does not.
 
 use oprf_core::Suite;
-use oprf_core::service::wire::{Credentials, Enrolment, Signer};
+use oprf_core::service::wire::{Credentials, Enrolment, Signer, SuiteChoice};
 use oprf_core::service::{ClientId, Tenant};
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
@@ -51,8 +51,11 @@ impl Fixture {
         let dir = tempfile::tempdir().unwrap();
         let folder = ServerFolder::create(&dir, None, database).await.unwrap();
         let client = Signer::from_seed(&[1; 32]).public_key().into();
-        let enrolment =
-            Enrolment::new(&folder.invite(&tenant(), HOUR).await.unwrap(), client, [5; 32]);
+        let enrolment = Enrolment::new(
+            &folder.invite(&tenant(), HOUR).await.unwrap(),
+            client,
+            SuiteChoice::Tfhe { fingerprint: [5; 32] },
+        );
         folder.store.enrol(client, &enrolment, Suite::Tfhe, terms()).await.unwrap();
         Self { store: folder.store.clone(), folder, client, dir }
     }
@@ -187,7 +190,7 @@ async fn racing_pools_share_one_limit_one_nonce_and_one_invitation() {
             let store = ServerFolder::open(&fixture.dir).await.unwrap().store;
             for racer in 10 * pool..10 * pool + 10 {
                 let (store, client) = (store.clone(), ClientId::from([racer; 32]));
-                let enrolment = Enrolment::new(&invitation, client, [0; 32]);
+                let enrolment = Enrolment::new(&invitation, client, SuiteChoice::Linear);
                 let [hot, own] = [100, racer].map(|tag| fixture.charge(1, &[tag], limits));
                 let copied = copied.clone();
                 racers.spawn(async move {

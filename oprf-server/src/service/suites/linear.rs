@@ -19,7 +19,8 @@ pub(super) async fn evaluate(
     Evaluation { server, request, tags, context, memory }: Evaluation,
     pay: impl Future<Output = Result<(), Refused>>,
 ) -> Result<(Vec<u8>, Held), Refused> {
-    let (in_job, inputs) = (shared.clone(), tags.len());
+    let in_job = shared.clone();
+    let inputs = tags.len();
     let job = move |turn: &mut Turn| {
         let long_step = (inputs > SHORT_BATCH).then(|| in_job.short_work.long_step(turn));
         let request = VerifiedLinearRequest::new(request, &tags, &context, in_job.verifier)?;

@@ -6,7 +6,7 @@ pub(crate) mod tfhe;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use oprf_core::service::wire::{Code, KeyUpload, SuiteChoice};
+use oprf_core::service::wire::{KeyUpload, SuiteChoice};
 use oprf_core::{Request, Suite};
 
 use super::ClientState;
@@ -16,9 +16,6 @@ use super::scheduling::workers::Turn;
 use super::shared::Shared;
 use super::store::{ClientRow, KeyStatus};
 use crate::OprfServer;
-
-/// The fingerprint of a client that has no evaluation key.
-const NO_KEY: [u8; 32] = [0; 32];
 
 /// A request that has passed every check but its proof.
 pub(crate) struct Evaluation {
@@ -36,7 +33,7 @@ pub(crate) struct Evaluation {
 pub(crate) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> Result<(), Refused> {
     match request.suite() {
         Suite::Tfhe => tfhe::check(shared, client, request),
-        _ => Ok(()),
+        Suite::Linear => Ok(()),
     }
 }
 
@@ -52,33 +49,22 @@ pub(crate) async fn evaluate(
 ) -> Result<(Vec<u8>, Held), Refused> {
     match evaluation.request.suite() {
         Suite::Tfhe => tfhe::evaluate(shared, client, evaluation, pay).await,
-        _ => linear::evaluate(shared, client, evaluation, pay).await,
+        Suite::Linear => linear::evaluate(shared, client, evaluation, pay).await,
     }
 }
 
-pub(crate) fn chosen(choice: SuiteChoice) -> (Suite, [u8; 32]) {
-    match choice {
-        SuiteChoice::Tfhe { fingerprint } => (Suite::Tfhe, fingerprint),
-        SuiteChoice::Linear => (Suite::Linear, NO_KEY),
+pub(crate) fn choice_of(client: &ClientRow) -> SuiteChoice {
+    match client.suite {
+        Suite::Tfhe => SuiteChoice::Tfhe { fingerprint: client.fingerprint },
+        Suite::Linear => SuiteChoice::Linear,
     }
-}
-
-pub(crate) fn check_fingerprint_fits(suite: Suite, fingerprint: &[u8; 32]) -> Result<(), Refused> {
-    if suite == Suite::Tfhe || *fingerprint == NO_KEY {
-        return Ok(());
-    }
-    Err(Refused::new(Code::Malformed, format!("the {suite} suite has a fingerprint of zeros")))
 }
 
 /// Checks an enrolment against the client's row, which an earlier one may have made.
-pub(crate) fn check_enrolled_as(
-    client: &ClientRow,
-    suite: Suite,
-    fingerprint: &[u8; 32],
-) -> Result<(), Refused> {
-    match suite {
-        Suite::Tfhe => tfhe::check_key_is_own(client, (*fingerprint).into()),
-        _ => Ok(()),
+pub(crate) fn check_enrolled_as(client: &ClientRow, choice: SuiteChoice) -> Result<(), Refused> {
+    match choice {
+        SuiteChoice::Tfhe { fingerprint } => tfhe::check_key_is_own(client, fingerprint.into()),
+        SuiteChoice::Linear => Ok(()),
     }
 }
 
@@ -87,7 +73,7 @@ pub(crate) fn key_upload(shared: &Shared, client: &ClientRow) -> KeyUpload {
         (Suite::Tfhe, status) if tfhe::accepts(shared, status) => KeyUpload::Ready,
         (Suite::Tfhe, KeyStatus::Missing) => KeyUpload::Missing,
         (Suite::Tfhe, _) => KeyUpload::Unproved,
-        _ => KeyUpload::NotNeeded,
+        (Suite::Linear, _) => KeyUpload::NotNeeded,
     }
 }
 
@@ -98,7 +84,7 @@ pub(crate) fn client_state(client: &ClientRow) -> ClientState {
         (Suite::Tfhe, KeyStatus::Missing) => ClientState::Pending,
         (Suite::Tfhe, KeyStatus::Unproved) => ClientState::Unproved,
         (Suite::Tfhe, KeyStatus::Proved) => ClientState::Proved,
-        _ => ClientState::Ready,
+        (Suite::Linear, _) => ClientState::Ready,
     }
 }
 

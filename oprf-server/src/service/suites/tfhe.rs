@@ -29,7 +29,7 @@ pub(super) fn accepts(shared: &Shared, key: KeyStatus) -> bool {
 }
 
 pub(super) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> Result<(), Refused> {
-    check_suite(client)?;
+    own_key(client)?;
     match client.key_status {
         status if accepts(shared, status) => Ok(request.check_key(client.fingerprint.into())?),
         KeyStatus::Missing => Err(key_missing()),
@@ -40,8 +40,7 @@ pub(super) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> R
 }
 
 pub(super) fn check_key_is_own(client: &ClientRow, found: Fingerprint) -> Result<(), Refused> {
-    check_suite(client)?;
-    let expected = client.fingerprint.into();
+    let expected = own_key(client)?;
     if found == expected { Ok(()) } else { Err(Error::WrongKey { expected, found }.into()) }
 }
 
@@ -79,7 +78,7 @@ pub(crate) async fn receive_key(
     body: UnreadBody,
 ) -> Result<(), Refused> {
     body.check_len(MAX_KEY_LEN)?;
-    check_suite(client)?;
+    let fingerprint = own_key(client)?;
     check_stored_key(shared, client).await?;
     // The fingerprint is the same, so a second upload could change nothing.
     if accepts(shared, client.key_status) {
@@ -104,11 +103,12 @@ pub(crate) async fn receive_key(
         (only_verification, shared.long_work.workers.turn(shared.options.threads.get() / 2).await)
     })
     .await?;
-    let (verifier, expected) = (shared.verifier, client.clone());
+    let verifier = shared.verifier;
+    let uploader = client.clone();
     let verify = move |_: &mut Turn| {
         let _only_verification = only_verification;
         let key = EvaluationKey::from_bytes(&bytes)?;
-        check_key_is_own(&expected, key.fingerprint())?;
+        check_key_is_own(&uploader, key.fingerprint())?;
         VerifiedKey::new(key, verifier)?;
         Ok((bytes, places))
     };
@@ -119,7 +119,7 @@ pub(crate) async fn receive_key(
     if !store.put_evaluation_key(client, &bytes, status).await? {
         let changed = store.session().await?.served_client(client.id).await?;
         let changed = changed.ok_or_else(Refused::revoked)?;
-        return check_key_is_own(&changed, client.fingerprint.into()).and(Err(key_missing()));
+        return check_key_is_own(&changed, fingerprint).and(Err(key_missing()));
     }
     client.key_status = status;
     tracing::info!(client = %client.id, tenant = %client.tenant, "enrolled");
@@ -177,9 +177,9 @@ async fn stored_key(
     client: &ClientRow,
     permit: OwnedSemaphorePermit,
 ) -> Result<Option<(VerifiedKey, OwnedSemaphorePermit)>, Refused> {
-    let (store, keys) = (&shared.folder.store, &shared.evaluation_keys);
+    let store = &shared.folder.store;
     let Some(bytes) = store.evaluation_key(client).await? else { return Ok(None) };
-    let expected = Fingerprint::from(client.fingerprint);
+    let expected = own_key(client)?;
     // The fingerprint shows that this is the key that was checked at its upload.
     let decode = move || {
         let key = EvaluationKey::from_bytes(&bytes).ok();
@@ -187,26 +187,23 @@ async fn stored_key(
         Some((key.ok()?, permit))
     };
     let key = tokio::task::spawn_blocking(decode).await.map_err(Refused::internal)?;
-    if key.is_some() {
-        keys.sound().insert(client.id, client.fingerprint);
-    } else {
-        keys.sound().remove(&client.id);
+    if key.is_none() {
         tracing::warn!(client = %client.id, "the stored evaluation key is damaged, and is discarded");
         store.discard_evaluation_key(client).await?;
     }
     Ok(key)
 }
 
-fn check_suite(client: &ClientRow) -> Result<(), Refused> {
-    if client.suite == Suite::Tfhe {
-        return Ok(());
+/// The key that the client is enrolled with.
+fn own_key(client: &ClientRow) -> Result<Fingerprint, Refused> {
+    match client.suite {
+        Suite::Tfhe => Ok(client.fingerprint.into()),
+        Suite::Linear => Err(Refused::new(
+            Code::WrongSuite,
+            "this client is enrolled for the linear suite, but the request is of the tfhe suite: \
+             choose one with `dmoprf client init --dir DIR --suite SUITE`",
+        )),
     }
-    let message = format!(
-        "this client is enrolled for the {} suite, but the request is of the tfhe suite: choose one \
-         with `dmoprf client init --dir DIR --suite SUITE`",
-        client.suite
-    );
-    Err(Refused::new(Code::WrongSuite, message))
 }
 
 fn key_missing() -> Refused {

@@ -31,10 +31,12 @@ async fn publish(
     let Some((&key_id, tag)) = bytes.split_first_chunk::<KEY_ID_LEN>() else {
         return Err(Refused::new(Code::Malformed, "the body is a key id of 8 bytes, then a tag"));
     };
-    let (key_id, tag) = (KeyId::from(key_id), tag.to_vec());
+    let key_id = KeyId::from(key_id);
+    let tag = tag.to_vec();
     let key = ticket.use_key(&ring, &client.tenant, key_id)?;
     let charge = ticket.quote(&client, key.number(), Vec::new()).await?;
-    let (key, prf_tag) = (key.for_tenant(&client.tenant), client.tenant.prf_tag(&tag)?);
+    let key = key.for_tenant(&client.tenant);
+    let prf_tag = client.tenant.prf_tag(&tag)?;
 
     let signer = shared.folder.signer.clone();
     let publish = move |_: &mut _| {

@@ -31,7 +31,9 @@ pub(super) async fn spend_invitation(
         let message = "the invitation's signature is not for this server, client and key";
         return Err(Refused::new(Code::BadInvitation, message));
     }
-    suites::check_fingerprint_fits(suite, &enrolment.fingerprint)?;
+    let choice = enrolment.choice(suite).ok_or_else(|| {
+        Refused::new(Code::Malformed, format!("the enrolment is not for the {suite} suite"))
+    })?;
 
     let store = &shared.folder.store;
     let mut admission = store.admit(&credentials).await?;
@@ -53,7 +55,7 @@ pub(super) async fn spend_invitation(
     })?;
     let ticket = Ticket::new(&shared, &credentials, &admitted)?;
     let Admitted { client, keys, .. } = ticket.close(Ok(admitted)).await?;
-    suites::check_enrolled_as(&client, suite, &enrolment.fingerprint)?;
+    suites::check_enrolled_as(&client, choice)?;
     describe(&shared, client, &shared.folder.unseal(&keys)?).await
 }
 
@@ -62,12 +64,7 @@ pub(super) async fn status(
     Caller { client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
     body.read(0).await?;
-    // A client without the login route asks this before every login, so it skips reading the stored
-    // key. The other routes here always read it.
-    if shared.evaluation_keys.was_sound(&client) {
-        return Ok(report(&shared, client, &ring));
-    }
-    describe(&shared, client, &ring).await
+    Ok(report(&shared, client, &ring))
 }
 
 pub(super) async fn change_suite(
@@ -78,10 +75,10 @@ pub(super) async fn change_suite(
         serde_json::from_slice(&body.read(MAX_JSON_LEN).await?).map_err(|_| {
             Refused::new(Code::Malformed, "the body names no suite that this server has")
         })?;
-    let ((suite, fingerprint), store) = (suites::chosen(choice), &shared.folder.store);
-    store.set_suite(client.id, suite, &fingerprint).await?;
-    if (suite, fingerprint) != (client.suite, client.fingerprint) {
-        tracing::info!(client = %client.id, %suite, "changed suite or key");
+    let store = &shared.folder.store;
+    store.set_suite(client.id, choice.suite(), &choice.fingerprint_field()).await?;
+    if choice != suites::choice_of(&client) {
+        tracing::info!(client = %client.id, suite = %choice.suite(), "changed suite or key");
     }
     let client = store.session().await?.served_client(client.id).await?;
     describe(&shared, client.ok_or_else(Refused::revoked)?, &ring).await
@@ -95,7 +92,8 @@ pub(super) async fn upload_key(
     Ok(report(&shared, client, &ring))
 }
 
-/// The client's status, with its stored key checked.
+/// The client's status, with its stored key checked. That reads the whole key, so a plain request
+/// for the status goes without.
 async fn describe(
     shared: &Shared,
     mut client: ClientRow,
@@ -109,7 +107,7 @@ fn report(shared: &Shared, client: ClientRow, ring: &UnsealedKeys) -> Response {
     json(&ClientStatus {
         evaluation_key: suites::key_upload(shared, &client),
         keys: ring.seen_by(&client.tenant),
-        suite: Some(client.suite.to_string()),
+        suite: client.suite.to_string(),
         tenant: client.tenant,
     })
 }

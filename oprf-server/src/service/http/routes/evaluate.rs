@@ -49,7 +49,8 @@ async fn answer(
         return Err(Refused::new(Code::Malformed, "a request needs one tag for each input"));
     }
 
-    let (folder, tenant) = (&shared.folder, &client.tenant);
+    let folder = &shared.folder;
+    let tenant = &client.tenant;
     let key = ticket.use_key(&ring, tenant, key_id)?;
     let counters = tags.iter().map(|tag| folder.roots.tag_counter(tenant, tag)).collect();
     let tags = tags.iter().map(|tag| tenant.prf_tag(tag)).collect::<Result<_, _>>()?;

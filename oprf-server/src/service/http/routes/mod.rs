@@ -28,7 +28,7 @@ pub(crate) fn router(shared: Arc<Shared>) -> Router {
     let enrol =
         |suite| post(move |State(shared), signed| enrol::spend_invitation(shared, signed, suite));
     Router::new()
-        .route(route::ENROL, enrol(Suite::Tfhe))
+        .route(route::ENROL_TFHE, enrol(Suite::Tfhe))
         .route(route::ENROL_LINEAR, enrol(Suite::Linear))
         .route(route::CLIENT, get(enrol::status))
         .route(route::CLIENT_KEY, put(enrol::upload_key))
@@ -90,8 +90,8 @@ struct RequestLog<'a> {
 
 impl Drop for RequestLog<'_> {
     fn drop(&mut self) {
-        let (route, took) =
-            (self.route.as_ref().map_or(OTHER_ROUTE, MatchedPath::as_str), self.start.elapsed());
+        let route = self.route.as_ref().map_or(OTHER_ROUTE, MatchedPath::as_str);
+        let took = self.start.elapsed();
         self.shared.metrics.record(route, self.outcome, took);
         let proven = !matches!(self.outcome, "bad_signature" | "unknown_route");
         let client = self.credentials.as_ref().filter(|_| proven).map(|c| c.client.to_string());

@@ -1,0 +1,33 @@
+//! The faults that a `dmoprf` command can mend, each with the advice for a user who has it at hand.
+
+use oprf_core::service::{ClientId, KeyId};
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("`dmoprf client init` does that")]
+    NoClient,
+    #[error("To do so, run `dmoprf client init` again")]
+    UnfinishedEnrolment,
+    #[error("`dmoprf client init --key-id` chooses that key")]
+    DamagedFolder,
+    #[error("Give it to `dmoprf client init --server`")]
+    Redirect,
+    #[error("`dmoprf client init --ca-cert` takes it as a PEM file")]
+    Certificate,
+    #[error(
+        "After `dmoprf server rekey`, get that from `dmoprf server invite`, give it to \
+         `dmoprf client init --dir DIR --invite -`, and restart the programs that use the folder"
+    )]
+    OtherIdentity,
+    #[error("For that, add `--force` to `dmoprf client init`")]
+    NeedsForce,
+    #[error("To give it up, run `dmoprf client init --dir DIR --key-id {active}`")]
+    KeyLost { active: KeyId },
+    #[error(
+        "For that, add `--key-id {active}`. `dmoprf server revoke --dir DIR {abandoned}` revokes \
+         the abandoned client"
+    )]
+    InviterLacksKey { abandoned: ClientId, active: KeyId },
+    #[error("`dmoprf server revoke --dir DIR {0}` revokes it")]
+    UnfinishedSuccessor(ClientId),
+}
