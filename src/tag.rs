@@ -10,10 +10,10 @@ use crate::failure::{Failure, Outcome};
 #[group(required = true, multiple = false)]
 pub(crate) struct TagArgs {
     /// The public tag, such as a user's name. The server sees it, and limits the rate of each tag
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, env = "DMOPRF_TAG", allow_hyphen_values = true)]
     tag: Option<String>,
     /// The tag as hex digits, for bytes that are not text
-    #[arg(long, value_name = "HEX")]
+    #[arg(long, env = "DMOPRF_TAG_HEX", value_name = "HEX")]
     tag_hex: Option<String>,
 }
 

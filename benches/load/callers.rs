@@ -37,9 +37,11 @@ impl Answers {
 
 /// The callers are spread over `servers`, and each keeps its connection while it may.
 pub(crate) fn drive(servers: &[&Server], callers: usize, calls: &[Call<'_>]) -> Answers {
-    let (next, start) = (AtomicUsize::new(0), Instant::now());
+    let next = AtomicUsize::new(0);
+    let start = Instant::now();
     let caller = |server: &Server| {
-        let (mut kept, mut answers) = (None, Vec::new());
+        let mut kept = None;
+        let mut answers = Vec::new();
         loop {
             let number = next.fetch_add(1, Relaxed);
             let Some(Call { head, body, due }) = calls.get(number) else { return answers };

@@ -46,7 +46,8 @@ pub(crate) fn logins() -> bool {
     };
 
     log_in(REQUESTS, &mut || None);
-    let (mut bare_seconds, mut served_seconds) = (0.0, 0.0);
+    let mut bare_seconds = 0.0;
+    let mut served_seconds = 0.0;
     for _ in 0..ROUNDS {
         bare_seconds += bare(&client, &tenant, &requests);
         served_seconds += log_in(REQUESTS, &mut || None).seconds;
@@ -65,7 +66,8 @@ pub(crate) fn logins() -> bool {
         clock -= (1.0 - rand::random::<f64>()).ln() / (served / 2.0);
         Some(Duration::from_secs_f64(clock))
     });
-    let (median, slow) = (half.within(0.5), half.within(0.99));
+    let median = half.within(0.5);
+    let slow = half.within(0.99);
     println!("at half of that: median {median:.1?}, 99th percentile {slow:.1?}");
     let is_steady = meets("99th percentile within 5 medians", slow <= 5 * median);
     if let Some(peak) = peak_mb(&mut server) {
@@ -82,7 +84,8 @@ fn bare(client: &RawClient, tenant: &Tenant, requests: &[(BlindState, Vec<u8>)])
         (Request::from_bytes(request).unwrap(), [tenant.prf_tag(tags[0]).unwrap()], context)
     };
     let left = std::sync::Mutex::new(requests.iter().map(decode).collect::<Vec<_>>());
-    let (server, start) = (LinearServer::new(&mut rand::rng()), Instant::now());
+    let server = LinearServer::new(&mut rand::rng());
+    let start = Instant::now();
     let work = || {
         for (request, tags, context) in std::iter::from_fn(|| left.lock().unwrap().pop()) {
             let request = VerifiedLinearRequest::new(request, &tags, &context, &Ligero).unwrap();
@@ -101,7 +104,8 @@ pub(crate) fn clients() -> bool {
     const CLIENTS: usize = 10_000;
     let mut server = Server::start(&[&UNLIMITED[..], &[TRUST]].concat());
     let tokens = block_on(async {
-        let (folder, mut tokens) = (ServerFolder::open(&server.dir).await.unwrap(), Vec::new());
+        let folder = ServerFolder::open(&server.dir).await.unwrap();
+        let mut tokens = Vec::new();
         for _ in 0..CLIENTS {
             let invitation =
                 folder.invite(&"load".parse().unwrap(), Duration::from_secs(3600)).await;

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use oprf_client::http::{Enroller, HttpClient};
-use oprf_client::{Ligero, NoProof};
+use oprf_client::{NoProof, Suite};
 use oprf_server::service::ServerFolder;
 
 use crate::harness::{Client, Server, block_on};
@@ -14,9 +14,10 @@ use crate::{TRUST, meets, peak_mb, support};
 const CALLERS: usize = 8;
 
 pub(crate) fn enrol_proved(server: &Server, token: &str) -> Client {
-    let (client, invitation) = (server.new_client(), token.parse().unwrap());
+    let client = server.new_client();
+    let invitation = token.parse().unwrap();
     let enroller = Enroller::new(&client.dir).server(&server.url).invitation(invitation);
-    block_on(enroller.prover(Ligero).enrol(|_| ())).unwrap();
+    block_on(enroller.suite(Suite::Tfhe).enrol(|_| ())).unwrap();
     client
 }
 
@@ -50,7 +51,8 @@ pub(crate) fn throughput(proofs: bool) -> bool {
         if proofs { "with" } else { "without" },
         100.0 * rate / alone,
     );
-    let (median, slowest) = (health[health.len() / 2], health[health.len() - 1]);
+    let median = health[health.len() / 2];
+    let slowest = health[health.len() - 1];
     println!("  health meanwhile: median {median:.1?}, slowest {slowest:.1?} of {}", health.len());
     // The callers prove on the same cores, so only the figure without proofs has a target.
     proofs
@@ -88,9 +90,11 @@ fn drive(
     let key = block_on(async {
         ServerFolder::open(&server.dir).await?.key(clients[0].tenant(), None).await
     });
-    let (key, done) = (&key.unwrap(), AtomicBool::new(false));
+    let key = &key.unwrap();
+    let done = AtomicBool::new(false);
     let call = |number: usize| {
-        let (client, tag) = (&clients[number % clients.len()], number.to_be_bytes());
+        let client = &clients[number % clients.len()];
+        let tag = number.to_be_bytes();
         let output = block_on(client.evaluate(key.id(), &tag, b"input")).unwrap();
         assert_eq!(output, key.evaluate(&tag, b"input").unwrap());
     };

@@ -119,7 +119,8 @@ fn link(_: &File, _: &Path) -> io::Result<()> {
 }
 
 fn copy_access(from: &File, to: &File) -> io::Result<()> {
-    let (wanted, found) = (from.metadata()?, to.metadata()?);
+    let wanted = from.metadata()?;
+    let found = to.metadata()?;
     #[cfg(unix)]
     if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
         // If the mode gives the group no access, leave the group alone: we may not be allowed to
@@ -198,7 +199,8 @@ mod tests {
     fn a_file_appears_whole_and_only_replace_overwrites() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("key");
-        let (first, second) = (draft(&path, "first"), draft(&path, "second"));
+        let first = draft(&path, "first");
+        let second = draft(&path, "second");
         assert!(cfg!(windows) || fs::read_dir(&dir).unwrap().count() == 0);
         first.create().unwrap();
         assert_eq!(second.create().unwrap_err().kind(), ErrorKind::AlreadyExists);
@@ -243,7 +245,8 @@ mod tests {
     #[test]
     fn a_rewritten_file_keeps_its_owner_its_mode_and_the_link_to_it() {
         let dir = tempfile::tempdir().unwrap();
-        let (file, link) = (dir.path().join("file"), dir.path().join("link"));
+        let file = dir.path().join("file");
+        let link = dir.path().join("link");
         fs::write(&file, "old").unwrap();
         fs::set_permissions(&file, Permissions::from_mode(0o440)).unwrap();
         // Only root can give a file away.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow};
 use oprf_client::Suite;
 use oprf_client::http::{Enroller, HttpClient, Step};
-use oprf_server::service::{Options, ServerFolder, Service};
+use oprf_server::service::{Options, ServerFolder, Service, Setup};
 
 use super::steps::{Cost, print_both, print_heading, print_keyed};
 use crate::failure::Outcome;
@@ -26,7 +26,7 @@ pub(super) struct Site {
 /// Starts a server, enrols the clients, runs `steps`, and leaves nothing behind.
 pub(super) async fn with_server(steps: impl AsyncFnOnce(&Site) -> Outcome) -> Outcome {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let folder = ServerFolder::create(scratch.path().join("server"), None, None).await?;
+    let folder = Setup::new(scratch.path().join("server")).create().await?;
     let mut options = Options::default();
     options.tag_rate = RATE.parse()?;
     let service = Service::bind(folder.clone(), "127.0.0.1:0", options).await?;
@@ -72,7 +72,8 @@ async fn enrol(
     let invitation = folder.invite(&"demo".parse()?, Duration::from_secs(3600)).await?;
     let enroller = Enroller::new(parent.join(suite.to_string())).server(url).suite(suite);
     let _spinner = progress::spinner(&format!("{suite}: enrolling"));
-    let (mut start, mut key) = (Instant::now(), None);
+    let mut start = Instant::now();
+    let mut key = None;
     let note_upload = |step| {
         if let (Step::Uploading { total, .. }, None) = (step, key) {
             key = Some(Cost::new(start.elapsed()).sending(total as usize));

@@ -69,10 +69,8 @@ impl HardenerArgs {
     pub(super) async fn open(&self) -> Outcome<Hardener> {
         match (&self.client, &self.server_dir, &self.tenant) {
             (_, Some(dir), Some(tenant)) => {
-                server::print_warnings();
-                let folder = ServerFolder::open(dir).await.map_err(server::failure)?;
                 // A mistyped tenant would give records that no client can verify.
-                server::check_tenant(&folder, tenant).await?;
+                let folder = server::open_for_tenant(dir, tenant).await?;
                 Ok(Hardener::BesideKey { folder: folder.into(), tenant: tenant.clone() })
             }
             (Some(client), ..) => {

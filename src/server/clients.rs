@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use clap::{ArgGroup, Args};
 use oprf_server::service::{
-    ClientId, ClientName, ClientOptions, ClientState, Rate, ServerFolder, Tenant,
+    ClientId, ClientName, ClientState, InviteOptions, Rate, ServerFolder, Tenant,
 };
 
 use super::{FolderArgs, failure, parse_time};
@@ -18,10 +18,11 @@ pub(crate) struct InviteArgs {
     folder: FolderArgs,
     /// The tenant: the application that the client will belong to. Clients of one tenant get the
     /// same outputs, and other tenants get other outputs
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, env = "DMOPRF_TENANT", value_name = "NAME")]
     tenant: Tenant,
     /// How long the invitation can be used
     #[arg(long, value_name = "TIME", default_value = "7d", value_parser = parse_time)]
+    #[arg(env = "DMOPRF_EXPIRES")]
     expires: Duration,
     /// The most evaluations for this client in a period, such as 500000/h [default: the
     /// --client-rate of `server run`]
@@ -29,7 +30,7 @@ pub(crate) struct InviteArgs {
     client_rate: Option<Rate>,
     /// A name for the client, which `server clients` shows and other commands take in place of its
     /// id
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_NAME")]
     name: Option<ClientName>,
 }
 
@@ -76,10 +77,10 @@ pub(crate) struct RevokeArgs {
 
 pub(super) async fn invite(args: InviteArgs) -> Outcome {
     let folder = args.folder.open().await?;
-    let mut options = ClientOptions::default();
-    (options.name, options.rate) = (args.name, args.client_rate);
-    let invitation =
-        folder.invite_with(&args.tenant, args.expires, options).await.map_err(failure)?;
+    let mut options = InviteOptions::from(args.expires);
+    options.name = args.name;
+    options.rate = args.client_rate;
+    let invitation = folder.invite(&args.tenant, options).await.map_err(failure)?;
     Ok(writeln!(std::io::stdout(), "{}", *invitation.to_token())?)
 }
 
@@ -127,7 +128,7 @@ pub(super) async fn revoke(args: RevokeArgs) -> Outcome {
 }
 
 /// Refuses a mistyped name, for which a command would do nothing and seem to succeed.
-pub(crate) async fn check_tenant(folder: &ServerFolder, tenant: &Tenant) -> Outcome {
+pub(super) async fn check_tenant(folder: &ServerFolder, tenant: &Tenant) -> Outcome {
     if folder.tenants().await.map_err(failure)?.contains(tenant) {
         return Ok(());
     }
@@ -137,7 +138,8 @@ pub(crate) async fn check_tenant(folder: &ServerFolder, tenant: &Tenant) -> Outc
 /// The one client whose id starts with `text`, or that has that name. A revoked client's name does
 /// not count, so that its successor can have it.
 pub(super) async fn find(folder: &ServerFolder, text: &str) -> Outcome<ClientId> {
-    let (clients, wanted) = (folder.clients().await.map_err(failure)?, text.trim().to_lowercase());
+    let clients = folder.clients().await.map_err(failure)?;
+    let wanted = text.trim().to_lowercase();
     let has_id = |id: ClientId| wanted.len() >= 8 && id.to_string().starts_with(&wanted);
     let is_wanted = |name: &ClientName| name.as_str().to_lowercase() == wanted;
     let found = clients.iter().filter(|client| {

@@ -15,21 +15,23 @@ pub(crate) struct EvalArgs {
     #[command(flatten)]
     folder: FolderArgs,
     /// The tenant whose output to compute
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, env = "DMOPRF_TENANT", value_name = "NAME")]
     tenant: Tenant,
     #[command(flatten)]
     tag: TagArgs,
     /// The PRF key, as `server keys` lists it for the tenant [default: the active one]
-    #[arg(long, value_name = "ID")]
+    #[arg(long, env = "DMOPRF_KEY_ID", value_name = "ID")]
     key_id: Option<KeyId>,
     #[command(flatten)]
     secret: SecretArgs,
 }
 
 pub(super) async fn run(args: EvalArgs) -> Outcome {
-    let (tag, folder) = (args.tag.bytes()?, args.folder.open().await?);
+    let tag = args.tag.bytes()?;
+    let folder = args.folder.open().await?;
     let key = folder.key(&args.tenant, args.key_id).await.map_err(failure)?;
-    if args.key_id.is_none() && folder.keys().await.map_err(failure)?.len() > 1 {
+    let keys = folder.keys(&[]).await.map_err(failure)?;
+    if args.key_id.is_none() && keys.iter().filter(|key| !key.is_destroyed).count() > 1 {
         eprintln!("Using the active key, {}. --key-id picks an earlier one.", key.id());
     }
     let output = key.evaluate(&tag, &args.secret.read("Input")?).map_err(failure)?;

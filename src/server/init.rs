@@ -21,10 +21,10 @@ pub(crate) struct InitArgs {
     #[arg(long, value_name = "BACKUP")]
     restore: Option<PathBuf>,
     /// Keep the store in this PostgreSQL database, not in SQLite. Put its password in PGPASSWORD
-    #[arg(long, value_name = "URL", conflicts_with = "database_url_file")]
+    #[arg(long, env = "DMOPRF_DATABASE", value_name = "URL", conflicts_with = "database_url_file")]
     database: Option<String>,
     /// Succeed if the server is there already, so that this can run at every start
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_IF_ABSENT")]
     if_absent: bool,
 }
 
@@ -33,16 +33,18 @@ pub(crate) struct JoinArgs {
     #[command(flatten)]
     folder: FolderArgs,
     /// The folder of the server to join, a backup of it, or - for a backup on standard input
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, env = "DMOPRF_FROM", value_name = "PATH")]
     from: PathBuf,
     /// The shared PostgreSQL database [default: the one that the folder names]
-    #[arg(long, value_name = "URL", conflicts_with = "database_url_file")]
+    #[arg(long, env = "DMOPRF_DATABASE", value_name = "URL", conflicts_with = "database_url_file")]
     database: Option<String>,
 }
 
 pub(super) async fn init(args: InitArgs) -> Outcome {
-    let setup = with_database(args.folder.setup(), args.database.as_deref());
-    let setup = args.seed_file.iter().fold(setup, Setup::seed_file);
+    let mut setup = with_database(args.folder.setup(), args.database.as_deref());
+    if let Some(path) = &args.seed_file {
+        setup = setup.seed_file(path);
+    }
     if !args.if_absent {
         return make(&setup, &args).await;
     }
@@ -60,7 +62,6 @@ pub(super) async fn init(args: InitArgs) -> Outcome {
 
 async fn is_present(setup: &Setup, args: &InitArgs) -> Outcome<bool> {
     let Some(folder) = setup.existing().await.map_err(failure)? else { return Ok(false) };
-    args.folder.warn_if_unrecorded(&folder);
     eprintln!("Server {} is there already, in {}.", folder.identity(), args.folder.dir.display());
     Ok(true)
 }
@@ -78,8 +79,7 @@ async fn make(setup: &Setup, args: &InitArgs) -> Outcome {
     eprintln!(
         "Linear clients need no step. Each tfhe client sends its key again with `dmoprf client init \
          --dir DIR`, and needs no invitation. Before you start it, repeat any `rekey`, `rotate`, \
-         `revoke`, `retire`, `destroy` or \
-         `rate` that came after the backup."
+         `revoke`, `retire`, `destroy` or `rate` that came after the backup."
     );
     Ok(())
 }
@@ -90,8 +90,8 @@ pub(super) async fn join(args: JoinArgs) -> Outcome {
         true => setup.join_folder(&args.from).await,
         false => setup.join(backup::open(&args.from)?).await,
     };
-    let (identity, dir) = (folder.map_err(failure)?.identity(), args.folder.dir.display());
-    eprintln!("Made a replica of server {identity} in {dir}.");
+    let identity = folder.map_err(failure)?.identity();
+    eprintln!("Made a replica of server {identity} in {}.", args.folder.dir.display());
     Ok(())
 }
 

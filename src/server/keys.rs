@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use clap::{ArgGroup, Args};
-use oprf_server::service::{DestroyedKey, KeyId, RingKey, ServerFolder};
+use oprf_server::service::{KeyId, ServerFolder, Tenant};
 
 use super::{FolderArgs, confirm, failure};
 use crate::failure::{Failure, Outcome};
@@ -92,15 +92,18 @@ pub(super) async fn destroy(args: DestroyArgs) -> Outcome {
 async fn find(folder: &ServerFolder, name: &str) -> Outcome<u32> {
     let found = match name.parse::<KeyId>() {
         Err(_) => name.parse().ok(),
-        Ok(id) => {
-            let tenants = folder.tenants().await.map_err(failure)?;
-            let keys = folder.keys().await.map_err(failure)?;
-            let destroyed = folder.destroyed_keys().await.map_err(failure)?;
-            let kept = keys.iter().find(|key| tenants.iter().any(|t| key.id(t) == id));
-            let gone = destroyed.iter().find(|key| tenants.iter().any(|t| key.id(t) == Some(id)));
-            kept.map(RingKey::number).or(gone.map(DestroyedKey::number))
-        }
+        Ok(id) => find_id(folder, id).await?.map(|(number, _)| number),
     };
     let unknown = || anyhow!("unknown key {name:?}: `dmoprf server keys` lists numbers and ids");
     found.ok_or_else(|| Failure::bad_input(unknown()))
+}
+
+/// The number of the key with this id, and the tenant whose id it is.
+pub(super) async fn find_id(folder: &ServerFolder, id: KeyId) -> Outcome<Option<(u32, Tenant)>> {
+    let tenants = folder.tenants().await.map_err(failure)?;
+    let keys = folder.keys(&tenants).await.map_err(failure)?;
+    Ok(keys.into_iter().find_map(|key| {
+        let (tenant, _) = key.ids.into_iter().find(|(_, other)| *other == id)?;
+        Some((key.number, tenant))
+    }))
 }

@@ -17,10 +17,10 @@ pub(crate) struct KeysArgs {
     #[command(flatten)]
     folder: FolderArgs,
     /// Show the key ids of this tenant only [default: of every tenant]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, env = "DMOPRF_TENANT", value_name = "NAME")]
     tenant: Option<Tenant>,
     /// Print JSON
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_JSON")]
     json: bool,
 }
 
@@ -29,7 +29,7 @@ pub(crate) struct ClientsArgs {
     #[command(flatten)]
     folder: FolderArgs,
     /// Print JSON
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_JSON")]
     json: bool,
 }
 
@@ -62,33 +62,21 @@ pub(super) async fn keys(args: KeysArgs) -> Outcome {
         Some(tenant) => vec![tenant],
         None => folder.tenants().await.map_err(failure)?,
     };
-    let ids = |id: &dyn Fn(&Tenant) -> Option<KeyId>| {
-        tenants.iter().filter_map(|tenant| Some((tenant.to_string(), id(tenant)?))).collect()
-    };
-    let kept = folder.keys().await.map_err(failure)?.into_iter().map(|key| ListedKey {
-        number: key.number(),
-        state: key.state().to_string(),
-        created: date(key.created()),
-        last_used: key.last_used().map(date),
-        backup_due: !key.is_backed_up(),
-        ids: ids(&|tenant| Some(key.id(tenant))),
+    let keys = folder.keys(&tenants).await.map_err(failure)?;
+    let keys = keys.into_iter().map(|key| ListedKey {
+        number: key.number,
+        state: if key.is_destroyed { "destroyed".into() } else { key.state.to_string() },
+        created: date(key.created),
+        last_used: key.last_used.map(date),
+        backup_due: key.is_backup_due,
+        ids: key.ids.iter().map(|(tenant, id)| (tenant.to_string(), *id)).collect(),
     });
-    let destroyed =
-        folder.destroyed_keys().await.map_err(failure)?.into_iter().map(|key| ListedKey {
-            number: key.number(),
-            state: "destroyed".into(),
-            created: date(key.created()),
-            last_used: None,
-            backup_due: false,
-            ids: ids(&|tenant| key.id(tenant)),
-        });
-    let mut keys: Vec<_> = kept.chain(destroyed).collect();
-    keys.sort_by_key(|key| key.number);
     let heading = ["KEY", "STATE", "CREATED", "BACKUP", "TENANT", "ID", "USED"];
-    print("keys", &keys, args.json, heading, |key| {
+    print("keys", keys, args.json, heading, |key| {
         let row = |tenant: &str, id: String| {
             let backup = if key.backup_due { "due" } else { "done" }.into();
-            let (number, used) = (key.number.to_string(), or_dash(key.last_used.as_ref()));
+            let number = key.number.to_string();
+            let used = or_dash(key.last_used.as_ref());
             [number, key.state.clone(), key.created.clone(), backup, tenant.into(), id, used]
         };
         let rows = key.ids.iter().map(|(tenant, id)| row(tenant, id.to_string()));
@@ -110,7 +98,7 @@ pub(super) async fn clients(args: ClientsArgs) -> Outcome {
         last_used: client.last_used.map(date),
     });
     let heading = ["CLIENT", "TENANT", "STATE", "ENROLLED", "SUITE", "RATE", "USED", "NAME"];
-    print("clients", &clients.collect::<Vec<_>>(), args.json, heading, |client| {
+    print("clients", clients, args.json, heading, |client| {
         vec![[
             client.id.to_string(),
             client.tenant.to_string(),
@@ -126,11 +114,12 @@ pub(super) async fn clients(args: ClientsArgs) -> Outcome {
 
 fn print<T: Serialize, const N: usize>(
     name: &str,
-    items: &[T],
+    items: impl Iterator<Item = T>,
     as_json: bool,
     heading: [&str; N],
     rows: impl Fn(&T) -> Vec<[String; N]>,
 ) -> Outcome {
+    let items: Vec<T> = items.collect();
     if as_json {
         let json = serde_json::to_string_pretty(&BTreeMap::from([(name, items)]))?;
         return Ok(writeln!(std::io::stdout(), "{json}")?);

@@ -6,11 +6,11 @@ use tracing_subscriber::filter::LevelFilter;
 /// The lines that may wait for a slow reader, at about 300 bytes each. Further ones are dropped.
 const BACKLOG: usize = 4096;
 
-/// Shows the libraries' warnings as plain lines, in a command that keeps no log.
-pub(crate) fn print_warnings() {
+/// Shows the libraries' warnings as plain lines, unless a [`Log`] has started and takes them.
+pub(super) fn print_warnings() {
     let lines = tracing_subscriber::fmt().without_time().with_target(false);
     let lines = lines.with_max_level(LevelFilter::WARN).with_writer(std::io::stderr);
-    lines.log_internal_errors(false).init();
+    let _ = lines.log_internal_errors(false).try_init();
 }
 
 /// Dropping it waits up to a second for the remaining lines to be written.

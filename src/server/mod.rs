@@ -1,5 +1,6 @@
 //! `server`: making, running and administering a server.
 
+mod advice;
 mod backup;
 mod clients;
 mod confirm;
@@ -13,16 +14,15 @@ mod run;
 mod unlock;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use oprf_server::service::{Error, ErrorKind, ServerFolder, Setup};
+use oprf_server::service::{ServerFolder, Setup, Tenant};
 
-pub(crate) use self::clients::check_tenant;
-pub(crate) use self::log::print_warnings;
+pub(crate) use self::advice::failure;
 pub(crate) use self::run::parse_time;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::runtime::block_on;
 
 #[derive(Debug, Subcommand)]
@@ -68,43 +68,39 @@ pub(crate) enum ServerCommand {
 #[derive(Args, Debug)]
 pub(crate) struct FolderArgs {
     /// The server's folder
-    #[arg(long)]
+    #[arg(long, env = "DMOPRF_DIR")]
     dir: PathBuf,
     /// Take the root secret, which protects the stored keys, from this file of 64 hex digits.
     /// `init` and `join` remember the path
     #[arg(long, value_name = "FILE", value_parser = secrets_file())]
+    #[arg(env = "DMOPRF_ROOT_SECRET_FILE")]
     root_secret_file: Option<PathBuf>,
     /// Take PostgreSQL's URL from this file. `init` and `join` remember the path
     #[arg(long, value_name = "FILE", value_parser = secrets_file())]
+    #[arg(env = "DMOPRF_DATABASE_URL_FILE")]
     database_url_file: Option<PathBuf>,
 }
 
 impl FolderArgs {
-    pub(crate) async fn open(&self) -> Outcome<ServerFolder> {
-        self.setup().open().await.map_err(failure).inspect(|folder| self.warn_if_unrecorded(folder))
+    async fn open(&self) -> Outcome<ServerFolder> {
+        self.setup().open().await.map_err(failure)
     }
 
+    /// Every command reaches the library through this, so it also turns the library's warnings on.
     fn setup(&self) -> Setup {
-        let setup =
-            self.root_secret_file.iter().fold(Setup::new(&self.dir), Setup::root_secret_file);
-        self.database_url_file.iter().fold(setup, Setup::database_url_file)
-    }
-
-    fn warn_if_unrecorded(&self, folder: &ServerFolder) {
-        if !folder.is_upgrade_recorded() {
-            eprintln!(
-                "warning: {} cannot record the store's upgrade, so a writer to the database can undo \
-                 it and enrol clients. Run `dmoprf server keys` once where the folder can be written.",
-                self.dir.display()
-            );
+        log::print_warnings();
+        let mut setup = Setup::new(&self.dir);
+        if let Some(path) = &self.root_secret_file {
+            setup = setup.root_secret_file(path);
         }
+        if let Some(path) = &self.database_url_file {
+            setup = setup.database_url_file(path);
+        }
+        setup
     }
 }
 
 pub(crate) fn run(command: ServerCommand) -> Outcome {
-    if !matches!(command, ServerCommand::Run(_)) {
-        print_warnings();
-    }
     block_on(async {
         match command {
             ServerCommand::Init(args) => init::init(args).await,
@@ -127,6 +123,14 @@ pub(crate) fn run(command: ServerCommand) -> Outcome {
     })
 }
 
+/// Opens the server in `dir`, and refuses a tenant that it does not have.
+pub(crate) async fn open_for_tenant(dir: &Path, tenant: &Tenant) -> Outcome<ServerFolder> {
+    let args = FolderArgs { dir: dir.into(), root_secret_file: None, database_url_file: None };
+    let folder = args.open().await?;
+    clients::check_tenant(&folder, tenant).await?;
+    Ok(folder)
+}
+
 /// Refuses a secret in place of its file's path, which a later message would quote.
 fn secrets_file() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
@@ -137,14 +141,6 @@ fn secrets_file() -> impl TypedValueParser<Value = PathBuf> {
             false => Ok(path),
         }
     })
-}
-
-/// Gives a server's error its exit status.
-pub(crate) fn failure(error: Error) -> Failure {
-    match error.kind() {
-        ErrorKind::InvalidInput => Failure::bad_input(error),
-        _ => error.into(),
-    }
 }
 
 /// Prints rows in aligned columns. Only the last cell may hold a space, so scripts can split them.

@@ -26,7 +26,8 @@ pub(super) async fn run(args: RekeyArgs) -> Outcome {
     if confirm::can_ask() && !args.yes {
         confirm::ask("Logins stop until every client has enrolled again.", "rekey")?;
     }
-    let (setup, working) = (args.folder.setup(), spinner("Rekeying"));
+    let setup = args.folder.setup();
+    let working = spinner("Rekeying");
     let folder = setup.rekey(args.new_root_secret_file.as_deref()).await.map_err(failure)?;
     let erased = folder.erase_old_seeds().await;
     drop(working);
@@ -34,7 +35,7 @@ pub(super) async fn run(args: RekeyArgs) -> Outcome {
         eprintln!("warning: {cause}.");
     }
     warn_of_damage(&folder).await?;
-    let active = folder.keys().await.map_err(failure)?.last().map_or(0, |key| key.number());
+    let active = folder.keys(&[]).await.map_err(failure)?.last().map_or(0, |key| key.number);
     eprintln!(
         "The server is now {}, and key {active} is active. Every client and invitation is revoked.",
         folder.identity()

@@ -19,59 +19,63 @@ pub(crate) struct RunArgs {
     #[command(flatten)]
     folder: FolderArgs,
     /// The address to listen on. Port 0 takes a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878")]
+    #[arg(long, env = "DMOPRF_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:7878")]
     listen: String,
     /// Serve HTTPS with this PEM certificate chain
-    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    #[arg(long, env = "DMOPRF_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The certificate's private key, as PEM
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    #[arg(long, env = "DMOPRF_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// The least severe events to log, as JSON lines on standard error: error, warn, info or debug
-    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    #[arg(long, env = "DMOPRF_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
 
     /// The most evaluations of one tag in a period, such as 30/h. Each password record has its own
     /// tag, so this limits the guesses at it
     #[arg(long, help_heading = "Guessing", default_value_t = Options::default().tag_rate)]
+    #[arg(env = "DMOPRF_RATE")]
     rate: Rate,
     /// The most evaluations for one client in a period, unless `server rate` gave it its own limit
-    #[arg(long, help_heading = "Guessing", value_name = "RATE")]
+    #[arg(long, env = "DMOPRF_CLIENT_RATE", help_heading = "Guessing", value_name = "RATE")]
     #[arg(default_value_t = Options::default().client_rate)]
     client_rate: Rate,
     /// The most evaluations of one tag under one PRF key, ever
-    #[arg(long, help_heading = "Guessing", value_name = "N")]
+    #[arg(long, env = "DMOPRF_LIFETIME_CAP", help_heading = "Guessing", value_name = "N")]
     #[arg(default_value_t = Options::default().lifetime_cap)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     lifetime_cap: u32,
     /// Do not check clients' proofs. Whoever has a client's folder can then learn a tag's key and
     /// guess offline
-    #[arg(long, help_heading = "Guessing")]
+    #[arg(long, env = "DMOPRF_TRUST_CLIENTS", help_heading = "Guessing")]
     trust_clients: bool,
 
     /// Threads that evaluate, for each suite [default: one for each core]
-    #[arg(long, help_heading = "Load", value_name = "N")]
+    #[arg(long, env = "DMOPRF_THREADS", help_heading = "Load", value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// How many requests of each suite may wait for a thread [default: for each thread, 128 linear
     /// and 32 tfhe]
-    #[arg(long, help_heading = "Load", value_name = "N")]
+    #[arg(long, env = "DMOPRF_QUEUE", help_heading = "Load", value_name = "N")]
     queue: Option<usize>,
     /// Memory for the evaluation keys of tfhe clients, at 253 MB each
-    #[arg(long, help_heading = "Load", value_name = "MB")]
+    #[arg(long, env = "DMOPRF_CACHE_MB", help_heading = "Load", value_name = "MB")]
     #[arg(default_value_t = Options::default().cache_bytes / 1_000_000)]
     cache_mb: u64,
     /// The most open connections. Keep it about 100 below the limit on open files
-    #[arg(long, help_heading = "Load", value_name = "N")]
+    #[arg(long, env = "DMOPRF_MAX_CONNECTIONS", help_heading = "Load", value_name = "N")]
     #[arg(default_value_t = Options::default().max_connections)]
     max_connections: usize,
     /// How long a caller may stall while sending or receiving [default: 10s]
     #[arg(long, help_heading = "Load", value_name = "TIME", value_parser = parse_time)]
+    #[arg(env = "DMOPRF_IO_TIMEOUT")]
     io_timeout: Option<Duration>,
     /// How long a request may wait for its turn [default: 60s]
     #[arg(long, help_heading = "Load", value_name = "TIME", value_parser = parse_time)]
+    #[arg(env = "DMOPRF_QUEUE_TIMEOUT")]
     queue_timeout: Option<Duration>,
     /// How long a shutdown waits for the requests in progress [default: 60s]
     #[arg(long, help_heading = "Load", value_name = "TIME", value_parser = parse_time)]
+    #[arg(env = "DMOPRF_DRAIN_TIMEOUT")]
     drain_timeout: Option<Duration>,
 }
 
@@ -97,8 +101,7 @@ impl RunArgs {
 
 pub(super) async fn run(args: RunArgs) -> Outcome {
     let log = Log::start(args.log);
-    // The service has its own warnings, which go to its log.
-    let folder = args.folder.setup().open().await.map_err(failure)?;
+    let folder = args.folder.open().await?;
     let service = Service::bind(folder, &args.listen, args.options()).await.map_err(failure)?;
     let dropped = log.dropped.clone();
     service.report_dropped_log_lines(move || dropped.dropped_lines() as u64);

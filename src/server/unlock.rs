@@ -3,9 +3,9 @@
 use anyhow::{Context, anyhow};
 use clap::{ArgGroup, Args};
 use oprf_client::password::Record;
-use oprf_server::service::{Error, ServerFolder, Tenant};
+use oprf_server::service::{ServerFolder, Tenant};
 
-use super::{FolderArgs, clients, failure};
+use super::{FolderArgs, clients, failure, keys};
 use crate::failure::{Failure, Outcome};
 use crate::tag::tag_bytes;
 
@@ -17,17 +17,8 @@ pub(crate) struct UnlockArgs {
     /// The password record to unlock, in single quotes
     #[arg(group = "what", conflicts_with = "tenant")]
     record: Option<String>,
-    /// The same as RECORD
-    #[arg(
-        long = "record",
-        value_name = "RECORD",
-        group = "what",
-        conflicts_with = "tenant",
-        hide = true
-    )]
-    record_option: Option<String>,
     /// The tag's tenant [default: the only one]
-    #[arg(long, value_name = "NAME", conflicts_with = "client")]
+    #[arg(long, env = "DMOPRF_TENANT", value_name = "NAME", conflicts_with = "client")]
     tenant: Option<Tenant>,
     /// The tag to unlock
     #[arg(long, group = "what", allow_hyphen_values = true)]
@@ -43,15 +34,14 @@ pub(crate) struct UnlockArgs {
 pub(super) async fn run(args: UnlockArgs) -> Outcome {
     let folder = args.folder.open().await?;
     let forgiven = if let Some(client) = &args.client {
-        folder.unlock_client(clients::find(&folder, client).await?).await
-    } else if let Some(record) = args.record.or(args.record_option) {
-        let record: Record = record.parse().context("bad record").map_err(Failure::bad_input)?;
-        unlock_layers(&folder, &owner(&folder, &record).await?, &record).await
+        folder.unlock_client(clients::find(&folder, client).await?).await.map_err(failure)?
+    } else if let Some(record) = &args.record {
+        unlock_record(&folder, record).await?
     } else {
         let tag = tag_bytes(args.tag.as_deref(), args.tag_hex.as_deref())?;
-        folder.unlock(&tenant(&folder, args.tenant).await?, &tag).await
+        folder.unlock(&tenant(&folder, args.tenant).await?, &tag).await.map_err(failure)?
     };
-    match forgiven.map_err(failure)? {
+    match forgiven {
         0 => eprintln!("Nothing to unlock: it has made no recent attempt."),
         count => eprintln!("Unlocked. Recent attempts forgiven: {count}. Lifetime counts stay."),
     }
@@ -60,14 +50,15 @@ pub(super) async fn run(args: UnlockArgs) -> Outcome {
 
 /// Unlocks the tag of each layer. One attempt counts against them all, so the number of attempts
 /// forgiven is the largest count, not the sum.
-async fn unlock_layers(
-    folder: &ServerFolder,
-    tenant: &Tenant,
-    record: &Record,
-) -> Result<u64, Error> {
+async fn unlock_record(folder: &ServerFolder, record: &str) -> Outcome<u64> {
+    let record: Record = record.parse().context("bad record").map_err(Failure::bad_input)?;
+    // A key's id differs from tenant to tenant, so it tells whose a record is.
+    let id = record.key_id();
+    let unknown = || format!("unknown key {id}: the record is from another server");
+    let (_, tenant) = keys::find_id(folder, id).await?.with_context(unknown)?;
     let mut most = 0;
     for tag in record.tags() {
-        most = most.max(folder.unlock(tenant, &tag).await?);
+        most = most.max(folder.unlock(&tenant, &tag).await.map_err(failure)?);
     }
     Ok(most)
 }
@@ -80,12 +71,4 @@ async fn tenant(folder: &ServerFolder, named: Option<Tenant>) -> Outcome<Tenant>
         Ok([only]) => Ok(only),
         Err(_) => Err(Failure::bad_input(anyhow!("name the tag's tenant with --tenant"))),
     }
-}
-
-/// A key's id differs from tenant to tenant, so it tells whose a record is.
-async fn owner(folder: &ServerFolder, record: &Record) -> Outcome<Tenant> {
-    let (id, keys) = (record.key_id(), folder.keys().await.map_err(failure)?);
-    let mut tenants = folder.tenants().await.map_err(failure)?.into_iter();
-    let owner = tenants.find(|tenant| keys.iter().any(|key| key.id(tenant) == id));
-    Ok(owner.with_context(|| format!("unknown key {id}: the record is from another server"))?)
 }

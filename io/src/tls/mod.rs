@@ -100,13 +100,12 @@ impl ServerCertVerifier for CertificateVerifier {
             check_dates(&pinned, now)?;
             has_common_name = is_named_by_common_name(&pinned, host);
         } else {
-            let (authorities, algorithms) = (&self.trust.authorities, self.algorithms.all);
             verify_server_cert_signed_by_trust_anchor(
                 &parsed,
-                authorities,
+                &self.trust.authorities,
                 intermediates,
                 now,
-                algorithms,
+                self.algorithms.all,
             )?;
         }
         if self.name == Name::Checked && !has_common_name {

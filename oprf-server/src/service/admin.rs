@@ -31,29 +31,32 @@ pub struct ClientInfo {
     pub last_used: Option<SystemTime>,
 }
 
-/// What an invitation gives its client, beside a tenant.
-#[derive(Clone, Debug, Default)]
+/// The terms of an invitation. Make them from the [`Duration`] for which it is valid.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct ClientOptions {
-    /// Its name.
+pub struct InviteOptions {
+    /// How long the invitation can be used.
+    pub valid_for: Duration,
+    /// The client's name.
     pub name: Option<ClientName>,
-    /// Its own rate, in place of the server's client rate.
+    /// The client's own rate, in place of the server's client rate.
     pub rate: Option<Rate>,
 }
 
-impl ServerFolder {
-    /// Makes an invitation with which one client can join `tenant`, within `valid_for`.
-    pub async fn invite(&self, tenant: &Tenant, valid_for: Duration) -> Result<Invitation, Error> {
-        self.invite_with(tenant, valid_for, ClientOptions::default()).await
+impl From<Duration> for InviteOptions {
+    fn from(valid_for: Duration) -> Self {
+        Self { valid_for, name: None, rate: None }
     }
+}
 
-    /// The same for a client that is to have a name or a rate of its own.
-    pub async fn invite_with(
+impl ServerFolder {
+    /// Makes an invitation with which one client can join `tenant`.
+    pub async fn invite(
         &self,
         tenant: &Tenant,
-        valid_for: Duration,
-        ClientOptions { name, rate }: ClientOptions,
+        options: impl Into<InviteOptions>,
     ) -> Result<Invitation, Error> {
+        let InviteOptions { valid_for, name, rate } = options.into();
         let invitation = Invitation::new(self.identity(), tenant.clone(), &mut rand::rng());
         let terms = Terms { tenant: tenant.clone(), rate, name };
         self.store.insert_invitation(invitation.signer().public_key(), valid_for, terms).await?;
@@ -83,12 +86,8 @@ impl ServerFolder {
         id: ClientId,
         change: impl FnOnce(&mut ClientRow),
     ) -> Result<(), Error> {
-        if self.store.change_client(id, change).await? {
-            return Ok(());
-        }
-        Err(Error::invalid(format!(
-            "client {id} is unknown, revoked or forged: `dmoprf server clients` lists them"
-        )))
+        let is_served = self.store.change_client(id, change).await?;
+        is_served.then_some(()).ok_or(Error::UnknownClient { id })
     }
 
     /// Cancels a tenant's unused invitations, and counts them.

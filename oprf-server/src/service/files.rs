@@ -55,8 +55,9 @@ pub(super) fn read_text(path: &Path) -> Result<Zeroizing<String>, Error> {
 
 /// A file of 64 hex digits, on one line or wrapped.
 pub(super) fn read_hex(path: &Path) -> Result<Zeroizing<[u8; 32]>, Error> {
-    let (mut digits, mut bytes) = (read_text(path)?, Zeroizing::new([0; 32]));
+    let mut digits = read_text(path)?;
     digits.retain(|digit| !digit.is_whitespace());
+    let mut bytes = Zeroizing::new([0; 32]);
     hex::decode_to_slice(&*digits, &mut *bytes).map(|()| bytes).map_err(|_| {
         let path = path.display();
         Error::invalid(format!("{path} must hold 64 hex digits, as `openssl rand -hex 32` prints"))
@@ -72,10 +73,10 @@ pub(super) fn parse<T: DeserializeOwned>(
 ) -> Result<T, Error> {
     let path = path.display();
     let damaged = |error: serde_json::Error| {
-        let (line, column) = (error.line(), error.column());
+        let place = format!("line {}, column {}", error.line(), error.column());
         Error::invalid(format!(
-            "{path} is damaged at line {line}, column {column}, or is not a {format} file: use \
-             another copy of it, or a backup"
+            "{path} is damaged at {place}, or is not a {format} file: use another copy of it, or a \
+             backup"
         ))
     };
     let heading: Heading = serde_json::from_str(text).map_err(damaged)?;
@@ -94,7 +95,8 @@ mod tests {
 
     #[test]
     fn hex_digits_read_however_they_were_saved() {
-        let (file, digits) = (tempfile::NamedTempFile::new().unwrap(), "aB".repeat(32));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let digits = "aB".repeat(32);
         let read = |saved: &[u8]| {
             std::fs::write(&file, saved).unwrap();
             read_hex(file.path()).ok().map(|bytes| *bytes)

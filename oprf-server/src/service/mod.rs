@@ -2,20 +2,20 @@
 //!
 //! A [`ServerFolder`] holds a server's *root secret* and reaches its *store*, the database. The
 //! root secret gives the server its identity, and encrypts the PRF keys in the store, which
-//! together are the *ring*. A [`Service`] serves the folder to enrolled clients. Each client
-//! belongs to a [`Tenant`], an application whose outputs are its own.
+//! together are the *ring*. [`Setup`] makes a folder, and a [`Service`] serves it to enrolled
+//! clients. Each client belongs to a [`Tenant`], an application whose outputs are its own.
 //!
 //! `docs/guide/server.md` is the operator's manual, and `docs/spec/http-api.md` specifies the API.
 //!
 //! ```
 //! use std::time::Duration;
 //!
-//! use oprf_server::service::{Options, ServerFolder, Service};
+//! use oprf_server::service::{Options, Service, Setup};
 //!
 //! # #[tokio::main]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let dir = tempfile::tempdir()?;
-//! let folder = ServerFolder::create(&dir, None, None).await?;
+//! let folder = Setup::new(&dir).create().await?;
 //! let invitation = folder.invite(&"shop".parse()?, Duration::from_secs(3600)).await?;
 //!
 //! let mut options = Options::default();
@@ -52,13 +52,14 @@ pub use oprf_core::service::{
     Tenant,
 };
 
-pub use self::admin::{ClientInfo, ClientOptions};
+pub use self::admin::{ClientInfo, InviteOptions};
 pub use self::client_state::ClientState;
 pub use self::error::{Error, ErrorKind};
 pub use self::folder::{Backup, ServerFolder, Setup};
 pub use self::http::listener::Service;
 pub use self::http::tls::TlsCertificate;
-pub use self::keys::key_ring::{DestroyedKey, RingKey, TenantKey};
+pub use self::keys::changes::RECENT_USE_DAYS;
+pub use self::keys::key_ring::{KeyInfo, TenantKey};
 pub use self::name::ClientName;
 pub use self::options::{Options, TlsFiles};
 pub use self::rate::Rate;

@@ -7,7 +7,8 @@ use crate::support::{command, dmoprf, finish};
 
 #[test]
 fn a_backup_goes_through_a_pipe_and_one_that_is_cut_restores_nothing() {
-    let (server, scratch) = (Server::init(&[]), tempfile::tempdir().unwrap());
+    let server = Server::init(&[]);
+    let scratch = tempfile::tempdir().unwrap();
     let mut to_pipe = command(&["server", "backup", "--dir", &server.dir, "-"]);
     to_pipe.current_dir(&scratch);
     let backup = finish(to_pipe, "").success();
@@ -27,7 +28,8 @@ fn a_backup_goes_through_a_pipe_and_one_that_is_cut_restores_nothing() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_backup_that_is_killed_or_finds_no_room_leaves_nothing_and_is_still_due() {
-    let (server, scratch) = (Server::init(&[]), tempfile::tempdir().unwrap());
+    let server = Server::init(&[]);
+    let scratch = tempfile::tempdir().unwrap();
     let sql =
         "WITH RECURSIVE tags (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM tags WHERE n < 20000)
                INSERT INTO lifetime_counts SELECT randomblob(32), 1, 1 FROM tags";

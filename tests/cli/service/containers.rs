@@ -23,7 +23,8 @@ fn init_if_absent_makes_one_server_and_never_replaces_a_lost_store() {
 fn containers_with_empty_folders_and_mounted_secrets_share_one_server() {
     let database = Database::create();
     let mut servers = [(); 3].map(|()| Server::empty());
-    let (secret, url) = (servers[0].new_path(), servers[0].new_path());
+    let secret = servers[0].new_path();
+    let url = servers[0].new_path();
     let init = |server: &Server| {
         let mut init = command(&["server", "init", "--if-absent"]);
         init.env("DMOPRF_DIR", &server.dir).env("DMOPRF_ROOT_SECRET_FILE", &secret);
@@ -50,7 +51,8 @@ fn containers_with_empty_folders_and_mounted_secrets_share_one_server() {
     assert_eq!(servers[2].plain("shop", "alice", "input"), output);
 
     // A backup gives the file to a machine that lacks it, and overwrites no other.
-    let (backup, exported) = (servers[0].new_path(), servers[0].new_path());
+    let backup = servers[0].new_path();
+    let exported = servers[0].new_path();
     servers[0].admin("backup", &[&backup]).success();
     let restore = |file: &str| {
         Server::empty().admin("init", &["--restore", &backup, "--root-secret-file", file])
@@ -73,7 +75,8 @@ fn a_read_only_folder_serves_and_warns_until_the_upgrade_is_recorded() {
     let database = Database::create();
     let mut server = Server::init(&["--database", &database.url()]);
     assert_can_mount(&server.dir);
-    let (dir, store) = (server.dir.clone(), Store(Some(database)));
+    let dir = server.dir.clone();
+    let store = Store(Some(database));
     let read_only = || in_namespace(&dir, env!("CARGO_BIN_EXE_dmoprf"));
     let admin = |words: &[&str]| {
         let mut admin = read_only();
@@ -88,7 +91,8 @@ fn a_read_only_folder_serves_and_warns_until_the_upgrade_is_recorded() {
     }
     admin(&["rekey"]).fails(4, "Nothing is changed");
 
-    let (client, before) = (RawClient::linear(&server, "shop"), server.log().len());
+    let client = RawClient::linear(&server, "shop");
+    let before = server.log().len();
     assert!(!admin(&["keys"]).stderr.contains(WARNING));
     server.run_as(read_only(), &[]);
     client.login(&server, "alice");

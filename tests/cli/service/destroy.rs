@@ -52,7 +52,8 @@ fn only_a_retired_key_that_nobody_asks_for_is_erased_and_only_once_confirmed(
 
 #[test]
 fn work_beside_the_key_is_a_use_and_an_upgrade_or_restoration_may_hide_one() {
-    let (used, unused) = (Server::init(&[]), Server::init(&[]));
+    let used = Server::init(&[]);
+    let unused = Server::init(&[]);
     used.plain("shop", "alice", "input");
     for server in [&used, &unused] {
         server.admin("rotate", &[]).success();
@@ -75,11 +76,14 @@ fn work_beside_the_key_is_a_use_and_an_upgrade_or_restoration_may_hide_one() {
 #[ignore = "needs PostgreSQL"]
 fn an_erasure_waits_for_older_snapshots_and_says_when_the_role_cannot_do_it() {
     let database = Database::create();
-    let (url, role) = (database.url(), format!("{}_user", database.name));
-    let (owner, store) = (Server::init(&["--database", &url]), Store(Some(database)));
+    let url = database.url();
+    let role = format!("{}_user", database.name);
+    let owner = Server::init(&["--database", &url]);
+    let store = Store(Some(database));
     let rights = "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public";
     store.write(&owner, &format!("CREATE ROLE {role} LOGIN; GRANT {rights} TO {role}"));
-    let (limited, as_role) = (Server::empty(), format!("{url}?user={role}"));
+    let limited = Server::empty();
+    let as_role = format!("{url}?user={role}");
     limited.admin("join", &["--from", &owner.dir, "--database", &as_role]).success();
     limited.admin("rekey", &[]).succeeds_saying("does not own the tables");
     owner.admin("join", &["--from", &limited.dir]).success();

@@ -1,8 +1,11 @@
-//! What lies on disk: modes, damage, versions, and files from the first release.
+//! What lies on disk: modes, damage, and stored formats.
 
 use std::fs;
 
-use super::harness::Server;
+use oprf_core::ServerKey;
+use oprf_server::service::{Error, Setup};
+
+use super::harness::{Server, block_on};
 use super::{TRUST, fixture};
 use crate::support::dmoprf;
 
@@ -17,7 +20,9 @@ fn secrets_are_private_under_a_loose_umask() {
         shell.args(["-c", r#"umask 022; exec "$0" "$@""#, env!("CARGO_BIN_EXE_dmoprf")]);
         shell.args(args).output().unwrap().status.code()
     };
-    let (dir, client, backup) = (server.dir.clone(), server.new_path(), server.new_path());
+    let dir = server.dir.clone();
+    let client = server.new_path();
+    let backup = server.new_path();
     assert_eq!(loosely(&["server", "init", "--dir", &dir]), Some(0));
     assert_eq!(loosely(&["server", "backup", "--dir", &dir, &backup]), Some(0));
     server.run(&[]);
@@ -67,6 +72,22 @@ fn init_overwrites_nothing_and_run_invents_nothing() {
     remove_store();
     fs::write(&store, fs::read(fixture("v1/store.sqlite")).unwrap()).unwrap();
     server.admin("run", &[]).fails(4, "belongs to another server");
+}
+
+#[test]
+fn the_library_says_what_is_wrong_and_the_command_adds_what_to_run() {
+    let server = Server::empty();
+    let setup = Setup::new(&server.dir);
+    let error = block_on(setup.open()).unwrap_err();
+    assert!(matches!(error, Error::NoServer { .. }), "{error:?}");
+    server.admin("keys", &[]).fails(2, &format!("{error}: make one with `dmoprf server init`"));
+
+    let key = ServerKey::new_from_seed(&[7; 32]);
+    let error = block_on(async { setup.create_with_key(&key).await?.retire(1).await }).unwrap_err();
+    let id = key.id(&"shop".parse().unwrap()).to_string();
+    assert!(server.admin("keys", &["--tenant", "shop"]).success().contains(&id));
+    assert_eq!(error.to_string(), "key 1 is the active one");
+    server.admin("retire", &["1"]).fails(2, &format!("{error}: run `dmoprf server rotate`"));
 }
 
 #[test]

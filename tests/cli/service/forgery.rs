@@ -12,7 +12,8 @@ const ENROL: &str = "POST /v1/enrol/linear";
 /// Adds a copy of an enrolled client's row, code and all, under the writer's own key.
 fn intrude(server: &Server, store: &Store, enrolled: &RawClient, more: &str) -> RawClient {
     let intruder = RawClient { signing_key: rand::random::<[u8; 32]>().into(), ..enrolled.clone() };
-    let (id, of) = (store.bytes(&intruder.id()), store.bytes(&enrolled.id()));
+    let id = store.bytes(&intruder.id());
+    let of = store.bytes(&enrolled.id());
     let columns = format!("tenant, fingerprint, key_status, enrolled_at, revoked, suite{more}");
     let sql = format!(
         "INSERT INTO clients (id, {columns}) SELECT {id}, {columns} FROM clients WHERE id = {of}"
@@ -30,7 +31,8 @@ fn a_written_client_is_refused_and_nothing_vouches_for_it(mut server: Server, st
     server.logs("a client in the database was not written by this server");
     assert!(states(&server, "clients").contains(&"forged".into()));
 
-    let (id, backup) = (hex::encode(intruder.id()), server.new_path());
+    let id = hex::encode(intruder.id());
+    let backup = server.new_path();
     server.admin("rate", &[&id, "5/h"]).fails(2, "forged");
     server.admin("rename", &[&id, "web"]).fails(2, "forged");
     server.admin("backup", &[&backup]).succeeds_saying(&format!("{id} is forged"));
@@ -125,7 +127,8 @@ fn the_upgrade_vouches_once_and_a_schema_that_is_set_back_is_refused(
     let honest = RawClient::linear(&server, "shop");
     server.kill();
     undo_upgrade(&server, &store);
-    let (old_folder, old_key) = (settings(&server), store.sealed_seed(&server, 1));
+    let old_folder = settings(&server);
+    let old_key = store.sealed_seed(&server, 1);
     server.run(&[]);
     honest.login(&server, "alice");
     assert_eq!(settings(&server)["version"], 2);
@@ -145,7 +148,8 @@ fn the_upgrade_vouches_once_and_a_schema_that_is_set_back_is_refused(
     let mut refusals = vec![server.admin("run", &[]), server.admin("clients", &[])];
     refusals.push(server.admin("init", &["--if-absent"]));
     if let Some(database) = &store.0 {
-        let (url, secret) = (database.url(), server.new_path());
+        let url = database.url();
+        let secret = server.new_path();
         std::fs::write(&secret, settings(&server)["secret"].as_str().unwrap()).unwrap();
         let mounted = ["--if-absent", "--root-secret-file", &secret, "--database", &url];
         refusals.push(Server::empty().admin("init", &mounted));

@@ -30,7 +30,8 @@ fn successor(server: &Server, earlier: &RawClient) -> RawClient {
 on_each_store!(keys_and_counts_carry_over_and_clients_and_invitations_do_not);
 fn keys_and_counts_carry_over_and_clients_and_invitations_do_not(mut server: Server, store: Store) {
     server.run(&LIMITS);
-    let (old, spare) = (RawClient::linear(&server, "shop"), server.invite("shop"));
+    let old = RawClient::linear(&server, "shop");
+    let spare = server.invite("shop");
     let output = old.login(&server, "alice").1;
     server.admin("rotate", &[]).success();
     server.admin("rotate", &[]).success();
@@ -107,7 +108,8 @@ fn each_state_that_a_crash_can_leave_opens_and_a_saved_secret_is_never_used_agai
     server: Server,
     _store: Store,
 ) {
-    let (before, keys) = (settings(&server), || listed(&server, "keys").len());
+    let before = settings(&server);
+    let keys = || listed(&server, "keys").len();
     let mut uncommitted = before.clone();
     uncommitted["next_secret"] = "ab".repeat(32).into();
     save_settings(&server, &uncommitted);
@@ -191,12 +193,13 @@ fn every_answer_before_a_rekey_under_load_is_counted_after_it(mut server: Server
 #[ignore = "needs PostgreSQL"]
 fn a_replica_stops_and_joins_again_in_place() {
     let database = Database::create();
-    let (first, mut replica) = (Server::init(&["--database", &database.url()]), Server::empty());
+    let first = Server::init(&["--database", &database.url()]);
+    let mut replica = Server::empty();
     replica.admin("join", &["--from", &first.dir]).success();
     replica.admin("join", &["--from", &first.dir]).fails(2, "already holds a server");
     replica.run(&[]);
-    let (old, old_backup) =
-        (RawClient::linear(&replica, "shop"), first.admin("backup", &["-"]).success());
+    let old = RawClient::linear(&replica, "shop");
+    let old_backup = first.admin("backup", &["-"]).success();
 
     first.admin("rekey", &[]).success();
     waits_for_exit(&mut replica);
@@ -210,7 +213,8 @@ fn a_replica_stops_and_joins_again_in_place() {
     let backup = first.admin("backup", &["-"]).success();
 
     // Another server's folder keeps its secret, even when its own database is out of reach.
-    let (other, mut own) = (Server::empty(), settings(&replica));
+    let other = Server::empty();
+    let mut own = settings(&replica);
     own["secret"] = "cd".repeat(32).into();
     save_settings(&other, &own);
     join(&other, &backup, &[]).fails(2, "already holds a server");

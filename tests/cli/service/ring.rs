@@ -49,10 +49,11 @@ fn a_rotation_changes_no_output_silently() {
 #[test]
 fn a_new_folder_is_warned_after_a_rotation_and_can_take_the_earlier_key() {
     let server = Server::start(&[]);
-    let (lost, new) = (server.new_client(), server.new_client());
+    let lost = server.new_client();
+    let new = server.new_client();
     assert!(!lost.init(&server.url, &server.invite("shop")).stderr.contains("warning"));
-    let (before, old) =
-        (server.plain("shop", "alice", "pw"), lost.http(&server).key_id().to_string());
+    let before = server.plain("shop", "alice", "pw");
+    let old = lost.http(&server).key_id().to_string();
     server.admin("rotate", &[]).success();
 
     let token = server.invite("shop");
@@ -67,7 +68,8 @@ fn a_new_folder_is_warned_after_a_rotation_and_can_take_the_earlier_key() {
     choose(&old.to_uppercase()).succeeds_saying("now gives other outputs");
     assert_eq!(new.eval(&server, "alice", "pw").success(), before);
 
-    let (direct, token) = (server.new_client(), server.invite("shop"));
+    let direct = server.new_client();
+    let token = server.invite("shop");
     let init = direct.run(&server, &["client", "init", "--invite", &token, "--key-id", &old], "");
     assert!(!init.stderr.contains("warning"), "{init:#?}");
     assert_eq!(direct.eval(&server, "alice", "pw").success(), before);
@@ -76,7 +78,8 @@ fn a_new_folder_is_warned_after_a_rotation_and_can_take_the_earlier_key() {
 #[test]
 fn init_tells_a_key_that_is_missing_from_one_that_is_retired() {
     let lost = Server::start(&[]);
-    let (client, backup) = (lost.enrol("shop"), lost.new_path());
+    let client = lost.enrol("shop");
+    let backup = lost.new_path();
     let first = client.http(&lost).key_id().to_string();
     lost.admin("backup", &[&backup]).success();
     lost.admin("rotate", &[]).success();
@@ -105,7 +108,8 @@ fn a_client_lists_its_keys_as_json() {
     server.admin("rotate", &[]).success();
     server.admin("rotate", &[]).success();
     server.admin("retire", &["2"]).success();
-    let (ids, http) = (keys(&server), client.http(&server));
+    let ids = keys(&server);
+    let http = client.http(&server);
     let listed = client.run(&server, &["client", "keys", "--json"], "").success();
     let expected = serde_json::json!({
         "keys": [
@@ -127,13 +131,15 @@ fn a_client_lists_its_keys_as_json() {
 fn a_backup_brings_back_outputs_identity_clients_and_lifetime_counts() {
     let options = [TRUST, "--lifetime-cap", "1"];
     let lost = Server::start(&options);
-    let (client, revoked) = (lost.enrol_unproved("shop"), lost.enrol_unproved("shop"));
+    let client = lost.enrol_unproved("shop");
+    let revoked = lost.enrol_unproved("shop");
     lost.admin("revoke", &[&revoked.http(&lost).id().to_string()]).success();
     client.eval(&lost, "alice", "pw").success();
     let under_first_key = lost.plain("shop", "bob", "pw");
     lost.admin("rotate", &[]).success();
     // A new server takes a request from a clock that is a minute slow.
-    let (raw, signed_at) = (RawClient::open(&client), now() - 60);
+    let raw = RawClient::open(&client);
+    let signed_at = now() - 60;
     let earlier = raw.head_with(STATUS, 0, &Sha256::digest(b""), signed_at);
     earlier.call(&lost, b"").succeeds();
     let backup = lost.new_path();
@@ -143,7 +149,8 @@ fn a_backup_brings_back_outputs_identity_clients_and_lifetime_counts() {
 
     let mut server = Server::empty();
     let text = fs::read_to_string(&backup).unwrap();
-    let (damaged, last_line) = (lost.new_path(), text.rfind("sha256").unwrap());
+    let damaged = lost.new_path();
+    let last_line = text.rfind("sha256").unwrap();
     for (contents, cause) in [
         (&text[..last_line], "cut short or altered"),
         (&text.replace(" 1 1\n", " 1 0\n"), "cut short or altered"),

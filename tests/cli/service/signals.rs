@@ -65,7 +65,8 @@ fn sighup_reloads_the_certificate_and_never_stops_the_server() {
 
 #[test]
 fn a_log_that_nobody_reads_costs_only_its_lines() {
-    let (mut server, mut run) = (Server::init(&[]), command(&[""; 0]));
+    let mut server = Server::init(&[]);
+    let mut run = command(&[""; 0]);
     run.stderr(Stdio::piped());
     server.run_unlogged(run, &[]);
     wait_until(|| {

@@ -12,7 +12,8 @@ use super::raw::RawClient;
 fn a_tag_has_one_rate_over_its_tenants_clients() {
     let server = Server::start(&[TRUST, "--rate", "2/h"]);
     let [first, second, foreign] = ["shop", "shop", "blog"].map(|name| server.enrol(name));
-    let (raw, http) = (RawClient::open(&first), second.http(&server));
+    let raw = RawClient::open(&first);
+    let http = second.http(&server);
 
     let too_many = raw.evaluate(&server, &["alice"; 3]);
     too_many.refuses(422, "batch_exceeds_rate");
@@ -64,8 +65,8 @@ fn a_clients_own_rate_lifts_nobody_elses_and_outlasts_a_restoration() {
     let options = [TRUST, "--client-rate", "1/h"];
     let server = Server::start(&options);
     let token = server.admin("invite", &["--tenant", "shop", "--client-rate", "3/90min"]).success();
-    let (big, small) =
-        (RawClient::invited(&server, token.trim_end()), RawClient::linear(&server, "shop"));
+    let big = RawClient::invited(&server, token.trim_end());
+    let small = RawClient::linear(&server, "shop");
     let rates = |server: &Server| -> Vec<String> {
         let table = server.admin("clients", &[]).success();
         table.lines().skip(1).map(|row| row.split_whitespace().nth(5).unwrap().into()).collect()

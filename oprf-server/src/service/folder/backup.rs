@@ -2,8 +2,7 @@
 //!
 //! It is text: a line of JSON with the root secret, the ring and the clients; a line for each
 //! lifetime count; and a line with the SHA-256 of those before it, without their endings.
-//! Version 2 adds each client's suite and rate. Version 3 adds the earlier root secrets, sealed,
-//! clients' names, times of last use, and destroyed keys, and seals seeds as schema 4 does.
+//! `docs/spec/storage.md` lists the versions of the format, all of which are read.
 
 use std::fmt;
 use std::fs::File;
@@ -21,6 +20,8 @@ use crate::service::{Error, files};
 
 const FORMAT: &str = "dmoprf backup";
 const VERSION: u32 = 3;
+/// The first version whose seeds are sealed as in a store with authenticated rows.
+const AUTHENTICATED_VERSION: u32 = 3;
 const CHECKSUM: &str = "sha256 ";
 /// Room for a million clients.
 const MAX_LINE_LEN: u64 = 400 << 20;
@@ -74,7 +75,8 @@ impl ServerFolder {
         let first = Zeroizing::new(serde_json::to_string(&contents).expect("plain data"));
         let mut checksum = Sha256::new_with_prefix(&*first);
         writeln!(target, "{}", *first).map_err(&failed)?;
-        let (mut writer, mut last) = (BufWriter::new(target), None);
+        let mut writer = BufWriter::new(target);
+        let mut last = None;
         loop {
             let page = self.store.session().await?.lifetime_counts(last).await?;
             for LifetimeCount { counter, key_number, inputs } in &page {
@@ -92,11 +94,12 @@ impl ServerFolder {
         Ok(contents.keys.last().map_or(0, |key| key.number))
     }
 
-    /// A restoration vouches for what it is given. So a forged client is marked as revoked here, and
-    /// a forged key that is retired as damaged. Any other forged key fails the backup.
+    /// A restoration authenticates every row of the backup, so none that is forged may go in as it
+    /// is. A client goes in as revoked, a retired key as damaged, and any other key fails the backup.
     async fn contents(&self) -> Result<Contents, Error> {
         let mut session = self.store.session().await?;
-        let (mut keys, mut clients) = (session.keys().await?, session.clients().await?);
+        let mut keys = session.keys().await?;
+        let mut clients = session.clients().await?;
         session.check_owner().await?;
         // Finding a damaged key now beats finding it in a restore.
         let damaged = self.unseal(&keys)?.damaged;
@@ -106,12 +109,11 @@ impl ServerFolder {
         for client in &mut clients {
             client.revoked = !client.is_served();
         }
-        let (secret, earlier_roots) = (self.roots.current.clone(), self.roots.seal_earlier());
         Ok(Contents {
             format: FORMAT.into(),
             version: VERSION,
-            secret,
-            earlier_roots,
+            secret: self.roots.current.clone(),
+            earlier_roots: self.roots.seal_earlier(),
             keys,
             clients,
         })
@@ -168,7 +170,7 @@ impl Backup {
 
     /// Whether its store may be from before rows were authenticated.
     pub(super) fn predates_macs(&self) -> bool {
-        self.contents.version < 3
+        self.contents.version < AUTHENTICATED_VERSION
     }
 
     pub(super) fn roots(&self) -> Result<Roots, Error> {
@@ -192,7 +194,8 @@ impl Backup {
         session: &mut Session,
         folder: &ServerFolder,
     ) -> Result<(), Error> {
-        let (root, predates_macs) = (&folder.roots.current, self.predates_macs());
+        let root = &folder.roots.current;
+        let predates_macs = self.predates_macs();
         let Self { contents: Contents { mut keys, clients, .. }, mut checksum, mut lines } = self;
         let mut counts = Vec::new();
         let stated = loop {

@@ -1,26 +1,50 @@
 //! Making a server, new or from a backup.
 
-use std::io::Write;
 use std::path::Path;
 
+use oprf_core::ServerKey;
 use oprf_io::file::{Access, create_dir};
 
 use super::settings::{self, ServerSettings};
-use super::setup::{SQLITE_FILE, read_lasting_secret, read_secret, uses_sqlite};
-use super::{Backup, ServerFolder, Setup};
-use crate::service::keys::secrets::{RootSecret, Roots, random_seed};
+use super::setup::SQLITE_FILE;
+use super::{Backup, ServerFolder, Setup, secret_file};
+use crate::service::keys::secrets::{RootSecret, Roots};
 use crate::service::store::Session;
 use crate::service::{Error, files};
 
 impl Setup {
-    /// As [`ServerFolder::create`]. A root secret's file must exist.
+    /// Makes a server with a new identity and one PRF key, which is random unless there is a
+    /// [`seed_file`](Self::seed_file). A root secret's file must exist.
+    ///
+    /// # Errors
+    ///
+    /// If the folder or the database already holds a server. Neither is changed then.
     pub async fn create(&self) -> Result<ServerFolder, Error> {
-        let seed = self.seed_file.as_deref().map(files::read_hex).transpose()?;
-        self.create_from(&seed.unwrap_or_else(random_seed)).await
+        let key = match &self.seed_file {
+            Some(path) => ServerKey::new_from_seed(&*files::read_hex(path)?),
+            None => ServerKey::new(&mut rand::rng()),
+        };
+        self.create_with_key(&key).await
     }
 
-    /// As [`ServerFolder::restore`]. A root secret's file is written if it does not exist, and must
-    /// otherwise hold the backup's.
+    /// The same, with a PRF key that the caller has.
+    pub async fn create_with_key(&self, key: &ServerKey) -> Result<ServerFolder, Error> {
+        let root = match &self.root_secret_file {
+            Some(path) => secret_file::read_lasting(path)?,
+            None => RootSecret::random(),
+        };
+        let new = NewFolder::begin(self, Roots::first(root))?;
+        let mut session = new.folder.store.claim(&new.folder.roots).await?;
+        session.add_key(&new.folder.roots.current, 0, key).await?;
+        new.finish(session).await
+    }
+
+    /// Brings a server back from a backup. A root secret's file is written if it does not exist, and
+    /// must otherwise hold the backup's.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create`](Self::create), or if the backup is damaged.
     pub async fn restore(&self, backup: Backup) -> Result<ServerFolder, Error> {
         let new = NewFolder::begin(self, backup.roots()?)?;
         let mut session = new.folder.store.claim(&new.folder.roots).await?;
@@ -32,24 +56,22 @@ impl Setup {
     ///
     /// An empty folder gets its settings again if the database holds the server of the [root
     /// secret's file](Self::root_secret_file), as when a container starts afresh. Such a folder
-    /// refuses a store from before rows were authenticated, since it cannot tell whether someone
-    /// set the schema back.
+    /// refuses a schema whose rows are not authenticated, since someone may have set it back.
     ///
     /// # Errors
     ///
     /// As for [`open`](Self::open).
     pub async fn existing(&self) -> Result<Option<ServerFolder>, Error> {
-        if ServerSettings::find(&self.dir)?.is_some() {
-            return self.open().await.map(Some);
+        if let Some(settings) = ServerSettings::find(&self.dir)? {
+            return self.open_with(&self.apply_to(settings)?).await.map(Some);
         }
         let Some(path) = self.root_secret_file.as_deref().filter(|path| path.exists()) else {
             return Ok(None);
         };
-        let root = read_secret(path)?;
+        let root = secret_file::read(path)?;
         let settings = self.apply_to(ServerSettings::of_secret(root.clone()))?;
         let store = self.store(&settings, root)?;
-        let is_absent = uses_sqlite(&settings) && !self.dir.join(SQLITE_FILE).exists();
-        if is_absent || store.owner().await?.is_none() {
+        if self.lacks_sqlite_file(&settings) || store.owner().await?.is_none() {
             return Ok(None);
         }
         let roots = store.attach(path, false).await?;
@@ -57,19 +79,11 @@ impl Setup {
         Ok(Some(ServerFolder::new(store, roots)))
     }
 
-    pub(super) async fn create_from(&self, seed: &[u8; 32]) -> Result<ServerFolder, Error> {
-        let root = self.root_secret_file.as_deref().map(read_lasting_secret).transpose()?;
-        let new = NewFolder::begin(self, Roots::first(root.unwrap_or_else(RootSecret::random)))?;
-        let mut session = new.folder.store.claim(&new.folder.roots).await?;
-        session.add_key(&new.folder.roots.current, 0, seed).await?;
-        new.finish(session).await
-    }
-
     pub(super) fn check_vacant(&self) -> Result<(), Error> {
         if self.dir.join(settings::FILE).exists() {
             return Err(self.already_taken());
         }
-        if self.dir.join(SQLITE_FILE).exists() {
+        if self.sqlite_file().exists() {
             return Err(Error::invalid(format!(
                 "{} has a {SQLITE_FILE} but no {}, as after an init that was cut short: move it \
                  aside, or choose another folder",
@@ -88,26 +102,10 @@ impl Setup {
     ) -> Result<(), Error> {
         create_dir(&self.dir, Access::Private).map_err(Error::file("create", &self.dir))?;
         if let Some(path) = &settings.secret_file {
-            provide_secret(path, root)?;
+            secret_file::provide(path, root)?;
         }
         settings.create(&self.dir)
     }
-}
-
-pub(super) fn provide_secret(path: &Path, root: &RootSecret) -> Result<(), Error> {
-    if !path.exists() {
-        let mut draft = files::draft(path)?;
-        writeln!(draft, "{}", *root.to_hex()).map_err(Error::file("write", path))?;
-        return files::publish(draft, path);
-    }
-    if read_lasting_secret(path)? == *root {
-        return Ok(());
-    }
-    Err(Error::invalid(format!(
-        "{} holds another root secret than this server's, and is left as it was: put the right one \
-         there, or move it aside to have it written",
-        path.display()
-    )))
 }
 
 /// A folder being made. Unless it is finished, it leaves nothing in the way of another attempt.
@@ -124,14 +122,15 @@ struct Unfinished<'a>(Option<&'a Path>);
 impl<'a> NewFolder<'a> {
     fn begin(setup: &'a Setup, roots: Roots) -> Result<Self, Error> {
         setup.check_vacant()?;
-        let (dir, settings) =
-            (&setup.dir, setup.apply_to(ServerSettings::of_secret(roots.current.clone()))?);
-        let folder = ServerFolder::new(setup.store(&settings, roots.current.clone())?, roots);
+        let dir = &setup.dir;
+        let settings = setup.apply_to(ServerSettings::of_secret(roots.current.clone()))?;
+        let store = setup.store(&settings, roots.current.clone())?;
+        let folder = ServerFolder::new(store, roots);
         let mut sqlite = Unfinished(None);
-        if uses_sqlite(&settings) {
+        if settings.uses_sqlite() {
             create_dir(dir, Access::Private).map_err(Error::file("create", dir))?;
             // SQLite gives its journals the mode of this file.
-            let path = dir.join(SQLITE_FILE);
+            let path = setup.sqlite_file();
             files::publish(files::draft(&path)?, &path)?;
             sqlite.0 = Some(dir);
         }

@@ -2,19 +2,22 @@
 
 use std::path::Path;
 
-use super::creation::provide_secret;
 use super::settings::ServerSettings;
-use super::setup::{secret_source, uses_sqlite};
-use super::{Backup, ServerFolder, Setup};
+use super::{Backup, ServerFolder, Setup, secret_file};
 use crate::service::Error;
 
 impl Setup {
-    /// As [`ServerFolder::join`], from a backup. A root secret's file is as for
-    /// [`restore`](Self::restore).
+    /// Makes a replica of a server whose store is PostgreSQL. A backup does not name the
+    /// [`database`](Self::database). A root secret's file is as for [`restore`](Self::restore).
     ///
     /// A replica that has the secret from before a rekey takes the new one in place.
+    ///
+    /// # Errors
+    ///
+    /// If the folder already holds a server, or the database does not hold this one.
     pub async fn join(&self, backup: Backup) -> Result<ServerFolder, Error> {
-        let (origin, may_vouch) = (backup.origin().to_owned(), backup.predates_macs());
+        let origin = backup.origin().to_owned();
+        let may_vouch = backup.predates_macs();
         self.join_with(ServerSettings::of_secret(backup.into_secret()?), &origin, may_vouch).await
     }
 
@@ -25,6 +28,7 @@ impl Setup {
         self.join_with(theirs, from.as_ref(), may_vouch).await
     }
 
+    /// `theirs` come from `origin`. `may_vouch` allows a store whose rows are not yet authenticated.
     async fn join_with(
         &self,
         theirs: ServerSettings,
@@ -32,17 +36,14 @@ impl Setup {
         may_vouch: bool,
     ) -> Result<ServerFolder, Error> {
         if let Some(own) = ServerSettings::find(&self.dir)? {
-            if uses_sqlite(&own) || self.open().await.is_ok() {
+            if own.uses_sqlite() || self.open().await.is_ok() {
                 return Err(self.already_taken());
             }
             return self.rejoin(theirs, origin).await;
         }
         let mut own = self.apply_to(theirs.clone())?;
-        if uses_sqlite(&own) {
-            return Err(Error::invalid(
-                "replicas share a PostgreSQL database: name it with --database. To leave SQLite, \
-                 first restore a backup with `dmoprf server init --restore BACKUP --database URL`",
-            ));
+        if own.uses_sqlite() {
+            return Err(Error::ReplicaNeedsPostgres);
         }
         self.check_vacant()?;
         let folder = self.attach_as(theirs, origin, &own, may_vouch).await?;
@@ -62,7 +63,9 @@ impl Setup {
             return Err(self.already_taken());
         }
         match &locked.settings.secret_file {
-            Some(path) => provide_secret(path, &roots.current).and_then(|()| locked.save())?,
+            Some(path) => {
+                secret_file::provide(path, &roots.current).and_then(|()| locked.save())?
+            }
             None => locked.settle_on(&roots.current)?,
         }
         Ok(folder)
@@ -76,9 +79,10 @@ impl Setup {
         own: &ServerSettings,
         may_vouch: bool,
     ) -> Result<ServerFolder, Error> {
-        (theirs.database, theirs.database_file) = (own.database.clone(), own.database_file.clone());
+        theirs.database.clone_from(&own.database);
+        theirs.database_file.clone_from(&own.database_file);
         let store = self.reach(&theirs, origin).await?;
-        let source = if origin.is_dir() { secret_source(&theirs, origin) } else { origin.into() };
+        let source = if origin.is_dir() { theirs.secret_source(origin) } else { origin.into() };
         let roots = store.attach(&source, may_vouch).await?;
         Ok(ServerFolder::new(store, roots))
     }

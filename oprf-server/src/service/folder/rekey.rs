@@ -7,8 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::settings::ServerSettings;
-use super::setup::{read_lasting_secret, secret};
-use super::{ServerFolder, Setup};
+use super::{ServerFolder, Setup, secret_file};
 use crate::service::Error;
 use crate::service::keys::secrets::RootSecret;
 use crate::service::store::Store;
@@ -27,58 +26,53 @@ impl Setup {
     /// Any failure or crash leaves the old state or the new. Call this again.
     pub async fn rekey(&self, new_secret_file: Option<&Path>) -> Result<ServerFolder, Error> {
         let settings = self.apply_to(ServerSettings::read(&self.dir)?)?;
-        let new = new_secret_file.map(read_lasting_secret).transpose()?;
-        match (&settings.secret_file, new.zip(new_secret_file)) {
-            (None, new) => {
-                self.rekey_folder(new.map_or_else(RootSecret::random, |(new, _)| new)).await
+        match (&settings.secret_file, new_secret_file) {
+            (None, None) => self.rekey_folder(&settings, RootSecret::random()).await,
+            (None, Some(new)) => {
+                self.rekey_folder(&settings, secret_file::read_lasting(new)?).await
             }
-            (Some(_), Some((new, path))) => self.rekey_to_file(&settings, new, path).await,
-            (Some(path), None) => Err(Error::invalid(format!(
-                "the root secret comes from {}, which is not ours to write: make another with \
-                 `openssl rand -hex 32`, keep it safe, and name it with --new-root-secret-file",
-                path.display()
-            ))),
+            (Some(_), Some(new)) => self.rekey_to_file(&settings, new).await,
+            (Some(old), None) => Err(Error::NewSecretNeeded { path: old.clone() }),
         }
     }
 
-    async fn rekey_folder(&self, new: RootSecret) -> Result<ServerFolder, Error> {
-        let old = self.open().await?;
+    async fn rekey_folder(
+        &self,
+        settings: &ServerSettings,
+        new: RootSecret,
+    ) -> Result<ServerFolder, Error> {
+        let old = self.open_with(settings).await?;
+        let store = self.store(settings, new.clone())?;
         let mut locked = ServerSettings::lock(&self.dir).await?;
-        let store = self.store(&self.apply_to(locked.settings.clone())?, new.clone())?;
         // This overwrites the `next_secret` of any earlier rekey. That is safe only with the store
         // locked, when the earlier one can no longer commit.
         let save_both = || {
             locked.settings.secret = Some(old.roots.current.clone());
             locked.settings.next_secret = Some(new.clone());
-            locked.save().map_err(|cause| {
-                Error::new(
-                    cause.kind(),
-                    format!("{cause}. Nothing is changed: rekey from a folder that can be written"),
-                )
-            })
+            let state = "Nothing is changed: rekey from a folder that can be written";
+            locked.save().map_err(|cause| cause.leaving(state))
         };
         let folder = hand_over(&old, store, save_both).await?;
-        locked.settle_on(&new).map(|()| folder).map_err(|cause| {
-            let state =
-                "The server is rekeyed all the same, and the next command drops the old secret";
-            Error::new(cause.kind(), format!("{cause}. {state}"))
-        })
+        let state = "The server is rekeyed all the same, and the next command drops the old secret";
+        locked.settle_on(&new).map_err(|cause| cause.leaving(state))?;
+        Ok(folder)
     }
 
     async fn rekey_to_file(
         &self,
         settings: &ServerSettings,
-        new: RootSecret,
         path: &Path,
     ) -> Result<ServerFolder, Error> {
+        let new = secret_file::read_lasting(path)?;
         let store = self.store(settings, new.clone())?;
+        // A repeated call finds the store under the new secret already.
         if store.owner().await? == Some(new.identity()) {
             let roots = store.attach(path, false).await?;
-            if roots.earlier().last() == Some(&secret(settings, &self.dir)?) {
+            if roots.earlier().last() == Some(&settings.root_secret(&self.dir)?) {
                 return Ok(ServerFolder::new(store, roots));
             }
         }
-        let old = self.open().await?;
+        let old = self.open_with(settings).await?;
         if !old.is_upgrade_recorded {
             return Err(Error::invalid(
                 "this folder cannot record that its store was upgraded, so nothing is changed: \

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use oprf_io::file::{FileDraft, lock_dir};
 use serde::{Deserialize, Serialize};
 
+use super::secret_file;
 use crate::service::keys::secrets::RootSecret;
 use crate::service::{Error, files};
 
@@ -15,7 +16,7 @@ const FORMAT: &str = "dmoprf server";
 /// Version 2 also says that the store's rows are authenticated.
 const VERSION: u32 = 2;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ServerSettings {
     format: String,
@@ -42,15 +43,7 @@ pub(super) struct Locked {
 
 impl ServerSettings {
     pub(super) fn of_secret(secret: RootSecret) -> Self {
-        Self {
-            format: FORMAT.into(),
-            version: VERSION,
-            secret: Some(secret),
-            secret_file: None,
-            next_secret: None,
-            database: None,
-            database_file: None,
-        }
+        Self { format: FORMAT.into(), version: VERSION, secret: Some(secret), ..Self::default() }
     }
 
     /// None if `dir` holds no server.
@@ -63,20 +56,36 @@ impl ServerSettings {
     }
 
     pub(super) fn read(dir: &Path) -> Result<Self, Error> {
-        Self::find(dir)?.ok_or_else(|| {
-            Error::invalid(format!(
-                "{} holds no server: make one with `dmoprf server init`",
-                dir.display()
-            ))
-        })
+        Self::find(dir)?.ok_or_else(|| Error::NoServer { dir: dir.into() })
     }
 
     pub(super) async fn lock(dir: &Path) -> Result<Locked, Error> {
         let owned = dir.to_owned();
-        let lock = tokio::task::spawn_blocking(move || lock_dir(&owned)).await;
-        let lock =
-            lock.unwrap_or_else(|cause| Err(cause.into())).map_err(Error::file("lock", dir))?;
+        let locking = tokio::task::spawn_blocking(move || lock_dir(&owned));
+        let locked = locking.await.unwrap_or_else(|cause| Err(cause.into()));
+        let lock = locked.map_err(Error::file("lock", dir))?;
         Ok(Locked { settings: Self::read(dir)?, path: dir.join(FILE), _lock: lock })
+    }
+
+    pub(super) fn uses_sqlite(&self) -> bool {
+        self.database.is_none() && self.database_file.is_none()
+    }
+
+    /// The root secret, apart from any rekey that is under way. `dir` holds these settings.
+    pub(super) fn root_secret(&self, dir: &Path) -> Result<RootSecret, Error> {
+        match (&self.secret_file, &self.secret) {
+            (Some(path), _) => secret_file::read(path),
+            (None, Some(secret)) => Ok(secret.clone()),
+            (None, None) => Err(Error::invalid(format!(
+                "{} is damaged, and has no secret: use another copy of it, or a backup",
+                dir.join(FILE).display()
+            ))),
+        }
+    }
+
+    /// The file from which [`root_secret`](Self::root_secret) comes.
+    pub(super) fn secret_source(&self, dir: &Path) -> PathBuf {
+        self.secret_file.clone().unwrap_or_else(|| dir.join(FILE))
     }
 
     /// Whether the store may be from before its rows were authenticated.
@@ -91,7 +100,7 @@ impl ServerSettings {
         files::publish(draft, &path)
     }
 
-    /// Every store that this version has opened is authenticated, so it writes no version 1.
+    /// Settings are written only after their store has been opened, which authenticates it.
     fn write(&self, draft: &mut FileDraft) -> std::io::Result<()> {
         serde_json::to_writer_pretty(&mut *draft, &Self { version: VERSION, ..self.clone() })?;
         writeln!(draft)
@@ -110,7 +119,8 @@ impl Locked {
 
     /// Saves `secret` as the only one.
     pub(super) fn settle_on(&mut self, secret: &RootSecret) -> Result<(), Error> {
-        (self.settings.secret, self.settings.next_secret) = (Some(secret.clone()), None);
+        self.settings.secret = Some(secret.clone());
+        self.settings.next_secret = None;
         self.save()
     }
 }

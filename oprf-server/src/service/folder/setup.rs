@@ -4,10 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use oprf_io::file::make_durable;
-
 use super::ServerFolder;
-use super::settings::{self, ServerSettings};
+use super::settings::ServerSettings;
 use crate::service::keys::secrets::RootSecret;
 use crate::service::store::Store;
 use crate::service::{Error, files};
@@ -30,9 +28,8 @@ pub struct Setup {
 impl Setup {
     /// For the server in `dir`.
     pub fn new(dir: impl AsRef<Path>) -> Self {
-        let dir = dir.as_ref().into();
         Self {
-            dir,
+            dir: dir.as_ref().into(),
             root_secret_file: None,
             seed_file: None,
             database: None,
@@ -64,18 +61,33 @@ impl Setup {
         Self { database: None, database_url_file: Some(path.into()), ..self }
     }
 
-    /// As [`ServerFolder::open`].
+    /// Opens the folder, and brings its store's schema up to date. It never makes a key.
+    ///
+    /// # Errors
+    ///
+    /// If the folder holds no server, or its store is unreachable, empty or another server's.
     pub async fn open(&self) -> Result<ServerFolder, Error> {
-        let settings = self.apply_to(ServerSettings::read(&self.dir)?)?;
-        let store = self.reach(&settings, &self.dir).await?;
-        let roots =
-            store.attach(&secret_source(&settings, &self.dir), settings.predates_macs()).await?;
+        self.open_with(&self.apply_to(ServerSettings::read(&self.dir)?)?).await
+    }
+
+    pub(super) async fn open_with(&self, settings: &ServerSettings) -> Result<ServerFolder, Error> {
+        let store = self.reach(settings, &self.dir).await?;
+        let source = settings.secret_source(&self.dir);
+        let roots = store.attach(&source, settings.predates_macs()).await?;
         let mut folder = ServerFolder::new(store, roots);
         let root = &folder.roots.current;
         if settings.predates_macs() || settings.next_secret.as_ref() == Some(root) {
             // A folder that cannot be written works all the same.
             let is_saved = self.catch_up(root).await.is_ok();
             folder.is_upgrade_recorded = is_saved || !settings.predates_macs();
+        }
+        if !folder.is_upgrade_recorded {
+            tracing::warn!(
+                "{} cannot record the store's upgrade, so a writer to the database can undo it and \
+                 enrol clients: open the server once where the folder can be written, as by \
+                 listing its keys",
+                self.dir.display()
+            );
         }
         Ok(folder)
     }
@@ -89,17 +101,14 @@ impl Setup {
         }
     }
 
-    pub(super) fn with_database(self, url: Option<&str>) -> Self {
-        url.into_iter().fold(self, Self::database)
-    }
-
     /// `settings`, with what was asked for here in place of their own.
     pub(super) fn apply_to(&self, mut settings: ServerSettings) -> Result<ServerSettings, Error> {
         // Links stay as they are, since a mount may point them elsewhere later.
         let absolute = |path| std::path::absolute(path).map_err(Error::file("find", path));
         if let Some(path) = self.root_secret_file.as_deref() {
             settings.secret_file = Some(absolute(path)?);
-            (settings.secret, settings.next_secret) = (None, None);
+            settings.secret = None;
+            settings.next_secret = None;
         }
         if self.database.is_some() || self.database_url_file.is_some() {
             settings.database.clone_from(&self.database);
@@ -115,12 +124,8 @@ impl Setup {
         settings: &ServerSettings,
         origin: &Path,
     ) -> Result<Arc<Store>, Error> {
-        if uses_sqlite(settings) && !self.dir.join(SQLITE_FILE).exists() {
-            return Err(Error::database(format!(
-                "{} is missing: bring the server back in a new folder with `dmoprf server init \
-                 --restore BACKUP`",
-                self.dir.join(SQLITE_FILE).display()
-            )));
+        if self.lacks_sqlite_file(settings) {
+            return Err(Error::StoreLost(format!("{} is missing", self.sqlite_file().display())));
         }
         if let Some(next) = &settings.next_secret {
             let store = self.store(settings, next.clone())?;
@@ -128,7 +133,7 @@ impl Setup {
                 return Ok(store);
             }
         }
-        self.store(settings, secret(settings, origin)?)
+        self.store(settings, settings.root_secret(origin)?)
     }
 
     pub(super) fn store(
@@ -145,8 +150,16 @@ impl Setup {
                 url => Store::postgres(url, root),
             },
             (None, Some(url)) => Store::postgres(url, root),
-            (None, None) => Ok(Store::sqlite(self.dir.join(SQLITE_FILE), root)),
+            (None, None) => Ok(Store::sqlite(self.sqlite_file(), root)),
         }
+    }
+
+    pub(super) fn sqlite_file(&self) -> PathBuf {
+        self.dir.join(SQLITE_FILE)
+    }
+
+    pub(super) fn lacks_sqlite_file(&self, settings: &ServerSettings) -> bool {
+        settings.uses_sqlite() && !self.sqlite_file().exists()
     }
 
     pub(super) fn already_taken(&self) -> Error {
@@ -161,41 +174,4 @@ impl fmt::Debug for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Setup").field("dir", &self.dir).finish_non_exhaustive()
     }
-}
-
-pub(super) fn uses_sqlite(settings: &ServerSettings) -> bool {
-    settings.database.is_none() && settings.database_file.is_none()
-}
-
-/// The root secret of the folder `dir`, apart from any rekey that is under way.
-pub(super) fn secret(settings: &ServerSettings, dir: &Path) -> Result<RootSecret, Error> {
-    match (&settings.secret_file, &settings.secret) {
-        (Some(path), _) => read_secret(path),
-        (None, Some(secret)) => Ok(secret.clone()),
-        (None, None) => Err(Error::invalid(format!(
-            "{} is damaged, and has no secret: use another copy of it, or a backup",
-            dir.join(settings::FILE).display()
-        ))),
-    }
-}
-
-pub(super) fn read_secret(path: &Path) -> Result<RootSecret, Error> {
-    files::read_hex(path).map(|bytes| RootSecret::new(&bytes))
-}
-
-/// Reads a secret that keys are about to be sealed under. The file may be its only copy, so it is
-/// synced to disk first.
-pub(super) fn read_lasting_secret(path: &Path) -> Result<RootSecret, Error> {
-    make_durable(path).map_err(|cause| {
-        let path = path.display();
-        Error::invalid(format!(
-            "cannot rely on {path} ({cause}): save the root secret in a file that lasts, as with \
-             `openssl rand -hex 32 > FILE`"
-        ))
-    })?;
-    read_secret(path)
-}
-
-pub(super) fn secret_source(settings: &ServerSettings, dir: &Path) -> PathBuf {
-    settings.secret_file.clone().unwrap_or_else(|| dir.join(settings::FILE))
 }

@@ -141,12 +141,6 @@ impl Service {
             lifetime_cap = options.lifetime_cap,
             "listening"
         );
-        if !self.shared.folder.is_upgrade_recorded() {
-            tracing::warn!(
-                "server.json cannot record the store's upgrade, so a writer to the database can undo \
-                 it and enrol clients: run `dmoprf server keys` once where the folder can be written"
-            );
-        }
         if options.trust_clients {
             tracing::warn!("proofs are not checked: a client can learn a tag's key");
         }

@@ -9,7 +9,7 @@
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -43,8 +43,14 @@ struct ReopenOnDrop<'a, T>(&'a Cache<T>);
 
 impl<T> Cache<T> {
     pub(crate) fn new(capacity: usize, patience: Duration) -> Arc<Self> {
-        let (entries, line, draining, changed) = Default::default();
-        Arc::new(Self { capacity, patience, entries, line, draining, changed })
+        Arc::new(Self {
+            capacity,
+            patience,
+            entries: Mutex::default(),
+            line: tokio::sync::Mutex::default(),
+            draining: AtomicBool::new(false),
+            changed: Notify::new(),
+        })
     }
 
     /// The slot for `name`. If it has none and all are in use, waits for one.
@@ -60,14 +66,16 @@ impl<T> Cache<T> {
 
     /// Whether `name` has a filled slot.
     pub(crate) fn has(&self, name: [u8; 32]) -> bool {
-        let entries = self.entries.lock().expect("no panic under this lock");
-        entries.iter().any(|(other, slot)| *other == name && slot.get().is_some())
+        self.entries().iter().any(|(other, slot)| *other == name && slot.get().is_some())
     }
 
     /// How many slots are filled.
     pub(crate) fn len(&self) -> usize {
-        let entries = self.entries.lock().expect("no panic under this lock");
-        entries.iter().filter(|(_, slot)| slot.get().is_some()).count()
+        self.entries().iter().filter(|(_, slot)| slot.get().is_some()).count()
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Vec<([u8; 32], CacheSlot<T>)>> {
+        self.entries.lock().expect("no panic under this lock")
     }
 
     async fn wait_in_line(&self, name: [u8; 32]) -> CacheSlot<T> {
@@ -94,7 +102,7 @@ impl<T> Cache<T> {
 
     /// The slot that `name` already has, unless it is draining.
     fn try_share(&self, name: [u8; 32]) -> Option<CacheSlot<T>> {
-        let mut entries = self.entries.lock().expect("no panic under this lock");
+        let mut entries = self.entries();
         let at = entries.iter().position(|(other, _)| *other == name)?;
         if at == 0 && self.draining.load(SeqCst) {
             return None;
@@ -104,7 +112,7 @@ impl<T> Cache<T> {
     }
 
     fn try_lease(&self, name: [u8; 32]) -> Option<CacheSlot<T>> {
-        let mut entries = self.entries.lock().expect("no panic under this lock");
+        let mut entries = self.entries();
         let slot = match entries.iter().position(|(other, _)| *other == name) {
             Some(at) => entries.remove(at).1,
             None => {
@@ -172,7 +180,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_key_in_use_stays_and_cannot_starve_another() {
-        let (cache, value) = (Cache::new(1, Duration::ZERO), Arc::new(()));
+        let cache = Cache::new(1, Duration::ZERO);
+        let value = Arc::new(());
         let held = cache.lease([1; 32]).await;
         held.set(value.clone()).unwrap();
         let mut other = Box::pin(cache.lease([2; 32]));

@@ -2,32 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use oprf_core::service::{KeyId, KeyState, Tenant};
+use oprf_core::ServerKey;
+use oprf_core::service::KeyState;
 
 use super::key_ring::system_time;
-use super::secrets::{RootSecret, random_seed};
+use super::secrets::RootSecret;
 use crate::service::store::{KeyRow, Session};
 use crate::service::{Error, ServerFolder};
 
-/// A key that was used within this many days may still have records.
-const LATELY_DAYS: i64 = 30;
+/// A key that was used within this many days may still have records, so only force destroys it.
+pub const RECENT_USE_DAYS: i64 = 30;
 
 impl ServerFolder {
     /// Adds a new active key and gives its number. The one before becomes verify-only.
     ///
     /// No earlier backup holds the new key, so one is due.
     pub async fn rotate(&self) -> Result<u32, Error> {
-        let (root, mut session) = (&self.roots.current, self.store.lock_ring().await?);
+        let root = &self.roots.current;
+        let mut session = self.store.lock_ring().await?;
         let newest = session.keys().await?.pop().unwrap_or_default();
         if newest.is_authentic(root, KeyState::Active) {
             session.put_key(root, &newest, KeyState::VerifyOnly).await?;
         }
         // If the newest row is authentic as no longer active, someone deleted the key after it.
         // Skip that number, so that the gap stays visible.
-        let was_followed =
-            [KeyState::VerifyOnly, KeyState::Retired].map(|state| newest.is_authentic(root, state));
-        let newest = newest.number.saturating_add(was_followed.contains(&true).into());
-        let number = session.add_key(root, newest, &random_seed()).await?;
+        let was_followed = newest.is_authentic(root, KeyState::VerifyOnly)
+            || newest.is_authentic(root, KeyState::Retired);
+        let newest = newest.number.saturating_add(was_followed.into());
+        let key = ServerKey::new(&mut rand::rng());
+        let number = session.add_key(root, newest, &key).await?;
         session.commit().await.map(|()| number)
     }
 
@@ -37,12 +40,11 @@ impl ServerFolder {
     ///
     /// If there is no such key, or it is the active one.
     pub async fn retire(&self, number: u32) -> Result<(), Error> {
-        let (root, mut session) = (&self.roots.current, self.store.lock_ring().await?);
+        let root = &self.roots.current;
+        let mut session = self.store.lock_ring().await?;
         let (mut key, state) = find(&mut session, number).await?;
         if state == KeyState::Active {
-            return Err(Error::invalid(format!(
-                "key {number} is the active one: run `dmoprf server rotate` first"
-            )));
+            return Err(Error::KeyActive { number });
         }
         if !key.is_authentic(root, KeyState::Retired) {
             key.former_ids.clear();
@@ -57,7 +59,8 @@ impl ServerFolder {
     ///
     /// If there is no such key, or it is damaged or destroyed.
     pub async fn reinstate(&self, number: u32) -> Result<(), Error> {
-        let (root, mut session) = (&self.roots.current, self.store.lock_ring().await?);
+        let root = &self.roots.current;
+        let mut session = self.store.lock_ring().await?;
         let (key, state) = find(&mut session, number).await?;
         if key.is_destroyed() && key.is_authentic(root, KeyState::Retired) {
             return Err(Error::invalid(format!(
@@ -78,15 +81,17 @@ impl ServerFolder {
     ///
     /// As for [`check_destroy`](Self::check_destroy).
     pub async fn destroy(&self, number: u32, force: bool) -> Result<(), Error> {
-        let (root, mut session) = (&self.roots.current, self.store.lock_ring().await?);
+        let root = &self.roots.current;
+        let mut session = self.store.lock_ring().await?;
         let key = destroyable(&mut session, root, number, force).await?;
         if !key.is_destroyed() {
             // Clients keep the id of their first key, and should find it retired, not unknown.
-            let (seed, tenants) = (root.unseal(number, &key.sealed_seed), session.tenants().await?);
-            let id = |tenant: &Tenant| {
-                Some((tenant.to_string(), KeyId::derive(seed.as_ref().ok()?, tenant)))
-            };
-            let ids: BTreeMap<_, _> = tenants.iter().filter_map(id).collect();
+            let mut ids = BTreeMap::new();
+            if let Ok(unsealed) = root.unseal(number, &key.sealed_seed) {
+                for tenant in session.tenants().await? {
+                    ids.insert(tenant.to_string(), unsealed.id(&tenant));
+                }
+            }
             let former_ids = serde_json::to_string(&ids).expect("plain data");
             let key = KeyRow { sealed_seed: Vec::new(), former_ids, backed_up: true, ..key };
             session.put_key(root, &key, KeyState::Retired).await?;
@@ -123,11 +128,12 @@ impl ServerFolder {
         session: &mut Session,
         root: &RootSecret,
     ) -> Result<(), Error> {
-        let (old_root, keys) = (&self.roots.current, session.keys().await?);
-        let (damaged, newest) = (self.unseal(&keys)?.damaged, keys[keys.len() - 1].number);
+        let keys = session.keys().await?;
+        let damaged = self.unseal(&keys)?.damaged;
+        let newest = keys[keys.len() - 1].number;
         for mut key in keys {
-            if let Ok(seed) = old_root.unseal(key.number, &key.sealed_seed) {
-                key.sealed_seed = root.seal(key.number, &seed);
+            if let Ok(unsealed) = self.roots.current.unseal(key.number, &key.sealed_seed) {
+                key.sealed_seed = root.seal(key.number, &unsealed);
             }
             if damaged.contains(&key.number) {
                 key.mark_damaged();
@@ -136,7 +142,8 @@ impl ServerFolder {
             let state = if key.number == newest { KeyState::VerifyOnly } else { key.state(false) };
             session.put_key(root, &KeyRow { backed_up: false, ..key }, state).await?;
         }
-        session.add_key(root, newest, &random_seed()).await.map(drop)
+        let key = ServerKey::new(&mut rand::rng());
+        session.add_key(root, newest, &key).await.map(drop)
     }
 }
 
@@ -146,22 +153,24 @@ impl Session {
         &mut self,
         root: &RootSecret,
         newest: u32,
-        seed: &[u8; 32],
+        key: &ServerKey,
     ) -> Result<u32, Error> {
         let full = || Error::database("the ring has no number left: restore a backup");
         let number = newest.checked_add(1).ok_or_else(full)?;
-        let (sealed_seed, created_at) = (root.seal(number, seed), self.now().await?);
-        let key = KeyRow { number, sealed_seed, created_at, ..KeyRow::default() };
-        self.put_key(root, &key, KeyState::Active).await.map(|()| number)
+        let sealed_seed = root.seal(number, key);
+        let created_at = self.now().await?;
+        let row = KeyRow { number, sealed_seed, created_at, ..KeyRow::default() };
+        self.put_key(root, &row, KeyState::Active).await.map(|()| number)
     }
 }
 
 /// Finds a key's row without unsealing it, so that a damaged key can be retired.
 async fn find(session: &mut Session, number: u32) -> Result<(KeyRow, KeyState), Error> {
     let keys = session.keys().await?;
-    let at = keys.iter().position(|key| key.number == number).ok_or_else(|| {
-        Error::invalid(format!("there is no key {number}: `dmoprf server keys` lists them"))
-    })?;
+    let at = keys
+        .iter()
+        .position(|key| key.number == number)
+        .ok_or(Error::UnknownKeyNumber { number })?;
     Ok((keys[at].clone(), keys[at].state(at + 1 == keys.len())))
 }
 
@@ -173,25 +182,15 @@ async fn destroyable(
 ) -> Result<KeyRow, Error> {
     let (key, _) = find(session, number).await?;
     if !key.is_authentic(root, KeyState::Retired) {
-        return Err(Error::invalid(format!(
-            "key {number} is not retired: once no record needs it, run `dmoprf server retire \
-             {number}` first"
-        )));
+        return Err(Error::KeyNotRetired { number });
     }
-    let lately = session.now().await?.saturating_sub(LATELY_DAYS * 86_400_000);
+    let lately = session.now().await?.saturating_sub(RECENT_USE_DAYS * 86_400_000);
     let known_since = session.uses_known_since().await?;
-    let date = |millis| humantime::format_rfc3339_seconds(system_time(millis));
     if force || key.is_destroyed() || key.used_at.max(known_since) <= lately {
         return Ok(key);
     }
-    let doubt = match key.used_at >= known_since {
-        true => format!("was used or asked for at {}", date(key.used_at)),
-        false => {
-            format!("may have been used before the upgrade or restoration at {}", date(known_since))
-        }
-    };
-    Err(Error::invalid(format!(
-        "key {number} {doubt}, so a record may still need it: let {LATELY_DAYS} days pass from \
-         then, or give --force"
-    )))
+    Err(match key.used_at >= known_since {
+        true => Error::KeyUsedLately { number, at: system_time(key.used_at) },
+        false => Error::KeyUseUnknown { number, known_since: system_time(known_since) },
+    })
 }

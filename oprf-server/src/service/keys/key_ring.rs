@@ -2,100 +2,69 @@
 //! are retired.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use oprf_core::Output;
 use oprf_core::service::{KeyId, KeyRing, KeyState, Tenant};
-use zeroize::Zeroizing;
+use oprf_core::{Output, ServerKey};
 
 use crate::OprfServer;
 use crate::service::store::KeyRow;
-use crate::service::{Error, ErrorKind, ServerFolder};
+use crate::service::{Error, ServerFolder};
 
 /// How many keys of one gap in the ring are named.
 const MOST_MISSING: usize = 16;
 
-/// One key of the ring. Operators know it by its number, and each tenant by an id of its own.
-#[derive(Clone)]
-pub struct RingKey {
+/// What the store knows of a PRF key, without its secret.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KeyInfo {
+    /// Its place in the ring, from 1, by which operators know it.
+    pub number: u32,
+    /// What it is still used for.
+    pub state: KeyState,
+    /// Whether [`ServerFolder::destroy`] has erased it. Its state is then retired.
+    pub is_destroyed: bool,
+    /// When it was made.
+    pub created: SystemTime,
+    /// When a request last named it, to the minute, even if it was refused. Evaluation through
+    /// [`ServerFolder::key`] counts too.
+    pub last_used: Option<SystemTime>,
+    /// Whether it is kept, and no backup under the present root secret has held it.
+    pub is_backup_due: bool,
+    /// The id by which each tenant knows it. A destroyed key has none for tenants that came later.
+    pub ids: Vec<(Tenant, KeyId)>,
+}
+
+/// A key of the ring that is whole, and not destroyed.
+pub(crate) struct RingKey {
     number: u32,
     state: KeyState,
-    created: SystemTime,
     used_at: i64,
-    backed_up: bool,
-    seed: Zeroizing<[u8; 32]>,
+    key: ServerKey,
 }
 
 impl RingKey {
-    /// Its place in the ring, from 1.
-    pub fn number(&self) -> u32 {
+    pub(crate) fn number(&self) -> u32 {
         self.number
     }
 
-    /// What it is still used for.
-    pub fn state(&self) -> KeyState {
-        self.state
-    }
-
-    /// When it was made.
-    pub fn created(&self) -> SystemTime {
-        self.created
-    }
-
-    /// When a request last named it, to the minute, even if it was refused. Evaluation through
-    /// [`ServerFolder::key`] counts too.
-    pub fn last_used(&self) -> Option<SystemTime> {
-        last_use(self.used_at)
-    }
-
-    /// Whether any backup under the present root secret has held it.
-    pub fn is_backed_up(&self) -> bool {
-        self.backed_up
-    }
-
-    /// The id under which `tenant` knows it.
-    pub fn id(&self, tenant: &Tenant) -> KeyId {
-        KeyId::derive(&self.seed, tenant)
+    pub(crate) fn id(&self, tenant: &Tenant) -> KeyId {
+        self.key.id(tenant)
     }
 
     pub(crate) fn for_tenant(&self, tenant: &Tenant) -> TenantKey {
-        let server = OprfServer::new_from_seed(&self.seed);
-        TenantKey { id: self.id(tenant), tenant: tenant.clone(), server }
-    }
-}
-
-impl fmt::Debug for RingKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { number, state, .. } = self;
-        f.debug_struct("RingKey")
-            .field("number", number)
-            .field("state", state)
-            .finish_non_exhaustive()
+        TenantKey { id: self.id(tenant), tenant: tenant.clone(), server: self.key.clone().into() }
     }
 }
 
 /// What is left of a key whose seed is erased. Clients see it as retired.
-#[derive(Clone, Debug)]
-pub struct DestroyedKey {
+struct DestroyedKey {
     number: u32,
-    created: SystemTime,
     ids: BTreeMap<String, KeyId>,
 }
 
 impl DestroyedKey {
-    /// Its place in the ring, from 1.
-    pub fn number(&self) -> u32 {
-        self.number
-    }
-
-    /// When it was made.
-    pub fn created(&self) -> SystemTime {
-        self.created
-    }
-
-    /// The id under which `tenant` knew it, if the tenant was there by then.
-    pub fn id(&self, tenant: &Tenant) -> Option<KeyId> {
+    fn id(&self, tenant: &Tenant) -> Option<KeyId> {
         self.ids.get(tenant.as_str()).copied()
     }
 }
@@ -127,6 +96,7 @@ impl TenantKey {
 }
 
 /// The PRF keys at one moment.
+#[derive(Default)]
 pub(crate) struct UnsealedKeys {
     /// Oldest first. There is at least one, and the last is active.
     keys: Vec<RingKey>,
@@ -171,10 +141,26 @@ impl UnsealedKeys {
 }
 
 impl ServerFolder {
-    /// The ring, oldest first, without its [damaged](Self::damaged_keys) and
-    /// [destroyed](Self::destroyed_keys) keys. The last key is the active one.
-    pub async fn keys(&self) -> Result<Vec<RingKey>, Error> {
-        Ok(self.ring().await?.keys)
+    /// Every key but the [damaged](Self::damaged_keys) ones, oldest first, with its ids for
+    /// `tenants`. The last is the active one.
+    pub async fn keys(&self, tenants: &[Tenant]) -> Result<Vec<KeyInfo>, Error> {
+        let rows = self.store.session().await?.keys().await?;
+        let ring = self.unseal(&rows)?;
+        let describe = |row: &KeyRow| {
+            let kept = ring.keys.iter().find(|key| key.number == row.number);
+            let destroyed = ring.destroyed.iter().find(|key| key.number == row.number);
+            let id = |tenant| kept.map(|key| key.id(tenant)).or_else(|| destroyed?.id(tenant));
+            (kept.is_some() || destroyed.is_some()).then(|| KeyInfo {
+                number: row.number,
+                state: kept.map_or(KeyState::Retired, |key| key.state),
+                is_destroyed: destroyed.is_some(),
+                created: system_time(row.created_at),
+                last_used: kept.and(last_use(row.used_at)),
+                is_backup_due: kept.is_some() && !row.backed_up,
+                ids: tenants.iter().filter_map(|t| Some((t.clone(), id(t)?))).collect(),
+            })
+        };
+        Ok(rows.iter().filter_map(describe).collect())
     }
 
     /// The numbers of the keys that are missing from the store, or retired and damaged there.
@@ -186,11 +172,6 @@ impl ServerFolder {
         Ok(self.ring().await?.damaged)
     }
 
-    /// The keys that [`destroy`](Self::destroy) has erased, oldest first.
-    pub async fn destroyed_keys(&self) -> Result<Vec<DestroyedKey>, Error> {
-        Ok(self.ring().await?.destroyed)
-    }
-
     /// The ring as `tenant` sees it.
     pub async fn key_ring(&self, tenant: &Tenant) -> Result<KeyRing, Error> {
         Ok(self.ring().await?.seen_by(tenant))
@@ -200,7 +181,7 @@ impl ServerFolder {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::UnknownKey`] if there is none, or it is retired.
+    /// [`ErrorKind::UnknownKey`](crate::service::ErrorKind::UnknownKey) if there is none, or it is retired.
     pub async fn key(&self, tenant: &Tenant, id: Option<KeyId>) -> Result<TenantKey, Error> {
         let ring = self.ring().await?;
         let key = id.map_or(Ok(ring.active()), |id| ring.key_for(tenant, id));
@@ -208,17 +189,12 @@ impl ServerFolder {
             // A failure is ignored, so that a read-only database role can still evaluate.
             let _ = self.store.note_key_use(number, used_at).await;
         }
-        let message = match key {
-            Ok(key) => return Ok(key.for_tenant(tenant)),
-            Err(Unusable::Destroyed { id }) => format!("key {id} is retired and destroyed"),
-            Err(Unusable::Retired { number, .. }) => format!(
-                "key {number} is retired: `dmoprf server retire --undo {number}` brings it back"
-            ),
-            Err(Unusable::Unknown { .. }) => format!(
-                "unknown key: tenant {tenant} has none with that id. `dmoprf server keys` lists them"
-            ),
-        };
-        Err(Error::new(ErrorKind::UnknownKey, message))
+        match key {
+            Ok(key) => Ok(key.for_tenant(tenant)),
+            Err(Unusable::Retired { number, .. }) => Err(Error::KeyRetired { number }),
+            Err(Unusable::Destroyed { id }) => Err(Error::KeyDestroyed { id }),
+            Err(Unusable::Unknown { tenant, .. }) => Err(Error::UnknownKeyId { tenant }),
+        }
     }
 
     pub(crate) async fn ring(&self) -> Result<UnsealedKeys, Error> {
@@ -230,28 +206,24 @@ impl ServerFolder {
         if rows.is_empty() {
             return Err(Error::database("the database holds no PRF key: restore a backup"));
         }
-        let mut ring =
-            UnsealedKeys { keys: Vec::new(), destroyed: Vec::new(), damaged: Vec::new() };
+        let root = &self.roots.current;
+        let mut ring = UnsealedKeys::default();
+        let mut expected = 1;
         for (at, row) in rows.iter().enumerate() {
-            let expected = at.checked_sub(1).map_or(1, |at| rows[at].number.saturating_add(1));
-            ring.damaged.extend((expected..row.number).take(MOST_MISSING));
-            let (number, state) = (row.number, row.state(at + 1 == rows.len()));
-            let (created, is_authentic) =
-                (system_time(row.created_at), row.is_authentic(&self.roots.current, state));
+            let KeyRow { number, used_at, .. } = *row;
+            ring.damaged.extend((expected..number).take(MOST_MISSING));
+            expected = number.saturating_add(1);
+            let state = row.state(at + 1 == rows.len());
+            let is_authentic = row.is_authentic(root, state);
             if is_authentic && state == KeyState::Retired && row.is_destroyed() {
                 let ids = serde_json::from_str(&row.former_ids).unwrap_or_default();
-                ring.destroyed.push(DestroyedKey { number, created, ids });
+                ring.destroyed.push(DestroyedKey { number, ids });
                 continue;
             }
-            let seed = self.roots.current.unseal(number, &row.sealed_seed);
-            match seed
-                .and_then(|seed| is_authentic.then_some(seed).ok_or_else(|| altered(number, state)))
-            {
-                Ok(seed) => {
-                    let KeyRow { backed_up, used_at, .. } = *row;
-                    ring.keys.push(RingKey { number, state, created, used_at, backed_up, seed });
-                }
-                Err(_) if state == KeyState::Retired => ring.damaged.push(number),
+            match root.unseal(number, &row.sealed_seed) {
+                Ok(key) if is_authentic => ring.keys.push(RingKey { number, state, used_at, key }),
+                _ if state == KeyState::Retired => ring.damaged.push(number),
+                Ok(_) => return Err(Error::KeyAltered { number, state }),
                 Err(damage) => return Err(damage),
             }
         }
@@ -267,17 +239,6 @@ pub(crate) fn last_use_of(key: &Result<&RingKey, Unusable>) -> Option<(u32, i64)
         Err(Unusable::Retired { number, used_at, .. }) => Some((number, used_at)),
         Err(_) => None,
     }
-}
-
-fn altered(number: u32, state: KeyState) -> Error {
-    let remedy = match state {
-        KeyState::Active => "A newer key may have been deleted, so restore a backup".into(),
-        _ => format!("State it again with `dmoprf server retire {number}`, or with --undo"),
-    };
-    Error::database(format!(
-        "the database has PRF key {number} as {state}, which this server did not write: find out \
-         who else can write to it. {remedy}"
-    ))
 }
 
 /// A time of last use from the store.

@@ -2,9 +2,9 @@
 
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
-use oprf_core::labels;
 use oprf_core::service::wire::{Signer, body_hash};
 use oprf_core::service::{ServerIdentity, Tenant};
+use oprf_core::{ServerKey, labels};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
@@ -36,7 +36,9 @@ impl RootSecret {
     }
 
     pub(crate) fn random() -> Self {
-        Self::new(&random_seed())
+        let mut secret = Self([0; 32]);
+        rand::fill(&mut secret.0);
+        secret
     }
 
     pub(crate) fn to_hex(&self) -> Zeroizing<String> {
@@ -65,26 +67,22 @@ impl RootSecret {
     }
 
     /// Encrypts the seed of the ring's key `number`.
-    pub(crate) fn seal(&self, number: u32, seed: &[u8; 32]) -> Vec<u8> {
-        self.encrypt(&seed_place(number), seed)
+    pub(crate) fn seal(&self, number: u32, key: &ServerKey) -> Vec<u8> {
+        self.encrypt(&seed_place(number), key.expose_seed())
     }
 
-    /// Seals afresh a seed from before rows had MACs, under other associated data. Going back takes
-    /// the root secret, so a writer to the database cannot fake an old store unless they kept a
-    /// copy of one.
+    /// Seals afresh a seed from a schema without MACs, which used other associated data. Undoing
+    /// that takes the root secret, so a writer to the database can fake such a store only from a
+    /// copy of a real one.
     pub(crate) fn upgrade_seal(&self, number: u32, sealed: &[u8]) -> Option<Vec<u8>> {
         let seed = self.decrypt(&number.to_be_bytes(), sealed)?;
         Some(self.encrypt(&seed_place(number), &seed))
     }
 
-    pub(crate) fn unseal(&self, number: u32, sealed: &[u8]) -> Result<Zeroizing<[u8; 32]>, Error> {
+    pub(crate) fn unseal(&self, number: u32, sealed: &[u8]) -> Result<ServerKey, Error> {
         let seed = self.decrypt(&seed_place(number), sealed);
-        seed.and_then(|seed| seed[..].try_into().ok().map(Zeroizing::new)).ok_or_else(|| {
-            Error::database(format!(
-                "PRF key {number} is damaged in the database: restore a backup. If no record needs \
-                 it, the server runs without it after `dmoprf server retire {number}`"
-            ))
-        })
+        let key = seed.and_then(|seed| seed[..].try_into().ok().map(ServerKey::new_from_seed));
+        key.ok_or(Error::KeyDamaged { number })
     }
 
     fn encrypt(&self, aad: &[u8], msg: &[u8]) -> Vec<u8> {
@@ -159,12 +157,6 @@ fn seed_place(number: u32) -> Vec<u8> {
     [&b"seed"[..], &number.to_be_bytes()].concat()
 }
 
-pub(crate) fn random_seed() -> Zeroizing<[u8; 32]> {
-    let mut seed = Zeroizing::new([0; 32]);
-    rand::fill(&mut seed[..]);
-    seed
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -172,8 +164,8 @@ mod tests {
     #[test]
     fn a_sealed_seed_opens_only_unchanged_and_in_its_place() {
         let root = RootSecret([1; 32]);
-        let sealed = root.seal(1, &[7; 32]);
-        assert_eq!(*root.unseal(1, &sealed).unwrap(), [7; 32]);
+        let sealed = root.seal(1, &ServerKey::new_from_seed(&[7; 32]));
+        assert_eq!(*root.unseal(1, &sealed).unwrap().expose_seed(), [7; 32]);
         assert!(root.unseal(2, &sealed).is_err());
         assert!(RootSecret([2; 32]).unseal(1, &sealed).is_err());
         assert!(Roots::unseal(root.clone(), &sealed).is_none());

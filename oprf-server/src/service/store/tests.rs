@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
 use super::*;
-use crate::service::{Rate, ServerFolder};
+use crate::service::{Backup, Rate, ServerFolder, Setup};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const DAY_MS: i64 = 86_400_000;
@@ -49,7 +49,11 @@ async fn on_each_database(test: impl AsyncFn(&Fixture)) {
 impl Fixture {
     async fn new(database: Option<&str>) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let folder = ServerFolder::create(&dir, None, database).await.unwrap();
+        let setup = match database {
+            Some(url) => Setup::new(&dir).database(url),
+            None => Setup::new(&dir),
+        };
+        let folder = setup.create().await.unwrap();
         let client = Signer::from_seed(&[1; 32]).public_key().into();
         let enrolment = Enrolment::new(
             &folder.invite(&tenant(), HOUR).await.unwrap(),
@@ -323,7 +327,7 @@ async fn a_backup_carries_more_counts_than_one_page() {
     fixture.store.session().await.unwrap().insert_lifetime_counts(&counts).await.unwrap();
     let (file, dir) = (fixture.dir.path().join("backup"), fixture.dir.path().join("restored"));
     fixture.folder.backup(&file).await.unwrap();
-    let restored = ServerFolder::restore(dir, file, None).await.unwrap();
+    let restored = Setup::new(dir).restore(Backup::open(file).unwrap()).await.unwrap();
     let mut session = restored.store.session().await.unwrap();
     let mut found: Vec<LifetimeCount> = Vec::new();
     for _ in 0..4 {
