@@ -4,7 +4,8 @@ use oprf_client::{BlindState, Error, EvaluationKey, Ligero, Request};
 use oprf_server::{OprfServer, VerifiedKey, VerifiedRequest};
 use oprf_zk::ligero::{self, Constraints, Integers, Layout, Product, Verifier};
 
-use crate::{proved_client, read, uploaded_key};
+use crate::stores::oprf_client;
+use crate::{read, uploaded_key};
 
 const QUERIES: [(&str, &str); 2] = [("alice", "a password"), ("bob", "another")];
 
@@ -22,7 +23,7 @@ fn a_key_and_a_request_still_verify_and_finish_their_round() {
     let server = OprfServer::new_from_seed(&[7; 32]);
     let response = server.blind_evaluate(&key, &verify(b"release").unwrap(), &mut rand::rng());
     let state = BlindState::from_bytes(&read("blind-state.bin")).unwrap();
-    let outputs = proved_client("sqlite").batch_finalize(&state, &response.unwrap()).unwrap();
+    let outputs = oprf_client("sqlite/proved").batch_finalize(&state, &response.unwrap()).unwrap();
     let plain = |(tag, input): (&str, &str)| server.evaluate(tag.as_bytes(), input.as_bytes());
     assert_eq!(outputs, QUERIES.map(|query| plain(query).unwrap()));
 }

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::TRUST;
 use super::cluster::Cluster;
 use super::harness::{Server, wait_until};
+use super::locks::{interleave, lock};
 use super::postgres::{Database, execute, try_execute};
 use super::raw::{RawClient, STATUS};
 use super::relay::{Fault, Relay};
@@ -172,29 +173,6 @@ fn direct_tls_names_the_protocol() {
     drop((stream, listener));
     init.join().unwrap().fails(4, "PostgreSQL");
     assert!(hello.windows(11).any(|name| name == b"\x0apostgresql"));
-}
-
-/// SQL that takes the store's lock of that name.
-fn lock(name: &[u8]) -> String {
-    let number = i64::from_be_bytes(Sha256::digest(name)[..8].try_into().unwrap());
-    format!("SELECT pg_advisory_xact_lock({number})")
-}
-
-/// Runs `first`, and then `work`. Once that waits for a lock, the same transaction runs `last`.
-fn interleave<T>(url: &str, first: &str, last: &str, work: impl FnOnce() -> T) -> T {
-    let sql = format!(
-        "BEGIN; SET LOCAL statement_timeout = '200s'; {first};
-         DO $$ BEGIN WHILE NOT EXISTS (
-             SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))
-         ) LOOP PERFORM pg_sleep(0.02); END LOOP; END $$; {last}; COMMIT"
-    );
-    let sleepers = "SELECT pid FROM pg_stat_activity
-                    WHERE wait_event = 'PgSleep' AND datname = current_database()";
-    std::thread::scope(|scope| {
-        scope.spawn(|| execute(url, &sql));
-        wait_until(|| !execute(url, sleepers).is_empty());
-        work()
-    })
 }
 
 #[test]

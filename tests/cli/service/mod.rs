@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod cluster;
 pub(crate) mod harness;
+#[cfg(unix)]
+mod locks;
 pub(crate) mod postgres;
 mod raw;
 pub(crate) mod relay;

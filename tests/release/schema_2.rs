@@ -4,40 +4,27 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use crate::harness::{Client, Server};
-use crate::stores::{self, copy_folder};
-use crate::{fixture, read};
+use crate::postgres::{Database, execute};
+use crate::stores::{Released, key_without_proof, now_ms};
+use crate::uploaded_key;
 
 /// The tag "alice" has had two inputs, so its rate is used up and half of its cap.
 const LIMITS: [&str; 4] = ["--rate", "2/h", "--lifetime-cap", "4"];
 
-/// A server, and the fixtures' folder that it came from.
-struct Released {
-    server: Server,
-    store: &'static str,
+/// SQL that moves what expires to the present.
+fn renewal() -> String {
+    let now = now_ms();
+    format!(
+        "UPDATE charges SET charged_at = {now}, expires_at = expires_at - charged_at + {now};
+         UPDATE invitations SET expires_at = {now} + 86400000"
+    )
+}
+
+fn in_postgres(url: &str) -> Released {
+    Released::postgres("postgres", url, &renewal(), &key_without_proof("postgres/proved"))
 }
 
 impl Released {
-    fn run(mut server: Server, store: &'static str, limits: &[&str]) -> Self {
-        server.run(limits);
-        Self { server, store }
-    }
-
-    fn printed(&self, name: &str) -> String {
-        String::from_utf8(read(&format!("{}/{name}.txt", self.store))).unwrap()
-    }
-
-    fn client(&self, name: &str) -> Client {
-        let client = self.server.new_client();
-        copy_folder(&fixture(&format!("{}/{name}", self.store)), &client.dir);
-        client
-    }
-
-    /// Compares what `server LIST` prints with what the release printed, in these columns.
-    fn assert_lists(&self, list: &str, names: &[&str]) {
-        let (now, then) = (self.server.admin(list, &[]).success(), self.printed(list));
-        assert_eq!(columns(&now, names), columns(&then, names));
-    }
-
     fn assert_whole(&self) {
         let server = &self.server;
         self.assert_lists("clients", &["CLIENT", "TENANT", "STATE", "ENROLLED"]);
@@ -51,23 +38,17 @@ impl Released {
         unlocked.succeeds_saying("forgiven: 2");
         let pins = files(&format!("{}/checkpoints", client.dir));
         let checked = ["client", "eval", "--tag", "alice", "--checkpoints", "1"];
-        assert_eq!(client.run(server, &checked, "pw").success(), self.printed("alice"));
+        assert_eq!(client.run(server, &checked, "pw").success(), self.text("alice.txt"));
         assert_eq!(files(&format!("{}/checkpoints", client.dir)), pins);
         client.eval(server, "alice", "pw").fails(4, "lifetime cap");
         self.assert_record_verifies(&client);
     }
 
     fn assert_record_verifies(&self, client: &Client) {
-        let record = self.printed("record");
+        let record = self.text("record.txt");
         let verify = ["password", "verify", record.trim_end(), "--memory", "64", "--passes", "1"];
         assert_eq!(client.run(&self.server, &verify, "pw").success(), "", "it is up to date");
     }
-}
-
-fn columns<'a>(table: &'a str, names: &[&str]) -> Vec<Vec<&'a str>> {
-    let rows: Vec<Vec<_>> = table.lines().map(|row| row.split_whitespace().collect()).collect();
-    let column = |name| rows[0].iter().position(|header| header == name).unwrap();
-    rows.iter().map(|row| names.iter().map(|name| row[column(name)]).collect()).collect()
 }
 
 fn files(dir: &str) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
@@ -77,7 +58,8 @@ fn files(dir: &str) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
 
 #[test]
 fn a_sqlite_store_opens_whole_and_its_enrolments_finish() {
-    let released = Released::run(stores::sqlite(), "sqlite", &LIMITS);
+    let mut released = Released::sqlite("sqlite", &renewal(), &uploaded_key());
+    released.server.run(&LIMITS);
     released.assert_whole();
 
     let (server, pending) = (&released.server, released.client("pending"));
@@ -85,28 +67,57 @@ fn a_sqlite_store_opens_whole_and_its_enrolments_finish() {
     assert_eq!(pending.eval(server, "bob", "pw").success(), server.plain("blog", "bob", "pw"));
 
     let invited = server.new_client();
-    invited.init(&server.url, released.printed("invitation").trim_end()).success();
+    invited.init(&server.url, released.text("invitation.txt").trim_end()).success();
     assert_eq!(invited.eval(server, "bob", "pw").success(), server.plain("shop", "bob", "pw"));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_postgres_store_opens_whole() {
-    let (_database, server) = stores::postgres();
-    Released::run(server, "postgres", &LIMITS).assert_whole();
+    let database = Database::create();
+    let mut released = in_postgres(&database.url());
+    released.server.run(&LIMITS);
+    released.assert_whole();
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_upgrade_waits_for_a_sweep_stops_the_next_and_keeps_a_roles_rights() {
+    use crate::locks::{interleave, lock};
+    use crate::postgres::try_execute;
+
+    let mut cluster = crate::cluster::Cluster::create();
+    cluster.run(&[]);
+    let url = cluster.url();
+    let owner = in_postgres(&url).server;
+    execute(&url, "CREATE ROLE limited LOGIN");
+    execute(&url, "GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO limited");
+
+    let old_sweep = "DELETE FROM charges WHERE expires_at < 0";
+    interleave(&url, &lock(b"sweep"), old_sweep, || owner.admin("keys", &[]).success());
+    assert!(try_execute(&url, old_sweep).is_err());
+
+    let mut replica = Released { server: Server::empty(), folder: "postgres" };
+    let limited = url.replace("//dmoprf@", "//limited@");
+    replica.server.admin("join", &["--from", &owner.dir, "--database", &limited]).success();
+    replica.server.run(&[]);
+    let output = replica.client("proved").eval(&replica.server, "alice", "pw").success();
+    assert_eq!(output, replica.text("alice.txt"));
+    assert!(replica.server.get("/health").starts_with("HTTP/1.1 200"));
 }
 
 #[test]
 fn a_backup_restores_keys_clients_and_lifetime_counts() {
-    let server = Server::init(&["--restore", &fixture("sqlite/backup.txt")]);
-    let released = Released::run(server, "sqlite", &["--trust-clients", "--lifetime-cap", "3"]);
+    let mut released = Released::restored("sqlite");
+    released.server.run(&["--trust-clients", "--lifetime-cap", "3"]);
     released.assert_lists("clients", &["CLIENT", "TENANT", "ENROLLED"]);
     released.assert_lists("keys", &["KEY", "STATE", "CREATED", "TENANT", "ID"]);
 
     let (server, client) = (&released.server, released.client("proved"));
     released.client("revoked").eval(server, "bob", "pw").fails(4, "revoked");
     client.run(server, &["client", "init"], "").success();
-    assert_eq!(client.eval(server, "alice", "pw").success(), released.printed("alice"));
+    assert_eq!(client.eval(server, "alice", "pw").success(), released.text("alice.txt"));
     client.eval(server, "alice", "pw").fails(4, "lifetime cap");
     released.assert_record_verifies(&client);
 }
