@@ -91,7 +91,9 @@ fn assert_whole(mut released: Released) {
 
     // The enrolment that was cut short, and the invitation that was never used.
     let next = json(&format!("{}/revoked/next-client.json", released.folder));
-    revoked.run(server, &["client", "init", "--invite", "-"], released.text("renewal.txt")).success();
+    revoked
+        .run(server, &["client", "init", "--invite", "-"], released.text("renewal.txt"))
+        .success();
     assert_eq!(hex::encode(RawClient::open(&revoked).signing_key.as_bytes()), next["signing_key"]);
     revoked.eval(server, "bob", "pw").success();
     let late = server.new_client();

@@ -1,0 +1,4 @@
+#[test]
+fn runs() {
+    block_1::main().unwrap();
+}
