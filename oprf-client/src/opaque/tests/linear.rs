@@ -23,7 +23,7 @@ fn start() -> (ClientLogin, LoginRequest) {
     keyless().start_login(NAME, PASSWORD, &Ligero, &mut rng()).unwrap()
 }
 
-/// Answers for the released registration without checking the proof, so that only OPAQUE refuses.
+/// Answers for the stored registration without checking the proof, so that only OPAQUE refuses.
 fn respond(request: &LoginRequest) -> (ServerLogin, LoginResponse) {
     let (registration, evaluated) = (saved("registration"), evaluate(&request.oprf));
     server().answer_login(NAME, Some(&registration), request, evaluated, &mut rng()).unwrap()
@@ -45,7 +45,7 @@ fn altered<T: Encodable>(part: &Option<T>, change: impl FnOnce(&mut Vec<u8>)) ->
 }
 
 #[test]
-fn a_released_registration_keeps_its_export_key_on_the_whole_server() {
+fn a_stored_registration_keeps_its_export_key_on_the_whole_server() {
     let (server, (state, request)) = (sent(whole_server()), start());
     let (pending, response) =
         server.answer_login(NAME, Some(&saved("registration")), &request, &mut rng()).unwrap();
@@ -56,7 +56,7 @@ fn a_released_registration_keeps_its_export_key_on_the_whole_server() {
 }
 
 #[test]
-fn released_login_encodings_are_written_unchanged() {
+fn stored_login_encodings_are_written_unchanged() {
     fn check<T: serde::Serialize + DeserializeOwned>(name: &str) {
         assert_eq!(serde_json::to_value(saved::<T>(name)).unwrap(), FIXTURE[name]);
     }
