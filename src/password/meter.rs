@@ -3,33 +3,57 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
+use oprf_tables::Event;
+
+use super::advice;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct Meter {
+    heading: String,
     bar: ProgressBar,
     last_line: Instant,
 }
 
 impl Meter {
     /// For a table of `length` bytes.
-    pub(super) fn new(length: u64) -> Self {
+    pub(super) fn new(heading: String, length: u64) -> Self {
         let style = ProgressStyle::with_template("{wide_bar} {percent}% {msg}, {eta} left");
         let bar = ProgressBar::new(length)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             .with_message("0 rows")
             .with_finish(ProgressFinish::AndClear);
         bar.tick();
-        Self { bar, last_line: Instant::now() }
+        Self { heading, bar, last_line: Instant::now() }
     }
 
-    /// Passes over what an earlier run did, which says nothing about the speed.
-    pub(super) fn skip(&self, bytes: usize) {
-        self.bar.inc(bytes as u64);
-        self.bar.reset_eta();
+    pub(super) fn show(&mut self, event: Event) {
+        let line = match event {
+            Event::Advanced { bytes, total_rows } => return self.advance(bytes, total_rows),
+            // What an earlier run did says nothing about the speed.
+            Event::Skipped(bytes) => {
+                self.bar.inc(bytes as u64);
+                return self.bar.reset_eta();
+            }
+            Event::Restarted => {
+                "starting afresh, since the earlier run's key is no longer the active one".into()
+            }
+            Event::Began => self.heading.clone(),
+            Event::Found(place, finding) => {
+                let level = if finding.is_warning() { "warning: " } else { "" };
+                format!("{level}{place}: {}", advice::on_row(&finding))
+            }
+            Event::Resumed(rows) => format!("resuming after {rows} rows"),
+            Event::Throttled(wait) => format!("throttled; waiting {:.0} s", wait.as_secs_f32()),
+            Event::Busy(wait) => format!("the server is busy; waiting {:.0} s", wait.as_secs_f32()),
+            Event::Stopped(rows) => {
+                format!("{rows} rows are done; run the same command again to resume")
+            }
+        };
+        self.bar.suspend(|| eprintln!("{line}"));
     }
 
-    pub(super) fn advance(&mut self, bytes: usize, total_rows: u64) {
+    fn advance(&mut self, bytes: usize, total_rows: u64) {
         self.bar.inc(bytes as u64);
         if !self.bar.is_hidden() {
             self.bar.set_message(format!("{total_rows} rows"));
@@ -38,9 +62,5 @@ impl Meter {
             eprintln!("{percent}%: {total_rows} rows, {} left", HumanDuration(self.bar.eta()));
             self.last_line = Instant::now();
         }
-    }
-
-    pub(super) fn note(&self, line: &str) {
-        self.bar.suspend(|| eprintln!("{line}"));
     }
 }

@@ -1,15 +1,10 @@
 //! `dmoprf password`: makes, checks and migrates password records.
 
-mod convert;
+mod advice;
 mod hardener;
-mod input;
 mod meter;
-mod partial;
-mod pipeline;
 mod rewrap;
 mod table;
-mod tally;
-mod task;
 mod verify;
 mod wrap;
 

@@ -1,17 +1,20 @@
 //! The pieces of a table of rows and cells.
 
-use std::io::{self, Read};
+use std::io::Read;
 
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
 use serde::{Deserialize, Serialize};
 
 use super::hashes;
 use super::headings::is_known_heading;
-use super::piece::{Content, Piece, Place, Stray, has_no_password};
+use super::piece::{Content, Piece, Stray, has_no_password};
 use super::rows::{Row, Rows};
+use crate::error::SourceError;
+use crate::event::{Finding, Place};
 
+/// A table's separator, header and column of hashes.
 #[derive(Clone, Copy, Debug, Eq, Serialize, Deserialize)]
-pub(crate) struct Delimited {
+pub struct Delimited {
     pub(super) delimiter: u8,
     /// Counted from 0.
     pub(super) column: usize,
@@ -35,8 +38,8 @@ impl Delimited {
         self,
         table: impl Read,
         needed: Option<KeyId>,
-    ) -> impl Iterator<Item = io::Result<Piece>> {
-        Rows::new(table, self.delimiter).map(move |row| row.map(|row| self.piece(row, needed)))
+    ) -> impl Iterator<Item = Result<Piece, SourceError>> {
+        Rows::new(table, self.delimiter).map(move |row| Ok(self.piece(row?, needed)))
     }
 
     fn piece(self, row: Row, needed: Option<KeyId>) -> Piece {
@@ -75,12 +78,12 @@ impl Delimited {
     fn content(self, row: &Row) -> Content {
         let cells = match &row.cells {
             _ if row.line <= self.header_line => return Content::NoAccount,
-            Err(flaw) => return Content::Bad(flaw.to_string()),
+            Err(flaw) => return Content::Bad(flaw.clone()),
             Ok(_) if row.filled() == 0 => return Content::NoAccount,
             Ok(cells) => cells,
         };
         let Some(cell) = cells.get(self.column) else {
-            return Content::Bad(format!("the row has no column {}", self.column + 1));
+            return Content::Bad(Finding::NoColumn(self.column + 1));
         };
         let quoted = row.within_quotes(cell);
         let text = quoted.clone().unwrap_or(cell.clone());

@@ -1,8 +1,9 @@
 //! Reads JSON, or any number of JSON values in a row, a token at a time and in bounded memory.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 
-use super::piece::Place;
+use crate::error::SourceError;
+use crate::event::Place;
 
 /// A longer token comes in parts. A hash has room here even if all of it is escaped.
 const MAX_TOKEN_LEN: usize = 16 << 10;
@@ -77,7 +78,7 @@ impl<R: Read> Tokens<R> {
     }
 
     /// Appends the next token's bytes to `out`.
-    pub(super) fn next(&mut self, out: &mut Vec<u8>) -> io::Result<Option<Token>> {
+    pub(super) fn next(&mut self, out: &mut Vec<u8>) -> Result<Option<Token>, SourceError> {
         if let Some(long) = self.unfinished {
             return self.read_long(long, out).map(|()| Some(Token::Rest));
         }
@@ -163,7 +164,7 @@ impl<R: Read> Tokens<R> {
         self.path += &String::from_utf8_lossy(&key[..key.len().min(MAX_KEY_LEN)]);
     }
 
-    fn read_comment(&mut self, first: u8, out: &mut Vec<u8>) -> io::Result<()> {
+    fn read_comment(&mut self, first: u8, out: &mut Vec<u8>) -> Result<(), SourceError> {
         self.step(first, self.expect, out);
         let long = match (first, self.source.fill_buf()?.first().copied()) {
             (b'`', _) => LongToken::Word,
@@ -177,12 +178,12 @@ impl<R: Read> Tokens<R> {
         self.read_long(long, out)
     }
 
-    fn read_string(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
+    fn read_string(&mut self, out: &mut Vec<u8>) -> Result<(), SourceError> {
         self.step(b'"', self.expect, out);
         self.read_long(LongToken::String { escaped: false }, out)
     }
 
-    fn read_long(&mut self, mut long: LongToken, out: &mut Vec<u8>) -> io::Result<()> {
+    fn read_long(&mut self, mut long: LongToken, out: &mut Vec<u8>) -> Result<(), SourceError> {
         self.unfinished = None;
         for _ in 0..MAX_TOKEN_LEN {
             let next = match self.source.buffer().first() {
@@ -221,13 +222,8 @@ impl<R: Read> Tokens<R> {
         Ok(())
     }
 
-    fn invalid(&self, cause: &str) -> io::Error {
-        let message = format!(
-            "it is not valid JSON at {}: {cause}; mend it there, or if it is a table of rows, \
-             give --separator",
-            self.place()
-        );
-        io::Error::new(io::ErrorKind::InvalidData, message)
+    fn invalid(&self, cause: &str) -> SourceError {
+        SourceError::InvalidJson(self.place(), cause.into())
     }
 }
 

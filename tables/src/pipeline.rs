@@ -4,16 +4,16 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use oprf_client::password::Record;
-use tokio::task::JoinHandle;
+use oprf_client::password::{self, KeyId, Record};
+use tokio::task::{JoinError, JoinHandle};
 use tokio::time::Instant;
 
-use super::hardener::{Hardener, Retry, Setback};
-use super::meter::Meter;
-use super::partial::PartialOutput;
-use super::table::Piece;
-use super::task::{Replacement, Task};
-use crate::failure::Outcome;
+use crate::change::{Change, Replacement};
+use crate::error::Error;
+use crate::event::Event;
+use crate::hardener::Hardener;
+use crate::partial::PartialOutput;
+use crate::table::Piece;
 
 /// A batch also ends at this many bytes or rows, so that rows without hashes cannot fill memory.
 const MAX_BATCH_BYTES: usize = 1 << 20;
@@ -21,12 +21,14 @@ const MAX_BATCH_ROWS: usize = 8 << 10;
 /// A longer wait for the client's rate, or for a place in the server's queue, ends the run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-pub(super) struct Pipeline<T: Task> {
-    hardener: Arc<Hardener>,
+pub(crate) struct Pipeline<C: Change, H> {
+    hardener: Arc<H>,
+    /// The key that was active when the run began.
+    active: KeyId,
     filling: Batch,
     /// What the records of the batch that is filling are made from.
-    olds: Vec<T::Old>,
-    in_flight: VecDeque<Flight<T::Old>>,
+    olds: Vec<C::Old>,
+    in_flight: VecDeque<Flight<C::Old>>,
     /// How many batches may be in flight. Each success raises it by one, and a refusal resets it to
     /// one.
     window: usize,
@@ -51,13 +53,18 @@ struct Gap {
 struct Flight<Old> {
     batch: Batch,
     olds: Arc<[Old]>,
-    records: JoinHandle<Result<Vec<Record>, Setback>>,
+    answer: JoinHandle<Answer>,
 }
 
-impl<T: Task> Pipeline<T> {
-    pub(super) fn new(hardener: Arc<Hardener>) -> Self {
+/// A batch's records, and when they or the refusal came.
+type Answer = (Result<Vec<Record>, Error>, Instant);
+type Waiting = fn(Duration) -> Event;
+
+impl<C: Change, H: Hardener> Pipeline<C, H> {
+    pub(crate) fn new(hardener: H, active: KeyId) -> Self {
         Self {
-            hardener,
+            hardener: Arc::new(hardener),
+            active,
             filling: Batch::default(),
             olds: Vec::new(),
             in_flight: VecDeque::new(),
@@ -65,27 +72,35 @@ impl<T: Task> Pipeline<T> {
         }
     }
 
-    pub(super) async fn push(
+    pub(crate) async fn push(
         &mut self,
         piece: Piece,
-        replacement: Option<Replacement<T::Old>>,
+        replacement: Option<Replacement<C::Old>>,
         output: &mut PartialOutput,
-        meter: &mut Meter,
-    ) -> Outcome {
+        report: &mut impl FnMut(Event),
+    ) -> Result<(), Error> {
         self.olds.extend(self.filling.push(piece, replacement));
         if self.filling.is_full(self.hardener.batch_len()) {
             self.launch();
             while self.in_flight.len() >= self.window {
-                self.land(output, meter).await?;
+                self.land(output, report).await?;
             }
         }
         Ok(())
     }
 
-    pub(super) async fn finish(mut self, output: &mut PartialOutput, meter: &mut Meter) -> Outcome {
+    pub(crate) async fn finish(
+        mut self,
+        output: &mut PartialOutput,
+        report: &mut impl FnMut(Event),
+    ) -> Result<(), Error> {
         self.launch();
         while !self.in_flight.is_empty() {
-            self.land(output, meter).await?;
+            self.land(output, report).await?;
+        }
+        // Rows that needed no evaluation would not have shown a rotation.
+        if C::NEEDS_ACTIVE_KEY && self.hardener.key_ring().await?.active() != self.active {
+            return Err(Error::Rotated);
         }
         Ok(())
     }
@@ -93,51 +108,65 @@ impl<T: Task> Pipeline<T> {
     fn launch(&mut self) {
         let batch = std::mem::take(&mut self.filling);
         let olds: Arc<[_]> = std::mem::take(&mut self.olds).into();
-        let (hardener, shared) = (Arc::clone(&self.hardener), Arc::clone(&olds));
-        let records = tokio::spawn(async move {
-            if shared.is_empty() { Ok(Vec::new()) } else { T::harden(&hardener, shared).await }
-        });
-        self.in_flight.push_back(Flight { batch, olds, records });
+        let answer = self.spawn(Arc::clone(&olds));
+        self.in_flight.push_back(Flight { batch, olds, answer });
+    }
+
+    fn spawn(&self, olds: Arc<[C::Old]>) -> JoinHandle<Answer> {
+        let hardener = Arc::clone(&self.hardener);
+        let active = self.active;
+        tokio::spawn(async move {
+            let records = match olds.is_empty() {
+                true => Ok(Vec::new()),
+                false => C::harden(&*hardener, active, &olds).await,
+            };
+            (records, Instant::now())
+        })
     }
 
     /// Waits for the oldest batch, tries it again if it was refused for now, and writes it.
-    async fn land(&mut self, output: &mut PartialOutput, meter: &mut Meter) -> Outcome {
-        let Some(Flight { batch, olds, records }) = self.in_flight.pop_front() else {
+    async fn land(
+        &mut self,
+        output: &mut PartialOutput,
+        report: &mut impl FnMut(Event),
+    ) -> Result<(), Error> {
+        let Some(Flight { batch, olds, answer }) = self.in_flight.pop_front() else {
             return Ok(());
         };
-        let mut result = records.await?;
-        let (first_answer, most) = (Instant::now(), self.hardener.most_in_flight());
+        let panicked = |error: JoinError| Error::Hardener(error.into());
+        let (mut result, mut answered) = answer.await.map_err(panicked)?;
+        let first_answer = Instant::now();
+        let most = self.hardener.most_in_flight();
         self.window = if result.is_ok() { most.min(self.window + 1) } else { 1 };
-        let records = loop {
-            let Setback { failure, retry } = match result {
-                Ok(records) => break records,
-                Err(setback) => setback,
-            };
-            let (cause, time) = match retry {
-                Retry::Throttled(time) if time <= Instant::now() + LONGEST_WAIT => {
-                    ("throttled", time)
-                }
-                Retry::Busy(time) if time <= first_answer + LONGEST_WAIT => {
-                    ("the server is busy", time)
-                }
-                _ => {
-                    let rows = output.rows();
-                    meter.note(&format!(
-                        "{rows} rows are done; run the same command again to resume"
-                    ));
-                    return Err(failure);
-                }
-            };
+        while let Err(Error::Service(refusal)) = &result
+            && let Some((time, waiting)) = retry(refusal, answered, first_answer)
+        {
             if let Some(wait) = time.checked_duration_since(Instant::now()) {
-                meter.note(&format!("{cause}; waiting {:.0} s", wait.as_secs_f32()));
+                report(waiting(wait));
                 tokio::time::sleep(wait).await;
             }
-            result = T::harden(&self.hardener, Arc::clone(&olds)).await;
-        };
+            (result, answered) = self.spawn(Arc::clone(&olds)).await.map_err(panicked)?;
+        }
+        let records = result.inspect_err(|_| report(Event::Stopped(output.rows())))?;
         output.append(&batch.filled_with(&records), batch.rows as u64)?;
-        meter.advance(batch.bytes_read, output.rows());
+        report(Event::Advanced { bytes: batch.bytes_read, total_rows: output.rows() });
         Ok(())
     }
+}
+
+/// When a refused batch may succeed, if that is soon enough, and how to tell of the wait.
+fn retry(
+    refusal: &password::Error,
+    answered: Instant,
+    first_answer: Instant,
+) -> Option<(Instant, Waiting)> {
+    let (error, since, waiting) = match refusal {
+        password::Error::Throttled(error) => (error, Instant::now(), Event::Throttled as Waiting),
+        password::Error::Unavailable(error) => (error, first_answer, Event::Busy as Waiting),
+        _ => return None,
+    };
+    let time = answered.checked_add(error.retry_after()?.max(Duration::from_secs(1)))?;
+    (time <= since + LONGEST_WAIT).then_some((time, waiting))
 }
 
 impl Batch {

@@ -6,41 +6,48 @@ use std::ops::Range;
 use oprf_client::password::{ExistingHash, FormatError, Record};
 
 use super::hashes;
+use crate::event::{Finding, Place};
 
 /// What Solaris and the BSDs put before a locked account's hash. Linux puts `!`.
 const LOCK_WORDS: [&[u8]; 3] = [b"*LK*", b"*LOCKED*", b"*NP*"];
 /// How many random letters and digits Django puts after the `!` of an unusable password.
 const DJANGO_FILLER_LEN: usize = 40;
 
-pub(crate) struct Piece {
-    pub(crate) place: Place,
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) content: Content,
+/// Part of a table, with at most one account in it.
+pub struct Piece {
+    /// Where it is.
+    pub place: Place,
+    /// Its bytes as the table has them.
+    pub bytes: Vec<u8>,
+    /// What it has in the column of hashes.
+    pub content: Content,
     /// Set if the piece has a hash, or what may be a password, outside the column of hashes.
-    pub(crate) stray: Option<Stray>,
+    pub stray: Option<Stray>,
 }
 
-/// A position in the file, counted from 1. The column is given only if the line has several pieces.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
-    pub(crate) line: u64,
-    pub(crate) column: Option<u64>,
-}
-
-pub(crate) enum Content {
+/// What a piece has in the column of hashes.
+#[derive(Debug)]
+pub enum Content {
     /// A title, the header, an empty row or JSON's other fields.
     NoAccount,
+    /// A comment with no account in it.
     Comment,
+    /// An empty cell, or a mark such as `NULL` or `!`.
     NoPassword,
+    /// A hash that can be wrapped.
     Hash(ExistingHash, RecordPlace),
+    /// A record.
     Record(Record, RecordPlace),
-    /// Why the cell cannot be wrapped. It never quotes the cell, which may be a password.
-    Bad(String),
+    /// Why the cell cannot be wrapped.
+    Bad(Finding),
 }
 
+/// Where a hash, or what may be a password, lies outside the column of hashes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stray {
+pub enum Stray {
+    /// In another cell or field.
     InAnotherColumn,
+    /// In a comment.
     InComment,
     /// A comment with an account's cells, and something unknown where the hash would be.
     CommentLikeAccount,
@@ -51,7 +58,8 @@ pub(crate) enum Stray {
 }
 
 /// Where in its piece a record goes.
-pub(crate) struct RecordPlace {
+#[derive(Debug)]
+pub struct RecordPlace {
     pub(super) hash: Range<usize>,
     /// The cell, if a record's comma makes it need quotes.
     pub(super) to_quote: Option<Range<usize>>,
@@ -87,7 +95,7 @@ impl Content {
             // Some formats hash the salt as text. If it is not UTF-8, its original bytes are
             // unknown.
             Ok(_) if readable.as_bytes() != text => {
-                return Self::Bad("the hash is not UTF-8".into());
+                return Self::Bad(Finding::NotUtf8);
             }
             Ok(parsed) => return Self::Hash(parsed, slot),
             Err(problem) => problem,
@@ -98,21 +106,24 @@ impl Content {
                 if problem == FormatError::UnsupportedHash
                     && hashes::find(text).next().is_some() =>
             {
-                Self::Bad(
-                    "bad hash: it shares its cell with other text; remove that, or if the cells \
-                     were split wrongly, give --separator"
-                        .into(),
-                )
+                Self::Bad(Finding::SharedCell)
             }
-            Err(FormatError::NotARecord) => Self::Bad(format!("bad hash: {problem}")),
-            Err(problem) => Self::Bad(format!("bad record: {problem}")),
+            Err(FormatError::NotARecord) => Self::Bad(Finding::BadHash(problem)),
+            Err(problem) => Self::Bad(Finding::BadRecord(problem)),
         }
+    }
+}
+
+/// Leaves out the bytes, which may hold a password.
+impl fmt::Debug for Piece {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Piece").field("place", &self.place).finish_non_exhaustive()
     }
 }
 
 impl Piece {
     /// What goes before and after the record, or `None` if there is no hash or record to replace.
-    pub(crate) fn around_record(&self) -> Option<[Vec<u8>; 2]> {
+    pub fn around_record(&self) -> Option<[Vec<u8>; 2]> {
         let RecordPlace { hash, to_quote, .. } = self.content.slot()?;
         let (cell, quote) = to_quote.as_ref().map_or((hash, &b""[..]), |cell| (cell, b"\""));
         let bytes = &self.bytes;
@@ -120,13 +131,6 @@ impl Piece {
             [&bytes[..cell.start], quote, &bytes[cell.start..hash.start]].concat(),
             [&bytes[hash.end..cell.end], quote, &bytes[cell.end..]].concat(),
         ])
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}", self.line)?;
-        self.column.map_or(Ok(()), |column| write!(f, ", column {column}"))
     }
 }
 

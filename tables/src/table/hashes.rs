@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use oprf_client::password::{ExistingHash, FormatError, Record};
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
 
 /// The length of the shortest hash, which is MD5-crypt with no salt.
 const MIN_LEN: usize = 26;

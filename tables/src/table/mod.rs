@@ -15,78 +15,94 @@ mod rows;
 mod tests;
 mod tokens;
 
-use std::io::{self, Read};
+use std::fmt;
+use std::io::Read;
 
-use anyhow::{Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
 use serde::{Deserialize, Serialize};
 
-use self::delimited::Delimited;
-use self::json::Json;
-pub(super) use self::piece::{Content, Piece, Place, Stray};
-use self::rows::MAX_ROW_LEN;
+pub use self::delimited::Delimited;
+pub use self::json::Json;
+pub use self::piece::{Content, Piece, RecordPlace, Stray};
+use crate::MAX_ROW_LEN;
+use crate::error::SourceError;
+use crate::event::{Finding, Place};
 
 const SAMPLE_LEN: usize = 2 * MAX_ROW_LEN;
 
 /// Where a table keeps its hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub(super) enum TableLayout {
+pub enum TableLayout {
+    /// In a column.
     Delimited(Delimited),
+    /// In a field.
     Json(Json),
 }
 
+/// Warnings about the rows that a layout takes for titles or the header.
+pub type Doubts = Vec<(Place, Finding)>;
+/// A table's pieces, in order.
+pub type Pieces<'a> = Box<dyn Iterator<Item = Result<Piece, SourceError>> + Send + 'a>;
+
 /// What the user said about a table.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Hints<'a> {
+pub struct Hints<'a> {
     /// A heading, a number from 1, or a JSON field.
-    pub(super) column: Option<&'a str>,
-    pub(super) separator: Option<u8>,
+    pub column: Option<&'a str>,
+    /// What splits the cells.
+    pub separator: Option<u8>,
 }
 
 /// A table's bytes. UTF-16 with a byte-order mark becomes UTF-8, and all else passes through.
-pub(super) fn decoded(source: impl Read) -> impl Read {
+pub fn decoded(source: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source)
 }
 
 impl TableLayout {
-    /// Finds the layout, and says in a line or two what it is.
-    pub(super) fn detect(mut table: impl Read, hints: Hints<'_>) -> Result<(Self, String)> {
+    /// Finds the layout of a [`decoded`] table.
+    pub fn detect(mut table: impl Read, hints: Hints<'_>) -> Result<(Self, Doubts), SourceError> {
         let mut start = Vec::with_capacity(SAMPLE_LEN);
         table.by_ref().take(SAMPLE_LEN as u64).read_to_end(&mut start)?;
         if start.is_empty() {
-            bail!("it is empty; export the table again");
+            return Err(SourceError::Empty);
         }
         if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
-            bail!("it is a workbook or an archive; save the table as CSV");
+            return Err(SourceError::Workbook);
         }
         // Some hashes are padded with NULs, so those alone prove nothing.
         if start.contains(&0) && hashes::find(&start).next().is_none() {
-            bail!(
-                "it holds NUL bytes and no hash, so it is binary, or UTF-16 without a byte-order \
-                 mark; export it as UTF-8"
-            );
+            return Err(SourceError::Binary);
         }
         if hints.separator.is_none() && json::begins(&start) {
             let json = Json::detect(start.chain(table), hints.column)?;
-            let summary = json.to_string();
-            return Ok((Self::Json(json), summary));
+            return Ok((Self::Json(json), Doubts::new()));
         }
-        let (delimited, summary) = detect::layout(&start, hints)?;
-        Ok((Self::Delimited(delimited), summary))
+        let (delimited, doubts) = detect::layout(&start, hints)?;
+        Ok((Self::Delimited(delimited), doubts))
     }
 
     /// Cuts the table into pieces, which in order are the whole table. Outside the column, a hash
     /// is reported as a stray, and so is a record that lacks the `needed` key.
-    pub(super) fn pieces<'a>(
-        &'a self,
-        table: impl Read + 'a,
-        needed: Option<KeyId>,
-    ) -> Box<dyn Iterator<Item = io::Result<Piece>> + 'a> {
+    pub fn pieces<'a>(&'a self, table: impl Read + Send + 'a, needed: Option<KeyId>) -> Pieces<'a> {
         match self {
             Self::Delimited(layout) => Box::new(layout.pieces(table, needed)),
             Self::Json(layout) => Box::new(layout.pieces(table, needed)),
+        }
+    }
+}
+
+impl fmt::Display for TableLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Json(json) => write!(f, "the JSON field {:?}", json::name(&json.field)),
+            Self::Delimited(Delimited { column, header_line: 0, .. }) => {
+                write!(f, "column {}; the table has no header", column + 1)
+            }
+            Self::Delimited(Delimited { column, header_line, .. }) => {
+                write!(f, "column {}, below the header on line {header_line}", column + 1)
+            }
         }
     }
 }

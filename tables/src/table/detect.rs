@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use anyhow::{Result, bail};
-
 use super::delimited::Delimited;
 use super::headings::{heading, is_datum, is_heading, is_known_heading};
 use super::piece::lock_len;
 use super::rows::{Row, Rows};
-use super::{Hints, bare, hashes};
+use super::{Doubts, Hints, bare, hashes};
+use crate::error::SourceError;
+use crate::event::{Finding, Place};
 
 const USUAL_SEPARATORS: [u8; 3] = *b",;\t";
 /// These also turn up within cells, as in `Bcrypt:HASH`. The colon is for htpasswd and shadow files.
@@ -23,8 +23,8 @@ const SAMPLE_CELLS: usize = 1 << 18;
 /// The cells in a row of a passwd file. One of them, the user's details, may hold commas.
 const PASSWD_CELLS: usize = 7;
 
-/// The layout of the table that begins with `start`, and a summary for the user.
-pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, String)> {
+/// The layout of the table that begins with `start`.
+pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Doubts), SourceError> {
     let all = [&USUAL_SEPARATORS[..], &RARE_SEPARATORS].concat();
     let separators = hints.separator.map_or(all, |given| vec![given]);
     let mut comma_rank = None;
@@ -41,40 +41,26 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Strin
             .expect("there are separators");
     // A record holds a comma, so a wrong guess here would add a cell to each row.
     if sample.separator != b',' && comma_rank == Some(rank) && sample.has_loose_commas() {
-        bail!(
-            "',' and {:?} split its rows equally well; say which is right with --separator",
-            char::from(sample.separator)
-        );
+        return Err(SourceError::TwoSeparators(sample.separator.into()));
     }
     let (column, header) = match hints.column {
         None => sample.evident_column().map(|column| (column, sample.header(column)))?,
         Some(name) => match (sample.find_name(name), name.parse::<usize>()) {
             (Some((column, line)), _) => (column, Some(HeaderRow { line, is_certain: true })),
             (None, Ok(number @ 1..)) => (number - 1, sample.header(number - 1)),
-            _ => bail!(
-                "its header has no column named {name:?}; give --column a name from the header \
-                 or a number from 1, or leave it out"
-            ),
+            _ => return Err(SourceError::NoSuchColumn(name.into())),
         },
     };
-    let mut summary = format!("column {}", column + 1);
-    summary += &match header {
-        None => "; the table has no header".into(),
-        Some(HeaderRow { line, is_certain: true }) => format!(", below the header on line {line}"),
-        Some(HeaderRow { line, .. }) => format!(
-            ", below the header on line {line}\nwarning: that line could also be an account with \
-             a plaintext password, or a title; check it, and name the column with --column"
-        ),
-    };
+    let mut doubts = Doubts::new();
+    if let Some(HeaderRow { line, is_certain: false }) = header {
+        doubts.push((Place { line, column: None }, Finding::DoubtfulHeader));
+    }
     let header_line = header.map_or(0, |header| header.line);
-    if let Some(Row { line, .. }) = sample.rows_filling(column).find(|row| row.line < header_line) {
-        summary += &format!(
-            "\nwarning: line {line} has text in that column, and is copied unchecked, as is all \
-             above the header; check that no account is there"
-        );
+    if let Some(row) = sample.rows_filling(column).find(|row| row.line < header_line) {
+        doubts.push((Place { line: row.line, column: None }, Finding::TextAboveHeader));
     }
     let width = sample.accounts.first().map_or(0, |(row, _)| row.texts().count());
-    Ok((Delimited { delimiter: sample.separator, column, header_line, width }, summary))
+    Ok((Delimited { delimiter: sample.separator, column, header_line, width }, doubts))
 }
 
 #[derive(Clone, Copy)]
@@ -153,13 +139,12 @@ impl FirstRows {
         })
     }
 
-    fn evident_column(&self) -> Result<usize> {
+    fn evident_column(&self) -> Result<usize, SourceError> {
         let mut counts = BTreeMap::<usize, (usize, usize)>::new();
         for (row, spans) in &self.accounts {
             let columns: Vec<_> = hash_columns(row).collect();
             if let [first, second, ..] = columns[..] {
-                let (first, second) = (first + 1, second + 1);
-                bail!("columns {first} and {second} both hold hashes; choose one with --column");
+                return Err(SourceError::TwoColumns(first + 1, second + 1));
             }
             // A hash amid other text counts only in a tie, so that its rows get reported.
             let within = row.cells.iter().flatten().position(|cell| cell.contains(&spans[0].start));
@@ -171,10 +156,7 @@ impl FirstRows {
         }
         match counts.into_iter().min_by_key(|(_, count)| Reverse(*count)) {
             Some((column, _)) => Ok(column),
-            None => bail!(
-                "no column holds hashes of a known format near its start; name the column with \
-                 --column to see what is wrong with each row"
-            ),
+            None => Err(SourceError::NoColumnOfHashes),
         }
     }
 

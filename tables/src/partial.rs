@@ -8,26 +8,25 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
-use oprf_client::password::Record;
-use oprf_core::service::{KeyId, KeyRing, KeyState};
+use oprf_client::password::{KeyId, Record};
+use oprf_core::{KeyRing, KeyState};
 use oprf_io::file::{Access, FileDraft};
 use serde::{Deserialize, Serialize};
 
-use super::meter::Meter;
-use super::table::{Piece, TableLayout};
-use super::task::{Replacement, Task, TaskOptions};
-use crate::failure::{Failure, Outcome};
+use crate::change::{Change, ChangeOptions, Replacement};
+use crate::error::{Error, Obstacle};
+use crate::event::Event;
+use crate::table::{Piece, TableLayout};
 
 const FORMAT: u32 = 2;
 
 /// What must stay the same for a job to resume.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct TableJob {
-    pub(super) input_sha256: String,
-    pub(super) layout: TableLayout,
+pub(crate) struct TableJob {
+    pub(crate) input_sha256: String,
+    pub(crate) layout: TableLayout,
     #[serde(flatten)]
-    pub(super) options: TaskOptions,
+    pub(crate) options: ChangeOptions,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +39,7 @@ struct Journal {
     bytes: u64,
 }
 
-pub(super) struct PartialOutput {
+pub(crate) struct PartialOutput {
     path: PathBuf,
     file: File,
     journal: Journal,
@@ -51,28 +50,36 @@ pub(super) struct PartialOutput {
 
 impl PartialOutput {
     /// Starts the output, or takes up what an earlier run of the same job left.
-    pub(super) fn open(path: &Path, job: TableJob, keys: &KeyRing) -> Outcome<Self> {
+    pub(crate) fn open(
+        path: &Path,
+        job: TableJob,
+        keys: &KeyRing,
+        report: &mut impl FnMut(Event),
+    ) -> Result<Self, Error> {
         refuse_existing(path)?;
         let partial = beside(path, "partial");
         let mut earlier = None;
         if let Ok(found) = partial.symlink_metadata() {
             if !found.is_file() {
-                return Err(cannot_resume(path, "is not a regular file"));
+                return Err(cannot_resume(path, Obstacle::NotAFile));
             }
             earlier = Some(lock(&partial, File::options().read(true).write(true).open(&partial))?);
         }
         let saved = if earlier.is_some() { read_journal(path)? } else { None };
-        let length = earlier.as_ref().map(File::metadata).transpose()?.map_or(0, |it| it.len());
+        let unreadable = disk("read", &partial);
+        let metadata = earlier.as_ref().map(File::metadata).transpose().map_err(&unreadable)?;
+        let length = metadata.map_or(0, |it| it.len());
         let is_superseded = saved.as_ref().is_some_and(|saved| saved.is_superseded(&job, keys));
         if is_superseded {
-            eprintln!("starting afresh, since the earlier run's key is no longer the active one");
+            report(Event::Restarted);
         }
         let path = path.to_owned();
         match (earlier, saved) {
-            (_, None) if length > 0 => Err(cannot_resume(&path, "has no note of its progress")),
+            (_, None) if length > 0 => Err(cannot_resume(&path, Obstacle::NoJournal)),
             (Some(file), Some(saved)) if saved.bytes > 0 && !is_superseded => {
                 let mut journal = check_resumable(&path, saved, &job, keys, length)?;
-                let claimed = file.try_clone()?.take(std::mem::take(&mut journal.bytes));
+                let claimed =
+                    file.try_clone().map_err(unreadable)?.take(std::mem::take(&mut journal.bytes));
                 Ok(Self { path, file, journal, rows: 0, unchecked: Some(BufReader::new(claimed)) })
             }
             (earlier, _) => {
@@ -87,22 +94,29 @@ impl PartialOutput {
     }
 
     /// How many rows of the input are done.
-    pub(super) fn rows(&self) -> u64 {
+    pub(crate) fn rows(&self) -> u64 {
         self.rows
     }
 
     /// Whether an earlier run wrote the table's next piece. If that is damaged, the output is cut
     /// back to the piece before, so that only the rest is done again.
-    pub(super) fn has_already<T: Task>(
+    pub(crate) fn has_already<C: Change>(
         &mut self,
         piece: &Piece,
-        replacement: Option<&Replacement<T::Old>>,
-        meter: &Meter,
-    ) -> Outcome<bool> {
+        replacement: Option<&Replacement<C::Old>>,
+        active: KeyId,
+        report: &mut impl FnMut(Event),
+    ) -> Result<bool, Error> {
         let Some(earlier) = &mut self.unchecked else { return Ok(false) };
-        let has_more = !earlier.fill_buf()?.is_empty();
-        if has_more && let Some(len) = read_back::<T>(earlier, piece, replacement)? {
-            (self.journal.bytes, self.rows) = (self.journal.bytes + len as u64, self.rows + 1);
+        let partial = beside(&self.path, "partial");
+        let unreadable = disk("read", &partial);
+        let has_more = !earlier.fill_buf().map_err(&unreadable)?.is_empty();
+        if has_more
+            && let Some(len) =
+                read_back::<C>(earlier, piece, replacement, active).map_err(unreadable)?
+        {
+            self.journal.bytes += len as u64;
+            self.rows += 1;
             return Ok(true);
         }
         // Under format 1, fewer kinds of hash were wrapped and spaces were dropped, so a row that
@@ -110,20 +124,16 @@ impl PartialOutput {
         let is_damaged = has_more && self.journal.format == FORMAT;
         self.append(&[], 0)?;
         if is_damaged {
-            return Err(Failure::bad_input(anyhow!(
-                "{}.partial was damaged at the table's {}, and is now cut back to before that; \
-                 check the disk, then run the same command again to redo the rest",
-                self.path.display(),
-                piece.place
-            )));
+            return Err(Error::Damaged(partial.clone(), piece.place));
         }
-        meter.note(&format!("resuming after {} rows", self.rows));
+        report(Event::Resumed(self.rows));
         Ok(false)
     }
 
     /// Adds what `rows` rows of the input became.
-    pub(super) fn append(&mut self, bytes: &[u8], rows: u64) -> Outcome {
-        let (start, resumes) = (self.journal.bytes, self.unchecked.take().is_some());
+    pub(crate) fn append(&mut self, bytes: &[u8], rows: u64) -> Result<(), Error> {
+        let start = self.journal.bytes;
+        let resumes = self.unchecked.take().is_some();
         self.rows += rows;
         self.journal.format = FORMAT;
         self.journal.bytes += bytes.len() as u64;
@@ -140,17 +150,16 @@ impl PartialOutput {
             }
             Ok(())
         };
-        Ok(write().with_context(|| format!("cannot write {}.partial", self.path.display()))?)
+        write().map_err(disk("write", &beside(&self.path, "partial")))
     }
 
-    pub(super) fn finish(self) -> Outcome {
+    pub(crate) fn finish(self) -> Result<(), Error> {
         refuse_existing(&self.path)?;
         fs::rename(beside(&self.path, "partial"), &self.path)
             // This syncs the folder, so the new name outlasts a power cut.
             .and_then(|()| self.save_journal())
             .and_then(|()| fs::remove_file(beside(&self.path, "progress")))
-            .with_context(|| format!("cannot complete {}", self.path.display()))?;
-        Ok(())
+            .map_err(disk("complete", &self.path))
     }
 
     fn save_journal(&self) -> io::Result<()> {
@@ -171,10 +180,11 @@ impl Journal {
 
 /// The length of what `piece` became, if that is what comes next: the same bytes, with a whole
 /// record for any replacement.
-fn read_back<T: Task>(
+fn read_back<C: Change>(
     earlier: &mut impl BufRead,
     piece: &Piece,
-    replacement: Option<&Replacement<T::Old>>,
+    replacement: Option<&Replacement<C::Old>>,
+    active: KeyId,
 ) -> io::Result<Option<usize>> {
     fn comes_next(earlier: &mut impl Read, expected: &[u8]) -> io::Result<bool> {
         let mut found = Vec::with_capacity(expected.len());
@@ -189,7 +199,8 @@ fn read_back<T: Task>(
     }
     // Read up to the byte that follows the record, which cannot occur in one. Only a record that
     // ends the table has no such byte.
-    let (mut record, mut limited) = (Vec::new(), earlier.take(Record::MAX_LEN as u64 + 1));
+    let mut record = Vec::new();
+    let mut limited = earlier.take(Record::MAX_LEN as u64 + 1);
     match after.first() {
         Some(end) => limited.read_until(*end, &mut record)?,
         None => limited.read_to_end(&mut record)?,
@@ -198,35 +209,32 @@ fn read_back<T: Task>(
     let text = record.strip_suffix(end).and_then(|record| str::from_utf8(record).ok());
     let is_whole = text
         .and_then(|text| text.parse().ok())
-        .is_some_and(|record| T::may_yield(&replacement.old, &record));
+        .is_some_and(|record| C::may_yield(&replacement.old, active, &record));
     Ok((is_whole && comes_next(earlier, rest)?).then_some(before.len() + record.len() + rest.len()))
 }
 
-pub(super) fn refuse_existing(path: &Path) -> Outcome {
+pub(crate) fn refuse_existing(path: &Path) -> Result<(), Error> {
     if path.symlink_metadata().is_ok() {
-        let path = path.display();
-        return Err(Failure::bad_input(anyhow!(
-            "{path} exists; move it, or choose another --output"
-        )));
+        return Err(Error::OutputExists(path.into()));
     }
     Ok(())
 }
 
-fn read_journal(path: &Path) -> Outcome<Option<Journal>> {
+fn read_journal(path: &Path) -> Result<Option<Journal>, Error> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,
     }
     let bytes = match fs::read(beside(path, "progress")) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        result => result.with_context(|| format!("cannot read {}.progress", path.display()))?,
+        result => result.map_err(disk("read", &beside(path, "progress")))?,
     };
     if serde_json::from_slice(&bytes).is_ok_and(|note: Versioned| note.format > FORMAT) {
-        return Err(cannot_resume(path, "comes from a newer version of dmoprf"));
+        return Err(cannot_resume(path, Obstacle::NewerVersion));
     }
     serde_json::from_slice(&bytes)
         .map(Some)
-        .map_err(|_| cannot_resume(path, "has a damaged note of its progress"))
+        .map_err(|_| cannot_resume(path, Obstacle::DamagedJournal))
 }
 
 fn check_resumable(
@@ -235,22 +243,25 @@ fn check_resumable(
     job: &TableJob,
     keys: &KeyRing,
     length: u64,
-) -> Outcome<Journal> {
+) -> Result<Journal, Error> {
     let obstacle = if saved.job != *job {
-        "was made by another command, from another table or column, or with other options"
+        Obstacle::AnotherJob
     } else if keys.state(saved.key_id).is_none_or(|state| state == KeyState::Retired) {
-        "was made for another server or tenant, or under a key that is now retired"
+        Obstacle::AnotherKey
     } else if length < saved.bytes {
-        "was cut short"
+        Obstacle::CutShort
     } else {
         return Ok(saved);
     };
     Err(cannot_resume(path, obstacle))
 }
 
-fn cannot_resume(path: &Path, obstacle: &str) -> Failure {
-    let partial = beside(path, "partial");
-    Failure::bad_input(anyhow!("{} {obstacle}; delete it to start afresh", partial.display()))
+fn cannot_resume(path: &Path, obstacle: Obstacle) -> Error {
+    Error::CannotResume(beside(path, "partial"), obstacle)
+}
+
+fn disk(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Error {
+    move |source| Error::Disk { action, path: path.into(), source }
 }
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {
@@ -267,22 +278,20 @@ fn create_private(path: &Path) -> io::Result<File> {
 }
 
 /// Takes the file that was opened at `path` for this run alone.
-fn lock(path: &Path, opened: io::Result<File>) -> Outcome<File> {
-    let name = path.display();
-    let file =
-        opened.map_err(|error| Failure::bad_input(anyhow!("cannot write {name}: {error}")))?;
-    let busy = || anyhow!("another run is writing {name}").into();
+fn lock(path: &Path, opened: io::Result<File>) -> Result<File, Error> {
+    let file = opened.map_err(|error| Error::Unwritable(path.into(), error))?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => return Err(busy()),
-        result => result.with_context(|| format!("cannot lock {name}"))?,
+        Err(TryLockError::WouldBlock) => return Err(Error::Locked(path.into())),
+        result => result.map_err(io::Error::from).map_err(disk("lock", path))?,
     }
     // Another file, or a link, may have taken the name before we had the lock.
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;
-        let (held, named) = (file.metadata()?, path.symlink_metadata()?);
+        let held = file.metadata().map_err(disk("lock", path))?;
+        let named = path.symlink_metadata().map_err(disk("lock", path))?;
         if (held.dev(), held.ino()) != (named.dev(), named.ino()) {
-            return Err(busy());
+            return Err(Error::Locked(path.into()));
         }
     }
     Ok(file)

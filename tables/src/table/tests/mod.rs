@@ -6,8 +6,10 @@ mod properties;
 
 use oprf_client::password::{Costs, Record};
 
-use super::rows::{MAX_CELLS, MAX_ROW_LEN};
 use super::*;
+use crate::MAX_CELLS;
+
+type Result<T> = std::result::Result<T, SourceError>;
 
 const BCRYPT: &str = "$2y$04$qvovkXt73XK3V5tCJCKnWeI0zlnh4z5RJ7OUqTUgp/Ik2BrOe.wiS";
 const ARGON2: &str = "$argon2i$m=64,t=3,p=2$c29tZXNhbHQ$Fotvl5ZoLKoQrj/JA9ezjQ";
@@ -30,7 +32,7 @@ fn expand(table: &str) -> String {
 
 fn pieces(bytes: &[u8], hints: Hints<'_>) -> Result<Vec<Piece>> {
     let (layout, _) = TableLayout::detect(decoded(bytes), hints)?;
-    Ok(layout.pieces(decoded(bytes), None).collect::<io::Result<_>>()?)
+    layout.pieces(decoded(bytes), None).collect()
 }
 
 fn joined(pieces: &[Piece]) -> Vec<u8> {
@@ -153,7 +155,8 @@ fn plaintext_above_the_first_hash_is_no_header() {
 fn a_header_in_doubt_draws_a_warning() {
     let warns = |table: &str, column| {
         let hints = Hints { column, separator: None };
-        TableLayout::detect(expand(table).as_bytes(), hints).unwrap().1.contains("warning")
+        let (_, doubts) = TableLayout::detect(expand(table).as_bytes(), hints).unwrap();
+        doubts.iter().any(|(_, doubt)| doubt.is_warning())
     };
     for cell in ["letmein", "Passw0rd", "mypassword", "hashbrowns", "my-pass"] {
         assert!(warns(&format!("ann,{cell},NULL\ned,H,2024\n"), None), "{cell}");
@@ -178,8 +181,8 @@ fn a_comment_that_may_be_an_account_is_pointed_out() {
 #[test]
 fn a_comma_that_splits_as_many_rows_leaves_the_separator_open() {
     for table in ["7,x;H\n", "1|H|a,7\n", "1:H:a,7\n", "7,x\tH\n", "1,5;A\n", "a,b;c\n7,x;H\n"] {
-        let error = rewrite(expand(table).as_bytes(), None).unwrap_err().to_string();
-        assert!(error.contains("--separator"), "{table:?}: {error}");
+        let error = rewrite(expand(table).as_bytes(), None).unwrap_err();
+        assert!(matches!(error, SourceError::TwoSeparators(_)), "{table:?}: {error}");
     }
     for table in ["1;A\n2;A\n", "1;R\n", "1;\"doe, jo\";A\n", "1,5;H\n2;H\n", "n;hash\n1,5;A\n"] {
         check(None, table, &table.replace(['H', 'A'], "R"), &[]);
@@ -219,7 +222,9 @@ fn a_locked_accounts_hash_is_wrapped_behind_its_lock() {
 fn a_hash_past_a_limit_is_reported_with_it_even_unquoted() {
     let table = format!("1,{}\n", ARGON2.replace("Fotvl5ZoLKoQrj/JA9ezjQ", "Fotvl5Zo"));
     let pieces = pieces(table.as_bytes(), Hints::default()).unwrap();
-    assert!(matches!(&pieces[0].content, Content::Bad(why) if why.contains("10 to 1024")));
+    assert!(
+        matches!(&pieces[0].content, Content::Bad(why) if why.to_string().contains("10 to 1024"))
+    );
 }
 
 #[test]
@@ -333,9 +338,9 @@ fn other_encodings_keep_their_text() {
 }
 
 #[test]
-fn an_unclear_table_is_refused_with_the_way_out() {
+fn an_unclear_table_is_refused_with_the_cause() {
     for (table, column, message) in [
-        ("old,new\nH,H\n", None, "columns 1 and 2 both hold hashes; choose one with --column"),
+        ("old,new\nH,H\n", None, "columns 1 and 2 both hold hashes"),
         ("id,hash\n1,H\n", Some("pw"), "no column named \"pw\""),
         ("id,hash\n1,H\n", Some("0"), "no column named \"0\""),
         ("id,name\n1,x\n", None, "no column holds"),

@@ -1,28 +1,29 @@
 //! Finds the field of hashes in a JSON or NDJSON export, and cuts the export into pieces.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::io::{self, Read};
+use std::io::Read;
 
-use anyhow::{Result, bail};
 use oprf_client::password::ExistingHash;
-use oprf_core::service::KeyId;
+use oprf_core::KeyId;
 use serde::{Deserialize, Serialize};
 
 use super::piece::{Content, Piece, Stray, lock_len, trimmed};
 use super::rows::BOM;
 use super::tokens::{Token, Tokens, text_of};
 use super::{bare, hashes};
+use crate::error::SourceError;
+use crate::event::Finding;
 
 /// A piece ends after a value of the field, or else at about this length.
 const MAX_PIECE_LEN: usize = 64 << 10;
 /// The field is inferred from the first so many hashes.
 const SAMPLE_HASHES: usize = 1000;
 
+/// An export's field of hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Json {
+pub struct Json {
     /// The keys that lead to a hash, each after a dot, as in `.fields.password`.
-    field: String,
+    pub(super) field: String,
     /// Whether `field` is only the end of the path, as when accounts are keyed by name.
     nested: bool,
 }
@@ -101,7 +102,7 @@ fn has_further_cells(text: &[u8]) -> bool {
 
 impl Json {
     /// Reads all of the export, so that a fault in it shows before any work is done.
-    pub(super) fn detect(table: impl Read, wanted: Option<&str>) -> Result<Self> {
+    pub(super) fn detect(table: impl Read, wanted: Option<&str>) -> Result<Self, SourceError> {
         let wanted = wanted.map(|name| format!(".{}", name.trim()));
         let (mut tokens, mut bytes) = (Tokens::new(table), Vec::new());
         let (mut found, mut best_rank, mut hashes) = (None, 0, 0);
@@ -123,15 +124,8 @@ impl Json {
         }
         match (found, wanted) {
             (Some(found), _) => Ok(found),
-            (None, Some(wanted)) => bail!(
-                "it has no field named {:?}; give --column a key, or keys with dots between, or \
-                 leave it out",
-                &wanted[1..]
-            ),
-            (None, None) => bail!(
-                "no field holds hashes of a known format; name the field with --column to see what \
-                 is wrong with each"
-            ),
+            (None, Some(wanted)) => Err(SourceError::NoSuchField(wanted[1..].into())),
+            (None, None) => Err(SourceError::NoFieldOfHashes),
         }
     }
 
@@ -139,7 +133,7 @@ impl Json {
         &'a self,
         table: impl Read + 'a,
         needed: Option<KeyId>,
-    ) -> impl Iterator<Item = io::Result<Piece>> + 'a {
+    ) -> impl Iterator<Item = Result<Piece, SourceError>> + 'a {
         let (mut tokens, mut trail) = (Tokens::new(table), Trail { needed, ..Trail::default() });
         std::iter::from_fn(move || self.piece(&mut tokens, &mut trail).transpose())
     }
@@ -162,7 +156,7 @@ impl Json {
     }
 
     /// The longest field that covers both `so_far` and `path`. Accounts may be keyed by name.
-    fn covering(so_far: Option<Self>, path: &str) -> Result<Self> {
+    fn covering(so_far: Option<Self>, path: &str) -> Result<Self, SourceError> {
         let Some(so_far) = so_far else { return Ok(Self { field: path.into(), nested: false }) };
         if so_far.covers(path) {
             return Ok(so_far);
@@ -170,11 +164,7 @@ impl Json {
         let mut ends = path.match_indices('.').map(|(start, _)| &path[start..]);
         match ends.find(|end| so_far.field.ends_with(end)) {
             Some(end) => Ok(Self { field: end.into(), nested: true }),
-            None => bail!(
-                "the fields {:?} and {:?} both hold hashes; choose one with --column",
-                name(&so_far.field),
-                name(path)
-            ),
+            None => Err(SourceError::TwoFields(name(&so_far.field).into(), name(path).into())),
         }
     }
 
@@ -199,7 +189,7 @@ impl Json {
         &self,
         tokens: &mut Tokens<impl Read>,
         trail: &mut Trail,
-    ) -> io::Result<Option<Piece>> {
+    ) -> Result<Option<Piece>, SourceError> {
         let (mut bytes, mut content, mut stray) = (Vec::new(), Content::NoAccount, None);
         let mut place = tokens.place();
         while matches!(content, Content::NoAccount)
@@ -279,13 +269,7 @@ fn last_key(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or_default()
 }
 
-impl fmt::Display for Json {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the JSON field {:?}", name(&self.field))
-    }
-}
-
-fn name(path: &str) -> &str {
+pub(super) fn name(path: &str) -> &str {
     path.strip_prefix('.').unwrap_or(path)
 }
 
@@ -299,7 +283,7 @@ fn value(token: Token, raw: &[u8], start: usize) -> Content {
     match token {
         Token::Word if raw == b"null" => return Content::NoPassword,
         Token::String => {}
-        _ => return Content::Bad("bad hash: it is not a string, or is far too long".into()),
+        _ => return Content::Bad(Finding::NotAString),
     }
     let (text, escaped) = (text_of(raw), &raw[1..raw.len() - 1]);
     let mut content = Content::of_cell(&text, 0);
@@ -308,9 +292,7 @@ fn value(token: Token, raw: &[u8], start: usize) -> Content {
         // in `raw`, so they are refused.
         let (before, after) = (&text[..slot.hash.start], &text[slot.hash.end..]);
         if !escaped.starts_with(before) || !escaped.ends_with(after) {
-            return Content::Bad(
-                "bad hash: it has escaped characters around it; remove them".into(),
-            );
+            return Content::Bad(Finding::EscapesAround);
         }
         slot.hash = start + 1 + before.len()..start + raw.len() - 1 - after.len();
     }

@@ -5,13 +5,10 @@ use std::ops::Range;
 
 use super::hashes;
 use super::piece::{lock_len, trimmed};
+use crate::event::Finding;
+use crate::{MAX_CELLS, MAX_ROW_LEN};
 
-/// The longest row, in bytes.
-pub(super) const MAX_ROW_LEN: usize = 1 << 20;
 const BUFFER_LEN: usize = MAX_ROW_LEN + MAX_ROW_LEN / 4;
-/// The most cells in a row, as in a spreadsheet. Without a limit, a row of bare separators would
-/// take many times its length in memory.
-pub(super) const MAX_CELLS: usize = 1 << 14;
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// A piece of the input. In order, the pieces are the whole input.
@@ -21,17 +18,7 @@ pub(super) struct Row {
     /// Its bytes, with the line ending.
     pub(super) bytes: Vec<u8>,
     /// Where its cells are, with their quotes. The remainder of an overlong row has none.
-    pub(super) cells: Result<Vec<Range<usize>>, Flaw>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Flaw {
-    #[error("a quote is opened and not closed")]
-    OpenQuote,
-    #[error("the row is longer than {MAX_ROW_LEN} bytes, or a quote is opened and not closed")]
-    TooLong,
-    #[error("the row has more than {MAX_CELLS} cells")]
-    TooWide,
+    pub(super) cells: Result<Vec<Range<usize>>, Finding>,
 }
 
 impl Row {
@@ -100,23 +87,24 @@ impl<R: Read> Rows<R> {
         let window = &rest[..rest.len().min(MAX_ROW_LEN + 1)];
         let first = if self.line == 1 && window.starts_with(BOM) { BOM.len() } else { 0 };
         let split = match self.overlong {
-            Some(_) => Err(Flaw::TooLong),
+            Some(_) => Err(Finding::RowTooLong),
             None => split(window, first, self.delimiter).map_err(|flaw| {
                 // A quote in a comment need not close.
                 let is_short = window.iter().any(is_line_end);
-                if is_short && is_comment(&window[first..]) { Flaw::OpenQuote } else { flaw }
+                if is_short && is_comment(&window[first..]) { Finding::OpenQuote } else { flaw }
             }),
         };
         let (end, cells) = match split {
-            Ok((end, cells)) => (end, cells.ok_or(Flaw::TooWide)),
+            Ok((end, cells)) => (end, cells.ok_or(Finding::TooManyCells)),
             // A stray quote costs one line only, and the next line starts afresh.
-            Err(Flaw::OpenQuote) => {
-                (window.iter().position(is_line_end).unwrap_or(window.len()), Err(Flaw::OpenQuote))
-            }
+            Err(Finding::OpenQuote) => (
+                window.iter().position(is_line_end).unwrap_or(window.len()),
+                Err(Finding::OpenQuote),
+            ),
             // Quotes are still followed, so that the lines of a long cell never pass for rows.
             Err(_) => {
                 let cells =
-                    if self.overlong.is_some() { Ok(Vec::new()) } else { Err(Flaw::TooLong) };
+                    if self.overlong.is_some() { Ok(Vec::new()) } else { Err(Finding::RowTooLong) };
                 let quoted = self.overlong.get_or_insert(false);
                 let end = window.iter().position(|byte| {
                     *quoted ^= *byte == b'"';
@@ -151,20 +139,21 @@ impl<R: Read> Iterator for Rows<R> {
 type Cells = Option<Vec<Range<usize>>>;
 
 /// Finds the cells of the row that starts at `at`, and the position of its line ending.
-fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Cells), Flaw> {
+fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Cells), Finding> {
     let ends_cell = |byte: &u8| *byte == delimiter || is_line_end(byte);
-    let unclosed = if bytes.len() > MAX_ROW_LEN { Flaw::TooLong } else { Flaw::OpenQuote };
+    let unclosed =
+        || if bytes.len() > MAX_ROW_LEN { Finding::RowTooLong } else { Finding::OpenQuote };
     let mut cells = Some(Vec::new());
     loop {
         let start = at;
         at += spaces(&bytes[at..]);
         if bytes.get(at) == Some(&b'"') {
-            let quoted = &bytes[at..at + quoted_len(&bytes[at..]).ok_or(unclosed)?];
+            let quoted = &bytes[at..at + quoted_len(&bytes[at..]).ok_or_else(unclosed)?];
             at += quoted.len();
             // A stray quote pairs with some later one, and would swallow the rows between.
             let closes_cell = bytes.get(at + spaces(&bytes[at..])).is_none_or(ends_cell);
             if !closes_cell && quoted.iter().any(is_line_end) {
-                return Err(Flaw::OpenQuote);
+                return Err(Finding::OpenQuote);
             }
         } else if matches!(delimiter, b',' | b':') {
             // Skip over a hash: an export may leave the commas in Argon2's, or the colons in
@@ -178,7 +167,7 @@ fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Cells), F
             cells.push(start..at);
         }
         match bytes.get(at) {
-            _ if at > MAX_ROW_LEN => return Err(Flaw::TooLong),
+            _ if at > MAX_ROW_LEN => return Err(Finding::RowTooLong),
             Some(byte) if *byte == delimiter => at += 1,
             _ => return Ok((at, cells)),
         }
