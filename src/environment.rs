@@ -1,7 +1,11 @@
-//! Options from `DMOPRF_*` variables, for every command at once.
+//! Options from `DMOPRF_*` variables. An option opts in with clap's `env = "DMOPRF_NAME"`.
 //!
-//! clap would count a variable as a given argument, so one that is only a default could conflict
-//! with what was typed. Here the command line is read first, and variables fill what it leaves open.
+//! Give none to an option that confirms an action, says what to change, or stores for good what its
+//! variable means for one run elsewhere, since a variable can linger in a shell.
+//!
+//! clap does not read the values itself. It would keep a line ending, take an empty value, and let a
+//! variable conflict with what was typed. So a lenient look finds what was typed, and variables fill
+//! what that leaves open.
 
 use std::error::Error as _;
 use std::ffi::{OsStr, OsString};
@@ -10,24 +14,6 @@ use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::error::{ContextKind, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgGroup, ArgMatches, Command, Parser};
-
-/// Options that have no variable, since a forgotten one would confirm or reverse an action, or
-/// change a secret, a record or a server's keys.
-const ALWAYS_TYPED: &[&str] = &[
-    "dry-run",
-    "cut-at-nul",
-    "yes",
-    "force",
-    "undo",
-    "raw",
-    "unwrapped",
-    "restore",
-    "seed-file",
-    "new-root-secret-file",
-];
-/// Commands and options that have no variable. To another command that variable means a setting for
-/// one run, and these would store it for good.
-const TYPED_FOR: [(&str, &str); 2] = [("invite", "client-rate"), ("init", "key-id")];
 
 /// Prefixes of variables that name no option: the systemd unit and the tests read them.
 const NO_OPTIONS: [&str; 2] = ["DMOPRF_OPTIONS", "DMOPRF_TEST_"];
@@ -72,16 +58,19 @@ impl UsedVariables {
 /// Parses the command line with the environment. Like clap, it exits on help or on bad usage.
 pub(crate) fn parse<P: Parser>() -> (P, UsedVariables) {
     let mut words: Vec<OsString> = std::env::args_os().collect();
-    let mut tree = with_variables(P::command()).ignore_errors(true);
+    let mut tree = without_values(P::command()).ignore_errors(true);
     let typed = tree.clone().get_matches_from(&words);
     tree.build();
     warn_of_strays(&tree);
-    let (mut command, mut typed, mut depth) = (&tree, &typed, 1);
-    while let Some((name, inner)) = typed.subcommand() {
-        let Some(subcommand) = command.find_subcommand(name) else { break };
-        // An option may stand before its subcommand.
-        depth += words[depth..].iter().position(|word| word == name).map_or(0, |at| at + 1);
-        (command, typed) = (subcommand, inner);
+    let mut command = &tree;
+    let mut typed = &typed;
+    let mut depth = 1;
+    while let Some((name, inner)) = typed.subcommand()
+        && let Some(subcommand) = command.find_subcommand(name)
+    {
+        command = subcommand;
+        typed = inner;
+        depth += 1;
     }
     let (options, variables) = fill(command, typed);
     let depth = depth.min(words.len());
@@ -119,40 +108,20 @@ fn warn_of_strays(tree: &Command) {
     }
 }
 
-/// Names each option's variable, for `--help`, the man pages and [`fill`].
-pub(crate) fn with_variables(command: Command) -> Command {
-    // Building puts each argument into the groups that it names.
-    let mut built = command.clone();
-    if !command.has_subcommands() {
-        built.build();
-    }
-    let arguments = command.get_arguments().filter(|arg| !must_be_typed(&built, arg));
-    let named: Vec<_> =
-        arguments.filter_map(|arg| Some((arg.get_id().clone(), variable_name(arg)?))).collect();
-    let name = |arg: Arg| match named.iter().find(|(id, _)| id == arg.get_id()) {
-        Some((_, name)) => arg.env(name).hide_env_values(true),
-        None => arg,
-    };
-    command.mut_args(name).mut_subcommands(with_variables)
+/// For `--help` and the man pages. Any variable may hold a secret, if only by mistake.
+pub(crate) fn without_values(command: Command) -> Command {
+    command.mut_args(|arg| arg.hide_env_values(true)).mut_subcommands(without_values)
 }
 
 fn without_variables(command: Command) -> Command {
     command.mut_args(|arg| arg.env(None)).mut_subcommands(without_variables)
 }
 
-/// The variable that an option declares, or else `DMOPRF_` and the option's name.
+/// The variable that an option declares, or else the one that a user would expect it to have.
 fn variable_name(arg: &Arg) -> Option<String> {
     let long = arg.get_long().filter(|long| !["help", "version"].contains(long))?;
     let declared = arg.get_env().map(|name| name.to_string_lossy().into_owned());
     Some(declared.unwrap_or_else(|| format!("DMOPRF_{}", long.to_uppercase().replace('-', "_"))))
-}
-
-/// A required group of options says what a command acts on, so a stale variable must not choose.
-/// `eval` is exempt, since it changes nothing.
-fn must_be_typed(command: &Command, arg: &Arg) -> bool {
-    let (name, long) = (command.get_name(), arg.get_long().unwrap_or_default());
-    let is_target = groups_of(command, arg).any(ArgGroup::is_required_set) && name != "eval";
-    is_target || ALWAYS_TYPED.contains(&long) || TYPED_FOR.contains(&(name, long))
 }
 
 /// The options that variables add to what was typed.
@@ -162,7 +131,8 @@ fn fill(command: &Command, typed: &ArgMatches) -> (Vec<OsString>, UsedVariables)
     let arguments =
         command.get_arguments().filter(|arg| arg.is_positional() || variable_name(arg).is_some());
     let (given, open): (Vec<_>, Vec<_>) = arguments.partition(is_typed);
-    let (mut options, mut variables) = (Vec::new(), UsedVariables::default());
+    let mut options = Vec::new();
+    let mut variables = UsedVariables::default();
     for arg in open {
         let (Some(name), Some(long)) = (variable_name(arg), arg.get_long()) else { continue };
         let Some(value) = value_of(&name) else { continue };
@@ -205,16 +175,11 @@ fn is_true(command: &Command, name: &str, value: &OsStr) -> bool {
 
 fn exclude_each_other(command: &Command, one: &Arg, other: &Arg) -> bool {
     let conflicts = |a, b| command.get_arg_conflicts_with(a).contains(&b);
-    let is_choice = |group: &ArgGroup| !group.clone().is_multiple() && has(group, other);
-    conflicts(one, other) || conflicts(other, one) || groups_of(command, one).any(is_choice)
-}
-
-fn groups_of<'a>(command: &'a Command, arg: &'a Arg) -> impl Iterator<Item = &'a ArgGroup> {
-    command.get_groups().filter(|group| has(group, arg))
-}
-
-fn has(group: &ArgGroup, arg: &Arg) -> bool {
-    group.get_args().any(|id| id == arg.get_id())
+    let has = |group: &ArgGroup, arg: &Arg| group.get_args().any(|id| id == arg.get_id());
+    let mut choices = command.get_groups().filter(|group| !(*group).clone().is_multiple());
+    conflicts(one, other)
+        || conflicts(other, one)
+        || choices.any(|group| has(group, one) && has(group, other))
 }
 
 fn refuse(message: &str) -> ! {

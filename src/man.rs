@@ -24,7 +24,7 @@ pub(crate) struct ManArgs {
 }
 
 pub(crate) fn run(args: &ManArgs) -> Outcome {
-    let mut root = environment::with_variables(crate::Cli::command()).disable_help_subcommand(true);
+    let mut root = environment::without_values(crate::Cli::command()).disable_help_subcommand(true);
     // This gives each subcommand its full name.
     root.build();
     let Some(dir) = &args.out else { return Ok(io::stdout().write_all(&page(&root, &[])?)?) };

@@ -39,6 +39,10 @@ fn every_command_has_a_page_with_its_options_and_variables_but_not_their_values(
         for name in names.filter(|name| name.starts_with("--") || name.starts_with("DMOPRF_")) {
             assert!(page.contains(name), "no {name} in {page}");
         }
+        for variable in help.split("[env: DMOPRF_").skip(1).filter_map(|it| it.split(']').next()) {
+            let option = format!("--{}", variable.to_lowercase().replace('_', "-"));
+            assert!(help.split_whitespace().any(|word| word == option), "no {option} in {help}");
+        }
         assert!(!page.contains("hunter2") && !page.contains("DMOPRF_YES"), "{page}");
     }
     assert!(read("dmoprf-client-init.1").contains("DMOPRF_INVITE"));
