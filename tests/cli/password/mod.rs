@@ -10,7 +10,7 @@ mod unknown_users;
 mod unwrapped;
 mod wrap;
 
-use oprf_client::password::{Attempt, Costs, Draft, Passwords, Record, Rewrapped};
+use oprf_client::password::{Costs, Draft, LayeredAttempt, Passwords, Record, Rewrapped};
 use oprf_server::service::{ServerFolder, TenantKey};
 
 use crate::service::harness::{Client, Server, block_on};
@@ -63,9 +63,10 @@ fn costs(record: &str) -> Costs {
 /// Whether a record is under `key` and matches, found with the plain PRF.
 fn plainly_accepts(key: &TenantKey, record: &str, password: &str) -> bool {
     let record: Record = record.parse().unwrap();
-    let attempt = Attempt::new(password.as_bytes(), &record).unwrap();
-    let output = key.evaluate(&attempt.tag(), attempt.input()).unwrap();
-    attempt.finish(key.id(), &output).is_ok()
+    let mut attempt = LayeredAttempt::new(password.as_bytes(), &record).unwrap();
+    let (key_id, tag, input) = attempt.query().unwrap();
+    attempt.answer(&key.evaluate(&tag, input).unwrap());
+    key_id == key.id() && attempt.finish().is_ok()
 }
 
 /// Hashes that other software made.

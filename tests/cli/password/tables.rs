@@ -165,3 +165,19 @@ fn a_row_that_is_not_valid_utf16_is_reported() {
         dry_run(table(0xfffd)).success();
     }
 }
+
+#[test]
+fn an_unclear_table_is_answered_with_the_option_that_settles_it() {
+    for (table, advice) in [
+        ("old,new\nH,H\n", "columns 1 and 2 both hold hashes; choose one with --column"),
+        ("7,x;H\n", "equally well; say which is right with --separator"),
+        ("id,name\n1,x\n", "near its start; name it with --column"),
+        ("[{\"pw\":\"H\"},", "it ends early; mend it there, or if it is a table of rows"),
+        ("id,hash\n1,H\n2,x H\n", "if the cells were split wrongly, give --separator"),
+        ("id,hash\n1,H\n2,x\n", "can be wrapped; `dmoprf password wrap --help` lists them\n"),
+    ] {
+        dry_run(table.replace('H', BCRYPT)).fails(2, advice);
+    }
+    let doubtful = dry_run(format!("ann,letmein\nbob,{BCRYPT}\n"));
+    doubtful.succeeds_saying("warning: line 1: the header could also be an account");
+}
