@@ -71,6 +71,8 @@ pub mod linear;
 pub mod opaque;
 #[cfg(feature = "records")]
 pub mod password;
+#[cfg(any(feature = "http", feature = "records"))]
+mod service_error;
 mod state;
 #[cfg(any(feature = "opaque", feature = "records"))]
 mod stretch;

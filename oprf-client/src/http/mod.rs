@@ -38,6 +38,6 @@ pub(crate) use self::background::in_background;
 pub(crate) use self::call::Call;
 pub use self::client::HttpClient;
 pub use self::enrol::{Enroller, Step};
-pub use self::error::{Error, ErrorKind};
 pub(crate) use self::folder::failed as storage_failed;
 pub(crate) use self::random::fresh_rng;
+pub use crate::service_error::{Error, ErrorKind};

@@ -4,7 +4,7 @@ use oprf_core::MAX_INPUT_LEN;
 
 use super::InvalidCosts;
 use super::limits::{BCRYPT_COSTS, MAX_RECORD_LEN};
-use crate::http::{Error as ServiceError, ErrorKind};
+use crate::service_error::{Error as ServiceError, ErrorKind};
 use crate::stretch::StretchError;
 
 /// Every result but success. Only [`Error::WrongPassword`] says anything about the password.
@@ -27,12 +27,6 @@ pub enum Error {
     /// The stored record cannot be read.
     #[error("bad record: {0}")]
     BadRecord(FormatError),
-    /// The record has layers that were not evaluated, so nothing is known about the password.
-    #[error(
-        "the record has several layers, and takes an evaluation for each; check it with \
-         `Passwords::verify` or `LayeredAttempt`"
-    )]
-    Layered,
     /// The server does not have the record's key for this tenant, or has retired it.
     #[error(transparent)]
     UnknownKey(ServiceError),

@@ -58,8 +58,6 @@
 // Some links lead to items that only `password` has.
 #![cfg_attr(not(feature = "password"), allow(rustdoc::broken_intra_doc_links))]
 
-#[cfg(feature = "password")]
-mod attempt;
 mod draft;
 mod error;
 mod existing;
@@ -79,8 +77,6 @@ mod tests;
 
 pub use oprf_core::{KeyId, KeyRing, Tenant};
 
-#[cfg(feature = "password")]
-pub use self::attempt::Attempt;
 pub use self::draft::Draft;
 pub use self::error::{Error, FormatError};
 pub use self::existing::ExistingHash;
@@ -90,5 +86,5 @@ pub use self::record::{Record, Summary};
 #[cfg(feature = "password")]
 pub use self::remote::Passwords;
 pub use self::stored::Stored;
-pub use crate::http::{Error as ServiceError, ErrorKind};
+pub use crate::service_error::{Error as ServiceError, ErrorKind};
 pub use crate::stretch::{Costs, InvalidCosts};

@@ -151,20 +151,6 @@ impl Passwords {
         self.run(self.policy().rewrap(records)).await
     }
 
-    #[doc(hidden)]
-    pub fn is_out_of_date(&self, record: &Record) -> bool {
-        self.needs_rehash(&record.to_string()).unwrap_or(true)
-    }
-
-    #[doc(hidden)]
-    pub async fn verify_unwrapped(
-        &self,
-        password: &[u8],
-        hash: &ExistingHash,
-    ) -> Result<Verified, Error> {
-        self.run(self.policy().verify_unwrapped(password, hash, &mut fresh_rng())).await
-    }
-
     /// Drives any job to its end through the service.
     ///
     /// # Errors

@@ -73,8 +73,8 @@ impl LayerDraft {
 ///
 /// A record keeps only its last layer's hash, so a wrong password goes through every layer too.
 pub struct LayeredAttempt {
-    pub(super) record: Record,
-    pub(super) input: Zeroizing<Vec<u8>>,
+    record: Record,
+    input: Zeroizing<Vec<u8>>,
     coverage: Coverage,
     answers: usize,
     /// Whether the latest answer is the record's hash.

@@ -175,19 +175,6 @@ impl Policy {
         self.start(|job| async move { job.rewrap(&records).await })
     }
 
-    #[cfg(feature = "password")]
-    pub(super) fn verify_unwrapped(
-        &self,
-        password: &[u8],
-        hash: &ExistingHash,
-        rng: &mut impl CryptoRng,
-    ) -> Step<Verified> {
-        let hash = hash.clone();
-        self.start_with(password, rng, |job, password, mut rng| async move {
-            job.verify_hash(&password, &hash, &mut rng).await
-        })
-    }
-
     /// Takes news of the active key that came outside any job.
     #[cfg(feature = "password")]
     pub(super) fn note_active_key(&self, active_key: KeyId) {
