@@ -7,10 +7,6 @@
 
 #![no_main]
 
-#[allow(dead_code, unused_imports, reason = "only the command reports on the pieces")]
-#[path = "../../src/password/table/mod.rs"]
-mod table;
-
 use std::io::Read;
 use std::sync::LazyLock;
 
@@ -20,9 +16,8 @@ use libfuzzer_sys::fuzz_target;
 use oprf_client::password::{Draft, ExistingHash, LayerDraft, Record, Stored};
 use oprf_core::labels;
 use oprf_core::rand_core::SeedableRng;
+use oprf_tables::table::{self, Content, Hints, TableLayout};
 use serde_json::Value;
-
-use crate::table::{Content, Hints, TableLayout};
 
 fuzz_target!(init: { LazyLock::force(&HASHES); LazyLock::force(&RECORDS); }, |data: &[u8]| {
     let Some(([mode, choice], data)) = data.split_first_chunk() else { return };
