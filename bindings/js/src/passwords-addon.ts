@@ -7,42 +7,31 @@ import { join } from "node:path";
 import * as errors from "./passwords-errors.js";
 
 export interface Failure {
-  errorClass: keyof typeof errors | "RangeError";
+  errorClass: keyof typeof errors | "BadArgument";
   message: string;
   retryAfter?: number;
 }
 
-export interface Match {
+interface Match {
   replacement?: string;
   replacementError?: Failure;
 }
 
+type Typed = string | Uint8Array;
 type Promised<Value> = Promise<Value | Failure>;
 
 export interface Client {
-  hash(password: Uint8Array): Promised<string>;
-  verify(password: Uint8Array, record: string): Promised<Match>;
-  verifyUnwrapped(password: Uint8Array, hash: string, cutAtNul: boolean): Promised<Match>;
-  verifyUnknown(
-    password: Uint8Array,
-    name: Uint8Array,
-    secret: Uint8Array,
-    like?: string,
-  ): Promised<Match>;
+  hash(password: Typed): Promised<string>;
+  needsRehash(stored: string): boolean | Failure;
+  verify(password: Typed, stored: string, cutAtNul: boolean): Promised<Match>;
+  verifyUnknown(password: Typed, name: Typed, secret: Uint8Array, like?: string): Promise<Failure>;
   wrap(hashes: string[], cutAtNul: boolean): Promised<string[]>;
-  rewrap(
-    records: string[],
-  ): Promised<{ record: string; outcome: "layered" | "already-there" | "full" }[]>;
-}
-
-interface Options {
-  costs: [memoryKib: number, passes: number, lanes: number] | undefined;
-  timeoutMs: number | undefined;
-  minLayers: number;
+  rewrap(records: string[]): Promised<[string, "layered" | "already-there" | "full"][]>;
 }
 
 interface Addon {
-  open(folder: string, options: Options): Client | Failure;
+  /** `options` has the fields of `Options` in native/src/lib.rs. */
+  open(folder: string, options: object): Client | Failure;
   enrol(
     folder: string,
     server: string,
@@ -70,16 +59,12 @@ export function addon(): Addon {
 }
 
 export function toError({ errorClass, message, retryAfter }: Failure): Error {
-  if (errorClass === "RangeError") return new RangeError(message);
+  if (errorClass === "BadArgument") return new RangeError(message);
   if (errorClass === "Throttled") return new errors.Throttled(message, retryAfter);
   return new errors[errorClass](message);
 }
 
 export function orThrow<Value>(outcome: Value | Failure): Value {
-  if (isFailure(outcome)) throw toError(outcome);
-  return outcome;
-}
-
-function isFailure(outcome: unknown): outcome is Failure {
-  return outcome != null && Object.hasOwn(outcome, "errorClass");
+  if (Object.hasOwn(outcome ?? {}, "errorClass")) throw toError(outcome as Failure);
+  return outcome as Value;
 }

@@ -1,15 +1,15 @@
-// Checks of type and size, made before anything is copied to the addon.
+// Checks of JavaScript's types. The addon checks the values.
 
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isUint8Array } from "node:util/types";
 
-import { BadRecord, PasswordTooLong } from "./passwords-errors.js";
-
 /** The most hashes or records in one call of `wrap` or `rewrap`. */
 export const MAX_BATCH = 256;
-const MAX_SECRET_BYTES = 65_535;
-const MAX_HASH_LENGTH = 2048;
+/** One past the addon's longest limit, so that it still refuses what is cut to this length. */
+const MAX_COPIED = 65_536;
+
+type Check<Value> = (parameter: string, value: unknown) => Value;
 
 function wrongType(parameter: string, expected: string, value: unknown): TypeError {
   return new TypeError(
@@ -20,6 +20,11 @@ function wrongType(parameter: string, expected: string, value: unknown): TypeErr
 export function text(parameter: string, value: unknown): string {
   if (typeof value !== "string") throw wrongType(parameter, "a string", value);
   return value;
+}
+
+/** The same check, of what may be left out. */
+export function optional<Value>(check: Check<Value>): Check<Value | undefined> {
+  return (parameter, value) => (value === undefined ? undefined : check(parameter, value));
 }
 
 export function flag(parameter: string, value: unknown = false): boolean {
@@ -45,56 +50,45 @@ export function bytes(parameter: string, value: unknown): Uint8Array {
   return value;
 }
 
-/** A misspelt option would otherwise be ignored. */
-export function named(parameter: string, value: unknown, known: string[]): Record<string, unknown> {
+/** Checks each property. It refuses any other, since a misspelt option would be ignored. */
+export function named<Values>(
+  parameter: string,
+  value: unknown,
+  checks: { [Name in keyof Values]: Check<Values[Name]> },
+): Values {
   if (typeof value !== "object" || value === null) throw wrongType(parameter, "an object", value);
-  const unknown = Object.keys(value).find((key) => !known.includes(key));
+  const unknown = Object.keys(value).find((key) => !Object.hasOwn(checks, key));
   if (unknown !== undefined) {
-    throw new TypeError(
-      `${parameter} has no ${JSON.stringify(unknown)}; it takes ${known.join(", ")}`,
-    );
+    const known = Object.keys(checks).join(", ");
+    throw new TypeError(`${parameter} has no ${JSON.stringify(unknown)}; it takes ${known}`);
   }
-  return value as Record<string, unknown>;
+  const checked = Object.entries<Check<unknown>>(checks).map(([name, check]) => [
+    name,
+    check(name, Reflect.get(value, name)),
+  ]);
+  return Object.fromEntries(checked) as Values;
 }
 
-/** Lends `use` a copy of the bytes, which is wiped once it returns. */
-export function withBytes<Result>(
-  parameter: "password" | "name",
-  value: unknown,
-  use: (bytes: Uint8Array) => Result,
-): Result {
-  if (typeof value !== "string" && !isUint8Array(value)) {
-    throw wrongType(parameter, "a string or a Uint8Array", value);
-  }
-  if (Buffer.byteLength(value) > MAX_SECRET_BYTES) {
-    const TooLong = parameter === "password" ? PasswordTooLong : RangeError;
-    throw new TooLong(`the ${parameter} is longer than the limit of ${MAX_SECRET_BYTES} bytes`);
-  }
+/** A password or a name. */
+export function typed(parameter: string, value: unknown): string | Uint8Array {
+  // This throws for an array that was transferred away, which would otherwise pass as empty.
+  if (isUint8Array(value)) return value.subarray(0, MAX_COPIED);
+  if (typeof value !== "string") throw wrongType(parameter, "a string or a Uint8Array", value);
   // Lone surrogates would all become U+FFFD, so different passwords would match.
-  if (typeof value === "string" && /\p{Surrogate}/u.test(value)) {
+  if (/\p{Surrogate}/u.test(value)) {
     throw new TypeError(`${parameter} has half a surrogate pair, so it is not text`);
   }
-  const copy = typeof value === "string" ? new TextEncoder().encode(value) : new Uint8Array(value);
-  try {
-    return use(copy);
-  } finally {
-    copy.fill(0);
-  }
+  return value.slice(0, MAX_COPIED);
 }
 
 /** A record or an existing hash. */
 export function stored(parameter: string, value: unknown): string {
-  const given = text(parameter, value);
-  if (given.length > MAX_HASH_LENGTH)
-    throw new BadRecord(`${parameter} is longer than any record or hash`);
-  return given;
+  return text(parameter, value).slice(0, MAX_COPIED);
 }
 
 export function batch(parameter: string, value: unknown): string[] {
   if (typeof value === "string") return [stored(parameter, value)];
   if (!Array.isArray(value)) throw wrongType(parameter, "a string or an array", value);
-  if (value.length > MAX_BATCH) {
-    throw new RangeError(`one call takes at most ${MAX_BATCH} ${parameter}: split the array`);
-  }
-  return Array.from(value, (item, index) => stored(`${parameter}[${index}]`, item));
+  const items = value.slice(0, MAX_BATCH + 1);
+  return Array.from(items, (item, index) => stored(`${parameter}[${index}]`, item));
 }

@@ -20,7 +20,7 @@ export class PasswordCut extends PasswordsError {
   override readonly name = "PasswordCut";
 }
 
-/** A record, or a hash to wrap, cannot be read. */
+/** A record, or an existing hash, cannot be read. */
 export class BadRecord extends PasswordsError {
   override readonly name = "BadRecord";
 }
@@ -50,6 +50,11 @@ export class Unavailable extends PasswordsError {
 /** The service failed in a way that waiting will not mend, such as a revoked client. */
 export class Refused extends PasswordsError {
   override readonly name = "Refused";
+}
+
+/** The memory that the inner hash's costs call for could not be had. */
+export class OutOfMemory extends PasswordsError {
+  override readonly name = "OutOfMemory";
 }
 
 /** The client's folder, the server's URL, the invitation or the native addon cannot be used. */

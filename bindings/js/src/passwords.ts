@@ -1,18 +1,7 @@
 // The entry point `dmoprf/passwords`, for Node alone.
 
-import { addon, type Client, type Match, orThrow, toError } from "./passwords-addon.js";
-import {
-  batch,
-  bytes,
-  count,
-  flag,
-  named,
-  path,
-  stored,
-  text,
-  withBytes,
-} from "./passwords-arguments.js";
-import { WrongPassword } from "./passwords-errors.js";
+import { addon, type Client, orThrow, toError } from "./passwords-addon.js";
+import * as check from "./passwords-arguments.js";
 
 export { MAX_BATCH } from "./passwords-arguments.js";
 export * from "./passwords-errors.js";
@@ -35,6 +24,8 @@ export interface PasswordsOptions {
    * `rewrap` has added layers to.
    */
   minLayers?: number | undefined;
+  /** `verify` refuses a hash that is not wrapped. */
+  recordsOnly?: boolean | undefined;
 }
 
 export interface HashOptions {
@@ -43,7 +34,7 @@ export interface HashOptions {
 }
 
 export interface UnknownOptions {
-  /** A stored record whose verification time to imitate. Nothing is charged to it. */
+  /** A record or hash whose time to imitate, at no charge to it. An unreadable one is ignored. */
   like?: string | undefined;
 }
 
@@ -80,16 +71,12 @@ export async function enrol(
   invitation: string,
   options: EnrolOptions = {},
 ): Promise<void> {
-  const { caCertificates } = named("options", options, ["caCertificates"]);
-  const pem = caCertificates === undefined ? undefined : text("caCertificates", caCertificates);
-  orThrow(
-    await addon().enrol(
-      path("folder", folder),
-      text("server", server),
-      text("invitation", invitation),
-      pem,
-    ),
-  );
+  const { caCertificates } = check.named("options", options, {
+    caCertificates: check.optional(check.text),
+  });
+  const path = check.path("folder", folder);
+  const token = check.text("invitation", invitation);
+  orThrow(await addon().enrol(path, check.text("server", server), token, caCertificates));
 }
 
 /** Hashes and verifies passwords with a server's help, off the event loop. Make one and keep it. */
@@ -98,46 +85,43 @@ export class Passwords {
 
   /** Reads an enrolled client's folder. This does not call the server. */
   constructor(folder: string | URL, options: PasswordsOptions = {}) {
-    const {
-      costs,
-      timeoutMs,
-      minLayers = 1,
-    } = named("options", options, ["costs", "timeoutMs", "minLayers"]);
-    const opened = addon().open(path("folder", folder), {
-      costs: costs === undefined ? undefined : numbersOf(costs),
-      timeoutMs: timeoutMs === undefined ? undefined : count("timeoutMs", timeoutMs),
-      minLayers: count("minLayers", minLayers),
+    const checked = check.named("options", options, {
+      costs: check.optional(numbersOf),
+      timeoutMs: check.optional(check.count),
+      minLayers: check.optional(check.count),
+      recordsOnly: check.flag,
     });
-    this.#client = orThrow(opened);
+    this.#client = orThrow(addon().open(check.path("folder", folder), checked));
   }
 
   /** Makes a record under the server's active key. */
   async hash(password: string | Uint8Array): Promise<string> {
-    return orThrow(await withBytes("password", password, (typed) => this.#client.hash(typed)));
+    return orThrow(await this.#client.hash(check.typed("password", password)));
   }
 
   /**
-   * Checks a password. Only a match resolves: store its `replacement`, if it has one.
+   * Checks a password against a record, or a hash that is not wrapped yet.
    *
-   * A mismatch rejects with `WrongPassword`. Any other error leaves the question open.
+   * Only a match resolves: store its `replacement`, if it has one. A mismatch rejects with
+   * `WrongPassword`, and any other error leaves the question open.
    */
-  async verify(password: string | Uint8Array, record: string): Promise<Verified> {
-    const check = withBytes("password", password, (typed) =>
-      this.#client.verify(typed, stored("record", record)),
-    );
-    return verified(orThrow(await check));
-  }
-
-  /** Like `verify`, for an existing hash. A match yields the record to store in its place. */
-  async verifyUnwrapped(
+  async verify(
     password: string | Uint8Array,
-    hash: string,
+    record: string,
     options: HashOptions = {},
   ): Promise<Verified> {
-    const check = withBytes("password", password, (typed) =>
-      this.#client.verifyUnwrapped(typed, stored("hash", hash), cutAtNul(options)),
-    );
-    return verified(orThrow(await check));
+    const typed = check.typed("password", password);
+    const outcome = this.#client.verify(typed, check.stored("record", record), cutAtNul(options));
+    const { replacement, replacementError } = orThrow(await outcome);
+    return { replacement, replacementError: replacementError && toError(replacementError) };
+  }
+
+  /**
+   * Whether a record or a hash is out of date, so that a match would replace it. It makes no
+   * request, and goes by the key that was active at the last login.
+   */
+  needsRehash(record: string): boolean {
+    return orThrow(this.#client.needsRehash(check.stored("record", record)));
   }
 
   /**
@@ -152,15 +136,11 @@ export class Passwords {
     secret: Uint8Array,
     options: UnknownOptions = {},
   ): Promise<never> {
-    const { like } = named("options", options, ["like"]);
-    const model = like === undefined ? undefined : stored("like", like);
-    const check = withBytes("password", password, (typed) =>
-      withBytes("name", name, (user) =>
-        this.#client.verifyUnknown(typed, user, bytes("secret", secret), model),
-      ),
-    );
-    orThrow(await check);
-    throw new WrongPassword("wrong password");
+    const typed = check.typed("password", password);
+    const user = check.typed("name", name);
+    const key = check.bytes("secret", secret);
+    const { like } = check.named("options", options, { like: check.optional(check.stored) });
+    throw toError(await this.#client.verifyUnknown(typed, user, key, like));
   }
 
   /** Turns an existing hash into a record, or up to `MAX_BATCH` of them, all or none. */
@@ -170,8 +150,8 @@ export class Passwords {
     hashes: string | readonly string[],
     options: HashOptions = {},
   ): Promise<string | string[] | undefined> {
-    const [list, cut] = [batch("hashes", hashes), cutAtNul(options)];
-    const records = list.length === 0 ? [] : orThrow(await this.#client.wrap(list, cut));
+    const list = check.batch("hashes", hashes);
+    const records = orThrow(await this.#client.wrap(list, cutAtNul(options)));
     return typeof hashes === "string" ? records[0] : records;
   }
 
@@ -179,21 +159,22 @@ export class Passwords {
   rewrap(record: string): Promise<Rewrapped>;
   rewrap(records: readonly string[]): Promise<Rewrapped[]>;
   async rewrap(records: string | readonly string[]): Promise<Rewrapped | Rewrapped[] | undefined> {
-    const list = batch("records", records);
-    const done = list.length === 0 ? [] : orThrow(await this.#client.rewrap(list));
+    const pairs = orThrow(await this.#client.rewrap(check.batch("records", records)));
+    const done = pairs.map(([record, outcome]) => ({ record, outcome }));
     return typeof records === "string" ? done[0] : done;
   }
 }
 
-function numbersOf(costs: unknown): [number, number, number] {
-  const { memoryKib, passes, lanes = 1 } = named("costs", costs, ["memoryKib", "passes", "lanes"]);
-  return [count("memoryKib", memoryKib), count("passes", passes), count("lanes", lanes)];
+function numbersOf(parameter: string, costs: unknown): [number, number, number] {
+  const checks = {
+    memoryKib: check.count,
+    passes: check.count,
+    lanes: check.optional(check.count),
+  };
+  const { memoryKib, passes, lanes = 1 } = check.named(parameter, costs, checks);
+  return [memoryKib, passes, lanes];
 }
 
 function cutAtNul(options: unknown): boolean {
-  return flag("cutAtNul", named("options", options, ["cutAtNul"]).cutAtNul);
-}
-
-function verified({ replacement, replacementError }: Match): Verified {
-  return { replacement, replacementError: replacementError && toError(replacementError) };
+  return check.named("options", options, { cutAtNul: check.flag }).cutAtNul;
 }

@@ -1,14 +1,12 @@
 // The example from end to end, in Chromium.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { test } from "node:test";
 
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 import { startExample } from "./example.js";
 import { newFolder } from "./service.js";
+import { browserProgram, locate, testWith } from "./support.js";
 
 const NAME = "<b>Zoë</b>";
 const PASSWORD = "correct horse";
@@ -37,13 +35,10 @@ async function assertAccessible(page) {
   assert.equal(await page.locator("html, form, section").evaluateAll(spills), 0);
 }
 
-test("the example's page", async (t) => {
+testWith(browserProgram)("the example's page", async (t) => {
   const data = newFolder();
   let site = await startExample(t, data);
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert(executablePath, "install chromium, or set CHROMIUM to a browser's path");
-  const browser = await chromium.launch({ executablePath });
+  const browser = await chromium.launch({ executablePath: locate(browserProgram) });
   t.after(() => browser.close());
 
   const [sent, faults] = [[], []];

@@ -9,8 +9,8 @@ import { server } from "dmoprf";
 
 import { example, startExample } from "./example.js";
 import { seal, Site, unseal, use } from "./moving-site.js";
-import { newFolder, output, startEnrolled } from "./service.js";
-import { read, register } from "./support.js";
+import { command, newFolder, output, startEnrolled } from "./service.js";
+import { read, register, testWith } from "./support.js";
 
 const folder = resolve(mkdtempSync("manual-"));
 after(() => rmSync(folder, { recursive: true }));
@@ -46,7 +46,7 @@ test("the login works with the example's server", async (t) => {
   await assert.rejects(logIn("", "right"), /answered 400/);
 });
 
-test("the program with Passwords prints what it says", async (t) => {
+testWith(command)("the program with Passwords prints what it says", async (t) => {
   const { home } = await startEnrolled(t);
   const options = { cwd: home, env: { ...process.env, FORCE_COLOR: "0" } };
   const [expected] = blocks("node", "text");

@@ -11,7 +11,8 @@ import { build } from "esbuild";
 
 import { enrol, Passwords, Unavailable, WrongPassword } from "dmoprf/passwords";
 
-import { newFolder, output, startEnrolled } from "./service.js";
+import { command, newFolder, output, startEnrolled } from "./service.js";
+import { testWith } from "./support.js";
 
 const require = createRequire(import.meta.url);
 const installed = dirname(require.resolve("dmoprf/package.json"));
@@ -66,7 +67,7 @@ test("without a usable addon the import works, and Passwords says how to build o
   );
 });
 
-test("with one server", async (t) => {
+testWith(command)("with one server", async (t) => {
   const service = await startEnrolled(t);
   const record = await new Passwords(service.folder).hash("right");
 
@@ -111,7 +112,7 @@ test("with one server", async (t) => {
     "a long hash holds up neither the event loop nor libuv's pool, nor an exit",
     async () => {
       const program = `
-      open().verifyUnwrapped("x", slow).catch(() => console.log("hashed"));
+      open().verify("x", slow).catch(() => console.log("hashed"));
       await require("node:fs/promises").readFile(__filename);
       await open().verify("right", record);
       console.log("overtaken");

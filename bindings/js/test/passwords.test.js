@@ -2,15 +2,16 @@ import assert from "node:assert/strict";
 import { pbkdf2Sync, randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { runInNewContext } from "node:vm";
 
 import * as exported from "dmoprf/passwords";
 
-import { newFolder, output, startEnrolled, startService } from "./service.js";
+import { command, newFolder, output, startEnrolled, startService } from "./service.js";
+import { testWith } from "./support.js";
 
+const test = testWith(command, "openssl");
 const { Passwords, enrol, MAX_BATCH, PasswordsError, WrongPassword, PasswordTooLong, PasswordCut } =
   exported;
 const { BadRecord, BadSetup, Refused, Throttled, Unavailable, UnknownKey } = exported;
@@ -27,7 +28,7 @@ test("no error is a kind of another, and each has its class's name", () => {
   const kinds = Object.values(exported).filter(
     (value) => value.prototype instanceof PasswordsError,
   );
-  assert.equal(new Set(kinds).size, 9);
+  assert.equal(new Set(kinds).size, 10);
   for (const Kind of kinds) {
     assert.equal(Object.getPrototypeOf(Kind), PasswordsError);
     assert.equal(exported[new Kind("").name], Kind);
@@ -96,17 +97,27 @@ test("with one server", async (t) => {
     async () => {
       const [one, two] = await passwords.wrap([djangoHash("one"), djangoHash("two")]);
       await assert.rejects(passwords.verify("one", two), WrongPassword);
-      await assert.rejects(passwords.verifyUnwrapped("two", djangoHash("one")), WrongPassword);
       const matches = [
         await passwords.verify("one", one),
         await passwords.verify("one", await passwords.wrap(djangoHash("one"))),
-        await passwords.verifyUnwrapped("one", djangoHash("one")),
       ];
       for (const { replacement } of matches)
         assert.deepEqual(await passwords.verify("one", replacement), CURRENT);
       assert.deepEqual([await passwords.wrap([]), await passwords.rewrap([])], [[], []]);
     },
   );
+
+  await t.test("one call migrates a user, and logs them in again", async () => {
+    const old = djangoHash("right");
+    const { replacement } = await passwords.verify("right", old);
+    assert.deepEqual(await passwords.verify("right", replacement), CURRENT);
+    for (const stored of [old, replacement])
+      await assert.rejects(passwords.verify("wrong", stored), WrongPassword);
+
+    const strict = new Passwords(service.folder, { recordsOnly: true });
+    assert.deepEqual(await strict.verify("right", replacement), CURRENT);
+    await assert.rejects(strict.verify("right", old), { name: "BadRecord", message: /wrap it/ });
+  });
 
   await t.test("cutAtNul", async () => {
     await assert.rejects(
@@ -117,7 +128,7 @@ test("with one server", async (t) => {
       "abc\0d",
       await passwords.wrap(CRYPT_OF_ABC, { cutAtNul: true }),
     );
-    const unwrapped = await passwords.verifyUnwrapped("abc\0d", CRYPT_OF_ABC, { cutAtNul: true });
+    const unwrapped = await passwords.verify("abc\0d", CRYPT_OF_ABC, { cutAtNul: true });
     assert.equal(cut.replacement, undefined);
     assert(
       cut.replacementError instanceof PasswordCut &&
@@ -130,30 +141,18 @@ test("with one server", async (t) => {
       costs: { memoryKib: 64, passes: 3, lanes: 2 },
     });
     const { replacement } = await cheap.verify("café", record);
-    const words = [
-      "password",
-      "verify",
-      "--dir",
-      "client",
-      "--memory",
-      "64",
-      "--passes",
-      "3",
-      "--lanes",
-      "2",
-    ];
+    const words = "password verify --dir client --memory 64 --passes 3 --lanes 2".split(" ");
     assert.notEqual(replacement, undefined);
     assert.equal(await service.run([...words, replacement], "café"), "");
   });
 
   await t.test("bad arguments reject with the cause, and no secret", async () => {
     const long = "é".repeat(32_768);
+    const moved = new Uint8Array(4);
+    structuredClone(moved, { transfer: [moved.buffer] });
     const cases = [
-      [
-        () => passwords.hash(),
-        TypeError,
-        /password must be a string or a Uint8Array, but is undefined/,
-      ],
+      [() => passwords.hash(moved), TypeError, /detached/],
+      [() => passwords.hash(), TypeError, /must be a string or a Uint8Array, but is undefined/],
       [() => passwords.hash(["hunter2"]), TypeError, /password must be/],
       [() => passwords.hash(new Uint16Array(4)), TypeError, /password must be/],
       [() => passwords.hash("hunter2\ud800"), TypeError, /surrogate/],
@@ -161,11 +160,9 @@ test("with one server", async (t) => {
       [() => passwords.verify("hunter2", null), TypeError, /record must be a string, but is null/],
       [() => passwords.verify(record, "hunter2"), BadRecord, /begins with/],
       [() => passwords.verify("hunter2", record.slice(0, -1)), BadRecord, /damaged/],
-      [() => passwords.verify("hunter2", djangoHash("hunter2")), BadRecord, /wrap it first/],
       [() => passwords.verify("hunter2", long), BadRecord, /longer than any/],
-      [() => passwords.verifyUnwrapped("x", "hunter2"), BadRecord, /format/],
+      [async () => passwords.needsRehash("hunter2"), BadRecord, /format/],
       [() => passwords.verifyUnknown("x", 7, SECRET), TypeError, /name must be/],
-      [() => passwords.verifyUnknown("x", long, SECRET), RangeError, /name is longer/],
       [
         () => passwords.verifyUnknown("x", "ann", "hunter2"),
         TypeError,
@@ -200,11 +197,12 @@ test("with one server", async (t) => {
   await t.test("the constructor throws for bad options and a bad folder", () => {
     const open = (options) => () => new Passwords(service.folder, options);
     assert.throws(() => new Passwords(), /TypeError: folder must be a string/);
-    assert.throws(() => new Passwords(service.home), /BadSetup: .* holds no client/);
+    assert.throws(() => new Passwords(service.home), /BadSetup: .* holds no client.*client init/);
     assert.throws(
       open({ timeout: 5 }),
       /TypeError: options has no "timeout"; it takes costs, timeoutMs/,
     );
+    assert.throws(open({ minLayers: 9 }), /RangeError: .*layers must be 1 to 8/);
     assert.throws(open({ timeoutMs: 0 }), /RangeError: timeoutMs/);
     assert.throws(open({ costs: { memoryKib: 2 ** 32 + 64, passes: 1 } }), /RangeError: memoryKib/);
     assert.throws(open({ costs: { memoryKib: 1, passes: 1 } }), /RangeError: the Argon2 costs/);
@@ -256,6 +254,8 @@ test("an outage is no wrong password, and the same client works after it", async
     passwords.hash("x"),
   ];
   await Promise.all(calls.map((call) => assert.rejects(call, Unavailable)));
+  assert.equal(passwords.needsRehash(record), false);
+  assert.equal(passwords.needsRehash(djangoHash("right")), true);
   await service.restart();
   assert.deepEqual(await passwords.verify("right", record), CURRENT);
 });
@@ -308,7 +308,9 @@ test("an unknown user takes the evaluations of the record that it is like", asyn
   await service.admin("rotate");
   const { record: like } = await passwords.rewrap(record);
   await assert.rejects(passwords.verifyUnknown("right", "ann", SECRET, { like }), WrongPassword);
-  const junk = passwords.verifyUnknown("x", "ann", SECRET, { like: "junk" });
+  const junk = passwords.verifyUnknown("x", "x".repeat(70_000), SECRET, {
+    like: "x".repeat(70_000),
+  });
   await assert.rejects(junk, WrongPassword);
   await assert.rejects(passwords.verifyUnknown("x", "bob", SECRET), Throttled);
 });

@@ -2,16 +2,18 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { Worker } from "node:worker_threads";
 import { gzipSync } from "node:zlib";
 
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
+
+import { browserProgram, locate, testWith } from "./support.js";
 
 const require = createRequire(import.meta.url);
 const moduleFile = new URL(import.meta.resolve("dmoprf"));
@@ -35,13 +37,11 @@ async function round({ ready, client, server }) {
 
 const node = (...words) =>
   execFileSync(process.execPath, words, { encoding: "utf8", stdio: "pipe" }).trim();
+const commonJs = (code, ...flags) => node(...flags, "--input-type=commonjs", "-e", code);
 
 test("CommonJS, also on a Node that cannot require a module", () => {
   assert.match(require.resolve("dmoprf"), /cjs/);
-  assert.equal(
-    node("--input-type=commonjs", "-e", `(${round})(require("dmoprf")).then(console.log)`),
-    "same keys",
-  );
+  assert.equal(commonJs(`(${round})(require("dmoprf")).then(console.log)`), "same keys");
 });
 
 test("a worker thread", async () => {
@@ -52,20 +52,17 @@ test("a worker thread", async () => {
 test("a call before `ready`, and a platform without WebAssembly, are named", () => {
   const early =
     'try { require("dmoprf").server.createSetup() } catch (error) { console.log(error.code) }';
-  assert.equal(node("--input-type=commonjs", "-e", early), "not-ready");
+  assert.equal(commonJs(early), "not-ready");
   const without =
     'delete globalThis.WebAssembly; require("dmoprf").ready.catch((error) => console.log(error.message))';
-  assert.match(node("--input-type=commonjs", "-e", without), /needs WebAssembly with SIMD/);
+  assert.match(commonJs(without), /needs WebAssembly with SIMD/);
 });
 
 test("costs that the platform's memory cannot hold leave the module usable", () => {
   const code = `const dmoprf = require("dmoprf");
     dmoprf.ready.then(() => dmoprf.client.startLogin({ userIdentifier: "", password: "", keyStretching: "rfc-recommended" }))
       .catch(async (error) => console.log(error.code, await (${round})(dmoprf)))`;
-  assert.equal(
-    node("--wasm-max-mem-pages=1024", "--input-type=commonjs", "-e", code),
-    "out-of-memory same keys",
-  );
+  assert.equal(commonJs(code, "--wasm-max-mem-pages=1024"), "out-of-memory same keys");
 });
 
 test("the download is at most 400 kB gzipped", () => {
@@ -87,7 +84,7 @@ test("the types resolve, and insist on the rate limiter", () => {
   assert.equal(node(...tsc, "--module", "esnext", "--moduleResolution", "bundler", files[2]), "");
 });
 
-test("Chromium, in a page and a worker, with and without a bundler", async (t) => {
+testWith(browserProgram)("Chromium, in a page and a worker, bundled or not", async (t) => {
   const program = (from) => `import * as dmoprf from "${from}";
     (${round})(dmoprf).catch(String).then((result) => {
       if (globalThis.document) document.body.textContent = result;
@@ -112,10 +109,7 @@ test("Chromium, in a page and a worker, with and without a bundler", async (t) =
   }).listen(0, "127.0.0.1");
   t.after(() => site.close());
 
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  assert(executablePath, "install chromium, or set CHROMIUM to a browser's path");
-  const browser = await chromium.launch({ executablePath });
+  const browser = await chromium.launch({ executablePath: locate(browserProgram) });
   t.after(() => browser.close());
   const page = await browser.newPage();
   for (const [name, type] of [

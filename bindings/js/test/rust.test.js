@@ -3,20 +3,19 @@ import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { test } from "node:test";
 import { promisify } from "node:util";
 
 import { client, server } from "dmoprf";
 
-import { repository, toBytes } from "./support.js";
+import { newFolder } from "./service.js";
+import { repository, testWith, toBytes } from "./support.js";
 
+/** From `cargo build --workspace --example opaque`. */
 const program = join(repository, "target/debug/examples/opaque");
-assert(existsSync(program), "first run: cargo build --workspace --example opaque");
+const test = testWith(program);
 
 const tenant = "opaque-example";
 const fingerprint = (key) => createHash("sha256").update(toBytes(key)).digest("hex").slice(0, 16);
@@ -43,13 +42,9 @@ function channel(socket) {
   };
 }
 
-test("a JavaScript client with a Rust server", { timeout: 120_000 }, async (t) => {
-  const folder = mkdtempSync(join(tmpdir(), "dmoprf-opaque-"));
-  const rust = spawn(program, ["serve", folder, "--address", "127.0.0.1:0"]);
-  t.after(() => {
-    rust.kill();
-    rmSync(folder, { recursive: true });
-  });
+test("a JavaScript client with a Rust server", async (t) => {
+  const rust = spawn(program, ["serve", newFolder(), "--address", "127.0.0.1:0"]);
+  t.after(() => rust.kill() && once(rust, "close"));
   const lines = createInterface(rust.stdout)[Symbol.asyncIterator]();
   const port = Number((await lines.next()).value.split(":").at(-1));
   function ask(verb, request) {
@@ -84,7 +79,7 @@ test("a JavaScript client with a Rust server", { timeout: 120_000 }, async (t) =
   assert.equal(await logIn("guess"), undefined);
 });
 
-test("a Rust client with a JavaScript server", { timeout: 120_000 }, async (t) => {
+test("a Rust client with a JavaScript server", async (t) => {
   const serverSetup = server.createSetup({ tenant });
   const listener = createServer().listen(0, "127.0.0.1");
   t.after(() => listener.close());

@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 
 import { repository } from "./support.js";
 
-const command = join(repository, "target/debug/dmoprf");
+export const command = join(repository, "target/debug/dmoprf");
 
 const scratch = mkdtempSync(join(tmpdir(), "dmoprf-js-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
@@ -40,16 +40,8 @@ export async function startService(t, ...options) {
   const home = newFolder();
   const run = (words, input) => output(command, words, { cwd: home, input });
   const admin = (action, ...words) => run(["server", action, "--dir", "server", ...words]);
-  const serve = (address) =>
-    listen(t, command, [
-      "server",
-      "run",
-      "--dir",
-      join(home, "server"),
-      "--listen",
-      address,
-      ...options,
-    ]);
+  const serving = ["server", "run", "--dir", join(home, "server"), ...options];
+  const serve = (address) => listen(t, command, [...serving, "--listen", address]);
   await admin("init");
   const { url, stop } = await serve("127.0.0.1:0");
   const invite = (tenant = "shop") => admin("invite", "--tenant", tenant);

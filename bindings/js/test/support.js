@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { client, DmoprfError, ready, server } from "dmoprf";
@@ -10,6 +11,21 @@ await ready;
 /** These files run as a copy, beside the installed tarball. */
 export const repository =
   process.env.DMOPRF_REPOSITORY ?? fileURLToPath(new URL("../../..", import.meta.url));
+
+/** The path of a program, which is given by its path or by its name in PATH. */
+export function locate(program) {
+  const folders = process.env.PATH.split(delimiter);
+  return folders.map((folder) => resolve(folder, program)).find(existsSync);
+}
+
+/** `test`, for what runs these programs. It skips a test that lacks one, unless CI is set. */
+export function testWith(...programs) {
+  const missing = programs.find((program) => !locate(program));
+  const skip = Boolean(missing) && !process.env.CI && `needs ${missing}`;
+  return (name, body) => test(name, { skip, timeout: 600_000 }, body);
+}
+
+export const browserProgram = process.env.CHROMIUM ?? "chromium";
 
 export const read = (path) => readFileSync(join(repository, path));
 export const fromHex = (hex) => Buffer.from(hex, "hex").toString("base64url");

@@ -93,14 +93,14 @@ test("OPAQUE's messages, states and keys", () => {
   assert.equal(server.finishLogin(all).sessionKey, all.sessionKey);
 });
 
-test("a released registration logs in with its export key, and a TFHE device is told why not", () => {
-  const released = json("oprf-client/fixtures/opaque-v1.json");
-  const keys = [hex(released.server), toBytes(keyOf(Buffer.alloc(32, 1)))];
+test("a stored registration logs in with its export key, and a TFHE device is told why not", () => {
+  const fixture = json("oprf-client/fixtures/opaque-v1.json");
+  const keys = [hex(fixture.server), toBytes(keyOf(Buffer.alloc(32, 1)))];
   const serverSetup = Buffer.concat(keys).toString("base64url");
-  const login = logIn({ serverSetup, registrationRecord: fromHex(released.registration) }, shop);
-  assert.equal(login.exportKey, fromHex(released.export_key));
+  const login = logIn({ serverSetup, registrationRecord: fromHex(fixture.registration) }, shop);
+  assert.equal(login.exportKey, fromHex(fixture.export_key));
 
   const tfhe = () =>
-    server.startLogin({ ...login, startLoginRequest: fromHex(released.login_request) });
+    server.startLogin({ ...login, startLoginRequest: fromHex(fixture.login_request) });
   refuses(tfhe, "invalid-argument", "startLoginRequest", /tfhe suite/i);
 });

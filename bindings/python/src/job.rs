@@ -6,6 +6,7 @@ use std::net::Shutdown;
 use std::os::fd::{IntoRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 
+use oprf_client::password::facade::Error;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -35,16 +36,17 @@ struct Bell(UnixStream);
 impl Job {
     pub fn start<T>(
         py: Python<'_>,
-        call: impl Future<Output = Result<T, Failure>> + Send + 'static,
+        call: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> PyResult<Self>
     where
         T: for<'py> IntoPyObject<'py> + Send + 'static,
     {
         let (socket, bell) = UnixStream::pair()?;
-        let (bell, (sender, outcome)) = (Bell(bell), oneshot::channel::<Outcome>());
+        let bell = Bell(bell);
+        let (sender, outcome) = oneshot::channel::<Outcome>();
         let task = runtime(py)?.spawn(async move {
             let _bell = bell;
-            let result = call.await;
+            let result = call.await.map_err(Failure::from);
             let _ = sender.send(Box::new(move |py| result?.into_py_any(py)));
         });
         let running = Running { task: task.abort_handle(), outcome: outcome.into() };

@@ -2,13 +2,13 @@
 //!
 //! The Rust threads never call into Python, so one that outlives the interpreter does no harm.
 
+mod arguments;
 mod client;
 mod failure;
 mod job;
 mod linear;
 mod process;
 mod records;
-mod secret;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
@@ -21,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use crate::process::note_fork;
     #[pymodule_export]
-    use crate::records::{django_form, summary, try_wrap};
+    use crate::records::{summary, try_wrap};
 
     #[pymodule_export]
     const MAX_BATCH: usize = oprf_client::MAX_BATCH;

@@ -2,18 +2,21 @@
 
 use oprf_client::{BlindState, Error, Ligero, Request, Response, linear};
 use oprf_linear_server::VerifiedLinearRequest;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::failure::Failure;
-use crate::process::build_tables;
-use crate::secret::system_rng;
+use crate::process::{build_tables, system_rng};
 
 type Bytes<'py> = Bound<'py, PyBytes>;
 
 fn step<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
     build_tables(py);
-    Ok(py.detach(work).map_err(Failure::from)?)
+    py.detach(work).map_err(refused)
+}
+
+fn refused(error: Error) -> PyErr {
+    PyValueError::new_err(error.to_string())
 }
 
 #[pyfunction]
@@ -46,9 +49,7 @@ impl LinearServer {
     #[new]
     fn new(key: Option<&[u8]>) -> PyResult<Self> {
         Ok(Self(match key {
-            Some(key) => {
-                oprf_linear_server::LinearServer::from_bytes(key).map_err(Failure::from)?
-            }
+            Some(key) => oprf_linear_server::LinearServer::from_bytes(key).map_err(refused)?,
             None => oprf_linear_server::LinearServer::new(&mut system_rng()),
         }))
     }

@@ -4,12 +4,12 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
+use oprf_client::rand_core::{CryptoRng, UnwrapErr};
 use oprf_client::{Ligero, linear};
 use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
 use pyo3::prelude::*;
+use rand::rngs::SysRng;
 use tokio::runtime::{Builder, Runtime};
-
-use crate::secret::system_rng;
 
 /// The library runs one password hash for each core. The other threads make proofs and DNS
 /// look-ups.
@@ -22,6 +22,11 @@ static FORKS: AtomicU64 = AtomicU64::new(0);
 #[pyfunction]
 pub fn note_fork() {
     FORKS.fetch_add(1, Relaxed);
+}
+
+/// The system's generator, which has no state for a fork to copy.
+pub fn system_rng() -> impl CryptoRng {
+    UnwrapErr(SysRng)
 }
 
 /// The process id catches the forks that Python is not told of, such as uWSGI's.

@@ -7,17 +7,15 @@ import dmoprf
 
 
 @pytest.fixture
-def serve(tmp_path_factory):
+def serve(request, tmp_path_factory):
     """Starts a server with these options, for this test alone."""
-    servers = []
 
     def start(*options):
-        servers.append(Server(tmp_path_factory.mktemp("server"), *options))
-        return servers[-1]
+        server = Server(tmp_path_factory.mktemp("server"), *options)
+        request.addfinalizer(server.close)
+        return server
 
-    yield start
-    for server in servers:
-        server.close()
+    return start
 
 
 @pytest.fixture

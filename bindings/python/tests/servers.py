@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import socket
 import subprocess
 import threading
@@ -10,10 +11,18 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
+
 import dmoprf
 
 PACKAGE = Path(__file__).resolve().parents[1]
 DMOPRF = os.environ.get("DMOPRF") or PACKAGE.parents[1] / "target/debug/dmoprf"
+
+
+def need_command():
+    """Skips a test that lacks the command, unless CI is set."""
+    if not shutil.which(DMOPRF) and not os.environ.get("CI"):
+        pytest.skip(f"needs {DMOPRF}: run `cargo build`, or set DMOPRF")
 
 
 def command(*args, input=b"", status=0):
@@ -24,6 +33,7 @@ def command(*args, input=b"", status=0):
 
 class Server:
     def __init__(self, folder, *options):
+        need_command()
         self.folder = folder
         self.admin("init")
         run = ["server", "run", "--dir", folder / "server", "--listen", "127.0.0.1:0"]

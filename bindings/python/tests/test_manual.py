@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from browser import Browser
-from servers import DMOPRF, PACKAGE
+from servers import DMOPRF, PACKAGE, need_command
 
 RUN_HERE = "<!-- run by: bindings/python/tests/test_manual.py -->\n```sh"
 LOCAL = "127.0.0.1"
@@ -34,6 +34,7 @@ class Terminal:
     """A reader's shell, with free ports in place of the pages' 7878 and 8000."""
 
     def __init__(self, folder):
+        need_command()
         self.folder, self.log = folder, folder / "terminal.log"
         server_port, self.site_port = free_ports()
         self.ports = {"7878": str(server_port), "8000": str(self.site_port)}

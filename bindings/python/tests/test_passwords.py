@@ -48,9 +48,11 @@ def test_records_cross_to_the_command_and_back(server, passwords):
 def test_bad_input_is_refused_before_any_evaluation(server, passwords):
     record = passwords.hash("x" * 65535)
     with server.spending(0):
-        for bad in "", record[:-1], record + " ", "\ud800", bcrypt_of(b"pw"):
+        for bad in "", record[:-1], record + " ", "\ud800", bcrypt_of(b"pw")[:-1], "x" * 70000:
             with pytest.raises(dmoprf.BadRecord):
                 passwords.verify("pw", bad)
+            with pytest.raises(dmoprf.BadRecord):
+                passwords.needs_rehash(bad)
         with pytest.raises(dmoprf.PasswordTooLong):
             passwords.verify("x" * 70000, record)
         with pytest.raises(TypeError, match="str or bytes, not int"):
@@ -67,10 +69,12 @@ def test_bad_input_is_refused_before_any_evaluation(server, passwords):
 
 
 def test_bad_options_and_folders_are_named(server, tmp_path):
-    with pytest.raises(dmoprf.BadSetup, match="holds no client"):
+    with pytest.raises(dmoprf.BadSetup, match="holds no client.*dmoprf client init"):
         dmoprf.Passwords(tmp_path)
     with pytest.raises(ValueError, match="Argon2 costs"):
         dmoprf.Passwords(server.client, costs=dmoprf.Costs(memory_kib=1, passes=1))
+    with pytest.raises(ValueError, match="layers must be 1 to 8"):
+        dmoprf.Passwords(server.client, min_layers=9)
     for timeout in 0, -1, float("nan"), float("inf"):
         with pytest.raises(ValueError, match="timeout"):
             dmoprf.Passwords(server.client, timeout=timeout)
@@ -98,8 +102,9 @@ def test_known_and_unknown_users_are_throttled_alike(serve):
     assert pickle.loads(pickle.dumps(refusal.value)).retry_after == refusal.value.retry_after
     with pytest.raises(dmoprf.Throttled):
         passwords.verify_unknown("wrong", "nobody", SECRET, like=record)
-    with pytest.raises(dmoprf.WrongPassword):
-        passwords.verify_unknown("wrong", "nobody else", SECRET, like=record)
+    for name, like in ("bob", record), ("cy", bcrypt_of(b"wrong")), ("x" * 70000, "junk"):
+        with pytest.raises(dmoprf.WrongPassword):
+            passwords.verify_unknown("wrong", name, SECRET, like=like)
 
 
 def test_failures_of_the_service_are_not_wrong_passwords(server, passwords):
@@ -124,10 +129,30 @@ def test_hashes_are_wrapped_and_then_replaced(passwords):
         assert (
             passwords.verify("pw", passwords.verify("pw", record).replacement).replacement is None
         )
-    assert passwords.verify("pw", passwords.verify_unwrapped("pw", hashes[0]).replacement)
 
     cut = passwords.verify(b"pw\0rest", passwords.wrap(hashes[0], cut_at_nul=True))
     assert cut.replacement is None and isinstance(cut.replacement_error, dmoprf.PasswordCut)
+    unwrapped = passwords.verify(b"pw\0rest", hashes[0], cut_at_nul=True)
+    assert isinstance(unwrapped.replacement_error, dmoprf.PasswordCut)
+    assert passwords.verify(b"pw\0rest", unwrapped.replacement, cut_at_nul=True).replacement is None
+
+
+def test_one_call_migrates_a_user_and_logs_them_in_again(server, passwords):
+    old = bcrypt_of(b"pw")
+    record = passwords.verify("pw", old).replacement
+    assert passwords.verify("pw", record) == dmoprf.Verified(None, None)
+    for stored in old, record:
+        with server.spending(1), pytest.raises(dmoprf.WrongPassword):
+            passwords.verify("wrong", stored)
+
+    strict = pickle.loads(pickle.dumps(dmoprf.Passwords(server.client, records_only=True)))
+    assert strict.verify("pw", record)
+    with pytest.raises(dmoprf.BadRecord, match="wrap it"):
+        strict.verify("pw", old)
+
+    server.stop()
+    assert passwords.needs_rehash(old) and not passwords.needs_rehash(record)
+    assert dmoprf.AsyncPasswords(server.client, costs=CHEAP).needs_rehash(record)
 
 
 def test_rewrap_adds_the_active_key_until_a_record_is_full(server):
@@ -172,7 +197,7 @@ def test_asyncio_does_the_same(server):
         for attempt in passwords.verify("no", record), passwords.verify_unknown("no", "x", SECRET):
             with pytest.raises(dmoprf.WrongPassword):
                 await attempt
-        assert (await passwords.verify_unwrapped("pw", bcrypt_of(b"pw"))).replacement
+        assert (await passwords.verify("pw", bcrypt_of(b"pw"))).replacement
         wrapped = await passwords.wrap(bcrypt_of(b"pw"))
         server.admin("rotate")
         return (await passwords.rewrap(wrapped)).record

@@ -32,19 +32,9 @@ def in_child(work, fork=os.fork):
 
 
 def start(script, folder):
-    return subprocess.Popen(
-        [
-            sys.executable,
-            "-W",
-            "ignore::DeprecationWarning",
-            "-c",
-            PRELUDE + dedent(script),
-            folder,
-        ],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
+    python = [sys.executable, "-W", "ignore::DeprecationWarning"]
+    words = [*python, "-c", PRELUDE + dedent(script), folder]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
 def finish(process):

@@ -61,6 +61,8 @@
 mod draft;
 mod error;
 mod existing;
+#[cfg(feature = "password")]
+pub mod facade;
 mod formats;
 mod inner;
 mod layers;

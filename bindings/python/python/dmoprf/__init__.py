@@ -1,38 +1,11 @@
 """Password records that cannot be guessed at without a darkmatter-oprf server."""
 
-from . import linear
-from ._passwords import AsyncPasswords, Passwords, enrol
-from ._values import MAX_BATCH, Costs, Rewrapped, Verified
-from .exceptions import (
-    BadRecord,
-    BadSetup,
-    Error,
-    PasswordCut,
-    PasswordTooLong,
-    Refused,
-    Throttled,
-    Unavailable,
-    UnknownKey,
-    WrongPassword,
-)
-
-__all__ = [
-    "MAX_BATCH",
-    "AsyncPasswords",
-    "BadRecord",
-    "BadSetup",
-    "Costs",
-    "Error",
-    "PasswordCut",
-    "PasswordTooLong",
-    "Passwords",
-    "Refused",
-    "Rewrapped",
-    "Throttled",
-    "Unavailable",
-    "UnknownKey",
-    "Verified",
-    "WrongPassword",
-    "enrol",
-    "linear",
-]
+from . import linear as linear
+from ._passwords import AsyncPasswords as AsyncPasswords
+from ._passwords import Passwords as Passwords
+from ._passwords import enrol as enrol
+from ._values import MAX_BATCH as MAX_BATCH
+from ._values import Costs as Costs
+from ._values import Rewrapped as Rewrapped
+from ._values import Verified as Verified
+from .exceptions import *

@@ -34,12 +34,14 @@ class _Client:
         costs: Costs | None = None,
         timeout: float | None = None,
         min_layers: int = 1,
+        records_only: bool = False,
     ) -> None:
         """Open an enrolled client's folder. This does not call the server.
 
         With `costs`, a record that has other costs is out of date. `timeout` is the seconds to
         wait for each answer, 90 by default. Every check takes at least `min_layers` evaluations,
-        so that its time does not show which records `rewrap` has added layers to.
+        so that its time does not show which records `rewrap` has added layers to. With
+        `records_only`, `verify` refuses a hash that is not wrapped.
         """
         # Each process opens the folder for itself, perhaps from another directory.
         self._folder = os.fspath(Path(folder).absolute())
@@ -47,9 +49,17 @@ class _Client:
             "costs": costs,
             "timeout": timeout,
             "min_layers": min_layers,
+            "records_only": records_only,
         }
         numbers = None if costs is None else (costs.memory_kib, costs.passes, costs.lanes)
-        self._native = _native.Client(self._folder, numbers, timeout, min_layers)
+        self._native = _native.Client(self._folder, numbers, timeout, min_layers, records_only)
+
+    def needs_rehash(self, record: str) -> bool:
+        """Whether a record or a hash is out of date, so that a match would replace it.
+
+        It makes no request, and goes by the key that was active at the last login.
+        """
+        return self._native.needs_rehash(record)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._folder!r})"
@@ -70,16 +80,14 @@ class Passwords(_Client):
         """Make a record under the server's active key."""
         return wait(self._native.hash(password))
 
-    def verify(self, password: str | bytes, record: str) -> Verified:
-        """Check a password. Only a match returns: store its `replacement`, if it has one.
+    def verify(self, password: str | bytes, record: str, *, cut_at_nul: bool = False) -> Verified:
+        """Check a password against a record, or a hash that is not wrapped yet.
 
-        A mismatch raises WrongPassword. Any other exception leaves the question open.
+        Only a match returns: store its `replacement`, if it has one. A mismatch raises
+        WrongPassword, and any other exception leaves the question open. `cut_at_nul` is as for
+        `wrap`, and changes nothing for a record.
         """
-        return Verified(*wait(self._native.verify(password, record)))
-
-    def verify_unwrapped(self, password: str | bytes, hash: str) -> Verified:
-        """Like `verify`, for an existing hash. A match yields the record to store in its place."""
-        return Verified(*wait(self._native.verify_unwrapped(password, hash)))
+        return Verified(*wait(self._native.verify(password, record, cut_at_nul)))
 
     def verify_unknown(
         self, password: str | bytes, name: str | bytes, secret: bytes, *, like: str | None = None
@@ -87,7 +95,8 @@ class Passwords(_Client):
         """Do for a user who does not exist what `verify` does for a wrong password, and raise.
 
         `name` is in the form that you look users up by. `secret` is 32 random bytes, the same on
-        all of your machines. With a record as `like`, it takes that record's time.
+        all of your machines. With a record or a hash as `like`, it takes that one's time. An
+        unreadable one is ignored.
         """
         wait(self._native.verify_unknown(password, name, secret, like))
         raise AssertionError("an unknown user matched")
@@ -121,13 +130,11 @@ class AsyncPasswords(_Client):
         """See `Passwords.hash`."""
         return await run(lambda: self._native.hash(password))
 
-    async def verify(self, password: str | bytes, record: str) -> Verified:
+    async def verify(
+        self, password: str | bytes, record: str, *, cut_at_nul: bool = False
+    ) -> Verified:
         """See `Passwords.verify`."""
-        return Verified(*await run(lambda: self._native.verify(password, record)))
-
-    async def verify_unwrapped(self, password: str | bytes, hash: str) -> Verified:
-        """See `Passwords.verify_unwrapped`."""
-        return Verified(*await run(lambda: self._native.verify_unwrapped(password, hash)))
+        return Verified(*await run(lambda: self._native.verify(password, record, cut_at_nul)))
 
     async def verify_unknown(
         self, password: str | bytes, name: str | bytes, secret: bytes, *, like: str | None = None

@@ -18,7 +18,7 @@ class PasswordCut(Error):
 
 
 class BadRecord(Error):
-    """A record, or a hash to wrap, cannot be read."""
+    """A record, or an existing hash, cannot be read."""
 
 
 class Throttled(Error):
@@ -43,6 +43,10 @@ class Unavailable(Error):
 
 class Refused(Error):
     """The service failed in a way that waiting will not mend, such as a revoked client."""
+
+
+class OutOfMemory(Error):
+    """The memory that the inner hash's costs call for could not be had."""
 
 
 class BadSetup(Error):

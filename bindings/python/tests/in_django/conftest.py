@@ -56,19 +56,17 @@ def empty_site(tables):
 
 
 @pytest.fixture
-def site(serve):
+def site(request, serve):
     """Starts a server with these options, and points the site at it."""
-    overrides = []
 
     def start(*options):
         server = serve(*options)
-        overrides.append(override_settings(DMOPRF_DIR=server.client))
-        overrides[-1].enable()
+        override = override_settings(DMOPRF_DIR=server.client)
+        override.enable()
+        request.addfinalizer(override.disable)
         return server
 
-    yield start
-    for override in reversed(overrides):
-        override.disable()
+    return start
 
 
 @pytest.fixture

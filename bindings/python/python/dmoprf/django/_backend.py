@@ -63,6 +63,7 @@ class Backend(ModelBackend):
                 raise BadRecord("Django needs a record without its first `$`: run dmoprf_wrap")
             matches = _check(user, password)
         elif user is not None and _is_unwrapped(stored):
+            # Only the site's own hasher knows whether it adds a pepper to a stock format.
             matches = _check(user, password)
             try:
                 if not matches:
@@ -139,10 +140,7 @@ def _charge(passwords: Passwords, password: str, name: bytes, like: str | None) 
     """Spend what a wrong password for a record does, from the name's own rate."""
     secret = _keyed("unknown users", b"")
     with suppress(WrongPassword, PasswordTooLong):
-        try:
-            passwords.verify_unknown(password, name, secret, like=like)
-        except BadRecord:
-            passwords.verify_unknown(password, name, secret)
+        passwords.verify_unknown(password, name, secret, like=like)
 
 
 def _keyed(purpose: str, value: bytes) -> bytes:

@@ -78,7 +78,7 @@ class Hasher(BasePasswordHasher):
                 record = self.passwords.hash(password)
             except Error as error:
                 raise for_commands(error) from None
-        return _native.django_form(record)
+        return record.removeprefix("$")
 
     @sensitive_variables()
     def verify(self, password: str | bytes, encoded: str) -> bool:
@@ -99,7 +99,7 @@ class Hasher(BasePasswordHasher):
 
     def must_update(self, encoded: str) -> Any:
         """Return an object that acts as a bool, and that `verify` settles. It makes no request."""
-        upgrade = _Upgrade(encoded, self.passwords._native.is_out_of_date(encoded))
+        upgrade = _Upgrade(encoded, self.passwords.needs_rehash(encoded))
         _upgrade.set(weakref.ref(upgrade))
         return upgrade
 

@@ -106,14 +106,14 @@ class Table:
             return Fate("without a password")
         if is_record(stored):
             try:
-                record = _native.django_form(stored)
+                _native.summary(stored)
             except BadRecord as error:
                 return _left(f"a bad record: {error}")
             if self.rewrap:
                 return None
-            if record == stored:
+            if not stored.startswith("$"):
                 return Fate("already hardened")
-            return self._fitted("put in Django's form", record)
+            return self._fitted("put in Django's form", stored)
         if self.rewrap:
             return _left("not wrapped; run this without --rewrap")
         try:
@@ -131,7 +131,7 @@ class Table:
         return Fate("to wrap") if self.dry_run else None
 
     def _fitted(self, label: str, record: str) -> Fate:
-        record = _native.django_form(record)
+        record = record.removeprefix("$")
         if self.room is None or len(record) <= self.room:
             return Fate(label, record)
         return _left(

@@ -1,0 +1,213 @@
+//! [`Passwords`] in strings, for callers in other languages.
+//!
+//! All that those callers must do alike is here: reading arguments, their limits, and the class and
+//! advice of each error. A binding only checks its language's types, and waits.
+//!
+//! Each call owns its arguments, so its future can go straight to a runtime.
+
+mod error;
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use oprf_core::{MAX_BATCH, MAX_INPUT_LEN};
+use zeroize::Zeroizing;
+
+pub use self::error::{Class, Error};
+use super::{Costs, FormatError, Passwords, Record, Stored};
+use crate::http::{self, Enroller, HttpClient};
+
+/// A password or a user's name. It is wiped on drop.
+pub struct Secret(Zeroizing<Vec<u8>>);
+
+/// A record, an existing hash or an invitation. It is wiped on drop.
+pub type Text = Zeroizing<String>;
+
+/// The settings of [`Passwords`]. What is `None` keeps its default.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Argon2id's memory in KiB, passes and lanes.
+    pub costs: Option<(u32, u32, u32)>,
+    /// How long to wait for each answer.
+    pub timeout: Option<Duration>,
+    /// The least number of evaluations in a check.
+    pub min_layers: Option<usize>,
+    /// Whether to refuse a hash that is not wrapped yet.
+    pub records_only: bool,
+}
+
+/// An enrolled client. Clones share everything.
+#[derive(Clone, Debug)]
+pub struct Client {
+    passwords: Passwords,
+    http: HttpClient,
+}
+
+/// The password was right.
+pub struct Verified {
+    /// The record to store in place of what was checked, if that is out of date.
+    pub replacement: Option<String>,
+    /// Why there is no replacement, or no ordinary one. The login stands.
+    pub replacement_error: Option<Error>,
+}
+
+/// What [`Client::rewrap`] made of a record.
+pub struct Rewrapped {
+    /// The record to store. Unless it gained a layer, it is the text that was given.
+    pub record: String,
+    /// `layered`, `already_there` or `full`.
+    pub outcome: &'static str,
+}
+
+/// Makes a client in `folder`, or finishes making it. `ca_certificates` is PEM text to trust in
+/// place of the system's.
+pub async fn enrol(
+    folder: PathBuf,
+    server: String,
+    invitation: Text,
+    ca_certificates: Option<String>,
+) -> Result<(), Error> {
+    let invitation = invitation.parse().map_err(http::Error::from)?;
+    let mut enroller = Enroller::new(folder).server(server).invitation(invitation);
+    if let Some(pem) = ca_certificates {
+        enroller = enroller.ca_certificates(pem);
+    }
+    Ok(enroller.enrol(|_| ()).await.map(drop)?)
+}
+
+impl Client {
+    /// Opens a client's folder. It makes no request.
+    pub fn open(folder: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
+        let mut http = HttpClient::open(folder)?;
+        if let Some(timeout) = options.timeout {
+            http = http.with_timeout(timeout);
+        }
+        let mut passwords = Passwords::new(http.clone()).with_records_only(options.records_only);
+        if let Some((memory_kib, passes, lanes)) = options.costs {
+            let costs = Costs::new(memory_kib, passes, lanes).map_err(bad_argument)?;
+            passwords = passwords.with_costs(costs);
+        }
+        if let Some(layers) = options.min_layers {
+            let most = Record::MAX_LAYERS;
+            if !(1..=most).contains(&layers) {
+                return Err(bad_argument(format!(
+                    "the least number of layers must be 1 to {most}"
+                )));
+            }
+            passwords = passwords.with_min_layers(layers);
+        }
+        Ok(Self { passwords, http })
+    }
+
+    /// The server's identity and the tenant. Clients that share both verify each other's records.
+    pub fn realm(&self) -> (String, String) {
+        (self.http.server_identity().to_string(), self.http.tenant().to_string())
+    }
+
+    /// Makes a record.
+    pub async fn hash(self, password: Secret) -> Result<String, Error> {
+        Ok(self.passwords.hash(&password.0).await?.to_string())
+    }
+
+    /// Checks a password against a record, or a hash that is not wrapped yet. `cut_at_nul` is
+    /// as for [`Passwords::with_cut_at_nul`].
+    pub async fn verify(
+        self,
+        password: Secret,
+        stored: Text,
+        cut_at_nul: bool,
+    ) -> Result<Verified, Error> {
+        let passwords = self.passwords.with_cut_at_nul(cut_at_nul);
+        let verified = passwords.verify(&password.0, &stored).await?;
+        Ok(Verified {
+            replacement: verified.replacement().map(Record::to_string),
+            replacement_error: verified.replacement_error().cloned().map(Error::from),
+        })
+    }
+
+    /// Fails as [`verify`](Self::verify) does for a wrong password, in the time that `like` would
+    /// take. An unreadable `like` is ignored, since an error would show that the user is unknown.
+    pub async fn verify_unknown(
+        self,
+        password: Secret,
+        name: Secret,
+        secret: Secret,
+        like: Option<Text>,
+    ) -> Result<(), Error> {
+        let secret = secret.0[..].try_into();
+        let secret = secret.map_err(|_| bad_argument("the secret must be 32 random bytes"))?;
+        let like = like.and_then(|like| Some(like.parse::<Stored>().ok()?.stand_in()));
+        match &like {
+            Some(like) => {
+                self.passwords.verify_unknown_like(&password.0, &name.0, secret, like).await?
+            }
+            None => self.passwords.verify_unknown(&password.0, &name.0, secret).await?,
+        };
+        Err(super::Error::WrongPassword.into())
+    }
+
+    /// Whether a match would replace this record or hash. It makes no request.
+    pub fn needs_rehash(&self, stored: Text) -> Result<bool, Error> {
+        Ok(self.passwords.needs_rehash(&stored)?)
+    }
+
+    /// Turns up to [`MAX_BATCH`] existing hashes into records, all or none.
+    pub async fn wrap(
+        self,
+        hashes: Zeroizing<Vec<String>>,
+        cut_at_nul: bool,
+    ) -> Result<Vec<String>, Error> {
+        if hashes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let passwords = self.passwords.with_cut_at_nul(cut_at_nul);
+        Ok(passwords.wrap(&parse_all(&hashes)?).await?.iter().map(Record::to_string).collect())
+    }
+
+    /// Puts up to [`MAX_BATCH`] records under the active key too, all or none.
+    pub async fn rewrap(self, records: Vec<String>) -> Result<Vec<Rewrapped>, Error> {
+        if records.is_empty() {
+            return Ok(Vec::new());
+        }
+        let results = self.passwords.rewrap(&parse_all(&records)?).await?;
+        let describe = |(result, given)| {
+            let (record, outcome) = match result {
+                super::Rewrapped::Layered(layered) => (layered.to_string(), "layered"),
+                super::Rewrapped::AlreadyThere => (given, "already_there"),
+                super::Rewrapped::Full => (given, "full"),
+            };
+            Rewrapped { record, outcome }
+        };
+        Ok(results.into_iter().zip(records).map(describe).collect())
+    }
+}
+
+impl From<&[u8]> for Secret {
+    /// Copies at most one byte past the limit on passwords. That is enough to refuse a longer
+    /// password, and a longer name only shares its rate with those that begin alike.
+    fn from(bytes: &[u8]) -> Self {
+        Self(Zeroizing::new(bytes[..bytes.len().min(MAX_INPUT_LEN + 1)].to_vec()))
+    }
+}
+
+oprf_core::redacted_debug!(Secret);
+oprf_core::redacted_debug!(Verified);
+oprf_core::redacted_debug!(Rewrapped);
+
+fn bad_argument(message: impl std::fmt::Display) -> Error {
+    Error::new(Class::BadArgument, message)
+}
+
+fn parse_all<T: FromStr<Err = FormatError>>(texts: &[String]) -> Result<Vec<T>, Error> {
+    if texts.len() > MAX_BATCH {
+        return Err(bad_argument(format!("one call takes at most {MAX_BATCH} items: split them")));
+    }
+    let parse = |(index, text): (usize, &String)| {
+        text.parse().map_err(Error::from).map_err(|error| match texts.len() {
+            1 => error,
+            _ => Error::new(error.class, format_args!("at index {index}: {error}")),
+        })
+    };
+    texts.iter().enumerate().map(parse).collect()
+}
