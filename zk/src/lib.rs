@@ -10,8 +10,11 @@
 //! two lattice proof systems, which are not implemented.
 //!
 //! In the source, start at `builtin.rs`, which leads to each suite's folder, `linear/` or `tfhe/`.
+//! Both commit and open through `engine/`.
 
 mod builtin;
+mod engine;
+mod error;
 mod hooks;
 pub mod ligero;
 mod linear;

@@ -1,42 +1,36 @@
-//! A proof and its encoding. The shape fixes every length, so none is sent.
+//! A proof's parts, and the challenges between them.
 
 use zeroize::Zeroize;
 
-use super::Error;
-use super::code::{CAP, QUERIES, Salt, path_len};
-use super::tableau::Tableau;
-use crate::primitives::field::{Cubic, Element, read_element, write_elements};
-use crate::primitives::merkle::{HASH_LEN, Hash};
-use crate::primitives::transcript::{Stream, Transcript};
+use super::code::{CAP, QUERIES};
+use super::tableau::{Tableau, TestChallenges};
+use crate::engine::merkle::{HASH_LEN, Hash};
+use crate::engine::{Opening, Receiver, check_length};
+use crate::error::Error;
+use crate::primitives::field::{Cubic, read_vectors, write_elements};
 
+/// A proof as the verifier reads it.
 pub(super) struct ProofParts {
     /// Each phase's commitment.
     pub(super) caps: Vec<Vec<Hash>>,
+    /// The challenge that follows each.
+    pub(super) phase_challenges: Vec<[u8; 32]>,
+    pub(super) test_challenges: TestChallenges,
     pub(super) responses: Responses,
+    /// The columns that the responses select.
+    pub(super) queries: Vec<usize>,
     /// For each query, the opened column of each phase.
-    pub(super) openings: Vec<Vec<ColumnOpening>>,
+    pub(super) openings: Vec<Vec<Opening>>,
 }
 
 /// A polynomial for each test: the first by its values on the row subgroup, the others on the
 /// product subgroup. The masks have the same form.
-#[derive(Clone, Zeroize)]
+#[derive(Zeroize)]
 pub(super) struct Responses {
     pub(super) proximity: Vec<Cubic>,
     pub(super) linear: Vec<Cubic>,
     /// Zero at the witnesses' points. Those values are not sent, which is how that is enforced.
     pub(super) quadratic: Vec<Cubic>,
-}
-
-/// One column of one phase.
-pub(super) struct ColumnOpening {
-    pub(super) salt: Salt,
-    pub(super) values: Vec<Element>,
-    pub(super) path: Vec<Hash>,
-}
-
-/// Whether a point of the product subgroup is one where rows hold a witness.
-pub(super) fn holds_witness(tableau: &Tableau, point: usize) -> bool {
-    point.is_multiple_of(2) && point / 2 < tableau.width()
 }
 
 impl Responses {
@@ -49,89 +43,45 @@ impl Responses {
         self.linear.iter().step_by(2).fold(Cubic::ZERO, |sum, &value| sum + value)
     }
 
-    /// Absorbs the responses, and draws the columns to open.
-    pub(super) fn queries(&self, tableau: &Tableau, transcript: &mut Transcript) -> Vec<usize> {
+    pub(super) fn to_bytes(&self, tableau: &Tableau) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(tableau.responses_len());
-        self.write(tableau, &mut bytes);
-        transcript.absorb("responses", &bytes);
-        Stream::new(transcript.challenge("columns")).distinct_indices(QUERIES, tableau.columns())
-    }
-
-    fn write(&self, tableau: &Tableau, out: &mut Vec<u8>) {
-        let quadratic = self.quadratic.iter().enumerate();
-        let sent = quadratic.filter(|&(point, _)| !holds_witness(tableau, point)).map(|(_, v)| v);
-        for value in self.proximity.iter().chain(&self.linear).chain(sent) {
-            write_elements(&value.0, out);
+        let quadratic = tableau.free_points().map(|point| &self.quadratic[point]);
+        for value in self.proximity.iter().chain(&self.linear).chain(quadratic) {
+            write_elements(&value.0, &mut bytes);
         }
+        bytes
     }
 
-    fn read(tableau: &Tableau, reader: &mut ElementReader) -> Result<Self, Error> {
-        let points = 0..2 * tableau.dimension;
-        Ok(Self {
-            proximity: (0..tableau.dimension).map(|_| reader.cubic()).collect::<Result<_, _>>()?,
-            linear: points.clone().map(|_| reader.cubic()).collect::<Result<_, _>>()?,
-            quadratic: points
-                .map(|at| if holds_witness(tableau, at) { Ok(Cubic::ZERO) } else { reader.cubic() })
-                .collect::<Result<_, _>>()?,
-        })
+    fn from_bytes(tableau: &Tableau, bytes: &[u8]) -> Result<Self, Error> {
+        let mut values = read_vectors(bytes)?.into_iter();
+        let proximity = values.by_ref().take(tableau.dimension).collect();
+        let linear = values.by_ref().take(2 * tableau.dimension).collect();
+        let mut quadratic = vec![Cubic::ZERO; 2 * tableau.dimension];
+        tableau.free_points().zip(values).for_each(|(point, value)| quadratic[point] = value);
+        Ok(Self { proximity, linear, quadratic })
     }
 }
 
 impl ProofParts {
-    pub(super) fn to_bytes(&self, tableau: &Tableau) -> Vec<u8> {
-        let mut out = Vec::with_capacity(tableau.proof_len());
-        for cap in &self.caps {
-            out.extend(cap.as_flattened());
+    pub(super) fn read(tableau: &Tableau, statement: &[u8], proof: &[u8]) -> Result<Self, Error> {
+        check_length(proof, tableau.proof_len())?;
+        let mut receiver = Receiver { transcript: tableau.transcript(statement), rest: proof };
+        let mut caps = Vec::new();
+        let mut phase_challenges = Vec::new();
+        for _ in 0..tableau.phases() {
+            caps.push(receiver.receive("commitment", CAP * HASH_LEN).as_chunks().0.to_vec());
+            phase_challenges.push(receiver.transcript.challenge("phase"));
         }
-        self.responses.write(tableau, &mut out);
-        for opening in self.openings.iter().flatten() {
-            out.extend(opening.salt);
-            write_elements(&opening.values, &mut out);
-            out.extend(opening.path.as_flattened());
-        }
-        out
-    }
-
-    pub(super) fn from_bytes(tableau: &Tableau, bytes: &[u8]) -> Result<Self, Error> {
-        if bytes.len() != tableau.proof_len() {
-            return Err(Error::Length { expected: tableau.proof_len(), found: bytes.len() });
-        }
-        let reader = &mut ElementReader(bytes);
-        let caps = (0..tableau.phases()).map(|_| reader.hashes(CAP)).collect::<Result<_, _>>()?;
-        let responses = Responses::read(tableau, reader)?;
+        let test_challenges = tableau.test_challenges(&receiver.transcript);
+        let responses = receiver.receive("responses", tableau.responses_len());
+        let responses = Responses::from_bytes(tableau, responses)?;
+        let queries = tableau.queries(&receiver.transcript);
         let mut opening = |phase| {
-            let salt = reader.array()?;
-            let values = (0..tableau.column_len(phase)).map(|_| reader.element());
-            let values = values.collect::<Result<_, _>>()?;
-            Ok(ColumnOpening { salt, values, path: reader.hashes(path_len(tableau.columns()))? })
+            let values = tableau.column_len(phase);
+            tableau.scheme.read_opening(receiver.take(tableau.scheme.opening_len(values)), values)
         };
         let openings = (0..QUERIES).map(|_| (0..tableau.phases()).map(&mut opening).collect());
-        Ok(Self { caps, responses, openings: openings.collect::<Result<_, Error>>()? })
-    }
-}
-
-struct ElementReader<'a>(&'a [u8]);
-
-impl ElementReader<'_> {
-    fn array<const N: usize>(&mut self) -> Result<[u8; N], Error> {
-        let (array, rest) = self.0.split_first_chunk().ok_or(Error::Encoding)?;
-        self.0 = rest;
-        Ok(*array)
-    }
-
-    fn hashes(&mut self, count: usize) -> Result<Vec<Hash>, Error> {
-        (0..count).map(|_| self.array::<HASH_LEN>()).collect()
-    }
-
-    fn element(&mut self) -> Result<Element, Error> {
-        read_element(self.array()?).ok_or(Error::Encoding)
-    }
-
-    fn cubic(&mut self) -> Result<Cubic, Error> {
-        let mut cubic = Cubic::ZERO;
-        for coordinate in &mut cubic.0 {
-            *coordinate = self.element()?;
-        }
-        Ok(cubic)
+        let openings = openings.collect::<Result<_, _>>()?;
+        Ok(Self { caps, phase_challenges, test_challenges, responses, queries, openings })
     }
 }

@@ -7,15 +7,14 @@ use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
 use super::Error;
-use super::code::{ReedSolomon, Salt};
-use super::commitment::{Commitment, Polynomial};
 use super::constraints::{Constraints, EquationFamily, Folded};
 use super::layout::{Integer, Integers, Layout, Product, Variable};
-use super::proof::{ProofParts, Responses, holds_witness};
+use super::proof::Responses;
 use super::tableau::Tableau;
-use crate::primitives::field::{Cubic, DEGREE, Element, ZERO, from_signed};
+use crate::engine::{Band, Commitment, Opening, Sender};
+use crate::primitives::field::{Cubic, DEGREE, Element, Vector, ZERO, from_signed};
 use crate::primitives::secret;
-use crate::primitives::transcript::{Stream, Transcript};
+use crate::primitives::transcript::Stream;
 
 /// The name under which a value outside its range is reported.
 pub(crate) const RANGES: &str = "ranges";
@@ -25,20 +24,18 @@ pub(crate) const PRODUCTS: &str = "products";
 /// Takes the witness phase by phase, and makes a proof. Wiped on drop.
 pub struct Prover {
     tableau: Tableau,
-    code: ReedSolomon,
-    transcript: Transcript,
+    sender: Sender,
     randomness: Stream,
     /// Every row's witnesses, end to end.
     witness: Zeroizing<Vec<Element>>,
-    commitments: Vec<Commitment>,
+    commitments: Vec<Commitment<1>>,
 }
 
 /// One phase before its commitment.
 pub(super) struct Phase {
     /// Each row's values on the row subgroup: its witnesses, then its random pads.
-    pub(super) rows: Vec<Polynomial>,
-    /// One for each column.
-    pub(super) salts: Zeroizing<Vec<Salt>>,
+    pub(super) rows: Vec<Band<1>>,
+    pub(super) salts: Zeroizing<Vec<u8>>,
 }
 
 /// A proof that may be of a false statement, with what the prover found of its own witness.
@@ -73,15 +70,12 @@ impl Prover {
     pub fn new<R: CryptoRng + ?Sized>(layout: &Layout, statement: &[u8], rng: &mut R) -> Self {
         let tableau = Tableau::smallest(layout);
         let transcript = tableau.transcript(statement);
-        let mut entropy = Zeroizing::new([0; 32]);
-        rng.fill_bytes(&mut *entropy);
         Self {
-            code: ReedSolomon::new(tableau.dimension),
-            randomness: Stream::new(transcript.secret_seed(&*entropy)),
+            randomness: transcript.randomness(rng, &[]),
+            sender: Sender::new(transcript, tableau.proof_len()),
             witness: Zeroizing::new(vec![ZERO; tableau.rows * tableau.width()]),
             commitments: Vec::new(),
             tableau,
-            transcript,
         }
     }
 
@@ -188,17 +182,15 @@ impl Prover {
             let witnesses = &self.witness[row * width..][..width];
             let padded = (0..self.tableau.dimension)
                 .map(|i| witnesses.get(i).copied().unwrap_or_else(|| self.randomness.element()));
-            rows.push(secret(padded));
+            rows.push(secret(padded.map(|value| Vector([value]))));
         }
-        let mut salts = Zeroizing::new(vec![[0; 32]; self.tableau.columns()]);
-        self.randomness.fill(salts.as_flattened_mut());
-        Phase { rows, salts }
+        Phase { rows, salts: self.tableau.scheme.draw_salts(&mut self.randomness) }
     }
 
     /// Commits to a phase that is not the last, and returns its challenge.
     pub(super) fn end_phase(&mut self, phase: Phase) -> [u8; 32] {
         self.commit(phase, Vec::new());
-        self.transcript.challenge("phase")
+        self.sender.transcript.challenge("phase")
     }
 
     /// Draws each test's mask: uniform among the responses that pass for a witness of all zeros.
@@ -211,9 +203,7 @@ impl Prover {
         });
         let sum = masks.linear_sum();
         masks.linear[0] -= sum;
-        for point in (0..2 * dimension).filter(|&point| holds_witness(&self.tableau, point)) {
-            masks.quadratic[point] = Cubic::ZERO;
-        }
+        (0..self.tableau.width()).for_each(|witness| masks.quadratic[2 * witness] = Cubic::ZERO);
         masks
     }
 
@@ -228,7 +218,7 @@ impl Prover {
         masks: &mut Responses,
         constrain: impl FnOnce(&mut Constraints) -> Result<(), Error>,
     ) -> Result<Folded, Error> {
-        let challenges = self.tableau.test_challenges(&self.transcript);
+        let challenges = self.tableau.test_challenges(&self.sender.transcript);
         let folded =
             Constraints::fold(&self.tableau, challenges.equations, Some(&self.witness), constrain)?;
         self.add_combinations(masks, &challenges.rows, &folded.weights, &challenges.gates);
@@ -241,37 +231,31 @@ impl Prover {
         responses: &Responses,
         families: Vec<EquationFamily>,
     ) -> UncheckedProof {
-        let queries = responses.queries(&self.tableau, &mut self.transcript);
+        self.sender.send("responses", &responses.to_bytes(&self.tableau));
+        let queries = self.tableau.queries(&self.sender.transcript);
         let openings = queries.into_par_iter().map(|column| {
-            let powers = self.code.powers(column);
+            let powers = self.tableau.powers(column);
             self.commitments.iter().map(|phase| phase.open(column, &powers)).collect()
         });
-        let proof = ProofParts {
-            openings: openings.collect(),
-            caps: self.commitments.iter().map(|phase| phase.cap().to_vec()).collect(),
-            responses: responses.clone(),
-        };
-        UncheckedProof {
-            proof: proof.to_bytes(&self.tableau),
-            families,
-            broken_gates: self.broken_gates(),
-        }
+        let openings: Vec<Vec<Opening>> = openings.collect();
+        openings.iter().flatten().for_each(|opening| opening.write(&mut self.sender.proof));
+        UncheckedProof { broken_gates: self.broken_gates(), proof: self.sender.proof, families }
     }
 
-    fn commit(&mut self, Phase { mut rows, salts }: Phase, masks: Vec<Polynomial>) {
-        rows.par_iter_mut().for_each(|row| *row = Zeroizing::new(self.code.interpolate(row)));
+    fn commit(&mut self, Phase { mut rows, salts }: Phase, masks: Vec<Band<1>>) {
+        rows.par_iter_mut().for_each(|row| *row = Zeroizing::new(self.tableau.interpolate(row)));
         rows.extend(masks);
-        let commitment = Commitment::new(&self.code, rows, salts);
-        self.transcript.absorb("commitment", commitment.cap().as_flattened());
+        let commitment = Commitment::new(self.tableau.scheme, rows, salts);
+        self.sender.send("commitment", commitment.tree.cap().as_flattened());
         self.commitments.push(commitment);
     }
 
     /// The masks' coordinates, as rows over the base field.
-    fn mask_rows(&self, masks: &Responses) -> Vec<Polynomial> {
+    fn mask_rows(&self, masks: &Responses) -> Vec<Band<1>> {
         let mut rows = Vec::new();
         for mask in masks.polynomials() {
-            let coefficients = Zeroizing::new(self.code.interpolate(mask));
-            rows.extend((0..DEGREE).map(|d| secret(coefficients.iter().map(|c| c.0[d]))));
+            let coefficients = Zeroizing::new(self.tableau.interpolate(mask));
+            rows.extend((0..DEGREE).map(|d| secret(coefficients.iter().map(|c| Vector([c.0[d]])))));
         }
         rows
     }
@@ -284,28 +268,30 @@ impl Prover {
         weights: &[Cubic],
         gates: &[Cubic],
     ) {
-        let polynomials: Vec<_> = self.commitments.iter().flat_map(|phase| &phase.rows).collect();
+        let polynomials: Vec<_> = self.commitments.iter().flat_map(|phase| &phase.bands).collect();
         let witness_rows = polynomials[..self.tableau.rows].par_iter();
-        let wide: Vec<_> = witness_rows.map(|row| Zeroizing::new(self.code.widen(row))).collect();
+        let wide: Vec<_> =
+            witness_rows.map(|row| Zeroizing::new(self.tableau.widen(row))).collect();
         let Responses { proximity, linear, quadratic } = masks;
 
         let proximity_and_quadratic = || {
             for (row, &challenge) in wide.iter().zip(rows) {
-                for (sum, &value) in proximity.iter_mut().zip(row.iter().step_by(2)) {
+                for (sum, &Vector([value])) in proximity.iter_mut().zip(row.iter().step_by(2)) {
                     *sum += challenge * value;
                 }
             }
-            for ([x, y, z], &challenge) in self.tableau.gates().into_iter().zip(gates) {
+            for (gate, &challenge) in self.tableau.gates().into_iter().zip(gates) {
+                let [x, y, z] = gate.map(|row| &wide[row][..]);
                 for (point, sum) in quadratic.iter_mut().enumerate() {
-                    *sum += challenge * (wide[x][point] * wide[y][point] - wide[z][point]);
+                    *sum += challenge * (x[point].0[0] * y[point].0[0] - z[point].0[0]);
                 }
             }
         };
         let linear = || {
             for (row, weights) in wide.iter().zip(weights.chunks(self.tableau.width())) {
-                let weights = self.code.widen(&self.code.interpolate(weights));
-                for ((sum, weight), &value) in linear.iter_mut().zip(weights).zip(row.iter()) {
-                    *sum += weight * value;
+                let weights = self.tableau.widen(&self.tableau.interpolate(weights));
+                for ((sum, weight), value) in linear.iter_mut().zip(weights).zip(row.iter()) {
+                    *sum += weight * value.0[0];
                 }
             }
         };

@@ -3,19 +3,22 @@
 
 use std::ops::Range;
 
-use super::code::{CAP, DIMENSIONS, EXPANSION, QUERIES, path_len};
-use super::layout::{Layout, Variable};
-use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN};
-use crate::primitives::merkle::HASH_LEN;
-use crate::primitives::transcript::{Stream, Transcript};
 use oprf_core::labels;
+
+use super::code::{CAP, EXPANSION, QUERIES, SCHEMES};
+use super::layout::{Layout, Variable};
+use crate::engine::Scheme;
+use crate::engine::merkle::HASH_LEN;
+use crate::primitives::field::{Cubic, DEGREE, ELEMENT_LEN, Element, Vector, powers};
+use crate::primitives::ntt::subgroup;
+use crate::primitives::transcript::{Stream, Transcript};
 
 /// Each of the three tests (proximity, linear and quadratic) has a mask over the cubic extension,
 /// which takes three rows. They end the last phase.
-pub(super) const MASK_ROWS: usize = 3 * DEGREE;
+const MASK_ROWS: usize = 3 * DEGREE;
 
-#[derive(Clone)]
 pub(super) struct Tableau {
+    pub(super) scheme: &'static Scheme,
     pub(super) dimension: usize,
     /// For each phase, the rows of each kind of variable.
     sections: Vec<[Range<usize>; 4]>,
@@ -43,11 +46,12 @@ impl Layout {
 impl Tableau {
     /// The shape with the shortest proof.
     pub(super) fn smallest(layout: &Layout) -> Self {
-        let shapes = DIMENSIONS.into_iter().map(|dimension| Self::new(layout, dimension));
+        let shapes = SCHEMES.iter().map(|scheme| Self::new(layout, scheme));
         shapes.min_by_key(Self::proof_len).expect("there are dimensions")
     }
 
-    fn new(layout: &Layout, dimension: usize) -> Self {
+    fn new(layout: &Layout, scheme: &'static Scheme) -> Self {
+        let dimension = scheme.coset_len;
         let mut rows = 0;
         let mut take = |variables: usize| {
             let start = rows;
@@ -57,7 +61,7 @@ impl Tableau {
         let phases = layout.phases.iter();
         let sections =
             phases.map(|n| [n.bits, n.products, n.products, n.products].map(&mut take)).collect();
-        Self { dimension, sections, rows }
+        Self { scheme, dimension, sections, rows }
     }
 
     /// The number of witnesses in a row.
@@ -65,8 +69,31 @@ impl Tableau {
         self.dimension - QUERIES
     }
 
-    pub(super) fn columns(&self) -> usize {
-        EXPANSION * self.dimension
+    /// The points of the product subgroup where rows hold no witness.
+    pub(super) fn free_points(&self) -> impl Iterator<Item = usize> {
+        (0..2 * self.dimension).filter(|point| point % 2 == 1 || point / 2 >= self.width())
+    }
+
+    /// Turns values on the row subgroup, or on the product subgroup, into coefficients. A short
+    /// row is taken to end in zeros.
+    pub(super) fn interpolate<const N: usize>(&self, values: &[Vector<N>]) -> Vec<Vector<N>> {
+        // Allocated once: growing a vector would leave an unwiped copy behind.
+        let mut coefficients = vec![Vector::ZERO; values.len().next_multiple_of(self.dimension)];
+        coefficients[..values.len()].copy_from_slice(values);
+        subgroup(coefficients.len()).interpolate(&mut coefficients);
+        coefficients
+    }
+
+    /// A polynomial's values on the product subgroup.
+    pub(super) fn widen<const N: usize>(&self, coefficients: &[Vector<N>]) -> Vec<Vector<N>> {
+        let mut values = vec![Vector::ZERO; 2 * self.dimension];
+        subgroup(values.len()).encode(coefficients, &mut values, false);
+        values
+    }
+
+    /// The powers of a column's point, enough to evaluate a product of two rows there.
+    pub(super) fn powers(&self, column: usize) -> Vec<Element> {
+        powers(self.scheme.point(column), 2 * self.dimension)
     }
 
     pub(super) fn phases(&self) -> usize {
@@ -99,9 +126,9 @@ impl Tableau {
     }
 
     pub(super) fn proof_len(&self) -> usize {
-        let tree = (CAP + QUERIES * (1 + path_len(self.columns()))) * HASH_LEN;
-        let columns = QUERIES * (self.rows + MASK_ROWS) * ELEMENT_LEN;
-        self.phases() * tree + columns + self.responses_len()
+        let opening = |phase| self.scheme.opening_len(self.column_len(phase));
+        let phases = (0..self.phases()).map(|phase| CAP * HASH_LEN + QUERIES * opening(phase));
+        phases.sum::<usize>() + self.responses_len()
     }
 
     /// Bytes in the three responses: `dimension` values, twice that, and twice that again less the
@@ -111,7 +138,7 @@ impl Tableau {
     }
 
     pub(super) fn transcript(&self, statement: &[u8]) -> Transcript {
-        let mut transcript = Transcript::new(labels::LIGERO.as_str());
+        let mut transcript = Transcript::new(labels::LIGERO);
         let sections = self.sections.iter().flatten().map(Range::len);
         let numbers = [self.dimension, EXPANSION, QUERIES].into_iter().chain(sections);
         let bytes: Vec<u8> = numbers.flat_map(|n| (n as u64).to_le_bytes()).collect();
@@ -128,5 +155,10 @@ impl Tableau {
             equations: stream("linear"),
             gates: stream("quadratic").vectors(self.gates().len()),
         }
+    }
+
+    /// To be drawn once the responses are sent.
+    pub(super) fn queries(&self, transcript: &Transcript) -> Vec<usize> {
+        self.scheme.distinct_columns(transcript.challenge("columns"), QUERIES)
     }
 }

@@ -50,12 +50,14 @@ impl Tests {
         instance: &Instance,
         [projection, range]: [&Ternary; 2],
         masked_range: &[i64],
-        mut challenge: Stream,
+        challenge: [u8; 32],
     ) -> Self {
+        let mut challenge = Stream::new(challenge);
         let on_range: Vec<PerTest> = challenge.vectors(RANGE_LEN);
         let norm: PerTest = challenge.vector();
         let on_gate_points: Vec<PerTest> = challenge.vectors(WIDTH);
-        let (gates, proximity) = (challenge.vectors(GATES), challenge.vectors(TESTED_ROWS));
+        let gates = challenge.vectors(GATES);
+        let proximity = challenge.vectors(TESTED_ROWS);
 
         let on_bounded = range.fold(&on_range);
         let (on_projection, on_quotients) = on_bounded.split_at(PROJECTION_LEN);

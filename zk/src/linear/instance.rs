@@ -17,7 +17,7 @@ pub(super) struct Instance {
 
 impl Instance {
     pub(super) fn new(statement: &LinearStatement<'_>, place: usize) -> Self {
-        let mut transcript = Transcript::new(labels::LINEAR_PROOF.as_str());
+        let mut transcript = Transcript::new(labels::LINEAR_PROOF);
         transcript.absorb("statement", &statement.digest());
         transcript.absorb("place", &(place as u16).to_be_bytes());
         let masks = statement.masks(place);

@@ -17,8 +17,6 @@
 //! The third challenge merges all equations into two tests, and the fourth picks the columns to
 //! open. Start at `prover.rs`, which takes these steps one by one.
 
-mod commitment;
-mod conversation;
 mod equations;
 mod instance;
 mod masks;
@@ -31,20 +29,20 @@ mod tests;
 mod verifier;
 mod witness;
 
-use oprf_core::Error;
 use rand_core::CryptoRng;
 
-use self::conversation::Refusal;
 use self::instance::Instance;
 pub(crate) use self::parameters::PROOF_LEN;
 pub use self::statement::{LinearStatement, LinearWitness};
+use crate::engine::check_length;
+use crate::error::Error;
 
 /// Each input has its own proof, so that a client cannot pool the slack of a batch.
 pub(crate) fn prove(
     statement: &LinearStatement<'_>,
     witness: &LinearWitness<'_>,
     rng: &mut dyn CryptoRng,
-) -> Result<Vec<u8>, Error> {
+) -> Result<Vec<u8>, oprf_core::Error> {
     let mut proofs = Vec::with_capacity(statement.input_count() * PROOF_LEN);
     for (place, opening) in witness.openings.iter().enumerate() {
         proofs.extend(prover::prove(&Instance::new(statement, place), opening, rng)?);
@@ -52,11 +50,8 @@ pub(crate) fn prove(
     Ok(proofs)
 }
 
-pub(crate) fn verify(statement: &LinearStatement<'_>, proofs: &[u8]) -> Result<(), Refusal> {
-    let expected = statement.input_count() * PROOF_LEN;
-    if proofs.len() != expected {
-        return Err(Refusal::Length { expected, found: proofs.len() });
-    }
+pub(crate) fn verify(statement: &LinearStatement<'_>, proofs: &[u8]) -> Result<(), Error> {
+    check_length(proofs, statement.input_count() * PROOF_LEN)?;
     let mut proofs = proofs.as_chunks().0.iter().enumerate();
     proofs.try_for_each(|(place, proof)| verifier::verify(&Instance::new(statement, place), proof))
 }

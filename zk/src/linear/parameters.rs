@@ -1,12 +1,15 @@
 //! The dimensions of proof system 2. A change here needs a new proof system's number.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use oprf_core::linear::{COEFFICIENTS, DEGREE, KEY_NOISE_BOUND};
 use oprf_core::prf::{INPUT_BITS, PARITY_TRITS};
 
+use crate::engine::Scheme;
+use crate::engine::merkle::HASH_LEN;
 use crate::primitives::field::{self, ELEMENT_LEN};
-use crate::primitives::merkle::HASH_LEN;
+use crate::primitives::transcript::Nonce;
 
 /// The field's order.
 pub const FIELD_ORDER: u64 = field::MODULUS;
@@ -19,8 +22,6 @@ pub const WIDTH: usize = 128;
 pub const COSETS: usize = 40;
 /// Points in a coset.
 pub const COSET_LEN: usize = 256;
-/// The order of the root whose first powers shift the cosets.
-pub(super) const SHIFT_ORDER: usize = 1 << 14;
 /// Coefficients in a row.
 pub(super) const DIMENSION: usize = WIDTH + COSETS;
 /// Leading zero bits in the proof of work before each challenge.
@@ -30,9 +31,19 @@ pub const ROUNDS: usize = 4;
 /// Bytes in a leaf's salt.
 pub const SALT_LEN: usize = 16;
 /// Bytes in a nonce.
-pub const NONCE_LEN: usize = 4;
-/// Hashes between a leaf and its coset's root.
-pub(super) const PATH_LEN: usize = COSET_LEN.ilog2() as usize;
+pub const NONCE_LEN: usize = size_of::<Nonce>();
+
+pub(super) static SCHEME: Scheme = Scheme {
+    cosets: COSETS,
+    coset_len: COSET_LEN,
+    shift_order: 1 << 14,
+    scrambled: true,
+    salt_len: SALT_LEN,
+    numbered: true,
+    cap_len: COSETS,
+    threads: false,
+    domains: OnceLock::new(),
+};
 
 /// Rows of Π, which projects the noise.
 pub const PROJECTION_LEN: usize = 256;
@@ -103,6 +114,13 @@ pub(super) const fn mask_row(test: usize, piece: usize) -> usize {
     WITNESS_ROWS + test * MASK_PIECES + piece
 }
 
+/// The rows whose values are sent. The verifier solves for the rest: the first piece of each test's
+/// mask, and the proximity test's mask.
+pub(super) fn opened_rows() -> impl Iterator<Item = usize> {
+    (0..TESTED_ROWS)
+        .filter(|&row| row < WITNESS_ROWS || !(row - WITNESS_ROWS).is_multiple_of(MASK_PIECES))
+}
+
 /// Where a bit of y lies among the values of all rows.
 pub(super) const fn slot_of(bit: usize) -> usize {
     match bit.checked_sub(INPUT_BITS) {
@@ -121,7 +139,7 @@ pub const RESPONSE_BYTES: usize =
 /// Bytes in the values that are sent of one column.
 pub const COLUMN_BYTES: usize = OPENED_LEN * ELEMENT_LEN;
 /// Bytes in one path.
-pub const PATH_BYTES: usize = PATH_LEN * HASH_LEN;
+pub const PATH_BYTES: usize = COSET_LEN.ilog2() as usize * HASH_LEN;
 /// Bytes in one opened column: its salt, values and path.
 pub(super) const OPENING_BYTES: usize = SALT_LEN + COLUMN_BYTES + PATH_BYTES;
 /// Bytes in the root.

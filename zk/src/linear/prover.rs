@@ -5,20 +5,20 @@ use oprf_core::linear::InputOpening;
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
-use super::commitment::Commitment;
-use super::conversation::{Challenge, Sender, opened_rows};
 use super::equations::{PerTest, TestWeights, Tests, unpadded, unpadding};
 use super::instance::Instance;
 use super::masks::{masked_rows, test_masks};
 use super::parameters::{
-    PROJECTION_ROWS, RANGE_BOUND, RANGE_ROW, RESPONSE_BYTES, RESPONSE_LEN, ROWS, TESTED_ROWS, WIDTH,
+    DIMENSION, GRINDING_BITS, PROJECTION_ROWS, PROOF_LEN, RANGE_BOUND, RANGE_ROW, RESPONSE_BYTES,
+    RESPONSE_LEN, ROWS, SCHEME, TESTED_ROWS, WIDTH, opened_rows,
 };
 use super::ternary::Ternary;
 use super::witness::{Slots, Witness};
-use crate::primitives::field::{Element, Vector, from_signed, to_signed, write_elements};
+use crate::engine::{Commitment, Sender, merkle};
+use crate::primitives::field::{Element, Vector, from_signed, powers, to_signed, write_elements};
 use crate::primitives::ntt::subgroup;
+use crate::primitives::secret;
 use crate::primitives::transcript::Stream;
-use crate::primitives::{merkle, secret};
 
 /// About one run in eight fails its range test and starts again. All 64 do with probability 2^-197.
 const MAX_RUNS: u8 = 64;
@@ -33,8 +33,8 @@ pub(super) fn prove(
         let mut randomness = run_randomness(instance, opening, number, rng);
         let slots = witness.slots(&mut randomness);
         let rows = masked_rows(&slots, || randomness.element());
-        let (mut run, projection) =
-            Run::commit(instance, slots, Commitment::new(rows, &mut randomness));
+        let commitment = Commitment::new(&SCHEME, vec![rows], SCHEME.draw_salts(&mut randomness));
+        let (mut run, projection) = Run::commit(instance, slots, commitment);
 
         let projected = witness.project(&projection);
         if *projected.margin < 0 {
@@ -51,8 +51,8 @@ pub(super) fn prove(
             masked_range.iter().fold(0, |excess, value| excess | (RANGE_BOUND - value.abs()));
         if excess >= 0 {
             let tests = run.send_range([&projection, &range], &masked_range);
-            let queries = run.sender.send(&run.responses(&tests));
-            return Ok(run.open(queries));
+            let responses = run.responses(&tests);
+            return Ok(run.finish(&responses));
         }
     }
     Err(Error::ProvingFailed("every run failed its range test; blind the input again".into()))
@@ -65,20 +65,17 @@ pub(super) fn run_randomness(
     number: u8,
     rng: &mut dyn CryptoRng,
 ) -> Stream {
-    let mut random = Zeroizing::new([0; 32]);
-    rng.fill_bytes(random.as_mut_slice());
-    let entropy =
-        Zeroizing::new([&random[..], &[number], &opening.secret, &opening.encoded].concat());
-    Stream::new(instance.transcript.secret_seed(&entropy))
+    let secrets = Zeroizing::new([&[number][..], &opening.secret, &opening.encoded].concat());
+    instance.transcript.randomness(rng, &secrets)
 }
 
 /// One attempt at a proof, message by message.
 pub(super) struct Run<'a> {
     instance: &'a Instance,
     slots: Slots,
-    commitment: Commitment,
+    commitment: Commitment<ROWS>,
     padded: Vec<Element>,
-    pub(super) sender: Sender,
+    sender: Sender,
 }
 
 impl<'a> Run<'a> {
@@ -86,10 +83,11 @@ impl<'a> Run<'a> {
     pub(super) fn commit(
         instance: &'a Instance,
         slots: Slots,
-        commitment: Commitment,
+        commitment: Commitment<ROWS>,
     ) -> (Self, Ternary) {
-        let mut sender = Sender::new(instance.transcript.clone());
-        let projection = sender.send(&merkle::root(commitment.tree.cap())).projection();
+        let mut sender = Sender::new(instance.transcript.clone(), PROOF_LEN);
+        let root = merkle::root(commitment.tree.cap());
+        let projection = Ternary::projection(sender.round(&root, GRINDING_BITS));
         (Self { instance, slots, commitment, padded: Vec::new(), sender }, projection)
     }
 
@@ -100,34 +98,36 @@ impl<'a> Run<'a> {
             values.iter().zip(pads).map(|(&value, &pad)| from_signed(value) - pad).collect();
         let mut message = Vec::new();
         write_elements(&self.padded, &mut message);
-        self.sender.send(&message).range()
+        Ternary::range(self.sender.round(&message, GRINDING_BITS))
     }
 
     /// R·g + μ, which is a secret until it is known to be in range.
     pub(super) fn masked_range(&self, range: &Ternary, bounded: &[i64]) -> Zeroizing<Vec<i64>> {
-        let (products, masks) = (range.apply(bounded), &self.slots[RANGE_ROW * WIDTH..]);
+        let products = range.apply(bounded);
+        let masks = &self.slots[RANGE_ROW * WIDTH..];
         secret(products.iter().zip(masks).map(|(product, &mask)| product + to_signed(mask)))
     }
 
     pub(super) fn send_range(&mut self, matrices: [&Ternary; 2], masked_range: &[i64]) -> Tests {
         let message: Vec<u8> =
             masked_range.iter().flat_map(|&value| (value as i32).to_le_bytes()).collect();
-        Tests::new(self.instance, matrices, masked_range, self.sender.send(&message).tests())
+        let challenge = self.sender.round(&message, GRINDING_BITS);
+        Tests::new(self.instance, matrices, masked_range, challenge)
     }
 
     pub(super) fn responses(&self, tests: &Tests) -> Vec<u8> {
-        responses(&self.commitment.rows, &self.padded, tests)
+        responses(&self.commitment.bands[0], &self.padded, tests)
     }
 
-    pub(super) fn open(self, queries: Challenge) -> Vec<u8> {
-        let mut proof = self.sender.proof;
-        for column in queries.queries() {
-            let values = self.commitment.column(column);
-            proof.extend(self.commitment.salts[column]);
-            opened_rows().for_each(|row| write_elements(&[values.0[row]], &mut proof));
-            proof.extend(self.commitment.tree.path(column).as_flattened());
+    /// Sends the responses, and opens the columns that they select.
+    pub(super) fn finish(mut self, responses: &[u8]) -> Vec<u8> {
+        for column in SCHEME.column_of_each_coset(self.sender.round(responses, GRINDING_BITS)) {
+            let mut opening =
+                self.commitment.open(column, &powers(SCHEME.point(column), DIMENSION));
+            opening.values = opened_rows().map(|row| opening.values[row]).collect();
+            opening.write(&mut self.sender.proof);
         }
-        proof
+        self.sender.proof
     }
 }
 

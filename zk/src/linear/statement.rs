@@ -1,10 +1,8 @@
 //! What a `Prover` and a `Verifier` are given in the linear suite.
 
-use oprf_core::binding;
-use oprf_core::labels;
 use oprf_core::linear::{EncryptedInput, InputOpening};
 use oprf_core::prf::{self, Field};
-use oprf_core::{Error, Request};
+use oprf_core::{Error, Request, binding, labels};
 
 /// The claim that each input of a linear request encrypts a valid encoding, with short noise.
 ///
@@ -31,7 +29,8 @@ impl<'a> LinearStatement<'a> {
         tags: &[Field<'_>],
         context: Field<'_>,
     ) -> Result<Self, Error> {
-        let (inputs, binding) = (request.linear_inputs()?, binding(request, tags)?);
+        let inputs = request.linear_inputs()?;
+        let binding = binding(request, tags)?;
         let digest = prf::hash(labels::LINEAR_STATEMENT, &[(&binding).into(), context]);
         Ok(Self { inputs, binding, digest })
     }

@@ -6,10 +6,11 @@
 use std::sync::LazyLock;
 
 use oprf_core::Seed;
+use oprf_core::linear::COEFFICIENTS;
 use oprf_core::prf::{INPUT_BITS, INPUT_CODE, PARITY_TRITS};
 use zeroize::Zeroizing;
 
-use super::parameters::TESTS;
+use super::parameters::{BOUNDED_LEN, PROJECTION_LEN, RANGE_LEN, TESTS};
 use crate::primitives::field::{Element, Vector, from_signed};
 
 /// Rows in a byte. Row r is bit 2r less bit 2r + 1.
@@ -40,6 +41,16 @@ pub(super) struct Ternary {
 impl Ternary {
     pub(super) const PARITY_CODE: Self =
         Self { rows: PARITY_TRITS, columns: INPUT_BITS, seed: None };
+
+    /// Π, which projects the noise.
+    pub(super) fn projection(challenge: [u8; 32]) -> Self {
+        Self::drawn(challenge, PROJECTION_LEN, COEFFICIENTS)
+    }
+
+    /// R, which projects the values that must be small.
+    pub(super) fn range(challenge: [u8; 32]) -> Self {
+        Self::drawn(challenge, RANGE_LEN, BOUNDED_LEN)
+    }
 
     /// Each entry is 0 with probability 1/2, and otherwise ±1.
     pub(super) fn drawn(challenge: [u8; 32], rows: usize, columns: usize) -> Self {

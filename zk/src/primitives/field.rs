@@ -11,6 +11,8 @@ use ark_ff::{BigInt, Field, SmallFp, SmallFpConfig, SqrtPrecomputation, Zero};
 use oprf_kernel::simd128::goldilocks::wide_product;
 use zeroize::Zeroize;
 
+use crate::error::Error;
+
 /// p = 2^64 − 2^32 + 1.
 pub(crate) const MODULUS: u64 = 0xffff_ffff_0000_0001;
 
@@ -45,11 +47,13 @@ pub(crate) fn to_signed(element: Element) -> i64 {
 pub(crate) fn powers(base: Element, count: usize) -> Vec<Element> {
     let mut powers = vec![ONE; count];
     // By doubling, so that no product waits for the one before it.
-    let (mut known, mut step) = (1, base);
+    let mut known = 1;
+    let mut step = base;
     while known < count {
         let (done, rest) = powers.split_at_mut(known);
         rest.iter_mut().zip(done).for_each(|(power, lower)| *power = *lower * step);
-        (known, step) = (2 * known, step * step);
+        known *= 2;
+        step *= step;
     }
     powers
 }
@@ -61,10 +65,15 @@ pub(crate) fn write_elements(elements: &[Element], out: &mut Vec<u8>) {
     }
 }
 
-/// None for a residue of p or more, so that an element has one encoding.
-pub(crate) fn read_element(bytes: [u8; ELEMENT_LEN]) -> Option<Element> {
-    let value = u64::from_le_bytes(bytes);
-    (value < MODULUS).then(|| Element::from_raw(value))
+/// Refuses a residue of p or more, so that an element has one encoding.
+pub(crate) fn read_elements(bytes: &[u8]) -> Result<Vec<Element>, Error> {
+    let values = bytes.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
+    let canonical = values.clone().all(|value| value < MODULUS);
+    if canonical { Ok(values.map(Element::from_raw).collect()) } else { Err(Error::Encoding) }
+}
+
+pub(crate) fn read_vectors<const N: usize>(bytes: &[u8]) -> Result<Vec<Vector<N>>, Error> {
+    Ok(read_elements(bytes)?.as_chunks().0.iter().copied().map(Vector).collect())
 }
 
 /// The inner product, reduced once at the end.

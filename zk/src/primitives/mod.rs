@@ -1,9 +1,8 @@
-//! What both proof systems stand on: one field, transform, Merkle tree and transcript.
+//! What both proof systems stand on: one field, transform, hash and transcript.
 
 mod butterflies;
 pub(crate) mod digests;
 pub(crate) mod field;
-pub(crate) mod merkle;
 pub(crate) mod ntt;
 pub(crate) mod transcript;
 

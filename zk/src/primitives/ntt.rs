@@ -14,31 +14,6 @@ use super::butterflies::PortableButterflies as Baseline;
 use super::butterflies::Simd128Butterflies as Baseline;
 use super::field::{Element, ONE, Vector, ZERO, powers};
 
-/// A coefficient of one polynomial, or of several that are transformed together.
-pub(crate) trait Coefficient: Copy {
-    const ZERO: Self;
-
-    fn elements(&mut self) -> &mut [Element];
-}
-
-impl Coefficient for Element {
-    const ZERO: Self = ZERO;
-
-    #[inline(always)]
-    fn elements(&mut self) -> &mut [Element] {
-        std::slice::from_mut(self)
-    }
-}
-
-impl<const N: usize> Coefficient for Vector<N> {
-    const ZERO: Self = Self::ZERO;
-
-    #[inline(always)]
-    fn elements(&mut self) -> &mut [Element] {
-        &mut self.0
-    }
-}
-
 /// The generator of the subgroup of this order, a power of two up to 2^32.
 pub(crate) fn root_of_unity(order: usize) -> Element {
     Element::TWO_ADIC_ROOT_OF_UNITY.pow([(1 << 32) / order as u64])
@@ -80,37 +55,54 @@ impl Domain {
         if index.is_multiple_of(2) { root } else { -root }
     }
 
-    /// Turns coefficients into values, in the order of the points.
-    pub(crate) fn evaluate<T: Coefficient>(&self, polynomial: &mut [T]) {
-        self.evaluate_scrambled(polynomial);
-        scramble(polynomial);
+    /// Writes the values of polynomials of any degree, `scrambled` or in the order of the points.
+    pub(crate) fn encode<const N: usize>(
+        &self,
+        coefficients: &[Vector<N>],
+        values: &mut [Vector<N>],
+        scrambled: bool,
+    ) {
+        let size = self.size();
+        let (low, high) = coefficients.split_at(size.min(coefficients.len()));
+        values[..low.len()].copy_from_slice(low);
+        values[low.len()..].fill(Vector::ZERO);
+        // X^size has one value all over a coset.
+        for (run, power) in high.chunks(size).zip((size..).step_by(size)) {
+            let factor = self.offset.pow([power as u64]);
+            values.iter_mut().zip(run).for_each(|(value, &term)| *value += term * factor);
+        }
+        self.evaluate_scrambled(values);
+        if !scrambled {
+            scramble(values);
+        }
     }
 
-    /// The inverse of [`Self::evaluate`].
-    pub(crate) fn interpolate<T: Coefficient>(&self, values: &mut [T]) {
+    /// Turns values, in the order of the points, into coefficients.
+    pub(crate) fn interpolate<const N: usize>(&self, values: &mut [Vector<N>]) {
         scramble(values);
         self.interpolate_scrambled(values);
     }
 
-    pub(crate) fn evaluate_scrambled<T: Coefficient>(&self, polynomial: &mut [T]) {
-        transform::<T, false>(&self.twiddles, polynomial);
+    pub(crate) fn evaluate_scrambled<const N: usize>(&self, polynomial: &mut [Vector<N>]) {
+        transform::<N, false>(&self.twiddles, polynomial);
     }
 
-    pub(crate) fn interpolate_scrambled<T: Coefficient>(&self, values: &mut [T]) {
+    pub(crate) fn interpolate_scrambled<const N: usize>(&self, values: &mut [Vector<N>]) {
         let size = self.size();
         let twiddles = self
             .inverse_twiddles
             .get_or_init(|| twiddles(size, ONE / root_of_unity(size), ONE / self.offset));
-        transform::<T, true>(twiddles, values);
+        transform::<N, true>(twiddles, values);
         let scale = Element::from(size as u64).inverse().expect("a size is not 0");
-        values.iter_mut().flat_map(T::elements).for_each(|element| *element *= scale);
+        values.iter_mut().for_each(|value| *value *= scale);
     }
 }
 
 fn twiddles(size: usize, generator: Element, offset: Element) -> Vec<Element> {
     let mut roots = powers(generator, size / 2);
     scramble(&mut roots);
-    let (mut twiddles, mut shift) = (vec![ZERO; size], offset);
+    let mut twiddles = vec![ZERO; size];
+    let mut shift = offset;
     for blocks in (0..size.ilog2()).rev().map(|layer| 1 << layer) {
         for (twiddle, &root) in twiddles[blocks..2 * blocks].iter_mut().zip(&roots) {
             *twiddle = shift * root;
@@ -120,28 +112,32 @@ fn twiddles(size: usize, generator: Element, offset: Element) -> Vec<Element> {
     twiddles
 }
 
+/// Where the value at point `index` of `size` stands in scrambled order.
+pub(crate) fn bit_reversed(index: usize, size: usize) -> usize {
+    index.reverse_bits() >> (usize::BITS - size.ilog2())
+}
+
 fn scramble<T>(values: &mut [T]) {
-    let spare_bits = usize::BITS - values.len().ilog2();
     for index in 0..values.len() {
-        let reversed = index.reverse_bits() >> spare_bits;
+        let reversed = bit_reversed(index, values.len());
         if index < reversed {
             values.swap(index, reversed);
         }
     }
 }
 
-fn transform<T: Coefficient, const INVERSE: bool>(twiddles: &[Element], values: &mut [T]) {
+fn transform<const N: usize, const INVERSE: bool>(twiddles: &[Element], values: &mut [Vector<N>]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = pulp::x86::V3::try_new() {
-        return layers::<T, INVERSE>(avx2, twiddles, values);
+        return layers::<N, INVERSE>(avx2, twiddles, values);
     }
-    layers::<T, INVERSE>(Baseline, twiddles, values);
+    layers::<N, INVERSE>(Baseline, twiddles, values);
 }
 
-fn layers<T: Coefficient, const INVERSE: bool>(
+fn layers<const N: usize, const INVERSE: bool>(
     butterflies: impl Butterflies,
     twiddles: &[Element],
-    values: &mut [T],
+    values: &mut [Vector<N>],
 ) {
     assert_eq!(values.len(), twiddles.len());
     let count = values.len().ilog2();
@@ -154,7 +150,7 @@ fn layers<T: Coefficient, const INVERSE: bool>(
                 for (block, &twiddle) in values.chunks_exact_mut(len).zip(&twiddles[blocks..]) {
                     let (low, high) = block.split_at_mut(len / 2);
                     for (a, b) in low.iter_mut().zip(high) {
-                        butterflies.apply::<INVERSE>(a.elements(), b.elements(), twiddle);
+                        butterflies.apply::<INVERSE>(&mut a.0, &mut b.0, twiddle);
                     }
                 }
             }
@@ -178,7 +174,7 @@ mod tests {
             let at = |point| Vector::dot(&polynomial, &powers(point, size));
 
             let mut values = polynomial.clone();
-            domain.evaluate(&mut values);
+            domain.encode(&polynomial, &mut values, false);
             let points = powers(root_of_unity(size), size);
             assert!(points.iter().map(|&point| at(offset * point)).eq(values.iter().copied()));
             domain.interpolate(&mut values);

@@ -1,20 +1,25 @@
 //! The Fiat-Shamir transcript, and the streams that its challenges expand to.
 
 use chacha20::ChaCha20Rng;
-use rand_core::{Rng, SeedableRng};
+use oprf_core::labels::DomainLabel;
+use rand_core::{CryptoRng, Rng, SeedableRng};
 use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
 
 use super::digests::digests;
 use super::field::{Element, MODULUS, Vector};
+
+/// The free bytes of a proof of work.
+pub(crate) type Nonce = [u8; 4];
 
 /// A running hash of the statement and of every message so far.
 #[derive(Clone)]
 pub(crate) struct Transcript([u8; 32]);
 
 impl Transcript {
-    pub(crate) fn new(protocol: &str) -> Self {
+    pub(crate) fn new(protocol: DomainLabel) -> Self {
         let mut transcript = Self([0; 32]);
-        transcript.absorb("protocol", protocol.as_bytes());
+        transcript.absorb("protocol", protocol.as_str().as_bytes());
         transcript
     }
 
@@ -25,14 +30,14 @@ impl Transcript {
     /// Absorbs a nonce, and tells whether it is a proof of work: whether the state then opens with
     /// `bits` zero bits.
     #[must_use]
-    pub(crate) fn absorb_work(&mut self, nonce: [u8; 4], bits: u32) -> bool {
+    pub(crate) fn absorb_work(&mut self, nonce: Nonce, bits: u32) -> bool {
         self.0 = Sha256::digest(self.work_message(nonce)).into();
         opens_with_zeros(&self.0, bits)
     }
 
     /// Finds and absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` must be far
     /// below 32, for one to exist.
-    pub(crate) fn grind(&mut self, bits: u32) -> [u8; 4] {
+    pub(crate) fn grind(&mut self, bits: u32) -> Nonce {
         let nonces = (0..=u32::MAX).map(u32::to_le_bytes);
         let states = digests(nonces.clone().map(|nonce| self.work_message(nonce)));
         let passing = nonces.zip(states).find(|(_, state)| opens_with_zeros(state, bits));
@@ -46,14 +51,16 @@ impl Transcript {
         self.hash(1, label, &[])
     }
 
-    /// A seed for the prover. Mixing the transcript in keeps a generator that repeats itself from
-    /// giving two statements the same masks.
-    pub(crate) fn secret_seed(&self, entropy: &[u8]) -> [u8; 32] {
-        self.hash(2, "prover", entropy)
+    /// The prover's randomness. Mixing the transcript and `secrets` in keeps a generator that
+    /// repeats itself from giving the same masks wherever those differ.
+    pub(crate) fn randomness<R: CryptoRng + ?Sized>(&self, rng: &mut R, secrets: &[u8]) -> Stream {
+        let mut entropy = Zeroizing::new([&[0; 32], secrets].concat());
+        rng.fill_bytes(&mut entropy[..32]);
+        Stream::new(self.hash(2, "prover", &entropy))
     }
 
     /// Grinding repeats this thousands of times, so it is one short message with no lengths.
-    fn work_message(&self, nonce: [u8; 4]) -> [u8; 37] {
+    fn work_message(&self, nonce: Nonce) -> [u8; 37] {
         let mut message = [3; 37];
         message[..32].copy_from_slice(&self.0);
         message[33..].copy_from_slice(&nonce);
@@ -112,17 +119,5 @@ impl Stream {
                 return value;
             }
         }
-    }
-
-    /// `count` different indices below `limit`, which is a power of two.
-    pub(crate) fn distinct_indices(&mut self, count: usize, limit: usize) -> Vec<usize> {
-        let mut indices = Vec::with_capacity(count);
-        while indices.len() < count {
-            let index = self.below(limit as u32) as usize;
-            if !indices.contains(&index) {
-                indices.push(index);
-            }
-        }
-        indices
     }
 }

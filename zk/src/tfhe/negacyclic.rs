@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use oprf_core::tfhe::parameters::ACCUMULATOR;
 
-use crate::primitives::field::Vector;
 use crate::primitives::ntt::Domain;
 
 /// Coefficients in a polynomial.
@@ -16,17 +15,8 @@ pub(crate) const RANK: usize = ACCUMULATOR.rank;
 /// Polynomials transformed together, which share the cost of the roots of unity.
 pub(crate) const LANES: usize = 16;
 
-/// The roots of X^N + 1.
-static ROOTS: LazyLock<Domain> = LazyLock::new(|| Domain::negacyclic(N));
-
-/// Turns the `N` coefficients of `L` polynomials into values, which multiply point by point.
-pub(crate) fn forward<const L: usize>(polynomials: &mut [Vector<L>]) {
-    ROOTS.evaluate_scrambled(polynomials);
-}
-
-pub(crate) fn inverse<const L: usize>(polynomials: &mut [Vector<L>]) {
-    ROOTS.interpolate_scrambled(polynomials);
-}
+/// The roots of X^N + 1. Values there multiply point by point.
+pub(crate) static ROOTS: LazyLock<Domain> = LazyLock::new(|| Domain::negacyclic(N));
 
 /// The representative of `value` modulo 2^bits in [−2^(bits−1), 2^(bits−1)).
 #[inline(always)]

@@ -1,11 +1,9 @@
 //! What a `Prover` and a `Verifier` are given in the tfhe suite: public statements, and their
 //! witnesses.
 
-use oprf_core::binding;
-use oprf_core::labels;
 use oprf_core::prf::{self, Field};
 use oprf_core::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
-use oprf_core::{Error, EvaluationKey, Request};
+use oprf_core::{Error, EvaluationKey, Request, binding, labels};
 
 /// The claim that an evaluation key is well formed.
 #[derive(Clone, Copy, Debug)]

@@ -1,22 +1,22 @@
 //! The proof that passes every check but the equations, whatever the statement.
 
-use sha2::Digest;
-
 use super::*;
+use crate::engine::merkle::Tree;
 use crate::primitives::field::ELEMENT_LEN;
-use crate::primitives::merkle::{Tree, leaf_hasher};
 
 impl Layout {
     /// Zero columns, salts and responses, under the trees that match them.
     pub(crate) fn blank_proof(&self) -> Vec<u8> {
-        let (tableau, salt) = (Tableau::smallest(self), Salt::default());
-        let (mut caps, mut query) = (Vec::new(), Vec::new());
+        let tableau = Tableau::smallest(self);
+        let salt = vec![0; tableau.scheme.salt_len];
+        let mut caps = Vec::new();
+        let mut query = Vec::new();
         for phase in 0..tableau.phases() {
             let column = vec![0; tableau.column_len(phase) * ELEMENT_LEN];
-            let leaf = leaf_hasher(&salt).chain_update(&column).finalize().into();
-            let tree = Tree::new(vec![leaf; tableau.columns()], CAP);
+            let leaf = tableau.scheme.leaf(0, &salt, &vec![ZERO; tableau.column_len(phase)]);
+            let tree = Tree::new(vec![leaf; tableau.scheme.columns()], CAP);
             caps.extend_from_slice(tree.cap().as_flattened());
-            query.extend([salt.to_vec(), column, tree.path(0).concat()].concat());
+            query.extend([salt.clone(), column, tree.path(0).concat()].concat());
         }
         [caps, vec![0; tableau.responses_len()], query.repeat(QUERIES)].concat()
     }

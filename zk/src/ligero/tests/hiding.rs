@@ -3,11 +3,9 @@
 
 use std::collections::HashSet;
 
-use sha2::Digest;
-
 use super::*;
-use crate::ligero::proof::{ColumnOpening, ProofParts, holds_witness};
-use crate::primitives::merkle::leaf_hasher;
+use crate::engine::Opening;
+use crate::ligero::proof::ProofParts;
 
 /// One row of equal bits, whose weight is the statement. The masks have a phase to themselves.
 fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Tableau, ProofParts) {
@@ -21,7 +19,7 @@ fn proof_of(bit: i64, sabotage: Sabotage, seed: u64) -> (Tableau, ProofParts) {
     let bytes = sabotage.attempt(prover, constrain).checked().unwrap();
     Verifier::new(&layout, b"", &bytes).unwrap().finish(constrain).unwrap();
     let tableau = Tableau::smallest(&layout);
-    let proof = ProofParts::from_bytes(&tableau, &bytes).unwrap();
+    let proof = ProofParts::read(&tableau, b"", &bytes).unwrap();
     (tableau, proof)
 }
 
@@ -43,10 +41,10 @@ fn skewed_parts(bit: i64, sabotage: Sabotage) -> Vec<&'static str> {
     let mut parts = names.map(|_| Vec::new());
     for seed in 0..4 {
         let (tableau, proof) = proof_of(bit, sabotage, seed);
-        for (test, response) in proof.responses.polynomials().into_iter().enumerate() {
-            let sent = |&(point, _): &(usize, _)| test != 2 || !holds_witness(&tableau, point);
-            let values = response.iter().enumerate().filter(sent);
-            parts[test].extend(values.flat_map(|(_, value)| value.0).map(|e| e.value));
+        let Responses { proximity, linear, quadratic } = proof.responses;
+        let quadratic = tableau.free_points().map(|point| quadratic[point]).collect();
+        for (part, sent) in parts.iter_mut().zip([proximity, linear, quadratic]) {
+            part.extend(sent.iter().flat_map(|value| value.0).map(|element| element.value));
         }
         for (phase, opening) in proof.openings.iter().flat_map(|query| query.iter().enumerate()) {
             parts[3 + phase].extend(opening.values.iter().map(|element| element.value));
@@ -88,7 +86,7 @@ fn every_phase_has_pads_and_salts_of_its_own() {
         layout.products(1);
     }
     let bytes = Prover::new(&layout, b"", &mut rng(1)).finish(|_| Ok(())).unwrap();
-    let proof = ProofParts::from_bytes(&Tableau::smallest(&layout), &bytes).unwrap();
+    let proof = ProofParts::read(&Tableau::smallest(&layout), b"", &bytes).unwrap();
     let openings = || proof.openings.iter().flatten();
     let values: Vec<_> = openings().flat_map(|o| &o.values).map(|element| element.value).collect();
     assert!(looks_uniform(&values));
@@ -100,28 +98,21 @@ fn every_phase_has_pads_and_salts_of_its_own() {
 /// determine the row's polynomial, and so everything else that is not blinded.
 struct Guess {
     tableau: Tableau,
-    code: ReedSolomon,
     proof: ProofParts,
-    queries: Vec<usize>,
-    gate_challenge: Cubic,
 }
 
 impl Guess {
     fn new(bit: i64, sabotage: Sabotage) -> Self {
         let (tableau, proof) = proof_of(bit, sabotage, 7);
-        let mut transcript = tableau.transcript(b"");
-        proof.caps.iter().for_each(|cap| transcript.absorb("commitment", cap.as_flattened()));
-        let gate_challenge = tableau.test_challenges(&transcript).gates[0];
-        let queries = proof.responses.queries(&tableau, &mut transcript);
-        Self { code: ReedSolomon::new(tableau.dimension), tableau, proof, queries, gate_challenge }
+        Self { tableau, proof }
     }
 
     /// Lagrange's formula. Only the opened columns have non-zero values.
     fn row_at(&self, x: Element) -> Element {
-        let opened = self.queries.iter().map(|&column| self.code.point(column));
+        let opened = self.proof.queries.iter().map(|&column| self.tableau.scheme.point(column));
         let zeros = powers(root_of_unity(self.tableau.dimension), self.tableau.width());
         let points: Vec<_> = opened.chain(zeros).collect();
-        let term = |(query, &point): (&Vec<ColumnOpening>, &Element)| {
+        let term = |(query, &point): (&Vec<Opening>, &Element)| {
             let others = || points.iter().filter(|&&other| other != point);
             let at = |x: Element| others().map(|&other| x - other).product::<Element>();
             query[0].values[0] * at(x) / at(point)
@@ -131,17 +122,19 @@ impl Guess {
 
     /// Hashes an opened column's neighbour under the salts that the proof shows.
     fn confirmed_by_a_hash(&self) -> bool {
-        let query = (0..QUERIES).find(|&q| !self.queries.contains(&(self.queries[q] ^ 1))).unwrap();
-        let value = self.row_at(self.code.point(self.queries[query] ^ 1)).value.to_le_bytes();
+        let queries = &self.proof.queries;
+        let query = queries.iter().position(|column| !queries.contains(&(column ^ 1))).unwrap();
+        let neighbour = queries[query] ^ 1;
+        let value = self.row_at(self.tableau.scheme.point(neighbour));
         let sibling = self.proof.openings[query][0].path[0];
         let mut salts = self.proof.openings.iter().map(|query| &query[0].salt);
-        salts.any(|salt| leaf_hasher(salt).chain_update(value).finalize()[..] == sibling)
+        salts.any(|salt| self.tableau.scheme.leaf(neighbour, salt, &[value]) == sibling)
     }
 
     /// Predicts the quadratic response at a point that was not opened.
     fn confirmed_by_the_quadratic_response(&self) -> bool {
         let value = self.row_at(root_of_unity(2 * self.tableau.dimension));
-        let predicted = self.gate_challenge * (value * value - value);
+        let predicted = self.proof.test_challenges.gates[0] * (value * value - value);
         self.proof.responses.quadratic[1] == predicted
     }
 }

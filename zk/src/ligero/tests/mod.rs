@@ -10,12 +10,13 @@ use chacha20::ChaCha20Rng;
 use rand_core::SeedableRng;
 
 use self::sabotage::Sabotage;
-use super::code::{CAP, DIMENSIONS, EXPANSION, QUERIES, ReedSolomon, Salt};
+use super::code::{CAP, EXPANSION, QUERIES, SCHEMES};
 use super::proof::Responses;
 use super::prover::UncheckedProof;
 use super::tableau::Tableau;
 use super::{Constraints, Error, Integer, Integers, Layout, Product, Prover, Verifier};
-use crate::primitives::field::{Cubic, Element, ONE, ZERO, dot, from_signed, powers, to_signed};
+use crate::engine::Commitment;
+use crate::primitives::field::{Cubic, Element, ONE, Vector, ZERO, from_signed, powers, to_signed};
 use crate::primitives::ntt::root_of_unity;
 use crate::primitives::transcript::Stream;
 
@@ -129,7 +130,8 @@ fn random_satisfiable_systems_verify() {
             if phase > 0 {
                 layout.next_phase();
             }
-            let (min, width) = (below(200) - 100, if count == 9000 { 9 } else { 1 + below(3) });
+            let min = below(200) - 100;
+            let width = if count == 9000 { 9 } else { 1 + below(3) };
             let values: Vec<_> = (0..count).map(|_| min + below(1 << width)).collect();
             let coefficients: Vec<_> = (0..count).map(|_| below(1 << 30) - (1 << 29)).collect();
             phases.push((layout.integers(count, min, width as u32), values, coefficients));
@@ -154,15 +156,18 @@ fn random_satisfiable_systems_verify() {
 
 #[test]
 fn codewords_are_evaluations_at_distinct_points_off_the_product_subgroup() {
-    let code = ReedSolomon::new(512);
-    let mut points: Vec<_> = (0..512 * EXPANSION).map(|column| code.point(column)).collect();
+    let scheme = &SCHEMES[0];
+    let mut points: Vec<_> = (0..512 * EXPANSION).map(|column| scheme.point(column)).collect();
     let mut stream = Stream::new([3; 32]);
-    let polynomial: Vec<_> = (0..1024).map(|_| stream.element()).collect();
-    let horner = |point: Element| polynomial.iter().rev().fold(ZERO, |sum, &c| sum * point + c);
-    for column in stream.distinct_indices(20, points.len()) {
-        let part = code.encode_part(&polynomial, &code.part_powers(column / 512));
-        assert_eq!(part[column % 512], horner(points[column]));
-        assert_eq!(dot(&polynomial, &code.powers(column)), horner(points[column]));
+    let row = stream.vectors::<1>(1024);
+    let horner = |point: Element| row.iter().rev().fold(ZERO, |sum, c| sum * point + c.0[0]);
+    let salts = scheme.draw_salts(&mut stream);
+    let commitment = Commitment::new(scheme, vec![row.clone().into()], salts);
+    for column in scheme.distinct_columns([4; 32], 20) {
+        let opening = commitment.open(column, &powers(points[column], 1024));
+        assert_eq!(opening.values, [horner(points[column])]);
+        let node = commitment.tree.cap()[column >> opening.path.len()];
+        assert_eq!(scheme.climb(column, &opening), node);
     }
     points.extend(powers(root_of_unity(1024), 1024));
     points.sort();
@@ -172,7 +177,7 @@ fn codewords_are_evaluations_at_distinct_points_off_the_product_subgroup() {
 
 #[test]
 fn every_dimension_has_a_query_error_below_two_to_the_minus_129() {
-    for dimension in DIMENSIONS {
+    for dimension in SCHEMES.iter().map(|scheme| scheme.coset_len) {
         let length = (EXPANSION * dimension) as f64;
         let agreement = (length + dimension as f64) / 2.0;
         let log2 = |i: usize| ((agreement - i as f64) / (length - i as f64)).log2();

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::ligero::prover::Phase;
+use crate::primitives::ntt::subgroup;
 
 /// A way in which a prover departs from the protocol.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,16 +48,22 @@ impl Sabotage {
 
     fn phase(self, Phase { mut rows, mut salts }: Phase) -> Phase {
         match self {
-            Self::NoSalts => salts.fill([0; 32]),
+            Self::NoSalts => salts.fill(0),
             Self::NoPadding => {
-                rows.iter_mut().for_each(|row| row.last_chunk_mut::<QUERIES>().unwrap().fill(ZERO));
+                for row in &mut rows {
+                    row.last_chunk_mut::<QUERIES>().unwrap().fill(Vector::ZERO);
+                }
             }
-            Self::HighDegree => *rows[0] = rows[0].iter().flat_map(|&value| [value, ONE]).collect(),
+            Self::HighDegree => {
+                *rows[0] = rows[0].iter().flat_map(|&v| [v, Vector([ONE])]).collect()
+            }
             Self::OppositeHighDegrees if rows.len() > 1 => {
                 for (row, error) in rows.iter_mut().zip([ONE, -ONE]) {
-                    let code = ReedSolomon::new(row.len());
-                    **row = code.widen(&code.interpolate::<Element>(row));
-                    row.iter_mut().skip(1).step_by(2).for_each(|value| *value += error);
+                    subgroup(row.len()).interpolate(row);
+                    let mut wide = vec![Vector::ZERO; 2 * row.len()];
+                    subgroup(wide.len()).encode(row, &mut wide, false);
+                    wide.iter_mut().skip(1).step_by(2).for_each(|value| value.0[0] += error);
+                    **row = wide;
                 }
             }
             _ => {}

@@ -3,9 +3,9 @@
 use ark_ff::Field;
 
 use super::*;
+use crate::engine::merkle::HASH_LEN;
 use crate::ligero::prover::{PRODUCTS, RANGES};
 use crate::primitives::field::MODULUS;
-use crate::primitives::merkle::HASH_LEN;
 
 #[track_caller]
 fn assert_refused(attempt: UncheckedProof, family: &'static str, error: Error) {
@@ -125,7 +125,8 @@ fn other_lengths_and_numbers_outside_the_field_are_refused() {
 #[test]
 fn the_builder_refuses_exactly_the_equations_that_could_wrap() {
     let mut layout = Layout::new();
-    let (x, bits) = (layout.integers(1, 0, 32).at(0), layout.bits(2));
+    let x = layout.integers(1, 0, 32).at(0);
+    let bits = layout.bits(2);
     let product = layout.products(1).at(0);
     let build = |constrain: &dyn Fn(&mut Constraints) -> Result<(), Error>| {
         let tableau = Tableau::smallest(&layout);
@@ -162,7 +163,8 @@ fn a_quotient_that_wraps_is_refused() {
 
     // A quotient wide enough to hold the field's solution in honest bits.
     let mut layout = Layout::new();
-    let (quotient, one) = (layout.integers(1, 0, 63).at(0), layout.integers(1, 1, 1).at(0));
+    let quotient = layout.integers(1, 0, 63).at(0);
+    let one = layout.integers(1, 1, 1).at(0);
     let mut prover = Prover::new(&layout, b"", &mut rng(1));
     prover.set(quotient, half.value as i64);
     let in_field = |c: &mut Constraints| {

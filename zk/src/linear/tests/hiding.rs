@@ -2,20 +2,14 @@
 
 use std::collections::HashSet;
 
-use oprf_core::linear::COEFFICIENTS;
-
 use super::*;
-use crate::linear::conversation::read_elements;
 use crate::linear::equations::Tests;
-use crate::primitives::field::powers;
+use crate::primitives::field::read_elements;
 
 const ROW_PADS: usize = WITNESS_ROWS * COSETS;
 
 fn matrices() -> [Ternary; 2] {
-    [
-        Ternary::drawn([1; 32], PROJECTION_LEN, COEFFICIENTS),
-        Ternary::drawn([2; 32], RANGE_LEN, BOUNDED_LEN),
-    ]
+    [Ternary::projection([1; 32]), Ternary::range([2; 32])]
 }
 
 fn rank(vectors: impl Iterator<Item = Vec<Element>>) -> usize {
@@ -44,10 +38,11 @@ fn the_map_from_pads_and_masks_to_what_is_sent_has_full_rank() {
         &instance_of(&honest_opening()),
         [&projection, &range],
         &[0; RANGE_LEN],
-        Stream::new([3; 32]),
+        [3; 32],
     );
-    let queries: Vec<_> =
-        (0..COSETS).map(|coset| powers(point(coset * COSET_LEN + 3 * coset), DIMENSION)).collect();
+    let queries: Vec<_> = (0..COSETS)
+        .map(|coset| powers(SCHEME.point(coset * COSET_LEN + 3 * coset), DIMENSION))
+        .collect();
     let zeros = vec![ZERO; WITNESS_ROWS * WIDTH];
     let rows_for = |unit: usize| {
         let mut draws = (0..).map(|draw| if draw == unit { ONE } else { ZERO });
@@ -76,9 +71,11 @@ fn the_map_from_pads_and_masks_to_what_is_sent_has_full_rank() {
 
 #[test]
 fn real_proofs_show_only_fresh_values_and_an_even_range() {
-    let (opening, rng) = (honest_opening(), &mut rng());
+    let opening = honest_opening();
+    let rng = &mut rng();
     let instance = instance_of(&opening);
-    let (mut seen, mut range) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut range = Vec::new();
     for _ in 0..24 {
         let proof = prover::prove(&instance, &opening, rng).unwrap();
         assert_eq!(check(&instance, &proof), Ok(()));
@@ -114,13 +111,14 @@ fn the_range_mask_covers_the_quotients_of_any_secret() {
 
 #[test]
 fn no_two_runs_statements_or_witnesses_share_their_randomness() {
-    let (opening, instance) = (honest_opening(), instance_of(&honest_opening()));
+    let opening = honest_opening();
+    let instance = instance_of(&honest_opening());
     let first = |instance, opening, number, seed| {
         prover::run_randomness(instance, opening, number, &mut StdRng::seed_from_u64(seed))
             .element()
     };
-    let (other_secret, other_input) =
-        (changed(|o| o.secret[1023] ^= 1), changed(|o| o.encoded[0] ^= 1));
+    let other_secret = changed(|o| o.secret[1023] ^= 1);
+    let other_input = changed(|o| o.encoded[0] ^= 1);
     let other_instance = instance_of(&other_secret);
     let elements = [
         first(&instance, &opening, 0, 0),
@@ -136,6 +134,6 @@ fn no_two_runs_statements_or_witnesses_share_their_randomness() {
 #[test]
 fn a_leaf_hashes_its_position_and_its_salt() {
     let leaves = [(0, 0), (1, 0), (256, 0), (0, 1)]
-        .map(|(at, salt)| leaf(at, &[salt; SALT_LEN], &Vector::ZERO));
+        .map(|(at, salt)| SCHEME.leaf(at, &[salt; SALT_LEN], &[ZERO; ROWS]));
     assert_eq!(HashSet::from(leaves).len(), leaves.len());
 }

@@ -51,20 +51,20 @@ fn the_parity_code_is_the_prfs_and_folding_is_the_transpose() {
 
 #[test]
 fn the_columns_have_distinct_points_outside_the_witnesses_subgroup() {
-    let points: HashSet<_> = (0..COSETS * COSET_LEN).map(point).collect();
+    let points: HashSet<_> = (0..COSETS * COSET_LEN).map(|column| SCHEME.point(column)).collect();
     assert_eq!(points.len(), 10_240);
     assert!(points.iter().all(|point| point.pow([WIDTH as u64]) != ONE && *point != ZERO));
 }
 
 #[test]
 fn the_queries_reach_every_column() {
-    let mut sender = conversation::Sender::new(Transcript::new("test"));
-    let queries: Vec<_> = (0..64).map(|_| sender.send(b"").queries()).collect();
+    let mut sender = Sender::new(Transcript::new(labels::LINEAR_PROOF), 0);
+    let draw = |_| SCHEME.column_of_each_coset(sender.round(b"", GRINDING_BITS));
+    let queries: Vec<_> = (0..64).map(draw).collect();
     for coset in 0..COSETS {
         assert!(queries.iter().all(|columns| columns[coset] / COSET_LEN == coset));
     }
-    let places: HashSet<_> =
-        queries.as_flattened().iter().map(|column| column % COSET_LEN).collect();
+    let places: HashSet<_> = queries.iter().flatten().map(|column| column % COSET_LEN).collect();
     assert_eq!(places.len(), COSET_LEN);
-    assert!(queries.as_flattened().iter().collect::<HashSet<_>>().len() > 2200);
+    assert!(queries.iter().flatten().collect::<HashSet<_>>().len() > 2200);
 }

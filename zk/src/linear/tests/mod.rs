@@ -5,23 +5,22 @@ mod hiding;
 mod matrices;
 mod soundness;
 
-use oprf_core::Request;
 use oprf_core::Seed;
 use oprf_core::linear::{EncryptedInput, InputOpening};
 use oprf_core::prf;
+use oprf_core::{Request, labels};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use super::commitment::{Commitment, leaf, point};
-use super::conversation::opened_rows;
 use super::masks::masked_rows;
 use super::parameters::*;
 use super::prover::Run;
 use super::ternary::Ternary;
 use super::witness::{ProjectedWitness, Witness};
 use super::*;
-use crate::primitives::field::{Element, ONE, Vector, ZERO, from_signed, to_signed};
-use crate::primitives::merkle::Tree;
+use crate::engine::merkle::Tree;
+use crate::engine::{Commitment, Sender};
+use crate::primitives::field::{Element, ONE, Vector, ZERO, from_signed, powers, to_signed};
 use crate::primitives::transcript::Stream;
 
 fn rng() -> StdRng {
@@ -54,7 +53,7 @@ fn instance_of(opening: &InputOpening) -> Instance {
 }
 
 type Change<'a, T> = &'a dyn Fn(&mut T);
-type ChangeAt<'a> = &'a dyn Fn(Element, &mut Vector<ROWS>);
+type ChangeAt<'a> = &'a dyn Fn(Element, &mut [Element]);
 
 /// A prover that checks nothing, and departs from the protocol where it is told to.
 #[derive(Default)]
@@ -83,16 +82,19 @@ impl Cheat<'_> {
         let range_masks = slots[RANGE_ROW * WIDTH..].to_vec();
         let mut rows = masked_rows(&slots, || randomness.element());
         change(self.rows, &mut rows[..]);
-        let mut commitment = Commitment::new(rows, randomness);
+        let mut commitment = Commitment::new(&SCHEME, vec![rows], SCHEME.draw_salts(randomness));
         let mut words = Vec::new();
         if let Some(change) = self.columns {
-            words.extend((0..COSETS * COSET_LEN).map(|column| commitment.column(column)));
-            words.iter_mut().enumerate().for_each(|(column, word)| change(point(column), word));
-            let leaves =
-                words.iter().enumerate().map(|(at, word)| leaf(at, &commitment.salts[at], word));
-            commitment.tree = Tree::new(leaves.collect(), COSETS);
+            let mut leaves = Vec::new();
+            for column in 0..SCHEME.columns() {
+                let point = SCHEME.point(column);
+                let mut word = commitment.open(column, &powers(point, DIMENSION));
+                change(point, &mut word.values);
+                leaves.push(SCHEME.leaf(column, &word.salt, &word.values));
+                words.push(word);
+            }
+            commitment.tree = Tree::new(leaves, COSETS);
         }
-        let salts = commitment.salts.clone();
         let (mut run, projection) = Run::commit(instance, slots, commitment);
 
         let mut projected = witness.project(&projection);
@@ -112,14 +114,13 @@ impl Cheat<'_> {
 
         let mut responses = run.responses(&tests);
         change(self.responses, &mut responses[..]);
-        let queries = run.sender.send(&responses);
-        let mut proof = run.open(queries);
+        let mut proof = run.finish(&responses);
         for opening in proof[OPENINGS_AT..].chunks_mut(OPENING_BYTES).filter(|_| !words.is_empty())
         {
-            let word = words[salts.iter().position(|salt| opening.starts_with(salt)).unwrap()];
+            let word = words.iter().find(|word| opening.starts_with(&word.salt)).unwrap();
             for (bytes, row) in opening[SALT_LEN..].as_chunks_mut().0.iter_mut().zip(opened_rows())
             {
-                *bytes = word.0[row].value.to_le_bytes();
+                *bytes = word.values[row].value.to_le_bytes();
             }
         }
         proof
@@ -127,12 +128,12 @@ impl Cheat<'_> {
 
     /// The first proof that passes the range test, or the last that was tried.
     fn prove(&self, instance: &Instance, witness: &Witness) -> Vec<u8> {
-        let in_range = |proof: &Vec<u8>| check(instance, proof) != Err(Refusal::Range);
+        let in_range = |proof: &Vec<u8>| check(instance, proof) != Err(Error::RangeTest);
         let mut proofs = (0..6).map(|number| self.run(instance, witness, number));
         proofs.find(in_range).unwrap_or_else(|| self.run(instance, witness, 6))
     }
 
-    fn verdict(&self, opening: &InputOpening) -> Result<(), Refusal> {
+    fn verdict(&self, opening: &InputOpening) -> Result<(), Error> {
         let instance = instance_of(opening);
         check(&instance, &self.prove(&instance, &Witness::new(&instance, opening)))
     }
@@ -140,7 +141,7 @@ impl Cheat<'_> {
 
 const OPENINGS_AT: usize = PROOF_LEN - COSETS * OPENING_BYTES;
 
-fn check(instance: &Instance, proof: &[u8]) -> Result<(), Refusal> {
+fn check(instance: &Instance, proof: &[u8]) -> Result<(), Error> {
     verifier::verify(instance, proof.try_into().unwrap())
 }
 

@@ -5,10 +5,10 @@ use oprf_core::prf::{ENCODED_BITS, INPUT_BITS};
 
 use super::*;
 
-const BROKEN: Result<(), Refusal> = Err(Refusal::Opening);
+const BROKEN: Result<(), Error> = Err(Error::Root);
 const HALF: i32 = 1 << 24;
 
-fn verdict(opening: &InputOpening) -> Result<(), Refusal> {
+fn verdict(opening: &InputOpening) -> Result<(), Error> {
     Cheat::default().verdict(opening)
 }
 
@@ -81,7 +81,7 @@ fn a_projection_of_zero_is_refused_with_a_rounded_quotient_or_the_true_one() {
         ..Cheat::default()
     };
     assert_eq!(cheat(&rounded).verdict(&loud), BROKEN);
-    assert_eq!(cheat(&exact).verdict(&loud), Err(Refusal::Range));
+    assert_eq!(cheat(&exact).verdict(&loud), Err(Error::RangeTest));
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_range_response_passes_at_the_bound_and_not_one_past_it() {
         ..instance_of(&honest_opening())
     };
     for (at, sign) in [(0, 1), (0, -1), (RANGE_LEN - 1, 1), (RANGE_LEN - 1, -1)] {
-        for (value, expected) in [(RANGE_BOUND, Ok(())), (RANGE_BOUND + 1, Err(Refusal::Range))] {
+        for (value, expected) in [(RANGE_BOUND, Ok(())), (RANGE_BOUND + 1, Err(Error::RangeTest))] {
             let slots = |slots: &mut [Element]| {
                 slots[RANGE_ROW * WIDTH..].fill(ZERO);
                 slots[RANGE_ROW * WIDTH + at] = from_signed(sign * value);
@@ -114,7 +114,9 @@ fn a_range_response_passes_at_the_bound_and_not_one_past_it() {
 fn twice_the_noise_is_refused_whatever_the_margin_claims() {
     let loud = changed(|o| o.noise.iter_mut().for_each(|noise| *noise *= 2));
     let failure = prover::prove(&instance_of(&loud), &loud, &mut rng());
-    assert!(matches!(failure, Err(Error::ProvingFailed(reason)) if reason.contains("noise")));
+    assert!(
+        matches!(failure, Err(oprf_core::Error::ProvingFailed(reason)) if reason.contains("noise"))
+    );
 
     assert_eq!(verdict(&loud), BROKEN);
     let projected = |projected: &mut ProjectedWitness| *projected.margin = 0;
@@ -214,10 +216,11 @@ fn each_tests_mask_must_sum_to_zero() {
 #[test]
 fn a_word_outside_the_code_is_refused_though_it_passes_the_merged_tests() {
     for (test, piece) in [(0, 1), (0, 3), (1, 1), (1, 3)] {
-        let columns = |point: Element, column: &mut Vector<ROWS>| {
-            let (error, shift) = (ONE / point, (0..WIDTH).map(|_| point).product::<Element>());
-            column.0[mask_row(test, piece)] += error;
-            column.0[mask_row(test, piece - 1)] -= error * shift;
+        let columns = |point: Element, column: &mut [Element]| {
+            let error = ONE / point;
+            let shift = (0..WIDTH).map(|_| point).product::<Element>();
+            column[mask_row(test, piece)] += error;
+            column[mask_row(test, piece - 1)] -= error * shift;
         };
         assert_eq!(
             Cheat { columns: Some(&columns), ..Cheat::default() }.verdict(&honest_opening()),
@@ -249,23 +252,16 @@ fn a_proof_holds_for_its_own_place_and_batch_only() {
     assert_eq!(verify(&statement_of(&request), &proofs), Ok(()));
     let (first, second) = proofs.split_at(PROOF_LEN);
     for moved in [[second, first], [first, first], [second, second]] {
-        assert_eq!(verify(&statement_of(&request), &moved.concat()), Err(Refusal::Work));
+        assert_eq!(verify(&statement_of(&request), &moved.concat()), Err(Error::Work));
     }
-    assert_eq!(verify(&statement_of(&request_of(&openings[..1])), first), Err(Refusal::Work));
+    assert_eq!(verify(&statement_of(&request_of(&openings[..1])), first), Err(Error::Work));
 }
 
 #[test]
 fn the_two_tests_and_the_proximity_test_have_weights_of_their_own_on_every_row() {
-    let matrices = [
-        &Ternary::drawn([1; 32], PROJECTION_LEN, COEFFICIENTS),
-        &Ternary::drawn([2; 32], RANGE_LEN, BOUNDED_LEN),
-    ];
-    let tests = equations::Tests::new(
-        &instance_of(&honest_opening()),
-        matrices,
-        &[0; RANGE_LEN],
-        Stream::new([3; 32]),
-    );
+    let matrices = [&Ternary::projection([1; 32]), &Ternary::range([2; 32])];
+    let tests =
+        equations::Tests::new(&instance_of(&honest_opening()), matrices, &[0; RANGE_LEN], [3; 32]);
     let mut weights: Vec<_> = tests.proximity.iter().flat_map(|weight| weight.0).collect();
     // The margin's weights are fixed multiples of the norm's.
     for lane in (0..2 * 27).filter(|lane| lane % 27 != MARGIN_ROW) {

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::NoiseGroup;
 use crate::primitives::field::{Vector, from_signed, to_signed};
 use crate::primitives::secret;
-use crate::tfhe::negacyclic::{self, LANES, N, RANK, centred, secret_dot};
+use crate::tfhe::negacyclic::{LANES, N, RANK, ROOTS, centred, secret_dot};
 use crate::{KeyStatement, KeyWitness};
 
 #[derive(Clone, Copy, Default)]
@@ -30,8 +30,10 @@ pub(crate) fn measure(
     witness: &KeyWitness,
     group: NoiseGroup,
 ) -> Measure {
-    let (key, payload) = (witness.secret(group.secret()), witness.secret(group.payload()));
-    let (degree, modulus_bits) = (group.degree(), group.modulus_bits());
+    let key = witness.secret(group.secret());
+    let payload = witness.secret(group.payload());
+    let degree = group.degree();
+    let modulus_bits = group.modulus_bits();
     let spectrum = (degree == N).then(|| spectrum(key));
     let measure_rows = |rows: Range<usize>| {
         let ciphertexts: Vec<_> = rows.clone().map(|row| statement.row(group, row)).collect();
@@ -67,7 +69,7 @@ fn spectrum(key: &[u8]) -> Zeroizing<Vec<Vector<RANK>>> {
     let coefficient =
         |i: usize| Vector(std::array::from_fn(|j| from_signed(key[j * N + i].into())));
     let mut spectrum = secret((0..N).map(coefficient));
-    negacyclic::forward(&mut spectrum);
+    ROOTS.evaluate_scrambled(&mut spectrum);
     spectrum
 }
 
@@ -78,11 +80,11 @@ fn ring_products(rows: &[Vec<i64>], spectrum: &[Vector<RANK>]) -> Zeroizing<Vec<
         let lane = |i: usize, lane| from_signed(rows.get(lane).map_or(0, |row: &Vec<_>| row[i]));
         let mut masks: Vec<_> =
             (j * N..(j + 1) * N).map(|i| Vector(std::array::from_fn(|l| lane(i, l)))).collect();
-        negacyclic::forward(&mut masks);
+        ROOTS.evaluate_scrambled(&mut masks);
         for ((sum, mask), key) in sums.iter_mut().zip(masks).zip(spectrum) {
             *sum += mask * key.0[j];
         }
     }
-    negacyclic::inverse(&mut sums);
+    ROOTS.interpolate_scrambled(&mut sums);
     secret((0..rows.len() * N).map(|i| to_signed(sums[i % N].0[i / N])))
 }

@@ -3,6 +3,7 @@
 //! Everything here is public, and the same for prover and verifier. The parent module defines the
 //! two stages, the secrets S and s, and the indices r, t and j.
 
+use oprf_core::labels;
 use p3_maybe_rayon::prelude::*;
 
 use super::matrix::{Matrix, ROWS};
@@ -10,8 +11,7 @@ use crate::KeyStatement;
 use crate::primitives::field::{Accumulator, Vector, from_signed, to_signed};
 use crate::primitives::transcript::Transcript;
 use crate::relation::NoiseGroup;
-use crate::tfhe::negacyclic::{self, LANES, N, RANK, centred};
-use oprf_core::labels;
+use crate::tfhe::negacyclic::{LANES, N, RANK, ROOTS, centred};
 
 pub(crate) struct Projection {
     /// In the order of [`NoiseGroup::ALL`].
@@ -35,7 +35,7 @@ pub(super) struct ProjectedGroup {
 
 impl Projection {
     pub(super) fn new(statement: &KeyStatement, challenge: [u8; 32]) -> Self {
-        let mut seeds = Transcript::new(labels::KEY_PROJECTIONS.as_str());
+        let mut seeds = Transcript::new(labels::KEY_PROJECTIONS);
         seeds.absorb("challenge", &challenge);
         let second = Matrix::new(seeds.challenge("second stage"), N * ROWS);
         let [mod2, switch, mod3] = [0, 1, 2].map(|index| {
@@ -140,7 +140,7 @@ fn secret_coefficients(second: &Matrix, stages: [&FirstStage; 2]) -> [Vec<Vec<i6
             };
             signs.clear();
             signs.extend(second.row(t).chunks_exact(ROWS).map(lanes));
-            negacyclic::forward(&mut signs);
+            ROOTS.evaluate_scrambled(&mut signs);
             for ((sums, signs), masks) in sums.iter_mut().zip(&signs).zip(masks) {
                 for (stored, mask) in sums.iter_mut().zip(masks) {
                     let mut sum = *stored;
@@ -150,7 +150,7 @@ fn secret_coefficients(second: &Matrix, stages: [&FirstStage; 2]) -> [Vec<Vec<i6
             }
         }
         let mut sums: Vec<_> = sums.iter().map(|s| Vector(s.map(Accumulator::reduce))).collect();
-        negacyclic::inverse(&mut sums);
+        ROOTS.interpolate_scrambled(&mut sums);
         let group =
             |first| (0..RANK * N).map(|i| to_signed(sums[i % N].0[first + i / N])).collect();
         (group(0), group(RANK))
@@ -169,7 +169,7 @@ fn mask_spectra(stages: [&FirstStage; 2], first: usize) -> Vec<[Vector<LANES>; M
         };
         let mut lanes: Vec<_> =
             (0..N).map(|i| Vector(std::array::from_fn(|lane| coefficient(lane, i)))).collect();
-        negacyclic::forward(&mut lanes);
+        ROOTS.evaluate_scrambled(&mut lanes);
         lanes
     });
     (0..N).map(|frequency| std::array::from_fn(|mask| spectra[mask][frequency])).collect()

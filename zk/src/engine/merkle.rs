@@ -4,22 +4,17 @@
 
 use sha2::{Digest, Sha256};
 
-use super::digests::digests;
+use crate::primitives::digests::digests;
 
-/// The byte that opens a leaf's hash. A parent's opens with 1, and the linear proof's root with 2.
-pub(crate) const LEAF: u8 = 0;
+/// The byte that opens a leaf's hash. A parent's opens with 1, and a [`root`]'s with 2.
+pub(super) const LEAF: u8 = 0;
 
 pub(crate) const HASH_LEN: usize = 32;
 
 pub(crate) type Hash = [u8; HASH_LEN];
 
-/// The hash of a leaf, ready for the column's values.
-pub(crate) fn leaf_hasher(salt: &[u8]) -> Sha256 {
-    Sha256::new_with_prefix([LEAF]).chain_update(salt)
-}
-
 /// The node to which `path` leads from the leaf at `index`.
-pub(crate) fn climb(index: usize, leaf: Hash, path: &[Hash]) -> Hash {
+pub(super) fn climb(index: usize, leaf: Hash, path: &[Hash]) -> Hash {
     path.iter().enumerate().fold(leaf, |node, (up, sibling)| match index >> up & 1 {
         0 => parent(&node, sibling),
         _ => parent(sibling, &node),

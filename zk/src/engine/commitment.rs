@@ -1,0 +1,118 @@
+//! The prover's commitment to some rows.
+//!
+//! Codewords are hashed one coset at a time, and only the coefficients are kept. Opened columns are
+//! evaluated again from those.
+
+use p3_maybe_rayon::prelude::*;
+use zeroize::Zeroizing;
+
+use super::merkle::{Hash, Tree};
+use super::scheme::{Opening, Scheme};
+use crate::primitives::digests::digests;
+use crate::primitives::field::{ELEMENT_LEN, Element, Vector};
+use crate::primitives::transcript::Stream;
+
+/// Columns that are gathered together, so that a row is read a cache line at a time.
+const GROUP: usize = 8;
+
+/// `N` rows that are transformed together.
+pub(crate) type Band<const N: usize> = Zeroizing<Vec<Vector<N>>>;
+
+pub(crate) struct Commitment<const N: usize> {
+    scheme: &'static Scheme,
+    /// The rows' coefficients, lowest power first.
+    pub(crate) bands: Vec<Band<N>>,
+    salts: Zeroizing<Vec<u8>>,
+    pub(crate) tree: Tree,
+}
+
+impl Scheme {
+    /// A salt for each column, end to end.
+    pub(crate) fn draw_salts(&self, randomness: &mut Stream) -> Zeroizing<Vec<u8>> {
+        let mut salts = Zeroizing::new(vec![0; self.columns() * self.salt_len]);
+        randomness.fill(&mut salts);
+        salts
+    }
+
+    /// Fills `leaves` from column `first` on. `encoded` holds the values on that column's coset.
+    fn hash_columns<const N: usize>(
+        &self,
+        first: usize,
+        encoded: &[Band<N>],
+        salts: &[u8],
+        leaves: &mut [Hash],
+    ) {
+        let head_len = self.leaf_head_len();
+        let len = head_len + encoded.len() * N * ELEMENT_LEN;
+        let mut messages = Zeroizing::new(vec![0; GROUP * len].into_boxed_slice());
+        for (first, leaves) in (first..).step_by(GROUP).zip(leaves.chunks_mut(GROUP)) {
+            for (column, message) in (first..).zip(messages.chunks_mut(len)) {
+                self.write_leaf_head(
+                    column,
+                    &salts[column * self.salt_len..][..self.salt_len],
+                    message,
+                );
+            }
+            let start = first % self.coset_len;
+            for (band, offset) in encoded.iter().zip((head_len..).step_by(N * ELEMENT_LEN)) {
+                for (index, values) in band[start..][..GROUP].iter().enumerate() {
+                    let slots =
+                        messages[index * len + offset..][..N * ELEMENT_LEN].as_chunks_mut().0;
+                    slots
+                        .iter_mut()
+                        .zip(&values.0)
+                        .for_each(|(slot, v)| *slot = v.value.to_le_bytes());
+                }
+            }
+            leaves
+                .iter_mut()
+                .zip(digests(messages.chunks(len)))
+                .for_each(|(leaf, hash)| *leaf = hash);
+        }
+    }
+
+    fn for_each_chunk<T: Send>(
+        &self,
+        items: &mut [T],
+        len: usize,
+        work: impl Fn((usize, &mut [T])) + Send + Sync,
+    ) {
+        if self.threads {
+            items.par_chunks_mut(len).enumerate().for_each(work);
+        } else {
+            items.chunks_mut(len).enumerate().for_each(work);
+        }
+    }
+}
+
+impl<const N: usize> Commitment<N> {
+    pub(crate) fn new(
+        scheme: &'static Scheme,
+        bands: Vec<Band<N>>,
+        salts: Zeroizing<Vec<u8>>,
+    ) -> Self {
+        let coset_len = scheme.coset_len;
+        let task_len = if scheme.threads { (coset_len / 16).max(64) } else { coset_len };
+        let mut leaves = vec![Hash::default(); scheme.columns()];
+        let mut encoded = vec![Zeroizing::new(vec![Vector::ZERO; coset_len]); bands.len()];
+        for (coset, leaves) in leaves.chunks_mut(coset_len).enumerate() {
+            scheme.for_each_chunk(&mut encoded, 1, |(band, values)| {
+                scheme.domains()[coset].encode(&bands[band], &mut values[0], scheme.scrambled);
+            });
+            scheme.for_each_chunk(leaves, task_len, |(task, leaves)| {
+                scheme.hash_columns(coset * coset_len + task * task_len, &encoded, &salts, leaves);
+            });
+        }
+        Self { scheme, bands, salts, tree: Tree::new(leaves, scheme.cap_len) }
+    }
+
+    /// `powers` are those of the column's point, one for each coefficient.
+    pub(crate) fn open(&self, column: usize, powers: &[Element]) -> Opening {
+        let salt_len = self.scheme.salt_len;
+        Opening {
+            salt: self.salts[column * salt_len..][..salt_len].to_vec(),
+            values: self.bands.iter().flat_map(|band| Vector::dot(band, powers).0).collect(),
+            path: self.tree.path(column),
+        }
+    }
+}

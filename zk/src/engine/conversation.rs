@@ -1,0 +1,62 @@
+//! A proof as a conversation: each message enters the transcript as it is written or read.
+//!
+//! In a *round*, a proof of work stands between the message and its challenge. That makes every try
+//! at a lucky challenge cost a forger 2^`bits` hashes.
+
+use crate::error::Error;
+use crate::primitives::transcript::{Nonce, Transcript};
+
+pub(crate) struct Sender {
+    pub(crate) transcript: Transcript,
+    pub(crate) proof: Vec<u8>,
+}
+
+impl Sender {
+    pub(crate) fn new(transcript: Transcript, proof_len: usize) -> Self {
+        Self { transcript, proof: Vec::with_capacity(proof_len) }
+    }
+
+    pub(crate) fn send(&mut self, label: &str, message: &[u8]) {
+        self.transcript.absorb(label, message);
+        self.proof.extend(message);
+    }
+
+    pub(crate) fn round(&mut self, message: &[u8], bits: u32) -> [u8; 32] {
+        self.send("message", message);
+        self.proof.extend(self.transcript.grind(bits));
+        self.transcript.challenge("challenge")
+    }
+}
+
+/// A statement fixes the length of each part of its proof, so none is sent.
+pub(crate) fn check_length(proof: &[u8], expected: usize) -> Result<(), Error> {
+    let found = proof.len();
+    if found == expected { Ok(()) } else { Err(Error::Length { expected, found }) }
+}
+
+/// Reads a proof that has passed [`check_length`].
+pub(crate) struct Receiver<'a> {
+    pub(crate) transcript: Transcript,
+    pub(crate) rest: &'a [u8],
+}
+
+impl<'a> Receiver<'a> {
+    pub(crate) fn take(&mut self, len: usize) -> &'a [u8] {
+        self.rest.split_off(..len).expect("the parts sum to the length")
+    }
+
+    pub(crate) fn receive(&mut self, label: &str, len: usize) -> &'a [u8] {
+        let message = self.take(len);
+        self.transcript.absorb(label, message);
+        message
+    }
+
+    pub(crate) fn round(&mut self, len: usize, bits: u32) -> Result<(&'a [u8], [u8; 32]), Error> {
+        let message = self.receive("message", len);
+        let nonce = self.take(size_of::<Nonce>()).as_chunks().0[0];
+        if !self.transcript.absorb_work(nonce, bits) {
+            return Err(Error::Work);
+        }
+        Ok((message, self.transcript.challenge("challenge")))
+    }
+}
