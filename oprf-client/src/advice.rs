@@ -24,8 +24,8 @@ pub(crate) enum Cause {
     #[error("To give it up, run `dmoprf client init --dir DIR --key-id {active}`")]
     KeyLost { active: KeyId },
     #[error(
-        "For that, add `--key-id {active}`. `dmoprf server revoke --dir DIR {abandoned}` revokes \
-         the abandoned client"
+        "`dmoprf server revoke --dir DIR {abandoned}` revokes that client. To give the key up, add \
+         `--key-id {active}`"
     )]
     InviterLacksKey { abandoned: ClientId, active: KeyId },
     #[error("`dmoprf server revoke --dir DIR {0}` revokes it")]

@@ -137,7 +137,9 @@ impl HttpClient {
 
     /// Asks the server for its PRF keys. This counts against no limit.
     pub async fn key_ring(&self) -> Result<KeyRing, Error> {
-        Ok(self.status().await?.keys)
+        let keys = read_status(&self.call(Call::get(route::CLIENT)).await?)?.keys;
+        self.active_key.note(keys.active()).await;
+        Ok(keys)
     }
 
     /// The PRF of `input` under `key_id`. The server sees `tag` and throttles it, and sees neither
@@ -205,12 +207,6 @@ impl HttpClient {
         Ok(earlier.iter().map(|entry| entry.identity).collect())
     }
 
-    pub(super) async fn status(&self) -> Result<ClientStatus, Error> {
-        let status = read_status(&self.call(Call::get(route::CLIENT)).await?)?;
-        self.active_key.note(status.keys.active()).await;
-        Ok(status)
-    }
-
     /// Signs a call, and verifies the server's signature on its answer.
     pub(crate) async fn call(&self, call: Call) -> Result<Vec<u8>, Error> {
         self.transport.call(&call, |_| ()).await
@@ -264,7 +260,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn values_and_fields_from_a_later_server_decode() {
+    fn unknown_values_and_fields_decode() {
         let status = br#"{"tenant": "shop", "evaluation_key": "expiring", "quota": 1,
             "suite": "quadratic", "keys":
             {"active": "0101010101010101", "verify_only": [], "retired": [],

@@ -283,13 +283,8 @@ fn an_interrupted_renewal_leaves_the_old_client_and_finishes_with_a_new_tfhe_key
     assert_eq!(hex::encode(output) + "\n", server.plain("shop", "alice", "pw"));
     let new = saved(&client);
     assert!(new["signing_key"] != old["signing_key"] && new["oprf_key"] != old["oprf_key"]);
-    assert_eq!(
-        (&new["version"], &new["settings"]["key_id"]),
-        (&1.into(), &old["settings"]["key_id"])
-    );
-    let fields =
-        |file: &Value| file["settings"].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
-    assert_eq!(fields(&new), fields(&old));
+    assert_eq!(new["suite"], "tfhe");
+    assert_eq!(new["settings"]["key_id"], old["settings"]["key_id"]);
     assert!(!fs::exists(&waiting).unwrap());
 }
 

@@ -29,9 +29,9 @@ pub(super) fn accepts(shared: &Shared, key: KeyStatus) -> bool {
 }
 
 pub(super) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> Result<(), Refused> {
-    own_key(client)?;
+    let fingerprint = own_key(client)?;
     match client.key_status {
-        status if accepts(shared, status) => Ok(request.check_key(client.fingerprint.into())?),
+        status if accepts(shared, status) => Ok(request.check_key(fingerprint)?),
         KeyStatus::Missing => Err(key_missing()),
         _ => Err(key_needed(
             "this client was enrolled without a checked key proof, and the server now wants one",
