@@ -58,7 +58,8 @@ impl Housekeeping {
     }
 
     async fn sweep(&mut self) -> Result<bool, Error> {
-        let (store, metrics) = (&self.shared.folder.store, &self.shared.metrics);
+        let store = &self.shared.folder.store;
+        let metrics = &self.shared.metrics;
         let status = store.status().await?;
         let belief = self.clock.look(status.now, status.believed_time, Instant::now());
         match belief.jump {

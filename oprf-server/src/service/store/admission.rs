@@ -6,15 +6,11 @@ use std::time::Duration;
 use oprf_core::service::ClientId;
 use oprf_core::service::wire::Credentials;
 
-use super::sql::Statement;
-use super::value::unexpected;
+use super::clients::StoredClient;
+use super::sql::{NOW, Sql, sql};
 use super::{ClientRow, KeyRow, Store, Terms, clients, keys, patiently};
 use crate::service::Error;
 use crate::service::clock::MAX_CLOCK_SKEW;
-
-/// When the store was restored, as far as the present clock allows.
-const RESTORED_AT: &str =
-    "CASE WHEN restored_at > now_ms() AND early_since > 0 THEN early_since ELSE restored_at END";
 
 /// What a request needs from the store, all from one query.
 pub(crate) struct Admitted {
@@ -60,31 +56,32 @@ impl Store {
         self: &Arc<Self>,
         credentials: &Credentials,
     ) -> Result<Result<Admitted, Rejection>, Error> {
-        // One row for each key.
-        let sql = format!(
-            "SELECT now_ms(), {RESTORED_AT}, identity,
-                    (SELECT COUNT(*) FROM nonces WHERE client = $1 AND nonce = $2), {}, caller.*
-             FROM server, (SELECT {} FROM clients WHERE id = $1) AS caller, prf_keys
-             ORDER BY number",
-            keys::COLUMNS,
-            clients::COLUMNS,
+        type Caller = ((i64, i64), [u8; 32], bool, StoredClient);
+        let Credentials { client: id, nonce, .. } = *credentials;
+        let query = sql!(
+            "SELECT " {times()} ", identity,
+                    (SELECT COUNT(*) FROM nonces WHERE client = " id " AND nonce = " nonce "),
+                    caller.*, " {keys::COLUMNS} "
+             FROM server, (SELECT " {clients::COLUMNS} " FROM clients WHERE id = " id ") AS caller,
+                  prf_keys ORDER BY number"
         );
-        let values = [credentials.client.as_bytes().into(), (&credentials.nonce).into()];
         let _place = patiently(async { Ok(self.admissions.acquire().await) }).await?;
-        let rows = self.read(Statement::new(sql, values)).await?;
-        let Some(row) = rows.first() else { return Ok(Err(Rejection::Unknown)) };
-        self.expect_owner(row.bytes(2)?).await?;
-        let client = ClientRow::read(row, 4 + keys::COLUMN_COUNT, &self.root)?;
+        // There is a row for each key, and all begin alike.
+        let rows: Vec<(Caller, Result<KeyRow, Error>)> = self.session().await?.rows(query).await?;
+        let (mut callers, keys): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+        let Some(((now, restored_at), owner, is_seen, client)) = callers.pop() else {
+            return Ok(Err(Rejection::Unknown));
+        };
+        self.expect_owner(owner).await?;
+        let client = ClientRow::checked(client, &self.root);
         // The database chose the row, so even its id is checked.
-        let is_forged = !client.is_authentic || client.id != credentials.client;
+        let is_forged = !client.is_authentic || client.id != id;
         if is_forged && !client.revoked {
-            let client = credentials.client;
-            tracing::warn!(%client, "a client in the database was not written by this server");
+            tracing::warn!(client = %id, "a client in the database was not written by this server");
             return Ok(Err(Rejection::Unknown));
         }
-        let keys = rows.iter().filter_map(|row| keys::read_key(row, 4).ok()).collect();
-        let (now, is_seen) = (row.int(0)?, row.int::<i64>(3)? > 0);
-        Ok(check_time(credentials, now, row.int(1)?).and(match client.revoked {
+        let keys = keys.into_iter().flatten().collect();
+        Ok(check_time(credentials, now, restored_at).and(match client.revoked {
             true => Err(Rejection::Revoked),
             false if is_seen => Err(Rejection::Replayed),
             false => Ok(Admitted { client, keys, now }),
@@ -97,13 +94,18 @@ impl Store {
         credentials: &Credentials,
         invitation: &[u8; 32],
     ) -> Result<Result<Terms, Rejection>, Error> {
-        let sql = format!("SELECT now_ms(), {RESTORED_AT} FROM server");
+        let query = sql!("SELECT " {times()} " FROM server");
         let _place = patiently(async { Ok(self.admissions.acquire().await) }).await?;
-        let rows = self.read(Statement::new(sql, [])).await?;
-        let row = rows.first().ok_or_else(unexpected)?;
-        let terms = self.live_invitation(invitation, row.int(0)?).await?;
-        Ok(check_time(credentials, row.int(0)?, row.int(1)?).and(terms.ok_or(Rejection::Unknown)))
+        let (now, restored_at) = self.session().await?.one(query).await?;
+        let terms = self.live_invitation(*invitation, now).await?;
+        Ok(check_time(credentials, now, restored_at).and(terms.ok_or(Rejection::Unknown)))
     }
+}
+
+/// Two columns: the time, and when the store was restored, as far as the present clock allows.
+fn times() -> Sql {
+    sql!(NOW ", CASE WHEN restored_at > " NOW " AND early_since > 0 THEN early_since
+                     ELSE restored_at END")
 }
 
 fn check_time(credentials: &Credentials, now: i64, restored_at: i64) -> Result<(), Rejection> {

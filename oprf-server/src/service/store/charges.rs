@@ -12,15 +12,16 @@
 //! column that forbids it where one fails. So the database alone keeps the limits, and what this
 //! process has read beforehand only serves to explain a refusal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use oprf_core::labels;
 use oprf_core::service::ClientId;
 
-use super::sql::{Lock, Statement};
-use super::value::{SqlValue, unexpected};
+use super::sql::{Lock, NOW, Sql, sql};
+use super::value::{FromRow, Row, unexpected};
 use super::{Nonce, Store, Uses, sweep, uses};
 use crate::service::clock::TOLERANCE_MS;
 use crate::service::{Error, Rate};
@@ -31,29 +32,40 @@ const ATTEMPTS: usize = 10;
 /// fail them.
 const GROUPED_ATTEMPTS: usize = 2;
 
-/// SQL that gives each debit its counter's `total` so far, and the time `free_at` from which it
-/// fits.
+/// SQL for the table `judged`. It gives each debit its counter's `total` so far, and the time
+/// `free_at` from which it fits: when the charge that stands in its way leaves the window.
 ///
-/// A charge leaves the window once it is a period old both by the clock and by the believed time
-/// (see `clock.rs`), which lags by `doubt_now`. A charge dated after the believed time is from
-/// before a jump back, and so goes by the clock alone. `LIMIT 1` keeps PostgreSQL from planning for
-/// a large table.
-fn judge() -> String {
-    format!(
-        "WITH debits (place, counter, inputs, most, period) AS (VALUES ...),
-        reading AS MATERIALIZED (SELECT now_ms() AS now, believed_time FROM server LIMIT 1),
+/// That is one period after `charged_at`, unless the clock has jumped ahead, which must free no
+/// guess. The *doubt* is the part of the clock's reading that servers do not believe yet (see
+/// `clock.rs`), and is normally 0. Each charge keeps the doubt of its own moment. What the doubt
+/// has grown by since is time that may never have passed, so the charge stays that much longer.
+///
+/// For example, a charge at 12:00 under an hourly rate leaves at 13:00. If the clock jumps from
+/// 12:10 to 14:10, the doubt is two hours less the tolerated five minutes, and it leaves at 14:55.
+///
+/// Nothing is added for a charge that lies in the future once both doubts are taken off. The clock
+/// went back after that charge, so a jump ahead may only have set it right.
+fn judge(debits: &[Debit]) -> Sql {
+    let rows = (0_i64..).zip(debits).map(|(place, &Debit { counter, inputs, rate, .. })| {
+        [place.into(), counter.into(), inputs.into(), rate.count().into(), rate.period_ms().into()]
+    });
+    // `LIMIT 1` keeps PostgreSQL from planning for a large table `server`.
+    sql!(
+        "WITH debits (place, counter, inputs, most, period) AS (" {Sql::values(rows)} "),
+        reading AS MATERIALIZED (SELECT " NOW " AS now, believed_time FROM server LIMIT 1),
         totalled AS MATERIALIZED (
             SELECT debits.*, now, COALESCE((
                 SELECT inputs_before + charges.inputs FROM charges
                 WHERE charges.counter = debits.counter
                 ORDER BY inputs_before DESC LIMIT 1), 0) AS total,
-                CASE WHEN believed_time BETWEEN 1 AND now - {TOLERANCE_MS}
-                     THEN now - {TOLERANCE_MS} - believed_time ELSE 0 END AS doubt_now
+                CASE WHEN believed_time BETWEEN 1 AND now - " TOLERANCE_MS "
+                     THEN now - " TOLERANCE_MS " - believed_time ELSE 0 END AS doubt_now
             FROM debits, reading),
         judged AS (
             SELECT totalled.*, COALESCE((
                 SELECT charged_at + period + CASE
-                    WHEN doubt_now > doubt AND charged_at - doubt <= now - doubt_now + {TOLERANCE_MS}
+                    WHEN doubt_now > doubt
+                     AND charged_at - doubt <= now - doubt_now + " TOLERANCE_MS "
                     THEN doubt_now - doubt ELSE 0 END
                 FROM charges
                 WHERE charges.counter = totalled.counter
@@ -61,6 +73,22 @@ fn judge() -> String {
                 ORDER BY inputs_before DESC LIMIT 1), 0) AS free_at
             FROM totalled)"
     )
+}
+
+/// Which of the rates a debit counts against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Limit {
+    Tag,
+    Client,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tag => "tag",
+            Self::Client => "client",
+        })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -81,7 +109,7 @@ pub(crate) struct Charge {
     uses: Uses,
 }
 
-/// Why a charge is not allowed. `whose` is "tag" or "client".
+/// Why a charge is not allowed.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Denial {
     Replayed,
@@ -91,11 +119,11 @@ pub(crate) enum Denial {
     Retired,
     LifetimeCap,
     ExceedsRate {
-        whose: &'static str,
+        whose: Limit,
         rate: Rate,
     },
     Throttled {
-        whose: &'static str,
+        whose: Limit,
         rate: Rate,
         wait: Duration,
     },
@@ -106,10 +134,27 @@ pub(crate) enum Denial {
 /// One charge against one rate.
 #[derive(Clone, Copy)]
 struct Debit {
-    is_tag: bool,
+    whose: Limit,
     counter: [u8; 32],
     inputs: i64,
     rate: Rate,
+}
+
+/// What a preview reads for one debit. The first four fields are the same for all of a charge.
+struct Preview {
+    is_replayed: bool,
+    is_enrolled: bool,
+    is_retired: bool,
+    now: i64,
+    free_at: i64,
+    lifetime_count: i64,
+}
+
+impl FromRow for Preview {
+    fn from_row(row: &mut Row) -> Result<Self, Error> {
+        let (is_replayed, is_enrolled, is_retired, now, free_at, lifetime_count) = row.read()?;
+        Ok(Self { is_replayed, is_enrolled, is_retired, now, free_at, lifetime_count })
+    }
 }
 
 impl Charge {
@@ -124,13 +169,13 @@ impl Charge {
         let mut inputs_by_tag = BTreeMap::<_, i64>::new();
         tags.into_iter().for_each(|tag| *inputs_by_tag.entry(tag).or_default() += 1);
         let of_client = Debit {
-            is_tag: false,
+            whose: Limit::Client,
             counter: client_counter(nonce.client),
             inputs: inputs_by_tag.values().sum::<i64>().max(1),
             rate: limits.client_rate,
         };
         let of_tag =
-            |(counter, inputs)| Debit { is_tag: true, counter, inputs, rate: limits.tag_rate };
+            |(counter, inputs)| Debit { whose: Limit::Tag, counter, inputs, rate: limits.tag_rate };
         let debits = inputs_by_tag.into_iter().map(of_tag).chain([of_client]).collect();
         Self { nonce, key_number, lifetime_cap: limits.lifetime_cap, debits, uses: Uses::default() }
     }
@@ -177,52 +222,51 @@ impl Store {
         self: &Arc<Self>,
         charge: &Charge,
     ) -> Result<Option<Denial>, Error> {
-        const STANDING: &str = "
-            (SELECT COUNT(*) FROM nonces WHERE client = $1 AND nonce = $2),
-            (SELECT COUNT(*) FROM clients WHERE id = $1 AND revoked = 0),
-            (SELECT COUNT(*) FROM prf_keys WHERE number = $3 AND retired <> 0)";
         let Charge { nonce, key_number, lifetime_cap, ref debits, .. } = *charge;
-        let values = [nonce.client.as_bytes().into(), (&nonce.bytes).into(), key_number.into()];
-        let statement = if debits.is_empty() {
-            Statement::new(format!("SELECT {STANDING}, now_ms()"), values)
-        } else {
-            let sql = format!(
-                "{} SELECT {STANDING}, now, free_at, COALESCE((
-                     SELECT lifetime_counts.inputs FROM lifetime_counts
-                     WHERE lifetime_counts.counter = judged.counter AND key_number = $3), 0)
-                 FROM judged ORDER BY place",
-                judge()
-            );
-            Statement::new(sql, values).with_rows(debit_rows(debits))
+        let Nonce { client, bytes, expires_at } = nonce;
+        // A request may have waited in the queue since before a revocation or a retirement.
+        let standing = sql!(
+            "(SELECT COUNT(*) FROM nonces WHERE client = " client " AND nonce = " bytes "),
+             (SELECT COUNT(*) FROM clients WHERE id = " client " AND revoked = 0),
+             (SELECT COUNT(*) FROM prf_keys WHERE number = " key_number " AND retired <> 0)"
+        );
+        let query = match debits.is_empty() {
+            true => sql!("SELECT " standing ", " NOW ", CAST(0 AS BIGINT), CAST(0 AS BIGINT)"),
+            false => sql!(
+                {judge(debits)} " SELECT " standing ", now, free_at, COALESCE((
+                     SELECT inputs FROM lifetime_counts
+                     WHERE counter = judged.counter AND key_number = " key_number "), 0)
+                 FROM judged ORDER BY place"
+            ),
         };
-        let rows = self.read(statement).await?;
+        let rows: Vec<Preview> = self.session().await?.rows(query).await?;
         let first = rows.first().ok_or_else(unexpected)?;
+        let passes_cap = debits.iter().zip(&rows).any(|(debit, row)| {
+            debit.whose == Limit::Tag
+                && row.lifetime_count.saturating_add(debit.inputs) > lifetime_cap.into()
+        });
         for (applies, denial) in [
-            (first.int::<i64>(0)? > 0, Denial::Replayed),
-            (first.int::<i64>(3)? >= nonce.expires_at, Denial::Late),
-            // A request may have waited in the queue since before a revocation or a retirement.
-            (first.int::<i64>(1)? == 0, Denial::Revoked),
-            (first.int::<i64>(2)? > 0, Denial::Retired),
+            (first.is_replayed, Denial::Replayed),
+            (first.now >= expires_at, Denial::Late),
+            (!first.is_enrolled, Denial::Revoked),
+            (first.is_retired, Denial::Retired),
+            (passes_cap, Denial::LifetimeCap),
         ] {
             if applies {
                 return Ok(Some(denial));
             }
         }
-        for (debit, row) in debits.iter().zip(&rows).filter(|(debit, _)| debit.is_tag) {
-            if row.int::<i64>(5)?.saturating_add(debit.inputs) > lifetime_cap.into() {
-                return Ok(Some(Denial::LifetimeCap));
-            }
-        }
-        let (mut denial, mut longest) = (None, 0);
-        for (&Debit { is_tag, inputs, rate, .. }, row) in debits.iter().zip(&rows) {
-            let whose = if is_tag { "tag" } else { "client" };
+        let mut denial = None;
+        let mut longest = 0;
+        for (&Debit { whose, inputs, rate, .. }, row) in debits.iter().zip(&rows) {
             if inputs > rate.count() {
                 return Ok(Some(Denial::ExceedsRate { whose, rate }));
             }
-            let millis = row.int::<i64>(4)?.saturating_sub(row.int(3)?);
+            let millis = row.free_at.saturating_sub(row.now);
             if millis > longest {
+                longest = millis;
                 let wait = Duration::from_millis(millis.unsigned_abs());
-                (denial, longest) = (Some(Denial::Throttled { whose, rate, wait }), millis);
+                denial = Some(Denial::Throttled { whose, rate, wait });
             }
         }
         Ok(denial)
@@ -230,20 +274,20 @@ impl Store {
 
     /// Records all of `charges` in one commit. False, with none recorded, if any limit forbids it.
     pub(super) async fn record(self: &Arc<Self>, charges: &[Charge]) -> Result<bool, Error> {
-        let mut locks = BTreeSet::new();
+        let mut locks = Vec::new();
         let mut debits = BTreeMap::new();
-        let mut lifetimes = BTreeMap::<_, i64>::new();
+        let mut lifetimes_by_cap = BTreeMap::<_, BTreeMap<_, i64>>::new();
         for charge in charges {
-            locks.insert(Lock::of_counter(&client_counter(charge.nonce.client)));
+            locks.push(Lock::of_counter(&client_counter(charge.nonce.client)));
             for debit in &charge.debits {
-                locks.insert(Lock::of_counter(&debit.counter));
+                locks.push(Lock::of_counter(&debit.counter));
                 // Two debits of one counter at different rates would get one input number, and so
                 // fail the group on the unique index.
                 let name = (debit.counter, debit.rate.count(), debit.rate.period_ms());
                 debits.entry(name).or_insert(Debit { inputs: 0, ..*debit }).inputs += debit.inputs;
-                if debit.is_tag {
-                    let name = (charge.lifetime_cap, debit.counter, charge.key_number);
-                    *lifetimes.entry(name).or_default() += debit.inputs;
+                if debit.whose == Limit::Tag {
+                    let counts = lifetimes_by_cap.entry(charge.lifetime_cap).or_default();
+                    *counts.entry((debit.counter, charge.key_number)).or_default() += debit.inputs;
                 }
             }
         }
@@ -251,22 +295,20 @@ impl Store {
         if !debits.is_empty() {
             statements.push(extend_logs(&debits.into_values().collect::<Vec<_>>()));
         }
-        let lifetimes: Vec<_> = lifetimes.into_iter().collect();
-        for counts in lifetimes.chunk_by(|((cap, ..), _), ((next, ..), _)| cap == next) {
-            let rows = counts.iter().map(|&((_, counter, key), inputs)| (counter, key, inputs));
-            statements.push(count_lifetimes(rows, counts[0].0.0));
-        }
+        statements.extend(lifetimes_by_cap.into_iter().map(count_lifetimes));
         let uses: Vec<_> = charges.iter().map(|charge| charge.uses).collect();
         statements.extend(uses::statements(&uses));
-        Ok(self.try_write(locks, statements).await?.is_some())
+        Ok(self.try_write(&locks, statements).await?.is_some())
     }
 
     /// Forgets the recent charges of a tag, and counts their inputs. Lifetime counts stay.
     pub(crate) async fn reset_rate(self: &Arc<Self>, counter: [u8; 32]) -> Result<u64, Error> {
-        let sql = "SELECT CAST(COALESCE(SUM(inputs), 0) AS BIGINT) FROM charges
-                   WHERE counter = $1 AND kept_until > now_ms()";
-        let forgiven = self.session().await?.number(sql, &[(&counter).into()]).await?;
-        let forget = Statement::new("DELETE FROM charges WHERE counter = $1", [(&counter).into()]);
+        let recent = sql!(
+            "SELECT CAST(COALESCE(SUM(inputs), 0) AS BIGINT) FROM charges
+             WHERE counter = " counter " AND kept_until > " NOW
+        );
+        let forgiven: i64 = self.session().await?.one(recent).await?;
+        let forget = sql!("DELETE FROM charges WHERE counter = " counter);
         self.write(&[Lock::of_counter(&counter), sweep::lock()], [forget]).await?;
         Ok(forgiven.unsigned_abs())
     }
@@ -279,50 +321,45 @@ impl Store {
     }
 }
 
-fn spend_nonces(charges: &[Charge]) -> Statement {
-    let sql = "
-        WITH requests (client, nonce, expires_at, key_number) AS (VALUES ...)
-        INSERT INTO nonces (client, nonce, expires_at)
-        SELECT client, nonce, CASE
-            WHEN now_ms() < expires_at
-             AND (SELECT revoked FROM clients WHERE id = client) = 0
-             AND COALESCE((SELECT retired FROM prf_keys WHERE number = key_number), 0) = 0
-            THEN expires_at END
-        FROM requests";
-    Statement::new(sql, []).with_rows(charges.iter().map(|Charge { nonce, key_number, .. }| {
-        let Nonce { client, bytes, expires_at } = nonce;
-        [client.as_bytes().into(), bytes.into(), (*expires_at).into(), (*key_number).into()]
-    }))
+fn spend_nonces(charges: &[Charge]) -> Sql {
+    let rows = charges.iter().map(|&Charge { nonce, key_number, .. }| {
+        [nonce.client.into(), nonce.bytes.into(), nonce.expires_at.into(), key_number.into()]
+    });
+    sql!(
+        "WITH requests (client, nonce, expires_at, key_number) AS (" {Sql::values(rows)} ")
+         INSERT INTO nonces (client, nonce, expires_at)
+         SELECT client, nonce, CASE
+             WHEN " NOW " < expires_at
+              AND (SELECT revoked FROM clients WHERE id = client) = 0
+              AND COALESCE((SELECT retired FROM prf_keys WHERE number = key_number), 0) = 0
+             THEN expires_at END
+         FROM requests"
+    )
 }
 
-fn extend_logs(debits: &[Debit]) -> Statement {
-    let sql = format!(
-        "{} INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until, doubt)
+fn extend_logs(debits: &[Debit]) -> Sql {
+    sql!(
+        {judge(debits)} "
+         INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until, doubt)
          SELECT counter, total, inputs, CASE WHEN inputs <= most AND free_at <= now THEN now END,
                 now + period, doubt_now
-         FROM judged",
-        judge()
-    );
-    Statement::new(sql, []).with_rows(debit_rows(debits))
+         FROM judged"
+    )
 }
 
-fn count_lifetimes(counts: impl Iterator<Item = ([u8; 32], u32, i64)>, cap: u32) -> Statement {
+fn count_lifetimes((cap, counts): (u32, BTreeMap<([u8; 32], u32), i64>)) -> Sql {
+    let rows =
+        counts.into_iter().map(|((tag, key), inputs)| [tag.into(), key.into(), inputs.into()]);
     // Without a WHERE, SQLite would read the ON as a join's.
-    let sql = "
-        WITH counts (counter, key_number, inputs) AS (VALUES ...)
-        INSERT INTO lifetime_counts (counter, key_number, inputs)
-        SELECT counter, key_number, CASE WHEN inputs <= $1 THEN inputs END FROM counts WHERE true
-        ON CONFLICT (counter, key_number) DO UPDATE SET inputs = CASE
-            WHEN lifetime_counts.inputs + excluded.inputs <= $1
-            THEN lifetime_counts.inputs + excluded.inputs END";
-    let rows = counts.map(|(counter, key, inputs)| [(&counter).into(), key.into(), inputs.into()]);
-    Statement::new(sql, [cap.into()]).with_rows(rows)
-}
-
-fn debit_rows(debits: &[Debit]) -> impl Iterator<Item = [SqlValue; 5]> {
-    (0_i64..).zip(debits).map(|(place, &Debit { ref counter, inputs, rate, .. })| {
-        [place.into(), counter.into(), inputs.into(), rate.count().into(), rate.period_ms().into()]
-    })
+    sql!(
+        "WITH counts (counter, key_number, inputs) AS (" {Sql::values(rows)} ")
+         INSERT INTO lifetime_counts (counter, key_number, inputs)
+         SELECT counter, key_number, CASE WHEN inputs <= " cap " THEN inputs END
+         FROM counts WHERE true
+         ON CONFLICT (counter, key_number) DO UPDATE SET inputs = CASE
+             WHEN lifetime_counts.inputs + excluded.inputs <= " cap "
+             THEN lifetime_counts.inputs + excluded.inputs END"
+    )
 }
 
 fn client_counter(client: ClientId) -> [u8; 32] {

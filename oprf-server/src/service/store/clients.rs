@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use oprf_core::Suite;
+use oprf_core::service::wire::SuiteChoice;
 use oprf_core::service::{ClientId, Tenant};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::sql::{Lock, Statement};
-use super::value::{SqlRow, SqlValue, unexpected};
+use super::sql::{Lock, Sql, sql};
+use super::value::{FromRow, Row, unexpected};
 use super::{Session, Store};
 use crate::service::keys::secrets::{Mac, RootSecret};
 use crate::service::{ClientName, Error, Rate};
@@ -18,9 +19,6 @@ pub(super) const COLUMNS: &str = "id, tenant, fingerprint, key_status, enrolled_
 
 /// This erases the MAC too, so the row stays refused even if someone clears the flag.
 pub(super) const REVOKE: &str = "UPDATE clients SET revoked = 1, key_status = 0, mac = ''";
-
-/// The suites by their numbers in the store, from 1.
-const SUITES: [Suite; 2] = [Suite::Tfhe, Suite::Linear];
 
 /// One client, as the database and backups hold it. Backups leave evaluation keys out.
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,43 +54,53 @@ pub(crate) enum KeyStatus {
     Proved = 2,
 }
 
-impl ClientRow {
-    pub(crate) fn is_served(&self) -> bool {
-        self.is_authentic && !self.revoked
-    }
+/// [`COLUMNS`] as they were read: a client, and its MAC.
+pub(super) type StoredClient = (ClientRow, Result<Vec<u8>, Error>);
 
-    /// Reads [`COLUMNS`], which begin at column `at`.
-    pub(super) fn read(row: &SqlRow, at: usize, root: &RootSecret) -> Result<Self, Error> {
-        let client = Self {
-            id: row.bytes::<[u8; 32]>(at)?.into(),
-            tenant: row.text(at + 1)?,
-            fingerprint: row.bytes(at + 2)?,
-            key_status: match row.int::<i64>(at + 3)? {
+impl FromRow for ClientRow {
+    fn from_row(row: &mut Row) -> Result<Self, Error> {
+        Ok(Self {
+            id: row.read()?,
+            tenant: row.read()?,
+            fingerprint: row.read()?,
+            key_status: match row.read::<i64>()? {
                 0 => KeyStatus::Missing,
                 1 => KeyStatus::Unproved,
                 2 => KeyStatus::Proved,
                 _ => return Err(unexpected()),
             },
-            enrolled_at: row.int(at + 4)?,
-            revoked: row.int::<i64>(at + 5)? != 0,
-            suite: *SUITES.get(row.int::<usize>(at + 6)?.wrapping_sub(1)).ok_or_else(unexpected)?,
-            rate: read_rate_numbers(row, at + 7)?,
-            name: read_name(row, at + 9)?,
-            used_at: row.int(at + 10)?,
+            enrolled_at: row.read()?,
+            revoked: row.read()?,
+            suite: match row.read::<i64>()? {
+                1 => Suite::Tfhe,
+                2 => Suite::Linear,
+                _ => return Err(unexpected()),
+            },
+            rate: row.read()?,
+            name: row.read()?,
+            used_at: row.read()?,
             is_authentic: false,
-        };
-        let is_authentic = client.mac(root).matches(row.bytes(at + 11).unwrap_or_default());
-        Ok(Self { is_authentic, ..client })
+        })
+    }
+}
+
+impl ClientRow {
+    pub(super) fn checked((client, mac): StoredClient, root: &RootSecret) -> Self {
+        Self { is_authentic: mac.is_ok_and(|mac| client.mac(root).matches(&mac)), ..client }
+    }
+
+    pub(crate) fn is_served(&self) -> bool {
+        self.is_authentic && !self.revoked
     }
 
     /// The values of [`COLUMNS`], with a fresh MAC.
-    pub(super) fn values(&self, root: &RootSecret) -> [SqlValue; 12] {
+    pub(super) fn values(&self, root: &RootSecret) -> [Sql; 12] {
         let [key_status, enrolled_at, revoked, suite, count, period] =
-            self.numbers().map(SqlValue::Int);
+            self.numbers().map(Sql::from);
         [
-            self.id.as_bytes().into(),
-            self.tenant.as_str().into(),
-            (&self.fingerprint).into(),
+            self.id.into(),
+            self.tenant.clone().into(),
+            self.fingerprint.into(),
             key_status,
             enrolled_at,
             revoked,
@@ -101,43 +109,45 @@ impl ClientRow {
             period,
             name_text(&self.name).into(),
             self.used_at.into(),
-            (&self.mac(root).0).into(),
+            self.mac(root).0.into(),
         ]
     }
 
     fn mac(&self, root: &RootSecret) -> Mac {
-        let (tenant, name) = (self.tenant.as_str().as_bytes(), name_text(&self.name).as_bytes());
+        let tenant = self.tenant.as_str().as_bytes();
+        let name = name_text(&self.name);
         let numbers = self.numbers().map(i64::to_be_bytes);
-        let fields = [self.id.as_bytes(), tenant, name, &self.fingerprint, numbers.as_flattened()];
+        let fields = [
+            self.id.as_bytes(),
+            tenant,
+            name.as_bytes(),
+            &self.fingerprint,
+            numbers.as_flattened(),
+        ];
         root.mac("clients", &fields)
     }
 
     fn numbers(&self) -> [i64; 6] {
-        let suite = SUITES.iter().position(|&suite| suite == self.suite).expect("all are listed");
+        let suite = match self.suite {
+            Suite::Tfhe => 1,
+            Suite::Linear => 2,
+        };
         let [count, period] = rate_numbers(self.rate);
-        [
-            self.key_status as i64,
-            self.enrolled_at,
-            self.revoked.into(),
-            suite as i64 + 1,
-            count,
-            period,
-        ]
+        [self.key_status as i64, self.enrolled_at, self.revoked.into(), suite, count, period]
     }
 }
 
 impl Store {
-    /// Gives a client this suite and fingerprint. If either changes, its stored evaluation key is
-    /// deleted.
+    /// Gives a client this suite and key. If either changes, its stored evaluation key is deleted.
     pub(crate) async fn set_suite(
         self: &Arc<Self>,
         id: ClientId,
-        suite: Suite,
-        fingerprint: &[u8; 32],
+        choice: SuiteChoice,
     ) -> Result<(), Error> {
         let change = |client: &mut ClientRow| {
-            if (client.suite, &client.fingerprint) != (suite, fingerprint) {
-                (client.suite, client.fingerprint) = (suite, *fingerprint);
+            if client.suite != choice.suite() || client.fingerprint != choice.fingerprint_field() {
+                client.suite = choice.suite();
+                client.fingerprint = choice.fingerprint_field();
                 client.key_status = KeyStatus::Missing;
             }
         };
@@ -155,14 +165,14 @@ impl Store {
         change(&mut client);
         let is_changed = session.update_client(&client).await?;
         if client.key_status == KeyStatus::Missing {
-            session.run(free_key(id)).await?;
+            session.execute(free_key(id)).await?;
         }
         session.commit().await.map(|()| is_changed)
     }
 
     /// Revokes a client for good, and frees its key's space.
     pub(crate) async fn revoke(self: &Arc<Self>, id: ClientId) -> Result<(), Error> {
-        let revoke = Statement::new(format!("{REVOKE} WHERE id = $1"), [id.as_bytes().into()]);
+        let revoke = sql!(REVOKE " WHERE id = " id);
         self.write(&[lock(id)], [revoke, free_key(id)]).await.map(drop)
     }
 }
@@ -170,45 +180,47 @@ impl Store {
 impl Session {
     /// None if it is revoked, or not as the server wrote it.
     pub(crate) async fn served_client(&mut self, id: ClientId) -> Result<Option<ClientRow>, Error> {
-        let sql = format!("SELECT {COLUMNS} FROM clients WHERE id = $1");
-        let rows = self.query(&sql, &[id.as_bytes().into()]).await?;
-        let client =
-            rows.first().map(|row| ClientRow::read(row, 0, &self.store.root)).transpose()?;
+        let query = sql!("SELECT " COLUMNS " FROM clients WHERE id = " id);
+        let stored: Option<StoredClient> = self.optional(query).await?;
+        let client = stored.map(|stored| ClientRow::checked(stored, &self.store.root));
         Ok(client.filter(|client| client.id == id && client.is_served()))
     }
 
     /// A row that cannot be read grants nothing, and must not keep the others from a list or a backup.
     pub(crate) async fn clients(&mut self) -> Result<Vec<ClientRow>, Error> {
-        let sql = format!("SELECT {COLUMNS} FROM clients ORDER BY enrolled_at, id");
-        let rows = self.query(&sql, &[]).await?;
-        Ok(rows.iter().filter_map(|row| ClientRow::read(row, 0, &self.store.root).ok()).collect())
+        let query = sql!("SELECT " COLUMNS " FROM clients ORDER BY enrolled_at, id");
+        let rows: Vec<Result<StoredClient, _>> = self.rows(query).await?;
+        Ok(rows
+            .into_iter()
+            .flatten()
+            .map(|row| ClientRow::checked(row, &self.store.root))
+            .collect())
     }
 
     pub(crate) async fn tenants(&mut self) -> Result<Vec<Tenant>, Error> {
-        let sql = "SELECT tenant FROM clients UNION SELECT tenant FROM invitations ORDER BY tenant";
-        Ok(self.query(sql, &[]).await?.iter().filter_map(|row| row.text(0).ok()).collect())
+        let query = "SELECT tenant FROM clients UNION SELECT tenant FROM invitations ORDER BY 1";
+        Ok(self.rows::<Result<Tenant, _>>(query).await?.into_iter().flatten().collect())
     }
 
     /// Adds clients, and vouches for them.
     pub(crate) async fn insert_clients(&mut self, clients: &[ClientRow]) -> Result<(), Error> {
         for clients in clients.chunks(256) {
-            let sql = format!("INSERT INTO clients ({COLUMNS}) VALUES ...");
-            let rows = clients.iter().map(|client| client.values(&self.store.root));
-            self.run(Statement::new(sql, []).with_rows(rows)).await?;
+            let rows = Sql::values(clients.iter().map(|client| client.values(&self.store.root)));
+            self.execute(sql!("INSERT INTO clients (" COLUMNS ") " rows)).await?;
         }
         Ok(())
     }
 
     /// Writes what can change of a client, and vouches for it. False if a rekey has revoked it.
     pub(super) async fn update_client(&mut self, client: &ClientRow) -> Result<bool, Error> {
-        let sql =
-            "UPDATE clients SET fingerprint = $2, key_status = $3, suite = $4, rate_count = $5,
-                       rate_period = $6, name = $7, mac = $8
-                   WHERE id = $1 AND revoked = 0 RETURNING id";
         let [id, _, fingerprint, status, _, _, suite, count, period, name, _, mac] =
             client.values(&self.store.root);
-        let values = [id, fingerprint, status, suite, count, period, name, mac];
-        Ok(!self.query(sql, &values).await?.is_empty())
+        let changes = Sql::Joined(", ", vec![fingerprint, status, suite, count, period, name, mac]);
+        let update = sql!(
+            "UPDATE clients SET (fingerprint, key_status, suite, rate_count, rate_period, name, mac)
+             = (" changes ") WHERE id = " id " AND revoked = 0 RETURNING id"
+        );
+        Ok(self.optional::<ClientId>(update).await?.is_some())
     }
 }
 
@@ -216,27 +228,32 @@ pub(super) fn lock(id: ClientId) -> Lock {
     Lock::named(id.as_bytes())
 }
 
-pub(super) fn free_key(id: ClientId) -> Statement {
-    Statement::new("DELETE FROM evaluation_key_parts WHERE client = $1", [id.as_bytes().into()])
+pub(super) fn free_key(id: ClientId) -> Sql {
+    sql!("DELETE FROM evaluation_key_parts WHERE client = " id)
 }
 
 pub(super) fn rate_numbers(rate: Option<Rate>) -> [i64; 2] {
     rate.map_or([0; 2], |rate| [rate.count(), rate.period_ms()])
 }
 
-pub(super) fn read_rate_numbers(row: &SqlRow, at: usize) -> Result<Option<Rate>, Error> {
-    match (row.int(at)?, Duration::from_millis(row.int(at + 1)?)) {
-        (0, _) => Ok(None),
-        (count, period) => Rate::new(count, period).map(Some).map_err(|_| unexpected()),
+/// The two columns of [`rate_numbers`].
+impl FromRow for Option<Rate> {
+    fn from_row(row: &mut Row) -> Result<Self, Error> {
+        let (count, period): (u32, i64) = row.read()?;
+        let period = Duration::from_millis(period.try_into().map_err(|_| unexpected())?);
+        (count > 0).then(|| Rate::new(count, period).map_err(|_| unexpected())).transpose()
     }
 }
 
-pub(super) fn name_text(name: &Option<ClientName>) -> &str {
-    name.as_ref().map_or("", ClientName::as_str)
+pub(super) fn name_text(name: &Option<ClientName>) -> String {
+    name.as_ref().map_or("", ClientName::as_str).into()
 }
 
-pub(super) fn read_name(row: &SqlRow, at: usize) -> Result<Option<ClientName>, Error> {
-    Ok(row.text::<String>(at)?.parse().ok())
+/// Text that is no name counts as none, and the row's MAC decides whether that is right.
+impl FromRow for Option<ClientName> {
+    fn from_row(row: &mut Row) -> Result<Self, Error> {
+        Ok(row.read::<String>()?.parse().ok())
+    }
 }
 
 /// A backup of version 1 names no suite.

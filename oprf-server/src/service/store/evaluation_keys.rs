@@ -9,8 +9,7 @@ use oprf_core::Suite;
 use oprf_core::service::ClientId;
 
 use super::clients::{free_key, lock};
-use super::sql::Statement;
-use super::value::SqlValue;
+use super::sql::{Sql, sql};
 use super::{ClientRow, KeyStatus, Session, Store};
 use crate::service::Error;
 
@@ -39,13 +38,14 @@ impl Store {
         if !session.update_client(&ClientRow { key_status: status, ..current }).await? {
             return Ok(false);
         }
-        let id = SqlValue::from(client.id.as_bytes());
-        let sql = "UPDATE clients SET key_uploads = key_uploads + 1 WHERE id = $1";
-        session.query(sql, std::slice::from_ref(&id)).await?;
-        session.run(free_key(client.id)).await?;
+        let id = client.id;
+        let count = sql!("UPDATE clients SET key_uploads = key_uploads + 1 WHERE id = " id);
+        session.execute(count).await?;
+        session.execute(free_key(id)).await?;
         for (part, bytes) in (0_i64..).zip(key.chunks(PART_LEN)) {
-            let sql = "INSERT INTO evaluation_key_parts (client, part, bytes) VALUES ($1, $2, $3)";
-            session.run(Statement::new(sql, [id.clone(), part.into(), bytes.into()])).await?;
+            let row = Sql::values([[id.into(), part.into(), bytes.to_vec().into()]]);
+            let insert = sql!("INSERT INTO evaluation_key_parts (client, part, bytes) " row);
+            session.execute(insert).await?;
         }
         session.commit().await.map(|()| true)
     }
@@ -84,23 +84,25 @@ impl Store {
 impl Session {
     /// Which of the client's uploads the store has, if any.
     async fn current_upload(&mut self, client: &ClientRow) -> Result<Option<i64>, Error> {
-        let sql = "SELECT key_uploads FROM clients
-                   WHERE id = $1 AND fingerprint = $2 AND suite = 1 AND key_status <> 0";
-        let values = [client.id.as_bytes().into(), (&client.fingerprint).into()];
-        self.query(sql, &values).await?.first().map(|row| row.int(0)).transpose()
+        let query = sql!(
+            "SELECT key_uploads FROM clients WHERE id = " {client.id} "
+             AND fingerprint = " {client.fingerprint} " AND suite = 1 AND key_status <> 0"
+        );
+        self.optional(query).await
     }
 
+    /// A part that is unreadable or too long is left out, so the key fails its fingerprint.
     async fn key_parts(&mut self, id: ClientId) -> Result<Vec<u8>, Error> {
-        let id = SqlValue::from(id.as_bytes());
-        let sql = "SELECT COUNT(*) FROM evaluation_key_parts WHERE client = $1";
-        let parts = self.number(sql, std::slice::from_ref(&id)).await?.min(MOST_PARTS);
+        let count = sql!("SELECT COUNT(*) FROM evaluation_key_parts WHERE client = " id);
+        let parts = self.one::<i64>(count).await?.clamp(0, MOST_PARTS);
         let mut key = Vec::with_capacity(parts as usize * PART_LEN);
         for part in 0..parts {
-            let sql = "SELECT bytes FROM evaluation_key_parts
-                       WHERE client = $1 AND part = $2 AND length(bytes) <= $3";
-            for row in self.query(sql, &[id.clone(), part.into(), (PART_LEN as i64).into()]).await?
-            {
-                key.extend_from_slice(row.bytes(0).unwrap_or_default());
+            let query = sql!(
+                "SELECT bytes FROM evaluation_key_parts
+                 WHERE client = " id " AND part = " part " AND length(bytes) <= " {PART_LEN as i64}
+            );
+            if let Some(Ok(bytes)) = self.optional::<Result<Vec<u8>, _>>(query).await? {
+                key.extend(bytes);
             }
         }
         Ok(key)
@@ -108,5 +110,8 @@ impl Session {
 }
 
 fn has_key_of(current: &ClientRow, earlier: &ClientRow) -> bool {
-    current.suite == Suite::Tfhe && current.fingerprint == earlier.fingerprint
+    match current.suite {
+        Suite::Tfhe => current.fingerprint == earlier.fingerprint,
+        Suite::Linear => false,
+    }
 }

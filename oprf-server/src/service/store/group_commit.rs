@@ -1,9 +1,8 @@
 //! Committing in groups. The charges that arrive during one commit go together in the next.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 use super::{Charge, Store, patiently};
 use crate::service::Error;
@@ -11,71 +10,49 @@ use crate::service::Error;
 /// A group stops growing at this many rows, which bounds how long it holds its locks.
 const FULL_SIZE: usize = 256;
 
-type CommitSender = oneshot::Sender<Result<bool, Error>>;
-
-#[derive(Default)]
-pub(super) struct Waiting {
-    charges: VecDeque<(Charge, CommitSender)>,
-    has_committer: bool,
-}
-
-/// The one task that commits. If its runtime stops, the next charge starts another.
-struct Committer(Option<Arc<Store>>);
+/// A charge, and where its outcome goes.
+pub(super) type Waiting = (Charge, oneshot::Sender<Result<bool, Error>>);
 
 impl Store {
     /// Like [`Store::record`], but the answer is the whole group's.
     pub(super) async fn record_in_group(self: &Arc<Self>, charge: Charge) -> Result<bool, Error> {
-        let (sender, outcome) = oneshot::channel();
-        let has_committer = {
-            let mut waiting = self.waiting.lock().expect("no panic under this lock");
-            waiting.charges.push_back((charge, sender));
-            std::mem::replace(&mut waiting.has_committer, true)
+        let cut_short = || Error::database("a commit was cut short");
+        let (reply, outcome) = oneshot::channel();
+        self.queue().send((charge, reply)).map_err(|_| cut_short())?;
+        patiently(async { outcome.await.map_err(|_| cut_short())? }).await
+    }
+
+    /// The queue of the one task that commits. If its runtime has stopped, this starts another.
+    fn queue(self: &Arc<Self>) -> mpsc::UnboundedSender<Waiting> {
+        let mut queue = self.queue.lock().expect("no panic under this lock");
+        queue.take_if(|queue| queue.is_closed());
+        let start = || {
+            let (sender, receiver) = mpsc::unbounded_channel();
+            tokio::spawn(commit_groups(Arc::downgrade(self), receiver));
+            sender
         };
-        if !has_committer {
-            tokio::spawn(Committer(Some(self.clone())).run());
-        }
-        patiently(async { outcome.await.map_err(|_| Error::database("a commit was cut short"))? })
-            .await
-    }
-
-    /// The next group. If it is empty, the committing task stops.
-    fn next_group(&self) -> (Vec<Charge>, Vec<CommitSender>) {
-        let mut waiting = self.waiting.lock().expect("no panic under this lock");
-        let (mut charges, mut outcomes, mut size) = (Vec::new(), Vec::new(), 0);
-        while size < FULL_SIZE {
-            let Some((charge, outcome)) = waiting.charges.pop_front() else { break };
-            // A caller who has hung up is not charged.
-            if !outcome.is_closed() {
-                size += charge.size();
-                charges.push(charge);
-                outcomes.push(outcome);
-            }
-        }
-        waiting.has_committer = !charges.is_empty();
-        (charges, outcomes)
+        queue.get_or_insert_with(start).clone()
     }
 }
 
-impl Committer {
-    async fn run(mut self) {
-        while let Some(store) = &self.0 {
-            let (charges, outcomes) = store.next_group();
-            if charges.is_empty() {
-                self.0 = None;
-                return;
-            }
-            let recorded = store.record(&charges).await;
-            for outcome in outcomes {
-                let _ = outcome.send(recorded.clone());
+async fn commit_groups(store: Weak<Store>, mut queue: mpsc::UnboundedReceiver<Waiting>) {
+    while let Some(first) = queue.recv().await {
+        let mut size = 0;
+        let waiting = std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok()));
+        let mut group = Vec::new();
+        // A caller who has hung up is not charged.
+        for (charge, reply) in waiting.filter(|(_, reply)| !reply.is_closed()) {
+            size += charge.size();
+            group.push((charge, reply));
+            if size >= FULL_SIZE {
+                break;
             }
         }
-    }
-}
-
-impl Drop for Committer {
-    fn drop(&mut self) {
-        if let Some(store) = &self.0 {
-            *store.waiting.lock().expect("no panic under this lock") = Waiting::default();
+        let Some(store) = store.upgrade().filter(|_| !group.is_empty()) else { continue };
+        let (charges, replies): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+        let recorded = store.record(&charges).await;
+        for reply in replies {
+            let _ = reply.send(recorded.clone());
         }
     }
 }

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use oprf_core::service::KeyState;
 use serde::{Deserialize, Serialize};
 
-use super::sql::{Lock, Statement};
-use super::value::{SqlRow, SqlValue};
+use super::sql::{Lock, Sql, sql};
+use super::value::{FromRow, Row};
 use super::{Session, Store};
 use crate::service::Error;
 use crate::service::keys::secrets::{Mac, RootSecret};
 
 pub(super) const COLUMNS: &str = "number, sealed_seed, created_at, retired, backed_up, former_ids,
     prf_keys.used_at, prf_keys.mac";
-pub(super) const COLUMN_COUNT: usize = 8;
 
 /// One PRF key, as the database and backups hold it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -38,6 +37,25 @@ pub(crate) struct KeyRow {
     pub(crate) is_damaged: bool,
 }
 
+/// A damaged key must stay in the ring, to be named and retired. So only its number has to be
+/// readable. No stand-in for another column is trusted: the key is checked against its MAC, counts
+/// as in no backup, and counts as in use.
+impl FromRow for KeyRow {
+    fn from_row(row: &mut Row) -> Result<Self, Error> {
+        Ok(Self {
+            number: row.read()?,
+            sealed_seed: row.read().unwrap_or_default(),
+            created_at: row.read().unwrap_or(-1),
+            retired: row.read().unwrap_or(false),
+            backed_up: row.read().unwrap_or(false),
+            former_ids: row.read().unwrap_or_default(),
+            used_at: row.read().unwrap_or(i64::MAX),
+            mac: row.read().unwrap_or_default(),
+            is_damaged: false,
+        })
+    }
+}
+
 impl KeyRow {
     /// The state that the row claims.
     pub(crate) fn state(&self, is_newest: bool) -> KeyState {
@@ -48,7 +66,7 @@ impl KeyRow {
         }
     }
 
-    /// Seals afresh the keys that were sealed before rows had MACs. False if there were none.
+    /// Seals afresh the keys that are sealed as in a schema without MACs. False if there were none.
     pub(crate) fn upgrade_seals(keys: &mut [Self], root: &RootSecret) -> bool {
         let upgrade = |key: &mut Self| {
             root.upgrade_seal(key.number, &key.sealed_seed).map(|sealed| key.sealed_seed = sealed)
@@ -74,7 +92,8 @@ impl KeyRow {
 
     fn expected_mac(&self, root: &RootSecret, state: KeyState) -> Mac {
         let state = [state == KeyState::Active, state == KeyState::Retired].map(u8::from);
-        let (number, created_at) = (self.number.to_be_bytes(), self.created_at.to_be_bytes());
+        let number = self.number.to_be_bytes();
+        let created_at = self.created_at.to_be_bytes();
         let ids = self.former_ids.as_bytes();
         root.mac("prf_keys", &[&number, &state, &self.sealed_seed, &created_at, ids])
     }
@@ -89,9 +108,10 @@ impl Store {
     }
 
     pub(crate) async fn mark_backed_up(self: &Arc<Self>, up_to: u32) -> Result<(), Error> {
-        let sql = "UPDATE prf_keys SET backed_up = 1
-                   WHERE number <= $1 AND (SELECT identity FROM server) = $2";
-        let statement = Statement::new(sql, [up_to.into(), self.identity.as_bytes().into()]);
+        let statement = sql!(
+            "UPDATE prf_keys SET backed_up = 1 WHERE number <= " up_to "
+             AND (SELECT identity FROM server) = " {*self.identity.as_bytes()}
+        );
         self.write(&[lock()], [statement]).await.map(drop)
     }
 }
@@ -99,8 +119,8 @@ impl Store {
 impl Session {
     /// The ring, oldest key first. A row whose number no key can have is left out.
     pub(crate) async fn keys(&mut self) -> Result<Vec<KeyRow>, Error> {
-        let sql = format!("SELECT {COLUMNS} FROM prf_keys ORDER BY number");
-        Ok(self.query(&sql, &[]).await?.iter().filter_map(|row| read_key(row, 0).ok()).collect())
+        let query = sql!("SELECT " COLUMNS " FROM prf_keys ORDER BY number");
+        Ok(self.rows::<Result<KeyRow, _>>(query).await?.into_iter().flatten().collect())
     }
 
     /// [`Session::put_key`] for a whole ring, each key in the state that it claims.
@@ -122,47 +142,22 @@ impl Session {
         key: &KeyRow,
         state: KeyState,
     ) -> Result<(), Error> {
-        let sql = "
-            INSERT INTO prf_keys
-                (number, sealed_seed, created_at, retired, backed_up, former_ids, used_at, mac)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-            ON CONFLICT (number) DO UPDATE SET
-                sealed_seed = $2, created_at = $3, retired = $4,
-                backed_up = $5, former_ids = $6, mac = $8";
-        let values = [
-            key.number.into(),
-            key.sealed_seed[..].into(),
-            key.created_at.into(),
-            i64::from(state == KeyState::Retired).into(),
-            i64::from(key.backed_up).into(),
-            key.former_ids.as_str().into(),
-            key.used_at.into(),
-            if key.is_damaged {
-                SqlValue::Bytes(Vec::new())
-            } else {
-                (&key.expected_mac(root, state).0).into()
-            },
-        ];
-        self.query(sql, &values).await.map(drop)
+        let mac = if key.is_damaged { Vec::new() } else { key.expected_mac(root, state).0.into() };
+        let statement = sql!(
+            "INSERT INTO prf_keys
+                 (number, sealed_seed, created_at, retired, backed_up, former_ids, used_at, mac)
+             VALUES (" {key.number} ", " {key.sealed_seed.clone()} ", " {key.created_at} ",
+                     " {state == KeyState::Retired} ", " {key.backed_up} ",
+                     " {key.former_ids.clone()} ", " {key.used_at} ", " mac ")
+             ON CONFLICT (number) DO UPDATE SET
+                 sealed_seed = excluded.sealed_seed, created_at = excluded.created_at,
+                 retired = excluded.retired, backed_up = excluded.backed_up,
+                 former_ids = excluded.former_ids, mac = excluded.mac"
+        );
+        self.execute(statement).await
     }
 }
 
 pub(super) fn lock() -> Lock {
     Lock::named("ring")
-}
-
-/// Reads [`COLUMNS`], which begin at column `at`.
-pub(super) fn read_key(row: &SqlRow, at: usize) -> Result<KeyRow, Error> {
-    Ok(KeyRow {
-        number: row.int(at)?,
-        // A value of another type is damage to this key alone, which shows when it is unsealed.
-        sealed_seed: row.bytes(at + 1).unwrap_or_default(),
-        created_at: row.int(at + 2).unwrap_or(-1),
-        retired: row.int::<i64>(at + 3).is_ok_and(|flag| flag != 0),
-        backed_up: row.int::<i64>(at + 4).is_ok_and(|flag| flag != 0),
-        former_ids: row.text(at + 5).unwrap_or_default(),
-        used_at: row.int(at + 6).unwrap_or(i64::MAX),
-        mac: row.bytes(at + 7).unwrap_or_default(),
-        is_damaged: false,
-    })
 }

@@ -18,6 +18,7 @@ mod invitations;
 mod keys;
 mod lifetime;
 mod owner;
+mod pool;
 mod postgres;
 mod rekey;
 mod schema;
@@ -30,13 +31,13 @@ mod tests;
 mod uses;
 mod value;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use deadpool::managed::{Pool, QueueMode};
 use oprf_core::service::ServerIdentity;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Semaphore, mpsc};
 
 pub(crate) use self::admission::{Admitted, Nonce, Rejection};
 pub(crate) use self::charges::{Charge, Denial, Limits};
@@ -44,11 +45,9 @@ pub(crate) use self::clients::{ClientRow, KeyStatus};
 pub(crate) use self::invitations::Terms;
 pub(crate) use self::keys::KeyRow;
 pub(crate) use self::lifetime::LifetimeCount;
-use self::session::Connection;
+use self::pool::Location;
 pub(crate) use self::session::Session;
-use self::sql::{Lock, Statement};
 pub(crate) use self::uses::Uses;
-use self::value::SqlRow;
 use super::Error;
 use super::keys::secrets::RootSecret;
 
@@ -57,21 +56,14 @@ const PATIENCE: Duration = Duration::from_secs(15);
 
 /// A pool of connections. Each is opened when needed, so an outage ends by itself.
 pub(crate) struct Store {
-    location: Location,
+    pool: Pool<Location>,
     pub(crate) root: RootSecret,
     identity: ServerIdentity,
-    idle: Mutex<Vec<Connection>>,
-    places: Arc<Semaphore>,
     writers: Arc<Semaphore>,
     /// Anyone can make the server look up a caller, so those look-ups get half of the connections
     /// at most.
     admissions: Semaphore,
-    waiting: Mutex<group_commit::Waiting>,
-}
-
-enum Location {
-    Sqlite(Arc<std::path::Path>),
-    Postgres(Box<postgres::PostgresTarget>),
+    queue: Mutex<Option<mpsc::UnboundedSender<group_commit::Waiting>>>,
 }
 
 impl Store {
@@ -86,87 +78,20 @@ impl Store {
     }
 
     fn new(location: Location, root: RootSecret, connections: usize, writers: usize) -> Arc<Self> {
+        let pool = Pool::builder(location).max_size(connections).queue_mode(QueueMode::Lifo);
         Arc::new(Self {
-            location,
+            pool: pool.build().expect("only a pool with time-outs can fail to build"),
             identity: root.identity(),
             root,
-            idle: Mutex::default(),
-            places: Arc::new(Semaphore::new(connections)),
             writers: Arc::new(Semaphore::new(writers)),
             admissions: Semaphore::new(connections / 2),
-            waiting: Mutex::default(),
+            queue: Mutex::default(),
         })
-    }
-
-    /// A connection for reading.
-    pub(crate) async fn session(self: &Arc<Self>) -> Result<Session, Error> {
-        patiently(self.lend(None)).await
-    }
-
-    async fn writing_session(self: &Arc<Self>) -> Result<Session, Error> {
-        patiently(async {
-            let writer = self.writers.clone().acquire_owned().await.expect("never closed");
-            self.lend(Some(writer)).await
-        })
-        .await
-    }
-
-    async fn lend(
-        self: &Arc<Self>,
-        writer: Option<OwnedSemaphorePermit>,
-    ) -> Result<Session, Error> {
-        let place = self.places.clone().acquire_owned().await.expect("never closed");
-        let connection = match (self.take_idle(), &self.location) {
-            (Some(connection), _) => connection,
-            (None, Location::Sqlite(path)) => Connection::Sqlite(sqlite::open(path.clone()).await?),
-            (None, Location::Postgres(target)) => Connection::Postgres(target.connect().await?),
-        };
-        Ok(Session::new(self.clone(), connection, (place, writer)))
-    }
-
-    async fn read(self: &Arc<Self>, statement: Statement) -> Result<Vec<SqlRow>, Error> {
-        self.session().await?.run(statement).await
-    }
-
-    /// Begins a transaction under `locks`.
-    async fn begin(self: &Arc<Self>, locks: &[Lock]) -> Result<Session, Error> {
-        let mut session = self.writing_session().await?;
-        session.begin(locks.iter().copied().collect()).await?;
-        Ok(session)
-    }
-
-    /// Commits `statements` durably under `locks`, in one round trip, and counts the rows that each
-    /// changed. `None` if one of them broke a constraint, and so none had any effect.
-    async fn try_write(
-        self: &Arc<Self>,
-        locks: BTreeSet<Lock>,
-        statements: Vec<Statement>,
-    ) -> Result<Option<Vec<u64>>, Error> {
-        self.writing_session().await?.write(locks, statements).await
-    }
-
-    /// The same for statements that cannot break a constraint.
-    async fn write<const N: usize>(
-        self: &Arc<Self>,
-        locks: &[Lock],
-        statements: [Statement; N],
-    ) -> Result<[u64; N], Error> {
-        let changed = self.try_write(locks.iter().copied().collect(), statements.into()).await?;
-        changed.and_then(|changed| changed.try_into().ok()).ok_or_else(value::unexpected)
-    }
-
-    fn take_idle(&self) -> Option<Connection> {
-        let mut idle = self.idle.lock().expect("no panic under this lock");
-        std::iter::from_fn(|| idle.pop()).find(Connection::is_open)
-    }
-
-    fn put_idle(&self, connection: Connection) {
-        self.idle.lock().expect("no panic under this lock").push(connection);
     }
 
     /// After one connection has failed, the idle ones are unlikely to be alive.
     pub(crate) fn close_idle(&self) {
-        self.idle.lock().expect("no panic under this lock").clear();
+        self.pool.retain(|_, _| false);
     }
 }
 

@@ -5,22 +5,23 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::sql::Statement;
-use super::value::SqlValue;
+use super::sql::{Dialect, Sql, sql};
 use super::{PATIENCE, Session, Store, clients, keys, sweep};
 use crate::service::Error;
 use crate::service::keys::secrets::{RootSecret, Roots};
 
 /// In the order in which other transactions lock them. A charge writes its nonce first, so once
 /// `nonces` is locked, no charge is half done.
-const TABLES: &str = "nonces, charges, lifetime_counts, invitations, clients, evaluation_key_parts, prf_keys, server";
+const LOCK_TABLES: &str =
+    "LOCK TABLE nonces, charges, lifetime_counts, invitations, clients, evaluation_key_parts,
+     prf_keys, server IN EXCLUSIVE MODE";
 
 impl Store {
     /// Begins a transaction that keeps out every other writer.
     pub(crate) async fn lock_everything(self: &Arc<Self>) -> Result<Session, Error> {
         let mut session = self.begin(&[keys::lock(), sweep::lock()]).await?;
-        if session.is_postgres() {
-            session.query(&format!("LOCK TABLE {TABLES} IN EXCLUSIVE MODE"), &[]).await?;
+        if session.dialect() == Dialect::Postgres {
+            session.execute(LOCK_TABLES).await?;
         }
         session.check_owner().await?;
         session.wait_without_limit().await.map(|()| session)
@@ -29,9 +30,11 @@ impl Store {
     /// Rewrites the files that hold the ring, whose free space and journal keep its earlier rows.
     pub(crate) async fn erase_old_seeds(self: &Arc<Self>) -> Result<(), Error> {
         let mut session = self.writing_session().await?;
-        let (erased, by_hand) = match session.is_postgres() {
-            true => (session.rewrite_table().await, "VACUUM FULL prf_keys"),
-            false => (session.rewrite_file().await, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"),
+        let (erased, by_hand) = match session.dialect() {
+            Dialect::Postgres => (session.rewrite_table().await, "VACUUM FULL prf_keys"),
+            Dialect::Sqlite => {
+                (session.rewrite_file().await, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            }
         };
         erased.map_err(|cause| {
             Error::database(format!(
@@ -44,8 +47,8 @@ impl Store {
 impl Session {
     async fn rewrite_file(&mut self) -> Result<(), Error> {
         self.wait_without_limit().await?;
-        self.query("VACUUM", &[]).await?;
-        match self.number("PRAGMA wal_checkpoint(TRUNCATE)", &[]).await? {
+        self.execute("VACUUM").await?;
+        match self.one::<i64>("PRAGMA wal_checkpoint(TRUNCATE)").await? {
             0 => Ok(()),
             _ => Err(Error::database("another program keeps reading it")),
         }
@@ -54,20 +57,20 @@ impl Session {
     /// PostgreSQL copies any old row that a snapshot can still see, and only warns a role that may
     /// not rewrite the table.
     async fn rewrite_table(&mut self) -> Result<(), Error> {
-        const OLDER_SNAPSHOTS: &str = "
-            SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database()
-            AND age(backend_xmin) >= (SELECT MIN(age(xmin)) FROM prf_keys)";
+        const OLDER_SNAPSHOTS: &str =
+            "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database()
+             AND age(backend_xmin) >= (SELECT MIN(age(xmin)) FROM prf_keys)";
         const FILE: &str = "SELECT CAST(pg_relation_filenode('prf_keys') AS BIGINT)";
         let deadline = Instant::now() + 2 * PATIENCE;
-        while self.number(OLDER_SNAPSHOTS, &[]).await? > 0 {
+        while self.one::<i64>(OLDER_SNAPSHOTS).await? > 0 {
             if Instant::now() > deadline {
                 return Err(Error::database("an older transaction is still open"));
             }
             sleep(Duration::from_millis(100)).await;
         }
-        let before = self.number(FILE, &[]).await?;
-        self.query("VACUUM FULL prf_keys", &[]).await?;
-        match self.number(FILE, &[]).await? == before {
+        let before = self.one::<i64>(FILE).await?;
+        self.execute("VACUUM FULL prf_keys").await?;
+        match self.one::<i64>(FILE).await? == before {
             true => Err(Error::database("this role does not own the tables")),
             false => Ok(()),
         }
@@ -76,38 +79,39 @@ impl Session {
     /// Moves the store to the newest of `roots`: it keeps the counts and revokes the clients. The
     /// caller seals the PRF keys afresh.
     pub(crate) async fn hand_over(&mut self, roots: &Roots) -> Result<(), Error> {
-        let emptied = ["DELETE FROM invitations", "DELETE FROM evaluation_key_parts"];
-        for sql in emptied.into_iter().chain([clients::REVOKE]) {
-            self.query(sql, &[]).await?;
-        }
-        for table in ["charges", "lifetime_counts"] {
-            self.rename_counters(table, &roots.current).await?;
-        }
+        self.execute("DELETE FROM invitations").await?;
+        self.execute("DELETE FROM evaluation_key_parts").await?;
+        self.execute(clients::REVOKE).await?;
+        self.rename_counters("charges", &roots.current).await?;
+        self.rename_counters("lifetime_counts", &roots.current).await?;
         self.set_owner(roots).await
     }
 
     /// Through a table of the new names, so that memory does not grow with the number of tags.
-    async fn rename_counters(&mut self, table: &str, root: &RootSecret) -> Result<(), Error> {
+    async fn rename_counters(
+        &mut self,
+        table: &'static str,
+        root: &RootSecret,
+    ) -> Result<(), Error> {
         let create = "CREATE TEMPORARY TABLE renaming (old_name BYTEA PRIMARY KEY, new_name BYTEA)";
-        self.query(create, &[]).await?;
-        let page = format!(
-            "SELECT DISTINCT counter FROM {table} WHERE counter > $1 AND length(counter) = 32
-             ORDER BY counter LIMIT 1000"
-        );
-        let mut after = SqlValue::Bytes(Vec::new());
+        self.execute(create).await?;
+        let mut after = Vec::<u8>::new();
         loop {
-            let rows = self.query(&page, &[after]).await?;
-            let names: Vec<[u8; 32]> =
-                rows.iter().map(|row| row.bytes(0)).collect::<Result<_, _>>()?;
+            let page = sql!(
+                "SELECT DISTINCT counter FROM " table " WHERE counter > " after "
+                 AND length(counter) = 32 ORDER BY counter LIMIT 1000"
+            );
+            let names: Vec<[u8; 32]> = self.rows(page).await?;
             let Some(last) = names.last() else { break };
             after = last.into();
-            let pairs = names.iter().map(|name| [name.into(), (&root.rename_counter(name)).into()]);
-            self.run(Statement::new("INSERT INTO renaming VALUES ...", []).with_rows(pairs))
-                .await?;
+            let pairs =
+                names.into_iter().map(|name| [name, root.rename_counter(&name)].map(Sql::from));
+            self.execute(sql!("INSERT INTO renaming " {Sql::values(pairs)})).await?;
         }
-        let rename =
-            format!("UPDATE {table} SET counter = new_name FROM renaming WHERE old_name = counter");
-        self.query(&rename, &[]).await?;
-        self.query("DROP TABLE renaming", &[]).await.map(drop)
+        let rename = sql!(
+            "UPDATE " table " SET counter = new_name FROM renaming WHERE old_name = counter"
+        );
+        self.execute(rename).await?;
+        self.execute("DROP TABLE renaming").await
     }
 }

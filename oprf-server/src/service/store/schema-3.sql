@@ -8,8 +8,8 @@ ALTER TABLE invitations ADD COLUMN rate_period BIGINT NOT NULL DEFAULT 0;
 -- Counts the uploads of a client's key, so that a reader without a lock can tell a torn read.
 ALTER TABLE clients ADD COLUMN key_uploads BIGINT NOT NULL DEFAULT 0;
 
--- The table changes in place, and so keeps its grants. The renaming waits for any older replica that
--- is writing a charge, and makes its later charges and its sweeps fail.
+-- The table changes in place, and so keeps its grants. The renaming waits for any charge that is being
+-- written, and makes the charges and sweeps of a replica on schema 2 fail.
 ALTER TABLE charges RENAME COLUMN expires_at TO kept_until;
 -- The sum of the counter's earlier charges.
 ALTER TABLE charges ADD COLUMN inputs_before BIGINT NOT NULL DEFAULT 0;

@@ -1,11 +1,12 @@
 //! The schema's versions.
 
-use super::sql::Lock;
+use super::sql::{Dialect, Lock, NOW, Sql, sql};
 use super::{KeyRow, Session, sweep};
 use crate::service::Error;
 use crate::service::keys::secrets::Roots;
 
-/// Script `n` takes the schema from version `n` to `n + 1`. A released script never changes.
+/// Script `n` takes the schema from version `n` to `n + 1`. What a released script does never
+/// changes. A statement may say `now_ms()` once, for [`NOW`].
 pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("schema-1.sql"),
     include_str!("schema-2.sql"),
@@ -24,36 +25,40 @@ impl Session {
     /// Runs the migrations that follow version `done`.
     pub(super) async fn migrate(&mut self, done: usize) -> Result<(), Error> {
         if done == 0 {
-            let sql = "CREATE TABLE IF NOT EXISTS dmoprf_migrations (version BIGINT NOT NULL)";
-            self.query(sql, &[]).await?;
+            let create = "CREATE TABLE IF NOT EXISTS dmoprf_migrations (version BIGINT NOT NULL)";
+            self.execute(create).await?;
         }
         self.wait_without_limit().await?;
-        if self.is_postgres() {
+        if self.dialect() == Dialect::Postgres {
             // A running replica's sweep locks the tables in another order, and could deadlock with
             // this.
-            let sql = "SELECT COUNT(pg_advisory_xact_lock($1))";
-            self.query(sql, &[sweep::lock().0.into()]).await?;
+            self.execute(sql!("SELECT pg_advisory_xact_lock(" {sweep::lock().0} ")")).await?;
         }
         for (version, script) in (1_i64..).zip(MIGRATIONS).skip(done) {
             for statement in script.split(';').filter(|text| !text.trim().is_empty()) {
-                self.query(statement, &[]).await?;
+                let statement = match statement.split_once("now_ms()") {
+                    Some((before, after)) => sql!(before NOW after),
+                    None => statement.into(),
+                };
+                self.execute(statement).await?;
             }
-            let record = "INSERT INTO dmoprf_migrations (version) VALUES ($1)";
-            self.query(record, &[version.into()]).await?;
+            self.execute(sql!("INSERT INTO dmoprf_migrations VALUES (" version ")")).await?;
         }
-        if done < AUTHENTICATED && self.is_postgres() {
+        if done < AUTHENTICATED && self.dialect() == Dialect::Postgres {
             // PostgreSQL's statistics keep sample values, which would outlive a destroyed seed.
             // Restating the column's type drops the samples that it has.
-            let sql = "ALTER TABLE prf_keys ALTER sealed_seed TYPE BYTEA, ALTER sealed_seed SET STATISTICS 0";
-            self.query(sql, &[]).await?;
+            let drop_samples = "ALTER TABLE prf_keys ALTER sealed_seed TYPE BYTEA,
+                                ALTER sealed_seed SET STATISTICS 0";
+            self.execute(drop_samples).await?;
         }
         Ok(())
     }
 
-    /// Gives every row a MAC, trusting it as it is. False if no key is sealed in the way of the
-    /// older schemas, which suggests that the schema was set back. The caller must then not commit.
+    /// Gives every row a MAC, trusting it as it is. False if no key is sealed as in a schema
+    /// without MACs, which suggests that the schema was set back. The caller must then not commit.
     pub(super) async fn vouch_for_every_row(&mut self) -> Result<bool, Error> {
-        let (root, mut keys) = (self.store.root.clone(), self.keys().await?);
+        let root = self.store.root.clone();
+        let mut keys = self.keys().await?;
         if !KeyRow::upgrade_seals(&mut keys, &root) {
             return Ok(false);
         }
@@ -67,19 +72,18 @@ impl Session {
 
     /// How many migrations have run.
     pub(super) async fn version(&mut self) -> Result<usize, Error> {
-        let exists = match self.is_postgres() {
-            // Not `to_regclass`, whose cache may date from before the lock was had.
-            true => {
-                "SELECT COUNT(*) FROM pg_catalog.pg_tables
-                 WHERE tablename = 'dmoprf_migrations' AND schemaname = ANY (current_schemas(false))"
-            }
-            false => "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'dmoprf_migrations'",
+        // Not `to_regclass`, whose cache may date from before the lock was had.
+        let exists = Sql::ByDialect {
+            postgres:
+                "SELECT COUNT(*) FROM pg_catalog.pg_tables WHERE tablename = 'dmoprf_migrations'
+                       AND schemaname = ANY (current_schemas(false))",
+            sqlite: "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'dmoprf_migrations'",
         };
-        if self.number(exists, &[]).await? == 0 {
+        if !self.one::<bool>(exists).await? {
             return Ok(0);
         }
-        let sql = "SELECT COALESCE(MAX(version), 0) FROM dmoprf_migrations";
-        let found = self.number(sql, &[]).await?;
+        let found: i64 =
+            self.one("SELECT COALESCE(MAX(version), 0) FROM dmoprf_migrations").await?;
         usize::try_from(found).ok().filter(|&found| found <= MIGRATIONS.len()).ok_or_else(|| {
             Error::database(format!(
                 "the database is from a newer version (schema {found}): upgrade dmoprf"

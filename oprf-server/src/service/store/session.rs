@@ -1,165 +1,170 @@
 //! One borrowed connection, and its transaction.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use deadpool::managed::{Object, PoolError};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::sql::{Lock, Statement};
-use super::value::{SqlRow, SqlValue, unexpected};
-use super::{Location, PATIENCE, Store, patiently, postgres, sqlite, within};
+use super::pool::{Connection, Location};
+use super::sql::{Dialect, Lock, NOW, Sql, sql};
+use super::value::{FromRow, unexpected};
+use super::{PATIENCE, Store, patiently, within};
 use crate::service::Error;
-
-/// Each method takes `self`, so that a statement that fails or is abandoned closes its connection,
-/// and the database rolls back.
-pub(super) enum Connection {
-    Sqlite(sqlite::SqliteConnection),
-    Postgres(postgres::PostgresConnection),
-}
-
-impl Connection {
-    pub(super) fn is_open(&self) -> bool {
-        match self {
-            Self::Sqlite(_) => true,
-            Self::Postgres(connection) => connection.is_open(),
-        }
-    }
-
-    async fn query(self, statement: Statement) -> Result<(Self, Vec<SqlRow>), Error> {
-        match self {
-            Self::Sqlite(connection) => {
-                let (connection, rows) = connection.query(statement).await?;
-                Ok((Self::Sqlite(connection), rows))
-            }
-            Self::Postgres(ref connection) => {
-                connection.query(statement).await.map(|rows| (self, rows))
-            }
-        }
-    }
-
-    async fn begin(self, locks: BTreeSet<Lock>) -> Result<(Self, ()), Error> {
-        match &self {
-            Self::Sqlite(_) => Ok((self.query(Statement::new("BEGIN IMMEDIATE", [])).await?.0, ())),
-            Self::Postgres(connection) => connection.begin(locks).await.map(|()| (self, ())),
-        }
-    }
-
-    async fn write(
-        self,
-        locks: BTreeSet<Lock>,
-        statements: Vec<Statement>,
-    ) -> Result<(Self, Option<Vec<u64>>), Error> {
-        match self {
-            Self::Sqlite(connection) => {
-                let (connection, changed) = connection.write(statements).await?;
-                Ok((Self::Sqlite(connection), changed))
-            }
-            Self::Postgres(ref connection) => {
-                connection.write(locks, statements).await.map(|changed| (self, changed))
-            }
-        }
-    }
-}
-
-/// A place in the pool, and perhaps one among its writers.
-type Places = (OwnedSemaphorePermit, Option<OwnedSemaphorePermit>);
 
 /// A connection on loan from the pool. Dropping it undoes what was not committed.
 pub(crate) struct Session {
     pub(super) store: Arc<Store>,
     pub(super) patience: Duration,
-    connection: Option<Connection>,
-    places: Option<Places>,
+    /// `None` only while the session is dropped.
+    connection: Option<Object<Location>>,
+    /// Whether a statement is running, has failed, or was abandoned.
+    is_unfinished: bool,
     in_transaction: bool,
+    writer: Option<OwnedSemaphorePermit>,
+}
+
+/// The pool takes a connection back as it is, and would lend it with its work still open. So such a
+/// one is taken out of the pool and closed, which makes the database roll back.
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.is_unfinished || self.in_transaction {
+            drop(self.connection.take().map(Object::take));
+        }
+    }
+}
+
+impl Store {
+    /// A connection for reading.
+    pub(crate) async fn session(self: &Arc<Self>) -> Result<Session, Error> {
+        let get = async {
+            self.pool.get().await.map_err(|error| match error {
+                PoolError::Backend(error) => error,
+                other => Error::database(other.to_string()),
+            })
+        };
+        Ok(Session {
+            store: self.clone(),
+            patience: PATIENCE,
+            // Boxed, or every caller's future would have room for a TLS handshake.
+            connection: Some(Box::pin(patiently(get)).await?),
+            is_unfinished: false,
+            in_transaction: false,
+            writer: None,
+        })
+    }
+
+    pub(super) async fn writing_session(self: &Arc<Self>) -> Result<Session, Error> {
+        patiently(async {
+            let writer = self.writers.clone().acquire_owned().await.expect("never closed");
+            let mut session = self.session().await?;
+            session.writer = Some(writer);
+            Ok(session)
+        })
+        .await
+    }
+
+    /// Begins a transaction under `locks`, which SQLite's one writer does not need.
+    pub(super) async fn begin(self: &Arc<Self>, locks: &[Lock]) -> Result<Session, Error> {
+        let begin = async |connection: &Connection| match connection {
+            Connection::Sqlite(sqlite) => sqlite.query("BEGIN IMMEDIATE".into()).await.map(drop),
+            Connection::Postgres(postgres) => postgres.begin(locks).await,
+        };
+        let mut session = self.writing_session().await?;
+        session.in_transaction = true;
+        session.using(begin).await.map(|()| session)
+    }
+
+    /// Commits `statements` durably under `locks`, in one round trip, and counts the rows that each
+    /// changed. `None` if one of them broke a constraint, and so none had any effect.
+    pub(super) async fn try_write(
+        self: &Arc<Self>,
+        locks: &[Lock],
+        statements: Vec<Sql>,
+    ) -> Result<Option<Vec<u64>>, Error> {
+        let write = async |connection: &Connection| match connection {
+            Connection::Sqlite(sqlite) => sqlite.write(statements).await,
+            Connection::Postgres(postgres) => postgres.write(locks, statements).await,
+        };
+        self.writing_session().await?.using(write).await
+    }
+
+    /// The same for statements that cannot break a constraint.
+    pub(super) async fn write<const N: usize>(
+        self: &Arc<Self>,
+        locks: &[Lock],
+        statements: [Sql; N],
+    ) -> Result<[u64; N], Error> {
+        let changed = self.try_write(locks, statements.into()).await?;
+        changed.and_then(|changed| changed.try_into().ok()).ok_or_else(unexpected)
+    }
 }
 
 impl Session {
-    pub(super) fn new(store: Arc<Store>, connection: Connection, places: Places) -> Self {
-        let (connection, places) = (Some(connection), Some(places));
-        Self { store, patience: PATIENCE, connection, places, in_transaction: false }
+    pub(super) async fn rows<T: FromRow>(&mut self, sql: impl Into<Sql>) -> Result<Vec<T>, Error> {
+        let query = sql.into();
+        let run = async |connection: &Connection| match connection {
+            Connection::Sqlite(sqlite) => sqlite.query(query).await,
+            Connection::Postgres(postgres) => postgres.query(query).await,
+        };
+        self.using(run).await?.into_iter().map(|mut row| row.read()).collect()
     }
 
-    pub(super) async fn run(&mut self, statement: Statement) -> Result<Vec<SqlRow>, Error> {
-        self.using(|connection| connection.query(statement)).await
-    }
-
-    pub(super) async fn query(
+    /// For a query that yields at most one row.
+    pub(super) async fn optional<T: FromRow>(
         &mut self,
-        sql: &str,
-        values: &[SqlValue],
-    ) -> Result<Vec<SqlRow>, Error> {
-        self.run(Statement::new(sql, values)).await
+        sql: impl Into<Sql>,
+    ) -> Result<Option<T>, Error> {
+        Ok(self.rows(sql).await?.into_iter().next())
     }
 
-    /// Runs a statement that yields exactly one number.
-    pub(super) async fn number(&mut self, sql: &str, values: &[SqlValue]) -> Result<i64, Error> {
-        self.query(sql, values).await?.first().ok_or_else(unexpected)?.int(0)
+    /// For a query that yields exactly one row.
+    pub(super) async fn one<T: FromRow>(&mut self, sql: impl Into<Sql>) -> Result<T, Error> {
+        self.optional(sql).await?.ok_or_else(unexpected)
+    }
+
+    pub(super) async fn execute(&mut self, statement: impl Into<Sql>) -> Result<(), Error> {
+        self.rows::<()>(statement).await.map(drop)
     }
 
     /// Milliseconds since 1970 by the database's clock, on which all replicas agree.
     pub(crate) async fn now(&mut self) -> Result<i64, Error> {
-        self.number("SELECT now_ms()", &[]).await
+        self.one(sql!("SELECT " NOW)).await
     }
 
     /// For a transaction whose statements take as long as their tables are large.
     pub(super) async fn wait_without_limit(&mut self) -> Result<(), Error> {
         self.patience = Duration::MAX;
-        if self.is_postgres() {
-            self.query("SET LOCAL statement_timeout = 0", &[]).await?;
+        match self.dialect() {
+            Dialect::Sqlite => Ok(()),
+            Dialect::Postgres => self.execute("SET LOCAL statement_timeout = 0").await,
         }
-        Ok(())
     }
 
-    pub(super) fn is_postgres(&self) -> bool {
-        matches!(self.store.location, Location::Postgres(_))
-    }
-
-    pub(super) async fn write(
-        mut self,
-        locks: BTreeSet<Lock>,
-        statements: Vec<Statement>,
-    ) -> Result<Option<Vec<u64>>, Error> {
-        self.using(|connection| connection.write(locks, statements)).await
-    }
-
-    pub(super) async fn begin(&mut self, locks: BTreeSet<Lock>) -> Result<(), Error> {
-        self.in_transaction = true;
-        self.using(|connection| connection.begin(locks)).await
+    pub(super) fn dialect(&self) -> Dialect {
+        match self.store.pool.manager() {
+            Location::Sqlite(_) => Dialect::Sqlite,
+            Location::Postgres(_) => Dialect::Postgres,
+        }
     }
 
     pub(crate) async fn commit(mut self) -> Result<(), Error> {
-        self.query("COMMIT", &[]).await?;
+        self.execute("COMMIT").await?;
         self.in_transaction = false;
         Ok(())
     }
 
-    async fn using<T, F>(&mut self, work: impl FnOnce(Connection) -> F) -> Result<T, Error>
-    where
-        F: Future<Output = Result<(Connection, T), Error>>,
-    {
+    async fn using<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&Connection) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let lost = || Error::database("the connection to the database was lost");
-        let outcome = within(self.patience, work(self.connection.take().ok_or_else(lost)?)).await;
-        let (connection, value) = outcome.inspect_err(|_| self.store.close_idle())?;
-        self.connection = Some(connection);
+        let connection =
+            self.connection.as_ref().filter(|_| !self.is_unfinished).ok_or_else(lost)?;
+        self.is_unfinished = true;
+        let outcome = within(self.patience, work(connection)).await;
+        let value = outcome.inspect_err(|_| self.store.close_idle())?;
+        self.is_unfinished = false;
         Ok(value)
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        let Some(connection) = self.connection.take() else { return };
-        if !self.in_transaction {
-            self.store.put_idle(connection);
-        } else if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            let (store, places) = (self.store.clone(), self.places.take());
-            runtime.spawn(async move {
-                let rollback = connection.query(Statement::new("ROLLBACK", []));
-                if let Ok((connection, _)) = patiently(rollback).await {
-                    store.put_idle(connection);
-                }
-                drop(places);
-            });
-        }
     }
 }

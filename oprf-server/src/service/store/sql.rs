@@ -1,38 +1,95 @@
-//! Statements and locks, as both databases take them.
+//! Statements and locks, and how each database spells them.
 
 use oprf_core::service::wire::body_hash;
 
 use super::value::SqlValue;
 
-/// Stands in SQL for the milliseconds since 1970 by the database's clock, which replicas share.
-pub(super) const NOW: &str = "now_ms()";
+/// Joins parts into [`Sql`]: `sql!("SELECT " COLUMNS " FROM clients WHERE id = " {client.id})`.
+///
+/// A `&'static str` goes in as SQL, and a value, such as a `String`, as a parameter. So no text
+/// from outside can become SQL.
+macro_rules! sql {
+    (@part {$part:expr}) => { $part };
+    (@part $part:tt) => { $part };
+    ($($part:tt)+) => { Sql::Joined("", vec![$(Sql::from(sql!(@part $part))),+]) };
+}
+pub(super) use sql;
+
+/// The milliseconds since 1970 by the database's clock, which replicas share.
+pub(super) const NOW: Sql = Sql::ByDialect {
+    sqlite: "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
+    postgres: "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+};
 
 /// Ends a `SELECT` that is to pass over rows which others are writing. SQLite has only one writer.
-pub(super) const SKIP_LOCKED: &str = "FOR UPDATE SKIP LOCKED";
+pub(super) const SKIP_LOCKED: Sql =
+    Sql::ByDialect { sqlite: "", postgres: "FOR UPDATE SKIP LOCKED" };
 
-/// SQL whose parameters are `$1`, `$2` and so on, with their values.
-pub(super) struct Statement {
-    pub(super) sql: String,
-    pub(super) values: Vec<SqlValue>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dialect {
+    Sqlite,
+    Postgres,
 }
 
-impl Statement {
-    pub(super) fn new(sql: impl Into<String>, values: impl Into<Vec<SqlValue>>) -> Self {
-        Self { sql: sql.into(), values: values.into() }
+/// A statement or a part of one, with its values, in no dialect yet. `Joined` has a separator,
+/// and the parts that it goes between.
+pub(super) enum Sql {
+    Raw(&'static str),
+    Value(SqlValue),
+    ByDialect { sqlite: &'static str, postgres: &'static str },
+    Joined(&'static str, Vec<Sql>),
+}
+
+impl<T: Into<SqlValue>> From<T> for Sql {
+    fn from(value: T) -> Self {
+        Self::Value(value.into())
+    }
+}
+
+impl From<&'static str> for Sql {
+    fn from(text: &'static str) -> Self {
+        Self::Raw(text)
+    }
+}
+
+impl Sql {
+    /// `VALUES (…), (…)`. There must be at least one row.
+    pub(super) fn values<const N: usize>(rows: impl IntoIterator<Item = [Self; N]>) -> Self {
+        let rows = rows.into_iter().map(|row| Self::Joined(", ", row.into())).collect();
+        sql!("VALUES (" {Self::Joined("), (", rows)} ")")
     }
 
-    /// Puts `rows`, of which there is at least one, where the SQL says `VALUES ...`.
-    pub(super) fn with_rows<const N: usize>(
-        mut self,
-        rows: impl IntoIterator<Item = [SqlValue; N]>,
-    ) -> Self {
-        let mut parameter = |value| {
-            self.values.push(value);
-            format!("${}", self.values.len())
-        };
-        let rows: Vec<_> = rows.into_iter().map(|row| row.map(&mut parameter).join(", ")).collect();
-        self.sql = self.sql.replace("VALUES ...", &format!("VALUES ({})", rows.join("), (")));
-        self
+    /// The text with numbered parameters, and their values.
+    pub(super) fn with_parameters(self, dialect: Dialect) -> (String, Vec<SqlValue>) {
+        let mut values = Vec::new();
+        let text = self.render(dialect, &mut |value| {
+            values.push(value);
+            match dialect {
+                Dialect::Sqlite => format!("?{}", values.len()),
+                Dialect::Postgres => format!("${}", values.len()),
+            }
+        });
+        (text, values)
+    }
+
+    /// The text, with what `spell` gives in each value's place.
+    pub(super) fn render(
+        self,
+        dialect: Dialect,
+        spell: &mut impl FnMut(SqlValue) -> String,
+    ) -> String {
+        match self {
+            Self::Raw(text) => text.into(),
+            Self::Value(value) => spell(value),
+            Self::ByDialect { sqlite, postgres } => match dialect {
+                Dialect::Sqlite => sqlite.into(),
+                Dialect::Postgres => postgres.into(),
+            },
+            Self::Joined(separator, parts) => {
+                let parts = parts.into_iter().map(|part| part.render(dialect, spell));
+                parts.collect::<Vec<_>>().join(separator)
+            }
+        }
     }
 }
 
@@ -49,10 +106,7 @@ impl Lock {
 
     /// Counters share 1,024 locks, since PostgreSQL's table of locks is small.
     pub(super) fn of_counter(counter: &[u8; 32]) -> Self {
-        Self(
-            i64::from_be_bytes(*b"dmoprf\0\0")
-                + i64::from(counter[0] & 3) * 256
-                + i64::from(counter[1]),
-        )
+        let place = u16::from_be_bytes([counter[0], counter[1]]) % 1024;
+        Self(i64::from_be_bytes(*b"dmoprf\0\0") + i64::from(place))
     }
 }

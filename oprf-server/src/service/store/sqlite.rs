@@ -1,14 +1,14 @@
 //! The embedded database.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rusqlite::types::{Assign, ToSql, ValueRef};
-use rusqlite::{CachedStatement, ErrorCode, OpenFlags, TransactionBehavior, params_from_iter};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params_from_iter};
 
 use super::PATIENCE;
-use super::sql::{NOW, SKIP_LOCKED, Statement};
-use super::value::{SqlRow, SqlValue};
+use super::sql::{Dialect, Sql};
+use super::value::{Row, SqlValue};
 use crate::service::Error;
 
 /// On macOS only `fullfsync` reaches the disk. Elsewhere it changes nothing.
@@ -16,80 +16,76 @@ const SETTINGS: &str =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 
 pub(super) struct SqliteConnection {
-    inner: rusqlite::Connection,
+    /// Shared with the thread that runs a statement, which finishes even if nobody waits.
+    inner: Arc<Mutex<Connection>>,
     path: Arc<Path>,
 }
 
-pub(super) async fn open(path: Arc<Path>) -> Result<SqliteConnection, Error> {
-    in_background(path.clone(), move || {
-        // Never create the file here: an empty store would reset every rate and lifetime count.
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let inner = rusqlite::Connection::open_with_flags(&path, flags)?;
-        inner.busy_timeout(PATIENCE)?;
-        // A group of charges has statements of its own for each size.
-        inner.set_prepared_statement_cache_capacity(64);
-        inner.execute_batch(SETTINGS)?;
-        Ok(SqliteConnection { inner, path })
-    })
-    .await
-}
-
 impl SqliteConnection {
-    pub(super) async fn query(self, statement: Statement) -> Result<(Self, Vec<SqlRow>), Error> {
-        in_background(self.path.clone(), move || {
-            let rows = prepare(&self.inner, &statement.sql)?
-                .query_map(params_from_iter(statement.values), read_row)?
-                .collect::<Result<_, _>>()?;
-            Ok((self, rows))
+    pub(super) async fn open(path: &Arc<Path>) -> Result<Self, Error> {
+        let file = path.clone();
+        in_background(path, move || {
+            // Never create the file here: an empty store would reset every rate and lifetime count.
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let connection = Connection::open_with_flags(&file, flags)?;
+            connection.busy_timeout(PATIENCE)?;
+            // A group of charges has statements of its own for each size.
+            connection.set_prepared_statement_cache_capacity(64);
+            connection.execute_batch(SETTINGS)?;
+            Ok(Self { inner: Arc::new(Mutex::new(connection)), path: file })
         })
         .await
     }
 
-    pub(super) async fn write(
-        mut self,
-        statements: Vec<Statement>,
-    ) -> Result<(Self, Option<Vec<u64>>), Error> {
-        in_background(self.path.clone(), move || match transact(&mut self.inner, statements) {
-            Ok(changed) => Ok((self, Some(changed))),
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
-                Ok((self, None))
-            }
-            Err(error) => Err(error),
+    pub(super) async fn query(&self, statement: Sql) -> Result<Vec<Row>, Error> {
+        let (text, values) = statement.with_parameters(Dialect::Sqlite);
+        self.run(move |connection| {
+            connection
+                .prepare_cached(&text)?
+                .query_map(params_from_iter(values), read_row)?
+                .collect()
         })
         .await
+    }
+
+    pub(super) async fn write(&self, statements: Vec<Sql>) -> Result<Option<Vec<u64>>, Error> {
+        self.run(move |connection| match transact(connection, statements) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        })
+        .await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let inner = self.inner.clone();
+        let work = move || work(&mut inner.lock().expect("a failure closes the connection"));
+        in_background(&self.path, work).await
     }
 }
 
-fn transact(
-    connection: &mut rusqlite::Connection,
-    statements: Vec<Statement>,
-) -> rusqlite::Result<Vec<u64>> {
+fn transact(connection: &mut Connection, statements: Vec<Sql>) -> rusqlite::Result<Vec<u64>> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let mut changed = Vec::new();
-    for Statement { sql, values } in statements {
-        changed.push(prepare(&transaction, &sql)?.execute(params_from_iter(values))? as u64);
+    for statement in statements {
+        let (text, values) = statement.with_parameters(Dialect::Sqlite);
+        changed.push(transaction.prepare_cached(&text)?.execute(params_from_iter(values))? as u64);
     }
     transaction.commit().map(|()| changed)
 }
 
-fn prepare<'a>(
-    connection: &'a rusqlite::Connection,
-    sql: &str,
-) -> rusqlite::Result<CachedStatement<'a>> {
-    // SQLite would number `$n` by first appearance.
-    let sql = sql.replace('$', "?").replace(NOW, "CAST(unixepoch('subsec') * 1000 AS BIGINT)");
-    connection.prepare_cached(&sql.replace(SKIP_LOCKED, ""))
-}
-
-fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<SqlRow> {
-    let read = |column| match row.get_ref(column)? {
-        ValueRef::Integer(value) => Ok(SqlValue::Int(value)),
-        ValueRef::Text(_) => row.get(column).map(SqlValue::Text),
-        ValueRef::Blob(bytes) => Ok(bytes.into()),
-        // No column should have such a value, so give one that its reader will refuse.
-        _ => Ok(SqlValue::Bytes(Vec::new())),
+fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
+    let read = |at| match row.get_ref(at).ok()? {
+        ValueRef::Integer(value) => Some(SqlValue::Int(value)),
+        ValueRef::Text(_) => row.get(at).ok().map(SqlValue::Text),
+        ValueRef::Blob(bytes) => Some(SqlValue::Bytes(bytes.into())),
+        ValueRef::Null | ValueRef::Real(_) => None,
     };
-    (0..row.as_ref().column_count()).map(read).collect::<Result<_, _>>().map(SqlRow)
+    Ok(Row((0..row.as_ref().column_count()).map(read).collect()))
 }
 
 impl ToSql for SqlValue {
@@ -103,20 +99,20 @@ impl ToSql for SqlValue {
 }
 
 async fn in_background<T: Send + 'static>(
-    path: Arc<Path>,
+    path: &Path,
     work: impl FnOnce() -> rusqlite::Result<T> + Send + 'static,
 ) -> Result<T, Error> {
     let outcome = tokio::task::spawn_blocking(work).await;
     let outcome = outcome.map_err(|error| Error::database(format!("SQLite: {error}")))?;
     outcome.map_err(|error| {
+        let cause = format!("cannot use {}: {error}", path.display());
         let next_step = match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                "It is damaged or cut short: bring the server back in a new folder with `dmoprf \
-                 server init --restore BACKUP`"
+                return Error::StoreLost(format!("{cause}. It is damaged or cut short"));
             }
             Some(ErrorCode::DatabaseBusy) => "Stop the other program that holds it",
             _ => "Check that this user can write to it and its folder, and that the disk has room",
         };
-        Error::database(format!("cannot use {}: {error}. {next_step}", path.display()))
+        Error::database(format!("{cause}. {next_step}"))
     })
 }

@@ -1,12 +1,12 @@
-//! The store's arithmetic and transactions, on SQLite, and on PostgreSQL if DMOPRF_TEST_POSTGRES
-//! names one. `tests/cli` fails in CI if it does not.
+//! The store's arithmetic and transactions.
 
-use oprf_core::Suite;
-use oprf_core::service::wire::{Credentials, Enrolment, Signer, SuiteChoice};
+use oprf_core::service::wire::{Credentials, Signer, SuiteChoice};
 use oprf_core::service::{ClientId, Tenant};
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
+use super::charges::Limit;
+use super::sql::{Sql, sql};
 use super::*;
 use crate::service::{Backup, Rate, ServerFolder, Setup};
 
@@ -28,22 +28,40 @@ fn terms() -> Terms {
     Terms { tenant: tenant(), rate: None, name: None }
 }
 
+fn tfhe(key: u8) -> SuiteChoice {
+    SuiteChoice::Tfhe { fingerprint: [key; 32] }
+}
+
 fn limits(tag_rate: &str, lifetime_cap: u32) -> Limits {
     Limits { tag_rate: tag_rate.parse().unwrap(), client_rate: Rate::hourly(9999), lifetime_cap }
 }
 
-async fn on_each_database(test: impl AsyncFn(&Fixture)) {
-    test(&Fixture::new(None).await).await;
-    let Ok(url) = std::env::var("DMOPRF_TEST_POSTGRES") else { return };
-    let (admin, name) = (
-        Store::postgres(&url, RootSecret::random()).unwrap(),
-        format!("test_{}", rand::random::<u64>()),
-    );
-    admin.read(Statement::new(format!("CREATE DATABASE {name}"), [])).await.unwrap();
+async fn on_postgres(test: impl AsyncFn(&Fixture)) {
+    let url = std::env::var("DMOPRF_TEST_POSTGRES").expect("DMOPRF_TEST_POSTGRES names a server");
+    let mut admin = Store::postgres(&url, RootSecret::random()).unwrap().session().await.unwrap();
+    admin.patience = Duration::MAX;
+    let name = &*format!("test_{}", rand::random::<u64>()).leak();
+    admin.execute(sql!("CREATE DATABASE " name)).await.unwrap();
     test(&Fixture::new(Some(&format!("{}/{name}", url.rsplit_once('/').unwrap().0))).await).await;
-    let mut session = admin.session().await.unwrap();
-    session.patience = Duration::MAX;
-    session.query(&format!("DROP DATABASE {name} WITH (FORCE)"), &[]).await.unwrap();
+    admin.execute(sql!("DROP DATABASE " name " WITH (FORCE)")).await.unwrap();
+}
+
+/// Makes two tests of a function that takes a [`Fixture`].
+macro_rules! on_each_database {
+    ($test:ident) => {
+        mod $test {
+            #[tokio::test]
+            async fn on_sqlite() {
+                super::$test(&super::Fixture::new(None).await).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn on_postgres() {
+                super::on_postgres(super::$test).await;
+            }
+        }
+    };
 }
 
 impl Fixture {
@@ -55,12 +73,8 @@ impl Fixture {
         };
         let folder = setup.create().await.unwrap();
         let client = Signer::from_seed(&[1; 32]).public_key().into();
-        let enrolment = Enrolment::new(
-            &folder.invite(&tenant(), HOUR).await.unwrap(),
-            client,
-            SuiteChoice::Tfhe { fingerprint: [5; 32] },
-        );
-        folder.store.enrol(client, &enrolment, Suite::Tfhe, terms()).await.unwrap();
+        let invitation = folder.invite(&tenant(), HOUR).await.unwrap().signer().public_key();
+        folder.store.enrol(client, invitation, tfhe(5), terms()).await.unwrap();
         Self { store: folder.store.clone(), folder, client, dir }
     }
 
@@ -80,14 +94,19 @@ impl Fixture {
         self.store.record(charges).await.unwrap()
     }
 
-    async fn count(&self, table: &str) -> i64 {
-        let sql = format!("SELECT COUNT(*) FROM {table}");
-        self.store.session().await.unwrap().number(&sql, &[]).await.unwrap()
+    async fn one<T: value::FromRow>(&self, query: impl Into<Sql>) -> Result<T, Error> {
+        self.store.session().await.unwrap().one(query).await
     }
 
-    async fn age_charges(&self, millis: i64) {
-        let sql = "UPDATE charges SET charged_at = charged_at - $1, kept_until = kept_until - $1";
-        self.store.write(&[], [Statement::new(sql, [millis.into()])]).await.unwrap();
+    async fn count(&self, table: &'static str) -> i64 {
+        self.one(sql!("SELECT COUNT(*) FROM " table)).await.unwrap()
+    }
+
+    async fn age_charges(&self, by: i64) {
+        let age = sql!(
+            "UPDATE charges SET charged_at = charged_at - " by ", kept_until = kept_until - " by
+        );
+        self.store.write(&[], [age]).await.unwrap();
     }
 
     async fn sweep(&self) -> bool {
@@ -100,116 +119,101 @@ impl Fixture {
     }
 }
 
+on_each_database!(no_window_exceeds_the_rate_and_the_wait_is_exact);
 /// Against a model that keeps one day for each input allowed.
-#[tokio::test]
-async fn no_window_exceeds_the_rate_and_the_wait_is_exact() {
-    on_each_database(async |fixture| {
-        let (limits, mut rng) = (limits("5/20d", 9999), rand::rngs::StdRng::seed_from_u64(1));
-        let (mut today, mut allowed, mut refusals) = (0, Vec::<i64>::new(), 0);
-        for _ in 0..150 {
-            let days = rng.random_range(0..8) + 20 * i64::from(rng.random_ratio(1, 20));
-            today += days;
-            fixture.age_charges(days * DAY_MS).await;
-            if rng.random() {
-                fixture.sweep().await;
-            }
-            let inputs = rng.random_range(1..=3);
-            let fits =
-                |day| allowed.iter().filter(|&&other| other > day - 20).count() + inputs <= 5;
-            let expected = (today..).find(|&day| fits(day)).unwrap() - today;
-            let charge = fixture.charge(1, &vec![7; inputs], limits);
-            let days_to_wait = match fixture.store.preview(&charge).await.unwrap() {
-                None => 0,
-                Some(Denial::Throttled { wait, .. }) => wait.as_secs().div_ceil(86_400) as i64,
-                other => panic!("{other:?}"),
-            };
-            assert_eq!((days_to_wait, fixture.takes(&[charge]).await), (expected, expected == 0));
-            match expected {
-                0 => allowed.extend(vec![today; inputs]),
-                _ => refusals += 1,
-            }
+async fn no_window_exceeds_the_rate_and_the_wait_is_exact(fixture: &Fixture) {
+    let (limits, mut rng) = (limits("5/20d", 9999), rand::rngs::StdRng::seed_from_u64(1));
+    let (mut today, mut allowed, mut refusals) = (0, Vec::<i64>::new(), 0);
+    for _ in 0..150 {
+        let days = rng.random_range(0..8) + 20 * i64::from(rng.random_ratio(1, 20));
+        today += days;
+        fixture.age_charges(days * DAY_MS).await;
+        if rng.random() {
+            fixture.sweep().await;
         }
-        assert!((15..135).contains(&refusals));
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn the_database_itself_refuses_a_group_that_passes_any_limit() {
-    on_each_database(async |fixture| {
-        let loose = limits("9/h", 9);
-        let pair = |limits| [(); 2].map(|()| fixture.charge(1, &[7], limits));
-        let one_client_input = Limits { client_rate: Rate::hourly(1), ..loose };
-        for tight in [limits("1/h", 9), limits("9/h", 1), one_client_input] {
-            assert!(!fixture.takes(&pair(tight)).await);
-        }
-        let [first, second] = pair(loose);
-        assert!(!fixture.takes(&[first.clone(), first.clone()]).await);
-        assert!(!fixture.takes(&[first.clone(), fixture.charge(1, &[7], limits("1/h", 9))]).await);
-        let late =
-            Charge::of_nonce(Nonce { client: fixture.client, bytes: [0; 16], expires_at: 1 });
-        assert_eq!(fixture.store.charge(&late).await.unwrap(), Some(Denial::Late));
-        for table in ["nonces", "charges", "lifetime_counts"] {
-            assert_eq!(fixture.count(table).await, 0, "{table}");
-        }
-
-        assert!(fixture.takes(&[first.clone(), second]).await);
-        assert_eq!(fixture.count("charges").await, 2, "one row for each counter");
-        assert_eq!(fixture.store.charge(&first).await.unwrap(), Some(Denial::Replayed));
-        let two_client_inputs = Limits { client_rate: Rate::hourly(2), ..loose };
-        for tight in [limits("2/h", 9), limits("9/h", 2), two_client_inputs] {
-            assert!(!fixture.takes(&[fixture.charge(1, &[7], tight)]).await);
-        }
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn the_cap_is_for_each_key_and_the_rate_for_all() {
-    on_each_database(async |fixture| {
-        let charge = async |key, tags: &[u8]| {
-            fixture.store.charge(&fixture.charge(key, tags, limits("3/h", 2))).await.unwrap()
+        let inputs = rng.random_range(1..=3);
+        let fits = |day| allowed.iter().filter(|&&other| other > day - 20).count() + inputs <= 5;
+        let expected = (today..).find(|&day| fits(day)).unwrap() - today;
+        let charge = fixture.charge(1, &vec![7; inputs], limits);
+        let days_to_wait = match fixture.store.preview(&charge).await.unwrap() {
+            None => 0,
+            Some(Denial::Throttled { wait, .. }) => wait.as_secs().div_ceil(86_400) as i64,
+            other => panic!("{other:?}"),
         };
-        assert_eq!(charge(1, &[7, 7]).await, None);
-        assert_eq!(charge(1, &[8, 7]).await, Some(Denial::LifetimeCap));
-        assert_eq!(charge(1, &[8, 8]).await, None, "the refused batch cost nothing");
-        fixture.folder.rotate().await.unwrap();
-        assert_eq!(charge(2, &[7]).await, None);
-        assert!(matches!(charge(2, &[7]).await, Some(Denial::Throttled { whose: "tag", .. })));
-        fixture.folder.retire(1).await.unwrap();
-        assert_eq!(charge(1, &[9]).await, Some(Denial::Retired));
-        fixture.store.revoke(fixture.client).await.unwrap();
-        assert_eq!(charge(2, &[9]).await, Some(Denial::Revoked));
-    })
-    .await;
+        assert_eq!((days_to_wait, fixture.takes(&[charge]).await), (expected, expected == 0));
+        match expected {
+            0 => allowed.extend(vec![today; inputs]),
+            _ => refusals += 1,
+        }
+    }
+    assert!((15..135).contains(&refusals));
 }
 
-#[tokio::test]
-async fn racing_pools_share_one_limit_one_nonce_and_one_invitation() {
-    on_each_database(async |fixture| {
-        let invitation = fixture.folder.invite(&tenant(), HOUR).await.unwrap();
-        let (limits, mut racers) = (limits("5/h", 9999), tokio::task::JoinSet::new());
-        let copied = fixture.charge(1, &[200], limits);
-        for pool in 0..3 {
-            let store = ServerFolder::open(&fixture.dir).await.unwrap().store;
-            for racer in 10 * pool..10 * pool + 10 {
-                let (store, client) = (store.clone(), ClientId::from([racer; 32]));
-                let enrolment = Enrolment::new(&invitation, client, SuiteChoice::Linear);
-                let [hot, own] = [100, racer].map(|tag| fixture.charge(1, &[tag], limits));
-                let copied = copied.clone();
-                racers.spawn(async move {
-                    let charge = async |charge| store.charge(charge).await.unwrap().is_none();
-                    let won = tokio::join!(charge(&hot), charge(&own), charge(&copied));
-                    store.enrol(client, &enrolment, Suite::Linear, terms()).await.unwrap();
-                    <[bool; 3]>::from(won)
-                });
-            }
+on_each_database!(the_database_itself_refuses_a_group_that_passes_any_limit);
+async fn the_database_itself_refuses_a_group_that_passes_any_limit(fixture: &Fixture) {
+    let loose = limits("9/h", 9);
+    let pair = |limits| [(); 2].map(|()| fixture.charge(1, &[7], limits));
+    let one_client_input = Limits { client_rate: Rate::hourly(1), ..loose };
+    for tight in [limits("1/h", 9), limits("9/h", 1), one_client_input] {
+        assert!(!fixture.takes(&pair(tight)).await);
+    }
+    let [first, second] = pair(loose);
+    assert!(!fixture.takes(&[first.clone(), first.clone()]).await);
+    assert!(!fixture.takes(&[first.clone(), fixture.charge(1, &[7], limits("1/h", 9))]).await);
+    let late = Charge::of_nonce(Nonce { client: fixture.client, bytes: [0; 16], expires_at: 1 });
+    assert_eq!(fixture.store.charge(&late).await.unwrap(), Some(Denial::Late));
+    for table in ["nonces", "charges", "lifetime_counts"] {
+        assert_eq!(fixture.count(table).await, 0, "{table}");
+    }
+
+    assert!(fixture.takes(&[first.clone(), second]).await);
+    assert_eq!(fixture.count("charges").await, 2, "one row for each counter");
+    assert_eq!(fixture.store.charge(&first).await.unwrap(), Some(Denial::Replayed));
+    let two_client_inputs = Limits { client_rate: Rate::hourly(2), ..loose };
+    for tight in [limits("2/h", 9), limits("9/h", 2), two_client_inputs] {
+        assert!(!fixture.takes(&[fixture.charge(1, &[7], tight)]).await);
+    }
+}
+
+on_each_database!(the_cap_is_for_each_key_and_the_rate_for_all);
+async fn the_cap_is_for_each_key_and_the_rate_for_all(fixture: &Fixture) {
+    let charge = async |key, tags: &[u8]| {
+        fixture.store.charge(&fixture.charge(key, tags, limits("3/h", 2))).await.unwrap()
+    };
+    assert_eq!(charge(1, &[7, 7]).await, None);
+    assert_eq!(charge(1, &[8, 7]).await, Some(Denial::LifetimeCap));
+    assert_eq!(charge(1, &[8, 8]).await, None, "the refused batch cost nothing");
+    fixture.folder.rotate().await.unwrap();
+    assert_eq!(charge(2, &[7]).await, None);
+    assert!(matches!(charge(2, &[7]).await, Some(Denial::Throttled { whose: Limit::Tag, .. })));
+    fixture.folder.retire(1).await.unwrap();
+    assert_eq!(charge(1, &[9]).await, Some(Denial::Retired));
+    fixture.store.revoke(fixture.client).await.unwrap();
+    assert_eq!(charge(2, &[9]).await, Some(Denial::Revoked));
+}
+
+on_each_database!(racing_pools_share_one_limit_one_nonce_and_one_invitation);
+async fn racing_pools_share_one_limit_one_nonce_and_one_invitation(fixture: &Fixture) {
+    let invitation = fixture.folder.invite(&tenant(), HOUR).await.unwrap().signer().public_key();
+    let (limits, mut racers) = (limits("5/h", 9999), tokio::task::JoinSet::new());
+    let copied = fixture.charge(1, &[200], limits);
+    for pool in 0..3 {
+        let store = ServerFolder::open(&fixture.dir).await.unwrap().store;
+        for racer in 10 * pool..10 * pool + 10 {
+            let (store, client) = (store.clone(), ClientId::from([racer; 32]));
+            let [hot, own] = [100, racer].map(|tag| fixture.charge(1, &[tag], limits));
+            let copied = copied.clone();
+            racers.spawn(async move {
+                let charge = async |charge| store.charge(charge).await.unwrap().is_none();
+                let won = tokio::join!(charge(&hot), charge(&own), charge(&copied));
+                store.enrol(client, invitation, SuiteChoice::Linear, terms()).await.unwrap();
+                <[bool; 3]>::from(won)
+            });
         }
-        let results = racers.join_all().await;
-        assert_eq!([0, 1, 2].map(|i| results.iter().filter(|won| won[i]).count()), [5, 30, 1]);
-        assert_eq!(fixture.count("clients").await, 2);
-    })
-    .await;
+    }
+    let results = racers.join_all().await;
+    assert_eq!([0, 1, 2].map(|i| results.iter().filter(|won| won[i]).count()), [5, 30, 1]);
+    assert_eq!(fixture.count("clients").await, 2);
 }
 
 #[tokio::test]
@@ -224,62 +228,105 @@ async fn charges_that_arrive_together_share_a_commit() {
     assert_eq!(fixture.count("charges").await, 20 + 1, "each commit has one row for the client");
 }
 
-#[tokio::test]
-async fn a_request_is_admitted_until_its_nonce_is_spent() {
-    on_each_database(async |fixture| {
-        let credentials = fixture.credentials();
-        let admit = async || fixture.store.admit(&credentials).await.unwrap().err();
-        assert_eq!([admit().await, admit().await], [None, None]);
-        assert!(fixture.takes(&[Charge::of_nonce(Nonce::new(&credentials, HOUR))]).await);
-        fixture.sweep().await;
-        assert_eq!(admit().await, Some(Rejection::Replayed));
-    })
-    .await;
+on_each_database!(a_request_is_admitted_until_its_nonce_is_spent);
+async fn a_request_is_admitted_until_its_nonce_is_spent(fixture: &Fixture) {
+    let credentials = fixture.credentials();
+    let admit = async || fixture.store.admit(&credentials).await.unwrap().err();
+    assert_eq!([admit().await, admit().await], [None, None]);
+    assert!(fixture.takes(&[Charge::of_nonce(Nonce::new(&credentials, HOUR))]).await);
+    fixture.sweep().await;
+    assert_eq!(admit().await, Some(Rejection::Replayed));
 }
 
-#[tokio::test]
-async fn a_sweep_deletes_only_what_has_expired_and_in_steps() {
-    on_each_database(async |fixture| {
-        let (tags, limits) = ((0..=255).collect::<Vec<_>>(), limits("9/h", 9));
-        assert!(fixture.takes(&[fixture.charge(1, &tags, limits)]).await);
-        fixture.age_charges(DAY_MS).await;
-        assert!(fixture.takes(&[fixture.charge(1, &[7], limits)]).await);
-        assert!(fixture.sweep().await);
-        assert_eq!(fixture.count("charges").await, 257 + 2 - sweep::STEP as i64);
-        assert!(!fixture.sweep().await);
-        for (table, rows) in [("charges", 2), ("nonces", 2), ("lifetime_counts", 256)] {
-            assert_eq!(fixture.count(table).await, rows, "{table}");
-        }
-    })
-    .await;
+on_each_database!(a_sweep_deletes_only_what_has_expired_and_in_steps);
+async fn a_sweep_deletes_only_what_has_expired_and_in_steps(fixture: &Fixture) {
+    let (tags, limits) = ((0..=255).collect::<Vec<_>>(), limits("9/h", 9));
+    assert!(fixture.takes(&[fixture.charge(1, &tags, limits)]).await);
+    fixture.age_charges(DAY_MS).await;
+    assert!(fixture.takes(&[fixture.charge(1, &[7], limits)]).await);
+    assert!(fixture.sweep().await);
+    assert_eq!(fixture.count("charges").await, 257 + 2 - i64::from(sweep::STEP));
+    assert!(!fixture.sweep().await);
+    for (table, rows) in [("charges", 2), ("nonces", 2), ("lifetime_counts", 256)] {
+        assert_eq!(fixture.count(table).await, rows, "{table}");
+    }
 }
 
-#[tokio::test]
-async fn a_key_reads_back_whole_until_its_client_changes_or_is_revoked() {
-    on_each_database(async |fixture| {
-        let (store, id, first) = (&fixture.store, fixture.client, fixture.row().await);
-        let put =
-            async |row, key| store.put_evaluation_key(row, key, KeyStatus::Proved).await.unwrap();
-        let key: Vec<u8> = (0..2_500_000).map(|i| (i % 251) as u8).collect();
-        for key in [&key[..], &key[..10]] {
-            assert!(put(&first, key).await);
-            store.set_suite(id, Suite::Tfhe, &first.fingerprint).await.unwrap();
-            assert!(store.evaluation_key(&first).await.unwrap().unwrap() == key);
-        }
+on_each_database!(a_key_reads_back_whole_until_its_client_changes_or_is_revoked);
+async fn a_key_reads_back_whole_until_its_client_changes_or_is_revoked(fixture: &Fixture) {
+    let (store, id, first) = (&fixture.store, fixture.client, fixture.row().await);
+    let put = async |row, key| store.put_evaluation_key(row, key, KeyStatus::Proved).await.unwrap();
+    let key: Vec<u8> = (0..2_500_000).map(|i| (i % 251) as u8).collect();
+    for key in [&key[..], &key[..10]] {
+        assert!(put(&first, key).await);
+        store.set_suite(id, tfhe(5)).await.unwrap();
+        assert!(store.evaluation_key(&first).await.unwrap().unwrap() == key);
+    }
 
-        store.set_suite(id, Suite::Tfhe, &[6; 32]).await.unwrap();
-        let second = fixture.row().await;
-        assert_eq!(second.key_status, KeyStatus::Missing);
-        assert!(!put(&first, b"first").await && put(&second, b"second").await);
-        store.discard_evaluation_key(&first).await.unwrap();
-        assert_eq!(store.evaluation_key(&first).await.unwrap(), None);
-        assert_eq!(store.evaluation_key(&second).await.unwrap().unwrap(), b"second");
+    store.set_suite(id, tfhe(6)).await.unwrap();
+    let second = fixture.row().await;
+    assert_eq!(second.key_status, KeyStatus::Missing);
+    assert!(!put(&first, b"first").await && put(&second, b"second").await);
+    store.discard_evaluation_key(&first).await.unwrap();
+    assert_eq!(store.evaluation_key(&first).await.unwrap(), None);
+    assert_eq!(store.evaluation_key(&second).await.unwrap().unwrap(), b"second");
 
-        store.revoke(id).await.unwrap();
-        assert!(!put(&second, b"second").await);
-        assert_eq!(fixture.count("evaluation_key_parts").await, 0);
-    })
-    .await;
+    store.revoke(id).await.unwrap();
+    assert!(!put(&second, b"second").await);
+    assert_eq!(fixture.count("evaluation_key_parts").await, 0);
+}
+
+on_each_database!(a_column_that_is_null_missing_or_of_another_type_is_an_error);
+async fn a_column_that_is_null_missing_or_of_another_type_is_an_error(fixture: &Fixture) {
+    for column in ["CAST(NULL AS BIGINT)", "1.5", "'1'", "identity", "-restored_at - 1"] {
+        let query = || sql!("SELECT " column " FROM server");
+        assert!(fixture.one::<u32>(query()).await.is_err(), "{column}");
+        assert_eq!(fixture.one::<Vec<u8>>(query()).await.is_ok(), column == "identity", "{column}");
+    }
+    assert!(fixture.one::<[u8; 16]>("SELECT identity FROM server").await.is_err());
+    assert!(fixture.one::<(i64, i64)>("SELECT restored_at FROM server").await.is_err());
+}
+
+on_each_database!(text_that_looks_like_sql_is_stored_as_it_is);
+async fn text_that_looks_like_sql_is_stored_as_it_is(fixture: &Fixture) {
+    let text = r"'; $1 ?1 {NOW} now_ms() \ é";
+    let rename = sql!("UPDATE clients SET name = " {text.to_owned()});
+    fixture.store.write(&[], [rename]).await.unwrap();
+    let query = sql!("SELECT name FROM clients WHERE name = " {text.to_owned()});
+    assert_eq!(fixture.one::<String>(query).await.unwrap(), text);
+}
+
+on_each_database!(the_pool_lends_only_connections_whose_work_has_ended);
+async fn the_pool_lends_only_connections_whose_work_has_ended(fixture: &Fixture) {
+    let store = &fixture.store;
+    let begin_deleting = async || {
+        store.close_idle();
+        let mut session = store.begin(&[sweep::lock()]).await.unwrap();
+        session.execute("DELETE FROM clients").await.unwrap();
+        session
+    };
+    let assert_undone = async || {
+        assert_eq!(store.pool.status().size, 0);
+        assert_eq!(fixture.count("clients").await, 1);
+    };
+
+    drop(begin_deleting().await);
+    assert_undone().await;
+
+    let mut session = begin_deleting().await;
+    let long = "WITH RECURSIVE numbers (n) AS (
+        SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1000000) SELECT COUNT(*) FROM numbers";
+    tokio::select! {
+        biased;
+        _ = session.execute(long) => panic!("it ended before it could be abandoned"),
+        () = std::future::ready(()) => {}
+    }
+    assert!(session.commit().await.is_err());
+    assert_undone().await;
+
+    begin_deleting().await.commit().await.unwrap();
+    assert_eq!(store.pool.status().available, 1);
+    assert_eq!(fixture.count("clients").await, 0);
 }
 
 #[tokio::test]
@@ -288,7 +335,7 @@ async fn a_migration_runs_once_and_wholly_or_not_at_all() {
     let path = dir.path().join("store.sqlite");
     std::fs::write(&path, "").unwrap();
     let store = Store::sqlite(path, RootSecret::random());
-    let run = async |sql: &str| store.read(Statement::new(sql, [])).await;
+    let run = async |text: &'static str| store.session().await?.execute(text).await;
     let migrate = async || {
         let mut session = store.begin(&[schema::lock()]).await?;
         let done = session.version().await?;
@@ -309,8 +356,8 @@ async fn a_migration_runs_once_and_wholly_or_not_at_all() {
 #[tokio::test]
 async fn a_store_of_a_newer_version_is_refused() {
     let fixture = Fixture::new(None).await;
-    let sql = "INSERT INTO dmoprf_migrations SELECT MAX(version) + 1 FROM dmoprf_migrations";
-    fixture.store.read(Statement::new(sql, [])).await.unwrap();
+    let newer = "INSERT INTO dmoprf_migrations SELECT MAX(version) + 1 FROM dmoprf_migrations";
+    fixture.store.write(&[], [newer.into()]).await.unwrap();
     let error = ServerFolder::open(&fixture.dir).await.unwrap_err();
     assert!(error.to_string().contains("newer version"), "{error}");
 }

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use oprf_core::service::ClientId;
 
-use super::sql::{SKIP_LOCKED, Statement};
-use super::value::SqlValue;
+use super::sql::{NOW, SKIP_LOCKED, Sql, sql};
 use super::{Admitted, Session, Store};
 use crate::service::Error;
 
@@ -36,17 +35,21 @@ impl Uses {
     }
 }
 
+pub(super) fn statements(uses: &[Uses]) -> impl Iterator<Item = Sql> {
+    let clients = uses.iter().filter_map(|uses| uses.client).map(Sql::from).collect();
+    let keys = uses.iter().filter_map(|uses| uses.key).map(Sql::from).collect();
+    [mark_used("clients", "id", clients), mark_used("prf_keys", "number", keys)]
+        .into_iter()
+        .flatten()
+}
+
 /// A row that is being written is left for the next request, so no login waits for it.
-pub(super) fn statements(uses: &[Uses]) -> impl Iterator<Item = Statement> {
-    let clients = uses.iter().filter_map(|uses| Some([uses.client?.as_bytes().into()]));
-    let keys = uses.iter().filter_map(|uses| Some([uses.key?.into()]));
-    let tables = [("clients", "id", clients.collect()), ("prf_keys", "number", keys.collect())];
-    tables.into_iter().filter_map(|(table, name, rows): (_, _, Vec<[SqlValue; 1]>)| {
-        let sql = format!(
-            "UPDATE {table} SET used_at = now_ms() WHERE {name} IN (
-                 SELECT {name} FROM {table} WHERE {name} IN (VALUES ...) {SKIP_LOCKED})"
-        );
-        (!rows.is_empty()).then(|| Statement::new(sql, []).with_rows(rows))
+fn mark_used(table: &'static str, key: &'static str, used: Vec<Sql>) -> Option<Sql> {
+    (!used.is_empty()).then(|| {
+        sql!(
+            "UPDATE " table " SET used_at = " NOW " WHERE " key " IN (SELECT " key "
+             FROM " table " WHERE " key " IN (" {Sql::Joined(", ", used)} ") " SKIP_LOCKED ")"
+        )
     })
 }
 
@@ -69,8 +72,8 @@ impl Store {
 impl Session {
     /// The last upgrade or restoration, before which uses may have gone unrecorded. 0 if none.
     pub(crate) async fn uses_known_since(&mut self) -> Result<i64, Error> {
-        let sql = "SELECT CASE WHEN upgraded_at > restored_at THEN upgraded_at ELSE restored_at END
-                   FROM server";
-        self.number(sql, &[]).await
+        let query = "SELECT upgraded_at, restored_at FROM server";
+        let (upgraded_at, restored_at): (i64, i64) = self.one(query).await?;
+        Ok(upgraded_at.max(restored_at))
     }
 }

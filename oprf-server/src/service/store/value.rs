@@ -1,71 +1,83 @@
-//! The values that both databases hold.
+//! The values that both databases hold, and the reading of rows into types.
 
-use std::str::FromStr;
+use std::collections::VecDeque;
 
-use crate::service::Error;
+use crate::service::{ClientId, Error, Tenant};
 
-/// A parameter or a column. The schema has no NULL.
-#[derive(Clone)]
+/// A parameter or a column.
 pub(super) enum SqlValue {
     Int(i64),
     Text(String),
     Bytes(Vec<u8>),
 }
 
-impl From<i64> for SqlValue {
-    fn from(value: i64) -> Self {
-        Self::Int(value)
+/// The columns of a row that are still unread. `None` is NULL, or a type that the schema lacks.
+pub(super) struct Row(pub(super) VecDeque<Option<SqlValue>>);
+
+impl Row {
+    /// Reads as many columns as `T` has.
+    pub(super) fn read<T: FromRow>(&mut self) -> Result<T, Error> {
+        T::from_row(self)
     }
 }
 
-impl From<u32> for SqlValue {
-    fn from(value: u32) -> Self {
-        Self::Int(value.into())
+/// What a query can yield: a column, or a tuple or struct of columns in the order of the `SELECT`.
+/// A column that is missing, NULL, of another type or out of range is an error.
+pub(super) trait FromRow: Sized {
+    fn from_row(row: &mut Row) -> Result<Self, Error>;
+}
+
+/// For a caller that can do without what is damaged. If `T` has several columns, it must come last,
+/// since it may leave some unread.
+impl<T: FromRow> FromRow for Result<T, Error> {
+    fn from_row(row: &mut Row) -> Result<Self, Error> {
+        Ok(row.read())
     }
 }
 
-impl From<&str> for SqlValue {
-    fn from(value: &str) -> Self {
-        Self::Text(value.to_owned())
-    }
-}
-
-impl From<&[u8]> for SqlValue {
-    fn from(value: &[u8]) -> Self {
-        Self::Bytes(value.to_vec())
-    }
-}
-
-impl<const N: usize> From<&[u8; N]> for SqlValue {
-    fn from(value: &[u8; N]) -> Self {
-        Self::Bytes(value.to_vec())
-    }
-}
-
-pub(super) struct SqlRow(pub(super) Vec<SqlValue>);
-
-impl SqlRow {
-    pub(super) fn int<T: TryFrom<i64>>(&self, column: usize) -> Result<T, Error> {
-        match self.0.get(column) {
-            Some(&SqlValue::Int(value)) => value.try_into().map_err(|_| unexpected()),
-            _ => Err(unexpected()),
+/// Each line is a type, the kind of value that stores it, and the ways there and back.
+macro_rules! columns {
+    ($($type:ty: $kind:ident, $write:expr, $read:expr;)*) => {$(
+        impl From<$type> for SqlValue {
+            fn from(value: $type) -> Self {
+                Self::$kind($write(value))
+            }
         }
-    }
 
-    pub(super) fn text<T: FromStr>(&self, column: usize) -> Result<T, Error> {
-        match self.0.get(column) {
-            Some(SqlValue::Text(value)) => value.parse().map_err(|_| unexpected()),
-            _ => Err(unexpected()),
+        impl FromRow for $type {
+            fn from_row(row: &mut Row) -> Result<Self, Error> {
+                let column = row.0.pop_front().flatten();
+                let Some(SqlValue::$kind(value)) = column else { return Err(unexpected()) };
+                $read(value).ok_or_else(unexpected)
+            }
         }
-    }
-
-    pub(super) fn bytes<'a, T: TryFrom<&'a [u8]>>(&'a self, column: usize) -> Result<T, Error> {
-        match self.0.get(column) {
-            Some(SqlValue::Bytes(value)) => value[..].try_into().map_err(|_| unexpected()),
-            _ => Err(unexpected()),
-        }
-    }
+    )*};
 }
+
+columns! {
+    i64: Int, i64::from, Some;
+    u32: Int, i64::from, |number| u32::try_from(number).ok();
+    bool: Int, i64::from, |number| Some(number != 0);
+    String: Text, String::from, Some;
+    Tenant: Text, |tenant: Tenant| tenant.to_string(), |text: String| text.parse().ok();
+    Vec<u8>: Bytes, Vec::from, Some;
+    [u8; 16]: Bytes, Vec::from, |bytes: Vec<u8>| bytes.try_into().ok();
+    [u8; 32]: Bytes, Vec::from, |bytes: Vec<u8>| bytes.try_into().ok();
+    ClientId: Bytes, |id: ClientId| id.as_bytes().to_vec(),
+        |bytes| <[u8; 32]>::try_from(bytes).ok().map(ClientId::from);
+}
+
+macro_rules! tuples {
+    ($(($($part:ident),*))*) => {$(
+        impl<$($part: FromRow),*> FromRow for ($($part,)*) {
+            fn from_row(_row: &mut Row) -> Result<Self, Error> {
+                Ok(($(_row.read::<$part>()?,)*))
+            }
+        }
+    )*};
+}
+
+tuples! { () (A, B) (A, B, C) (A, B, C, D) (A, B, C, D, E, F) }
 
 pub(super) fn unexpected() -> Error {
     Error::database("the database holds a value that dmoprf did not write: restore a backup")

@@ -40,7 +40,9 @@ pub(super) async fn spend_invitation(
     if matches!(admission, Err(Rejection::Unknown)) {
         // Only the holder of a live invitation gets as far as a write.
         match store.admit_invited(&credentials, &enrolment.invitation).await? {
-            Ok(terms) => store.enrol(credentials.client, &enrolment, suite, terms).await?,
+            Ok(terms) => {
+                store.enrol(credentials.client, enrolment.invitation, choice, terms).await?
+            }
             Err(Rejection::Unknown) => {}
             Err(rejection) => return Err(rejection.into()),
         }
@@ -76,7 +78,7 @@ pub(super) async fn change_suite(
             Refused::new(Code::Malformed, "the body names no suite that this server has")
         })?;
     let store = &shared.folder.store;
-    store.set_suite(client.id, choice.suite(), &choice.fingerprint_field()).await?;
+    store.set_suite(client.id, choice).await?;
     if choice != suites::choice_of(&client) {
         tracing::info!(client = %client.id, suite = %choice.suite(), "changed suite or key");
     }

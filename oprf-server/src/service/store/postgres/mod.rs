@@ -19,8 +19,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::url::read_url;
 use super::PATIENCE;
-use super::sql::{Lock, NOW, Statement};
-use super::value::{SqlRow, SqlValue};
+use super::sql::{Dialect, Lock, Sql};
+use super::value::{Row, SqlValue};
 use crate::service::Error;
 
 /// Opens every transaction, whatever the database's defaults. Each statement sees what the last
@@ -30,8 +30,6 @@ const SAFEGUARDS: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     SET LOCAL statement_timeout = '15s';
     SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off';";
-
-const CLOCK: &str = "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
 
 pub(super) struct PostgresTarget {
     config: Config,
@@ -65,20 +63,20 @@ pub(super) struct PostgresConnection {
 struct CancelOnDrop<'a>(Option<&'a PostgresConnection>);
 
 impl PostgresConnection {
-    pub(super) fn is_open(&self) -> bool {
-        !self.client.is_closed()
+    pub(super) fn is_closed(&self) -> bool {
+        self.client.is_closed()
     }
 
-    pub(super) async fn query(&self, statement: Statement) -> Result<Vec<SqlRow>, Error> {
-        let values: Vec<_> = statement.values.iter().map(typed).collect();
-        let sql = statement.sql.replace(NOW, CLOCK);
+    pub(super) async fn query(&self, statement: Sql) -> Result<Vec<Row>, Error> {
+        let (text, values) = statement.with_parameters(Dialect::Postgres);
+        let values: Vec<_> = values.iter().map(typed).collect();
         let mut unfinished = CancelOnDrop(Some(self));
-        let rows = self.client.query_typed(&sql, &values).await;
+        let rows = self.client.query_typed(&text, &values).await;
         unfinished.0.take();
-        rows.map_err(failed)?.iter().map(read_row).collect::<Result<_, _>>().map_err(failed)
+        Ok(rows.map_err(failed)?.iter().map(read_row).collect())
     }
 
-    pub(super) async fn begin(&self, locks: BTreeSet<Lock>) -> Result<(), Error> {
+    pub(super) async fn begin(&self, locks: &[Lock]) -> Result<(), Error> {
         let script = format!("BEGIN; {}", opening(locks));
         self.client.batch_execute(&script).await.map_err(failed)
     }
@@ -86,10 +84,12 @@ impl PostgresConnection {
     /// The statements of one message are one transaction, and none runs until all have arrived.
     pub(super) async fn write(
         &self,
-        locks: BTreeSet<Lock>,
-        statements: Vec<Statement>,
+        locks: &[Lock],
+        statements: Vec<Sql>,
     ) -> Result<Option<Vec<u64>>, Error> {
-        let script = opening(locks) + &statements.iter().map(with_literals).collect::<String>();
+        let statement_count = statements.len();
+        let statements = Sql::Joined(";", statements).render(Dialect::Postgres, &mut literal);
+        let script = opening(locks) + &statements;
         let messages = match self.client.simple_query(&script).await {
             Ok(messages) => messages,
             // Class 23 is the violation of a constraint.
@@ -103,7 +103,7 @@ impl PostgresConnection {
             _ => None,
         };
         let mut changed: Vec<u64> = messages.into_iter().filter_map(count).collect();
-        Ok(Some(changed.split_off(changed.len().saturating_sub(statements.len()))))
+        Ok(Some(changed.split_off(changed.len().saturating_sub(statement_count))))
     }
 }
 
@@ -123,8 +123,9 @@ impl Drop for PostgresConnection {
 }
 
 /// The locks yield one short row, which cannot fill the buffer of a replica that has stopped reading.
-fn opening(locks: BTreeSet<Lock>) -> String {
-    let locks = locks.iter().map(|lock| lock.0.to_string()).collect::<Vec<_>>().join(",");
+fn opening(locks: &[Lock]) -> String {
+    let ascending = BTreeSet::from_iter(locks);
+    let locks = ascending.iter().map(|lock| lock.0.to_string()).collect::<Vec<_>>().join(",");
     format!(
         "{SAFEGUARDS} SELECT COUNT(pg_advisory_xact_lock(lock))
          FROM unnest(CAST('{{{locks}}}' AS BIGINT[])) AS lock;"
@@ -132,23 +133,14 @@ fn opening(locks: BTreeSet<Lock>) -> String {
 }
 
 /// A message of several statements takes no parameters. Only digits go in, so nothing needs quoting.
-fn with_literals(statement: &Statement) -> String {
-    let sql = statement.sql.replace(NOW, CLOCK);
-    let mut pieces = sql.split('$');
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
-        let number: usize = piece[..piece.len() - rest.len()].parse().expect("a parameter");
-        text += &match &statement.values[number - 1] {
-            SqlValue::Int(value) => format!("CAST({value} AS BIGINT)"),
-            SqlValue::Bytes(value) => format!("decode('{}', 'hex')", hex::encode(value)),
-            SqlValue::Text(value) => {
-                format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex::encode(value))
-            }
-        };
-        text += rest;
+fn literal(value: SqlValue) -> String {
+    match value {
+        SqlValue::Int(value) => format!("CAST({value} AS BIGINT)"),
+        SqlValue::Bytes(value) => format!("decode('{}', 'hex')", hex::encode(value)),
+        SqlValue::Text(value) => {
+            format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex::encode(value))
+        }
     }
-    text + ";"
 }
 
 fn typed(value: &SqlValue) -> (&(dyn ToSql + Sync), Type) {
@@ -159,13 +151,14 @@ fn typed(value: &SqlValue) -> (&(dyn ToSql + Sync), Type) {
     }
 }
 
-fn read_row(row: &tokio_postgres::Row) -> Result<SqlRow, tokio_postgres::Error> {
+fn read_row(row: &tokio_postgres::Row) -> Row {
     let read = |(at, column): (usize, &tokio_postgres::Column)| match *column.type_() {
-        Type::INT8 => row.try_get(at).map(SqlValue::Int),
-        Type::TEXT => row.try_get(at).map(SqlValue::Text),
-        _ => row.try_get(at).map(SqlValue::Bytes),
+        Type::INT8 => row.try_get(at).ok().map(SqlValue::Int),
+        Type::TEXT => row.try_get(at).ok().map(SqlValue::Text),
+        Type::BYTEA => row.try_get(at).ok().map(SqlValue::Bytes),
+        _ => None,
     };
-    row.columns().iter().enumerate().map(read).collect::<Result<_, _>>().map(SqlRow)
+    Row(row.columns().iter().enumerate().map(read).collect())
 }
 
 fn failed(error: tokio_postgres::Error) -> Error {

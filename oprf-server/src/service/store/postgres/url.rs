@@ -220,7 +220,6 @@ mod tests {
         );
     }
 
-    /// What the release could read, it read with the driver alone.
     #[test]
     fn random_text_reads_as_the_driver_reads_it() {
         const PIECES: [&str; 20] = [
