@@ -2,8 +2,6 @@
 //! none is ever changed or reused. The transcipher shares no code with this crate, and all its
 //! hashes start with `dmoprf-v1 transcipher`.
 
-use crate::prf::{self, Field};
-
 /// One of this module's constants. There is no other way to make one.
 #[derive(Clone, Copy, Debug)]
 pub struct DomainLabel(&'static str);
@@ -12,16 +10,6 @@ impl DomainLabel {
     /// The whole text, from `dmoprf-v1` on.
     pub const fn as_str(self) -> &'static str {
         self.0
-    }
-
-    /// [`prf::hash`] of parts that are known to be short.
-    ///
-    /// # Panics
-    ///
-    /// If a part is longer than 65,535 bytes. Callers bound what comes from outside.
-    pub fn hash(self, parts: &[&[u8]]) -> [u8; 32] {
-        let fields = parts.iter().map(|part| Field::new("part", part).expect("a bounded part"));
-        prf::hash(self, &fields.collect::<Vec<_>>())
     }
 }
 

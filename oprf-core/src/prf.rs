@@ -104,6 +104,18 @@ pub fn hash(label: DomainLabel, fields: &[Field<'_>]) -> [u8; 32] {
     labelled::<Sha256>(label, fields).finalize().into()
 }
 
+impl DomainLabel {
+    /// [`hash`] of parts that are known to be short.
+    ///
+    /// # Panics
+    ///
+    /// If a part is longer than 65,535 bytes. Callers bound what comes from outside.
+    pub fn hash(self, parts: &[&[u8]]) -> [u8; 32] {
+        let fields = parts.iter().map(|part| Field::new("part", part).expect("a bounded part"));
+        hash(self, &fields.collect::<Vec<_>>())
+    }
+}
+
 fn labelled<D: Digest>(label: DomainLabel, fields: &[Field<'_>]) -> D {
     let mut hasher = D::new();
     for field in [Field(label.as_str().as_bytes())].iter().chain(fields) {

@@ -17,6 +17,7 @@ mod support;
 
 mod proofs;
 mod schema_2;
+mod schema_3;
 mod schema_4;
 mod stores;
 

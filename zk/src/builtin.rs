@@ -92,7 +92,6 @@ impl Verifier for Ligero {
         statement: &LinearStatement<'_>,
         proof: &Proof,
     ) -> Result<(), Error> {
-        let verdict = linear::verify(statement, proof.bytes_for(Self::LINEAR_ID)?);
-        verdict.map_err(|refusal| Error::ProofRejected(refusal.to_string()))
+        linear::verify(statement, proof.bytes_for(Self::LINEAR_ID)?).map_err(rejected)
     }
 }

@@ -127,7 +127,10 @@ impl HybridClient {
         let password = prepare(user, password)?;
         let opaque = opaque_ke::ClientLogin::start(&mut OpaqueRng(rng), &*password)
             .map_err(Error::from_opaque)?;
-        let kem = (self.oprf.suite() == Suite::Linear).then(|| KemSeed::random(rng));
+        let kem = match self.oprf.suite() {
+            Suite::Linear => Some(KemSeed::random(rng)),
+            Suite::Tfhe => None,
+        };
         let key = kem.as_ref().map(KemSeed::key);
         let context = proof_context(&opaque.message.serialize(), key.as_ref());
         let (state, request) = self.blind(user, &password, &context, prover, rng)?;
