@@ -11,6 +11,8 @@ use crate::KeyId;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum KeyState {
+    /// Not evaluated until a backup holds it. Only the operator sees such a key.
+    Pending,
     /// New records take this key. A ring has exactly one.
     Active,
     /// Still evaluated, for records made earlier. The server cannot see a request's purpose, so
@@ -23,6 +25,7 @@ pub enum KeyState {
 impl fmt::Display for KeyState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
+            Self::Pending => "pending",
             Self::Active => "active",
             Self::VerifyOnly => "verify-only",
             Self::Retired => "retired",
@@ -36,12 +39,25 @@ pub struct KeyRing {
     active: KeyId,
     verify_only: Vec<KeyId>,
     retired: Vec<KeyId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pending: bool,
 }
 
 impl KeyRing {
     /// A ring of these keys.
     pub fn new(active: KeyId, verify_only: Vec<KeyId>, retired: Vec<KeyId>) -> Self {
-        Self { active, verify_only, retired }
+        Self { active, verify_only, retired, pending: false }
+    }
+
+    /// Says whether the server also has a [pending](KeyState::Pending) key.
+    #[must_use]
+    pub fn with_pending_key(self, pending: bool) -> Self {
+        Self { pending, ..self }
+    }
+
+    /// Whether a rotation is under way, so that the active key is about to change.
+    pub fn has_pending_key(&self) -> bool {
+        self.pending
     }
 
     /// The key that new records take.

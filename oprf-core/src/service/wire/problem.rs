@@ -55,6 +55,7 @@ codes! {
     Revoked = 403 "revoked",
     BadInvitation = 403 "bad_invitation",
     KeyNeeded = 403 "key_needed",
+    SuiteOff = 403 "suite_off",
     LifetimeCap = 403 "lifetime_cap",
     UnknownKey = 404 "unknown_key",
     UnknownRoute = 404 "unknown_route",
