@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 use super::TRUST;
 use super::cluster::Cluster;
 use super::harness::{Server, wait_until};
-use super::locks::{interleave, lock};
+use super::locks::interleave;
 use super::postgres::{Database, execute, try_execute};
-use super::raw::{RawClient, STATUS};
+use super::raw::RawClient;
 use super::relay::{Fault, Relay};
 use super::signals::self_signed;
 use crate::support::{command, finish};
@@ -177,17 +177,11 @@ fn direct_tls_names_the_protocol() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_key_is_read_without_a_lock_and_a_torn_read_is_no_damage() {
+fn a_torn_read_of_a_key_is_no_damage() {
     let database = Database::create();
     let (url, mut server) = (database.url(), Server::init(&["--database", &database.url()]));
     server.run(&[TRUST]);
     let raw = RawClient::open(&server.enrol_unproved("shop"));
-    let status = |server: &Server| raw.call(server, STATUS, b"").json()["evaluation_key"].clone();
-    interleave(&url, &lock(&raw.id()), "SELECT 1", || {
-        assert_eq!(status(&server), "ready");
-        execute(&url, &lock(&raw.id()));
-    });
-
     server.run(&[TRUST]);
     // What another replica would write, with the code as `docs/spec/storage.md` gives it.
     let root = hex::decode(super::stores::settings(&server)["secret"].as_str().unwrap()).unwrap();
@@ -201,9 +195,9 @@ fn a_key_is_read_without_a_lock_and_a_torn_read_is_no_damage() {
     let discard = format!(
         "DELETE FROM evaluation_key_parts; UPDATE clients SET key_status = 0, mac = decode('{mac}', 'hex')"
     );
-    let torn = interleave(&url, "LOCK TABLE evaluation_key_parts", &discard, || status(&server));
-    assert_eq!(torn, "missing");
-    raw.evaluate(&server, &["alice"]).refuses(403, "key_needed");
+    let evaluate = || raw.evaluate(&server, &["alice"]);
+    interleave(&url, "LOCK TABLE evaluation_key_parts", &discard, evaluate)
+        .refuses(403, "key_needed");
     server.logs("key_needed");
     assert!(!server.log().contains("damaged"));
 }

@@ -6,6 +6,7 @@ use super::harness::wait_until;
 use super::postgres::execute;
 
 /// SQL that takes the store's lock of that name.
+#[allow(dead_code, reason = "shared with `tests/release`")]
 pub(super) fn lock(name: &[u8]) -> String {
     let number = i64::from_be_bytes(Sha256::digest(name)[..8].try_into().unwrap());
     format!("SELECT pg_advisory_xact_lock({number})")
