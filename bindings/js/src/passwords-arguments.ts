@@ -6,7 +6,7 @@ import { isUint8Array } from "node:util/types";
 
 /** The most hashes or records in one call of `wrap` or `rewrap`. */
 export const MAX_BATCH = 256;
-/** One past the addon's longest limit, so that it still refuses what is cut to this length. */
+/** One past the limit on passwords, so that the addon still refuses what is cut to this length. */
 const MAX_COPIED = 65_536;
 
 type Check<Value> = (parameter: string, value: unknown) => Value;
@@ -81,14 +81,9 @@ export function typed(parameter: string, value: unknown): string | Uint8Array {
   return value.slice(0, MAX_COPIED);
 }
 
-/** A record or an existing hash. */
-export function stored(parameter: string, value: unknown): string {
-  return text(parameter, value).slice(0, MAX_COPIED);
-}
-
 export function batch(parameter: string, value: unknown): string[] {
-  if (typeof value === "string") return [stored(parameter, value)];
+  if (typeof value === "string") return [text(parameter, value)];
   if (!Array.isArray(value)) throw wrongType(parameter, "a string or an array", value);
   const items = value.slice(0, MAX_BATCH + 1);
-  return Array.from(items, (item, index) => stored(`${parameter}[${index}]`, item));
+  return Array.from(items, (item, index) => text(`${parameter}[${index}]`, item));
 }

@@ -111,7 +111,7 @@ export class Passwords {
     options: HashOptions = {},
   ): Promise<Verified> {
     const typed = check.typed("password", password);
-    const outcome = this.#client.verify(typed, check.stored("record", record), cutAtNul(options));
+    const outcome = this.#client.verify(typed, check.text("record", record), cutAtNul(options));
     const { replacement, replacementError } = orThrow(await outcome);
     return { replacement, replacementError: replacementError && toError(replacementError) };
   }
@@ -121,7 +121,7 @@ export class Passwords {
    * request, and goes by the key that was active at the last login.
    */
   needsRehash(record: string): boolean {
-    return orThrow(this.#client.needsRehash(check.stored("record", record)));
+    return orThrow(this.#client.needsRehash(check.text("record", record)));
   }
 
   /**
@@ -139,7 +139,7 @@ export class Passwords {
     const typed = check.typed("password", password);
     const user = check.typed("name", name);
     const key = check.bytes("secret", secret);
-    const { like } = check.named("options", options, { like: check.optional(check.stored) });
+    const { like } = check.named("options", options, { like: check.optional(check.text) });
     throw toError(await this.#client.verifyUnknown(typed, user, key, like));
   }
 

@@ -160,7 +160,7 @@ test("with one server", async (t) => {
       [() => passwords.verify("hunter2", null), TypeError, /record must be a string, but is null/],
       [() => passwords.verify(record, "hunter2"), BadRecord, /begins with/],
       [() => passwords.verify("hunter2", record.slice(0, -1)), BadRecord, /damaged/],
-      [() => passwords.verify("hunter2", long), BadRecord, /longer than any/],
+      [() => passwords.verify("hunter2", long), BadRecord, /length is 65536, outside/],
       [async () => passwords.needsRehash("hunter2"), BadRecord, /format/],
       [() => passwords.verifyUnknown("x", 7, SECRET), TypeError, /name must be/],
       [
