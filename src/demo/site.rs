@@ -26,7 +26,7 @@ pub(super) struct Site {
 /// Starts a server, enrols the clients, runs `steps`, and leaves nothing behind.
 pub(super) async fn with_server(steps: impl AsyncFnOnce(&Site) -> Outcome) -> Outcome {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let folder = Setup::new(scratch.path().join("server")).create().await?;
+    let folder = Setup::new(scratch.path().join("server")).disposable().create().await?;
     let mut options = Options::default();
     options.tag_rate = RATE.parse()?;
     let service = Service::bind(folder.clone(), "127.0.0.1:0", options).await?;

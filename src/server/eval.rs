@@ -19,7 +19,7 @@ pub(crate) struct EvalArgs {
     tenant: Tenant,
     #[command(flatten)]
     tag: TagArgs,
-    /// The PRF key, as `server keys` lists it for the tenant [default: the active one]
+    /// The PRF key, as `server keys` lists it for the tenant. Needed once the server has had several
     #[arg(long, env = "DMOPRF_KEY_ID", value_name = "ID")]
     key_id: Option<KeyId>,
     #[command(flatten)]
@@ -30,10 +30,6 @@ pub(super) async fn run(args: EvalArgs) -> Outcome {
     let tag = args.tag.bytes()?;
     let folder = args.folder.open().await?;
     let key = folder.key(&args.tenant, args.key_id).await.map_err(failure)?;
-    let keys = folder.keys(&[]).await.map_err(failure)?;
-    if args.key_id.is_none() && keys.iter().filter(|key| !key.is_destroyed).count() > 1 {
-        eprintln!("Using the active key, {}. --key-id picks an earlier one.", key.id());
-    }
     let output = key.evaluate(&tag, &args.secret.read("Input")?).map_err(failure)?;
     Ok(writeln!(std::io::stdout(), "{}", hex::encode(output.as_bytes()))?)
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use oprf_server::service::Setup;
 
+use super::keys::report_pending;
 use super::{FolderArgs, backup, failure};
 use crate::failure::Outcome;
 
@@ -23,6 +24,9 @@ pub(crate) struct InitArgs {
     /// Keep the store in this PostgreSQL database, not in SQLite. Put its password in PGPASSWORD
     #[arg(long, env = "DMOPRF_DATABASE", value_name = "URL", conflicts_with = "database_url_file")]
     database: Option<String>,
+    /// For tests and demos: serve new keys without a backup, so that losing the server loses them
+    #[arg(long)]
+    disposable: bool,
     /// Succeed if the server is there already, so that this can run at every start
     #[arg(long, env = "DMOPRF_IF_ABSENT")]
     if_absent: bool,
@@ -44,6 +48,9 @@ pub(super) async fn init(args: InitArgs) -> Outcome {
     let mut setup = with_database(args.folder.setup(), args.database.as_deref());
     if let Some(path) = &args.seed_file {
         setup = setup.seed_file(path);
+    }
+    if args.disposable {
+        setup = setup.disposable();
     }
     if !args.if_absent {
         return make(&setup, &args).await;
@@ -71,7 +78,10 @@ async fn make(setup: &Setup, args: &InitArgs) -> Outcome {
     let Some(path) = &args.restore else {
         let folder = setup.create().await.map_err(failure)?;
         eprintln!("Made server {} in {dir}.", folder.identity());
-        eprintln!("Losing its key loses every output, so run `dmoprf server backup` now.");
+        match args.disposable {
+            true => eprintln!("It is disposable: its keys serve without a backup."),
+            false => report_pending(1),
+        }
         return Ok(());
     };
     let folder = setup.restore(backup::open(path)?).await.map_err(failure)?;

@@ -4,6 +4,7 @@ use anyhow::anyhow;
 use clap::{ArgGroup, Args};
 use oprf_server::service::{KeyId, ServerFolder, Tenant};
 
+use super::advice::HOW_TO_BACK_UP;
 use super::{FolderArgs, confirm, failure};
 use crate::failure::{Failure, Outcome};
 use crate::progress::spinner;
@@ -24,6 +25,9 @@ pub(crate) struct RetireArgs {
     /// key
     #[arg(long)]
     undo: bool,
+    /// Retire the key even if it was used in the last day
+    #[arg(long)]
+    force: bool,
 }
 
 #[derive(Args, Debug)]
@@ -50,10 +54,22 @@ pub(super) async fn warn_of_damage(folder: &ServerFolder) -> Outcome {
     Ok(())
 }
 
+pub(super) fn report_pending(number: u32) {
+    eprintln!("Key {number} is pending until a backup holds it: {HOW_TO_BACK_UP}.");
+}
+
+pub(super) fn report_active(number: u32) {
+    let earlier = if number > 1 { " Earlier keys keep working until you retire them." } else { "" };
+    eprintln!("Key {number} is now active.{earlier}");
+}
+
 pub(super) async fn rotate(args: FolderArgs) -> Outcome {
-    let number = args.open().await?.rotate().await.map_err(failure)?;
-    eprintln!("Key {number} is now active. Earlier keys keep working until you retire them.");
-    eprintln!("A new backup is due, since none holds this key: run `dmoprf server backup` now.");
+    let folder = args.open().await?;
+    let number = folder.rotate().await.map_err(failure)?;
+    match folder.is_disposable() {
+        true => report_active(number),
+        false => report_pending(number),
+    }
     Ok(())
 }
 
@@ -64,7 +80,11 @@ pub(super) async fn retire(args: RetireArgs) -> Outcome {
         folder.reinstate(number).await.map_err(failure)?;
         eprintln!("Key {number} is evaluated again.");
     } else {
-        folder.retire(number).await.map_err(failure)?;
+        let retired = match args.force {
+            true => folder.retire_by_force(number).await,
+            false => folder.retire(number).await,
+        };
+        retired.map_err(failure)?;
         eprintln!("Key {number} is retired: no tenant's records verify under it. --undo reverts.");
     }
     Ok(())

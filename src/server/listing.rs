@@ -5,10 +5,10 @@ use std::io::Write;
 use std::time::SystemTime;
 
 use clap::Args;
-use oprf_server::service::{ClientId, ClientName, KeyId, Tenant};
+use oprf_server::service::{ClientId, ClientName, KeyId, KeyState, Tenant};
 use serde::Serialize;
 
-use super::keys::warn_of_damage;
+use super::keys::{report_pending, warn_of_damage};
 use super::{FolderArgs, failure, print_table};
 use crate::failure::Outcome;
 
@@ -63,6 +63,7 @@ pub(super) async fn keys(args: KeysArgs) -> Outcome {
         None => folder.tenants().await.map_err(failure)?,
     };
     let keys = folder.keys(&tenants).await.map_err(failure)?;
+    let pending = keys.last().filter(|key| key.state == KeyState::Pending).map(|key| key.number);
     let keys = keys.into_iter().map(|key| ListedKey {
         number: key.number,
         state: if key.is_destroyed { "destroyed".into() } else { key.state.to_string() },
@@ -82,6 +83,9 @@ pub(super) async fn keys(args: KeysArgs) -> Outcome {
         let rows = key.ids.iter().map(|(tenant, id)| row(tenant, id.to_string()));
         rows.chain(key.ids.is_empty().then(|| row("-", "-".into()))).collect()
     })?;
+    if let Some(number) = pending {
+        report_pending(number);
+    }
     warn_of_damage(&folder).await
 }
 

@@ -41,7 +41,7 @@ pub(crate) enum ServerCommand {
     Eval(eval::EvalArgs),
     /// List the PRF keys
     Keys(listing::KeysArgs),
-    /// Add a new active PRF key. Older keys keep working
+    /// Add a new PRF key, which the next backup makes the active one. Older keys keep working
     Rotate(FolderArgs),
     /// Stop evaluating under an old PRF key
     Retire(keys::RetireArgs),
@@ -60,12 +60,12 @@ pub(crate) enum ServerCommand {
     Revoke(clients::RevokeArgs),
     /// Unlock a throttled record, tag or client, by forgetting its recent attempts
     Unlock(unlock::UnlockArgs),
-    /// Write a backup, from which `server init --restore` brings the server back
+    /// Write a backup, from which `server init --restore` brings the server back, or check one
     Backup(backup::BackupArgs),
 }
 
 /// The options of every command that works on a server's folder.
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 pub(crate) struct FolderArgs {
     /// The server's folder
     #[arg(long, env = "DMOPRF_DIR")]
@@ -75,6 +75,11 @@ pub(crate) struct FolderArgs {
     #[arg(long, value_name = "FILE", value_parser = secrets_file())]
     #[arg(env = "DMOPRF_ROOT_SECRET_FILE")]
     root_secret_file: Option<PathBuf>,
+    /// Take the root secret from this shell command's output, so that it never lies on the disk.
+    /// `init` and `join` remember the command
+    #[arg(long, value_name = "COMMAND", conflicts_with = "root_secret_file")]
+    #[arg(env = "DMOPRF_ROOT_SECRET_COMMAND")]
+    root_secret_command: Option<String>,
     /// Take PostgreSQL's URL from this file. `init` and `join` remember the path
     #[arg(long, value_name = "FILE", value_parser = secrets_file())]
     #[arg(env = "DMOPRF_DATABASE_URL_FILE")]
@@ -92,6 +97,9 @@ impl FolderArgs {
         let mut setup = Setup::new(&self.dir);
         if let Some(path) = &self.root_secret_file {
             setup = setup.root_secret_file(path);
+        }
+        if let Some(command) = &self.root_secret_command {
+            setup = setup.root_secret_command(command);
         }
         if let Some(path) = &self.database_url_file {
             setup = setup.database_url_file(path);
@@ -125,7 +133,7 @@ pub(crate) fn run(command: ServerCommand) -> Outcome {
 
 /// Opens the server in `dir`, and refuses a tenant that it does not have.
 pub(crate) async fn open_for_tenant(dir: &Path, tenant: &Tenant) -> Outcome<ServerFolder> {
-    let args = FolderArgs { dir: dir.into(), root_secret_file: None, database_url_file: None };
+    let args = FolderArgs { dir: dir.into(), ..FolderArgs::default() };
     let folder = args.open().await?;
     clients::check_tenant(&folder, tenant).await?;
     Ok(folder)

@@ -17,7 +17,7 @@ fn with(variables: &[(&str, &str)], args: &[&str], stdin: &str) -> Run {
 #[test]
 fn a_server_and_a_client_run_on_variables_and_the_command_line_wins() {
     let mut server = Server::empty();
-    with(&[("DIR", &server.dir)], &["server", "init"], "").success();
+    with(&[("DIR", &server.dir)], &["server", "init", "--disposable"], "").success();
     let mut run = command(&[""; 0]);
     run.envs([("DMOPRF_RATE", "2/h"), ("DMOPRF_TRUST_CLIENTS", "Off"), ("DMOPRF_QUEUE", "")]);
     run.envs([("DMOPRF_CLIENT_RATE", "nonsense"), ("DMOPRF_DIR", "elsewhere")]);
@@ -136,7 +136,7 @@ fn no_variable_confirms_or_says_what_to_change() {
         run.fails(2, &format!("DMOPRF_{} is ignored", variable.0));
     }
     assert_eq!(state(), before);
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     let destroy = ["server", "destroy", "--dir", &server.dir, "1", "--force"];
     with(&[("YES", "1")], &destroy, "").fails(2, "Confirm with --yes");
     let verify = ["password", "verify", "--dir", &client.dir];

@@ -35,6 +35,7 @@ impl Site {
         site.run(&format!(
             r#"age-keygen -o identity.txt; age-keygen -y identity.txt > recipients.txt
             dmoprf server init --dir server {init_options}
+            dmoprf server backup --dir server first.backup
             start_server
             dmoprf server invite --dir server --tenant shop --name web-1 |
                 dmoprf client init --dir client --server "$url" --invite -
@@ -82,6 +83,32 @@ fn the_page_has_no_runbook_without_a_test() {
 }
 
 #[test]
+#[ignore = "needs age"]
+fn no_backup_in_the_manual_harms_an_earlier_one_when_it_is_repeated_and_fails() {
+    let pages = crate::manual::page::pages(repository());
+    let blocks = pages.into_iter().flat_map(|page| page.blocks);
+    let is_part =
+        |line: &&str| line.contains("mktemp") || line.contains("server backup --dir server");
+    let mut site = Site(Shell::new());
+    site.run("age-keygen -o identity.txt; age-keygen -y identity.txt > recipients.txt");
+    let mut piped = 0;
+    for block in blocks.filter(|block| block.language == "sh") {
+        let script = block.code.lines().filter(is_part).collect::<Vec<_>>().join("\n");
+        if !script.contains("server backup") {
+            continue;
+        }
+        piped += usize::from(script.contains("| age"));
+        site.run(&format!(
+            "rm -rf server *.backup; dmoprf server init --dir server\n{script}
+            find . -maxdepth 1 -type f ! -name sums | xargs cksum > sums; rm server/store.sqlite"
+        ));
+        site.attempt(&format!("set +e\n{script}"));
+        site.run("cut -d ' ' -f 3 sums | xargs cksum | cmp - sums");
+    }
+    assert!(piped >= 4);
+}
+
+#[test]
 #[ignore = "needs age and curl"]
 fn a_leaked_table() {
     let mut site = Site::new("");
@@ -97,7 +124,7 @@ fn a_leaked_table() {
     site.verify("client", replacement.trim_end(), "pw").success();
     site.verify("client", &stolen, "pw").fails(4, "retired");
     site.run(
-        "age -d -i identity.txt after-destroy.age | dmoprf server init --dir thief --restore -",
+        "age -d -i identity.txt after-destroy.age.* | dmoprf server init --dir thief --restore -",
     );
     site.attempt("dmoprf server retire --dir thief --undo 1").fails(2, "destroyed");
 }
@@ -137,7 +164,7 @@ fn a_leaked_server(mut site: Site, has_replica: bool) {
     site.attempt(&eval("thief")).fails(4, "unknown key");
     if has_replica {
         site.attempt(&eval("replica")).fails(4, "rekeyed");
-        site.run(&join);
+        site.run(&format!("backup=$(echo after-rekey.age.*)\n{join}"));
         assert_eq!(
             site.attempt(&eval("replica")).success(),
             site.attempt(&eval("server")).success()
@@ -173,7 +200,7 @@ fn a_lost_server() {
     let [restore, start] = blocks(TITLES[3]);
     site.stop_server();
     site.run("rm -r server");
-    site.run(&restore);
+    site.run(&format!("backup=latest.age\n{restore}"));
     site.run(&start);
     site.verify("client", &site.record_in("users.csv"), "pw").success();
 }

@@ -287,7 +287,7 @@ test("rotation, by replacement and by rewrap", async (t) => {
   }
   assert.equal(last.outcome, "full");
 
-  await service.admin("retire", "1");
+  await service.admin("retire", "1", "--force");
   await assert.rejects(passwords.verify("right", old), UnknownKey);
   assert.equal((await passwords.verify("right", replacement)).replacementError, undefined);
 });

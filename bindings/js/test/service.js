@@ -42,7 +42,7 @@ export async function startService(t, ...options) {
   const admin = (action, ...words) => run(["server", action, "--dir", "server", ...words]);
   const serving = ["server", "run", "--dir", join(home, "server"), ...options];
   const serve = (address) => listen(t, command, [...serving, "--listen", address]);
-  await admin("init");
+  await admin("init", "--disposable");
   const { url, stop } = await serve("127.0.0.1:0");
   const invite = (tenant = "shop") => admin("invite", "--tenant", tenant);
   const restart = () => serve(new URL(url).host);

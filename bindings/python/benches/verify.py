@@ -27,7 +27,7 @@ def client_of_new_server(command: str) -> Iterator[Path]:
         def server(action: str, *options: str) -> list[str]:
             return [command, "server", action, "--dir", f"{folder}/server", *options]
 
-        subprocess.run(server("init"), check=True, capture_output=True)
+        subprocess.run(server("init", "--disposable"), check=True, capture_output=True)
         invited = subprocess.run(
             server("invite", "--tenant=bench"), check=True, capture_output=True, text=True
         )

@@ -35,7 +35,7 @@ class Server:
     def __init__(self, folder, *options):
         need_command()
         self.folder = folder
-        self.admin("init")
+        self.admin("init", "--disposable")
         run = ["server", "run", "--dir", folder / "server", "--listen", "127.0.0.1:0"]
         self.process = subprocess.Popen(
             [DMOPRF, *run, *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True

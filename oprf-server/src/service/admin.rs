@@ -51,12 +51,17 @@ impl From<Duration> for InviteOptions {
 
 impl ServerFolder {
     /// Makes an invitation with which one client can join `tenant`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KeyPending`] if the server is new or rekeyed, and has no backup yet.
     pub async fn invite(
         &self,
         tenant: &Tenant,
         options: impl Into<InviteOptions>,
     ) -> Result<Invitation, Error> {
         let InviteOptions { valid_for, name, rate } = options.into();
+        self.ring().await?.active()?;
         let invitation = Invitation::new(self.identity(), tenant.clone(), &mut rand::rng());
         let terms = Terms { tenant: tenant.clone(), rate, name };
         self.store.insert_invitation(invitation.signer().public_key(), valid_for, terms).await?;
@@ -87,12 +92,15 @@ impl ServerFolder {
         change: impl FnOnce(&mut ClientRow),
     ) -> Result<(), Error> {
         let is_served = self.store.change_client(id, change).await?;
+        self.store.flush().await;
         is_served.then_some(()).ok_or(Error::UnknownClient { id })
     }
 
     /// Cancels a tenant's unused invitations, and counts them.
     pub async fn cancel_invitations(&self, tenant: &Tenant) -> Result<usize, Error> {
-        self.store.delete_invitations(tenant).await
+        let cancelled = self.store.delete_invitations(tenant).await?;
+        self.store.flush().await;
+        Ok(cancelled)
     }
 
     /// Every tenant with a client or an invitation, by name.
@@ -118,7 +126,9 @@ impl ServerFolder {
     /// Refuses a client from now on, and deletes its evaluation key. Outputs do not change.
     /// An id that the store does not have changes nothing.
     pub async fn revoke(&self, client: ClientId) -> Result<(), Error> {
-        self.store.revoke(client).await
+        self.store.revoke(client).await?;
+        self.store.flush().await;
+        Ok(())
     }
 
     /// Resets a tag's rate, and gives the number of inputs that no longer count. Its lifetime count

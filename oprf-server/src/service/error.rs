@@ -19,10 +19,12 @@ use oprf_core::{InvalidValue, KeyId, KeyState, Tenant};
 pub enum Error {
     #[error("{} holds no server", dir.display())]
     NoServer { dir: PathBuf },
+    #[error("{} already holds a server and is left as it was: choose another folder", dir.display())]
+    FolderTaken { dir: PathBuf },
     #[error("replicas share a PostgreSQL database")]
     ReplicaNeedsPostgres,
-    #[error("the root secret comes from {}, which is not ours to write", path.display())]
-    NewSecretNeeded { path: PathBuf },
+    #[error("the root secret comes from {place}, which is not ours to write")]
+    NewSecretNeeded { place: String },
     #[error("the server has been rekeyed, and this is its old root secret")]
     Rekeyed,
     #[error("the database already holds a server and is left as it was")]
@@ -38,20 +40,26 @@ pub enum Error {
     UnknownKeyId { tenant: Tenant },
     #[error("key {number} is the active one")]
     KeyActive { number: u32 },
+    #[error("key {number} is pending, since no backup holds it yet")]
+    KeyPending { number: u32 },
+    /// `choices` are the tenant's keys that are evaluated, oldest first.
+    #[error("the server has had several keys, whose outputs differ, and none was chosen")]
+    KeyNotChosen { choices: Vec<(KeyId, KeyState)> },
     #[error("key {number} is retired")]
     KeyRetired { number: u32 },
     #[error("key {number} is not retired")]
     KeyNotRetired { number: u32 },
     #[error("key {id} is retired and destroyed")]
     KeyDestroyed { id: KeyId },
+    /// `days` must pass without a use.
     #[error("key {number} was used or asked for at {}, so a record may still need it", date(*at))]
-    KeyUsedLately { number: u32, at: SystemTime },
+    KeyUsedLately { number: u32, at: SystemTime, days: i64 },
     #[error(
         "key {number} may have been used before the upgrade or restoration at {}, so a record may \
          still need it",
         date(*known_since)
     )]
-    KeyUseUnknown { number: u32, known_since: SystemTime },
+    KeyUseUnknown { number: u32, known_since: SystemTime, days: i64 },
     #[error("PRF key {number} is damaged in the database: restore a backup")]
     KeyDamaged { number: u32 },
     #[error(
@@ -89,12 +97,15 @@ impl Error {
         use io::ErrorKind::{InvalidData, IsADirectory, NotADirectory, NotFound};
         match self {
             Self::NoServer { .. }
+            | Self::FolderTaken { .. }
             | Self::ReplicaNeedsPostgres
             | Self::NewSecretNeeded { .. }
             | Self::DatabaseTaken
             | Self::UnknownClient { .. }
             | Self::UnknownKeyNumber { .. }
             | Self::KeyActive { .. }
+            | Self::KeyPending { .. }
+            | Self::KeyNotChosen { .. }
             | Self::KeyNotRetired { .. }
             | Self::KeyUsedLately { .. }
             | Self::KeyUseUnknown { .. } => ErrorKind::InvalidInput,

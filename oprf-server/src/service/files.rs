@@ -55,13 +55,18 @@ pub(super) fn read_text(path: &Path) -> Result<Zeroizing<String>, Error> {
 
 /// A file of 64 hex digits, on one line or wrapped.
 pub(super) fn read_hex(path: &Path) -> Result<Zeroizing<[u8; 32]>, Error> {
-    let mut digits = read_text(path)?;
-    digits.retain(|digit| !digit.is_whitespace());
-    let mut bytes = Zeroizing::new([0; 32]);
-    hex::decode_to_slice(&*digits, &mut *bytes).map(|()| bytes).map_err(|_| {
+    parse_hex(&read_text(path)?).ok_or_else(|| {
         let path = path.display();
         Error::invalid(format!("{path} must hold 64 hex digits, as `openssl rand -hex 32` prints"))
     })
+}
+
+/// 64 hex digits, with any white space.
+pub(super) fn parse_hex(text: &str) -> Option<Zeroizing<[u8; 32]>> {
+    let mut digits = Zeroizing::new(text.to_owned());
+    digits.retain(|digit| !digit.is_whitespace());
+    let mut bytes = Zeroizing::new([0; 32]);
+    hex::decode_to_slice(&*digits, &mut *bytes).ok().map(|()| bytes)
 }
 
 /// Reads JSON of our `format`, at `version`. Errors give a place but no content, which is secret.

@@ -15,7 +15,10 @@
 //! # #[tokio::main]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let dir = tempfile::tempdir()?;
+//! # let elsewhere = tempfile::tempdir()?;
 //! let folder = Setup::new(&dir).create().await?;
+//! // No key serves until a backup holds it.
+//! folder.backup(elsewhere.path().join("first.backup")).await?;
 //! let invitation = folder.invite(&"shop".parse()?, Duration::from_secs(3600)).await?;
 //!
 //! let mut options = Options::default();
@@ -55,10 +58,10 @@ pub use oprf_core::service::{
 pub use self::admin::{ClientInfo, InviteOptions};
 pub use self::client_state::ClientState;
 pub use self::error::{Error, ErrorKind};
-pub use self::folder::{Backup, ServerFolder, Setup};
+pub use self::folder::{Backup, BackupSummary, ServerFolder, Setup};
 pub use self::http::listener::Service;
 pub use self::http::tls::TlsCertificate;
-pub use self::keys::changes::RECENT_USE_DAYS;
+pub use self::keys::activation::Coverage;
 pub use self::keys::key_ring::{KeyInfo, TenantKey};
 pub use self::name::ClientName;
 pub use self::options::{Options, TlsFiles};

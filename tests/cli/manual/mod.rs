@@ -35,7 +35,7 @@ macro_rules! pages_that_need {
             #[test]
             #[ignore = $reason]
             fn $page() {
-                run_pages(|name| name == stringify!($page));
+                run_pages(|name| name.replace('-', "_") == stringify!($page));
             }
         )*
     };
@@ -47,13 +47,15 @@ pages_that_need! {
     monitoring: "needs curl",
     rekeying: "needs openssl",
     replicas: "needs PostgreSQL",
+    root_secret: "needs age and openssl",
     tls: "needs curl and openssl",
 }
 
 #[test]
 fn every_other_page_works_as_printed() {
     let only = std::env::var("DMOPRF_TEST_PAGE").ok();
-    run_pages(|name| only.as_ref().map_or(!DEMANDING.contains(&name), |only| only == name));
+    let is_demanding = |name: &str| DEMANDING.contains(&&*name.replace('-', "_"));
+    run_pages(|name| only.as_ref().map_or(!is_demanding(name), |only| only == name));
 }
 
 fn run_pages(is_chosen: impl Fn(&str) -> bool) {
@@ -80,7 +82,7 @@ fn failure(page: &Page) -> Option<String> {
 /// The manual starts a server in the background, and enrols on the next line.
 #[test]
 fn client_init_waits_for_a_server_that_is_still_starting() {
-    let script = r#"dmoprf server init --dir server
+    let script = r#"dmoprf server init --dir server --disposable
         dmoprf server invite --dir server --tenant shop |
             dmoprf client init --dir client --server "$url" --invite - &
         client_pid=$!

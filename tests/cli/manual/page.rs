@@ -42,7 +42,7 @@ enum Runner {
 }
 
 /// The README and the guides.
-pub(super) fn pages(root: &Path) -> Vec<Page> {
+pub(crate) fn pages(root: &Path) -> Vec<Page> {
     let guides = entries(&root.join(GUIDES)).filter(|it| it.extension() == Some("md".as_ref()));
     guides.chain([root.join("README.md")]).map(|path| Page::read(root, &path)).collect()
 }

@@ -28,6 +28,7 @@ stop_server() {
 
 start_site() {
     dmoprf server init --dir server
+    dmoprf server backup --dir server "$test_notes/first.backup"
     start_server
     dmoprf server invite --dir server --tenant shop |
         dmoprf client init --dir client --server "$url" --invite -

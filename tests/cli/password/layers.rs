@@ -27,7 +27,7 @@ fn a_layered_record_takes_two_evaluations_and_its_replacement_has_one_layer() {
     assert!(plainly_accepts(&key, &replacement.to_string(), "pw"));
     assert!(!needs_rehash(&replacement.to_string()));
 
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     verify(&server, &client, &record, "pw").fails(4, "retired");
 }
 

@@ -32,7 +32,9 @@ fn verify(server: &Server, client: &Client, record: &str, password: impl AsRef<[
 fn active_key(server: &Server) -> TenantKey {
     block_on(async {
         let folder = ServerFolder::open(&server.dir).await.unwrap();
-        folder.key(&TENANT.parse().unwrap(), None).await.unwrap()
+        let tenant = TENANT.parse().unwrap();
+        let active = folder.key_ring(&tenant).await.unwrap().active();
+        folder.key(&tenant, Some(active)).await.unwrap()
     })
 }
 

@@ -106,7 +106,7 @@ fn old_records_outlive_a_rotation_and_the_clients_folder() {
     let stronger = line(verify(&server, &client, &fresh, "other").success());
     assert_eq!(costs(&stronger), Costs::default());
 
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     verify(&server, &client, &old, "pw").fails(4, "retired");
 }
 

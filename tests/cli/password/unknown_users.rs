@@ -111,13 +111,13 @@ fn a_login_is_one_request_of_one_form_whoever_logs_in() {
     let before = unknown();
     server.admin("rotate", &[]).success();
     assert_eq!(unknown(), before);
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     assert_eq!(unknown().len(), 1);
     all_look_alike();
 
     // If that key is retired before any call, the first one finds the new key.
     server.admin("rotate", &[]).success();
-    server.admin("retire", &["2"]).success();
+    server.admin("retire", &["2", "--force"]).success();
     assert_eq!(unknown().len(), 3);
     all_look_alike();
     std::fs::write(format!("{}/active-key", client.dir), "damaged").unwrap();
@@ -176,7 +176,7 @@ fn with_layers_every_login_takes_the_same_requests() {
         forms.try_iter().collect::<Vec<_>>()
     };
     assert_eq!(unknown(b"a").len(), 2);
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     unknown(b"b");
     assert_eq!(keys(&unknown(b"c")), [new_key, new_key]);
 

@@ -1,8 +1,11 @@
 //! Backups through pipes, and what an interruption or a terminal gets of them.
 
 use std::fs;
+use std::io::Write;
+use std::process::Stdio;
 
 use super::harness::Server;
+use super::postgres::Database;
 use crate::support::{command, dmoprf, finish};
 
 #[test]
@@ -13,7 +16,7 @@ fn a_backup_goes_through_a_pipe_and_one_that_is_cut_restores_nothing() {
     to_pipe.current_dir(&scratch);
     let backup = finish(to_pipe, "").success();
     assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0);
-    assert!(server.admin("keys", &[]).success().contains("done"));
+    assert!(server.admin("keys", &[]).success().contains("due"));
 
     let restored = Server::empty();
     let restore =
@@ -23,6 +26,27 @@ fn a_backup_goes_through_a_pipe_and_one_that_is_cut_restores_nothing() {
     restore(b"\x8c\x0d\x04\x09\x03").fails(2, "decrypt");
     restore(backup.as_bytes()).success();
     assert_eq!(restored.plain("shop", "alice", "pw"), server.plain("shop", "alice", "pw"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_restoration_outlasts_a_pause_in_its_pipe() {
+    let lost = Server::init(&[]);
+    let backup = lost.admin("backup", &["-"]).success();
+    let (first_line, rest) = backup.split_at(backup.find('\n').unwrap() + 1);
+    let database = Database::create();
+    let server = Server::empty();
+    let mut restore = command(&["server", "init", "--dir", &server.dir, "--restore", "-"]);
+    let restore = restore.args(["--database", &database.url()]).stderr(Stdio::null());
+    let mut restore = restore.stdin(Stdio::piped()).spawn().unwrap();
+    let mut pipe = restore.stdin.take().unwrap();
+    pipe.write_all(first_line.as_bytes()).unwrap();
+    // Longer than the database lets a transaction of ours stay idle.
+    std::thread::sleep(std::time::Duration::from_secs(12));
+    pipe.write_all(rest.as_bytes()).unwrap();
+    drop(pipe);
+    assert!(restore.wait().unwrap().success());
+    assert_eq!(server.plain("shop", "alice", "pw"), lost.plain("shop", "alice", "pw"));
 }
 
 #[cfg(target_os = "linux")]
@@ -64,7 +88,9 @@ fn a_terminal_gets_no_backup_and_is_asked_before_what_cannot_be_undone() {
         let run = finish(terminal, typed);
         (run.status.unwrap(), run.stdout)
     };
-    for words in ["backup -", "backup --output -", "join --from -"] {
+    for words in
+        ["backup -", "backup --output -", "backup /dev/tty", "backup --check -", "join --from -"]
+    {
         let (status, shown) = on_terminal(words, "");
         assert!(status == 2 && shown.contains("terminal") && !shown.contains('{'), "{shown}");
     }

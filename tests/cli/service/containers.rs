@@ -46,14 +46,13 @@ fn containers_with_empty_folders_and_mounted_secrets_share_one_server() {
         assert!(!saved.contains("5e5e") && !saved.contains("postgres:"), "{saved}");
         assert_eq!(listed(server, "keys").len(), 1);
     }
+    let backup = servers[0].back_up();
     servers[1].run(&[]);
     let output = RawClient::linear(&servers[1], "shop").login(&servers[1], "alice").1;
     assert_eq!(servers[2].plain("shop", "alice", "input"), output);
 
     // A backup gives the file to a machine that lacks it, and overwrites no other.
-    let backup = servers[0].new_path();
     let exported = servers[0].new_path();
-    servers[0].admin("backup", &[&backup]).success();
     let restore = |file: &str| {
         Server::empty().admin("init", &["--restore", &backup, "--root-secret-file", file])
     };

@@ -20,7 +20,7 @@ fn only_a_retired_key_that_nobody_asks_for_is_erased_and_only_once_confirmed(
     destroy(&["--yes", "--force"]).fails(2, "not retired");
     server.admin("rotate", &[]).success();
     destroy(&["--yes", "--force"]).fails(2, "not retired");
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     destroy(&["--yes"]).fails(2, "was used or asked for");
     destroy(&["--force"]).fails(2, "Confirm with --yes");
 
@@ -37,7 +37,7 @@ fn only_a_retired_key_that_nobody_asks_for_is_erased_and_only_once_confirmed(
     }
     assert!(!store.has_on_disk(&server, &sealed));
     server.admin("retire", &["--undo", "1"]).fails(2, "destroyed");
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     client.evaluate(&server, &["alice"]).refuses(410, "retired_key");
     assert_eq!(client.call(&server, STATUS, b"").json()["keys"]["retired"][0], id);
 
@@ -50,6 +50,34 @@ fn only_a_retired_key_that_nobody_asks_for_is_erased_and_only_once_confirmed(
     assert_eq!(listed(&restored, "keys")[0]["ids"]["shop"], id);
 }
 
+on_each_store!(a_key_is_retired_only_a_day_after_its_last_evaluation_or_by_force);
+fn a_key_is_retired_only_a_day_after_its_last_evaluation_or_by_force(
+    mut server: Server,
+    store: Store,
+) {
+    server.run(&[]);
+    let client = RawClient::linear(&server, "shop");
+    let pass_hours = |hours: u32| {
+        let earlier = format!("used_at = used_at - {hours} * 3600000 WHERE used_at > 0");
+        store.write(&server, &format!("UPDATE prf_keys SET {earlier}"));
+    };
+    server.admin("rotate", &[]).success();
+    client.login(&server, "alice");
+    server.admin("retire", &["1"]).fails(2, "let a day pass from then, or give --force");
+    client.login(&server, "alice");
+    server.admin("retire", &["1", "--force"]).success();
+    client.evaluate(&server, &["alice"]).refuses(410, "retired_key");
+    server.admin("retire", &["1"]).succeeds_saying("is retired");
+
+    server.admin("retire", &["--undo", "1"]).success();
+    pass_hours(23);
+    server.admin("retire", &["1"]).fails(2, "was used");
+    pass_hours(2);
+    let restored = Server::init(&["--restore", &server.back_up()]);
+    restored.admin("retire", &["1"]).fails(2, "may have been used");
+    server.admin("retire", &["1"]).success();
+}
+
 #[test]
 fn work_beside_the_key_is_a_use_and_an_upgrade_or_restoration_may_hide_one() {
     let used = Server::init(&[]);
@@ -57,7 +85,7 @@ fn work_beside_the_key_is_a_use_and_an_upgrade_or_restoration_may_hide_one() {
     used.plain("shop", "alice", "input");
     for server in [&used, &unused] {
         server.admin("rotate", &[]).success();
-        server.admin("retire", &["1"]).success();
+        server.admin("retire", &["1", "--force"]).success();
     }
     let backup = unused.new_path();
     unused.admin("backup", &[&backup]).success();
@@ -87,7 +115,7 @@ fn an_erasure_waits_for_older_snapshots_and_says_when_the_role_cannot_do_it() {
     limited.admin("join", &["--from", &owner.dir, "--database", &as_role]).success();
     limited.admin("rekey", &[]).succeeds_saying("does not own the tables");
     owner.admin("join", &["--from", &limited.dir]).success();
-    limited.admin("retire", &["1"]).success();
+    limited.admin("retire", &["1", "--force"]).success();
 
     let sealed = store.sealed_seed(&owner, 1);
     let sleepers = "SELECT COUNT(*) FROM pg_stat_activity

@@ -27,7 +27,7 @@ fn the_oblivious_output_is_the_plain_one(suite: &str) {
     let seed = *b"a seed that is easy to look for!";
     let seed_file = server.new_path();
     fs::write(&seed_file, hex::encode(seed) + "\n").unwrap();
-    server.admin("init", &["--seed-file", &seed_file]).success();
+    server.admin("init", &["--disposable", "--seed-file", &seed_file]).success();
     server.run(&[]);
     let client = server.new_client();
     let token = server.invite("shop");

@@ -49,7 +49,7 @@ fn init_overwrites_nothing_and_run_invents_nothing() {
     server.admin("init", &["--database", "mysql://user:hunter2@db"]).fails(2, "postgres://");
     assert!(!fs::exists(&server.dir).unwrap());
 
-    server.admin("init", &[]).success();
+    server.admin("init", &["--disposable"]).success();
     let output = server.plain("shop", "alice", "pw");
     server.admin("init", &[]).fails(2, "already holds a server");
     assert_eq!(server.plain("shop", "alice", "pw"), output);
@@ -83,7 +83,8 @@ fn the_library_says_what_is_wrong_and_the_command_adds_what_to_run() {
     server.admin("keys", &[]).fails(2, &format!("{error}: make one with `dmoprf server init`"));
 
     let key = ServerKey::new_from_seed(&[7; 32]);
-    let error = block_on(async { setup.create_with_key(&key).await?.retire(1).await }).unwrap_err();
+    let folder = block_on(setup.disposable().create_with_key(&key)).unwrap();
+    let error = block_on(folder.retire(1)).unwrap_err();
     let id = key.id(&"shop".parse().unwrap()).to_string();
     assert!(server.admin("keys", &["--tenant", "shop"]).success().contains(&id));
     assert_eq!(error.to_string(), "key 1 is the active one");

@@ -90,13 +90,13 @@ fn a_writer_brings_back_no_retired_key_and_makes_no_old_one_active(
     server.run(&[]);
     let client = RawClient::linear(&server, "shop");
     server.admin("rotate", &[]).success();
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
 
     store.write(&server, "UPDATE prf_keys SET retired = 0");
     client.evaluate(&server, &["alice"]).refuses(503, "unavailable");
     server.admin("backup", &[&server.new_path()]).fails(4, "PRF key 1 as verify-only");
     server.admin("rekey", &[]).fails(4, "PRF key 1 as verify-only");
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     client.evaluate(&server, &["alice"]).refuses(410, "retired_key");
     server.admin("retire", &["--undo", "1"]).success();
     client.login(&server, "alice");

@@ -39,8 +39,13 @@ impl Server {
         server
     }
 
-    /// Makes a server with these options of `server init`.
+    /// Makes a disposable server with these options of `server init`.
     pub(crate) fn init(options: &[&str]) -> Self {
+        Self::lasting(&[&["--disposable"], options].concat())
+    }
+
+    /// The same for a server whose keys wait for a backup.
+    pub(crate) fn lasting(options: &[&str]) -> Self {
         let server = Self::empty();
         server.admin("init", options).success();
         server
@@ -130,10 +135,23 @@ impl Server {
         text(&self.scratch.path().join(NEXT.fetch_add(1, Relaxed).to_string()))
     }
 
-    /// What `server eval` prints.
+    /// What `server eval` prints under the active key.
     pub(crate) fn plain(&self, tenant: &str, tag: &str, input: impl AsRef<[u8]>) -> String {
         let args = ["server", "eval", "--dir", &self.dir, "--tenant", tenant, "--tag", tag];
-        dmoprf(&args, input).success()
+        dmoprf(&[&args[..], &["--key-id", &self.active_key(tenant)]].concat(), input).success()
+    }
+
+    pub(crate) fn active_key(&self, tenant: &str) -> String {
+        let keys = self.admin("keys", &["--tenant", tenant]).success();
+        let active = keys.lines().find(|row| row.contains(" active ")).expect("an active key");
+        active.split_whitespace().nth(5).unwrap().into()
+    }
+
+    /// Writes a backup to a new file, which activates a pending key, and gives its path.
+    pub(crate) fn back_up(&self) -> String {
+        let path = self.new_path();
+        self.admin("backup", &[&path]).success();
+        path
     }
 
     /// Standard error of every start so far.

@@ -79,7 +79,7 @@ fn a_revocation_or_a_retirement_reaches_requests_that_wait() {
     wait_until(|| server.metric("requests_in_progress") == 2);
 
     server.admin("rotate", &[]).success();
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     drop(batch);
     head.answer(waiting).refuses(410, "retired_key");
 

@@ -11,12 +11,15 @@ pub(crate) mod relay;
 mod sqlite;
 mod stores;
 
+mod activation;
 mod backups;
 mod client_suites;
 #[cfg(target_os = "linux")]
 mod clock;
 mod connections;
 mod containers;
+#[cfg(unix)]
+mod copies;
 mod crashes;
 mod damage;
 #[cfg(unix)]
@@ -28,6 +31,8 @@ mod exactness;
 mod folders;
 mod forgery;
 mod hostile;
+#[cfg(target_os = "linux")]
+mod interrupted_setup;
 mod load;
 mod metrics;
 mod names;
@@ -38,6 +43,8 @@ mod rekey;
 mod renewal;
 mod replicas;
 mod ring;
+#[cfg(unix)]
+mod secret_command;
 #[cfg(unix)]
 mod signals;
 mod suites;

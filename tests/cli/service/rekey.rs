@@ -253,7 +253,7 @@ fn a_secret_in_a_file_of_its_own_is_replaced_by_another_file() {
         let path = server.new_path();
         fs::write(&path, digits.repeat(32)).map(|()| path).unwrap()
     });
-    server.admin("init", &["--root-secret-file", &mounted]).success();
+    server.admin("init", &["--disposable", "--root-secret-file", &mounted]).success();
     let rekey = |file: &str| server.admin("rekey", &["--new-root-secret-file", file]);
     server.admin("rekey", &[]).fails(2, "--new-root-secret-file");
     #[cfg(unix)]

@@ -24,7 +24,7 @@ pub(super) fn twins() -> [Server; 2] {
         let mut server = Server::empty();
         let seed = server.new_path();
         fs::write(&seed, "5a".repeat(32)).unwrap();
-        server.admin("init", &["--seed-file", &seed]).success();
+        server.admin("init", &["--disposable", "--seed-file", &seed]).success();
         server.run(&[]);
         server
     })
@@ -127,7 +127,7 @@ fn after_a_rekey_a_folder_keeps_its_outputs_records_and_pinned_answers() {
     assert_ne!(client.run(&server, &verify, "pw").success(), "", "it moves to the new key");
     client.init(&server.url, &first).succeeds_saying("Already enrolled");
 
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     server.admin("destroy", &["1", "--yes", "--force"]).success();
     client.run(&server, &["client", "init"], "").succeeds_saying("normal for a password client");
 }

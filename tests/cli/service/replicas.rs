@@ -46,7 +46,7 @@ fn two_replicas_agree_and_share_one_limit() {
     head.call(&first, b"").succeeds();
     head.call(&second, b"").refuses(401, "replayed");
     first.admin("rotate", &[]).success();
-    first.admin("retire", &["1"]).success();
+    first.admin("retire", &["1", "--force"]).success();
     raw.evaluate(&second, &["carol"]).refuses(410, "retired_key");
     first.admin("revoke", &["--tenant", "shop"]).success();
     raw.call(&second, STATUS, b"").refuses(403, "revoked");

@@ -20,7 +20,7 @@ fn a_rotation_changes_no_output_silently() {
     let client = server.enrol("shop");
     let before = server.plain("shop", "alice", "pw");
     server.admin("retire", &["1"]).fails(2, "is the active one");
-    server.admin("rotate", &[]).succeeds_saying("A new backup is due");
+    server.admin("rotate", &[]).succeeds_saying("Key 2 is now active");
 
     let [old, new] = <[_; 2]>::try_from(keys(&server)).unwrap();
     assert_eq!((&*old[1], &*new[1], &*new[3]), ("verify-only", "active", "due"));
@@ -35,12 +35,15 @@ fn a_rotation_changes_no_output_silently() {
     assert_ne!(after, before);
     assert_eq!(after, server.plain("shop", "alice", "pw"));
     under("0123456789abcdef").fails(4, "unknown key");
+    let unchosen = || server.admin("eval", &["--tenant", "shop", "--tag", "alice"]);
+    unchosen().fails(2, &format!("one of {} (verify-only), {} (active)", old[5], new[5]));
 
     let plain_old =
         || server.admin("eval", &["--tenant", "shop", "--tag", "a", "--key-id", &old[5]]);
-    server.admin("retire", &[&old[5]]).success();
+    server.admin("retire", &[&old[5], "--force"]).success();
     client.eval(&server, "alice", "pw").fails(4, "is retired");
     plain_old().fails(4, "is retired");
+    unchosen().fails(2, &format!("one of {} (active)", new[5]));
     server.admin("retire", &["--undo", "1"]).success();
     plain_old().success();
     server.admin("retire", &["3"]).fails(2, "no key 3");
@@ -83,7 +86,7 @@ fn init_tells_a_key_that_is_missing_from_one_that_is_retired() {
     let first = client.http(&lost).key_id().to_string();
     lost.admin("backup", &[&backup]).success();
     lost.admin("rotate", &[]).success();
-    lost.admin("retire", &["1"]).success();
+    lost.admin("retire", &["1", "--force"]).success();
     let second = keys(&lost)[1][5].clone();
     let retired = client.run(&lost, &["client", "init"], "");
     retired.succeeds_saying("is retired. That is normal for a password client");

@@ -14,9 +14,11 @@ use super::sqlite;
 
 pub(super) struct Store(pub(super) Option<Database>);
 
-/// Makes two tests of each function: on a new server with SQLite, and on one with PostgreSQL.
+/// Makes two tests of each function: on a new server with SQLite, and on one with PostgreSQL. The
+/// server is disposable, unless the list begins with `lasting:`.
 macro_rules! on_each_store {
-    ($($test:ident),* $(,)?) => {$(
+    ($($test:ident),* $(,)?) => { on_each_store!(init: $($test),*); };
+    ($make:ident: $($test:ident),* $(,)?) => {$(
         mod $test {
             use crate::service::harness::Server;
             use crate::service::postgres::Database;
@@ -24,14 +26,14 @@ macro_rules! on_each_store {
 
             #[test]
             fn on_sqlite() {
-                super::$test(Server::init(&[]), Store(None));
+                super::$test(Server::$make(&[]), Store(None));
             }
 
             #[test]
             #[ignore = "needs PostgreSQL"]
             fn on_postgres() {
                 let database = Database::create();
-                super::$test(Server::init(&["--database", &database.url()]), Store(Some(database)));
+                super::$test(Server::$make(&["--database", &database.url()]), Store(Some(database)));
             }
         }
     )*};

@@ -10,7 +10,7 @@ fn a_login_through_the_service_runs() {
     std::env::set_current_dir(&scratch).unwrap();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     runtime.block_on(async {
-        let folder = Setup::new("server").create().await.unwrap();
+        let folder = Setup::new("server").disposable().create().await.unwrap();
         let tenant = "shop".parse().unwrap();
         let invitation = folder.invite(&tenant, Duration::from_secs(3600)).await.unwrap();
         let service = Service::bind(folder, "127.0.0.1:0", Options::default()).await.unwrap();

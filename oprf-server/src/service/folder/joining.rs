@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use super::settings::ServerSettings;
-use super::{Backup, ServerFolder, Setup, secret_file};
+use super::settings::{Locked, ServerSettings};
+use super::{Backup, ServerFolder, Setup};
 use crate::service::Error;
 
 impl Setup {
     /// Makes a replica of a server whose store is PostgreSQL. A backup does not name the
-    /// [`database`](Self::database). A root secret's file is as for [`restore`](Self::restore).
+    /// [`database`](Self::database). A root secret's file or command is as for
+    /// [`restore`](Self::restore).
     ///
     /// A replica that has the secret from before a rekey takes the new one in place.
     ///
@@ -16,9 +17,8 @@ impl Setup {
     ///
     /// If the folder already holds a server, or the database does not hold this one.
     pub async fn join(&self, backup: Backup) -> Result<ServerFolder, Error> {
-        let origin = backup.origin().to_owned();
-        let may_vouch = backup.predates_macs();
-        self.join_with(ServerSettings::of_secret(backup.into_secret()?), &origin, may_vouch).await
+        let theirs = ServerSettings::of_secret(backup.roots.current.clone());
+        self.join_with(theirs, &backup.origin, backup.predates_macs()).await
     }
 
     /// The same from another replica's folder, which also names the database.
@@ -36,7 +36,9 @@ impl Setup {
         may_vouch: bool,
     ) -> Result<ServerFolder, Error> {
         if let Some(own) = ServerSettings::find(&self.dir)? {
-            if own.uses_sqlite() || self.open().await.is_ok() {
+            let mut with_own_secret = self.clone();
+            with_own_secret.secret_source = None;
+            if own.uses_sqlite() || with_own_secret.open().await.is_ok() {
                 return Err(self.already_taken());
             }
             return self.rejoin(theirs, origin).await;
@@ -45,11 +47,11 @@ impl Setup {
         if own.uses_sqlite() {
             return Err(Error::ReplicaNeedsPostgres);
         }
-        self.check_vacant()?;
         let folder = self.attach_as(theirs, origin, &own, may_vouch).await?;
         own.secret = own.secret.map(|_| folder.roots.current.clone());
         own.next_secret = None;
-        self.save_new(&own, &folder.roots.current).map(|()| folder)
+        let (locked, _) = Locked::vacant(&self.dir, own).await?;
+        save_with_secret(locked, &folder).await.map(|()| folder)
     }
 
     async fn rejoin(&self, theirs: ServerSettings, origin: &Path) -> Result<ServerFolder, Error> {
@@ -62,10 +64,8 @@ impl Setup {
         if old.is_some_and(|old| !roots.earlier().contains(&old)) {
             return Err(self.already_taken());
         }
-        match &locked.settings.secret_file {
-            Some(path) => {
-                secret_file::provide(path, &roots.current).and_then(|()| locked.save())?
-            }
+        match locked.settings.secret_source() {
+            Some(_) => save_with_secret(locked, &folder).await?,
             None => locked.settle_on(&roots.current)?,
         }
         Ok(folder)
@@ -82,8 +82,20 @@ impl Setup {
         theirs.database.clone_from(&own.database);
         theirs.database_file.clone_from(&own.database_file);
         let store = self.reach(&theirs, origin).await?;
-        let source = if origin.is_dir() { theirs.secret_source(origin) } else { origin.into() };
-        let roots = store.attach(&source, may_vouch).await?;
-        Ok(ServerFolder::new(store, roots))
+        let place = match origin.is_dir() {
+            true => theirs.secret_place(origin),
+            false => origin.display().to_string(),
+        };
+        let roots = store.attach(&place, may_vouch).await?;
+        Ok(ServerFolder::new(store, roots, own))
     }
+}
+
+/// Saves the settings once they lead to the root secret of `folder`.
+async fn save_with_secret(locked: Locked, folder: &ServerFolder) -> Result<(), Error> {
+    if let Some(source) = locked.settings.secret_source() {
+        source.check(&folder.roots.current).await?;
+        source.provide(&folder.roots.current)?;
+    }
+    locked.save_new()
 }

@@ -4,7 +4,8 @@ mod backup;
 mod creation;
 mod joining;
 mod rekey;
-mod secret_file;
+mod secret_command;
+mod secret_source;
 mod settings;
 mod setup;
 
@@ -15,7 +16,8 @@ use std::sync::Arc;
 use oprf_core::service::ServerIdentity;
 use oprf_core::service::wire::Signer;
 
-pub use self::backup::Backup;
+pub use self::backup::{Backup, BackupSummary};
+use self::settings::ServerSettings;
 pub use self::setup::Setup;
 use super::Error;
 use super::keys::secrets::Roots;
@@ -32,6 +34,7 @@ pub struct ServerFolder {
     pub(super) roots: Roots,
     pub(super) signer: Signer,
     pub(super) store: Arc<Store>,
+    pub(super) is_disposable: bool,
     /// False if `server.json` still allows a schema without MACs, as when it is read-only.
     is_upgrade_recorded: bool,
 }
@@ -47,8 +50,19 @@ impl ServerFolder {
         self.signer.public_key().into()
     }
 
-    fn new(store: Arc<Store>, roots: Roots) -> Self {
-        Self { signer: roots.current.signer(), roots, store, is_upgrade_recorded: true }
+    /// Whether it was made [`disposable`](Setup::disposable), so that no key is ever pending.
+    pub fn is_disposable(&self) -> bool {
+        self.is_disposable
+    }
+
+    fn new(store: Arc<Store>, roots: Roots, settings: &ServerSettings) -> Self {
+        Self {
+            signer: roots.current.signer(),
+            roots,
+            store,
+            is_disposable: settings.disposable,
+            is_upgrade_recorded: true,
+        }
     }
 }
 

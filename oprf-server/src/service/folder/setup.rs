@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ServerFolder;
+use super::secret_source::SecretSource;
 use super::settings::ServerSettings;
 use crate::service::keys::secrets::RootSecret;
 use crate::service::store::Store;
@@ -12,14 +13,15 @@ use crate::service::{Error, files};
 
 pub(super) const SQLITE_FILE: &str = "store.sqlite";
 
-/// Makes, opens or rekeys a server's folder, whose secrets may lie in files of their own.
+/// Makes, opens or rekeys a server's folder, whose secrets may be kept outside it.
 ///
-/// A folder that is made here remembers the paths of those files, and not their contents. For a
-/// folder that exists, they take the place of its own settings.
+/// A folder that is made here remembers where they are, and not the secrets. For a folder that
+/// exists, they take the place of its own settings.
 #[derive(Clone)]
 pub struct Setup {
     pub(super) dir: PathBuf,
-    pub(super) root_secret_file: Option<PathBuf>,
+    pub(super) secret_source: Option<SecretSource>,
+    pub(super) is_disposable: bool,
     pub(super) seed_file: Option<PathBuf>,
     database: Option<String>,
     database_url_file: Option<PathBuf>,
@@ -30,7 +32,8 @@ impl Setup {
     pub fn new(dir: impl AsRef<Path>) -> Self {
         Self {
             dir: dir.as_ref().into(),
-            root_secret_file: None,
+            secret_source: None,
+            is_disposable: false,
             seed_file: None,
             database: None,
             database_url_file: None,
@@ -40,7 +43,19 @@ impl Setup {
     /// The root secret is the 64 hex digits in this file.
     #[must_use]
     pub fn root_secret_file(self, path: impl Into<PathBuf>) -> Self {
-        Self { root_secret_file: Some(path.into()), ..self }
+        Self { secret_source: Some(SecretSource::File(path.into())), ..self }
+    }
+
+    /// The root secret is the 64 hex digits that this shell command prints, within 30 seconds.
+    #[must_use]
+    pub fn root_secret_command(self, command: impl Into<String>) -> Self {
+        Self { secret_source: Some(SecretSource::Command(command.into())), ..self }
+    }
+
+    /// A server that is made here is for a test or a demo: its keys serve without a backup.
+    #[must_use]
+    pub fn disposable(self) -> Self {
+        Self { is_disposable: true, ..self }
     }
 
     /// [`create`](Self::create) takes the first PRF key from the 64 hex digits in this file.
@@ -72,9 +87,9 @@ impl Setup {
 
     pub(super) async fn open_with(&self, settings: &ServerSettings) -> Result<ServerFolder, Error> {
         let store = self.reach(settings, &self.dir).await?;
-        let source = settings.secret_source(&self.dir);
-        let roots = store.attach(&source, settings.predates_macs()).await?;
-        let mut folder = ServerFolder::new(store, roots);
+        let place = settings.secret_place(&self.dir);
+        let roots = store.attach(&place, settings.predates_macs()).await?;
+        let mut folder = ServerFolder::new(store, roots, settings);
         let root = &folder.roots.current;
         if settings.predates_macs() || settings.next_secret.as_ref() == Some(root) {
             // A folder that cannot be written works all the same.
@@ -104,11 +119,13 @@ impl Setup {
     /// `settings`, with what was asked for here in place of their own.
     pub(super) fn apply_to(&self, mut settings: ServerSettings) -> Result<ServerSettings, Error> {
         // Links stay as they are, since a mount may point them elsewhere later.
-        let absolute = |path| std::path::absolute(path).map_err(Error::file("find", path));
-        if let Some(path) = self.root_secret_file.as_deref() {
-            settings.secret_file = Some(absolute(path)?);
-            settings.secret = None;
-            settings.next_secret = None;
+        let absolute = |path: &Path| std::path::absolute(path).map_err(Error::file("find", path));
+        match &self.secret_source {
+            Some(SecretSource::File(path)) => {
+                settings.set_secret_source(SecretSource::File(absolute(path)?));
+            }
+            Some(command) => settings.set_secret_source(command.clone()),
+            None => {}
         }
         if self.database.is_some() || self.database_url_file.is_some() {
             settings.database.clone_from(&self.database);
@@ -133,7 +150,7 @@ impl Setup {
                 return Ok(store);
             }
         }
-        self.store(settings, settings.root_secret(origin)?)
+        self.store(settings, settings.root_secret(origin).await?)
     }
 
     pub(super) fn store(
@@ -163,10 +180,7 @@ impl Setup {
     }
 
     pub(super) fn already_taken(&self) -> Error {
-        Error::invalid(format!(
-            "{} already holds a server and is left as it was: choose another folder",
-            self.dir.display()
-        ))
+        Error::FolderTaken { dir: self.dir.clone() }
     }
 }
 

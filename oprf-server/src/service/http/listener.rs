@@ -125,9 +125,12 @@ impl Service {
         drain.send_replace(true);
         tracing::info!(connections = connections.len(), "draining");
         let drained = async { while connections.join_next().await.is_some() {} };
-        // Whatever is left then is cut off as `connections` drops.
         let _ = timeout(shared.options.drain_timeout, drained).await;
-        tracing::info!(cut_off = connections.len(), "stopped");
+        let cut_off = connections.len();
+        connections.shutdown().await;
+        background.shutdown().await;
+        shared.folder.store.close().await;
+        tracing::info!(cut_off, "stopped");
     }
 
     fn log_start(&self) {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use oprf_core::ServerKey;
 use oprf_core::service::KeyState;
 
 use super::key_ring::system_time;
@@ -10,69 +9,91 @@ use super::secrets::RootSecret;
 use crate::service::store::{KeyRow, Session};
 use crate::service::{Error, ServerFolder};
 
-/// A key that was used within this many days may still have records, so only force destroys it.
-pub const RECENT_USE_DAYS: i64 = 30;
+/// A key that was used within this many days may still have records, so only force retires it.
+const IDLE_DAYS_TO_RETIRE: i64 = 1;
+/// The same for destroying it.
+const IDLE_DAYS_TO_DESTROY: i64 = 30;
 
 impl ServerFolder {
-    /// Adds a new active key and gives its number. The one before becomes verify-only.
+    /// Adds a new key, unless one is pending already, and gives its number.
     ///
-    /// No earlier backup holds the new key, so one is due.
+    /// The key is pending until a [backup](Self::backup) holds it, or on a disposable server for no
+    /// time. Then it is active, and the one before is verify-only.
     pub async fn rotate(&self) -> Result<u32, Error> {
         let root = &self.roots.current;
         let mut session = self.store.lock_ring().await?;
         let newest = session.keys().await?.pop().unwrap_or_default();
-        if newest.is_authentic(root, KeyState::Active) {
-            session.put_key(root, &newest, KeyState::VerifyOnly).await?;
+        let number = if newest.is_authentic(root, KeyState::Pending) {
+            newest.number
+        } else {
+            // If the newest row is authentic as no longer active, someone deleted the key after it.
+            // Skip that number, so that the gap stays visible.
+            let was_followed = newest.is_authentic(root, KeyState::VerifyOnly)
+                || newest.is_authentic(root, KeyState::Retired);
+            session.add_random_key(root, newest.number.saturating_add(was_followed.into())).await?
+        };
+        if self.is_disposable {
+            session.activate(root).await?;
         }
-        // If the newest row is authentic as no longer active, someone deleted the key after it.
-        // Skip that number, so that the gap stays visible.
-        let was_followed = newest.is_authentic(root, KeyState::VerifyOnly)
-            || newest.is_authentic(root, KeyState::Retired);
-        let newest = newest.number.saturating_add(was_followed.into());
-        let key = ServerKey::new(&mut rand::rng());
-        let number = session.add_key(root, newest, &key).await?;
-        session.commit().await.map(|()| number)
+        session.commit_and_flush().await.map(|()| number)
     }
 
     /// Stops evaluating under key `number`. Its seed stays in the ring, sealed.
     ///
     /// # Errors
     ///
-    /// If there is no such key, or it is the active one.
+    /// If there is no such key, or it is active or pending. Also if it was used in the last day, or
+    /// the store was upgraded or restored in it and so cannot tell.
     pub async fn retire(&self, number: u32) -> Result<(), Error> {
+        self.retire_key(number, false).await
+    }
+
+    /// The same, however lately the key was used.
+    pub async fn retire_by_force(&self, number: u32) -> Result<(), Error> {
+        self.retire_key(number, true).await
+    }
+
+    async fn retire_key(&self, number: u32, force: bool) -> Result<(), Error> {
         let root = &self.roots.current;
         let mut session = self.store.lock_ring().await?;
-        let (mut key, state) = find(&mut session, number).await?;
-        if state == KeyState::Active {
-            return Err(Error::KeyActive { number });
-        }
-        if !key.is_authentic(root, KeyState::Retired) {
-            key.former_ids.clear();
+        let (mut key, state) = find(&mut session, root, number).await?;
+        match state {
+            KeyState::Active => return Err(Error::KeyActive { number }),
+            KeyState::Pending => return Err(Error::KeyPending { number }),
+            _ if key.is_authentic(root, KeyState::Retired) => {}
+            _ if force => key.former_ids.clear(),
+            _ => {
+                check_idle(&mut session, &key, IDLE_DAYS_TO_RETIRE).await?;
+                key.former_ids.clear();
+            }
         }
         session.put_key(root, &key, KeyState::Retired).await?;
-        session.commit().await
+        session.commit_and_flush().await
     }
 
     /// Makes a retired key verify-only again.
     ///
     /// # Errors
     ///
-    /// If there is no such key, or it is damaged or destroyed.
+    /// If there is no such key, or it is pending, damaged or destroyed.
     pub async fn reinstate(&self, number: u32) -> Result<(), Error> {
         let root = &self.roots.current;
         let mut session = self.store.lock_ring().await?;
-        let (key, state) = find(&mut session, number).await?;
+        let (key, state) = find(&mut session, root, number).await?;
         if key.is_destroyed() && key.is_authentic(root, KeyState::Retired) {
             return Err(Error::invalid(format!(
                 "key {number} is destroyed: only a backup from before can bring it back"
             )));
         }
         root.unseal(number, &key.sealed_seed)?;
+        if state == KeyState::Pending {
+            return Err(Error::KeyPending { number });
+        }
         if state != KeyState::Active {
             let key = KeyRow { former_ids: String::new(), ..key };
             session.put_key(root, &key, KeyState::VerifyOnly).await?;
         }
-        session.commit().await
+        session.commit_and_flush().await
     }
 
     /// Erases a retired key's seed from the store, for good. Earlier backups still hold it.
@@ -96,7 +117,7 @@ impl ServerFolder {
             let key = KeyRow { sealed_seed: Vec::new(), former_ids, backed_up: true, ..key };
             session.put_key(root, &key, KeyState::Retired).await?;
         }
-        session.commit().await?;
+        session.commit_and_flush().await?;
         self.erase_old_seeds()
             .await
             .map_err(|cause| Error::database(format!("key {number} is destroyed, but {cause}")))
@@ -122,7 +143,8 @@ impl ServerFolder {
         destroyable(&mut session, &self.roots.current, number, force).await.map(drop)
     }
 
-    /// Seals every key under `root`, and adds a new active one.
+    /// Seals every key under `root`, and adds a new one. The old secret opened all the others, so
+    /// none of them stays active or pending.
     pub(crate) async fn reseal(
         &self,
         session: &mut Session,
@@ -131,47 +153,37 @@ impl ServerFolder {
         let keys = session.keys().await?;
         let damaged = self.unseal(&keys)?.damaged;
         let newest = keys[keys.len() - 1].number;
-        for mut key in keys {
+        let states = KeyRow::states(&keys, &self.roots.current);
+        for (mut key, state) in keys.into_iter().zip(states) {
             if let Ok(unsealed) = self.roots.current.unseal(key.number, &key.sealed_seed) {
                 key.sealed_seed = root.seal(key.number, &unsealed);
             }
             if damaged.contains(&key.number) {
                 key.mark_damaged();
             }
-            // The active key's MAC does not cover its `retired` flag, so that flag is not trusted.
-            let state = if key.number == newest { KeyState::VerifyOnly } else { key.state(false) };
+            let state = if state == KeyState::Retired { state } else { KeyState::VerifyOnly };
             session.put_key(root, &KeyRow { backed_up: false, ..key }, state).await?;
         }
-        let key = ServerKey::new(&mut rand::rng());
-        session.add_key(root, newest, &key).await.map(drop)
-    }
-}
-
-impl Session {
-    /// Adds the active key that follows number `newest`, and gives its own.
-    pub(crate) async fn add_key(
-        &mut self,
-        root: &RootSecret,
-        newest: u32,
-        key: &ServerKey,
-    ) -> Result<u32, Error> {
-        let full = || Error::database("the ring has no number left: restore a backup");
-        let number = newest.checked_add(1).ok_or_else(full)?;
-        let sealed_seed = root.seal(number, key);
-        let created_at = self.now().await?;
-        let row = KeyRow { number, sealed_seed, created_at, ..KeyRow::default() };
-        self.put_key(root, &row, KeyState::Active).await.map(|()| number)
+        session.add_random_key(root, newest).await?;
+        if self.is_disposable {
+            session.activate(root).await?;
+        }
+        Ok(())
     }
 }
 
 /// Finds a key's row without unsealing it, so that a damaged key can be retired.
-async fn find(session: &mut Session, number: u32) -> Result<(KeyRow, KeyState), Error> {
+async fn find(
+    session: &mut Session,
+    root: &RootSecret,
+    number: u32,
+) -> Result<(KeyRow, KeyState), Error> {
     let keys = session.keys().await?;
     let at = keys
         .iter()
         .position(|key| key.number == number)
         .ok_or(Error::UnknownKeyNumber { number })?;
-    Ok((keys[at].clone(), keys[at].state(at + 1 == keys.len())))
+    Ok((keys[at].clone(), KeyRow::states(&keys, root)[at]))
 }
 
 async fn destroyable(
@@ -180,17 +192,26 @@ async fn destroyable(
     number: u32,
     force: bool,
 ) -> Result<KeyRow, Error> {
-    let (key, _) = find(session, number).await?;
+    let (key, _) = find(session, root, number).await?;
     if !key.is_authentic(root, KeyState::Retired) {
         return Err(Error::KeyNotRetired { number });
     }
-    let lately = session.now().await?.saturating_sub(RECENT_USE_DAYS * 86_400_000);
-    let known_since = session.uses_known_since().await?;
-    if force || key.is_destroyed() || key.used_at.max(known_since) <= lately {
-        return Ok(key);
+    if !force && !key.is_destroyed() {
+        check_idle(session, &key, IDLE_DAYS_TO_DESTROY).await?;
     }
-    Err(match key.used_at >= known_since {
-        true => Error::KeyUsedLately { number, at: system_time(key.used_at) },
-        false => Error::KeyUseUnknown { number, known_since: system_time(known_since) },
-    })
+    Ok(key)
+}
+
+/// Fails unless the store knows that nobody has asked for `key` in the last `days`.
+async fn check_idle(session: &mut Session, key: &KeyRow, days: i64) -> Result<(), Error> {
+    let number = key.number;
+    let lately = session.now().await?.saturating_sub(days * 86_400_000);
+    let known_since = session.uses_known_since().await?;
+    if key.used_at > lately {
+        return Err(Error::KeyUsedLately { number, at: system_time(key.used_at), days });
+    }
+    if known_since > lately {
+        return Err(Error::KeyUseUnknown { number, known_since: system_time(known_since), days });
+    }
+    Ok(())
 }

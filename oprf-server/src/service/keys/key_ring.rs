@@ -1,5 +1,6 @@
-//! The ring: all of a server's PRF keys. The newest is active, and the others verify old records or
-//! are retired.
+//! The ring: all of a server's PRF keys. One is active, and the older ones verify old records or
+//! are retired. A newer one may be pending. A new or rekeyed server has a pending key and no active
+//! one.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -98,7 +99,7 @@ impl TenantKey {
 /// The PRF keys at one moment.
 #[derive(Default)]
 pub(crate) struct UnsealedKeys {
-    /// Oldest first. There is at least one, and the last is active.
+    /// Oldest first. The last is active or pending.
     keys: Vec<RingKey>,
     destroyed: Vec<DestroyedKey>,
     /// The numbers of keys that `keys` leaves out: missing ones, and retired ones that fail their
@@ -114,13 +115,29 @@ pub(crate) enum Unusable {
 }
 
 impl UnsealedKeys {
-    pub(crate) fn active(&self) -> &RingKey {
+    pub(crate) fn active(&self) -> Result<&RingKey, Error> {
+        let active = self.keys.iter().rfind(|key| key.state == KeyState::Active);
+        active.ok_or(Error::KeyPending { number: self.newest().number })
+    }
+
+    fn newest(&self) -> &RingKey {
         self.keys.last().expect("a ring has a key")
+    }
+
+    /// The server's only key. Where it has had others, a default would change outputs unnoticed.
+    fn sole_key(&self, tenant: &Tenant) -> Result<&RingKey, Error> {
+        let active = self.active()?;
+        if self.newest().number == 1 {
+            return Ok(active);
+        }
+        let serves = |key: &&RingKey| matches!(key.state, KeyState::Active | KeyState::VerifyOnly);
+        let choices = self.keys.iter().filter(serves).map(|key| (key.id(tenant), key.state));
+        Err(Error::KeyNotChosen { choices: choices.collect() })
     }
 
     /// The key that `tenant` knows as `id`, if it is still evaluated.
     pub(crate) fn key_for(&self, tenant: &Tenant, id: KeyId) -> Result<&RingKey, Unusable> {
-        match self.keys.iter().rfind(|key| key.id(tenant) == id) {
+        match self.keys.iter().rfind(|key| key.state != KeyState::Pending && key.id(tenant) == id) {
             Some(key) if key.state != KeyState::Retired => Ok(key),
             Some(key) => Err(Unusable::Retired { id, number: key.number, used_at: key.used_at }),
             None if self.destroyed.iter().any(|key| key.id(tenant) == Some(id)) => {
@@ -130,19 +147,20 @@ impl UnsealedKeys {
         }
     }
 
-    pub(crate) fn seen_by(&self, tenant: &Tenant) -> KeyRing {
+    pub(crate) fn seen_by(&self, tenant: &Tenant) -> Result<KeyRing, Error> {
         let ids = |state| {
             self.keys.iter().filter(|key| key.state == state).map(|key| key.id(tenant)).collect()
         };
         let mut retired: Vec<_> = self.destroyed.iter().filter_map(|key| key.id(tenant)).collect();
         retired.append(&mut ids(KeyState::Retired));
-        KeyRing::new(self.active().id(tenant), ids(KeyState::VerifyOnly), retired)
+        let ring = KeyRing::new(self.active()?.id(tenant), ids(KeyState::VerifyOnly), retired);
+        Ok(ring.with_pending_key(self.newest().state == KeyState::Pending))
     }
 }
 
 impl ServerFolder {
     /// Every key but the [damaged](Self::damaged_keys) ones, oldest first, with its ids for
-    /// `tenants`. The last is the active one.
+    /// `tenants`. The last is active or pending.
     pub async fn keys(&self, tenants: &[Tenant]) -> Result<Vec<KeyInfo>, Error> {
         let rows = self.store.session().await?.keys().await?;
         let ring = self.unseal(&rows)?;
@@ -173,18 +191,30 @@ impl ServerFolder {
     }
 
     /// The ring as `tenant` sees it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KeyPending`] if no key is active yet.
     pub async fn key_ring(&self, tenant: &Tenant) -> Result<KeyRing, Error> {
-        Ok(self.ring().await?.seen_by(tenant))
+        self.ring().await?.seen_by(tenant)
     }
 
-    /// The key that `tenant` knows as `id`, or the active one.
+    /// The key that `tenant` knows as `id`, or the only one that the server has ever had.
     ///
     /// # Errors
     ///
     /// [`ErrorKind::UnknownKey`](crate::service::ErrorKind::UnknownKey) if there is none, or it is retired.
+    /// [`Error::KeyPending`] if it is pending, and [`Error::KeyNotChosen`] if it needs an `id`.
     pub async fn key(&self, tenant: &Tenant, id: Option<KeyId>) -> Result<TenantKey, Error> {
         let ring = self.ring().await?;
-        let key = id.map_or(Ok(ring.active()), |id| ring.key_for(tenant, id));
+        let newest = ring.newest();
+        let key = match id {
+            None => Ok(ring.sole_key(tenant)?),
+            Some(id) if newest.state == KeyState::Pending && newest.id(tenant) == id => {
+                return Err(Error::KeyPending { number: newest.number });
+            }
+            Some(id) => ring.key_for(tenant, id),
+        };
         if let Some((number, used_at)) = last_use_of(&key) {
             // A failure is ignored, so that a read-only database role can still evaluate.
             let _ = self.store.note_key_use(number, used_at).await;
@@ -209,11 +239,10 @@ impl ServerFolder {
         let root = &self.roots.current;
         let mut ring = UnsealedKeys::default();
         let mut expected = 1;
-        for (at, row) in rows.iter().enumerate() {
+        for (row, state) in rows.iter().zip(KeyRow::states(rows, root)) {
             let KeyRow { number, used_at, .. } = *row;
             ring.damaged.extend((expected..number).take(MOST_MISSING));
             expected = number.saturating_add(1);
-            let state = row.state(at + 1 == rows.len());
             let is_authentic = row.is_authentic(root, state);
             if is_authentic && state == KeyState::Retired && row.is_destroyed() {
                 let ids = serde_json::from_str(&row.former_ids).unwrap_or_default();

@@ -57,8 +57,28 @@ impl FromRow for KeyRow {
 }
 
 impl KeyRow {
-    /// The state that the row claims.
-    pub(crate) fn state(&self, is_newest: bool) -> KeyState {
+    /// The state that each row of a ring claims. Only its MAC says that a key is pending, or active
+    /// behind a pending one, so there is no flag to flip.
+    pub(crate) fn states(keys: &[Self], root: &RootSecret) -> Vec<KeyState> {
+        let mut states: Vec<_> = keys.iter().map(|key| key.stated(false)).collect();
+        let mut newest_first = keys.iter().zip(&mut states).rev();
+        match newest_first.next() {
+            Some((key, state)) if key.is_authentic(root, KeyState::Pending) => {
+                *state = KeyState::Pending;
+                if let Some((key, state)) = newest_first.next()
+                    && key.is_authentic(root, KeyState::Active)
+                {
+                    *state = KeyState::Active;
+                }
+            }
+            Some((_, state)) => *state = KeyState::Active,
+            None => {}
+        }
+        states
+    }
+
+    /// Its state in a ring without a pending key, such as a backup's.
+    pub(crate) fn stated(&self, is_newest: bool) -> KeyState {
         match self.retired {
             _ if is_newest => KeyState::Active,
             false => KeyState::VerifyOnly,
@@ -91,7 +111,9 @@ impl KeyRow {
     }
 
     fn expected_mac(&self, root: &RootSecret, state: KeyState) -> Mac {
-        let state = [state == KeyState::Active, state == KeyState::Retired].map(u8::from);
+        let active =
+            if state == KeyState::Pending { 2 } else { (state == KeyState::Active).into() };
+        let state = [active, u8::from(state == KeyState::Retired)];
         let number = self.number.to_be_bytes();
         let created_at = self.created_at.to_be_bytes();
         let ids = self.former_ids.as_bytes();
@@ -106,14 +128,6 @@ impl Store {
         let mut session = self.begin(&[lock()]).await?;
         session.check_owner().await.map(|()| session)
     }
-
-    pub(crate) async fn mark_backed_up(self: &Arc<Self>, up_to: u32) -> Result<(), Error> {
-        let statement = sql!(
-            "UPDATE prf_keys SET backed_up = 1 WHERE number <= " up_to "
-             AND (SELECT identity FROM server) = " {*self.identity.as_bytes()}
-        );
-        self.write(&[lock()], [statement]).await.map(drop)
-    }
 }
 
 impl Session {
@@ -123,14 +137,18 @@ impl Session {
         Ok(self.rows::<Result<KeyRow, _>>(query).await?.into_iter().flatten().collect())
     }
 
-    /// [`Session::put_key`] for a whole ring, each key in the state that it claims.
+    pub(crate) async fn mark_backed_up(&mut self, number: u32) -> Result<(), Error> {
+        self.execute(sql!("UPDATE prf_keys SET backed_up = 1 WHERE number = " number)).await
+    }
+
+    /// [`Session::put_key`] for a whole ring, whose newest key is to be active.
     pub(crate) async fn put_keys(
         &mut self,
         root: &RootSecret,
         keys: &[KeyRow],
     ) -> Result<(), Error> {
         for (at, key) in keys.iter().enumerate() {
-            self.put_key(root, key, key.state(at + 1 == keys.len())).await?;
+            self.put_key(root, key, key.stated(at + 1 == keys.len())).await?;
         }
         Ok(())
     }

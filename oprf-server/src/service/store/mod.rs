@@ -15,6 +15,7 @@ mod clients;
 mod evaluation_keys;
 mod group_commit;
 mod invitations;
+mod journal;
 mod keys;
 mod lifetime;
 mod owner;

@@ -1,6 +1,5 @@
 //! Whose database it is.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use oprf_core::service::ServerIdentity;
@@ -37,14 +36,14 @@ impl Store {
         self.session().await?.owner().await
     }
 
-    /// Checks that the database belongs to this server, whose secret is from `source`, and brings
+    /// Checks that the database belongs to this server, whose secret is in `source`, and brings
     /// its schema up to date. If that is current already, it only reads.
     ///
     /// A schema without MACs is upgraded only if `may_vouch`. Otherwise anyone who can write to the
     /// database could set the schema back, and have their own rows authenticated.
     pub(crate) async fn attach(
         self: &Arc<Self>,
-        source: &Path,
+        source: &str,
         may_vouch: bool,
     ) -> Result<Roots, Error> {
         let mut session = self.session().await?;
@@ -59,7 +58,7 @@ impl Store {
             return Err(set_back(version));
         }
         let roots = session.roots().await?;
-        session.commit().await?;
+        session.commit_and_flush().await?;
         if version < AUTHENTICATED {
             tracing::warn!(
                 "the upgrade trusts the rows that it found: before anything else, check the lists \
@@ -103,7 +102,7 @@ impl Session {
     }
 
     /// Fails unless this server may open the database, and gives the schema's version.
-    async fn check_attachable(&mut self, source: &Path, may_vouch: bool) -> Result<usize, Error> {
+    async fn check_attachable(&mut self, source: &str, may_vouch: bool) -> Result<usize, Error> {
         let version = self.version().await?;
         let owner = self.owner().await?;
         let (store, first_check) = match self.store.pool.manager() {
@@ -117,9 +116,8 @@ impl Session {
                     self.refuse_if_rekeyed().await?;
                 }
                 Err(Error::StoreLost(format!(
-                    "{store} belongs to another server, or the secret in {} has been altered: \
-                     compare it with the one in a backup, and {first_check}",
-                    source.display()
+                    "{store} belongs to another server, or the secret in {source} has been altered: \
+                     compare it with the one in a backup, and {first_check}"
                 )))
             }
             Some(_) if version < AUTHENTICATED && !may_vouch => Err(set_back(version)),

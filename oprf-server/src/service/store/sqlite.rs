@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params_from_iter};
@@ -15,9 +16,15 @@ use crate::service::Error;
 const SETTINGS: &str =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 
-pub(super) struct SqliteConnection {
-    /// Shared with the thread that runs a statement, which finishes even if nobody waits.
-    inner: Arc<Mutex<Connection>>,
+/// Writers wait while a checkpoint waits for readers.
+const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(100);
+
+/// Shared with the thread that runs a statement, which finishes even if nobody waits.
+pub(super) struct SqliteConnection(Arc<OpenFile>);
+
+struct OpenFile {
+    connection: Mutex<Connection>,
+    // Declared last, so that the path's owners count the connections that are not yet closed.
     path: Arc<Path>,
 }
 
@@ -32,9 +39,18 @@ impl SqliteConnection {
             // A group of charges has statements of its own for each size.
             connection.set_prepared_statement_cache_capacity(64);
             connection.execute_batch(SETTINGS)?;
-            Ok(Self { inner: Arc::new(Mutex::new(connection)), path: file })
+            Ok(Self(Arc::new(OpenFile { connection: Mutex::new(connection), path: file })))
         })
         .await
+    }
+
+    /// Copies the whole journal into the file at `path`. False if another connection is in the way.
+    pub(super) async fn checkpoint(path: &Arc<Path>) -> Result<bool, Error> {
+        let checkpoint = |connection: &mut Connection| {
+            connection.busy_timeout(CHECKPOINT_PATIENCE)?;
+            connection.query_row("PRAGMA wal_checkpoint(FULL)", [], |row| row.get(0))
+        };
+        Self::open(path).await?.run(checkpoint).await.map(|is_blocked: bool| !is_blocked)
     }
 
     pub(super) async fn query(&self, statement: Sql) -> Result<Vec<Row>, Error> {
@@ -62,9 +78,9 @@ impl SqliteConnection {
         &self,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Error> {
-        let inner = self.inner.clone();
-        let work = move || work(&mut inner.lock().expect("a failure closes the connection"));
-        in_background(&self.path, work).await
+        let file = self.0.clone();
+        let work = move || work(&mut file.connection.lock().expect("a failure closes it"));
+        in_background(&self.0.path, work).await
     }
 }
 

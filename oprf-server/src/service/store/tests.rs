@@ -68,8 +68,8 @@ impl Fixture {
     async fn new(database: Option<&str>) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let setup = match database {
-            Some(url) => Setup::new(&dir).database(url),
-            None => Setup::new(&dir),
+            Some(url) => Setup::new(&dir).disposable().database(url),
+            None => Setup::new(&dir).disposable(),
         };
         let folder = setup.create().await.unwrap();
         let client = Signer::from_seed(&[1; 32]).public_key().into();
@@ -186,7 +186,7 @@ async fn the_cap_is_for_each_key_and_the_rate_for_all(fixture: &Fixture) {
     fixture.folder.rotate().await.unwrap();
     assert_eq!(charge(2, &[7]).await, None);
     assert!(matches!(charge(2, &[7]).await, Some(Denial::Throttled { whose: Limit::Tag, .. })));
-    fixture.folder.retire(1).await.unwrap();
+    fixture.folder.retire_by_force(1).await.unwrap();
     assert_eq!(charge(1, &[9]).await, Some(Denial::Retired));
     fixture.store.revoke(fixture.client).await.unwrap();
     assert_eq!(charge(2, &[9]).await, Some(Denial::Revoked));

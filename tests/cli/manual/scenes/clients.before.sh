@@ -7,7 +7,7 @@ dmoprf() {
     command dmoprf "$@"
 }
 
-dmoprf server init --dir server
+dmoprf server init --dir server --disposable
 start_server
 dmoprf server invite --dir server --tenant shop > /dev/null
 key_id=$(dmoprf server keys --dir server | awk 'NR == 2 { print $6 }')

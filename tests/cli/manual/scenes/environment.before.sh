@@ -1,4 +1,4 @@
 # shellcheck shell=bash
-dmoprf server init --dir server
+dmoprf server init --dir server --disposable
 start_server
 dmoprf server invite --dir server --tenant shop > invitation.txt

@@ -1,2 +1,3 @@
 # shellcheck shell=bash
-start_site
+dmoprf server init --dir server
+start_server

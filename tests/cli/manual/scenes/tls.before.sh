@@ -1,2 +1,2 @@
 # shellcheck shell=bash
-dmoprf server init --dir server
+dmoprf server init --dir server --disposable

@@ -51,7 +51,7 @@ fn server_of_the_fixtures() -> Server {
     let server = Server::empty();
     let seed = server.new_path();
     fs::write(&seed, hex::encode((0..32).collect::<Vec<u8>>())).unwrap();
-    server.admin("init", &["--seed-file", &seed]).success();
+    server.admin("init", &["--disposable", "--seed-file", &seed]).success();
     server.invite(TENANT);
     server
 }
@@ -149,7 +149,7 @@ fn a_mixed_table_loses_nothing_and_says_what_is_left() {
     let (server, client) = deployment(&[]);
     let retired = plain_record(&server, "retired", cheap());
     rotate(&server);
-    server.admin("retire", &["1"]).success();
+    server.admin("retire", &["1", "--force"]).success();
     let (old, old_key) = (plain_record(&server, "old", cheap()), active_key(&server).id());
     rotate(&server);
     let foreign = plain_record(&idle_server(), "pw", cheap());

@@ -66,7 +66,7 @@ pub(super) async fn status(
     Caller { client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
     body.read(0).await?;
-    Ok(report(&shared, client, &ring))
+    report(&shared, client, &ring)
 }
 
 pub(super) async fn change_suite(
@@ -91,7 +91,7 @@ pub(super) async fn upload_key(
     Caller { mut client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
     tfhe::receive_key(&shared, &mut client, body).await?;
-    Ok(report(&shared, client, &ring))
+    report(&shared, client, &ring)
 }
 
 /// The client's status, with its stored key checked. That reads the whole key, so a plain request
@@ -102,14 +102,14 @@ async fn describe(
     ring: &UnsealedKeys,
 ) -> Result<Response, Refused> {
     tfhe::check_stored_key(shared, &mut client).await?;
-    Ok(report(shared, client, ring))
+    report(shared, client, ring)
 }
 
-fn report(shared: &Shared, client: ClientRow, ring: &UnsealedKeys) -> Response {
-    json(&ClientStatus {
+fn report(shared: &Shared, client: ClientRow, ring: &UnsealedKeys) -> Result<Response, Refused> {
+    Ok(json(&ClientStatus {
         evaluation_key: suites::key_upload(shared, &client),
-        keys: ring.seen_by(&client.tenant),
+        keys: ring.seen_by(&client.tenant)?,
         suite: client.suite.to_string(),
         tenant: client.tenant,
-    })
+    }))
 }

@@ -28,7 +28,7 @@ pub(super) async fn login(
     State(shared): State<Arc<Shared>>,
     Unpaid(caller, mut ticket): Unpaid,
 ) -> Result<Bytes, Refused> {
-    let active = caller.ring.active().id(&caller.client.tenant);
+    let active = caller.ring.active()?.id(&caller.client.tenant);
     let write = |key_id, response: &[u8]| write_login(active, key_id, response);
     let answer = answer(&shared, caller, &mut ticket, write).await;
     ticket.close(answer).await
