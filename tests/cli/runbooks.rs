@@ -94,7 +94,7 @@ fn no_backup_in_the_manual_harms_an_earlier_one_when_it_is_repeated_and_fails() 
     let mut piped = 0;
     for block in blocks.filter(|block| block.language == "sh") {
         let script = block.code.lines().filter(is_part).collect::<Vec<_>>().join("\n");
-        if !script.contains("server backup") {
+        if script.lines().all(|line| line.contains("--check")) {
             continue;
         }
         piped += usize::from(script.contains("| age"));

@@ -136,7 +136,8 @@ fn each_layer_is_the_plain_prf_of_the_hash_before() {
             let tag =
                 hex::encode(Sha256::digest(frame(&[b"dmoprf-v1 layer tag", &nonce, &[layer]])));
             let words = ["server", "eval", "--raw", "--dir", &server.dir, "--tag-hex", &tag];
-            let words = [&words[..], &["--tenant", TENANT]].concat();
+            let key = server.active_key(TENANT);
+            let words = [&words[..], &["--tenant", TENANT, "--key-id", &key]].concat();
             let output = dmoprf(&words, frame(&[&nonce, &hash])).success();
             *record = rewrapped(&server, record, &[]);
             assert_eq!(nonce_and_hash(record), (nonce, hex::decode(&output[..32]).unwrap()));

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use oprf_core::service::{KeyState, ServerIdentity};
+use oprf_io::file::make_durable;
 use sha2::{Digest, Sha256};
 use tempfile::SpooledTempFile;
 use zeroize::Zeroizing;
@@ -170,6 +171,10 @@ impl ServerFolder {
                 backup.summary.identity,
                 self.identity()
             )));
+        }
+        if backup.origin.is_file() {
+            // Whoever wrote it may have left it in the system's memory.
+            make_durable(&backup.origin).map_err(Error::file("sync", &backup.origin))?;
         }
         self.count_as_backed_up(&backup.contents.keys).await
     }
