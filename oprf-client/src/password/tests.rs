@@ -167,7 +167,7 @@ fn one_limit_holds_for_every_kind_of_record() {
 }
 
 #[test]
-fn wrapped_bcrypt_keeps_its_72_bytes_until_replaced() {
+fn wrapped_bcrypt_checks_72_bytes_and_a_new_record_all() {
     let (record, password) = (text("bcrypt of 80 bytes", "record"), "0123456789".repeat(8));
     assert!(accepts(record, &password[..72]));
     assert!(!accepts(record, &password[..71]));

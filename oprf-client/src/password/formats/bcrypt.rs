@@ -92,7 +92,8 @@ fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage
         repeats |= key[end].ct_eq(&0) & rest.ct_eq(&key[..rest.len()]);
     }
     digest[0] ^= repeats.unwrap_u8();
-    Ok(Coverage::Whole)
+    // At exactly 72 bytes the NUL is cut off, so the real password may be any longer one.
+    Ok(if password.len() < KEY_LEN { Coverage::Whole } else { Coverage::Cut })
 }
 
 fn run_django(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {

@@ -36,7 +36,8 @@ fn every_format_accepts_its_password_and_no_other() {
         let record = wrap(&hash);
         assert_eq!(hash.format(), format);
         assert!(accepts(&record, password), "{text}");
-        assert!(attempt(&hash, password).unwrap().may_replace());
+        let is_cut = password.len() >= 72 && format == "bcrypt";
+        assert_eq!(attempt(&hash, password).unwrap().may_replace(), !is_cut, "{text}");
         assert!(!accepts(&record, format!("x{}", &password[1..])), "{text}");
         let composed = password.replace("e\u{301}", "\u{e9}");
         assert!(composed == password || !accepts(&record, composed), "{text}");
@@ -177,6 +178,22 @@ fn a_match_on_what_a_scheme_ignores_yields_no_replacement() {
     ] {
         let hash = sample(format).parse().unwrap();
         assert!(accepts(&wrap(&hash), typed) && !attempt(&hash, typed).unwrap().may_replace());
+    }
+}
+
+#[test]
+fn in_no_format_does_a_near_miss_both_match_and_yield_a_replacement() {
+    for [_, password, text] in cases("cheap") {
+        let hash: ExistingHash = text.parse().unwrap();
+        let start = |len| password[..password.floor_char_boundary(len)].to_owned();
+        let mut misses = vec![start(72), start(password.len() - 1), format!(" {password}")];
+        misses.extend(["x", " ", "\0", "\0x"].map(|end| format!("{password}{end}")));
+        misses.push(format!("{password}\0{password}"));
+        let inner = hash.inner.clone().with_cut_at_nul(true);
+        for typed in misses.iter().filter(|typed| *typed != password) {
+            let (digest, coverage) = inner.digest(typed.as_bytes()).unwrap();
+            assert!(digest != hash.digest || coverage == Coverage::Cut, "{text}: {typed:?}");
+        }
     }
 }
 

@@ -94,8 +94,8 @@ impl LayeredAttempt {
 
     /// Whether, after a match, a new record of this password may replace the old one.
     ///
-    /// It may not if a wrapped hash ignored a NUL and what follows it, or the spaces around the
-    /// password. The match may then be another password's, and the owner would be locked out.
+    /// It may not if a wrapped hash ignored part of the password, as bcrypt does from 72 bytes on.
+    /// The match may then be another password's, and the owner would be locked out.
     pub fn may_replace(&self) -> bool {
         self.coverage == Coverage::Whole
     }

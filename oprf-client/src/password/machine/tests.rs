@@ -168,6 +168,27 @@ fn a_match_on_a_cut_password_keeps_the_old_digest() {
 }
 
 #[test]
+fn a_typo_past_bcrypts_72_bytes_never_locks_the_right_password_out() {
+    let mut server = Server::default();
+    let bcrypt =
+        |password: &[u8]| bcrypt::hash_with_salt(password, 4, [1; 16]).unwrap().to_string();
+    let right = b"0123456789".repeat(8);
+    let typo = [&right[..79], b"x"].concat();
+    let plain = bcrypt(&right);
+    let wrapped = server.drive(policy().wrap(&[plain.parse().unwrap()], &mut rand::rng())).unwrap();
+    for stored in [plain, wrapped[0].to_string()] {
+        for typed in [&typo, &right[..72], &right] {
+            let verified = server.verify(&policy(), typed, &stored).unwrap();
+            assert!(matches!(verified.replacement_error(), Some(Error::PasswordCut)));
+            let kept = verified.replacement().map_or(stored.clone(), Record::to_string);
+            server.verify(&policy(), &right, kept).unwrap();
+        }
+    }
+    let whole = server.verify(&policy(), &right[..71], bcrypt(&right[..71])).unwrap();
+    assert!(!whole.replacement().unwrap().summary().is_wrapped);
+}
+
+#[test]
 fn a_login_learns_of_a_rotation_and_its_match_outlasts_a_failed_replacement() {
     let mut server = Server::default();
     let record = server.record().to_string();
