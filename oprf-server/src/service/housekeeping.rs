@@ -78,6 +78,7 @@ impl Housekeeping {
         }
         metrics.clock_in_doubt.set(self.clock.is_in_doubt().into());
         metrics.backup_due.set(status.is_backup_due.into());
+        store.probe().await?;
         store.sweep(status.now, belief.time, belief.horizon()).await
     }
 }

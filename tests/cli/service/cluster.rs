@@ -1,4 +1,4 @@
-//! A PostgreSQL server of one test's own, to crash or to reconfigure, and PgBouncer before it.
+//! A PostgreSQL server of one test's own, to crash, freeze or reconfigure, and PgBouncer before it.
 
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
@@ -25,6 +25,21 @@ pub(super) struct Cluster {
 impl Cluster {
     /// Makes one that does not run yet.
     pub(super) fn create() -> Self {
+        // With small segments, a small limit on a file's size stops a table and not the log.
+        let options =
+            ["--username=dmoprf", "--auth=trust", "--no-locale", "--no-sync", "--wal-segsize=1"];
+        Self::made_by("initdb", &options)
+    }
+
+    /// A standby that does not run yet, and will get none of what this one commits from now on.
+    pub(super) fn lagging_standby(&self) -> Self {
+        let options = ["--checkpoint=fast", "--no-sync", "--dbname", &self.url()];
+        let standby = Self::made_by("pg_basebackup", &options);
+        standby.write("standby.signal", "");
+        standby
+    }
+
+    fn made_by(program: &str, options: &[&str]) -> Self {
         let initdb = needed_program("initdb").canonicalize().unwrap();
         needed_program("pgrep");
         // A socket's path must be short.
@@ -34,9 +49,8 @@ impl Cluster {
         if cluster.dir.path().metadata().unwrap().uid() == 0 {
             chown(&cluster.dir, Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        let options =
-            ["-D", "data", "--username=dmoprf", "--auth=trust", "--no-locale", "--no-sync"];
-        assert!(cluster.command(&initdb).args(options).status().unwrap().success());
+        let mut make = cluster.command(&initdb.with_file_name(program));
+        assert!(make.args(["-D", "data"]).args(options).status().unwrap().success());
         cluster
     }
 
@@ -89,16 +103,40 @@ impl Cluster {
         self.url_at(6432)
     }
 
+    /// Stops all its processes. Their connections stay open, and the kernel accepts new ones.
+    pub(super) fn freeze(&self) {
+        self.shell("kill -STOP $server; kill -STOP $(pgrep -P $server)");
+    }
+
+    /// Lets no file grow past `bytes`, a number or `unlimited`. New processes inherit that.
+    #[cfg(target_os = "linux")]
+    pub(super) fn limit_files(&self, bytes: &str) {
+        needed_program("prlimit");
+        let limit = format!("prlimit --fsize={bytes}: --pid");
+        self.shell(&format!("{limit} $server; pgrep -P $server | xargs -n 1 {limit}"));
+    }
+
+    /// Runs a script in which `$server` is the id of its first process, if it runs.
+    fn shell(&self, script: &str) {
+        let Some(server) = &self.server else { return };
+        let mut shell = self.command(Path::new("sh"));
+        shell.args(["-c", script]).env("server", server.id().to_string()).status().unwrap();
+    }
+
     fn url_at(&self, port: u16) -> String {
         format!("postgres://dmoprf@/postgres?host={}&port={port}", self.dir.path().display())
     }
 
     fn kill(&mut self) {
-        let Some(mut server) = self.server.take() else { return };
         // Stopped first, it starts no further child. Each is a process group of its own.
-        let kill = format!("kill -STOP {0}; kill -9 $(pgrep -P {0}) {0}", server.id());
-        Command::new("sh").args(["-c", &kill]).output().unwrap();
-        server.wait().unwrap();
+        self.end_with("kill -STOP $server; kill -9 $(pgrep -P $server) $server");
+    }
+
+    fn end_with(&mut self, script: &str) {
+        self.shell(script);
+        if let Some(mut server) = self.server.take() {
+            server.wait().unwrap();
+        }
     }
 
     /// Neither program runs as root.
@@ -121,13 +159,7 @@ impl Drop for Cluster {
             pooler.wait().unwrap();
         }
         // An immediate shutdown, which frees its shared memory.
-        if let Some(mut server) = self.server.take() {
-            Command::new("sh")
-                .args(["-c", &format!("kill -QUIT {}", server.id())])
-                .output()
-                .unwrap();
-            server.wait().unwrap();
-        }
+        self.end_with("kill -CONT $(pgrep -P $server) $server; kill -QUIT $server");
         if std::thread::panicking() {
             eprintln!("{}", fs::read_to_string(self.dir.path().join("log")).unwrap_or_default());
         }

@@ -21,6 +21,7 @@ mod lifetime;
 mod owner;
 mod pool;
 mod postgres;
+mod probe;
 mod rekey;
 mod schema;
 mod session;
@@ -33,6 +34,7 @@ mod uses;
 mod value;
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -65,6 +67,8 @@ pub(crate) struct Store {
     /// at most.
     admissions: Semaphore,
     queue: Mutex<Option<mpsc::UnboundedSender<group_commit::Waiting>>>,
+    /// Set by any write that fails, and cleared by [`Store::probe`].
+    has_failed_write: AtomicBool,
 }
 
 impl Store {
@@ -75,7 +79,7 @@ impl Store {
     }
 
     pub(crate) fn postgres(url: &str, root: RootSecret) -> Result<Arc<Self>, Error> {
-        Ok(Self::new(Location::Postgres(Box::new(postgres::PostgresTarget::new(url)?)), root, 8, 8))
+        Ok(Self::new(Location::Postgres(Arc::new(postgres::PostgresTarget::new(url)?)), root, 8, 8))
     }
 
     fn new(location: Location, root: RootSecret, connections: usize, writers: usize) -> Arc<Self> {
@@ -87,6 +91,7 @@ impl Store {
             writers: Arc::new(Semaphore::new(writers)),
             admissions: Semaphore::new(connections / 2),
             queue: Mutex::default(),
+            has_failed_write: AtomicBool::new(false),
         })
     }
 

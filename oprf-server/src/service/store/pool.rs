@@ -2,16 +2,28 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
 
+use super::PATIENCE;
 use super::postgres::{PostgresConnection, PostgresTarget};
 use super::sqlite::SqliteConnection;
 use crate::service::Error;
 
 pub(super) enum Location {
     Sqlite(Arc<Path>),
-    Postgres(Box<PostgresTarget>),
+    Postgres(Arc<PostgresTarget>),
+}
+
+impl Location {
+    /// How long to wait for a connection.
+    pub(super) fn patience(&self) -> Duration {
+        match self {
+            Self::Sqlite(_) => PATIENCE,
+            Self::Postgres(target) => PATIENCE + target.failover_time(),
+        }
+    }
 }
 
 impl Manager for Location {

@@ -1,6 +1,7 @@
 //! One borrowed connection, and its transaction.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use deadpool::managed::{Object, PoolError};
@@ -9,7 +10,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::pool::{Connection, Location};
 use super::sql::{Dialect, Lock, NOW, Sql, sql};
 use super::value::{FromRow, unexpected};
-use super::{PATIENCE, Store, patiently, within};
+use super::{PATIENCE, Store, within};
 use crate::service::Error;
 
 /// A connection on loan from the pool. Dropping it undoes what was not committed.
@@ -47,7 +48,7 @@ impl Store {
             store: self.clone(),
             patience: PATIENCE,
             // Boxed, or every caller's future would have room for a TLS handshake.
-            connection: Some(Box::pin(patiently(get)).await?),
+            connection: Some(Box::pin(within(self.pool.manager().patience(), get)).await?),
             is_unfinished: false,
             in_transaction: false,
             writer: None,
@@ -55,7 +56,7 @@ impl Store {
     }
 
     pub(super) async fn writing_session(self: &Arc<Self>) -> Result<Session, Error> {
-        patiently(async {
+        within(self.pool.manager().patience(), async {
             let writer = self.writers.clone().acquire_owned().await.expect("never closed");
             let mut session = self.session().await?;
             session.writer = Some(writer);
@@ -86,7 +87,8 @@ impl Store {
             Connection::Sqlite(sqlite) => sqlite.write(statements).await,
             Connection::Postgres(postgres) => postgres.write(locks, statements).await,
         };
-        self.writing_session().await?.using(write).await
+        let outcome = self.writing_session().await?.using(write).await;
+        outcome.inspect_err(|_| self.has_failed_write.store(true, Relaxed))
     }
 
     /// The same for statements that cannot break a constraint.

@@ -3,52 +3,88 @@
 //! Nothing here outlasts a transaction: no setting, lock or prepared statement. So a pooler may give
 //! each transaction another session.
 
+mod hosts;
+mod options;
 mod tls;
 mod url;
 
 use std::collections::BTreeSet;
 use std::error::Error as _;
+use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::runtime::Handle;
+use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
+use tokio_postgres::config::{SslMode, SslNegotiation};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use self::url::read_url;
+use self::hosts::{Host, Hosts, Role};
+use self::url::{Settings, read_url};
 use super::PATIENCE;
 use super::sql::{Dialect, Lock, Sql};
 use super::value::{Row, SqlValue};
 use crate::service::Error;
 
 /// Opens every transaction, whatever the database's defaults. Each statement sees what the last
-/// holder of its lock committed, a replica that stalls loses its lock, and a commit reaches the disk.
+/// holder of its lock committed, a replica that stalls loses its lock, and a commit reaches the disk,
+/// and that of any synchronous standby. Only `remote_apply` waits for more than `on` does.
 const SAFEGUARDS: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '10s';
     SET LOCAL statement_timeout = '15s';
     SELECT set_config('synchronous_commit', 'on', true)
-    WHERE current_setting('synchronous_commit') = 'off';";
+    WHERE current_setting('synchronous_commit') <> 'remote_apply';";
 
 pub(super) struct PostgresTarget {
+    hosts: Hosts,
     config: Config,
     tls: MakeRustlsConnect,
+    /// One search runs at a time, so that the next knows which hosts it found silent.
+    silent: Arc<Mutex<Vec<Host>>>,
 }
 
 impl PostgresTarget {
     pub(super) fn new(url: &str) -> Result<Self, Error> {
-        let (config, tls) = read_url(url, |name| std::env::var(name).ok())?;
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls.client_config()?) })
+        let Settings { hosts, config, tls } = read_url(url, |name| std::env::var(name).ok())?;
+        let tls = MakeRustlsConnect::new(tls.client_config()?);
+        Ok(Self { hosts, config, tls, silent: Arc::default() })
     }
 
-    pub(super) async fn connect(&self) -> Result<PostgresConnection, Error> {
-        let (client, driver) = self.config.connect(self.tls.clone()).await.map_err(failed)?;
-        Ok(PostgresConnection {
-            client,
-            driver: tokio::spawn(driver).abort_handle(),
-            tls: self.tls.clone(),
-        })
+    /// How long it takes to get past every host but the last.
+    pub(super) fn failover_time(&self) -> Duration {
+        self.hosts.listed.iter().skip(1).map(|_| self.hosts.patience).sum()
+    }
+
+    /// The search goes on if its caller gives up. Otherwise callers with less patience than the
+    /// `connect_timeout` would start at a frozen host for ever.
+    pub(super) async fn connect(self: &Arc<Self>) -> Result<PostgresConnection, Error> {
+        let target = self.clone();
+        let mut silent = self.silent.clone().lock_owned().await;
+        let search = async move {
+            let open = |host| async { target.open(host).await.map_err(|error| explain(&error)) };
+            target.hosts.search(&mut silent, open).await
+        };
+        tokio::spawn(search).await.map_err(|error| Error::database(error.to_string()))?
+    }
+
+    async fn open(&self, host: Host) -> Result<(PostgresConnection, Role), tokio_postgres::Error> {
+        let mut config = self.config.clone();
+        config.host(&host.name).port(host.port);
+        match host.address {
+            Some(address) => config.hostaddr(address),
+            // A Unix socket.
+            None => config.ssl_mode(SslMode::Disable).ssl_negotiation(SslNegotiation::Postgres),
+        };
+        let (client, driver) = config.connect(self.tls.clone()).await?;
+        let driver = tokio::spawn(driver).abort_handle();
+        let connection = PostgresConnection { client, driver, tls: self.tls.clone() };
+        let role = "SELECT pg_is_in_recovery(), current_setting('transaction_read_only') = 'on'";
+        let row = connection.client.query_typed_one(role, &[]).await?;
+        Ok((connection, Role { is_standby: row.try_get(0)?, is_read_only: row.try_get(1)? }))
     }
 }
 
@@ -162,6 +198,11 @@ fn read_row(row: &tokio_postgres::Row) -> Row {
 }
 
 fn failed(error: tokio_postgres::Error) -> Error {
+    Error::database(format!("PostgreSQL: {}", explain(&error)))
+}
+
+/// The cause, and the next step where one is known.
+fn explain(error: &tokio_postgres::Error) -> String {
     let next_step = match error.code() {
         Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
             ". Serving takes SELECT, INSERT, UPDATE and DELETE on every table, and making or \
@@ -170,9 +211,9 @@ fn failed(error: tokio_postgres::Error) -> Error {
         Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => ". Name a primary that takes writes",
         _ => "",
     };
-    Error::database(match (error.as_db_error(), error.source()) {
-        (Some(reported), _) => format!("PostgreSQL: {}{next_step}", reported.message()),
-        (None, Some(cause)) => format!("PostgreSQL: {error}: {cause}"),
-        (None, None) => format!("PostgreSQL: {error}"),
-    })
+    match (error.as_db_error(), error.source()) {
+        (Some(reported), _) => format!("{}{next_step}", reported.message()),
+        (None, Some(cause)) => format!("{error}: {}", tls::explain(cause)),
+        (None, None) => error.to_string(),
+    }
 }

@@ -60,9 +60,28 @@ impl Tls {
         let chain = pem::certificates(Path::new(certificate))?;
         let key = pem::private_key(&or_default(self.key.as_deref(), "sslkey", "postgresql.key")?)?;
         config.with_client_auth_cert(chain, key).map_err(|error| {
-            Error::invalid(format!("cannot use the database's sslcert and sslkey: {error}"))
+            let cause = explain(&error);
+            Error::invalid(format!("cannot use the database's sslcert and sslkey: {cause}"))
         })
     }
+}
+
+/// Says what to do about the certificates that the recipe in PostgreSQL's manual makes: of version
+/// 1 before OpenSSL 3.2, and since then with a common name alone. libpq takes both.
+pub(super) fn explain(error: &dyn std::error::Error) -> String {
+    // rustls has no variant for the first, only the text of its parser's error.
+    let message = error.to_string();
+    let cause = if message.contains("UnsupportedCertVersion") {
+        "the certificate is of X.509 version 1, and only version 3 is accepted".into()
+    } else if message.contains("not valid for any names") {
+        message
+    } else {
+        return message;
+    };
+    format!(
+        "{cause}. Issue it again with `-extfile <(echo subjectAltName=DNS:HOST)` added to \
+         `openssl x509 -req`, where HOST is its machine's name, or with IP:ADDRESS for an address"
+    )
 }
 
 /// One of the files in libpq's folder, if it exists.

@@ -1,5 +1,11 @@
 //! What a real PostgreSQL asks for, and how it fails.
 
+mod certificates;
+mod failover;
+#[cfg(target_os = "linux")]
+mod full_disk;
+mod replication;
+
 use std::io::Read;
 use std::net::TcpListener;
 
@@ -100,6 +106,13 @@ fn a_role_with_rights_to_the_tables_alone_serves() {
     assert_eq!(output, owner.plain("shop", "alice", "input"));
     health(&server, "200");
     server.admin("backup", &[&server.new_path()]).success();
+
+    for table in ["nonces", "charges", "lifetime_counts"] {
+        execute(&url, &format!("REVOKE INSERT ON {table} FROM limited"));
+        health(&server, "503");
+        execute(&url, &format!("GRANT INSERT ON {table} TO limited"));
+        health(&server, "200");
+    }
 }
 
 #[test]
