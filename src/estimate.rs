@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use oprf_estimator::{MAX_FILE_LEN, Options, ParameterSet, Preset, Sweep};
+use oprf_estimator::{Error, MAX_FILE_LEN, Options, ParameterSet, Preset, Sweep};
 
 use crate::failure::{Failure, Outcome};
 
@@ -101,7 +101,19 @@ fn read_set(path: &Path, base: Option<Preset>) -> anyhow::Result<ParameterSet> {
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut contents))
         .with_context(|| format!("cannot read the parameter file {}", path.display()))?;
-    ParameterSet::from_file_contents(&contents, base).with_context(|| path.display().to_string())
+    ParameterSet::from_file_contents(&contents, base).map_err(|error| {
+        let advice = match error {
+            Error::MissingParameters { preset, .. } => {
+                &format!(", as in `dmoprf estimate {preset} --params FILE`")
+            }
+            Error::UnnamedPaperSet(_) => {
+                ", as in `dmoprf estimate paper-oprf --params FILE` (or paper-voprf)"
+            }
+            Error::EmptyFile => "; `dmoprf estimate --print-params` prints a file",
+            _ => "",
+        };
+        anyhow!("{}: {error}{advice}", path.display())
+    })
 }
 
 /// Replaces an earlier plot, but no other file: `--svg` and `--params` are easily mixed up.

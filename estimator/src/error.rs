@@ -29,11 +29,7 @@ pub enum Error {
         hint: String,
     },
     /// A file that stands for a whole set lacks parameters.
-    #[error(
-        "missing {}; add what is missing, or name the set that supplies it, \
-         as in `dmoprf estimate {preset} --params FILE`",
-        names.join(", ")
-    )]
+    #[error("missing {}; add what is missing, or name the set that supplies it", names.join(", "))]
     #[non_exhaustive]
     MissingParameters {
         /// The parameters.
@@ -41,6 +37,12 @@ pub enum Error {
         /// The set that has them.
         preset: Preset,
     },
+    /// A file has this parameter of the paper, whose two sets have the same keys, and names no set.
+    #[error("`{0}` belongs to the paper's sets; name one")]
+    UnnamedPaperSet(String),
+    /// A file has no keys.
+    #[error("no parameters")]
+    EmptyFile,
     /// A parameter file cannot be read as one.
     #[error("{reason}")]
     #[non_exhaustive]

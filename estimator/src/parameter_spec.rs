@@ -85,15 +85,21 @@ impl serde::Serialize for Number {
     }
 }
 
-/// Declares a struct of parameters together with their [`ParameterSpec`]s. The doc comment of each
-/// field is also its explanation in a printed parameter file.
+/// Declares a struct of parameters together with their [`ParameterSpec`]s, each as
+/// `name: domain => default`. Its doc comment is also its explanation in a printed parameter file.
 ///
 /// Every parameter is an `f64`, as the models are. Its domain says whether it must be whole.
 macro_rules! parameters {
-    ($(#[$meta:meta])* struct $type:ident { $(#[doc = $help:literal] $name:ident: $domain:expr,)* }) => {
+    ($(#[$meta:meta])* struct $type:ident { $(#[doc = $help:literal] $name:ident: $domain:expr => $default:expr,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Debug, PartialEq)]
         pub(crate) struct $type { $(#[doc = $help] pub(crate) $name: f64,)* }
+
+        impl Default for $type {
+            fn default() -> Self {
+                Self { $($name: $default as f64,)* }
+            }
+        }
 
         impl $type {
             pub(crate) const SPECS: &[$crate::parameter_spec::ParameterSpec] = &[$(
@@ -110,8 +116,9 @@ macro_rules! parameters {
             }
 
             /// In the order of `SPECS`.
-            pub(crate) fn values_mut(&mut self) -> Vec<&mut f64> {
-                vec![$(&mut self.$name),*]
+            pub(crate) fn from_values(values: &[f64]) -> Self {
+                let &[$($name),*] = values else { panic!("a set has a value for each spec") };
+                Self { $($name),* }
             }
         }
     };

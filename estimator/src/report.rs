@@ -3,10 +3,11 @@
 use crate::error::Error;
 use crate::models::figure::Unit;
 use crate::models::findings::Findings;
-use crate::models::paper::{self, ERRATA, Erratum};
+use crate::models::paper::{self, ERRATA, Erratum, PaperScheme};
 use crate::models::{linear, tfhe};
 use crate::options::Options;
-use crate::parameters::{ModelParameters, ParameterSet};
+use crate::parameters::ParameterSet;
+use crate::preset::Preset;
 
 /// Works out every figure for a parameter set. An unsafe set gets [warnings](Report::warnings).
 ///
@@ -15,12 +16,12 @@ use crate::parameters::{ModelParameters, ParameterSet};
 pub fn estimate(set: &ParameterSet, options: &Options) -> Result<Report, Error> {
     options.check(set.preset())?;
     let mut findings = Findings::default();
-    match set.values() {
-        ModelParameters::Tfhe(suite) => tfhe::fill(&mut findings, suite, options)?,
-        ModelParameters::Linear(suite) => linear::fill(&mut findings, suite, options)?,
-        ModelParameters::Paper(paper, scheme) => {
-            paper::fill(&mut findings, paper, *scheme, options)?
-        }
+    let values = &set.values;
+    match set.preset() {
+        Preset::Tfhe => tfhe::fill(&mut findings, values, options)?,
+        Preset::Linear => linear::fill(&mut findings, values, options)?,
+        Preset::PaperOprf => paper::fill(&mut findings, values, PaperScheme::Oprf, options)?,
+        Preset::PaperVoprf => paper::fill(&mut findings, values, PaperScheme::Voprf, options)?,
     }
     Ok(Report { set: set.clone(), options: *options, findings })
 }

@@ -102,13 +102,11 @@ impl Sweep {
                 }
             })
         };
-        let results: Vec<_> = values.par_iter().map(point).collect::<Result<_, Error>>()?;
-        let (points, errors): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-        let first_valid = errors.iter().position(Option::is_none);
-        if let (None, Some(error)) = (first_valid, &errors[0]) {
-            return Err(error.clone());
-        }
-        let first_valid = first_valid.unwrap_or_default();
+        let (points, errors): (Vec<_>, Vec<_>) =
+            values.par_iter().map(point).collect::<Result<_, Error>>()?;
+        let Some(first_valid) = errors.iter().position(Option::is_none) else {
+            return Err(errors[0].clone().expect("every point failed"));
+        };
         Ok(SweepResults { name: self.name.clone(), preset: set.preset(), points, first_valid })
     }
 

@@ -105,6 +105,7 @@ fn bad_input_exits_2_and_is_named() {
     fs::write(file, "mod2_levels = 1").unwrap();
     estimate(&["--params", file]).fails(2, "mine.toml: missing input_bits, parity_trits");
     fs::write(file, "log_q = 0").unwrap();
+    estimate(&["--params", file]).fails(2, "`dmoprf estimate paper-oprf --params FILE`");
     estimate(&["paper-voprf", "--params", file]).fails(2, "mine.toml: `log_q` is 0");
     fs::write(file, vec![b' '; 1 << 20]).unwrap();
     estimate(&["--params", file]).fails(2, "at most 65536 bytes");

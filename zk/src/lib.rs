@@ -26,19 +26,6 @@ pub use oprf_core::{Error, Proof, ProofSystemId, Suite, rand_core};
 
 pub use crate::builtin::Ligero;
 pub use crate::hooks::{NoProof, Prover, TrustClients, Verifier};
-pub use crate::linear::{LinearStatement, LinearWitness};
+pub use crate::linear::{LinearStatement, LinearWitness, parameters as linear_proof};
 pub use crate::tfhe::relation::{self, NoiseGroup};
 pub use crate::tfhe::statement::{KeyStatement, KeyWitness, RequestStatement, RequestWitness};
-
-/// Shared between this workspace's crates. Not public API: any of it may change in any version.
-#[doc(hidden)]
-pub mod internal {
-    pub mod linear {
-        pub use crate::linear::parameters::{
-            COLUMN_BYTES, COSET_LEN, COSETS, EXTENSION_DEGREE, FIELD_ORDER, GRINDING_BITS,
-            NONCE_LEN, PADDED_BYTES, PATH_BYTES, PROJECTION_GAIN, PROJECTION_LEN, RANGE_BYTES,
-            RANGE_LEN, RANGE_MASK_BOUND, RANGE_SLACK, RESPONSE_BYTES, ROOT_BYTES, ROUNDS, ROWS,
-            SALT_LEN, TESTS, THRESHOLD, WIDTH,
-        };
-    }
-}

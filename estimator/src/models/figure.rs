@@ -1,21 +1,4 @@
-//! One named number, and the sections that hold such figures.
-
-#[derive(Clone, Debug)]
-pub(crate) struct Section {
-    pub(crate) key: &'static str,
-    pub(crate) title: String,
-    pub(crate) figures: Vec<Figure>,
-}
-
-impl Section {
-    pub(crate) fn new(key: &'static str, title: impl Into<String>) -> Self {
-        Self { key, title: title.into(), figures: Vec::new() }
-    }
-
-    pub(crate) fn push(&mut self, figure: Figure) {
-        self.figures.push(figure);
-    }
-}
+//! One named number.
 
 #[derive(Clone, Debug)]
 pub(crate) struct Figure {
@@ -70,19 +53,29 @@ pub(crate) enum Unit {
     Percent,
 }
 
+/// How a unit is written.
+pub(crate) struct UnitNames {
+    /// The end of a figure's key.
+    suffix: &'static str,
+    /// What follows the number in a table.
+    pub(crate) symbol: &'static str,
+    pub(crate) axis: &'static str,
+}
+
 impl Unit {
-    fn key_suffix(self) -> &'static str {
-        match self {
-            Self::Count | Self::List => "",
-            Self::Bytes => "_bytes",
-            Self::Kib(_) => "_kib",
-            Self::Mib => "_mib",
-            Self::Bits => "_bits",
-            Self::Log2 => "_log2",
-            Self::StdDev => "_std_dev",
-            Self::Sigmas => "_sigmas",
-            Self::Percent => "_percent",
-        }
+    pub(crate) fn names(self) -> UnitNames {
+        let (suffix, symbol, axis) = match self {
+            Self::Count | Self::List => ("", "", "count"),
+            Self::Bytes => ("_bytes", "B", "bytes"),
+            Self::Kib(_) => ("_kib", "KiB", "KiB"),
+            Self::Mib => ("_mib", "MiB", "MiB"),
+            Self::Bits => ("_bits", "bits", "bits"),
+            Self::Log2 => ("_log2", "", "log2"),
+            Self::StdDev => ("_std_dev", "", "fraction of the torus"),
+            Self::Sigmas => ("_sigmas", "sd", "standard deviations"),
+            Self::Percent => ("_percent", "%", "%"),
+        };
+        UnitNames { suffix, symbol, axis }
     }
 
     /// Drops the digits that the models cannot vouch for.
@@ -114,7 +107,7 @@ impl Figure {
             other => other,
         };
         Self {
-            key: format!("{name}{}", unit.key_suffix()),
+            key: format!("{name}{}", unit.names().suffix),
             label: label.into(),
             value,
             unit,

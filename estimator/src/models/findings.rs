@@ -1,6 +1,6 @@
 //! What a model finds: named figures in sections, with warnings.
 
-use super::figure::{Figure, Section};
+use super::figure::Figure;
 use super::lwe::Lwe;
 
 #[derive(Clone, Debug, Default)]
@@ -13,9 +13,21 @@ pub(crate) struct Findings {
     pub(crate) not_modelled: &'static [&'static str],
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub(crate) key: &'static str,
+    pub(crate) title: String,
+    pub(crate) figures: Vec<Figure>,
+}
+
 impl Findings {
-    pub(crate) fn push(&mut self, section: Section) {
-        self.sections.push(section);
+    /// Begins the section that the next figures go into.
+    pub(crate) fn section(&mut self, key: &'static str, title: impl Into<String>) {
+        self.sections.push(Section { key, title: title.into(), figures: Vec::new() });
+    }
+
+    pub(crate) fn push(&mut self, figure: Figure) {
+        self.sections.last_mut().expect("a model begins a section first").figures.push(figure);
     }
 
     pub(crate) fn warn(&mut self, warning: String) {

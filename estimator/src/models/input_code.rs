@@ -1,7 +1,7 @@
 //! Whether the input code lets a client build a "parallelogram": four encodings that XOR to zero,
 //! which give the server's key away.
 
-use super::figure::{Figure, Section, Unit};
+use super::figure::{Figure, Unit};
 use super::findings::Findings;
 
 /// A random code has a parallelogram with at most this probability, or the set is unsafe.
@@ -15,12 +15,11 @@ const MAX_PARALLELOGRAMS_LOG2: f64 = -40.0;
 /// probability 5/9.
 pub(crate) fn add(findings: &mut Findings, input_bits: f64, parity_trits: f64, remedy: &str) {
     let log2 = input_bits * 5f64.log2() + parity_trits * (5.0f64 / 9.0).log2();
-    let mut section = Section::new("input_code", "Input code");
-    section.push(
+    findings.section("input_code", "Input code");
+    findings.push(
         Figure::new("parallelograms", "Expected parallelograms, at most", log2, Unit::Log2)
             .remark(format!("{input_bits} input bits, {parity_trits} parity trits")),
     );
-    findings.push(section);
 
     if log2 > MAX_PARALLELOGRAMS_LOG2 {
         let needed = parity_trits + (log2 - MAX_PARALLELOGRAMS_LOG2) / (9.0f64 / 5.0).log2();

@@ -3,14 +3,15 @@
 pub(crate) mod figure;
 pub(crate) mod findings;
 mod input_code;
-mod labrador;
 pub(crate) mod linear;
 pub(crate) mod lwe;
-mod modulus;
 pub(crate) mod paper;
 mod prf;
+mod search;
 mod secrets;
+mod tails;
 pub(crate) mod tfhe;
+mod wire;
 
 /// The security level that the PRF aims at, in bits.
 const TARGET_BITS: f64 = 128.0;

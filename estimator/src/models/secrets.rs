@@ -1,7 +1,7 @@
 //! The security of a set's secrets.
 
 use super::TARGET_BITS;
-use super::figure::{Figure, Section, Unit, round};
+use super::figure::{Figure, Unit, round};
 use super::findings::Findings;
 use super::lwe::{Lwe, SPARSE_STD_DEV};
 
@@ -18,7 +18,7 @@ pub(crate) struct LweSecret {
 
 /// Adds the section on LWE security, with a warning for each secret below the target.
 pub(crate) fn fill(findings: &mut Findings, secrets: impl IntoIterator<Item = LweSecret>) {
-    let mut section = Section::new("security", "LWE security (classical gates, MATZOV's costs)");
+    findings.section("security", "LWE security (classical gates, MATZOV's costs)");
     let mut least = f64::INFINITY;
     for LweSecret { name, label, lwe, remedy, noise_parameter } in secrets {
         let security = lwe.security();
@@ -29,12 +29,12 @@ pub(crate) fn fill(findings: &mut Findings, secrets: impl IntoIterator<Item = Lw
         if let Some(linearised) = linearised.filter(|&bits| bits < primal.min(dual)) {
             remark += &format!(", linearisation {linearised:.1}");
         }
-        section.push(Figure::new(name, label, bits, Unit::Bits).remark(remark));
+        findings.push(Figure::new(name, label, bits, Unit::Bits).remark(remark));
         for (attack, bits) in
             [("primal", Some(primal)), ("dual_hybrid", Some(dual)), ("linearisation", linearised)]
         {
             let (key, label) = (format!("{name}_{attack}"), format!("{label}, {attack}"));
-            section.push(Figure::new(&key, label, bits, Unit::Bits).data_only());
+            findings.push(Figure::new(&key, label, bits, Unit::Bits).data_only());
         }
         let widen = noise_parameter.map_or(remedy.to_owned(), |name| format!("raise {name}"));
         if let Some(bits) = linearised.filter(|&bits| round(bits, 1) < TARGET_BITS) {
@@ -59,6 +59,5 @@ pub(crate) fn fill(findings: &mut Findings, secrets: impl IntoIterator<Item = Lw
         least = least.min(bits);
         findings.problems.push((name, lwe));
     }
-    section.push(Figure::new("least", "Weakest secret", least, Unit::Bits));
-    findings.push(section);
+    findings.push(Figure::new("least", "Weakest secret", least, Unit::Bits));
 }

@@ -36,8 +36,12 @@ impl ParameterSet {
             check_version(&version)?;
         }
         let in_file = take(PRESET_KEY);
-        if base.is_none() && in_file.is_none() {
-            refuse_unnamed_paper_set(&entries)?;
+        let of_paper = |name: &str| Preset::PaperOprf.specs().iter().any(|spec| spec.name == name);
+        if base.is_none()
+            && in_file.is_none()
+            && let Some((name, _)) = entries.iter().find(|(name, _)| of_paper(name))
+        {
+            return Err(Error::UnnamedPaperSet(name.clone()));
         }
         let mut set = Self::new(choose_preset(in_file, base)?);
 
@@ -88,23 +92,10 @@ fn check_version(value: &Value) -> Result<(), Error> {
     let version = number(VERSION_KEY, value, ValueDomain::Whole(1, u32::MAX.into()))?;
     if version > VERSION as f64 {
         return Err(Error::file(format!(
-            "`{VERSION_KEY}` is {version}: the file comes from a newer release, so upgrade dmoprf"
+            "`{VERSION_KEY}` is {version}: the file comes from a newer release, so upgrade to read it"
         )));
     }
     Ok(())
-}
-
-/// Asks for the set's name if the file has a parameter of the paper, whose two sets have the same
-/// keys.
-fn refuse_unnamed_paper_set(entries: &[(String, Value)]) -> Result<(), Error> {
-    let of_paper = |name: &str| Preset::PaperOprf.specs().iter().any(|spec| spec.name == name);
-    match entries.iter().find(|(name, _)| of_paper(name)) {
-        Some((name, _)) => Err(Error::file(format!(
-            "`{name}` belongs to the paper's sets; name one, as in \
-             `dmoprf estimate paper-oprf --params FILE` (or paper-voprf)"
-        ))),
-        None => Ok(()),
-    }
 }
 
 fn choose_preset(in_file: Option<Value>, base: Option<Preset>) -> Result<Preset, Error> {
@@ -159,7 +150,7 @@ fn entries(text: &str) -> Result<Vec<(String, Value)>, Error> {
         })?
     };
     if entries.is_empty() {
-        return Err(Error::file("no parameters; `dmoprf estimate --print-params` prints a file"));
+        return Err(Error::EmptyFile);
     }
     Ok(entries)
 }

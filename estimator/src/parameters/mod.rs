@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use crate::error::{Error, excerpt};
 use crate::models::linear::LinearParameters;
-use crate::models::paper::{PaperParameters, PaperScheme};
+use crate::models::paper::PaperParameters;
 use crate::models::tfhe::TfheParameters;
 use crate::parameter_spec::ParameterSpec;
 use crate::preset::Preset;
@@ -38,26 +38,18 @@ impl FromStr for Preset {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ParameterSet {
     preset: Preset,
-    values: ModelParameters,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum ModelParameters {
-    Tfhe(Box<TfheParameters>),
-    Linear(Box<LinearParameters>),
-    Paper(PaperParameters, PaperScheme),
+    /// In the order of the preset's specs.
+    pub(crate) values: Vec<f64>,
 }
 
 impl ParameterSet {
     /// The preset's own values.
     pub fn new(preset: Preset) -> Self {
         let values = match preset {
-            Preset::Tfhe => ModelParameters::Tfhe(Box::new(TfheParameters::shipped())),
-            Preset::Linear => ModelParameters::Linear(Box::new(LinearParameters::shipped())),
-            Preset::PaperOprf => ModelParameters::Paper(PaperParameters::OPRF, PaperScheme::Oprf),
-            Preset::PaperVoprf => {
-                ModelParameters::Paper(PaperParameters::VOPRF, PaperScheme::Voprf)
-            }
+            Preset::Tfhe => TfheParameters::default().values(),
+            Preset::Linear => LinearParameters::shipped().values(),
+            Preset::PaperOprf => PaperParameters::default().values(),
+            Preset::PaperVoprf => PaperParameters::voprf().values(),
         };
         Self { preset, values }
     }
@@ -73,25 +65,12 @@ impl ParameterSet {
     /// If the set has no such parameter, or the value is out of its range.
     pub fn set(&mut self, name: &str, value: f64) -> Result<(), Error> {
         let (index, spec) = self.spec(name, &[])?;
-        let mut values = match &mut self.values {
-            ModelParameters::Tfhe(suite) => suite.values_mut(),
-            ModelParameters::Linear(suite) => suite.values_mut(),
-            ModelParameters::Paper(paper, _) => paper.values_mut(),
-        };
-        *values[index] = spec.domain.check(name, value)?;
+        self.values[index] = spec.domain.check(name, value)?;
         Ok(())
     }
 
-    pub(crate) fn values(&self) -> &ModelParameters {
-        &self.values
-    }
-
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&'static ParameterSpec, f64)> + use<> {
-        self.preset.specs().iter().zip(match &self.values {
-            ModelParameters::Tfhe(suite) => suite.values(),
-            ModelParameters::Linear(suite) => suite.values(),
-            ModelParameters::Paper(paper, _) => paper.values(),
-        })
+        self.preset.specs().iter().zip(self.values.clone())
     }
 
     /// The parameters that differ from the preset's.

@@ -5,4 +5,3 @@ mod json;
 mod plot;
 mod sage;
 mod table;
-mod units;

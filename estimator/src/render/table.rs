@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::units::comma_separated;
-use crate::models::figure::FigureValue;
+use crate::models::figure::{Figure, FigureValue, Unit};
 use crate::parameter_spec::Number;
 use crate::report::Report;
 
@@ -63,8 +62,11 @@ impl Report {
         for section in &self.findings.sections {
             writeln!(f, "\n{}", section.title)?;
             for row in section.figures.iter().filter(|row| row.in_table) {
-                let symbol =
-                    if matches!(row.value, FigureValue::Missing) { "" } else { row.unit.symbol() };
+                let symbol = if matches!(row.value, FigureValue::Missing) {
+                    ""
+                } else {
+                    row.unit.names().symbol
+                };
                 let marks = match row.errata.as_slice() {
                     [] => String::new(),
                     numbers => format!("[{}] ", comma_separated(numbers)),
@@ -91,4 +93,34 @@ fn paragraph(f: &mut Formatter<'_>, prefix: &str, text: &str) -> fmt::Result {
         line = line + word + " ";
     }
     writeln!(f, "{}", line.trim_end())
+}
+
+/// The value as a table shows it, without the unit's symbol.
+impl Display for Figure {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let number = match &self.value {
+            FigureValue::Number(number) => *number,
+            FigureValue::List(items) => return write!(f, "({})", comma_separated(items)),
+            FigureValue::Missing => return f.write_str("none"),
+        };
+        match self.unit {
+            Unit::Count | Unit::List | Unit::Bytes => {
+                let digits = format!("{number:.0}");
+                for (index, digit) in digits.char_indices() {
+                    let starts_group = index > 0 && (digits.len() - index) % 3 == 0;
+                    write!(f, "{}{digit}", if starts_group { "," } else { "" })?;
+                }
+                Ok(())
+            }
+            Unit::Kib(decimals) => write!(f, "{number:.decimals$}"),
+            Unit::Mib | Unit::Bits | Unit::Sigmas | Unit::Percent => write!(f, "{number:.1}"),
+            Unit::Log2 => write!(f, "2^{number:.1}"),
+            Unit::StdDev if (1e-3..1.0).contains(&number) => write!(f, "{number:.4}"),
+            Unit::StdDev => write!(f, "2^{:.1}", number.log2()),
+        }
+    }
+}
+
+fn comma_separated(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
 }

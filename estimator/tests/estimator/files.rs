@@ -1,6 +1,6 @@
 //! Parameter files, as people and their editors write them.
 
-use oprf_estimator::Preset::{PaperOprf, PaperVoprf, Tfhe};
+use oprf_estimator::Preset::{Linear, PaperOprf, PaperVoprf, Tfhe};
 use oprf_estimator::{MAX_FILE_LEN, ParameterSet, Preset};
 
 use crate::changed;
@@ -13,6 +13,7 @@ fn read(contents: impl AsRef<[u8]>, base: Option<Preset>) -> Result<ParameterSet
 fn printed_sets_read_back_exactly() {
     for set in [
         changed(Tfhe, &[("flood_std_dev", 0.1 / 3.0), ("mod3_levels", 3.0)]),
+        changed(Linear, &[("threshold_factor", 2.3)]),
         ParameterSet::new(PaperOprf),
         ParameterSet::new(PaperVoprf),
     ] {
@@ -113,10 +114,4 @@ fn long_deep_and_cut_files_are_refused() {
     for end in 0..json.trim_end().len() {
         assert!(read(&json[..end], None).is_err());
     }
-}
-
-#[test]
-fn a_key_of_the_paper_without_a_set_is_told_the_command() {
-    let message = read("lwe_dimension = 700", None).unwrap_err();
-    assert!(message.contains("`dmoprf estimate paper-oprf --params FILE`"), "{message}");
 }

@@ -1,8 +1,8 @@
 //! What the estimator concludes about the linear suite and about changes to it.
 
-use oprf_estimator::{Options, ParameterSet, Preset, estimate};
+use oprf_estimator::{Options, Preset};
 
-use crate::{assert_figures, assert_near, changed, report, warns};
+use crate::{assert_figures, assert_near, report, warns};
 
 #[test]
 fn the_shipped_suite_is_safe() {
@@ -86,29 +86,5 @@ fn an_unsafe_set_is_told_what_fails() {
     ] {
         let report = report(Preset::Linear, &[(name, value)], Options::new());
         assert!(warns(&report, cause), "{name}: {:?}", report.warnings());
-    }
-}
-
-#[test]
-fn contradictory_parameters_are_both_named() {
-    for (name, value, other) in [
-        ("key_noise_log_bound", 26.0, "ring_log_q"),
-        ("flood_log_width", 26.0, "ring_log_q"),
-        ("response_bits", 26.0, "ring_log_q"),
-        ("result_phases", 2048.0, "ring_degree"),
-        ("queries", 129.0, "coset_points"),
-        ("range_log_slack", 27.0, "range_log_mask"),
-    ] {
-        let error = estimate(&changed(Preset::Linear, &[(name, value)]), &Options::new());
-        let message = error.unwrap_err().to_string();
-        assert!(message.contains(name) && message.contains(other), "{message}");
-    }
-}
-
-#[test]
-fn a_printed_set_reads_back() {
-    let set = changed(Preset::Linear, &[("threshold_factor", 2.3)]);
-    for file in [set.to_toml(), set.to_json()] {
-        assert_eq!(ParameterSet::from_file_contents(file.as_bytes(), None), Ok(set.clone()));
     }
 }

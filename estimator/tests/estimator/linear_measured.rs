@@ -1,14 +1,12 @@
 //! The linear suite's estimates against real messages and evaluations.
 
 use oprf_client::{Ligero, linear};
-use oprf_core::Request;
 use oprf_core::linear::{EncryptedInput, RESPONSE_BITS};
 use oprf_core::prf::{self, Field};
-use oprf_core::{Seed, binding};
+use oprf_core::{Request, Seed, binding};
 use oprf_estimator::{Options, Preset};
 use oprf_server::{LinearServer, VerifiedLinearRequest};
-use oprf_zk::TrustClients;
-use oprf_zk::internal::linear as shape;
+use oprf_zk::{TrustClients, linear_proof as shape};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 

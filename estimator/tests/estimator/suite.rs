@@ -94,14 +94,20 @@ fn an_unsafe_set_is_told_what_fails() {
 
 #[test]
 fn contradictory_parameters_are_both_named() {
-    for (name, value, other) in [
-        ("mod3_levels", 4.0, "mod3_log_q"),
-        ("packing_base_log", 13.0, "packing_log_q"),
-        ("key_noise_log_bound", 19.0, "key_switch_log_q"),
-        ("request_noise_bits", 14.0, "request_log_q"),
-        ("response_bits", 26.0, "packing_log_q"),
+    for (preset, name, value, other) in [
+        (Preset::Tfhe, "mod3_levels", 4.0, "mod3_log_q"),
+        (Preset::Tfhe, "packing_base_log", 13.0, "packing_log_q"),
+        (Preset::Tfhe, "key_noise_log_bound", 19.0, "key_switch_log_q"),
+        (Preset::Tfhe, "request_noise_bits", 14.0, "request_log_q"),
+        (Preset::Tfhe, "response_bits", 26.0, "packing_log_q"),
+        (Preset::Linear, "key_noise_log_bound", 26.0, "ring_log_q"),
+        (Preset::Linear, "flood_log_width", 26.0, "ring_log_q"),
+        (Preset::Linear, "response_bits", 26.0, "ring_log_q"),
+        (Preset::Linear, "result_phases", 2048.0, "ring_degree"),
+        (Preset::Linear, "queries", 129.0, "coset_points"),
+        (Preset::Linear, "range_log_slack", 27.0, "range_log_mask"),
     ] {
-        let error = estimate(&changed(Preset::Tfhe, &[(name, value)]), &Options::new());
+        let error = estimate(&changed(preset, &[(name, value)]), &Options::new());
         let message = error.unwrap_err().to_string();
         assert!(message.contains(name) && message.contains(other), "{message}");
     }

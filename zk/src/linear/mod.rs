@@ -20,7 +20,7 @@
 mod equations;
 mod instance;
 mod masks;
-pub(crate) mod parameters;
+pub mod parameters;
 mod prover;
 mod statement;
 mod ternary;

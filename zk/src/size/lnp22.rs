@@ -87,7 +87,6 @@ impl Lnp22 {
 
     /// Encodes projections as the paper's script for requests does, with 2.57 in place of 2^2.57.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_misprinted_projections(self) -> Self {
         Self { projection_overhead: GAUSSIAN_OVERHEAD.log2(), ..self }
     }

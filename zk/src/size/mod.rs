@@ -55,7 +55,6 @@ pub enum SizeError {
 }
 
 /// The root Hermite factor that BKZ reaches with this block size, of 40 or more (Chen's formula).
-#[doc(hidden)]
 pub fn root_hermite_factor(block_size: f64) -> f64 {
     let b = block_size;
     (b / (2.0 * PI * E) * (PI * b).powf(1.0 / b)).powf(1.0 / (2.0 * (b - 1.0)))

@@ -5,7 +5,6 @@ mod parameters;
 mod proof;
 mod sizes;
 mod soundness;
-mod tails;
 
 pub(crate) use parameters::LinearParameters;
 
@@ -18,9 +17,10 @@ use crate::options::Options;
 
 pub(crate) fn fill(
     findings: &mut Findings,
-    suite: &LinearParameters,
+    values: &[f64],
     options: &Options,
 ) -> Result<(), Error> {
+    let suite = &LinearParameters::from_values(values);
     suite.check()?;
     sizes::fill(findings, suite, options.batch as f64);
     noise::fill(findings, suite, options.evaluations as f64);

@@ -6,25 +6,24 @@
 use std::f64::consts::LN_2;
 
 use super::parameters::LinearParameters;
-use super::tails::{least, uniform_log_mgf};
 use crate::models::TARGET_BITS;
-use crate::models::figure::{Figure, Section, Unit};
+use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
+use crate::models::tails::{least, uniform_log_mgf};
 
 /// The greatest statistical distance allowed between all evaluations under a tag and ones whose
 /// noise is independent of the tag's key.
 const MAX_DISTANCE_LOG2: f64 = -40.0;
 
 pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, evaluations: f64) {
-    findings.push(deviations(suite));
+    deviations(findings, suite);
 
     let failure = failure_log2(suite);
-    let mut section = Section::new("failure", "Probability of failure");
+    findings.section("failure", "Probability of failure");
     let remark = format!("Chernoff, with every noise term at {}", suite.key_noise_log_bound.exp2());
-    section.push(
+    findings.push(
         Figure::new("honest", "An evaluation, honest client", failure, Unit::Log2).remark(remark),
     );
-    findings.push(section);
     if failure > -TARGET_BITS {
         findings.warn(format!(
             "An honest evaluation fails with probability up to 2^{failure:.1}, above \
@@ -35,7 +34,7 @@ pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, evaluation
     privacy(findings, suite, evaluations);
 }
 
-fn deviations(suite: &LinearParameters) -> Section {
+fn deviations(findings: &mut Findings, suite: &LinearParameters) {
     let key = suite.key_noise().variance();
     let products = suite.noise_terms() * suite.multiplier_terms / 4.0 * key;
     // Half of the secret is set.
@@ -46,21 +45,20 @@ fn deviations(suite: &LinearParameters) -> Section {
     let total = products + mask + flood + rounding;
 
     let title = "Noise of a phase (standard deviation, as a fraction of the torus)";
-    let mut section = Section::new("noise", title);
+    findings.section("noise", title);
     let figure = |name, label, variance: f64| {
         Figure::new(name, label, variance.sqrt() / suite.modulus(), Unit::StdDev)
     };
     let sigmas = suite.modulus() / 4.0 / total.sqrt();
-    section.push(figure("response", "Response", total).remark(format!("margin {sigmas:.1} sd")));
-    section.push(Figure::new("response_margin", "Margin", sigmas, Unit::Sigmas).data_only());
-    section.push(figure("products", "  Multipliers times the request's noise", products));
-    section.push(figure("mask", "  The mask's noise times the secret", mask));
-    section.push(figure("flood", "  Flood", flood));
-    section.push(match rounding > 0.0 {
+    findings.push(figure("response", "Response", total).remark(format!("margin {sigmas:.1} sd")));
+    findings.push(Figure::new("response_margin", "Margin", sigmas, Unit::Sigmas).data_only());
+    findings.push(figure("products", "  Multipliers times the request's noise", products));
+    findings.push(figure("mask", "  The mask's noise times the secret", mask));
+    findings.push(figure("flood", "  Flood", flood));
+    findings.push(match rounding > 0.0 {
         true => figure("rounding", "  Rounding", rounding),
         false => Figure::new("rounding", "  Rounding", None, Unit::StdDev),
     });
-    section
 }
 
 /// A Chernoff bound on either tail of any phase, for the worst noise that an honest client draws.
@@ -92,15 +90,14 @@ fn privacy(findings: &mut Findings, suite: &LinearParameters, evaluations: f64) 
     let entropy = mask_entropy(suite);
 
     let title = "What a response shows of the server's key, under the worst request that verifies";
-    let mut section = Section::new("privacy", title);
-    section.push(Figure::new("distance", "Statistical distance of the noise", each, Unit::Log2));
+    findings.section("privacy", title);
+    findings.push(Figure::new("distance", "Statistical distance of the noise", each, Unit::Log2));
     let label = format!("The same, over {evaluations} evaluations");
-    section.push(Figure::new("lifetime_distance", label, all, Unit::Log2));
-    section.push(
+    findings.push(Figure::new("lifetime_distance", label, all, Unit::Log2));
+    findings.push(
         Figure::new("mask_entropy", "Randomness in a mask's coefficient", entropy, Unit::Bits)
             .remark(format!("collision entropy, against {} bits of q", suite.ring_log_q)),
     );
-    findings.push(section);
 
     if all > MAX_DISTANCE_LOG2 {
         findings.warn(format!(

@@ -1,7 +1,7 @@
 //! The parameters of the linear suite and of its proof.
 
 use oprf_core::{linear, prf};
-use oprf_zk::internal::linear as shape;
+use oprf_zk::linear_proof as shape;
 
 use crate::error::Error;
 use crate::models::lwe::Distribution;
@@ -12,82 +12,58 @@ parameters! {
     /// The PRF's dimensions, the ring and the noise that evaluate it, and the shape of the proof.
     struct LinearParameters {
         /// The bits that an input is hashed to.
-        input_bits: Whole(1, 1 << 16),
+        input_bits: Whole(1, 1 << 16) => prf::INPUT_BITS,
         /// The input code's parity trits. Each adds two bits to an encoded input.
-        parity_trits: Whole(1, 1 << 16),
+        parity_trits: Whole(1, 1 << 16) => prf::PARITY_TRITS,
         /// The rows of the server's key. Each takes two phases of a response.
-        hidden_bits: Whole(1, 1 << 16),
+        hidden_bits: Whole(1, 1 << 16) => prf::HIDDEN_BITS,
         /// The trits of an output.
-        output_trits: Whole(1, 1 << 16),
+        output_trits: Whole(1, 1 << 16) => prf::OUTPUT_TRITS,
         /// N: polynomials are modulo X^N + 1.
-        ring_degree: PowerOfTwo(16, 1 << 16),
+        ring_degree: PowerOfTwo(16, 1 << 16) => linear::DEGREE,
         /// The bits of the modulus q.
-        ring_log_q: Whole(4, 64),
+        ring_log_q: Whole(4, 64) => linear::MODULUS_BITS,
         /// Noise is uniform up to 2^this in magnitude.
-        key_noise_log_bound: Whole(1, 61),
+        key_noise_log_bound: Whole(1, 61) => linear::KEY_NOISE_BOUND.ilog2(),
         /// The phases of one result, and the spacing of an input's bits in a block.
-        result_phases: PowerOfTwo(1, 1 << 16),
+        result_phases: PowerOfTwo(1, 1 << 16) => linear::PHASES,
         /// A multiplier's coefficient is the sum of this many uniform bits, less their mean.
-        multiplier_terms: Whole(2, 256),
+        multiplier_terms: Whole(2, 256) => linear::MULTIPLIER_BITS,
         /// The flood is the sum of this many uniform integers, less their mean.
-        flood_terms: Whole(2, 256),
+        flood_terms: Whole(2, 256) => linear::FLOOD_TERMS,
         /// Each of them is below 2^this.
-        flood_log_width: Whole(1, 64),
+        flood_log_width: Whole(1, 64) => linear::FLOOD_TERM_BITS,
         /// The bits that a response keeps of each coefficient.
-        response_bits: Whole(2, 64),
+        response_bits: Whole(2, 64) => linear::RESPONSE_BITS,
         /// The witnesses in a row of the proof's matrix.
-        row_witnesses: PowerOfTwo(16, 1 << 16),
+        row_witnesses: PowerOfTwo(16, 1 << 16) => shape::WIDTH,
         /// The columns that are opened: one in each coset of the code. A row has as many pads.
-        queries: Whole(1, 1024),
+        queries: Whole(1, 1024) => shape::COSETS,
         /// The points of a coset.
-        coset_points: PowerOfTwo(16, 1 << 20),
+        coset_points: PowerOfTwo(16, 1 << 20) => shape::COSET_LEN,
         /// The prover grinds this many bits before each challenge.
-        grinding_bits: Whole(1, 64),
+        grinding_bits: Whole(1, 64) => shape::GRINDING_BITS,
         /// The independent repetitions of the merged linear, quadratic and norm test.
-        merged_tests: Whole(1, 16),
+        merged_tests: Whole(1, 16) => shape::TESTS,
         /// The rows of the matrix that projects the noise.
-        projection_rows: PowerOfTwo(16, 4096),
+        projection_rows: PowerOfTwo(16, 4096) => shape::PROJECTION_LEN,
         /// A projection is taken to multiply a squared norm by at least this.
-        projection_gain: Real(1.0, 2048.0),
+        projection_gain: Real(1.0, 2048.0) => shape::PROJECTION_GAIN,
         /// The threshold on the projection's squared norm, as a multiple of the honest mean.
-        threshold_factor: Real(1.0, 1024.0),
+        threshold_factor: Real(1.0, 1024.0) => 1.0,
         /// The rows of the matrix that bounds the projection and the quotients.
-        range_rows: Whole(1, 4096),
+        range_rows: Whole(1, 4096) => shape::RANGE_LEN,
         /// The mask of its answer is uniform up to 2^this in magnitude.
-        range_log_mask: Whole(2, 62),
+        range_log_mask: Whole(2, 62) => (shape::RANGE_MASK_BOUND as f64).log2(),
         /// The prover restarts if the answer comes within 2^this of the mask's bound.
-        range_log_slack: Whole(1, 61),
+        range_log_slack: Whole(1, 61) => (shape::RANGE_SLACK as f64).log2(),
     }
 }
 
 impl LinearParameters {
-    /// The suite that `oprf-core` and `oprf-zk` implement.
+    /// The suite that `oprf-core` and `oprf-zk` implement. Its threshold depends on the rest.
     pub(crate) fn shipped() -> Self {
-        let mut suite = Self {
-            input_bits: prf::INPUT_BITS as f64,
-            parity_trits: prf::PARITY_TRITS as f64,
-            hidden_bits: prf::HIDDEN_BITS as f64,
-            output_trits: prf::OUTPUT_TRITS as f64,
-            ring_degree: linear::DEGREE as f64,
-            ring_log_q: linear::MODULUS_BITS.into(),
-            key_noise_log_bound: linear::KEY_NOISE_BOUND.ilog2().into(),
-            result_phases: linear::PHASES as f64,
-            multiplier_terms: linear::MULTIPLIER_BITS.into(),
-            flood_terms: linear::FLOOD_TERMS as f64,
-            flood_log_width: linear::FLOOD_TERM_BITS.into(),
-            response_bits: linear::RESPONSE_BITS.into(),
-            row_witnesses: shape::WIDTH as f64,
-            queries: shape::COSETS as f64,
-            coset_points: shape::COSET_LEN as f64,
-            grinding_bits: shape::GRINDING_BITS.into(),
-            merged_tests: shape::TESTS as f64,
-            projection_rows: shape::PROJECTION_LEN as f64,
-            projection_gain: shape::PROJECTION_GAIN as f64,
-            threshold_factor: 1.0,
-            range_rows: shape::RANGE_LEN as f64,
-            range_log_mask: (shape::RANGE_MASK_BOUND as f64).log2(),
-            range_log_slack: (shape::RANGE_SLACK as f64).log2(),
-        };
+        let mut suite = Self::default();
         suite.threshold_factor = shape::THRESHOLD as f64 / suite.honest_projection();
         suite
     }

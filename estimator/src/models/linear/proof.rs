@@ -3,7 +3,7 @@
 //! The proof projects a request's noise e to a short vector u, and shows that Σ u² is at most a
 //! threshold T.
 
-use oprf_zk::internal::linear as shape;
+use oprf_zk::linear_proof as shape;
 
 use super::parameters::LinearParameters;
 

@@ -1,56 +1,40 @@
 //! Bytes on the wire: the messages, and each part of the proof.
 
 use oprf_core::Suite;
-use oprf_zk::internal::linear::{NONCE_LEN, ROOT_BYTES, ROUNDS, SALT_LEN};
+use oprf_zk::linear_proof::{NONCE_LEN, ROOT_BYTES, ROUNDS, SALT_LEN};
 
 use super::parameters::LinearParameters;
 use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
-use crate::models::figure::{Figure, Section, Unit};
+use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
-
-/// Masks travel as a seed, and only bodies in full.
-const SEED_BYTES: f64 = 32.0;
+use crate::models::wire::{SEED_BYTES, messages, packed};
 
 pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, batch: f64) {
-    let packed = |values: f64, bits: f64| (values * bits / 8.0).ceil();
     let input = SEED_BYTES + packed(suite.noise_terms(), suite.ring_log_q);
     let coefficients = suite.results() * suite.ring_degree + suite.phases();
     let output = packed(coefficients, suite.response_bits) + packed(suite.output_trits, 2.0);
     let request_framing = Suite::Linear.request_len(0, 0) as f64;
     let response_framing = Suite::Linear.response_len(0) as f64;
 
-    let mut section = Section::new("wire", "On the wire, without proofs");
-    for (name, label, framing, each) in [
-        ("request", "Request", request_framing, input),
-        ("response", "Response", response_framing, output),
-    ] {
-        section.push(
-            Figure::bytes(name, label, framing + each).remark(format!("{framing} of framing")),
-        );
-        let (name, label) = (format!("batch_{name}"), format!("{label}, batch of {batch}"));
-        section.push(Figure::bytes(&name, label, framing + batch * each));
-    }
-    findings.push(section);
+    messages(findings, Suite::Linear, input, output, batch);
 
     let parts = proof_parts(suite);
     let proof: f64 = parts.iter().map(|part| part.2).sum();
-    let mut section = Section::new("proof", "The proof, one for each input");
+    findings.section("proof", "The proof, one for each input");
     let rows = suite.tested_rows() + EXTENSION_DEGREE;
     let shape = format!("{rows} rows of {} points", suite.code_length());
-    section.push(Figure::bytes("total", "Proof", proof).remark(shape));
-    section.push(Figure::new("rows", "Committed rows", rows, Unit::Count).data_only());
+    findings.push(Figure::bytes("total", "Proof", proof).remark(shape));
+    findings.push(Figure::new("rows", "Committed rows", rows, Unit::Count).data_only());
     for (name, label, size) in parts {
-        section.push(Figure::bytes(name, format!("  {label}"), size));
+        findings.push(Figure::bytes(name, format!("  {label}"), size));
     }
-    findings.push(section);
 
     let (framing, each) = (request_framing + response_framing, input + proof + output);
-    let mut section = Section::new("online", "With the proof");
-    section.push(Figure::bytes("request", "Request", request_framing + input + proof));
-    section.push(Figure::bytes("total", "One query, both ways", framing + each));
+    findings.section("online", "With the proof");
+    findings.push(Figure::bytes("request", "Request", request_framing + input + proof));
+    findings.push(Figure::bytes("total", "One query, both ways", framing + each));
     let label = format!("Each query in a batch of {batch}");
-    section.push(Figure::bytes("amortised_total", label, framing / batch + each));
-    findings.push(section);
+    findings.push(Figure::bytes("amortised_total", label, framing / batch + each));
 }
 
 fn proof_parts(suite: &LinearParameters) -> [(&'static str, &'static str, f64); 7] {

@@ -5,10 +5,10 @@ use std::f64::consts::LN_2;
 
 use super::parameters::LinearParameters;
 use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
-use super::tails::{chi_squared_tail_log2, log2_sum, over_gaussian, projection_log2};
 use crate::models::TARGET_BITS;
-use crate::models::figure::{Figure, Section, Unit};
+use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
+use crate::models::tails::{chi_squared_tail_log2, log2_sum, over_gaussian, projection_log2};
 
 /// With m for this number, the analysis takes an agreement of 1 + 1/m times the Johnson bound.
 const JOHNSON_SLACK: f64 = 64.0;
@@ -108,20 +108,20 @@ fn forgery(findings: &mut Findings, suite: &LinearParameters) {
         ));
     }
 
-    let mut section = Section::new("soundness", "A forged proof passes, for each hash computed");
-    section.push(Figure::new("total", "All errors together", total, Unit::Log2));
+    findings.section("soundness", "A forged proof passes, for each hash computed");
+    findings.push(Figure::new("total", "All errors together", total, Unit::Log2));
     for (name, label, log2, remark, _) in errors {
-        section.push(Figure::new(name, format!("  {label}"), log2, Unit::Log2).remark(remark));
+        findings.push(Figure::new(name, format!("  {label}"), log2, Unit::Log2).remark(remark));
     }
     for (name, label, value, unit) in [
         ("list_size", "List size", code.list_size(), Unit::Count),
         ("each_projection", "Projection of one vector", projection, Unit::Log2),
         ("older_agreement", "Older agreement", proximity(code.older_bad_challenges()), Unit::Log2),
     ] {
-        section.push(Figure::new(name, label, value, unit).data_only());
+        findings.push(Figure::new(name, label, value, unit).data_only());
     }
     let honest = (suite.noise_terms() * suite.key_noise().variance()).sqrt();
-    section.push(
+    findings.push(
         Figure::new(
             "noise_norm",
             "Otherwise the noise's norm is at most",
@@ -130,7 +130,6 @@ fn forgery(findings: &mut Findings, suite: &LinearParameters) {
         )
         .remark(format!("an honest one is about {honest:.0}")),
     );
-    findings.push(section);
 }
 
 /// How often reduction modulo q makes a long vector's projection short.
@@ -150,26 +149,25 @@ fn honest_prover(findings: &mut Findings, suite: &LinearParameters) {
     let restarts = 1.0 - accepted.powf(suite.range_rows);
     let leak = range_leak_log2(suite);
 
-    let mut section = Section::new("prover", "An honest prover");
-    section.push(Figure::new(
+    findings.section("prover", "An honest prover");
+    findings.push(Figure::new(
         "failure",
         "Fails, on a projection past the threshold",
         failure,
         Unit::Log2,
     ));
-    section.push(Figure::new(
+    findings.push(Figure::new(
         "restarts",
         "Restarts, on the range test",
         100.0 * restarts,
         Unit::Percent,
     ));
     let norm = ranged_energy(suite).sqrt();
-    section.push(
+    findings.push(
         Figure::new("range_leak", "Shows something of its witness there", leak, Unit::Log2)
             .remark(format!("the test bounds a vector of norm about {norm:.0}")),
     );
-    section.push(Figure::new("ranged_norm", "Norm of that vector", norm, Unit::Count).data_only());
-    findings.push(section);
+    findings.push(Figure::new("ranged_norm", "Norm of that vector", norm, Unit::Count).data_only());
 
     if failure > MAX_HONEST_FAILURE_LOG2 {
         findings.warn(format!(

@@ -6,6 +6,8 @@ use std::f64::consts::{E, LN_2, LOG2_E, PI};
 
 use oprf_zk::size::root_hermite_factor;
 
+use crate::models::tails::add;
+
 /// A sieve in dimension b costs 2^(SLOPE·b + OFFSET) gates, and yields 2^(YIELD·b) short vectors.
 const SIEVE_SLOPE: f64 = 0.296135;
 const SIEVE_OFFSET: f64 = 20.387886;
@@ -126,12 +128,6 @@ fn sieve(dimension: f64) -> f64 {
 fn bkz(block: f64, d: f64) -> f64 {
     let free = block * (4.0f64 / 3.0).ln() / (block / (2.0 * PI * E)).ln();
     progressive() + (d - block).max(1.0).log2() + sieve(block - free)
-}
-
-/// log2(2^a + 2^b).
-pub(super) fn add(a: f64, b: f64) -> f64 {
-    let (low, high) = (a.min(b), a.max(b));
-    if high.is_infinite() { high } else { high + (low - high).exp2().ln_1p() * LOG2_E }
 }
 
 /// The least cost over block sizes, by bisection. The cost must be infinite or falling up to its

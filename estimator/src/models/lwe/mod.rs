@@ -177,7 +177,7 @@ fn linearisation(n: f64, values: f64) -> f64 {
     let (mut binomial, mut monomials) = (0.0, 0.0);
     for degree in (1..=values.min(n) as u32).map(f64::from) {
         binomial += ((n - degree + 1.0) / degree).log2();
-        monomials = attacks::add(monomials, binomial);
+        monomials = super::tails::add(monomials, binomial);
     }
     2.0 * monomials
 }

@@ -9,10 +9,9 @@ use super::errata::{
     HUNDRED_BITS, KEY_PROOF_RANKS, MIXED_SETTINGS, PACKING_KEY_COUNT, RANK_CAP, RELATIVE_NORM,
 };
 use super::script::{MIB, Script, bound_bits};
-use crate::models::figure::{Figure, FigureValue, Section, Unit};
+use crate::models::figure::{Figure, FigureValue, Unit};
 use crate::models::findings::Findings;
-use crate::models::labrador::best_shape;
-use crate::models::modulus::first_sound;
+use crate::models::search::{best_shape, first_sound};
 
 const LEVELS: u32 = 5;
 /// The script's shape of witness or its modulus is replaced once another makes the proof this many
@@ -31,28 +30,26 @@ pub(super) fn fill(findings: &mut Findings, script: &Script<'_>) {
     let paper = script.paper;
     let (lwe_bits, lwe_errata) = script.kept_bits(paper.lwe_modular_std_dev);
     let (glwe_bits, glwe_errata) = script.kept_bits(paper.glwe_modular_std_dev);
-    let mut section = Section::new("key", "Public key");
+    findings.section("key", "Public key");
     let mib = script.public_key_bits(lwe_bits, glwe_bits) / MIB;
-    section.push(
+    findings.push(
         Figure::new("public", "Public key", mib, Unit::Mib)
             .errata(&lwe_errata)
             .errata(&glwe_errata),
     );
     let mib = script.public_key_bits(paper.log_q, paper.log_q) / MIB;
-    section.push(
+    findings.push(
         Figure::new("all_bits_kept", "With no low bits dropped", mib, Unit::Mib)
             .errata(script.pick(&[], &[MIXED_SETTINGS])),
     );
-    findings.push(section);
 
-    let mut section = Section::new("key_proof", "Key proof");
-    labrador_figures(findings, &mut section, script);
-    witness_figures(&mut section, script);
-    lnp22_figures(findings, &mut section, script);
-    findings.push(section);
+    findings.section("key_proof", "Key proof");
+    labrador_figures(findings, script);
+    witness_figures(findings, script);
+    lnp22_figures(findings, script);
 }
 
-fn labrador_figures(findings: &mut Findings, section: &mut Section, script: &Script<'_>) {
+fn labrador_figures(findings: &mut Findings, script: &Script<'_>) {
     let own = script.paper.log_q as u32;
     let fixed = |log_q| script.labrador(log_q, script.pick(3, 5), script.packing());
     let found = match script.corrected {
@@ -96,16 +93,16 @@ fn labrador_figures(findings: &mut Findings, section: &mut Section, script: &Scr
     let errata = [&[RELATIVE_NORM, RANK_CAP, HUNDRED_BITS], script.packing_errata()].concat();
     let kib = size.as_ref().map(LabradorSize::kib);
     let remark = format!("q = 2^{log_q}, {} bits", script.labrador_security());
-    section.push(
+    findings.push(
         Figure::new("labrador", "LaBRADOR", kib, Unit::Kib(2)).errata(&errata).remark(remark),
     );
     for (name, log_q) in [("labrador_modulus", log_q), ("labrador_least_modulus", least)] {
         let log_q = kib.map(|_| f64::from(log_q));
-        section.push(Figure::new(name, name, log_q, Unit::Log2).errata(&errata).data_only());
+        findings.push(Figure::new(name, name, log_q, Unit::Log2).errata(&errata).data_only());
     }
     let recursion =
         size.map_or(FigureValue::Missing, |size| FigureValue::List(size.recursion().to_vec()));
-    section.push(
+    findings.push(
         Figure::new("labrador_recursion", "Its recursion", recursion, Unit::List).errata(&errata),
     );
     if script.pick(false, true) {
@@ -116,34 +113,34 @@ fn labrador_figures(findings: &mut Findings, section: &mut Section, script: &Scr
             Figure::new(name, label, kib, Unit::Kib(2))
         };
         let narrow = figure("labrador_narrow_search", "With nu at most 3", 3, script.packing());
-        section.push(narrow.errata(&errata).errata(&[MIXED_SETTINGS]));
+        findings.push(narrow.errata(&errata).errata(&[MIXED_SETTINGS]));
         if script.corrected {
             let label = "With the packing keys counted twice";
             let doubled = figure("labrador_doubled_packing", label, 5, Packing::PerBootstrap);
-            section.push(doubled.errata(&[RELATIVE_NORM, RANK_CAP, HUNDRED_BITS]));
+            findings.push(doubled.errata(&[RELATIVE_NORM, RANK_CAP, HUNDRED_BITS]));
         }
     }
 }
 
-fn witness_figures(section: &mut Section, script: &Script<'_>) {
+fn witness_figures(findings: &mut Findings, script: &Script<'_>) {
     let packed = script.witness(script.packing());
-    section.push(
+    findings.push(
         Figure::new("witness_elements", "Witness, elements of degree 64", packed.0, Unit::Count)
             .errata(script.packing_errata()),
     );
     let unpacked = script.witness(Packing::None).0;
-    section.push(
+    findings.push(
         Figure::new("unpacked_witness_elements", "Without the packing keys", unpacked, Unit::Count)
             .errata(script.pick(&[MIXED_SETTINGS], &[])),
     );
-    section.push(
+    findings.push(
         Figure::new("witness_norm", "Witness norm", packed.1.log2(), Unit::Log2)
             .errata(&[RELATIVE_NORM])
             .errata(script.packing_errata()),
     );
 }
 
-fn lnp22_figures(findings: &mut Findings, section: &mut Section, script: &Script<'_>) {
+fn lnp22_figures(findings: &mut Findings, script: &Script<'_>) {
     for (name, label, rate) in [
         ("lnp22", "LNP22, repetition rate 9", RepetitionRate::Nine),
         ("lnp22_rate3", "LNP22, repetition rate 3", RepetitionRate::Three),
@@ -155,7 +152,7 @@ fn lnp22_figures(findings: &mut Findings, section: &mut Section, script: &Script
             findings.warn(format!("The LNP22 key proof is not sound at this log_q: {error}."));
         }
         let figure = Figure::new(name, label, size.ok().map(|size| size.bits() / MIB), Unit::Mib);
-        section.push(figure.errata(&[KEY_PROOF_RANKS]).errata(script.commitment_errata()));
+        findings.push(figure.errata(&[KEY_PROOF_RANKS]).errata(script.commitment_errata()));
     }
 }
 

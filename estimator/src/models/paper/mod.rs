@@ -12,7 +12,7 @@ pub(crate) use errata::{ERRATA, Erratum};
 pub(crate) use parameters::{PaperParameters, PaperScheme};
 
 use self::script::{MIB, Script};
-use super::figure::{Figure, Section, Unit};
+use super::figure::{Figure, Unit};
 use super::findings::Findings;
 use super::lwe::{Distribution, Lwe};
 use super::secrets::{self, LweSecret};
@@ -26,16 +26,17 @@ const INPUT_BITS: f64 = 128.0;
 
 pub(crate) fn fill(
     findings: &mut Findings,
-    paper: &PaperParameters,
+    values: &[f64],
     scheme: PaperScheme,
     options: &Options,
 ) -> Result<(), Error> {
+    let paper = &PaperParameters::from_values(values);
     let script = Script { paper, scheme, corrected: options.corrected };
     check_modulus(findings, &script)?;
     key::fill(findings, &script);
     request::fill(findings, &script, options.batch as f64);
     if scheme == PaperScheme::Voprf {
-        findings.push(check_points());
+        check_points(findings);
     }
     secrets::fill(findings, secrets(&script)?);
     // An encoding is the input's bits, then two bits for each parity trit.
@@ -78,13 +79,12 @@ fn check_modulus(findings: &mut Findings, script: &Script<'_>) -> Result<(), Err
 }
 
 /// The size of the PRF outputs that a verifiable server publishes (Section 5), at 256 bits each.
-fn check_points() -> Section {
-    let mut section = Section::new("check_points", "Check points");
+fn check_points(findings: &mut Findings) {
+    findings.section("check_points", "Check points");
     for (name, power) in [("quadratic", 2), ("cubic", 3)] {
         let mib = INPUT_BITS.powi(power) * 256.0 / MIB;
-        section.push(Figure::new(name, format!("{INPUT_BITS}^{power} points"), mib, Unit::Mib));
+        findings.push(Figure::new(name, format!("{INPUT_BITS}^{power} points"), mib, Unit::Mib));
     }
-    section
 }
 
 fn secrets(script: &Script<'_>) -> Result<[LweSecret; 4], Error> {

@@ -4,62 +4,50 @@ use crate::parameter_spec::ValueDomain::{PowerOfTwo, Real, Whole};
 use crate::parameter_spec::parameters;
 
 parameters! {
-    /// The inputs of the paper's scripts, under the names that they have there.
+    /// The inputs of the paper's scripts, under the names that they have there. By default, the
+    /// OPRF's.
     struct PaperParameters {
         /// e, the dimension of the LWE secret.
-        lwe_dimension: Whole(1, 1 << 16),
+        lwe_dimension: Whole(1, 1 << 16) => 656.0,
         /// k, the number of polynomials in the GLWE secret.
-        glwe_dimension: Whole(1, 64),
+        glwe_dimension: Whole(1, 64) => 2.0,
         /// N, the number of coefficients in a polynomial.
-        polynomial_size: PowerOfTwo(64, 1 << 18),
+        polynomial_size: PowerOfTwo(64, 1 << 18) => 512.0,
         /// The standard deviation of LWE noise, as a fraction of Q.
-        lwe_modular_std_dev: Real(1e-38, 0.25),
+        lwe_modular_std_dev: Real(1e-38, 0.25) => 3.4119201269311964e-5,
         /// The standard deviation of GLWE noise, as a fraction of Q.
-        glwe_modular_std_dev: Real(1e-38, 0.25),
+        glwe_modular_std_dev: Real(1e-38, 0.25) => 4.053919869756513e-8,
         /// The levels of the bootstrap key.
-        pbs_level: Whole(1, 64),
+        pbs_level: Whole(1, 64) => 2.0,
         /// The levels of the key-switching and packing keys.
-        ks_level: Whole(1, 64),
+        ks_level: Whole(1, 64) => 4.0,
         /// The bits of the ciphertext modulus Q.
-        log_q: Whole(8, 128),
+        log_q: Whole(8, 128) => 32.0,
         /// The bits of an encoded input.
-        n_p: Whole(1, 1 << 20),
+        n_p: Whole(1, 1 << 20) => 256.0,
         /// The trits of an output.
-        m: Whole(1, 1 << 20),
+        m: Whole(1, 1 << 20) => 128.0,
         /// The dimension of the commitment to the LWE secret.
-        e_com: Whole(1, 1 << 20),
+        e_com: Whole(1, 1 << 20) => 2048.0,
         /// The standard deviation of that commitment's randomness, in integers.
-        sigma_com: Real(0.1, 1e6),
+        sigma_com: Real(0.1, 1e6) => 2.0,
     }
 }
 
 impl PaperParameters {
-    pub(crate) const OPRF: Self = Self {
-        lwe_dimension: 656.0,
-        glwe_dimension: 2.0,
-        polynomial_size: 512.0,
-        lwe_modular_std_dev: 3.4119201269311964e-5,
-        glwe_modular_std_dev: 4.053919869756513e-8,
-        pbs_level: 2.0,
-        ks_level: 4.0,
-        log_q: 32.0,
-        n_p: 256.0,
-        m: 128.0,
-        e_com: 2048.0,
-        sigma_com: 2.0,
-    };
-
-    pub(crate) const VOPRF: Self = Self {
-        lwe_dimension: 1017.0,
-        glwe_dimension: 1.0,
-        polynomial_size: 32768.0,
-        lwe_modular_std_dev: 4.60803851108693e-8,
-        glwe_modular_std_dev: 1.0 / (1u64 << 62) as f64,
-        ks_level: 5.0,
-        log_q: 64.0,
-        e_com: 4096.0,
-        ..Self::OPRF
-    };
+    pub(crate) fn voprf() -> Self {
+        Self {
+            lwe_dimension: 1017.0,
+            glwe_dimension: 1.0,
+            polynomial_size: 32768.0,
+            lwe_modular_std_dev: 4.60803851108693e-8,
+            glwe_modular_std_dev: 1.0 / (1u64 << 62) as f64,
+            ks_level: 5.0,
+            log_q: 64.0,
+            e_com: 4096.0,
+            ..Self::default()
+        }
+    }
 
     /// The scripts treat GLWE as RLWE of this degree, which they call d.
     pub(super) fn degree(&self) -> f64 {

@@ -5,7 +5,7 @@ use oprf_zk::size::{Compression, Lnp22, Lnp22Size, Lnp22Statement, RepetitionRat
 use super::errata::{FIXED_COMPRESSION, PROJECTION_ENCODING, UNCOMPRESSED};
 use super::parameters::PaperScheme;
 use super::script::{Script, bound_bits, kib};
-use crate::models::figure::{Figure, Section, Unit, round};
+use crate::models::figure::{Figure, Unit, round};
 use crate::models::findings::Findings;
 
 /// The degree of the proof's ring.
@@ -63,19 +63,19 @@ impl RequestProofSize {
 }
 
 pub(super) fn fill(findings: &mut Findings, script: &Script<'_>, batch: f64) {
-    let sections = online(findings, script, batch).and_then(|online| {
-        let rate9 = variants("request_proof_rate9", script, batch, RepetitionRate::Nine)?;
-        let rate3 = variants("request_proof_rate3", script, batch, RepetitionRate::Three)?;
-        Ok([online, rate9, rate3])
+    let earlier = findings.sections.len();
+    let filled = online(findings, script, batch).and_then(|()| {
+        variants(findings, script, batch, RepetitionRate::Nine)?;
+        variants(findings, script, batch, RepetitionRate::Three)
     });
-    match sections {
-        Ok(sections) => sections.into_iter().for_each(|section| findings.push(section)),
-        Err(error) => findings.warn(format!("The request proof has no size: {error}.")),
+    if let Err(error) = filled {
+        findings.sections.truncate(earlier);
+        findings.warn(format!("The request proof has no size: {error}."));
     }
 }
 
 /// The figures of Tables 1 and 3.
-fn online(findings: &mut Findings, script: &Script<'_>, batch: f64) -> Result<Section, SizeError> {
+fn online(findings: &mut Findings, script: &Script<'_>, batch: f64) -> Result<(), SizeError> {
     let paper = script.paper;
     let rate = RepetitionRate::Nine;
     let stated = stated_compressions(script.scheme, rate)[0];
@@ -107,7 +107,7 @@ fn online(findings: &mut Findings, script: &Script<'_>, batch: f64) -> Result<Se
         figure(name, label, request + proof + response).errata(&request_errata)
     };
 
-    let mut section = Section::new("online", format!("Online, alone and in a batch of {batch}"));
+    findings.section("online", format!("Online, alone and in a batch of {batch}"));
     for figure in [
         figure("request", "Request", request).errata(&request_errata),
         figure("request_proof", "Request proof", single.kib())
@@ -126,20 +126,24 @@ fn online(findings: &mut Findings, script: &Script<'_>, batch: f64) -> Result<Se
         total("total", "Online total", single.kib()).errata(&single_errata),
         total("amortised_total", "Online total per query", per_query).errata(&batch_errata),
     ] {
-        section.push(figure);
+        findings.push(figure);
     }
-    Ok(section)
+    Ok(())
 }
 
 /// The figures that the text of B.2 and B.3 gives for one repetition rate.
 fn variants(
-    key: &'static str,
+    findings: &mut Findings,
     script: &Script<'_>,
     batch: f64,
     rate: RepetitionRate,
-) -> Result<Section, SizeError> {
-    let runs = if rate == RepetitionRate::Three { 3 } else { 9 };
-    let mut section = Section::new(key, format!("Request proofs at repetition rate {runs}"));
+) -> Result<(), SizeError> {
+    let (key, runs) = if rate == RepetitionRate::Three {
+        ("request_proof_rate3", 3)
+    } else {
+        ("request_proof_rate9", 9)
+    };
+    findings.section(key, format!("Request proofs at repetition rate {runs}"));
     let errata = [script.commitment_errata(), &[PROJECTION_ENCODING]].concat();
     let [single, batched] = stated_compressions(script.scheme, rate);
     let single = script.proof(1.0, rate, Some(single))?;
@@ -149,18 +153,18 @@ fn variants(
         let figure = |part: &str, text: &str, kib: f64| {
             Figure::new(&format!("{name}_{part}"), format!("{label}, {text}"), kib, Unit::Kib(1))
         };
-        section.push(figure("uncompressed", "uncompressed", proof.uncompressed).errata(&errata));
-        section.push(
+        findings.push(figure("uncompressed", "uncompressed", proof.uncompressed).errata(&errata));
+        findings.push(
             figure("saving", "saved by compression", proof.saving)
                 .errata(&[FIXED_COMPRESSION])
                 .remark(&proof.remark),
         );
         let compressed = figure("compressed", "compressed", proof.kib());
-        section.push(compressed.errata(&errata).errata(&[FIXED_COMPRESSION]));
+        findings.push(compressed.errata(&errata).errata(&[FIXED_COMPRESSION]));
     }
     let per_query = Figure::new("per_query", "Per query", batched.kib() / batch, Unit::Kib(2));
-    section.push(per_query.errata(&errata).errata(&[FIXED_COMPRESSION]));
-    Ok(section)
+    findings.push(per_query.errata(&errata).errata(&[FIXED_COMPRESSION]));
+    Ok(())
 }
 
 impl Script<'_> {
@@ -228,14 +232,14 @@ mod tests {
 
     #[test]
     fn the_fixed_compression_fails_at_the_known_batch_sizes() {
-        let failures = |paper, scheme| -> Vec<u32> {
+        let failures = |paper: &PaperParameters, scheme| -> Vec<u32> {
             let script = Script { paper, scheme, corrected: false };
             let size = |inputs: u32| script.request_proof(inputs.into(), RepetitionRate::Nine);
             (1..=1024).filter(|&l| size(l).unwrap().saving(BATCH_COMPRESSION).is_err()).collect()
         };
         let oprf: Vec<_> =
             [1..=26, 102..=111, 347..=349, 987..=988].into_iter().flatten().collect();
-        assert_eq!(failures(&PaperParameters::OPRF, PaperScheme::Oprf), oprf);
-        assert_eq!(failures(&PaperParameters::VOPRF, PaperScheme::Voprf), [1, 2, 3, 4, 5, 112]);
+        assert_eq!(failures(&PaperParameters::default(), PaperScheme::Oprf), oprf);
+        assert_eq!(failures(&PaperParameters::voprf(), PaperScheme::Voprf), [1, 2, 3, 4, 5, 112]);
     }
 }

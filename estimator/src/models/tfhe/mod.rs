@@ -18,9 +18,10 @@ use crate::options::Options;
 
 pub(crate) fn fill(
     findings: &mut Findings,
-    suite: &TfheParameters,
+    values: &[f64],
     options: &Options,
 ) -> Result<(), Error> {
+    let suite = &TfheParameters::from_values(values);
     suite.check()?;
     let batch = options.batch as f64;
     sizes::fill(findings, suite, batch);

@@ -1,7 +1,7 @@
 //! The parameters of the tfhe suite.
 
 use oprf_core::prf;
-use oprf_core::tfhe::parameters;
+use oprf_core::tfhe::parameters::*;
 
 use crate::error::Error;
 use crate::models::lwe::Distribution;
@@ -9,68 +9,68 @@ use crate::parameter_spec::ValueDomain::{PowerOfTwo, Real, Whole};
 use crate::parameter_spec::parameters;
 
 parameters! {
-    /// The PRF's dimensions, and the TFHE parameters that evaluate it.
+    /// The PRF's dimensions, and the TFHE parameters that evaluate it. By default, those shipped.
     struct TfheParameters {
         /// The bits that an input is hashed to.
-        input_bits: Whole(1, 1 << 16),
+        input_bits: Whole(1, 1 << 16) => prf::INPUT_BITS,
         /// The input code's parity trits. Each adds two bits to an encoded input.
-        parity_trits: Whole(1, 1 << 16),
+        parity_trits: Whole(1, 1 << 16) => prf::PARITY_TRITS,
         /// The rows of the server's key. Each costs one mod-2 bootstrap.
-        hidden_bits: Whole(1, 1 << 16),
+        hidden_bits: Whole(1, 1 << 16) => prf::HIDDEN_BITS,
         /// The trits of an output. Each costs one mod-3 bootstrap.
-        output_trits: Whole(1, 1 << 16),
+        output_trits: Whole(1, 1 << 16) => prf::OUTPUT_TRITS,
         /// n of s0, the LWE secret of requests.
-        request_dimension: Whole(1, 1 << 16),
+        request_dimension: Whole(1, 1 << 16) => INPUT.dimension(),
         /// The bits of a request's modulus.
-        request_log_q: Whole(2, 64),
+        request_log_q: Whole(2, 64) => INPUT.modulus_bits,
         /// Request noise is uniform on 2^this values around zero.
-        request_noise_bits: Whole(1, 62),
+        request_noise_bits: Whole(1, 62) => INPUT_NOISE.count().ilog2(),
         /// The encryptions of 0 that commit a client to s0.
-        anchor_rows: Whole(1, 1 << 16),
+        anchor_rows: Whole(1, 1 << 16) => ANCHOR_ROWS,
         /// Key noise is uniform up to 2^this in magnitude, at each key's own modulus.
-        key_noise_log_bound: Whole(1, 61),
+        key_noise_log_bound: Whole(1, 61) => KEY_NOISE_BOUND.ilog2(),
         /// k of S1, the GLWE secret of the mod-2 bootstrap.
-        mod2_glwe_dimension: Whole(1, 32),
+        mod2_glwe_dimension: Whole(1, 32) => ACCUMULATOR.rank,
         /// N of S1.
-        mod2_polynomial_size: PowerOfTwo(16, 1 << 16),
+        mod2_polynomial_size: PowerOfTwo(16, 1 << 16) => ACCUMULATOR.degree,
         /// The bits of the mod-2 bootstrap key's modulus.
-        mod2_log_q: Whole(2, 64),
+        mod2_log_q: Whole(2, 64) => ACCUMULATOR.modulus_bits,
         /// That key's levels.
-        mod2_levels: Whole(1, 32),
+        mod2_levels: Whole(1, 32) => MOD2_GADGET.levels,
         /// The bits of each of its digits.
-        mod2_base_log: Whole(1, 63),
+        mod2_base_log: Whole(1, 63) => MOD2_GADGET.base_bits,
         /// n of s1, the LWE secret that the key switch leads to.
-        key_switch_dimension: Whole(1, 1 << 16),
+        key_switch_dimension: Whole(1, 1 << 16) => SWITCHED.dimension(),
         /// The bits of the key switch's modulus.
-        key_switch_log_q: Whole(2, 64),
+        key_switch_log_q: Whole(2, 64) => SWITCHED.modulus_bits,
         /// That key's levels.
-        key_switch_levels: Whole(1, 32),
+        key_switch_levels: Whole(1, 32) => SWITCH_GADGET.levels,
         /// The bits of each of its digits.
-        key_switch_base_log: Whole(1, 63),
+        key_switch_base_log: Whole(1, 63) => SWITCH_GADGET.base_bits,
         /// k of S2, the GLWE secret of the mod-3 bootstrap.
-        mod3_glwe_dimension: Whole(1, 32),
+        mod3_glwe_dimension: Whole(1, 32) => ACCUMULATOR.rank,
         /// N of S2.
-        mod3_polynomial_size: PowerOfTwo(16, 1 << 16),
+        mod3_polynomial_size: PowerOfTwo(16, 1 << 16) => ACCUMULATOR.degree,
         /// The bits of the mod-3 bootstrap key's modulus.
-        mod3_log_q: Whole(2, 64),
+        mod3_log_q: Whole(2, 64) => ACCUMULATOR.modulus_bits,
         /// That key's levels.
-        mod3_levels: Whole(1, 32),
+        mod3_levels: Whole(1, 32) => MOD3_GADGET.levels,
         /// The bits of each of its digits.
-        mod3_base_log: Whole(1, 63),
+        mod3_base_log: Whole(1, 63) => MOD3_GADGET.base_bits,
         /// k of S3, the GLWE secret of responses.
-        packing_glwe_dimension: Whole(1, 128),
+        packing_glwe_dimension: Whole(1, 128) => PACKED.rank,
         /// N of S3.
-        packing_polynomial_size: PowerOfTwo(16, 1 << 16),
+        packing_polynomial_size: PowerOfTwo(16, 1 << 16) => PACKED.degree,
         /// The bits of the packing key's modulus.
-        packing_log_q: Whole(2, 64),
+        packing_log_q: Whole(2, 64) => PACKED.modulus_bits,
         /// That key's levels.
-        packing_levels: Whole(1, 32),
+        packing_levels: Whole(1, 32) => PACKING_GADGET.levels,
         /// The bits of each of its digits.
-        packing_base_log: Whole(1, 63),
+        packing_base_log: Whole(1, 63) => PACKING_GADGET.base_bits,
         /// The standard deviation of the noise that hides the server's key, as a fraction of q.
-        flood_std_dev: Real(1e-18, 0.25),
+        flood_std_dev: Real(1e-18, 0.25) => FLOOD_DEVIATION,
         /// The bits that a response keeps of each coefficient.
-        response_bits: Whole(2, 64),
+        response_bits: Whole(2, 64) => RESPONSE_BITS,
     }
 }
 
@@ -116,43 +116,6 @@ impl KeyShape {
 }
 
 impl TfheParameters {
-    /// The suite that `oprf-core` implements.
-    pub(crate) fn shipped() -> Self {
-        let noise_values = parameters::INPUT_NOISE.count();
-        Self {
-            input_bits: prf::INPUT_BITS as f64,
-            parity_trits: prf::PARITY_TRITS as f64,
-            hidden_bits: prf::HIDDEN_BITS as f64,
-            output_trits: prf::OUTPUT_TRITS as f64,
-            request_dimension: parameters::INPUT.dimension() as f64,
-            request_log_q: parameters::INPUT.modulus_bits.into(),
-            request_noise_bits: noise_values.ilog2().into(),
-            anchor_rows: parameters::ANCHOR_ROWS as f64,
-            key_noise_log_bound: parameters::KEY_NOISE_BOUND.ilog2().into(),
-            mod2_glwe_dimension: parameters::ACCUMULATOR.rank as f64,
-            mod2_polynomial_size: parameters::ACCUMULATOR.degree as f64,
-            mod2_log_q: parameters::ACCUMULATOR.modulus_bits.into(),
-            mod2_levels: parameters::MOD2_GADGET.levels as f64,
-            mod2_base_log: parameters::MOD2_GADGET.base_bits.into(),
-            key_switch_dimension: parameters::SWITCHED.dimension() as f64,
-            key_switch_log_q: parameters::SWITCHED.modulus_bits.into(),
-            key_switch_levels: parameters::SWITCH_GADGET.levels as f64,
-            key_switch_base_log: parameters::SWITCH_GADGET.base_bits.into(),
-            mod3_glwe_dimension: parameters::ACCUMULATOR.rank as f64,
-            mod3_polynomial_size: parameters::ACCUMULATOR.degree as f64,
-            mod3_log_q: parameters::ACCUMULATOR.modulus_bits.into(),
-            mod3_levels: parameters::MOD3_GADGET.levels as f64,
-            mod3_base_log: parameters::MOD3_GADGET.base_bits.into(),
-            packing_glwe_dimension: parameters::PACKED.rank as f64,
-            packing_polynomial_size: parameters::PACKED.degree as f64,
-            packing_log_q: parameters::PACKED.modulus_bits.into(),
-            packing_levels: parameters::PACKING_GADGET.levels as f64,
-            packing_base_log: parameters::PACKING_GADGET.base_bits.into(),
-            flood_std_dev: parameters::FLOOD_DEVIATION,
-            response_bits: parameters::RESPONSE_BITS.into(),
-        }
-    }
-
     /// Refuses values that no implementation could have together.
     pub(super) fn check(&self) -> Result<(), Error> {
         for key in [self.mod2(), self.key_switch(), self.mod3(), self.packing()] {

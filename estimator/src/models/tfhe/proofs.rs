@@ -8,10 +8,9 @@ use oprf_zk::size::{Labrador, Lnp22, Lnp22Statement, SizeError};
 
 use super::parameters::TfheParameters;
 use crate::models::TARGET_BITS;
-use crate::models::figure::{Figure, Section, Unit};
+use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
-use crate::models::labrador::best_shape;
-use crate::models::modulus::first_sound;
+use crate::models::search::{best_shape, first_sound};
 
 /// The least modulus that the paper runs either system at.
 const MIN_LOG_Q: u32 = 32;
@@ -19,7 +18,7 @@ const LNP22_DEGREE: f64 = 128.0;
 
 pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, batch: f64) {
     // The built-in proofs exist only for the shipped relations.
-    let shipped = TfheParameters::shipped();
+    let shipped = TfheParameters::default();
     let anchor = |s: &TfheParameters| {
         [s.request_dimension, s.request_log_q, s.request_noise_bits, s.anchor_rows]
     };
@@ -30,7 +29,7 @@ pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, batch: f64) 
     };
     let key_len = (key(suite) == key(&shipped)).then(Ligero::key_proof_len);
 
-    let mut section = Section::new("proofs", "Proofs: the built-in ones, and two models");
+    findings.section("proofs", "Proofs: the built-in ones, and two models");
     let batch_label = format!("Batch of {batch}");
     for (name, label, real, relation) in [
         ("request", "Request", request_len(1.0), RelationSize::request(suite, 1.0)),
@@ -41,13 +40,13 @@ pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, batch: f64) 
             Figure::new(&format!("{name}_{system}"), format!("{label}, {text}"), bytes, Unit::Bytes)
         };
         let remark = if real.is_some() { "" } else { "built for the shipped parameters only" };
-        section
+        findings
             .push(figure("ligero", "built-in Ligero", real.map(|len| len as f64)).remark(remark));
         for (system, text, size) in [
             ("labrador", "LaBRADOR model (no hiding)", relation.labrador()),
             ("lnp22", "LNP22 model", relation.lnp22()),
         ] {
-            section.push(match size {
+            findings.push(match size {
                 Ok((log_q, bytes)) => {
                     figure(system, text, Some(bytes)).remark(format!("q = 2^{log_q}"))
                 }
@@ -55,28 +54,26 @@ pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, batch: f64) 
             });
         }
     }
-    findings.push(section);
-    findings.push(online(findings, batch));
+    online(findings, batch);
 }
 
 /// The bytes of a query with its proof, to compare with the paper's online totals.
-fn online(findings: &Findings, batch: f64) -> Section {
+fn online(findings: &mut Findings, batch: f64) {
     let sum = |names: [&str; 3]| names.map(|name| findings.figure(name)).into_iter().sum();
     let single: Option<f64> =
         sum(["wire.request_bytes", "proofs.request_ligero_bytes", "wire.response_bytes"]);
     let batched: Option<f64> =
         sum(["wire.batch_request_bytes", "proofs.batch_ligero_bytes", "wire.batch_response_bytes"]);
 
-    let mut section = Section::new("online", "Request, built-in proof and response together");
-    section.push(Figure::new("total", "One query", single, Unit::Bytes));
+    findings.section("online", "Request, built-in proof and response together");
+    findings.push(Figure::new("total", "One query", single, Unit::Bytes));
     let label = format!("Each query in a batch of {batch}");
-    section.push(Figure::new(
+    findings.push(Figure::new(
         "amortised_total",
         label,
         batched.map(|all| all / batch),
         Unit::Bytes,
     ));
-    section
 }
 
 /// The length of a vector, and its squared norm.

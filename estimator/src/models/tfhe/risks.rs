@@ -5,8 +5,9 @@ use std::f64::consts::{LN_2, LOG2_E, PI, SQRT_2};
 use super::noise::{Decision, Honesty, NoiseByStep};
 use super::parameters::TfheParameters;
 use crate::models::TARGET_BITS;
-use crate::models::figure::{Figure, Section, Unit};
+use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
+use crate::models::tails::log2_sum;
 
 /// A dishonest client may cause a failure in all its evaluations under a tag with this probability.
 const MAX_PROVOKED_FAILURE_LOG2: f64 = -10.0;
@@ -23,11 +24,11 @@ const RESPONSE_REMEDY: &str = "lower flood_std_dev, raise response_bits, or retu
 pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, evaluations: f64) {
     let (honest, worst) =
         (NoiseByStep::new(suite, Honesty::Honest), NoiseByStep::new(suite, Honesty::Worst));
-    findings.push(stages(&honest, &worst));
+    stages(findings, &honest, &worst);
 
-    let mut section = Section::new("failure", "Probability of failure");
+    findings.section("failure", "Probability of failure");
     let failure = FailureRisk::of(&decisions(suite, &honest));
-    section.push(Figure::new("honest", "An evaluation, honest client", failure.log2, Unit::Log2));
+    findings.push(Figure::new("honest", "An evaluation, honest client", failure.log2, Unit::Log2));
     if failure.log2 > -TARGET_BITS {
         findings.warn(format!(
             "An honest evaluation fails with probability up to 2^{:.1}, above 2^-{TARGET_BITS}, \
@@ -40,7 +41,7 @@ pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, evaluations:
     let [mod2, mod3, _] = decisions(suite, &worst);
     let failure = FailureRisk::of(&[mod2, mod3]);
     let label = "An evaluation, worst key that verifies";
-    section.push(Figure::new("worst_key", label, failure.log2, Unit::Log2));
+    findings.push(Figure::new("worst_key", label, failure.log2, Unit::Log2));
     if failure.log2 + evaluations.log2() > MAX_PROVOKED_FAILURE_LOG2 {
         findings.warn(format!(
             "A key that verifies can make a bootstrap fail, which leaks the hidden layer, with \
@@ -50,21 +51,20 @@ pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, evaluations:
     }
 
     let ambiguity = anchor_ambiguity(suite);
-    section.push(Figure::new("anchor", "The anchor opens to a second s0", ambiguity, Unit::Log2));
+    findings.push(Figure::new("anchor", "The anchor opens to a second s0", ambiguity, Unit::Log2));
     if ambiguity > -TARGET_BITS {
         findings.warn(format!(
             "The anchor opens to a second secret with probability up to 2^{ambiguity:.1}, so a \
              request need not be under the proved key: raise anchor_rows."
         ));
     }
-    findings.push(section);
 
     let title =
         format!("Privacy lost, of {TARGET_BITS} bits, to {evaluations} evaluations of a tag");
-    let mut section = Section::new("privacy_loss", title);
+    findings.section("privacy_loss", title);
     let loss = |noise| privacy_loss(suite, noise, evaluations);
-    section.push(Figure::new("honest", "Honest client", loss(&honest), Unit::Bits));
-    section.push(Figure::new("worst_key", "Worst key that verifies", loss(&worst), Unit::Bits));
+    findings.push(Figure::new("honest", "Honest client", loss(&honest), Unit::Bits));
+    findings.push(Figure::new("worst_key", "Worst key that verifies", loss(&worst), Unit::Bits));
     if loss(&worst) > MAX_PRIVACY_LOSS_BITS {
         findings.warn(format!(
             "{evaluations} evaluations under one tag can cost the server's key {:.1} bits of \
@@ -72,10 +72,9 @@ pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, evaluations:
             loss(&worst)
         ));
     }
-    findings.push(section);
 }
 
-fn stages(honest: &NoiseByStep, worst: &NoiseByStep) -> Section {
+fn stages(findings: &mut Findings, honest: &NoiseByStep, worst: &NoiseByStep) {
     let stages = |noise: &NoiseByStep| {
         let decided = |decision: Decision| (decision.variance, Some(decision.sigmas()));
         [
@@ -90,21 +89,20 @@ fn stages(honest: &NoiseByStep, worst: &NoiseByStep) -> Section {
         ]
     };
     let title = "Noise after each step (standard deviation, as a fraction of the torus)";
-    let mut section = Section::new("noise", title);
+    findings.section("noise", title);
     for ((name, label, honest), (_, _, worst)) in stages(honest).into_iter().zip(stages(worst)) {
         let worst_label = format!("{label}, worst key");
         let worst =
             Figure::new(&format!("worst_{name}"), worst_label, worst.0.sqrt(), Unit::StdDev);
         let margin = honest.1.map_or(String::new(), |sigmas| format!("; margin {sigmas:.1} sd"));
         let remark = format!("worst key {worst}{margin}");
-        section.push(Figure::new(name, label, honest.0.sqrt(), Unit::StdDev).remark(remark));
-        section.push(worst.data_only());
+        findings.push(Figure::new(name, label, honest.0.sqrt(), Unit::StdDev).remark(remark));
+        findings.push(worst.data_only());
         if let Some(sigmas) = honest.1 {
             let (name, label) = (format!("{name}_margin"), format!("{label}, margin"));
-            section.push(Figure::new(&name, label, sigmas, Unit::Sigmas).data_only());
+            findings.push(Figure::new(&name, label, sigmas, Unit::Sigmas).data_only());
         }
     }
-    section
 }
 
 /// For each place where noise can give a wrong answer: how likely that is, and what to do about it.
@@ -129,8 +127,8 @@ impl FailureRisk {
     /// The union bound, with the advice of its largest term.
     fn of(places: &[Self]) -> Self {
         let worst = places.iter().fold(&places[0], |a, b| if b.log2 > a.log2 { b } else { a });
-        let sum: f64 = places.iter().map(|place| (place.log2 - worst.log2).exp2()).sum();
-        Self { log2: (worst.log2 + sum.log2()).min(0.0), advice: worst.advice.clone() }
+        let log2 = log2_sum(places.iter().map(|place| place.log2)).min(0.0);
+        Self { log2, advice: worst.advice.clone() }
     }
 }
 

@@ -1,43 +1,25 @@
 //! Bytes on the wire and in memory, and the work of one evaluation.
 
-use oprf_core::EvaluationKey;
-use oprf_core::Suite;
 use oprf_core::tfhe::KeyPart;
+use oprf_core::{EvaluationKey, Suite};
 
 use super::parameters::{KeyShape, TfheParameters};
-use crate::models::figure::{Figure, Section, Unit};
+use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
-
-/// Masks travel as a seed, and only bodies in full.
-const SEED_BYTES: f64 = 32.0;
+use crate::models::wire::{SEED_BYTES, messages, packed};
 
 pub(super) fn fill(findings: &mut Findings, suite: &TfheParameters, batch: f64) {
-    findings.push(wire(suite, batch));
-    findings.push(memory(suite));
-    findings.push(work(suite));
+    wire(findings, suite, batch);
+    memory(findings, suite);
+    work(findings, suite);
 }
 
-fn packed(coefficients: f64, bits: f64) -> f64 {
-    (coefficients * bits / 8.0).ceil()
-}
-
-fn wire(suite: &TfheParameters, batch: f64) -> Section {
-    let mut section = Section::new("wire", "On the wire, without proofs");
-
+fn wire(findings: &mut Findings, suite: &TfheParameters, batch: f64) {
     let input = SEED_BYTES + packed(suite.encoded_bits(), suite.request_log_q);
     let packing = suite.packing();
     let masks = (suite.output_trits / packing.degree).ceil() * packing.dimension();
     let output = packed(masks + suite.output_trits, suite.response_bits);
-    for (name, label, framing, each) in [
-        ("request", "Request", Suite::Tfhe.request_len(0, 0) as f64, input),
-        ("response", "Response", Suite::Tfhe.response_len(0) as f64, output),
-    ] {
-        section.push(
-            Figure::bytes(name, label, framing + each).remark(format!("{framing} of framing")),
-        );
-        let (name, label) = (format!("batch_{name}"), format!("{label}, batch of {batch}"));
-        section.push(Figure::bytes(&name, label, framing + batch * each));
-    }
+    messages(findings, Suite::Tfhe, input, output, batch);
 
     let bodies = |key: KeyShape, rows: f64| packed(rows * key.degree, key.log_q);
     let switching = |key: KeyShape| bodies(key, key.switching_rows());
@@ -54,16 +36,15 @@ fn wire(suite: &TfheParameters, batch: f64) -> Section {
     let framing = (EvaluationKey::encoded_len(0) - shipped_bodies) as f64;
     let total = framing + parts.iter().map(|part| part.2).sum::<f64>();
     let remark = format!("{framing} of framing and seed");
-    section.push(Figure::bytes("key", "Evaluation key, sent once", total).remark(remark));
+    findings.push(Figure::bytes("key", "Evaluation key, sent once", total).remark(remark));
     for (name, label, size) in parts {
-        section.push(Figure::bytes(name, format!("  {label}"), size));
+        findings.push(Figure::bytes(name, format!("  {label}"), size));
     }
-    section
 }
 
 /// The server's memory for one client's key, with the masks expanded. It keeps bootstrap keys as
 /// `f64` spectra, and the others as words.
-fn memory(suite: &TfheParameters) -> Section {
+fn memory(findings: &mut Findings, suite: &TfheParameters) {
     let coefficients = |key: KeyShape, rows: f64| rows * (key.rank + 1.0) * key.degree;
     let switching = |key: KeyShape| {
         coefficients(key, key.switching_rows()) * if key.log_q <= 32.0 { 4.0 } else { 8.0 }
@@ -78,18 +59,17 @@ fn memory(suite: &TfheParameters) -> Section {
         ("packing_key", "Packing key", switching(suite.packing())),
     ];
 
-    let mut section = Section::new("memory", "In a server's memory");
-    section.push(Figure::bytes("loaded_key", "Loaded key", parts.iter().map(|part| part.2).sum()));
+    findings.section("memory", "In a server's memory");
+    findings.push(Figure::bytes("loaded_key", "Loaded key", parts.iter().map(|part| part.2).sum()));
     for (name, label, size) in parts {
-        section.push(Figure::bytes(name, format!("  {label}"), size));
+        findings.push(Figure::bytes(name, format!("  {label}"), size));
     }
-    section
 }
 
-fn work(suite: &TfheParameters) -> Section {
+fn work(findings: &mut Findings, suite: &TfheParameters) {
     let (mod2, mod3) = (suite.hidden_bits, suite.output_trits);
     let products = mod2 * suite.request_dimension + mod3 * suite.key_switch_dimension;
-    let mut section = Section::new("work", "Work for one evaluation");
+    findings.section("work", "Work for one evaluation");
     for (name, label, count) in [
         ("bootstraps", "Bootstraps", mod2 + mod3),
         ("mod2_bootstraps", "  Mod 2", mod2),
@@ -99,7 +79,6 @@ fn work(suite: &TfheParameters) -> Section {
         // One for each accumulator, one before each key switch and one with each flood.
         ("zero_encryptions", "Fresh encryptions of 0", mod2 + 3.0 * mod3),
     ] {
-        section.push(Figure::new(name, label, count, Unit::Count));
+        findings.push(Figure::new(name, label, count, Unit::Count));
     }
-    section
 }

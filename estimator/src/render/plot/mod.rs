@@ -36,7 +36,7 @@ impl SweepResults {
         };
         Panel {
             title: figure,
-            unit: found.map_or("", |(_, figure)| figure.unit.axis_label()),
+            unit: found.map_or("", |(_, figure)| figure.unit.names().axis),
             points: self.points.iter().map(point).collect(),
         }
     }

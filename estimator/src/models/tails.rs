@@ -1,10 +1,15 @@
 //! Tail bounds. Probabilities are base-2 logarithms, so that none underflows.
 
-use std::f64::consts::{LN_2, TAU};
+use std::f64::consts::{LN_2, LOG2_E, TAU};
+
+/// log2(2^a + 2^b).
+pub(super) fn add(a: f64, b: f64) -> f64 {
+    let (low, high) = (a.min(b), a.max(b));
+    if high.is_infinite() { high } else { high + (low - high).exp2().ln_1p() * LOG2_E }
+}
 
 /// The logarithm of a sum of probabilities, from the logarithm of each.
 pub(super) fn log2_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
-    let add = |a: f64, b: f64| a.max(b) + (-(a - b).abs()).exp2().ln_1p() / LN_2;
     terms.into_iter().reduce(add).unwrap_or(f64::NEG_INFINITY)
 }
 
