@@ -110,17 +110,17 @@ fn a_server_without_the_secret_applies_one_table_after_another() {
 }
 
 #[test]
-fn a_released_folder_gains_a_table_key_and_apply_names_each_mistake() {
+fn a_stored_folder_gains_a_table_key_and_apply_names_each_mistake() {
     let folder = Folder::new("lwr");
-    let released_key = include_bytes!("../../transcipher/tests/fixtures/v1/lwr.key");
+    let stored_key = include_bytes!("../../transcipher/tests/fixtures/v1/lwr.key");
     let converted = include_bytes!("../../transcipher/tests/fixtures/v1/lwr.converted");
     fs::create_dir(folder.path("old")).unwrap();
-    fs::write(folder.path("old/secret.key"), released_key).unwrap();
+    fs::write(folder.path("old/secret.key"), stored_key).unwrap();
     fs::write(folder.path("tfhe"), converted).unwrap();
     folder.run("keygen --dir @old --cipher lwr").success();
     folder.run("keygen --dir @old --cipher filip --tables").fails(2, "a key for LWR");
     folder.run("keygen --dir @old --cipher lwr --tables").success();
-    assert_eq!(folder.read("old/secret.key"), released_key);
+    assert_eq!(folder.read("old/secret.key"), stored_key);
 
     let next = table(|byte| byte.wrapping_add(1));
     fs::write(folder.path("next"), &next).unwrap();

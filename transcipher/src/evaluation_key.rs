@@ -31,10 +31,6 @@ enum EncryptedCipherKey {
 impl SecretKey {
     /// Writes the public [`EvaluationKey`]: 7.3 MB for LWR and 315 MB for FiLIP, never held in
     /// memory. The same secret always gives the same bytes.
-    ///
-    /// # Errors
-    ///
-    /// If the writer fails.
     pub fn write_evaluation_key(&self, mut output: impl Write) -> Result<()> {
         let params = match self.cipher() {
             Cipher::Lwr => GlweParams::LWR,

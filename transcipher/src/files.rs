@@ -23,10 +23,6 @@ impl SecretKey {
     ///
     /// The nonce is a keyed hash of 256 bits from `rng` and the first 16 KiB of `input`. Even if
     /// `rng` repeats itself, only files that agree in those bytes share a keystream.
-    ///
-    /// # Errors
-    ///
-    /// If the reader or the writer fails.
     pub fn encrypt<R: CryptoRng + ?Sized>(
         &self,
         mut input: impl Read,
@@ -133,15 +129,7 @@ impl EvaluationKey {
     /// another key, of another kind, or damaged. Damage may show only at the end: use
     /// [`FileInfo::verify`] first where the file can be read twice.
     pub fn convert(&self, input: impl Read, mut output: impl Write, layout: Layout) -> Result<()> {
-        self.convert_source(Source::open(input)?, &mut output, layout)
-    }
-
-    fn convert_source(
-        &self,
-        mut source: Source<'_>,
-        output: &mut dyn Write,
-        layout: Layout,
-    ) -> Result<()> {
+        let mut source = Source::open(input)?;
         let header = source.header;
         header.expect(FileKind::Encrypted)?;
         self.id().check(header.key_id)?;
@@ -149,7 +137,7 @@ impl EvaluationKey {
 
         let converted =
             FileHeader { kind: FileKind::Converted, option: layout.to_byte(), ..header };
-        let mut sink = Sink::create(output, converted)?;
+        let mut sink = Sink::create(&mut output, converted)?;
         let piece_len = CONVERSION_PIECE * rayon::current_num_threads();
         let (mut stored, mut offset) = (Vec::new(), 0);
         loop {

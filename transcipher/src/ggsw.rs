@@ -5,8 +5,7 @@
 
 use std::ops::Range;
 
-use oprf_kernel::{Backend, PolyMatrix, join_limbs, split_limbs};
-use oprf_kernel::{bits, key_noise};
+use oprf_kernel::{Backend, PolyMatrix, bits, join_limbs, key_noise, split_limbs};
 use rand_core::Rng;
 use rayon::prelude::*;
 use zeroize::Zeroizing;

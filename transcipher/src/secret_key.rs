@@ -63,10 +63,6 @@ impl SecretKey {
     }
 
     /// Writes the secret, unencrypted.
-    ///
-    /// # Errors
-    ///
-    /// If the writer fails.
     pub fn write(&self, mut output: impl Write) -> Result<()> {
         let header = self.header(FileKind::SecretKey, 0, Seed::default());
         let mut sink = Sink::create(&mut output, header)?;

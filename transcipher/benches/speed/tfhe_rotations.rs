@@ -5,6 +5,8 @@ use oprf_transcipher::internal::{Rotate, Switched};
 use tfhe::core_crypto::fft_impl::fft64::math::polynomial::FourierPolynomial;
 use tfhe::core_crypto::prelude::*;
 
+use crate::tfhe_reference::lifted;
+
 pub(crate) const NATIVE: CiphertextModulus<u64> = CiphertextModulus::new_native();
 pub(crate) const DEGREE: PolynomialSize = PolynomialSize(Ciphertext::DIMENSION);
 pub(crate) const SIZE: GlweSize = GlweSize(2);
@@ -16,7 +18,8 @@ impl Rotate for Batched {
     fn rotate(&self, table: &[u64], inputs: &[Switched]) -> Vec<u64> {
         let (mut outputs, modulus) =
             (table.repeat(inputs.len()), DEGREE.to_blind_rotation_input_modulus_log());
-        let inputs = inputs.iter().map(|x| lwe_ciphertext_modulus_switch(lifted(x), modulus));
+        let inputs =
+            inputs.iter().map(|x| lwe_ciphertext_modulus_switch(lifted(x, modulus), modulus));
         self.0.as_view().batch_blind_rotate_assign(
             GlweCiphertextList::from_container(&mut outputs[..], SIZE, DEGREE, NATIVE),
             &Vec::from_iter(inputs),
@@ -81,7 +84,8 @@ impl MultiBit {
 
 impl Rotate for MultiBit {
     fn rotate(&self, table: &[u64], inputs: &[Switched]) -> Vec<u64> {
-        self.rotate_by(table, &Vec::from_iter(inputs.iter().map(lifted)))
+        let modulus = DEGREE.to_blind_rotation_input_modulus_log();
+        self.rotate_by(table, &Vec::from_iter(inputs.iter().map(|x| lifted(x, modulus))))
     }
 }
 
@@ -90,11 +94,4 @@ pub(crate) fn scratch() -> ComputationBuffers {
     let mut buffers = ComputationBuffers::new();
     buffers.resize(1 << 23);
     buffers
-}
-
-/// The input as a ciphertext modulo 2^64, which tfhe's modulus switch brings back exactly.
-fn lifted(input: &Switched) -> LweCiphertextOwned<u64> {
-    let shift = 64 - DEGREE.to_blind_rotation_input_modulus_log().0;
-    let words = input.mask.iter().chain([&input.body]).map(|&entry| u64::from(entry) << shift);
-    LweCiphertext::from_container(words.collect(), NATIVE)
 }

@@ -1,7 +1,6 @@
 //! From the TFHE key to the small key, and on to the modulus 2N: what precedes each rotation.
 
-use oprf_kernel::{Backend, WordMatrix};
-use oprf_kernel::{bits, key_noise};
+use oprf_kernel::{Backend, WordMatrix, bits, key_noise};
 use rand_core::Rng;
 use rayon::prelude::*;
 use tfhe::core_crypto::prelude::*;

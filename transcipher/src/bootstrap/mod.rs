@@ -37,10 +37,6 @@ pub struct BootstrapKey {
 
 impl SecretKey {
     /// Writes a public [`BootstrapKey`]: 47, 71 or 110 MB for one, two or three addends.
-    ///
-    /// # Errors
-    ///
-    /// If the writer fails.
     pub fn write_bootstrap_key(&self, addends: Addends, mut output: impl Write) -> Result<()> {
         let subseed = |label| self.subseed(label, addends as u8);
         let small_key = derive::secret_bits(&subseed("small key"), Switch::BOOTSTRAP.dimension);
@@ -67,7 +63,14 @@ impl BootstrapKey {
     ///
     /// If the input is not an undamaged bootstrap key.
     pub fn read(input: impl Read) -> Result<Self> {
-        Self::from_source(Source::open(input)?)
+        let mut source = Source::open(input)?;
+        let header = source.header;
+        header.expect(FileKind::BootstrapKey)?;
+        let addends = Addends::ALL.into_iter().find(|&addends| addends as u8 == header.option);
+        let addends = addends.ok_or(Error::NewerFormat)?;
+        let bootstrapper = bootstrap_params(addends).read(&mut source)?;
+        source.finish()?;
+        Ok(Self { id: header.key_id, bootstrapper })
     }
 
     /// The fingerprint of the secret key.
@@ -102,16 +105,6 @@ impl BootstrapKey {
             self.bootstrapper.look_up(&samples, Encoding::PADDED_NIBBLE.unit(), &boxes)
         });
         Ok(outputs.map(|row| row.into_iter().map(label).collect()).collect())
-    }
-
-    fn from_source(mut source: Source<'_>) -> Result<Self> {
-        let header = source.header;
-        header.expect(FileKind::BootstrapKey)?;
-        let addends = Addends::ALL.into_iter().find(|&addends| addends as u8 == header.option);
-        let addends = addends.ok_or(Error::NewerFormat)?;
-        let bootstrapper = bootstrap_params(addends).read(&mut source)?;
-        source.finish()?;
-        Ok(Self { id: header.key_id, bootstrapper })
     }
 }
 

@@ -21,15 +21,7 @@ impl TableKey {
     /// end: use [`FileInfo::verify`](crate::FileInfo::verify) first where the file can be read
     /// twice.
     pub fn apply(&self, input: impl Read, mut output: impl Write, table: &[u8; 256]) -> Result<()> {
-        self.apply_to_values(Values::read(input)?, &mut output, table)
-    }
-
-    fn apply_to_values(
-        &self,
-        values: Values<'_>,
-        output: &mut dyn Write,
-        table: &[u8; 256],
-    ) -> Result<()> {
+        let values = Values::read(input)?;
         let (header, layout) = (values.header(), values.layout());
         self.id.check(header.key_id)?;
         let per_byte = layout.values_per_byte();
@@ -44,7 +36,7 @@ impl TableKey {
             Ok(Ciphertext { encoding, ..value? })
         });
         let option = Layout::new(Encoding::NIBBLE).to_byte();
-        let mut sink = Sink::create(output, FileHeader { option, ..header })?;
+        let mut sink = Sink::create(&mut output, FileHeader { option, ..header })?;
         let piece_len = BATCH.div_ceil(per_byte) * rayon::current_num_threads() * per_byte;
         let mut stored = Vec::new();
         loop {

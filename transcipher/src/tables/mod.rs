@@ -45,10 +45,6 @@ pub struct TableKey {
 
 impl SecretKey {
     /// Writes the public [`TableKey`], of 98 MB. The same secret always gives the same bytes.
-    ///
-    /// # Errors
-    ///
-    /// If the writer fails.
     pub fn write_table_key(&self, mut output: impl Write) -> Result<()> {
         let subseed = |label| self.subseed(label, 0);
         let masks = *subseed("table key masks");
@@ -76,21 +72,18 @@ impl TableKey {
     ///
     /// If the input is not an undamaged table key.
     pub fn read(input: impl Read) -> Result<Self> {
-        Self::from_source(Source::open(input)?)
-    }
-
-    /// The fingerprint of the secret key.
-    pub fn id(&self) -> KeyId {
-        self.id
-    }
-
-    fn from_source(mut source: Source<'_>) -> Result<Self> {
+        let mut source = Source::open(input)?;
         let header = source.header;
         header.expect(FileKind::TableKey)?;
         let bootstrapper = BOOTSTRAP.read(&mut source)?;
         let ring_keys = RingKeys::read(&mut source, BOOTSTRAP.entries())?;
         source.finish()?;
         Ok(Self { id: header.key_id, bootstrapper, ring_keys })
+    }
+
+    /// The fingerprint of the secret key.
+    pub fn id(&self) -> KeyId {
+        self.id
     }
 }
 

@@ -13,11 +13,7 @@ impl Rotate for TfheRotation {
         let modulus = degree.to_blind_rotation_input_modulus_log();
         let mut outputs = table.repeat(inputs.len());
         for (output, input) in outputs.chunks_mut(table.len()).zip(inputs) {
-            // Lifted to the torus, the input switches back without any rounding.
-            let entries = input.mask.iter().chain([&input.body]);
-            let words: Vec<_> =
-                entries.map(|&entry| u64::from(entry) << (64 - modulus.0)).collect();
-            let input = LweCiphertext::from_container(words, native);
+            let input = lifted(input, modulus);
             let mut output = GlweCiphertext::from_container(output, degree, native);
             blind_rotate_assign(
                 &lwe_ciphertext_modulus_switch(input, modulus),
@@ -27,4 +23,10 @@ impl Rotate for TfheRotation {
         }
         outputs
     }
+}
+
+/// The input as a ciphertext modulo 2^64, which tfhe's modulus switch brings back exactly.
+pub(crate) fn lifted(input: &Switched, modulus: CiphertextModulusLog) -> LweCiphertextOwned<u64> {
+    let words = input.mask.iter().chain([&input.body]).map(|&a| u64::from(a) << (64 - modulus.0));
+    LweCiphertext::from_container(words.collect(), CiphertextModulus::new_native())
 }

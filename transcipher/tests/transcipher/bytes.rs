@@ -44,7 +44,7 @@ fn noise_does_not_build_up_from_table_to_table() {
 }
 
 #[test]
-fn released_empty_and_top_only_files_map_too() {
+fn stored_empty_and_top_only_files_map_too() {
     let table = scramble();
     let mapped = apply(&TABLES, CONVERTED, &table);
     assert_eq!(decrypt(&LWR, &mapped), [table[usize::from(b'D')]]);

@@ -71,9 +71,7 @@ fn neither_nonce_nor_keystream_is_used_twice() {
 #[test]
 fn a_generator_that_repeats_itself_does_not_repeat_the_nonce() {
     let nonce = |secret: &SecretKey, plain: &[u8]| {
-        let mut file = Vec::new();
-        secret.encrypt(plain, &mut file, &mut StdRng::seed_from_u64(0)).unwrap();
-        file[24..56].to_vec()
+        written(|file| secret.encrypt(plain, file, &mut StdRng::seed_from_u64(0)))[24..56].to_vec()
     };
     let (zeros, mut last_differs) = (vec![0; 16_384], vec![0; 16_384]);
     last_differs[16_383] = 1;

@@ -8,7 +8,7 @@ use crate::*;
 /// One test, so that the key's 1.2 GB are loaded once and then freed.
 #[test]
 fn one_upload_converts_to_every_modulus() {
-    let file = evaluation_key_file(&FILIP);
+    let file = written(|file| FILIP.write_evaluation_key(file));
     assert_eq!(file.len(), 314_572_896);
     assert_eq!(digest(&file), "7900fa8ed1a3cf0ad4d9d201f296377f");
     let key = EvaluationKey::read(&file[..]).unwrap();
@@ -30,14 +30,17 @@ fn one_upload_converts_to_every_modulus() {
     // The values go on through a key switch and a bootstrap.
     let nibbles = convert(&key, &upload, Layout::new(Encoding::PADDED_NIBBLE));
     let nibbles: Vec<_> = Values::read(&nibbles[..]).unwrap().map(Result::unwrap).collect();
-    let bootstrap = BootstrapKey::read(&bootstrap_key_file(&FILIP, Addends::One)[..]).unwrap();
+    let bootstrap =
+        BootstrapKey::read(&written(|file| FILIP.write_bootstrap_key(Addends::One, file))[..])
+            .unwrap();
     let weights: Vec<_> = (0..16u8).map(|nibble| nibble.count_ones() as u8).collect();
     let outputs = bootstrap.apply(&nibbles, &[&weights]).unwrap();
     let found: Vec<_> = outputs.iter().map(|row| FILIP.decrypt_value(&row[0]).unwrap()).collect();
     assert_eq!(found, [3, 2, 0, 0, 4, 4, 1, 2]);
 
     // Every layout goes through a table on bytes.
-    let (tables, table) = (TableKey::read(&table_key_file(&FILIP)[..]).unwrap(), scramble());
+    let (tables, table) =
+        (TableKey::read(&written(|file| FILIP.write_table_key(file))[..]).unwrap(), scramble());
     for (bits, padding) in (1..=8).map(|bits| (bits, 0)).chain([(4, 1), (7, 1), (8, 1), (3, 6)]) {
         let layout = Layout::new(Encoding::new(bits, padding).unwrap());
         let mapped = apply(&tables, &convert(&key, &upload, layout), &table);

@@ -25,9 +25,7 @@ fn stored_files_open() {
     for (key_file, encrypted, secret) in
         [(SECRET_LWR, ENCRYPTED_LWR, &LWR), (SECRET_FILIP, ENCRYPTED_FILIP, &FILIP)]
     {
-        let mut written = Vec::new();
-        secret.write(&mut written).unwrap();
-        assert_eq!(written, key_file);
+        assert_eq!(written(|file| secret.write(file)), key_file);
         assert_eq!(decrypt(&SecretKey::read(key_file).unwrap(), encrypted), PLAIN);
 
         let info = FileInfo::verify(encrypted).unwrap();

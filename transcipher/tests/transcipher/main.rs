@@ -35,30 +35,20 @@ static FILIP: LazyLock<SecretKey> =
 static STRANGER: LazyLock<SecretKey> =
     LazyLock::new(|| SecretKey::new_from_seed(Cipher::Lwr, &[43; 32]));
 
-static LWR_KEY_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| evaluation_key_file(&LWR));
+static LWR_KEY_FILE: LazyLock<Vec<u8>> =
+    LazyLock::new(|| written(|file| LWR.write_evaluation_key(file)));
 static LWR_KEY: LazyLock<EvaluationKey> =
     LazyLock::new(|| EvaluationKey::read(&LWR_KEY_FILE[..]).unwrap());
-static BOOTSTRAP_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| bootstrap_key_file(&LWR, Addends::One));
+static BOOTSTRAP_FILE: LazyLock<Vec<u8>> =
+    LazyLock::new(|| written(|file| LWR.write_bootstrap_key(Addends::One, file)));
 static BOOTSTRAP: LazyLock<BootstrapKey> =
     LazyLock::new(|| BootstrapKey::read(&BOOTSTRAP_FILE[..]).unwrap());
-static TABLE_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| table_key_file(&LWR));
+static TABLE_FILE: LazyLock<Vec<u8>> = LazyLock::new(|| written(|file| LWR.write_table_key(file)));
 static TABLES: LazyLock<TableKey> = LazyLock::new(|| TableKey::read(&TABLE_FILE[..]).unwrap());
 
-fn table_key_file(secret: &SecretKey) -> Vec<u8> {
+fn written(write: impl FnOnce(&mut Vec<u8>) -> Result<(), oprf_transcipher::Error>) -> Vec<u8> {
     let mut file = Vec::new();
-    secret.write_table_key(&mut file).unwrap();
-    file
-}
-
-fn evaluation_key_file(secret: &SecretKey) -> Vec<u8> {
-    let mut file = Vec::new();
-    secret.write_evaluation_key(&mut file).unwrap();
-    file
-}
-
-fn bootstrap_key_file(secret: &SecretKey, addends: Addends) -> Vec<u8> {
-    let mut file = Vec::new();
-    secret.write_bootstrap_key(addends, &mut file).unwrap();
+    write(&mut file).unwrap();
     file
 }
 
@@ -69,21 +59,15 @@ fn random_bytes(len: usize) -> Vec<u8> {
 }
 
 fn encrypt(secret: &SecretKey, plain: &[u8]) -> Vec<u8> {
-    let mut file = Vec::new();
-    secret.encrypt(plain, &mut file, &mut rand::rng()).unwrap();
-    file
+    written(|file| secret.encrypt(plain, file, &mut rand::rng()))
 }
 
 fn convert(key: &EvaluationKey, encrypted: &[u8], layout: Layout) -> Vec<u8> {
-    let mut file = Vec::new();
-    key.convert(encrypted, &mut file, layout).unwrap();
-    file
+    written(|file| key.convert(encrypted, file, layout))
 }
 
 fn apply(key: &TableKey, converted: &[u8], table: &[u8; 256]) -> Vec<u8> {
-    let mut file = Vec::new();
-    key.apply(converted, &mut file, table).unwrap();
-    file
+    written(|file| key.apply(converted, file, table))
 }
 
 /// A permutation of the bytes with no pattern.
@@ -94,9 +78,7 @@ fn scramble() -> [u8; 256] {
 }
 
 fn decrypt(secret: &SecretKey, file: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::new();
-    secret.decrypt(file, &mut plain).unwrap();
-    plain
+    written(|plain| secret.decrypt(file, plain))
 }
 
 fn decrypt_values(secret: &SecretKey, converted: &[u8]) -> Vec<u16> {

@@ -130,7 +130,8 @@ fn another_key_is_named_before_any_output() {
         assert!(matches!(error, Error::WrongKey { .. }), "{error}");
     }
     assert!(matches!(BOOTSTRAP.apply(&[value], &[&[0; 16]]), Err(Error::WrongKey { .. })));
-    let key = EvaluationKey::read(&evaluation_key_file(&STRANGER)[..]).unwrap();
+    let key =
+        EvaluationKey::read(&written(|file| STRANGER.write_evaluation_key(file))[..]).unwrap();
     let prf = Prf::new(Variant::DepthTwo, Encoding::NIBBLE).unwrap();
     assert!(matches!(key.evaluate(prf, b"", 1, Some(&BOOTSTRAP)), Err(Error::WrongKey { .. })));
     assert!(matches!(FILIP.evaluate(prf, b"", 1), Err(Error::WrongCipher { .. })));

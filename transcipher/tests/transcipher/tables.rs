@@ -59,7 +59,7 @@ fn two_and_three_addends_give_the_same_values() {
         (Addends::Two, "e96407e456a4edb6aa6253cedc038d66"),
         (Addends::Three, "8aca3d25a20adc166ab33c97158d4e98"),
     ] {
-        let file = bootstrap_key_file(&LWR, addends);
+        let file = written(|file| LWR.write_bootstrap_key(addends, file));
         check(&BootstrapKey::read(&file[..]).unwrap(), Encoding::NIBBLE, &[0]);
         assert_eq!(digest(&file), pinned);
     }
