@@ -17,10 +17,6 @@ impl VerifiedKey {
     ///
     /// A key that was verified before it went into the server's own storage need not be verified
     /// again: read it back through [`TrustClients`](crate::TrustClients), and compare fingerprints.
-    ///
-    /// # Errors
-    ///
-    /// Those of the verifier.
     pub fn new(key: EvaluationKey, verifier: &dyn Verifier) -> Result<Self, Error> {
         verifier.verify_key(&KeyStatement::new(&key), key.proof())?;
         Ok(Self(key))

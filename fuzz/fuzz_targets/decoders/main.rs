@@ -12,12 +12,11 @@ use std::sync::{LazyLock, Mutex};
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
 use oprf_client::{BlindState, OprfClient};
-use oprf_core::Suite;
 use oprf_core::codec::{self, Kind};
 use oprf_core::prf::{self, Field};
 use oprf_core::rand_core::SeedableRng;
 use oprf_core::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
-use oprf_core::{EvaluationKey, Proof, Request, Response};
+use oprf_core::{EvaluationKey, Proof, Request, Response, Suite};
 use oprf_zk::{KeyStatement, Ligero, Prover, RequestStatement, RequestWitness, Verifier};
 
 fuzz_target!(init: { LazyLock::force(&SAMPLES); }, |data: &[u8]| {

@@ -4,11 +4,8 @@ use opaque_ke::errors::InternalError;
 use opaque_ke::generic_array::{ArrayLength, GenericArray};
 use opaque_ke::ksf::Ksf;
 use opaque_ke::{CipherSuite, Identifiers, Ristretto255, TripleDh};
-use oprf_core::Tenant;
-use oprf_core::labels;
-use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::{Output, Request, Response};
+use oprf_core::{Output, Request, Response, Tenant, labels, prf};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 

@@ -1,11 +1,8 @@
 //! The client's side of registration and login.
 
 use opaque_ke::{ClientLoginFinishParameters, ClientRegistrationFinishParameters};
-use oprf_core::Tenant;
-use oprf_core::labels;
-use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::{Output, Request, Response, Suite};
+use oprf_core::{Output, Request, Response, Suite, Tenant, labels, prf};
 use oprf_zk::Prover;
 use sha2::{Digest, Sha512};
 use zeroize::Zeroizing;

@@ -1,8 +1,7 @@
 //! One encoding for every message and state: the usual header, then each field behind its length.
 
 use oprf_core::codec::{self, Kind, Reader};
-use oprf_core::{Error, Output, Request, Response};
-use oprf_core::{KeyId, Tenant};
+use oprf_core::{Error, KeyId, Output, Request, Response, Tenant};
 use zeroize::{Zeroize, Zeroizing};
 
 use super::Costs;
@@ -100,6 +99,7 @@ opaque_parts!(
     ServerSetup
 );
 
+/// Makes types [`Encodable`], each from an encoder and a decoder that gives `None` for `invalid`.
 macro_rules! parts {
     ($($name:ty: $encode:expr, $decode:expr;)*) => {$(
         impl Encodable for $name {
@@ -115,6 +115,7 @@ macro_rules! parts {
         }
     )*};
 }
+pub(super) use parts;
 
 parts! {
     // One login is one guess, so a batch is refused.

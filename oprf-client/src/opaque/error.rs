@@ -1,8 +1,7 @@
 //! Why a step of the hybrid OPAQUE failed.
 
 use opaque_ke::errors::{InternalError, ProtocolError};
-use oprf_core::KeyId;
-use oprf_core::MAX_INPUT_LEN;
+use oprf_core::{KeyId, MAX_INPUT_LEN};
 
 use crate::stretch::StretchError;
 

@@ -2,16 +2,14 @@
 
 use ml_kem::ml_kem_768::{Ciphertext, DecapsulationKey, EncapsulationKey};
 use ml_kem::{Decapsulate, Encapsulate, KeyExport, KeyInit, SharedKey, TryKeyInit};
-use oprf_core::Error;
-use oprf_core::labels;
-use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
+use oprf_core::{Error, labels, prf};
 use sha2::{Digest, Sha512};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
 use super::SecretKey;
 use super::adapter::sha256;
-use super::encoding::Encodable;
+use super::encoding::{Encodable, parts};
 
 /// The client's key for one login, as FIPS 203's seed.
 #[derive(ZeroizeOnDrop)]
@@ -93,33 +91,14 @@ impl KemOutcome {
     }
 }
 
-impl Encodable for KemSeed {
-    fn encode(&self) -> Zeroizing<Vec<u8>> {
-        self.0.to_vec().into()
-    }
+const BAD_KEY: Error = Error::Damaged { what: "ML-KEM key", reason: "it fails FIPS 203's checks" };
 
-    fn decode(bytes: &[u8], invalid: Error) -> Result<Self, Error> {
-        bytes.try_into().map(Self).or(Err(invalid))
-    }
-}
-
-impl Encodable for KemKey {
-    fn encode(&self) -> Zeroizing<Vec<u8>> {
-        self.0.to_bytes().to_vec().into()
-    }
-
-    fn decode(bytes: &[u8], _: Error) -> Result<Self, Error> {
-        let invalid = Error::Damaged { what: "ML-KEM key", reason: "it fails FIPS 203's checks" };
-        EncapsulationKey::new_from_slice(bytes).map(|key| Self(Box::new(key))).or(Err(invalid))
-    }
-}
-
-impl Encodable for KemCiphertext {
-    fn encode(&self) -> Zeroizing<Vec<u8>> {
-        self.0.to_vec().into()
-    }
-
-    fn decode(bytes: &[u8], invalid: Error) -> Result<Self, Error> {
-        bytes.try_into().map(|ciphertext| Self(Box::new(ciphertext))).or(Err(invalid))
-    }
+parts! {
+    KemSeed: |seed| seed.0.to_vec().into(), |bytes| Ok(bytes.try_into().ok().map(KemSeed));
+    KemKey:
+        |key| key.0.to_bytes().to_vec().into(),
+        |bytes| Ok(Some(KemKey(Box::new(EncapsulationKey::new_from_slice(bytes).or(Err(BAD_KEY))?))));
+    KemCiphertext:
+        |ciphertext| ciphertext.0.to_vec().into(),
+        |bytes| Ok(bytes.try_into().ok().map(Box::new).map(KemCiphertext));
 }

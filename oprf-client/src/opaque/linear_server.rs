@@ -2,8 +2,7 @@
 
 use oprf_core::codec::HEADER_LEN;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::{KeyId, Tenant};
-use oprf_core::{Request, Response};
+use oprf_core::{KeyId, Request, Response, Tenant};
 use oprf_linear_server::{Ligero, LinearServer, VerifiedLinearRequest};
 use zeroize::Zeroizing;
 

@@ -1,14 +1,11 @@
 //! What travels between client and server.
 
-use oprf_core::KeyId;
-use oprf_core::labels;
-use oprf_core::prf;
-use oprf_core::{Error, Request, Response};
+use oprf_core::{Error, KeyId, Request, Response, labels, prf};
 use zeroize::Zeroizing;
 
 use super::Costs;
 use super::adapter::{OpaqueSuite, sha256};
-use super::encoding::{Encodable, encoded};
+use super::encoding::{Encodable, encoded, parts};
 use super::kem::{KemCiphertext, KemKey};
 
 macro_rules! first_message {
@@ -86,15 +83,7 @@ pub struct RegistrationUpload {
 
 encoded!(RegistrationUpload as OpaqueRegistrationUpload { costs, opaque });
 
-impl Encodable for RegistrationUpload {
-    fn encode(&self) -> Zeroizing<Vec<u8>> {
-        self.to_bytes()
-    }
-
-    fn decode(bytes: &[u8], invalid: Error) -> Result<Self, Error> {
-        Self::from_bytes(bytes).or(Err(invalid))
-    }
-}
+parts!(RegistrationUpload: Self::to_bytes, |bytes| Ok(Self::from_bytes(bytes).ok()););
 
 /// What the server stores for a user. Keep it as secret as a password hash.
 #[derive(Clone)]

@@ -1,11 +1,8 @@
 //! The server's side of registration and login.
 
 use opaque_ke::{ServerLoginParameters, ServerRegistration, ServerSetup};
-use oprf_core::Response;
-use oprf_core::labels;
-use oprf_core::prf;
 use oprf_core::rand_core::CryptoRng;
-use oprf_core::{KeyId, Tenant};
+use oprf_core::{KeyId, Response, Tenant, labels, prf};
 
 use super::adapter::{OpaqueRng, OpaqueSuite, UserId, context};
 use super::encoding::encoded;

@@ -1,8 +1,7 @@
 //! What each side keeps between rounds. All of it is secret, and good for one use.
 
 use opaque_ke::ServerLoginParameters;
-use oprf_core::Output;
-use oprf_core::Tenant;
+use oprf_core::{Output, Tenant};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::adapter::{OpaqueSuite, UserId};

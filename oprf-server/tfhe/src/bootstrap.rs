@@ -3,6 +3,10 @@
 use std::fmt::Debug;
 
 use chacha20::ChaCha20Rng;
+use oprf_core::tfhe::KeyPart;
+use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT, SWITCHED, Shape};
+use oprf_core::{EvaluationKey, Seed};
+use oprf_kernel::{Backend, FourierKey};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -11,11 +15,6 @@ use zeroize::Zeroizing;
 use super::Ciphertexts;
 use super::extraction::{EXTRACTED_LEN, ORDER, extract};
 use super::fresh::PublicKey;
-use oprf_core::EvaluationKey;
-use oprf_core::Seed;
-use oprf_core::tfhe::KeyPart;
-use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT, SWITCHED, Shape};
-use oprf_kernel::{Backend, FourierKey};
 
 const THIRD: u64 = u64::MAX / 3;
 const SIXTH: u64 = u64::MAX / 6;

@@ -8,11 +8,11 @@
 use std::sync::LazyLock;
 
 use chacha20::ChaCha20Rng;
+use oprf_core::Seed;
+use oprf_core::tfhe::parameters::ACCUMULATOR;
 use rand_core::{Rng, SeedableRng};
 
 use super::extraction::EXTRACTED_LEN;
-use oprf_core::Seed;
-use oprf_core::tfhe::parameters::ACCUMULATOR;
 
 const DRAWS: usize = 21;
 const RADIX: i64 = 4;
@@ -73,8 +73,9 @@ fn draw(rng: &mut impl Rng) -> i64 {
 mod tests {
     use std::f64::consts::PI;
 
-    use super::*;
     use oprf_core::tfhe::parameters::FLOOD_DEVIATION;
+
+    use super::*;
 
     const SAMPLES: usize = 40_000;
     const DEVIATION: f64 = FLOOD_DEVIATION * (1_u64 << ACCUMULATOR.modulus_bits) as f64;

@@ -1,17 +1,14 @@
 //! Fresh encryptions of 0 under a client's public key.
 
+use oprf_core::tfhe::parameters::{self, ACCUMULATOR, PUBLIC_KEY_ROWS};
+use oprf_core::tfhe::{KeyPart, Label};
+use oprf_core::{EvaluationKey, Seed};
+use oprf_kernel::{Backend, PolyMatrix, bits, join_limbs, split_limbs};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::Ciphertexts;
 use super::extraction::{EXTRACTED_LEN, extract};
-use oprf_core::EvaluationKey;
-use oprf_core::Seed;
-use oprf_core::tfhe::KeyPart;
-use oprf_core::tfhe::Label;
-use oprf_core::tfhe::parameters::{self, ACCUMULATOR, PUBLIC_KEY_ROWS};
-use oprf_kernel::bits;
-use oprf_kernel::{Backend, PolyMatrix, join_limbs, split_limbs};
 
 const LEN: usize = ACCUMULATOR.ciphertext_len();
 const SPARE_BITS: u32 = u64::BITS - ACCUMULATOR.modulus_bits;

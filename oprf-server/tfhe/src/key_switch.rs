@@ -1,16 +1,15 @@
 //! Steps 5 and 8: the key switch and the packing, each one matrix product for the whole batch.
 
+use oprf_core::EvaluationKey;
+use oprf_core::tfhe::parameters::{ACCUMULATOR, Gadget, PACKED, Shape};
+use oprf_core::tfhe::{KeyPart, PackedOutput};
+use oprf_kernel::{Backend, WordMatrix};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::Ciphertexts;
 use super::digits::signed_digits;
 use super::extraction::EXTRACTED_LEN;
-use oprf_core::EvaluationKey;
-use oprf_core::tfhe::KeyPart;
-use oprf_core::tfhe::PackedOutput;
-use oprf_core::tfhe::parameters::{ACCUMULATOR, Gadget, PACKED, Shape};
-use oprf_kernel::{Backend, WordMatrix};
 
 /// Encryptions of an accumulator's secret under the next secret.
 #[derive(Debug)]

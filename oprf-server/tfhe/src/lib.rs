@@ -18,20 +18,17 @@ mod sums;
 #[cfg(test)]
 mod tests;
 
+use oprf_core::prf::TagKey;
 use oprf_core::tfhe::parameters::{INPUT, SWITCHED};
+use oprf_core::tfhe::{EncryptedInput, KeyPart, PackedOutput};
+use oprf_core::{EvaluationKey, Fingerprint, Seed};
+use oprf_kernel::Backend;
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
 use self::bootstrap::{BlindRotation, Bootstrap};
 use self::fresh::PublicKey;
 use self::key_switch::SwitchingKey;
-use oprf_core::Seed;
-use oprf_core::prf::TagKey;
-use oprf_core::tfhe::EncryptedInput;
-use oprf_core::tfhe::KeyPart;
-use oprf_core::tfhe::PackedOutput;
-use oprf_core::{EvaluationKey, Fingerprint};
-use oprf_kernel::Backend;
 
 type Ciphertexts<T> = Zeroizing<Vec<T>>;
 

@@ -2,15 +2,15 @@
 
 use std::fmt;
 
+use oprf_core::EvaluationKey;
+use oprf_core::tfhe::KeyPart;
+use oprf_core::tfhe::parameters::ACCUMULATOR;
 use rayon::prelude::*;
 use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_mul;
 use tfhe::core_crypto::prelude::*;
 
 use super::bootstrap::BlindRotation;
 use super::extraction::ORDER;
-use oprf_core::EvaluationKey;
-use oprf_core::tfhe::KeyPart;
-use oprf_core::tfhe::parameters::ACCUMULATOR;
 
 const GLWE_SIZE: GlweSize = GlweSize(ACCUMULATOR.rank + 1);
 const DEGREE: PolynomialSize = PolynomialSize(ACCUMULATOR.degree);

@@ -2,16 +2,14 @@
 
 use std::sync::LazyLock;
 
+use oprf_core::Seed;
+use oprf_core::prf::{ENCODED_BITS, HIDDEN_BITS, OUTPUT_CODE, TagKey};
+use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT};
+use oprf_core::tfhe::{EncryptedInput, Label};
+use oprf_kernel::{Backend, WordMatrix, bits};
 use zeroize::Zeroizing;
 
 use super::Ciphertexts;
-use oprf_core::Seed;
-use oprf_core::prf::{ENCODED_BITS, HIDDEN_BITS, OUTPUT_CODE, TagKey};
-use oprf_core::tfhe::EncryptedInput;
-use oprf_core::tfhe::Label;
-use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT};
-use oprf_kernel::bits;
-use oprf_kernel::{Backend, WordMatrix};
 
 /// A_t·(y, 1), each term under a random sign so that a client cannot line its noise up.
 pub(crate) fn apply_key(

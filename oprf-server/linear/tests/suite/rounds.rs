@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use oprf_client::{OprfClient, ProofSystemId, Suite};
 use oprf_linear_server::{MAX_BATCH, MAX_INPUT_LEN, Proof, Verifier};
-use oprf_zk::{KeyStatement, KeyWitness, Prover, RequestStatement, RequestWitness};
+use oprf_zk::Prover;
 
 use super::*;
 
@@ -141,38 +141,14 @@ fn values_of_the_other_suite_are_refused_by_name() {
 }
 
 #[test]
-fn hooks_that_know_only_the_first_suite_refuse() {
-    struct Earlier;
-    impl Prover for Earlier {
-        fn prove_key(
-            &self,
-            _: &KeyStatement,
-            _: &KeyWitness,
-            _: &mut dyn rand::CryptoRng,
-        ) -> Result<Proof, Error> {
-            Ok(Proof::NONE)
-        }
-        fn prove_request(
-            &self,
-            _: &RequestStatement,
-            _: &RequestWitness,
-            _: &mut dyn rand::CryptoRng,
-        ) -> Result<Proof, Error> {
-            Ok(Proof::NONE)
-        }
-    }
-    impl Verifier for Earlier {
-        fn verify_key(&self, _: &KeyStatement, _: &Proof) -> Result<(), Error> {
-            Ok(())
-        }
-        fn verify_request(&self, _: &RequestStatement, _: &Proof) -> Result<(), Error> {
-            Ok(())
-        }
-    }
+fn hooks_refuse_a_suite_that_they_do_not_cover() {
+    struct Bare;
+    impl Prover for Bare {}
+    impl Verifier for Bare {}
     let refusal = Error::SuiteNotCovered(Suite::Linear);
-    assert_eq!(linear::blind(b"", b"", b"", &Earlier, &mut Frozen(0)).unwrap_err(), refusal);
+    assert_eq!(linear::blind(b"", b"", b"", &Bare, &mut Frozen(0)).unwrap_err(), refusal);
     let (_, request) = linear::blind(b"", b"", b"", &Ligero, &mut Frozen(0)).unwrap();
-    assert_eq!(VerifiedLinearRequest::new(request, &[""], b"", &Earlier).unwrap_err(), refusal);
+    assert_eq!(VerifiedLinearRequest::new(request, &[""], b"", &Bare).unwrap_err(), refusal);
 }
 
 #[test]

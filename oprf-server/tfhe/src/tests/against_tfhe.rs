@@ -1,3 +1,4 @@
+use oprf_core::tfhe::parameters::{ACCUMULATOR, PACKED, SWITCHED};
 use rand::RngExt;
 use tfhe::core_crypto::algorithms::polynomial_algorithms::polynomial_wrapping_monic_monomial_div_assign;
 use tfhe::core_crypto::prelude::*;
@@ -6,7 +7,6 @@ use super::super::digits::signed_digits;
 use super::super::extraction::{EXTRACTED_LEN, ORDER, extract};
 use super::super::reference::{TfheKey, least_significant_first};
 use super::*;
-use oprf_core::tfhe::parameters::{ACCUMULATOR, PACKED, SWITCHED};
 
 const DEGREE: PolynomialSize = PolynomialSize(ACCUMULATOR.degree);
 

@@ -1,7 +1,8 @@
-use super::trace::Noise;
-use super::*;
 use oprf_core::MAX_INPUT_LEN;
 use oprf_core::prf::Field;
+
+use super::trace::Noise;
+use super::*;
 
 fn blind_equals_plain(backend: Backend, seed: u8) {
     let mut rng = StdRng::seed_from_u64(seed.into());

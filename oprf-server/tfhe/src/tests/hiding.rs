@@ -3,12 +3,13 @@
 
 use std::collections::HashSet;
 
-use super::super::extraction::{EXTRACTED_LEN, extract};
-use super::trace::{Noise, Trace};
-use super::*;
 use oprf_core::prf::ENCODED_BITS;
 use oprf_core::tfhe::SecretName;
 use oprf_core::tfhe::parameters::{ACCUMULATOR, INPUT};
+
+use super::super::extraction::{EXTRACTED_LEN, extract};
+use super::trace::{Noise, Trace};
+use super::*;
 
 /// The ciphertexts after steps 1, 3, 4, 6 and 7.
 fn trace(key: &TagKey, input: &EncryptedInput, coins: &Coins) -> Vec<Vec<Vec<u64>>> {

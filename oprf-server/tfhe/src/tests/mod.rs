@@ -8,13 +8,12 @@ mod trace;
 
 use std::sync::LazyLock;
 
+use oprf_core::prf::{self, Encoded};
+use oprf_core::tfhe::{ClientSecrets, InputOpening};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 use super::*;
-use oprf_core::prf::{self, Encoded};
-use oprf_core::tfhe::ClientSecrets;
-use oprf_core::tfhe::InputOpening;
 
 static SECRETS: LazyLock<ClientSecrets> = LazyLock::new(|| ClientSecrets::derive(&[1; 32]));
 static KEY: LazyLock<EvaluationKey> = LazyLock::new(|| SECRETS.evaluation_key());
@@ -35,9 +34,9 @@ fn deviation(errors: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// The phase of an LWE ciphertext, as a signed word.
-fn phase(ciphertext: &[u64], secret: &[u8]) -> i64 {
-    let terms = ciphertext.iter().zip(secret).map(|(word, &bit)| word * u64::from(bit));
-    terms.fold(ciphertext[secret.len()], u64::wrapping_sub) as i64
+fn phase<T: Copy + Into<u64>>(ciphertext: &[T], secret: &[u8]) -> i64 {
+    let terms = ciphertext.iter().zip(secret).map(|(&word, &bit)| word.into() * u64::from(bit));
+    terms.fold(ciphertext[secret.len()].into(), u64::wrapping_sub) as i64
 }
 
 #[track_caller]

@@ -1,9 +1,10 @@
 //! The evaluation step by step, for tests that hold both sides' secrets.
 
-use super::super::extraction::ORDER;
-use super::*;
 use oprf_core::tfhe::SecretName;
 use oprf_core::tfhe::parameters::RESPONSE_BITS;
+
+use super::super::extraction::ORDER;
+use super::*;
 
 /// The result of each of the eight steps.
 pub(super) struct Trace {
@@ -108,11 +109,6 @@ fn lwe_phases<T: Copy + Into<u64>>(
     modulus_bits: u32,
     secret: &[u8],
 ) -> Vec<f64> {
-    let phase = |ciphertext: &[T]| {
-        let terms =
-            ciphertext.iter().zip(secret).map(|(&word, &bit)| word.into().wrapping_mul(bit.into()));
-        let phase = terms.fold(ciphertext[secret.len()].into(), u64::wrapping_sub);
-        (phase << (u64::BITS - modulus_bits)) as f64 / 2_f64.powi(64)
-    };
-    ciphertexts.chunks(secret.len() + 1).map(phase).collect()
+    let phases = ciphertexts.chunks(secret.len() + 1).map(|ciphertext| phase(ciphertext, secret));
+    phases.map(|phase| (phase << (u64::BITS - modulus_bits)) as f64 / 2_f64.powi(64)).collect()
 }

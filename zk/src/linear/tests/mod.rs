@@ -5,10 +5,8 @@ mod hiding;
 mod matrices;
 mod soundness;
 
-use oprf_core::Seed;
 use oprf_core::linear::{EncryptedInput, InputOpening};
-use oprf_core::prf;
-use oprf_core::{Request, labels};
+use oprf_core::{Request, Seed, labels, prf};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 

@@ -198,46 +198,26 @@ fn an_all_zero_secret() {
 }
 
 /// The cheater hides the margins that are out of range.
-fn wrong_weight(secret: Secret, weight: usize, families: &[&str]) {
-    let client = Client::with_secret(secret, |bits| {
-        bits.fill(0);
-        bits[..weight].fill(1);
-    });
-    assert_eq!(client.check(), Err(Condition::Weight(secret)));
-    client.assert_caught(families, 0, |p, v| p.truncate(v.secrets[secret as usize].margins));
-}
-
 #[test]
-fn an_input_secret_with_one_one_too_few() {
-    wrong_weight(Secret::Input, Secret::Input.weights().start() - 1, &["least weight"]);
-}
-
-#[test]
-fn an_input_secret_with_one_one_too_many() {
-    wrong_weight(Secret::Input, Secret::Input.weights().end() + 1, &["greatest weight"]);
-}
-
-#[test]
-fn a_switched_secret_with_one_one_too_few() {
-    wrong_weight(Secret::Switched, Secret::Switched.weights().start() - 1, &["least weight"]);
-}
-
-#[test]
-fn a_switched_secret_with_one_one_too_many() {
-    wrong_weight(Secret::Switched, Secret::Switched.weights().end() + 1, &["greatest weight"]);
-}
-
-/// S1 and S2 may have exactly as many weights as a margin has values, so both margins overflow.
-const BOTH_WEIGHTS: &[&str] = &["least weight", "greatest weight"];
-
-#[test]
-fn a_mod2_secret_with_one_one_too_few() {
-    wrong_weight(Secret::Mod2, Secret::Mod2.weights().start() - 1, BOTH_WEIGHTS);
-}
-
-#[test]
-fn a_mod3_secret_with_one_one_too_many() {
-    wrong_weight(Secret::Mod3, Secret::Mod3.weights().end() + 1, BOTH_WEIGHTS);
+fn a_secret_with_one_one_too_few_or_too_many_is_refused() {
+    let too_few = |secret: Secret| (secret, secret.weights().start() - 1);
+    let too_many = |secret: Secret| (secret, secret.weights().end() + 1);
+    for ((secret, weight), families) in [
+        (too_few(Secret::Input), &["least weight"][..]),
+        (too_many(Secret::Input), &["greatest weight"]),
+        (too_few(Secret::Switched), &["least weight"]),
+        (too_many(Secret::Switched), &["greatest weight"]),
+        // S1 and S2 may have exactly as many weights as a margin has values, so both overflow.
+        (too_few(Secret::Mod2), &["least weight", "greatest weight"]),
+        (too_many(Secret::Mod3), &["least weight", "greatest weight"]),
+    ] {
+        let client = Client::with_secret(secret, |bits| {
+            bits.fill(0);
+            bits[..weight].fill(1);
+        });
+        assert_eq!(client.check(), Err(Condition::Weight(secret)));
+        client.assert_caught(families, 0, |p, v| p.truncate(v.secrets[secret as usize].margins));
+    }
 }
 
 #[test]
@@ -258,49 +238,32 @@ fn an_anchor_that_does_not_open() {
     client.assert_caught(&["anchor"], 0, |prover, v| prover.truncate(v.anchor.noise));
 }
 
+/// Each group, and how the names of its families begin.
+const GROUPS: [(NoiseGroup, &str); 3] = [
+    (Mod2Bootstrap, "mod-2 bootstrap"),
+    (KeySwitch, "key switch"),
+    (Mod3Bootstrap, "mod-3 bootstrap"),
+];
+
 /// The cheater admits its projection, and hides the negative margin.
-fn spread_noise(group: NoiseGroup, family: &str) {
-    let client = Client::with_noise(group, verified_squared_norm(group), |len| 0..len);
-    assert_eq!(client.check(), Err(Condition::Noise(group)));
-    client
-        .assert_caught(&[family], 1, |prover, v| prover.truncate(v.groups[group as usize].margin));
+#[test]
+fn spread_noise_is_refused_in_every_group() {
+    for (group, name) in GROUPS {
+        let client = Client::with_noise(group, verified_squared_norm(group), |len| 0..len);
+        assert_eq!(client.check(), Err(Condition::Noise(group)));
+        let family = format!("{name} norm");
+        client.assert_caught(&[&family], 1, |p, v| p.truncate(v.groups[group as usize].margin));
+    }
 }
 
 /// All the excess is in one coefficient, which is what a projection is likeliest to miss.
-fn noise_in_one_row(group: NoiseGroup, family: &str) {
-    let client = Client::with_noise(group, verified_squared_norm(group), |len| len - 1..len);
-    assert_eq!(client.check(), Err(Condition::Noise(group)));
-    client.assert_caught(&[family], 1, |prover, v| deny_squares(prover, v, group));
-}
-
 #[test]
-fn spread_noise_in_the_mod2_bootstrap_key() {
-    spread_noise(Mod2Bootstrap, "mod-2 bootstrap norm");
-}
-
-#[test]
-fn spread_noise_in_the_key_switch() {
-    spread_noise(KeySwitch, "key switch norm");
-}
-
-#[test]
-fn spread_noise_in_the_mod3_bootstrap_key() {
-    spread_noise(Mod3Bootstrap, "mod-3 bootstrap norm");
-}
-
-#[test]
-fn noise_in_one_row_of_the_mod2_bootstrap_key() {
-    noise_in_one_row(Mod2Bootstrap, "mod-2 bootstrap squares");
-}
-
-#[test]
-fn noise_in_one_row_of_the_key_switch() {
-    noise_in_one_row(KeySwitch, "key switch squares");
-}
-
-#[test]
-fn noise_in_one_row_of_the_mod3_bootstrap_key() {
-    noise_in_one_row(Mod3Bootstrap, "mod-3 bootstrap squares");
+fn noise_in_one_row_is_refused_in_every_group() {
+    for (group, name) in GROUPS {
+        let client = Client::with_noise(group, verified_squared_norm(group), |len| len - 1..len);
+        assert_eq!(client.check(), Err(Condition::Noise(group)));
+        client.assert_caught(&[&format!("{name} squares")], 1, |p, v| deny_squares(p, v, group));
+    }
 }
 
 #[test]
@@ -338,19 +301,12 @@ fn a_bootstrap_key_that_encrypts_two() {
 }
 
 #[test]
-fn a_bootstrap_key_for_another_secret() {
-    let client = with_payload(Mod3Bootstrap, 1);
-    assert_eq!(client.check(), Err(Condition::Payload(Mod3Bootstrap)));
-    client.assert_caught(&["mod-3 bootstrap projection"], 1, |prover, v| {
-        deny_noise(prover, v, Mod3Bootstrap);
-    });
-}
-
-#[test]
-fn a_key_switch_for_another_secret() {
-    let client = with_payload(KeySwitch, 1);
-    assert_eq!(client.check(), Err(Condition::Payload(KeySwitch)));
-    client.assert_caught(&["key switch projection"], 1, |p, v| deny_noise(p, v, KeySwitch));
+fn a_key_switch_or_bootstrap_key_for_another_secret_is_refused() {
+    for &(group, name) in &GROUPS[1..] {
+        let client = with_payload(group, 1);
+        assert_eq!(client.check(), Err(Condition::Payload(group)));
+        client.assert_caught(&[&format!("{name} projection")], 1, |p, v| deny_noise(p, v, group));
+    }
 }
 
 /// Adds half the modulus to one body: the error that a projection cancels most often.

@@ -12,10 +12,8 @@ mod request;
 use std::sync::LazyLock;
 
 use chacha20::ChaCha20Rng;
-use oprf_core::labels;
 use oprf_core::tfhe::{ClientSecrets, SecretName};
-use oprf_core::{Error, EvaluationKey, Proof, ProofSystemId};
-use oprf_core::{Seed, prf};
+use oprf_core::{Error, EvaluationKey, Proof, ProofSystemId, Seed, labels, prf};
 use rand_core::SeedableRng;
 use sha2::{Digest, Sha256};
 
