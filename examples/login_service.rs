@@ -103,8 +103,8 @@ fn refusal(error: Error) -> Response {
         Error::WrongPassword => {
             (StatusCode::UNAUTHORIZED, "wrong name or password\n").into_response()
         }
-        Error::PasswordTooLong => {
-            (StatusCode::BAD_REQUEST, "the password is too long\n").into_response()
+        Error::PasswordTooLong | Error::PasswordEmpty => {
+            (StatusCode::BAD_REQUEST, "the password is too long, or empty\n").into_response()
         }
         Error::Throttled(error) => {
             let wait = error.retry_after().map(|wait| [(header::RETRY_AFTER, wait.as_secs())]);

@@ -19,6 +19,18 @@ pub(crate) enum Cause {
          `dmoprf client init --dir DIR --invite -`, and restart the programs that use the folder"
     )]
     OtherIdentity,
+    #[error("For that, add `--allow-http`, or `allow_http` in Python and `allowHttp` in Node")]
+    PlainHttp,
+    #[error(
+        "`dmoprf client init --dir DIR --key-id ID` chooses for the folder, and `--key-id` on \
+         `dmoprf client eval` for one call"
+    )]
+    KeyNotChosen,
+    #[error(
+        "`dmoprf client init --dir DIR --suite NAME` changes a client's suite. That takes no new \
+         invitation, and alters no output"
+    )]
+    SuiteOff,
     #[error("For that, add `--force` to `dmoprf client init`")]
     NeedsForce,
     #[error("To give it up, run `dmoprf client init --dir DIR --key-id {active}`")]

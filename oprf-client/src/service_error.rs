@@ -79,7 +79,7 @@ impl Error {
         self.kind
     }
 
-    /// How long the server asks the caller to wait.
+    /// How long to wait: as the server asks, or until a server that hangs is next tried.
     pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after
     }

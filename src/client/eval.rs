@@ -17,8 +17,8 @@ pub(crate) struct EvalArgs {
     client: ClientArgs,
     #[command(flatten)]
     tag: TagArgs,
-    /// The PRF key, as `client keys` lists it [default: the one saved by `client init`, even after
-    /// a rotation]
+    /// The PRF key, as `client keys` lists it [default: the folder's, even after a rotation. A
+    /// folder that enrolled after one has none until `client init --key-id`]
     #[arg(long, env = "DMOPRF_KEY_ID", value_name = "ID")]
     key_id: Option<KeyId>,
     /// Hide N known answers in the request, and refuse the result if any is wrong
@@ -35,6 +35,7 @@ pub(super) async fn run(args: EvalArgs) -> Outcome {
     let tag = args.tag.bytes()?;
     let client = args.client.open()?;
     let key_id = args.key_id.unwrap_or(client.key_id());
+    client.check_chosen(key_id).await.map_err(failure)?;
     let input = args.secret.read("Input")?;
     let output = match args.checkpoints {
         0 => client.evaluate(key_id, &tag, &input).await.map_err(failure)?,

@@ -9,7 +9,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::{DecimalBytes, ProgressBar};
 use oprf_client::Suite;
-use oprf_client::http::{Enroller, Error, ErrorKind, HttpClient, Invitation, KeyId, KeyRing, Step};
+use oprf_client::http::{Enroller, Error, ErrorKind, HttpClient, Invitation, KeyId, Step};
 use zeroize::Zeroizing;
 
 use super::{failure, keys};
@@ -27,6 +27,10 @@ pub(crate) struct InitArgs {
     /// The server's URL. A later run may leave it out, or give a new one
     #[arg(long, env = "DMOPRF_SERVER", value_name = "URL")]
     server: Option<String>,
+    /// Let --server name another machine by http://, so that the network can read each tag. The
+    /// folder's saved URL does not need this
+    #[arg(long, env = "DMOPRF_ALLOW_HTTP")]
+    allow_http: bool,
     /// The token from `server invite`, or - to read it from standard input
     ///
     /// If the client was revoked, or its server was rekeyed, give a new token: the folder gets new
@@ -38,8 +42,8 @@ pub(crate) struct InitArgs {
     /// identity that this folder has moved away from
     #[arg(long, requires = "invite")]
     force: bool,
-    /// The PRF key that `client eval` uses from now on [default: the active one for a new client;
-    /// an existing one keeps its key]
+    /// The PRF key that `client eval` uses from now on [default: an existing client keeps its key.
+    /// A new one takes the server's only key, or none if the server has had several]
     #[arg(long, value_name = "ID")]
     key_id: Option<KeyId>,
     /// The protocol to evaluate with. Both give the same outputs, and a change needs no invitation
@@ -78,10 +82,11 @@ pub(super) async fn run(mut args: InitArgs) -> Outcome {
     }
     let client = enrolled.map_err(failure)?;
     let id = client.id();
-    let key = client.key_id();
+    let key = client.chosen_key_id();
     let replaced = before.as_ref().map(HttpClient::id).filter(|earlier| *earlier != id);
     let verb = if has_worked || replaced.is_some() { "Enrolled" } else { "Already enrolled" };
-    eprintln!("{verb} as client {id} of tenant {}, under key {key}.", client.tenant());
+    let under = key.map(|key| format!(", under key {key}")).unwrap_or_default();
+    eprintln!("{verb} as client {id} of tenant {}{under}.", client.tenant());
     eprintln!("It uses the {} suite.", client.suite());
     if let Some(earlier) = replaced {
         eprintln!("It replaces client {earlier}. Restart the programs that use this folder.");
@@ -89,14 +94,18 @@ pub(super) async fn run(mut args: InitArgs) -> Outcome {
             eprintln!("That client's keys work until `dmoprf server revoke` is run on it.");
         }
     }
-    if let Some(earlier) = before.as_ref().map(HttpClient::key_id).filter(|earlier| *earlier != key)
+    if let Some(earlier) = before.as_ref().and_then(HttpClient::chosen_key_id)
+        && Some(earlier) != key
     {
         eprintln!("Its key was {earlier}, so `client eval` now gives other outputs.");
     }
     let ring = client.key_ring().await.map_err(failure)?;
     keys::warn_if_unusable(&ring, key);
-    if before.is_none() && args.key_id.is_none() {
-        warn_of_earlier_keys(&ring, key);
+    if key.is_none() {
+        eprintln!(
+            "note: the server has had several PRF keys, so `client eval` needs --key-id, here or \
+             in each call. Password records name their own keys, and need no step."
+        );
     }
     Ok(())
 }
@@ -120,6 +129,9 @@ impl InitArgs {
         }
         if let Some(key_id) = self.key_id {
             enroller = enroller.key_id(key_id);
+        }
+        if self.allow_http {
+            enroller = enroller.allow_http();
         }
         Ok(if self.force { enroller.force() } else { enroller })
     }
@@ -151,21 +163,6 @@ async fn enrol(enroller: &Enroller, display: &mut Display) -> Result<HttpClient,
 /// A server that says when to come back is running already.
 fn may_be_starting(error: &Error) -> bool {
     error.kind() == ErrorKind::Unavailable && error.retry_after().is_none()
-}
-
-/// If a new folder replaces a lost one, it cannot know which key that one used.
-fn warn_of_earlier_keys(ring: &KeyRing, own: KeyId) {
-    let others = ring.iter().filter(|(id, _)| *id != own);
-    let others: Vec<_> = others.map(|(id, state)| format!("{id} ({state})")).collect();
-    if !others.is_empty() {
-        eprintln!(
-            "warning: the server's key has been rotated, so `client eval` gives other outputs here \
-             than in a folder enrolled before that. For those outputs, run `dmoprf client init \
-             --dir DIR --key-id ID` with that folder's key: {}. Password records name their own \
-             keys, and need no step.",
-            others.join(", ")
-        );
-    }
 }
 
 /// Parsed here and not by clap, whose errors would repeat the secret.

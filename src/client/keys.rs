@@ -22,10 +22,11 @@ pub(crate) struct KeysArgs {
 pub(super) async fn run(args: KeysArgs) -> Outcome {
     let client = args.client.open()?;
     let ring = client.key_ring().await.map_err(failure)?;
-    let own = client.key_id();
+    let own = client.chosen_key_id();
     warn_if_unusable(&ring, own);
     if args.json {
-        let describe = |(id, state)| json!({ "id": id, "state": state, "default": id == own });
+        let describe =
+            |(id, state)| json!({ "id": id, "state": state, "default": Some(id) == own });
         let listing = json!({
             "keys": ring.iter().map(describe).collect::<Vec<_>>(),
             "active_key": ring.active(),
@@ -39,14 +40,15 @@ pub(super) async fn run(args: KeysArgs) -> Outcome {
     }
     let mut rows = vec![["ID", "STATE", "DEFAULT"].map(Into::into).into()];
     for (id, state) in ring.iter() {
-        let default = if id == own { "yes" } else { "no" };
+        let default = if Some(id) == own { "yes" } else { "no" };
         rows.push(vec![id.to_string(), state.to_string(), default.into()]);
     }
     print_table(&rows)
 }
 
 /// Says so if the server does not evaluate under the folder's key.
-pub(super) fn warn_if_unusable(ring: &KeyRing, own: KeyId) {
+pub(super) fn warn_if_unusable(ring: &KeyRing, own: Option<KeyId>) {
+    let Some(own) = own else { return };
     match ring.state(own) {
         None => eprintln!(
             "warning: the server lacks this folder's key {own}, as after the restoration of an \

@@ -39,6 +39,9 @@ pub(crate) struct ClientArgs {
     /// Call the server at this URL [default: the one from `client init`]
     #[arg(long, env = "DMOPRF_SERVER", value_name = "URL")]
     server: Option<String>,
+    /// Let --server name another machine by http://, so that the network can read each tag
+    #[arg(long, env = "DMOPRF_ALLOW_HTTP")]
+    allow_http: bool,
     /// How long to wait for an answer [default: 90s]
     #[arg(long, env = "DMOPRF_TIMEOUT", value_name = "TIME", value_parser = parse_time)]
     timeout: Option<Duration>,
@@ -47,6 +50,9 @@ pub(crate) struct ClientArgs {
 impl ClientArgs {
     pub(crate) fn open(&self) -> Outcome<HttpClient> {
         let mut client = HttpClient::open(&self.dir).map_err(failure)?;
+        if self.allow_http {
+            client = client.allow_http();
+        }
         if let Some(url) = &self.server {
             client = client.with_server(url).map_err(failure)?;
         }

@@ -29,7 +29,7 @@ pub(super) struct HardenerArgs {
     /// Whoever controls the machine can then guess at the passwords offline, as if they had never
     /// been hardened. Erase both tables from it afterwards.
     #[arg(long, env = "DMOPRF_SERVER_DIR", value_name = "DIR", requires = "tenant")]
-    #[arg(conflicts_with_all = ["dir", "server", "timeout", "batch"])]
+    #[arg(conflicts_with_all = ["dir", "server", "allow_http", "timeout", "batch"])]
     server_dir: Option<PathBuf>,
     /// With --server-dir: the tenant whose clients will verify the records
     #[arg(long, value_name = "NAME", conflicts_with = "dir", requires = "server_dir")]

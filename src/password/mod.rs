@@ -23,7 +23,8 @@ use crate::secret::SecretArgs;
 pub(crate) enum PasswordCommand {
     /// Print a record for a password, to store in place of its hash
     ///
-    /// The password comes from a prompt, or from standard input without its final line ending.
+    /// The password comes from a prompt, or from standard input without its final line ending. An
+    /// empty one is refused.
     Hash(HashArgs),
     /// Check a password against a record, or against a hash that is not wrapped yet
     ///
@@ -95,9 +96,6 @@ async fn hash(args: &HashArgs) -> Outcome {
     if io::stdin().is_terminal() && args.secret.read("Again")? != password {
         return Err(Failure::bad_input(anyhow!("the two passwords differ; try again")));
     }
-    if password.is_empty() {
-        eprintln!("warning: the password is empty");
-    }
     let record = passwords.hash(&password).await.map_err(failure)?;
     Ok(writeln!(io::stdout(), "{record}")?)
 }
@@ -121,7 +119,12 @@ impl HashArgs {
 pub(crate) fn failure(error: Error) -> Failure {
     match error {
         Error::WrongPassword => Failure::wrong_password(error),
-        Error::PasswordTooLong | Error::BadRecord(_) => Failure::bad_input(error),
+        Error::PasswordTooLong | Error::PasswordEmpty | Error::BadRecord(_) => {
+            Failure::bad_input(error)
+        }
+        Error::KeyPending => {
+            Failure::bad_input(anyhow!("{error}. `dmoprf server backup` does that"))
+        }
         Error::UnknownKey(error)
         | Error::Throttled(error)
         | Error::Unavailable(error)

@@ -45,9 +45,8 @@ impl Report for Rewrap {
         }
         if *most_layers > 1 {
             eprintln!(
-                "note: records have up to {most_layers} layers. Give the application that number \
-                 (`with_min_layers`), or a login's time shows who is a real user. Their earlier \
-                 keys cannot be retired yet"
+                "note: records have up to {most_layers} layers. Their earlier keys cannot be \
+                 retired yet"
             );
         }
     }

@@ -49,7 +49,8 @@ pub(super) async fn run(args: &VerifyArgs) -> Outcome {
     let password = args.common.secret.read("Password")?;
     let verified = passwords.verify(&password, &text).await;
     if let (Stored::Hash(hash), Err(Error::Throttled(_))) = (&stored, &verified) {
-        eprintln!("`server unlock --tag-hex {}` resets this hash's rate", hex::encode(hash.tag()));
+        // The server's message says which limit to unlock, but cannot know what this tag stands for.
+        eprintln!("note: to name this hash's tag, give `--tag-hex {}`", hex::encode(hash.tag()));
     }
     let verified = verified.map_err(failure)?;
     eprintln!("the password matches");

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use oprf_client::password;
+
 use crate::change::Change;
 use crate::error::{Error, SourceError};
 use crate::event::Event;
@@ -25,6 +27,10 @@ pub async fn convert<C: Change>(
 ) -> Result<Tally, Error> {
     refuse_existing(output)?;
     let keys = hardener.key_ring().await?;
+    // Before any row, since each would pass as being under the active key already.
+    if C::NEEDS_ACTIVE_KEY && keys.has_pending_key() {
+        return Err(password::Error::KeyPending.into());
+    }
     let active = keys.active();
     let layout = source.layout().clone();
     let job = TableJob { input_sha256: source.sha256.clone(), layout, options: change.options() };

@@ -36,7 +36,8 @@ interface Addon {
     folder: string,
     server: string,
     invitation: string,
-    certificates?: string,
+    certificates: string | undefined,
+    allowHttp: boolean,
   ): Promised<undefined>;
 }
 
@@ -60,7 +61,9 @@ export function addon(): Addon {
 
 export function toError({ errorClass, message, retryAfter }: Failure): Error {
   if (errorClass === "BadArgument") return new RangeError(message);
-  if (errorClass === "Throttled") return new errors.Throttled(message, retryAfter);
+  if (errorClass === "Throttled" || errorClass === "Unavailable") {
+    return new errors[errorClass](message, retryAfter);
+  }
   return new errors[errorClass](message);
 }
 

@@ -15,6 +15,11 @@ export class PasswordTooLong extends PasswordsError {
   override readonly name = "PasswordTooLong";
 }
 
+/** No record is made for the empty password. One that is stored already still verifies. */
+export class PasswordEmpty extends PasswordsError {
+  override readonly name = "PasswordEmpty";
+}
+
 /** Only a `replacementError`: the old hash ignores part of the password, so set a new one. */
 export class PasswordCut extends PasswordsError {
   override readonly name = "PasswordCut";
@@ -45,6 +50,13 @@ export class UnknownKey extends PasswordsError {
 /** The server is out of reach, busy, or without its database. Try again later. */
 export class Unavailable extends PasswordsError {
   override readonly name = "Unavailable";
+  /** The seconds to wait, if that is known. */
+  readonly retryAfter: number | undefined;
+
+  constructor(message: string, retryAfter?: number) {
+    super(message);
+    this.retryAfter = retryAfter;
+  }
 }
 
 /** The service failed in a way that waiting will not mend, such as a revoked client. */

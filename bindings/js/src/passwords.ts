@@ -20,12 +20,17 @@ export interface PasswordsOptions {
   /** How long to wait for each answer: 90 seconds if left out. */
   timeoutMs?: number | undefined;
   /**
-   * Every check takes at least this many evaluations, so that its time does not show which records
-   * `rewrap` has added layers to.
+   * Every check takes at least this many evaluations, so that its requests do not show which
+   * records `rewrap` has added layers to.
    */
   minLayers?: number | undefined;
   /** `verify` refuses a hash that is not wrapped. */
   recordsOnly?: boolean | undefined;
+  /**
+   * A failed check is held until the costliest known kind of record would have failed. Give `false`
+   * only if every `verifyUnknown` passes `like`.
+   */
+  holdFailures?: boolean | undefined;
 }
 
 export interface HashOptions {
@@ -41,6 +46,8 @@ export interface UnknownOptions {
 export interface EnrolOptions {
   /** PEM text to trust for HTTPS, in place of the system's certificates. */
   caCertificates?: string | undefined;
+  /** Lets the server be another machine by `http://`, so that the network can read each tag. */
+  allowHttp?: boolean | undefined;
 }
 
 /** The password was right. */
@@ -71,12 +78,15 @@ export async function enrol(
   invitation: string,
   options: EnrolOptions = {},
 ): Promise<void> {
-  const { caCertificates } = check.named("options", options, {
+  const { caCertificates, allowHttp } = check.named("options", options, {
     caCertificates: check.optional(check.text),
+    allowHttp: check.flag,
   });
   const path = check.path("folder", folder);
   const token = check.text("invitation", invitation);
-  orThrow(await addon().enrol(path, check.text("server", server), token, caCertificates));
+  orThrow(
+    await addon().enrol(path, check.text("server", server), token, caCertificates, allowHttp),
+  );
 }
 
 /** Hashes and verifies passwords with a server's help, off the event loop. Make one and keep it. */
@@ -90,6 +100,7 @@ export class Passwords {
       timeoutMs: check.optional(check.count),
       minLayers: check.optional(check.count),
       recordsOnly: check.flag,
+      holdFailures: check.optional(check.flag),
     });
     this.#client = orThrow(addon().open(check.path("folder", folder), checked));
   }

@@ -14,7 +14,8 @@ import { testWith } from "./support.js";
 const test = testWith(command, "openssl");
 const { Passwords, enrol, MAX_BATCH, PasswordsError, WrongPassword, PasswordTooLong, PasswordCut } =
   exported;
-const { BadRecord, BadSetup, Refused, Throttled, Unavailable, UnknownKey } = exported;
+const { BadRecord, BadSetup, PasswordEmpty, Refused, Throttled, Unavailable, UnknownKey } =
+  exported;
 
 const CURRENT = { replacement: undefined, replacementError: undefined };
 const SECRET = randomBytes(32);
@@ -28,7 +29,7 @@ test("no error is a kind of another, and each has its class's name", () => {
   const kinds = Object.values(exported).filter(
     (value) => value.prototype instanceof PasswordsError,
   );
-  assert.equal(new Set(kinds).size, 10);
+  assert.equal(new Set(kinds).size, 11);
   for (const Kind of kinds) {
     assert.equal(Object.getPrototypeOf(Kind), PasswordsError);
     assert.equal(exported[new Kind("").name], Kind);
@@ -156,6 +157,7 @@ test("with one server", async (t) => {
       [() => passwords.hash(["hunter2"]), TypeError, /password must be/],
       [() => passwords.hash(new Uint16Array(4)), TypeError, /password must be/],
       [() => passwords.hash("hunter2\ud800"), TypeError, /surrogate/],
+      [() => passwords.hash(""), PasswordEmpty, /empty/],
       [() => passwords.hash(long), PasswordTooLong, /65535 bytes/],
       [() => passwords.verify("hunter2", null), TypeError, /record must be a string, but is null/],
       [() => passwords.verify(record, "hunter2"), BadRecord, /begins with/],
@@ -329,4 +331,15 @@ test("enrol over HTTPS makes a folder that the command can use", async (t) => {
   });
   const record = await service.run(["password", "hash", "--dir", "client"], "right");
   assert.deepEqual(await new Passwords(service.folder).verify("right", record), CURRENT);
+});
+
+test("plain HTTP beyond loopback needs leave", async (t) => {
+  const service = await startService(t);
+  const { folder } = service;
+  const invitation = await service.invite();
+  await assert.rejects(enrol(folder, "http://192.0.2.1:7878", invitation), /allowHttp/);
+  // This is no loopback address, but Unix connects it to one.
+  const url = service.url.replace("127.0.0.1", "0.0.0.0");
+  await enrol(folder, url, invitation, { allowHttp: true });
+  assert.ok(await new Passwords(folder, { holdFailures: false }).hash("pw"));
 });

@@ -30,12 +30,15 @@ impl Client {
         timeout: Option<f64>,
         min_layers: Option<usize>,
         records_only: bool,
+        hold_failures: bool,
     ) -> PyResult<Self> {
         let timeout = timeout.map(|seconds| {
             (Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero()))
                 .ok_or_else(|| PyValueError::new_err("timeout must be a positive number"))
         });
-        let options = Options { costs, timeout: timeout.transpose()?, min_layers, records_only };
+        let timeout = timeout.transpose()?;
+        let hold_failures = Some(hold_failures);
+        let options = Options { costs, timeout, min_layers, records_only, hold_failures };
         let client = Self { folder, options, opened: PerProcess::new() };
         client.open(py)?;
         Ok(client)
@@ -109,6 +112,7 @@ pub fn enrol(
     server: String,
     invitation: TextArgument,
     ca_certificates: Option<String>,
+    allow_http: bool,
 ) -> PyResult<Job> {
-    Job::start(py, facade::enrol(folder, server, invitation.0.into(), ca_certificates))
+    Job::start(py, facade::enrol(folder, server, invitation.0.into(), ca_certificates, allow_http))
 }

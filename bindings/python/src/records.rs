@@ -35,7 +35,7 @@ pub fn try_wrap(
         let one = |query: &Query| server.evaluate(query.tag(), query.input()).expect("it is short");
         let evaluate = |_, queries: &[Query]| Ok(queries.iter().map(one).collect());
         let keys = KeyRing::new([0; 8].into(), vec![], vec![]);
-        let policy = Policy::new(keys.active());
+        let policy = Policy::new(keys.active()).with_hold_failures(false);
         let record = policy.wrap(&[hash], rng).run(&keys, evaluate)?[0].to_string();
         if let Some(password) = password {
             policy.verify(password.as_bytes(), &record, rng).run(&keys, evaluate)?;

@@ -3,6 +3,7 @@ import pickle
 import re
 import resource
 import signal
+import time
 from importlib.resources import files
 
 import argon2
@@ -55,6 +56,8 @@ def test_bad_input_is_refused_before_any_evaluation(server, passwords):
                 passwords.needs_rehash(bad)
         with pytest.raises(dmoprf.PasswordTooLong):
             passwords.verify("x" * 70000, record)
+        with pytest.raises(dmoprf.PasswordEmpty):
+            passwords.hash("")
         with pytest.raises(TypeError, match="str or bytes, not int"):
             passwords.hash(1234)
         with pytest.raises(TypeError):
@@ -169,6 +172,35 @@ def test_rewrap_adds_the_active_key_until_a_record_is_full(server):
     assert passwords.verify("pw", record).replacement.count("$k=") == 1
     with server.spending(3), pytest.raises(dmoprf.WrongPassword):
         dmoprf.Passwords(server.client, min_layers=3).verify_unknown("pw", "nobody", SECRET)
+
+
+def test_a_failure_is_held_for_a_hash_that_the_folder_has_wrapped(server, passwords):
+    passwords.wrap(bcrypt_of(b"pw").replace("$04$", "$14$"))
+    start = time.monotonic()
+    with pytest.raises(dmoprf.WrongPassword):
+        dmoprf.Passwords(server.client).verify_unknown("pw", "nobody", SECRET)
+    assert time.monotonic() - start > 0.7
+
+
+def test_plain_http_beyond_loopback_needs_leave(server, tmp_path):
+    invitation = server.admin("invite", "--tenant", "shop")
+    with pytest.raises(dmoprf.BadSetup, match="allow_http"):
+        dmoprf.enrol(tmp_path / "far", "http://192.0.2.1:7878", invitation)
+    # This is no loopback address, but Unix connects it to one.
+    dmoprf.enrol(tmp_path / "far", f"http://0.0.0.0:{server.port}", invitation, allow_http=True)
+    assert dmoprf.Passwords(tmp_path / "far", costs=CHEAP).hash("pw")
+
+
+def test_after_three_time_outs_a_call_fails_at_once_with_a_time_to_wait(server):
+    passwords = dmoprf.Passwords(server.client, timeout=0.5)
+    server.stop()
+    server.keeper.listen()
+    waits = []
+    for _ in range(4):
+        with pytest.raises(dmoprf.Unavailable) as caught:
+            passwords.hash("pw")
+        waits.append(pickle.loads(pickle.dumps(caught.value)).retry_after)
+    assert waits[:3] == [None] * 3 and 0 < waits[3] <= 1.5
 
 
 def test_reprs_and_pickles_hold_no_secret(server, passwords):

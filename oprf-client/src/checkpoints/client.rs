@@ -47,6 +47,7 @@ impl CheckedClient {
         count: usize,
     ) -> Result<Vec<Output>, Error> {
         check_size(inputs.len(), count)?;
+        self.client.check_chosen(key_id).await?;
         let checkpoints = self.checkpoints(key_id, tag).await?;
         let check = SpotCheck::new(&checkpoints, inputs, count, &mut crate::http::fresh_rng())?;
         let queries: Vec<_> = check.inputs().map(|input| (tag, input)).collect();

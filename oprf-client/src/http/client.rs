@@ -13,7 +13,7 @@ use oprf_core::{Output, Request, Response, Suite};
 use oprf_zk::{Ligero, Prover};
 use zeroize::Zeroizing;
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, refuse_plain_http};
 use super::folder::{ActiveKey, ClientSettings, Folder, history};
 use super::transport::Transport;
 use super::{Call, Error, ErrorKind, fresh_rng, in_background};
@@ -24,6 +24,9 @@ use crate::blinder::Blinder;
 /// Added to the time-out for each input after the first.
 const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
 
+/// Stands for the key of a folder that has chosen none.
+const NO_KEY: [u8; 8] = [0; 8];
+
 /// Evaluates through a server. Clones share their keys and kept connections, and any number of
 /// tasks may call at once.
 ///
@@ -32,15 +35,19 @@ const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
 /// before the answer, the same signed bytes go once more, and the server takes them once at most.
 /// Dropping a call's future hangs up, and the server drops the work.
 ///
+/// After three time-outs in a row, the calls of all clones fail at once, as
+/// [`ErrorKind::Unavailable`] with a time to wait. The first call after that time probes the server
+/// briefly, and goes on if it answers.
+///
 /// An `https://` URL is reached through `HTTPS_PROXY`, unless `NO_PROXY` names its host.
 #[derive(Clone)]
 pub struct HttpClient {
     transport: Transport,
     blinder: Arc<Blinder>,
     prover: Arc<dyn Prover>,
-    dir: Arc<Path>,
+    pub(super) dir: Arc<Path>,
     settings: Arc<ClientSettings>,
-    key_id: KeyId,
+    allow_http: bool,
     pub(super) active_key: Arc<ActiveKey>,
 }
 
@@ -77,19 +84,30 @@ impl HttpClient {
             transport,
             blinder: Arc::new(folder.blinder()),
             prover,
-            key_id,
+            allow_http: false,
             active_key: Arc::new(ActiveKey::open(&folder.dir, key_id)),
             dir: folder.dir.into(),
             settings: Arc::new(folder.settings),
         })
     }
 
+    /// Lets a later [`with_server`](Self::with_server) name another machine by `http://`. The
+    /// network can then read each tag.
+    #[must_use]
+    pub fn allow_http(self) -> Self {
+        Self { allow_http: true, ..self }
+    }
+
     /// Calls the same server, or a replica, at another URL.
     ///
     /// # Errors
     ///
-    /// If `url` is unreadable.
+    /// If `url` is unreadable, or is plain HTTP beyond loopback that is not
+    /// [allowed](Self::allow_http).
     pub fn with_server(mut self, url: &str) -> Result<Self, Error> {
+        if !self.allow_http {
+            refuse_plain_http(url, Some(&self.settings.server))?;
+        }
         self.transport.endpoint = Endpoint::new(url, self.settings.ca_certificates.as_deref())?;
         Ok(self)
     }
@@ -124,10 +142,36 @@ impl HttpClient {
         self.blinder.suite()
     }
 
-    /// The folder's PRF key: the one that was active at its first enrolment, unless
-    /// [`Enroller::key_id`](super::Enroller::key_id) chose another. A rotation does not change it.
+    /// The folder's PRF key: the server's only one at its first enrolment, or the one that
+    /// [`Enroller::key_id`](super::Enroller::key_id) chose. A rotation does not change it.
+    ///
+    /// None if the server had had several keys, and none is chosen yet.
+    pub fn chosen_key_id(&self) -> Option<KeyId> {
+        self.settings.key_id.filter(|_| !self.settings.must_choose_key)
+    }
+
+    /// The [folder's key](Self::chosen_key_id), to evaluate under. If it has none, this names no
+    /// key, and an evaluation under it fails with the choices.
     pub fn key_id(&self) -> KeyId {
-        self.key_id
+        self.chosen_key_id().unwrap_or(NO_KEY.into())
+    }
+
+    /// Refuses the [`key_id`](Self::key_id) of a folder that has none, as an evaluation would.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidInput`], with the keys to choose from.
+    pub async fn check_chosen(&self, key_id: KeyId) -> Result<(), Error> {
+        if self.chosen_key_id().is_some() || key_id != NO_KEY.into() {
+            return Ok(());
+        }
+        let error = Error::invalid(format!(
+            "the server has had several PRF keys, which give different outputs, and this folder \
+             has chosen none. Choose the one that made your earlier outputs, or else the active \
+             one: {}",
+            listed(&self.key_ring().await?)
+        ));
+        Err(error.because(Cause::KeyNotChosen))
     }
 
     /// The pinned key of the server.
@@ -155,6 +199,8 @@ impl HttpClient {
         key_id: KeyId,
         queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
     ) -> Result<Vec<Output>, Error> {
+        self.check_chosen(key_id).await?;
+        self.admit().await?;
         let (state, request) = self.blind(key_id, queries).await?;
         let tags = queries.iter().map(|(tag, _)| tag.as_ref()).collect();
         let response = self.submit(key_id, tags, &request).await?;
@@ -207,6 +253,11 @@ impl HttpClient {
         Ok(earlier.iter().map(|entry| entry.identity).collect())
     }
 
+    /// Fails while the server is taken to hang, so that no work is done in vain.
+    pub(crate) async fn admit(&self) -> Result<(), Error> {
+        self.transport.admit().await
+    }
+
     /// Signs a call, and verifies the server's signature on its answer.
     pub(crate) async fn call(&self, call: Call) -> Result<Vec<u8>, Error> {
         self.transport.call(&call, |_| ()).await
@@ -235,6 +286,12 @@ pub(super) fn evaluation(
     Call::post(path, EvaluateBody { key_id, tags, request: &request.to_bytes() }.to_bytes())
         .taking(TIME_FOR_EACH_INPUT * (inputs as u32 - 1))
         .expecting(request.suite().response_len(inputs))
+}
+
+/// Each key with its state, for a message.
+pub(super) fn listed(keys: &KeyRing) -> String {
+    let keys: Vec<_> = keys.iter().map(|(id, state)| format!("{id} ({state})")).collect();
+    keys.join(", ")
 }
 
 pub(super) fn response_under(asked: KeyId, used: KeyId, bytes: &[u8]) -> Result<Response, Error> {

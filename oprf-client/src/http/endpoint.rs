@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use rustls::pki_types::pem::PemObject;
 use tokio::runtime::{self, Handle};
 
 use super::Error;
+use super::breaker::Breaker;
 use crate::advice::Cause;
 
 const USER_AGENT: &str = concat!("dmoprf/", env!("CARGO_PKG_VERSION"));
@@ -22,12 +24,13 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 /// Each runtime has a pool, and nothing tells us when one ends. So past this many, all are dropped.
 const MAX_POOLS: usize = 256;
 
-/// Clones share their kept connections.
+/// Clones share their kept connections, and what they know of the server's silence.
 #[derive(Clone)]
 pub(super) struct Endpoint {
     /// With no slash at its end. A path in it is a prefix that a proxy strips.
     base: String,
     tls: Arc<ClientConfig>,
+    pub(super) breaker: Arc<Breaker>,
     /// A pool for each runtime, since a connection stalls while the runtime that made it is not
     /// running.
     pools: Arc<Mutex<HashMap<runtime::Id, Client>>>,
@@ -35,21 +38,12 @@ pub(super) struct Endpoint {
 
 impl Endpoint {
     pub(super) fn new(url: &str, ca_certificates: Option<&str>) -> Result<Self, Error> {
-        let is_plain = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && (url.username(), url.password(), url.query()) == ("", None, None)
-        };
-        let Some(mut url) = Url::parse(url).ok().filter(is_plain) else {
-            return Err(Error::invalid(
-                "write the server's URL as http://HOST:PORT or https://HOST:PORT, with no user \
-                 name or query",
-            ));
-        };
-        url.set_fragment(None);
+        let url = parse(url)?;
         let trust =
             if url.scheme() == "https" { trust(ca_certificates)? } else { Trust::default() };
         Ok(Self {
-            base: url.as_str().trim_end_matches('/').into(),
+            base: base(&url).into(),
+            breaker: Arc::default(),
             tls: Arc::new(trust.client_config(Name::Checked).with_no_client_auth()),
             pools: Arc::default(),
         })
@@ -96,6 +90,43 @@ impl fmt::Display for Endpoint {
     }
 }
 
+/// Refuses plain HTTP to another machine, unless it is the URL that the folder has `saved`.
+pub(super) fn refuse_plain_http(url: &str, saved: Option<&str>) -> Result<(), Error> {
+    let url = parse(url)?;
+    let host = url.host_str().unwrap_or_default();
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    let is_local = host == "localhost" || address.is_ok_and(|it| it.to_canonical().is_loopback());
+    let is_saved = saved.is_some_and(|saved| parse(saved).is_ok_and(|it| base(&it) == base(&url)));
+    if url.scheme() == "https" || is_local || is_saved {
+        return Ok(());
+    }
+    let error = Error::invalid(format!(
+        "{} is plain HTTP beyond loopback, so the network could read each tag, which may be a \
+         user's name. Use https://, or allow HTTP if you trust that network",
+        base(&url)
+    ));
+    Err(error.because(Cause::PlainHttp))
+}
+
+fn parse(url: &str) -> Result<Url, Error> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && (url.username(), url.password(), url.query()) == ("", None, None)
+    };
+    let Some(mut url) = Url::parse(url).ok().filter(is_plain) else {
+        return Err(Error::invalid(
+            "write the server's URL as http://HOST:PORT or https://HOST:PORT, with no user name \
+             or query",
+        ));
+    };
+    url.set_fragment(None);
+    Ok(url)
+}
+
+fn base(url: &Url) -> &str {
+    url.as_str().trim_end_matches('/')
+}
+
 fn trust(ca_certificates: Option<&str>) -> Result<Trust, Error> {
     let trust = match ca_certificates {
         Some(pem) => Trust::new(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten()),
@@ -127,5 +158,20 @@ mod tests {
             assert!(Endpoint::new(url, None).is_err(), "{url}");
         }
         assert!(Endpoint::new("https://a", Some("not PEM")).is_err());
+    }
+
+    #[test]
+    fn plain_http_is_for_loopback_or_the_saved_url() {
+        for host in ["127.0.0.1:1", "127.9.9.9", "[::1]:1", "[::ffff:127.0.0.1]", "LocalHost:1"] {
+            refuse_plain_http(&format!("http://{host}"), None).unwrap();
+        }
+        for host in ["192.0.2.1", "[2001:db8::1]", "localhost.example", "127.0.0.1.example"] {
+            let url = format!("http://{host}");
+            assert!(refuse_plain_http(&url, None).is_err(), "{url}");
+            assert!(refuse_plain_http(&url, Some("http://192.0.2.2")).is_err(), "{url}");
+            assert!(refuse_plain_http(&url, Some(&format!("https://{host}"))).is_err(), "{url}");
+            refuse_plain_http(&url, Some(&format!("HTTP://{host}:80/"))).unwrap();
+            refuse_plain_http(&format!("https://{host}"), None).unwrap();
+        }
     }
 }

@@ -54,6 +54,7 @@ impl Error {
         let message: String =
             problem.message.chars().filter(|c| !c.is_control()).take(1000).collect();
         let retry_after = problem.retry_after.map(Duration::from_secs);
-        Self { retry_after, code: Some(problem.code), ..Self::new(kind, message) }
+        let cause = (problem.code == Code::SuiteOff).then_some(Cause::SuiteOff);
+        Self { retry_after, code: Some(problem.code), cause, ..Self::new(kind, message) }
     }
 }

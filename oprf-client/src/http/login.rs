@@ -4,12 +4,19 @@ use oprf_core::service::wire::{read_login, route};
 use oprf_core::{KeyId, Output};
 
 use super::client::{evaluation, only_output, response_under};
+use super::folder::record_kinds;
 use super::{Error, HttpClient};
 
 impl HttpClient {
     /// The key that was last seen to be active.
     pub(crate) fn last_active_key(&self) -> KeyId {
         self.active_key.get()
+    }
+
+    /// Gives the folder's note of record kinds to `update`, and saves any text that it returns. It
+    /// blocks.
+    pub(crate) fn update_record_kinds(&self, update: impl FnMut(&str) -> Option<String>) {
+        record_kinds::update(&self.dir, update);
     }
 
     /// The PRF of `input` under `key_id`, and the active key.

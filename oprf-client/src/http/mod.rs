@@ -16,6 +16,7 @@
 //! ```
 
 mod background;
+mod breaker;
 mod call;
 mod client;
 mod diagnosis;

@@ -1,13 +1,14 @@
 //! Signed requests, verified answers, and retries where they are safe.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use oprf_core::service::ServerIdentity;
 use oprf_core::service::wire::{
-    Code, Credentials, Problem, SIGNATURE_HEADER, Signer, verify_response,
+    Code, Credentials, Problem, SIGNATURE_HEADER, Signer, route, verify_response,
 };
 use reqwest::{Client, StatusCode};
 
+use super::breaker::{Admission, TIMEOUTS_TO_OPEN};
 use super::call::Call;
 use super::endpoint::Endpoint;
 use super::exchange::{Fault, UncheckedAnswer, exchange};
@@ -54,6 +55,7 @@ impl Transport {
         call: &Call,
         mut sent: impl FnMut(u64),
     ) -> Result<Vec<u8>, Error> {
+        self.admit().await?;
         let mut connection = self.endpoint.kept_connections();
         let mut attempt = 1;
         loop {
@@ -88,6 +90,38 @@ impl Transport {
         }
     }
 
+    /// Fails at once while the server is taken to hang. When a probe is due, it makes it first.
+    pub(super) async fn admit(&self) -> Result<(), Error> {
+        loop {
+            match self.endpoint.breaker.admit(Instant::now()) {
+                Admission::Go => return Ok(()),
+                Admission::Probe(patience) => self.probe(patience).await,
+                Admission::Wait(wait) => {
+                    let message = format!(
+                        "{} let {TIMEOUTS_TO_OPEN} calls in a row time out, so calls fail at once \
+                         until it answers again. Check the server, and try again in {} s",
+                        self.endpoint,
+                        wait.as_millis().div_ceil(1000)
+                    );
+                    return Err(Error::new(ErrorKind::Unavailable, message).with_retry_after(wait));
+                }
+            }
+        }
+    }
+
+    /// Asks for the status, which costs no rate and is the same whoever is logging in.
+    async fn probe(&self, patience: Duration) {
+        let call = Call::get(route::CLIENT);
+        let url = self.endpoint.url(call.path);
+        // A kept connection may be what hangs.
+        let connection = self.endpoint.new_connection();
+        let answer = exchange(&connection, &url, &call, &self.sign(&call), patience, |_| ()).await;
+        match is_timeout(&answer) {
+            true => self.endpoint.breaker.note_failed_probe(Instant::now(), self.timeout),
+            false => self.endpoint.breaker.close(),
+        }
+    }
+
     fn sign(&self, call: &Call) -> String {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let route = format!("{} {}", call.method, call.path);
@@ -105,6 +139,12 @@ impl Transport {
         let url = self.endpoint.url(call.path);
         let patience = self.timeout.saturating_add(call.extra_time);
         let answer = exchange(connection, &url, call, auth, patience, sent).await;
+        if !is_timeout(&answer) {
+            self.endpoint.breaker.close();
+        } else if call.extra_time.is_zero() {
+            // An upload or a batch may outlast its time on a server that is well.
+            self.endpoint.breaker.note_timeout(Instant::now(), self.timeout);
+        }
         self.believe(answer.map_err(|fault| self.failed(&fault, call))?, call, auth)
     }
 
@@ -150,5 +190,15 @@ impl Transport {
             }
             Err(_) => failed(Error::bad_answer(status), false),
         }
+    }
+}
+
+/// Whether this client, or a proxy, gave up waiting.
+fn is_timeout(outcome: &Result<UncheckedAnswer, Fault>) -> bool {
+    match outcome {
+        Ok(answer) => answer.status == StatusCode::GATEWAY_TIMEOUT,
+        Err(Fault::Silent(_)) => true,
+        Err(Fault::Unreachable(error)) => error.is_timeout(),
+        Err(_) => false,
     }
 }

@@ -17,6 +17,9 @@ pub enum Error {
     /// The password is longer than [`MAX_INPUT_LEN`] bytes.
     #[error("the password is longer than the limit of {MAX_INPUT_LEN} bytes")]
     PasswordTooLong,
+    /// No record is made for the empty password. One that is stored already still verifies.
+    #[error("the password is empty; choose one, or check what was meant to supply it")]
+    PasswordEmpty,
     /// Only from [`Verified::replacement_error`](super::Verified::replacement_error): the password
     /// matched a hash that ignored part of it, so only a new password can replace that hash.
     #[error(
@@ -30,6 +33,12 @@ pub enum Error {
     /// The server does not have the record's key for this tenant, or has retired it.
     #[error(transparent)]
     UnknownKey(ServiceError),
+    /// Only from a rewrap: the server's newest key is not active yet.
+    #[error(
+        "the server's new key is pending until a backup holds it, so a rewrap would use the old \
+         one; back the server up, and try again"
+    )]
+    KeyPending,
     /// A limit refused the evaluation. [`ServiceError::retry_after`] says whether waiting helps.
     #[error(transparent)]
     Throttled(ServiceError),

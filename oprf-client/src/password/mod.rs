@@ -14,7 +14,8 @@
 //!
 //! The feature `records` gives the state machine beneath it, with no HTTP, TLS or async runtime. A
 //! [`Policy`] starts a job, and each [`Step`] says what the job needs next. The machine decides
-//! everything: what to evaluate, how to imitate an unknown user, and when to replace a record. Your
+//! everything: what to evaluate, how to imitate an unknown user, how long to hold a failure, and
+//! when to replace a record. It reads the monotonic clock, and touches nothing else. Your
 //! transport must authenticate the server's answers, and the server must throttle each tag.
 //!
 //! [`Step::run`] drives a job with a function that blocks, here over a key at hand:
@@ -83,7 +84,9 @@ pub use self::draft::Draft;
 pub use self::error::{Error, FormatError};
 pub use self::existing::ExistingHash;
 pub use self::layers::{LayerDraft, LayeredAttempt};
-pub use self::machine::{Hashing, Login, Policy, Query, Reply, Rewrapped, Step, Verified};
+pub use self::machine::{
+    Hashing, Login, Policy, Query, RecordKinds, Reply, Rewrapped, Step, Verified,
+};
 pub use self::record::{Record, Summary};
 #[cfg(feature = "password")]
 pub use self::remote::Passwords;

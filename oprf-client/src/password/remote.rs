@@ -7,7 +7,9 @@ use std::thread;
 use oprf_core::check_batch;
 use tokio::sync::Semaphore;
 
-use super::{Costs, Error, ExistingHash, Login, Policy, Record, Rewrapped, Step, Verified};
+use super::{
+    Costs, Error, ExistingHash, Login, Policy, Record, RecordKinds, Rewrapped, Step, Verified,
+};
 use crate::http::{self, HttpClient, fresh_rng, in_background};
 
 /// Hashes and verifies passwords with the help of a server. Clones share everything.
@@ -77,10 +79,16 @@ impl Passwords {
         Self { policy: self.policy.with_records_only(records_only), ..self }
     }
 
+    /// Turns the hold on failed checks off or on, as [`Policy::with_hold_failures`] does.
+    #[must_use]
+    pub fn with_hold_failures(self, hold_failures: bool) -> Self {
+        Self { policy: self.policy.with_hold_failures(hold_failures), ..self }
+    }
+
     /// Makes a record under the server's active key.
     ///
     /// # Errors
-    /// If the password is too long, or the server does not evaluate it.
+    /// If the password is empty or too long, or the server does not evaluate it.
     pub async fn hash(&self, password: &[u8]) -> Result<Record, Error> {
         self.run(self.policy().hash(password, &mut fresh_rng())).await
     }
@@ -144,8 +152,8 @@ impl Passwords {
     /// Puts records under the active key too, without their passwords.
     ///
     /// # Errors
-    /// As for [`wrap`](Self::wrap), and [`Error::UnknownKey`] if one names a key that the tenant
-    /// does not have.
+    /// As for [`wrap`](Self::wrap), [`Error::UnknownKey`] if one names a key that the tenant does
+    /// not have, and [`Error::KeyPending`].
     pub async fn rewrap(&self, records: &[Record]) -> Result<Vec<Rewrapped>, Error> {
         check_batch(records.len()).map_err(http::Error::from)?;
         self.run(self.policy().rewrap(records)).await
@@ -156,6 +164,10 @@ impl Passwords {
     /// # Errors
     /// The job's, which include the service's.
     pub async fn run<T: Send + 'static>(&self, mut step: Step<T>) -> Result<T, Error> {
+        // Before the inner hash, whose time would show who is a real user.
+        if !matches!(step, Step::Done(_)) {
+            self.client.admit().await?;
+        }
         loop {
             step = match step {
                 Step::Hash(hashing) => {
@@ -180,9 +192,28 @@ impl Passwords {
                     let outputs = self.client.batch_evaluate(key_id, &pairs).await;
                     reply.answer(outputs.map_err(Error::from))
                 }
+                Step::Note(kinds, reply) => reply.answer(self.note(kinds).await),
+                Step::Hold(time, reply) => {
+                    tokio::time::sleep(time).await;
+                    reply.answer(Ok(()))
+                }
                 Step::Done(result) => return result,
             }
         }
+    }
+
+    /// Adds to the folder's note of kinds, and gives all that it holds.
+    async fn note(&self, met: RecordKinds) -> Result<RecordKinds, Error> {
+        let client = self.client.clone();
+        let note = move || {
+            let mut kept = RecordKinds::default();
+            client.update_record_kinds(|text| {
+                kept = RecordKinds::from_text(text);
+                kept.merge(&met).then(|| kept.to_string())
+            });
+            kept
+        };
+        Ok(in_background(note).await?)
     }
 
     /// The client also hears of the active key in calls that are not about passwords.

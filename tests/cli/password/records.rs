@@ -63,6 +63,20 @@ fn only_a_wrong_password_exits_1() {
 }
 
 #[test]
+fn the_empty_password_gets_no_record_but_a_stored_one_verifies() {
+    let (server, client) = deployment(&[]);
+    for typed in ["", "\n"] {
+        let run = client.run(&server, &["password", "hash"], typed);
+        run.fails(2, "the password is empty");
+        assert_eq!(run.stdout, "");
+    }
+    // bcrypt of the empty password, from the vectors of Openwall's crypt_blowfish.
+    let hash = "$2a$05$CCCCCCCCCCCCCCCCCCCCC.7uG0VCzI2bS7j6ymqJi9CdcdxiRTWNy";
+    let record = line(verify(&server, &client, hash, "\n").success());
+    assert_eq!(verify(&server, &client, &record, "\n").success(), "");
+}
+
+#[test]
 fn guessing_is_throttled_for_each_record_and_each_unknown_name() {
     let (server, client) = deployment(&["--rate", "1/h"]);
     let record = plain_record(&server, "pw", Costs::default());

@@ -4,8 +4,9 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
+use std::time::{Duration, Instant};
 
-use oprf_client::password::{Costs, Error, Passwords};
+use oprf_client::password::{Costs, Error, Passwords, Verified};
 use oprf_core::service::KeyId;
 use oprf_core::service::wire::EvaluateBody;
 
@@ -205,6 +206,82 @@ fn an_unknown_user_can_imitate_a_stored_record_without_charging_it() {
     let plain = block_on(passwords.verify_unknown(b"pw", b"ann", &[7; 32]));
     assert!(matches!(plain, Err(Error::Throttled(_))), "{plain:?}");
     block_on(passwords.verify(b"pw", &stored)).unwrap();
+}
+
+#[test]
+fn after_a_wrap_every_failure_waits_for_the_wrapped_hash_in_any_process() {
+    let (server, client) = deployment(&[]);
+    let record = plain_record(&server, "pw", cheap());
+    let running = Passwords::new(client.http(&server));
+    let table = server.new_path();
+    // No machine runs bcrypt at this cost in half of `least`.
+    std::fs::write(&table, format!("ann:{}\n", super::wrap::BCRYPT.replace("$04$", "$14$")))
+        .unwrap();
+    let least = Duration::from_millis(700);
+    client
+        .run(&server, &["password", "wrap", &table, "--output", &server.new_path()], "")
+        .success();
+
+    let start = Instant::now();
+    let unknown = block_on(running.verify_unknown(b"guess", b"nobody", &[7; 32]));
+    assert!(matches!(unknown, Err(Error::WrongPassword)) && start.elapsed() > least);
+    let start = Instant::now();
+    super::verify(&server, &client, &record, "guess").fails(1, "wrong password");
+    assert!(start.elapsed() > least);
+
+    let note = format!("{}/record-kinds", client.dir);
+    assert!(std::fs::read_to_string(&note).unwrap().contains("bcrypt"));
+    std::fs::write(&note, b"\xff\0 damaged").unwrap();
+    super::verify(&server, &client, super::wrap::BCRYPT, "guess").fails(1, "wrong password");
+    assert!(std::fs::read_to_string(&note).unwrap().contains("bcrypt"));
+    // It can now be neither read nor written.
+    std::fs::remove_file(&note).unwrap();
+    std::fs::create_dir(&note).unwrap();
+    super::verify(&server, &client, &record, "guess").fails(1, "wrong password");
+    super::verify(&server, &client, &record, "pw").success();
+}
+
+#[test]
+fn a_server_that_hangs_fails_everyone_at_once_until_a_probe_finds_it_back() {
+    let (server, client) = deployment(&[]);
+    let record = plain_record(&server, "pw", cheap());
+    let network = Relay::start(server.address(), Fault::Stall(0));
+    let patient = client.http(&server).with_server(&network.url()).unwrap();
+    let hasty = patient.clone().with_timeout(Duration::from_secs(1));
+    let passwords = Passwords::new(hasty.clone()).with_costs(cheap());
+    let wait = |outcome| match outcome {
+        Err::<Verified, _>(Error::Unavailable(error)) => error.retry_after(),
+        other => panic!("{other:?}"),
+    };
+    block_on(async {
+        // A caller that gives up does not show that the server hangs.
+        for _ in 0..3 {
+            tokio::time::timeout(Duration::from_millis(50), patient.key_ring()).await.unwrap_err();
+        }
+        for _ in 0..3 {
+            assert_eq!(wait(passwords.clone().verify(b"pw", &record).await), None);
+        }
+        assert!(wait(passwords.verify(b"pw", &record).await).is_some());
+        let told = wait(passwords.verify_unknown(b"pw", b"nobody", &[7; 32]).await);
+
+        tokio::time::sleep(told.unwrap()).await;
+        let before = network.connections();
+        let (first, second) = tokio::join!(patient.key_ring(), patient.key_ring());
+        let mut told = first.unwrap_err().retry_after().max(second.unwrap_err().retry_after());
+        assert_eq!(network.connections(), before + 1, "one probe");
+
+        network.reset(server.address(), Fault::None);
+        let passwords = Passwords::new(patient.clone()).with_costs(cheap());
+        loop {
+            tokio::time::sleep(told.unwrap()).await;
+            match passwords.verify(b"pw", &record).await {
+                Ok(_) => break,
+                // On a loaded machine even a probe can time out.
+                failed => told = wait(failed),
+            }
+        }
+    });
+    assert_eq!(server.metric("evaluations_total"), 1);
 }
 
 #[test]

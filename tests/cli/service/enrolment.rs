@@ -198,3 +198,43 @@ fn a_proxy_that_caps_bodies_is_named_and_leaves_no_half_key() {
     enrol().unwrap();
     assert!(server.admin("clients", &[]).success().contains(" unproved "));
 }
+
+#[test]
+fn a_folder_that_enrols_after_a_rotation_evaluates_only_under_a_chosen_key() {
+    let server = Server::start(&[]);
+    let older = server.enrol("shop");
+    let before = server.plain("shop", "alice", "pw");
+    let old = older.http(&server).key_id().to_string();
+    server.admin("rotate", &[]).success();
+    older.run(&server, &["client", "init"], "").succeeds_saying(&old);
+    assert_eq!(older.eval(&server, "alice", "pw").success(), before);
+
+    let new = server.new_client();
+    let token = server.invite("shop");
+    // Running it again chooses nothing either.
+    for _ in 0..2 {
+        new.init(&server.url, &token).succeeds_saying("needs --key-id");
+        let refused = new.eval(&server, "alice", "pw");
+        refused.fails(2, &format!("(active), {old} (verify-only)"));
+        refused.fails(2, "--key-id ID");
+    }
+    let http = new.http(&server);
+    let error = block_on(http.evaluate(http.key_id(), b"alice", b"pw")).unwrap_err();
+    assert!(error.kind() == ErrorKind::InvalidInput && error.to_string().contains(&old), "{error}");
+    assert!(!new.run(&server, &["client", "keys"], "").success().contains("yes"));
+    new.run(&server, &["password", "hash"], "pw").success();
+    let once = ["client", "eval", "--tag", "alice", "--key-id", &old];
+    assert_eq!(new.run(&server, &once, "pw").success(), before);
+
+    let choose = |id: &str| new.run(&server, &["client", "init", "--key-id", id], "");
+    choose("0123456789abcdef").fails(2, &format!("{old} (verify-only)"));
+    choose(&old.to_uppercase()).success();
+    assert_eq!(new.eval(&server, "alice", "pw").success(), before);
+    let active = block_on(http.key_ring()).unwrap().active();
+    choose(&active.to_string()).succeeds_saying("now gives other outputs");
+
+    let direct = server.new_client();
+    let token = server.invite("shop");
+    direct.run(&server, &["client", "init", "--invite", &token, "--key-id", &old], "").success();
+    assert_eq!(direct.eval(&server, "alice", "pw").success(), before);
+}

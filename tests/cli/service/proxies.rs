@@ -201,3 +201,52 @@ fn a_copy_that_is_told_busy_is_signed_afresh() {
     assert!(error.to_string().contains("busy"), "{error}");
     assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="busy"}"#), 3);
 }
+
+#[test]
+fn plain_http_beyond_loopback_needs_leave_unless_the_folder_has_saved_it() {
+    const ELSEWHERE: &str = "http://192.0.2.1:7878";
+    let server = Server::start(&[]);
+    let client = server.new_client();
+    let token = server.invite("shop");
+    client.init(ELSEWHERE, &token).fails(2, "--allow-http");
+    assert!(!std::path::Path::new(&client.dir).exists());
+    client.init(&server.url, &token).success();
+    let run = |words: &[&str]| dmoprf(&[words, &["--dir", &client.dir]].concat(), "pw");
+    for words in [["client", "init"], ["client", "keys"], ["password", "hash"]] {
+        run(&[&words[..], &["--server", ELSEWHERE]].concat()).fails(2, "--allow-http");
+    }
+    let refusal = client.http(&server).with_server(ELSEWHERE).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::InvalidInput);
+
+    // This is no loopback address, but Unix connects it to one.
+    if cfg!(unix) {
+        let url = server.url.replace("127.0.0.1", "0.0.0.0");
+        run(&["client", "keys", "--server", &url]).fails(2, "--allow-http");
+        run(&["client", "keys", "--server", &url, "--allow-http"]).success();
+        run(&["client", "init", "--server", &url, "--allow-http"]).success();
+        run(&["client", "init", "--server", &url]).success();
+        run(&["client", "eval", "--tag", "alice"]).success();
+    }
+}
+
+#[test]
+fn refusals_and_slow_batches_do_not_make_a_client_fail_at_once() {
+    let server = Server::start(&["--rate", "1/h"]);
+    let network = Relay::start(server.address(), Fault::None);
+    let http = server.enrol("shop").http(&server).with_server(&network.url()).unwrap();
+    let evaluate = |tag: &'static [u8]| block_on(http.evaluate(http.key_id(), tag, b"pw"));
+    evaluate(b"alice").unwrap();
+    for _ in 0..4 {
+        assert_eq!(evaluate(b"alice").unwrap_err().kind(), ErrorKind::Throttled);
+    }
+    let gateway = "HTTP/1.1 504 Gateway Timeout\r\ncontent-length: 0\r\n\r\n";
+    network.reset(server.address(), Fault::Answer(1, gateway));
+    for _ in 0..4 {
+        let error = block_on(http.batch_evaluate(http.key_id(), &[("bob", "a"), ("eve", "b")]));
+        assert!(error.unwrap_err().to_string().contains("504"));
+    }
+    for _ in 0..3 {
+        assert!(evaluate(b"bob").unwrap_err().to_string().contains("504"));
+    }
+    assert!(evaluate(b"bob").unwrap_err().to_string().contains("fail at once"));
+}

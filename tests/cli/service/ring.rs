@@ -50,35 +50,6 @@ fn a_rotation_changes_no_output_silently() {
 }
 
 #[test]
-fn a_new_folder_is_warned_after_a_rotation_and_can_take_the_earlier_key() {
-    let server = Server::start(&[]);
-    let lost = server.new_client();
-    let new = server.new_client();
-    assert!(!lost.init(&server.url, &server.invite("shop")).stderr.contains("warning"));
-    let before = server.plain("shop", "alice", "pw");
-    let old = lost.http(&server).key_id().to_string();
-    server.admin("rotate", &[]).success();
-
-    let token = server.invite("shop");
-    let init = new.init(&server.url, &token);
-    init.succeeds_saying("gives other outputs");
-    init.succeeds_saying(&format!("--key-id ID` with that folder's key: {old} (verify-only)"));
-    assert_ne!(new.eval(&server, "alice", "pw").success(), before);
-    assert!(!new.init(&server.url, &token).stderr.contains("warning"));
-
-    let choose = |id: &str| new.run(&server, &["client", "init", "--key-id", id], "");
-    choose("0123456789abcdef").fails(2, &format!("{old} (verify-only)"));
-    choose(&old.to_uppercase()).succeeds_saying("now gives other outputs");
-    assert_eq!(new.eval(&server, "alice", "pw").success(), before);
-
-    let direct = server.new_client();
-    let token = server.invite("shop");
-    let init = direct.run(&server, &["client", "init", "--invite", &token, "--key-id", &old], "");
-    assert!(!init.stderr.contains("warning"), "{init:#?}");
-    assert_eq!(direct.eval(&server, "alice", "pw").success(), before);
-}
-
-#[test]
 fn init_tells_a_key_that_is_missing_from_one_that_is_retired() {
     let lost = Server::start(&[]);
     let client = lost.enrol("shop");

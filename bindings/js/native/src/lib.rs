@@ -20,6 +20,7 @@ pub struct Options {
     pub timeout_ms: Option<u32>,
     pub min_layers: Option<u32>,
     pub records_only: bool,
+    pub hold_failures: Option<bool>,
 }
 
 #[napi(object, object_from_js = false)]
@@ -45,6 +46,7 @@ pub fn open(folder: String, options: Options) -> Outcome<Client> {
         timeout: options.timeout_ms.map(|timeout| Duration::from_millis(timeout.into())),
         min_layers: options.min_layers.map(|layers| layers as usize),
         records_only: options.records_only,
+        hold_failures: options.hold_failures,
     };
     outcome(facade::Client::open(folder, options).map(Client))
 }
@@ -118,8 +120,9 @@ pub fn enrol<'env>(
     server: String,
     invitation: String,
     ca_certificates: Option<String>,
+    allow_http: bool,
 ) -> Promised<'env, ()> {
-    start(env, facade::enrol(folder.into(), server, invitation.into(), ca_certificates))
+    start(env, facade::enrol(folder.into(), server, invitation.into(), ca_certificates, allow_http))
 }
 
 fn start<T: ToNapiValue + Send + 'static>(

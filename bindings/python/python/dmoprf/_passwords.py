@@ -17,13 +17,15 @@ def enrol(
     invitation: str,
     *,
     ca_certificates: str | None = None,
+    allow_http: bool = False,
 ) -> None:
     """Make a client in `folder`, as `dmoprf client init` does. Run again, it finishes what is left.
 
     `server` is a URL, and `invitation` is what `dmoprf server invite` printed. `ca_certificates` is
-    PEM text to trust for HTTPS, in place of the system's.
+    PEM text to trust for HTTPS, in place of the system's. `allow_http` lets `server` be another
+    machine by `http://`, so that the network can read each tag.
     """
-    wait(_native.enrol(os.fspath(folder), server, invitation, ca_certificates))
+    wait(_native.enrol(os.fspath(folder), server, invitation, ca_certificates, allow_http))
 
 
 class _Client:
@@ -35,13 +37,17 @@ class _Client:
         timeout: float | None = None,
         min_layers: int = 1,
         records_only: bool = False,
+        hold_failures: bool = True,
     ) -> None:
         """Open an enrolled client's folder. This does not call the server.
 
         With `costs`, a record that has other costs is out of date. `timeout` is the seconds to
         wait for each answer, 90 by default. Every check takes at least `min_layers` evaluations,
-        so that its time does not show which records `rewrap` has added layers to. With
+        so that its requests do not show which records `rewrap` has added layers to. With
         `records_only`, `verify` refuses a hash that is not wrapped.
+
+        A failed check is held until the costliest known kind of record would have failed. Turn
+        `hold_failures` off only if every `verify_unknown` passes `like`.
         """
         # Each process opens the folder for itself, perhaps from another directory.
         self._folder = os.fspath(Path(folder).absolute())
@@ -50,9 +56,12 @@ class _Client:
             "timeout": timeout,
             "min_layers": min_layers,
             "records_only": records_only,
+            "hold_failures": hold_failures,
         }
         numbers = None if costs is None else (costs.memory_kib, costs.passes, costs.lanes)
-        self._native = _native.Client(self._folder, numbers, timeout, min_layers, records_only)
+        self._native = _native.Client(
+            self._folder, numbers, timeout, min_layers, records_only, hold_failures
+        )
 
     def needs_rehash(self, record: str) -> bool:
         """Whether a record or a hash is out of date, so that a match would replace it.

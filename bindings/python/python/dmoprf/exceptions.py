@@ -13,6 +13,10 @@ class PasswordTooLong(Error):
     """The password has more than 65,535 bytes."""
 
 
+class PasswordEmpty(Error):
+    """No record is made for the empty password. One that is stored already still verifies."""
+
+
 class PasswordCut(Error):
     """Only a `replacement_error`: the old hash ignores part of the password, so set a new one."""
 
@@ -38,7 +42,14 @@ class UnknownKey(Error):
 
 
 class Unavailable(Error):
-    """The server is out of reach, busy, or without its database. Try again later."""
+    """The server is out of reach, busy, or without its database. Try again later.
+
+    `retry_after` is the seconds to wait, or None if that is not known.
+    """
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
 class Refused(Error):

@@ -116,6 +116,13 @@ def test_an_outage_keeps_the_login_and_the_hash_of_an_unwrapped_user(server):
     assert log_in("ann", "wrong").status_code == log_in("sso").status_code == 503
 
 
+def test_the_empty_password_gets_no_record_but_its_stock_hash_logs_in(server):
+    with pytest.raises(dmoprf.PasswordEmpty):
+        make_password("")
+    user = add_user("ann", make_password("", hasher="md5"))
+    assert authenticate(username="ann", password="") == user
+
+
 def test_a_wrong_guess_at_an_unwrapped_hash_is_reported_even_in_an_outage(server, failures):
     add_user("ann", stock_hash())
     assert authenticate(username="ann", password="\ud800") is None

@@ -2,19 +2,20 @@
 //!
 //! The server evaluates a linear request for any enrolled client, but a TFHE one only once it has
 //! the key. So a folder turns linear before the server hears of it, and turns TFHE only afterwards:
-//! wherever a change is interrupted, the client still works.
+//! wherever a change is interrupted, the client still works. It turns back if the server has the
+//! linear suite off.
 
 use std::time::Duration;
 
 use oprf_core::Suite;
 use oprf_core::service::wire::{ClientStatus, Code, Enrolment, KeyUpload, SuiteChoice, route};
-use oprf_core::service::{ClientId, KeyId, KeyRing};
+use oprf_core::service::{ClientId, KeyRing};
 
 use super::{Enroller, Step};
 use crate::OprfClient;
 use crate::advice::Cause;
-use crate::http::client::read_status;
-use crate::http::folder::{ClientSettings, Folder};
+use crate::http::client::{listed, read_status};
+use crate::http::folder::{ClientSettings, Folder, FolderKey};
 use crate::http::transport::Transport;
 use crate::http::{Call, Error, ErrorKind, HttpClient, fresh_rng, in_background};
 
@@ -49,10 +50,10 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
             })?,
         };
         let keys = &status.keys;
-        let key_id = self.choose_key(keys)?;
+        let key = self.choose_key(keys)?;
         match self.suite {
-            Suite::Tfhe => self.finish_tfhe(key_id).await?,
-            Suite::Linear => self.finish_linear(&status, key_id).await?,
+            Suite::Tfhe => self.finish_tfhe(key).await?,
+            Suite::Linear => self.finish_linear(&status, key).await?,
         }
         if self.folder.is_successor() {
             self.folder.succeed().await?;
@@ -61,6 +62,7 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         client.active_key.note(keys.active()).await;
         // This fails only after all is saved, so that records under the server's other keys can
         // still be verified.
+        let key_id = key.id;
         if keys.state(key_id).is_none() {
             let message = format!(
                 "the server lacks this folder's key {key_id}, as after the restoration of an older \
@@ -73,16 +75,21 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         Ok(client)
     }
 
-    fn choose_key(&self, keys: &KeyRing) -> Result<KeyId, Error> {
-        let id = self.asked.key_id.or(self.folder.settings.key_id).unwrap_or(keys.active());
+    fn choose_key(&self, keys: &KeyRing) -> Result<FolderKey, Error> {
+        let saved = &self.folder.settings;
+        let (id, must_choose) = match (self.asked.key_id, saved.key_id) {
+            (Some(asked), _) => (asked, false),
+            (None, Some(id)) => (id, saved.must_choose_key),
+            // A folder that replaces a lost one cannot know which key that one used.
+            (None, None) => (keys.active(), keys.iter().count() > 1),
+        };
         if keys.state(id).is_some() {
-            return Ok(id);
+            return Ok(FolderKey { id, must_choose });
         }
         if self.asked.key_id.is_some() {
-            let listed: Vec<_> = keys.iter().map(|(id, state)| format!("{id} ({state})")).collect();
             return Err(Error::invalid(format!(
                 "unknown key {id}: run this again with one of this tenant's, which are {}",
-                listed.join(", ")
+                listed(keys)
             )));
         }
         if self.folder.is_successor() {
@@ -97,7 +104,7 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
             ));
             return Err(error.because(Cause::InviterLacksKey { abandoned, active: keys.active() }));
         }
-        Ok(id)
+        Ok(FolderKey { id: if must_choose { keys.active() } else { id }, must_choose })
     }
 
     async fn spend_invitation(&mut self) -> Result<ClientStatus, Error> {
@@ -117,26 +124,34 @@ impl<P: FnMut(Step)> Enrolling<'_, P> {
         Ok(status)
     }
 
-    async fn finish_tfhe(&mut self, key_id: KeyId) -> Result<(), Error> {
+    async fn finish_tfhe(&mut self, prf_key: FolderKey) -> Result<(), Error> {
         let key = self.folder.tfhe_key().await?;
         // Even if the server knows the key, registering it makes the server check its stored copy.
         let status = self.register(tfhe_choice(&key)).await?;
         if status.evaluation_key != KeyUpload::Ready {
             self.upload(key).await?;
         }
-        self.folder.complete(self.suite, key_id).await
+        self.folder.complete(self.suite, prf_key).await
     }
 
-    async fn finish_linear(&mut self, status: &ClientStatus, key_id: KeyId) -> Result<(), Error> {
+    async fn finish_linear(&mut self, status: &ClientStatus, key: FolderKey) -> Result<(), Error> {
         // Unless the suite was asked for, leave any TFHE key on the server: a copy of this folder
         // may be using it.
         let is_asked = self.asked.suite.is_some() || !self.folder.is_enrolled();
-        let is_change = self.folder.suite() != self.suite;
+        let earlier = self.folder.suite();
         let is_registered = status.suite.parse() == Ok(self.suite);
-        self.folder.complete(self.suite, key_id).await?;
-        if is_change || is_asked && !is_registered {
+        self.folder.complete(self.suite, key).await?;
+        let is_news = earlier != self.suite || is_asked && !is_registered;
+        if is_news {
             (self.progress)(Step::Keyless);
-            self.register(SuiteChoice::Linear).await?;
+        }
+        // Registering again changes nothing, but shows whether the server still serves the suite.
+        if is_news || is_registered {
+            let registered = self.register(SuiteChoice::Linear).await;
+            if registered.as_ref().is_err_and(|error| error.code() == Some(Code::SuiteOff)) {
+                self.folder.complete(earlier, key).await?;
+            }
+            registered?;
         }
         Ok(())
     }

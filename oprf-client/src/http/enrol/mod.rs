@@ -12,7 +12,7 @@ use oprf_core::service::{Invitation, KeyId};
 use oprf_zk::{Ligero, Prover};
 
 use self::calls::Enrolling;
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, refuse_plain_http};
 use super::folder::{self, ClientSettings, Folder};
 use super::transport::Transport;
 use super::{Error, HttpClient, in_background};
@@ -34,6 +34,7 @@ pub struct Enroller {
     suite: Option<Suite>,
     key_id: Option<KeyId>,
     force: bool,
+    allow_http: bool,
     prover: Arc<dyn Prover>,
 }
 
@@ -65,6 +66,7 @@ impl Enroller {
             suite: None,
             key_id: None,
             force: false,
+            allow_http: false,
             prover: Arc::new(Ligero),
         }
     }
@@ -73,6 +75,13 @@ impl Enroller {
     #[must_use]
     pub fn server(self, url: impl Into<String>) -> Self {
         Self { server: Some(url.into()), ..self }
+    }
+
+    /// Lets a new [`server`](Self::server) be another machine by `http://`. The network can then
+    /// read each tag. The URL that a folder has saved needs no leave.
+    #[must_use]
+    pub fn allow_http(self) -> Self {
+        Self { allow_http: true, ..self }
     }
 
     /// The invitation, which also pins the server. A new client needs it. One that the folder has
@@ -99,8 +108,9 @@ impl Enroller {
 
     /// The PRF key that [`HttpClient::key_id`] gives from now on. A change needs no invitation.
     ///
-    /// Without this, an existing client keeps its key, and a new one takes the active key. So a
-    /// folder that replaces a lost one after a rotation needs this to give the same outputs.
+    /// Without this, an existing client keeps its key, and a new one takes the server's only key.
+    /// If the server has had several, a new client has none: it serves passwords, whose records name
+    /// their keys, but each evaluation must name one.
     #[must_use]
     pub fn key_id(self, key_id: KeyId) -> Self {
         Self { key_id: Some(key_id), ..self }
@@ -129,7 +139,11 @@ impl Enroller {
     /// the cause and call this again.
     pub async fn enrol(mut self, progress: impl FnMut(Step)) -> Result<HttpClient, Error> {
         let _turn = folder::lock(&self.dir).await?;
-        let (folder, known) = match Folder::read(&self.dir)? {
+        let saved = Folder::read(&self.dir)?;
+        if let Some(url) = self.server.as_ref().filter(|_| !self.allow_http) {
+            refuse_plain_http(url, saved.as_ref().map(|folder| &*folder.settings.server))?;
+        }
+        let (folder, known) = match saved {
             Some(saved) => self.client_to_enrol(saved).await?,
             None => (self.create_folder().await?, None),
         };
@@ -153,6 +167,7 @@ impl Enroller {
             tenant: invitation.tenant().clone(),
             invitation: invitation.signer().public_key(),
             key_id: None,
+            must_choose_key: false,
         };
         self.endpoint(&settings)?;
         let dir = self.dir.clone();

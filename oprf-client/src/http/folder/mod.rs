@@ -6,6 +6,8 @@
 mod active_key;
 mod files;
 pub(super) mod history;
+#[cfg(feature = "password")]
+pub(super) mod record_kinds;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -46,6 +48,17 @@ pub(super) struct ClientSettings {
     pub(super) invitation: [u8; 32],
     /// Set once the enrolment is complete, and changed by no rotation or new invitation.
     pub(super) key_id: Option<KeyId>,
+    /// The server had had several keys, so `key_id` serves only to recognise that server. It is
+    /// stored beside the settings, which admit no new field.
+    #[serde(skip)]
+    pub(super) must_choose_key: bool,
+}
+
+/// What an enrolment settles of a folder's PRF key.
+#[derive(Clone, Copy)]
+pub(super) struct FolderKey {
+    pub(super) id: KeyId,
+    pub(super) must_choose: bool,
 }
 
 #[derive(Clone)]
@@ -68,6 +81,8 @@ struct ClientFile {
     suite: Option<Suite>,
     #[zeroize(skip)]
     settings: ClientSettings,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    must_choose_key: bool,
     #[serde(with = "hex")]
     signing_key: [u8; 32],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -140,7 +155,10 @@ impl Folder {
         Ok(Some(Self {
             dir: dir.into(),
             file,
-            settings: stored.settings.clone(),
+            settings: ClientSettings {
+                must_choose_key: stored.must_choose_key,
+                ..stored.settings.clone()
+            },
             signer: Signer::from_seed(&stored.signing_key),
             suite,
             tfhe_key,
@@ -240,12 +258,13 @@ impl Folder {
     }
 
     /// Notes that the server serves this client under `suite`, and the key that it evaluates under.
-    pub(super) async fn complete(&mut self, suite: Suite, key_id: KeyId) -> Result<(), Error> {
-        if (suite, Some(key_id)) == (self.suite, self.settings.key_id) {
+    pub(super) async fn complete(&mut self, suite: Suite, key: FolderKey) -> Result<(), Error> {
+        let mut next = Self { suite, ..self.clone() };
+        next.settings.key_id = Some(key.id);
+        next.settings.must_choose_key = key.must_choose;
+        if next.suite == self.suite && next.settings == self.settings {
             return Ok(());
         }
-        let mut next = Self { suite, ..self.clone() };
-        next.settings.key_id = Some(key_id);
         self.save(next).await
     }
 
@@ -261,6 +280,7 @@ impl Folder {
             version: VERSION,
             suite: Some(self.suite),
             settings: self.settings.clone(),
+            must_choose_key: self.settings.must_choose_key,
             signing_key: *self.signer.seed(),
             oprf_key: self.tfhe_key.as_ref().map(|key| Hex(key.to_bytes().to_vec())),
         };

@@ -12,19 +12,20 @@ use crate::password::{self, FormatError};
 pub struct Error {
     /// What the caller can do about it.
     pub class: Class,
-    /// How long to wait, if it is a throttle and waiting is known to help.
+    /// How long to wait, if it is a throttle or an outage, and that is known.
     pub retry_after: Option<Duration>,
     message: String,
 }
 
 /// The classes, whose `Debug` forms are their names in every language. Most are those of
-/// [`password::Error`], with `Refused` for `Service`. `BadSetup` blames the client's folder, the
-/// server's URL or the invitation, and `BadArgument` the calling program.
+/// [`password::Error`], with `Refused` for `Service` and `KeyPending`. `BadSetup` blames the client's
+/// folder, the server's URL or the invitation, and `BadArgument` the calling program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum Class {
     WrongPassword,
     PasswordTooLong,
+    PasswordEmpty,
     PasswordCut,
     BadRecord,
     Throttled,
@@ -48,8 +49,12 @@ impl From<password::Error> for Error {
         match error {
             Cause::WrongPassword => Self::new(Class::WrongPassword, error),
             Cause::PasswordTooLong => Self::new(Class::PasswordTooLong, error),
+            Cause::PasswordEmpty => Self::new(Class::PasswordEmpty, error),
             Cause::PasswordCut => Self::new(Class::PasswordCut, error),
             Cause::OutOfMemory => Self::new(Class::OutOfMemory, error),
+            Cause::KeyPending => {
+                Self::new(Class::Refused, format_args!("{error}. `dmoprf server backup` does that"))
+            }
             Cause::BadRecord(error) => error.into(),
             Cause::UnknownKey(error)
             | Cause::Throttled(error)
@@ -70,7 +75,8 @@ impl From<http::Error> for Error {
             ErrorKind::InvalidInput | ErrorKind::Storage => Class::BadSetup,
             ErrorKind::NotEnrolled | ErrorKind::WrongServer | ErrorKind::Refused => Class::Refused,
         };
-        let retry_after = error.retry_after().filter(|_| class == Class::Throttled);
+        let retry_after =
+            error.retry_after().filter(|_| matches!(class, Class::Throttled | Class::Unavailable));
         Self { retry_after, ..Self::new(class, error.with_advice()) }
     }
 }

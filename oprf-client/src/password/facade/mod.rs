@@ -35,6 +35,8 @@ pub struct Options {
     pub min_layers: Option<usize>,
     /// Whether to refuse a hash that is not wrapped yet.
     pub records_only: bool,
+    /// Whether to hold failed checks, as for [`Passwords::with_hold_failures`].
+    pub hold_failures: Option<bool>,
 }
 
 /// An enrolled client. Clones share everything.
@@ -61,17 +63,21 @@ pub struct Rewrapped {
 }
 
 /// Makes a client in `folder`, or finishes making it. `ca_certificates` is PEM text to trust in
-/// place of the system's.
+/// place of the system's. `allow_http` is as for [`Enroller::allow_http`].
 pub async fn enrol(
     folder: PathBuf,
     server: String,
     invitation: Text,
     ca_certificates: Option<String>,
+    allow_http: bool,
 ) -> Result<(), Error> {
     let invitation = invitation.parse().map_err(http::Error::from)?;
     let mut enroller = Enroller::new(folder).server(server).invitation(invitation);
     if let Some(pem) = ca_certificates {
         enroller = enroller.ca_certificates(pem);
+    }
+    if allow_http {
+        enroller = enroller.allow_http();
     }
     Ok(enroller.enrol(|_| ()).await.map(drop)?)
 }
@@ -96,6 +102,9 @@ impl Client {
                 )));
             }
             passwords = passwords.with_min_layers(layers);
+        }
+        if let Some(hold_failures) = options.hold_failures {
+            passwords = passwords.with_hold_failures(hold_failures);
         }
         Ok(Self { passwords, http })
     }

@@ -8,6 +8,7 @@ use oprf_core::{KeyId, KeyRing, labels};
 use subtle::ConstantTimeEq;
 
 use super::Policy;
+use super::kinds::RecordKinds;
 use super::outcome::{Rewrapped, Verified};
 use super::step::{Login, Port, Query};
 use crate::password::inner::Coverage;
@@ -115,8 +116,34 @@ impl Job {
         Err(Error::WrongPassword)
     }
 
+    /// Ends a check of a record of the kind `met`. Every failure is held, since a throttle or an
+    /// outage comes after the inner hash too.
+    pub(super) async fn conclude(
+        &self,
+        outcome: Result<Verified, Error>,
+        met: RecordKinds,
+        password_len: usize,
+    ) -> Result<Verified, Error> {
+        let Policy { hold_failures, min_layers, pace, .. } = &self.policy;
+        if outcome.is_err() && *hold_failures {
+            let decoy = (&self.policy.usual_hash(), *min_layers);
+            pace.hold(&self.port, met, decoy, password_len).await;
+        } else {
+            self.note(met).await;
+        }
+        outcome
+    }
+
+    pub(super) async fn note(&self, kinds: RecordKinds) {
+        self.policy.pace.note(&self.port, kinds).await;
+    }
+
     pub(super) async fn rewrap(&self, records: &[Record]) -> Result<Vec<Rewrapped>, Error> {
         let ring = self.key_ring().await?;
+        // The active key is then the one that the rotation is leaving, and may be the one that leaked.
+        if ring.has_pending_key() {
+            return Err(Error::KeyPending);
+        }
         let active = ring.active();
         let mut queries = Vec::new();
         // Copies of one record share a tag, so each distinct query goes once, to spare that tag's
@@ -149,7 +176,14 @@ impl Job {
             Ok((draft, place)) => Rewrapped::Layered(draft.finish(active, &outputs[place])),
             Err(unchanged) => unchanged,
         });
-        Ok(finished.collect())
+        let finished: Vec<_> = finished.collect();
+        let stored = finished.iter().zip(records).map(|(outcome, old)| match outcome {
+            Rewrapped::Layered(new) => new,
+            _ => old,
+        });
+        let kinds = self.policy.kinds_of(stored);
+        self.note(kinds).await;
+        Ok(finished)
     }
 
     async fn finish_one(&self, key_id: KeyId, draft: Draft) -> Result<Record, Error> {

@@ -1,8 +1,11 @@
 //! The state machine for passwords: every decision, and no I/O.
 
+mod hold;
 mod job;
 mod keys;
+mod kinds;
 mod outcome;
+mod sample;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -14,8 +17,10 @@ use oprf_core::KeyId;
 use oprf_core::rand_core::{CryptoRng, SeedableRng};
 use zeroize::Zeroizing;
 
+use self::hold::Pace;
 use self::job::Job;
 use self::keys::KnownKeys;
+pub use self::kinds::RecordKinds;
 pub use self::outcome::{Rewrapped, Verified};
 pub use self::step::{Hashing, Login, Query, Reply, Step};
 use super::formats::argon2;
@@ -25,22 +30,31 @@ use crate::stretch::check_length;
 
 /// An application's settings for passwords. Each job that it starts is a [`Step`] to drive.
 ///
-/// Keep one for as long as the process runs, since it remembers the server's keys. Clones share
-/// that memory.
+/// Keep one for as long as the process runs, since it remembers the server's keys and the kinds
+/// of record that it has met. Clones share that memory.
 #[derive(Clone, Debug)]
 pub struct Policy {
     costs: Option<Costs>,
     min_layers: usize,
     cut_at_nul: bool,
     records_only: bool,
+    hold_failures: bool,
     keys: Arc<KnownKeys>,
+    pace: Arc<Pace>,
 }
 
 impl Policy {
     /// Takes the key that was last seen to be active. If it is stale, jobs find the new one.
     pub fn new(active_key: KeyId) -> Self {
-        let keys = Arc::new(KnownKeys::new(active_key));
-        Self { costs: None, min_layers: 1, cut_at_nul: false, records_only: false, keys }
+        Self {
+            costs: None,
+            min_layers: 1,
+            cut_at_nul: false,
+            records_only: false,
+            hold_failures: true,
+            keys: Arc::new(KnownKeys::new(active_key)),
+            pace: Arc::default(),
+        }
     }
 
     /// Sets the costs of new records. A record with other costs, even higher ones, is then out of
@@ -80,8 +94,19 @@ impl Policy {
         Self { records_only, ..self }
     }
 
-    /// Makes a record under the server's active key.
+    /// By default, once records of several kinds are known, each failed check is held for as long as
+    /// the costliest would take, so that its time does not show who is a real user. Turn that off
+    /// only if every unknown user imitates a stored record, by `like`.
+    #[must_use]
+    pub fn with_hold_failures(self, hold_failures: bool) -> Self {
+        Self { hold_failures, ..self }
+    }
+
+    /// Makes a record under the server's active key. It refuses the empty password.
     pub fn hash(&self, password: &[u8], rng: &mut impl CryptoRng) -> Step<Record> {
+        if password.is_empty() {
+            return Step::Done(Err(Error::PasswordEmpty));
+        }
         self.start_with(password, rng, |job, password, mut rng| async move {
             let active = job.key_ring().await?.active();
             job.hash(active, job.policy.costs.unwrap_or_default(), &password, &mut rng).await
@@ -103,10 +128,16 @@ impl Policy {
         let stored = stored.parse();
         self.start_with(password, rng, |job, password, mut rng| async move {
             match stored.map_err(Error::BadRecord)? {
-                Stored::Record(record) => job.verify_record(&password, &record, &mut rng).await,
+                Stored::Record(record) => {
+                    let outcome = job.verify_record(&password, &record, &mut rng).await;
+                    job.conclude(outcome, job.policy.kinds_of([&record]), password.len()).await
+                }
                 Stored::Hash(_) if job.policy.records_only => Err(FormatError::NotWrapped.into()),
                 Stored::Hash(hash) => {
-                    job.verify_hash(&password, &job.policy.as_made(&hash), &mut rng).await
+                    let hash = job.policy.as_made(&hash);
+                    let outcome = job.verify_hash(&password, &hash, &mut rng).await;
+                    let met = job.policy.kinds_of([&Stored::Hash(hash).stand_in()]);
+                    job.conclude(outcome, met, password.len()).await
                 }
             }
         })
@@ -120,9 +151,9 @@ impl Policy {
     /// `name` must be in the form by which users are looked up, such as lower case.
     ///
     /// It imitates a new record, or else the inner hash and the number of layers of `like`. Nothing
-    /// is charged to that record, and its password is wrong too. Where records differ, as in a table
-    /// that was just wrapped, let a keyed hash of the name choose a stored one. Unknown names then
-    /// take the times that real ones do.
+    /// is charged to that record, and its password is wrong too. If a keyed hash of the name chooses
+    /// a stored record as `like`, unknown names take the times that real ones do, even without
+    /// [the hold](Self::with_hold_failures).
     pub fn verify_unknown(
         &self,
         password: &[u8],
@@ -141,8 +172,10 @@ impl Policy {
         for _ in 1..layers {
             decoy = decoy.with_layer(key_id, &[0; 32]);
         }
+        let met = self.kinds_of(like);
         self.start_with(password, rng, |job, password, mut rng| async move {
-            job.refuse(&password, &decoy, &mut rng).await
+            let outcome = job.refuse(&password, &decoy, &mut rng).await;
+            job.conclude(outcome, met, password.len()).await
         })
     }
 
@@ -161,7 +194,11 @@ impl Policy {
     /// Turns plain hashes into records under the active key, with one batch of evaluations.
     pub fn wrap(&self, hashes: &[ExistingHash], rng: &mut impl CryptoRng) -> Step<Vec<Record>> {
         let drafts = hashes.iter().map(|hash| Draft::wrap(&self.as_made(hash), rng)).collect();
-        self.start(|job| async move { job.finish(job.key_ring().await?.active(), drafts).await })
+        self.start(|job| async move {
+            let records = job.finish(job.key_ring().await?.active(), drafts).await?;
+            job.note(job.policy.kinds_of(&records)).await;
+            Ok(records)
+        })
     }
 
     /// Puts records under the active key too, without their passwords, with one batch of
@@ -169,7 +206,8 @@ impl Policy {
     /// keys.
     ///
     /// It ends in [`Error::UnknownKey`] if a record names a key that the tenant does not have, since
-    /// no client could verify the result. A retired key is no obstacle.
+    /// no client could verify the result. A retired key is no obstacle. It ends in
+    /// [`Error::KeyPending`] while the server has a newer key that is not active yet.
     pub fn rewrap(&self, records: &[Record]) -> Step<Vec<Rewrapped>> {
         let records = records.to_vec();
         self.start(|job| async move { job.rewrap(&records).await })
@@ -183,6 +221,25 @@ impl Policy {
 
     fn is_current(&self, record: &Record, active_key: KeyId) -> bool {
         record.is_current(active_key, self.costs_after(&record.fields.inner))
+    }
+
+    /// The inner hash of a new record, and so of a decoy.
+    fn usual_hash(&self) -> InnerHash {
+        argon2::native(self.costs.unwrap_or_default(), &[0; argon2::SALT_LEN])
+    }
+
+    /// How these records differ from a new one.
+    fn kinds_of<'a>(&self, records: impl IntoIterator<Item = &'a Record>) -> RecordKinds {
+        let usual = self.usual_hash();
+        let mut kinds = RecordKinds::default();
+        for record in records {
+            let inner = &record.fields.inner;
+            if !inner.is(usual.scheme) || inner.cost_list() != usual.cost_list() {
+                kinds.add_hash(inner);
+            }
+            kinds.add_layers(record.key_ids().len());
+        }
+        kinds
     }
 
     /// The costs of the record that replaces this hash.

@@ -6,14 +6,17 @@
 use std::any::Any;
 use std::future::poll_fn;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
-use std::{fmt, slice};
+use std::time::{Duration, Instant};
+use std::{fmt, slice, thread};
 
 use oprf_core::{KeyId, KeyRing, Output, redacted_debug};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
+use super::kinds::RecordKinds;
 use crate::password::{Error, ErrorKind, ServiceError};
 
 /// What a job needs next, on its way to a `T`. To drop it abandons the job, and wipes its secrets.
@@ -28,6 +31,11 @@ pub enum Step<T> {
     Login(KeyId, Query, Reply<Login, T>),
     /// Evaluate one or more queries under this key, and give their outputs in order.
     Evaluate(KeyId, Vec<Query>, Reply<Vec<Output>, T>),
+    /// [Merge](RecordKinds::merge) these kinds into those that you keep for all of the
+    /// application's processes, and answer with the result. If you keep none, answer with these.
+    Note(RecordKinds, Reply<RecordKinds, T>),
+    /// Let this time pass, which takes no core. It hides whose check has failed.
+    Hold(Duration, Reply<(), T>),
     /// The job has ended.
     Done(Result<T, Error>),
 }
@@ -51,7 +59,7 @@ pub struct Login {
 /// A job that waits for its inner hash.
 pub struct Hashing<T>(Work, Paused<T>);
 
-/// A job that waits for an `A` from the server.
+/// A job that waits for an `A` from its driver.
 pub struct Reply<A, T>(Paused<T>, PhantomData<fn(A)>);
 
 /// A job's way to its driver.
@@ -62,6 +70,15 @@ pub(super) struct Port(Arc<Mutex<Exchange>>);
 struct Exchange {
     question: Option<Question>,
     answer: Option<Answer>,
+    laps: Laps,
+}
+
+/// Where a job's time has gone.
+#[derive(Clone, Default)]
+pub(super) struct Laps {
+    /// In inner hashes, less any wait for a core.
+    pub(super) hashing: Duration,
+    pub(super) first_login: Option<Range<Instant>>,
 }
 
 enum Question {
@@ -69,6 +86,8 @@ enum Question {
     Keys,
     Login(KeyId, Query),
     Evaluate(KeyId, Vec<Query>),
+    Note(RecordKinds),
+    Hold(Duration),
 }
 
 /// A `Result` of the type that its question calls for, which [`Reply`] and [`Hashing`] ensure.
@@ -101,6 +120,11 @@ impl<T> Step<T> {
                     reply.answer(output.map(|output| Login { output, active: keys.active() }))
                 }
                 Self::Evaluate(key_id, queries, reply) => reply.answer(evaluate(key_id, &queries)),
+                Self::Note(kinds, reply) => reply.answer(Ok(kinds)),
+                Self::Hold(time, reply) => {
+                    thread::sleep(time);
+                    reply.answer(Ok(()))
+                }
                 Self::Done(result) => return result,
             }
         }
@@ -165,6 +189,8 @@ impl<T> Paused<T> {
             Question::Evaluate(key_id, all) => {
                 Step::Evaluate(key_id, all, Reply(self, PhantomData))
             }
+            Question::Note(kinds) => Step::Note(kinds, Reply(self, PhantomData)),
+            Question::Hold(time) => Step::Hold(time, Reply(self, PhantomData)),
         }
     }
 }
@@ -176,7 +202,14 @@ impl Port {
         work: impl FnOnce(&[u8]) -> Result<A, Error> + Send + 'static,
     ) -> Result<A, Error> {
         let password = Zeroizing::new(password.to_vec());
-        self.ask(Question::Hash(Box::new(move || Box::new(work(&password))))).await
+        let timed = move || {
+            let start = Instant::now();
+            work(&password).map(|outcome| (outcome, start.elapsed()))
+        };
+        let question = Question::Hash(Box::new(move || Box::new(timed())));
+        let (outcome, time) = self.ask::<(A, Duration)>(question).await?;
+        self.exchange().laps.hashing += time;
+        Ok(outcome)
     }
 
     pub(super) async fn keys(&self) -> Result<KeyRing, Error> {
@@ -184,7 +217,23 @@ impl Port {
     }
 
     pub(super) async fn login(&self, key_id: KeyId, query: Query) -> Result<Login, Error> {
-        self.ask(Question::Login(key_id, query)).await
+        let start = Instant::now();
+        let login = self.ask(Question::Login(key_id, query)).await;
+        self.exchange().laps.first_login.get_or_insert(start..Instant::now());
+        login
+    }
+
+    pub(super) async fn note(&self, kinds: RecordKinds) -> Result<RecordKinds, Error> {
+        self.ask(Question::Note(kinds)).await
+    }
+
+    pub(super) async fn hold(&self, time: Duration) {
+        // The check has failed already, and that error is the one to give.
+        let _ = self.ask::<()>(Question::Hold(time)).await;
+    }
+
+    pub(super) fn laps(&self) -> Laps {
+        self.exchange().laps.clone()
     }
 
     /// One output for each query. With no query it asks nothing.

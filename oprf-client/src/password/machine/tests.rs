@@ -1,7 +1,10 @@
 //! The machine's questions and verdicts, against the plain PRF.
 
+use std::time::Duration;
+
 use oprf_core::{KeyRing, MAX_INPUT_LEN, Output};
 
+use super::hold::MAX_BUDGET;
 use super::*;
 use crate::password::tests::{cheap, evaluate_under, key};
 use crate::password::{ErrorKind, ServiceError};
@@ -24,19 +27,25 @@ enum Asked {
 struct Server {
     oldest: usize,
     active: usize,
+    is_pending: bool,
     throttled: Vec<Vec<u8>>,
-    /// Of the latest job.
+    /// What the driver keeps for all processes.
+    note: String,
+    /// Of the latest job, and of its steps before any [`Step::Note`].
     asked: Vec<Asked>,
     tags: Vec<Vec<u8>>,
+    held: Option<Duration>,
 }
 
 impl Server {
     fn drive<T>(&mut self, mut step: Step<T>) -> Result<T, Error> {
         self.asked.clear();
         self.tags.clear();
+        self.held = None;
         let keys = |numbers: std::ops::Range<usize>| numbers.map(key).collect();
         let active = key(self.active);
         let ring = KeyRing::new(active, keys(self.oldest..self.active), keys(0..self.oldest));
+        let ring = ring.with_pending_key(self.is_pending);
         loop {
             let (asked, next) = match step {
                 Step::Hash(hashing) => (Asked::Hash, hashing.run()),
@@ -49,10 +58,31 @@ impl Server {
                     let outputs = queries.iter().map(|query| self.output(key_id, query)).collect();
                     (Asked::Evaluate(key_id, queries.len()), reply.answer(outputs))
                 }
-                Step::Done(result) => return result,
+                last => return self.finish(last),
             };
             self.asked.push(asked);
             step = next;
+        }
+    }
+
+    /// The steps after the last request.
+    fn finish<T>(&mut self, mut step: Step<T>) -> Result<T, Error> {
+        loop {
+            step = match step {
+                Step::Note(met, reply) => {
+                    let mut kept = RecordKinds::from_text(&self.note);
+                    kept.merge(&met);
+                    self.note = kept.to_string();
+                    reply.answer(Ok(kept))
+                }
+                Step::Hash(sampling) => sampling.run(),
+                Step::Hold(time, reply) => {
+                    self.held = Some(time);
+                    reply.answer(Ok(()))
+                }
+                Step::Done(result) => return result,
+                _ => panic!("the server must not see what follows a verdict"),
+            }
         }
     }
 
@@ -285,6 +315,80 @@ fn rewrap_evaluates_each_distinct_record_once_and_refuses_a_foreign_key() {
     assert_eq!(server.asked, [Asked::Keys]);
     let refusal = Server::default().drive(policy().rewrap(&records)).unwrap_err();
     assert!(matches!(&refusal, Error::UnknownKey(why) if why.to_string().contains("index 1")));
+}
+
+#[test]
+fn rewrap_evaluates_nothing_while_a_key_is_pending() {
+    let mut server = Server::default();
+    let record = server.record();
+    server.is_pending = true;
+    assert!(matches!(server.drive(policy().rewrap(&[record])), Err(Error::KeyPending)));
+    assert_eq!(server.asked, [Asked::Keys]);
+}
+
+#[test]
+fn the_empty_password_gets_no_record_but_its_old_one_verifies_and_moves() {
+    let mut server = Server::default();
+    let refusal = server.drive(policy().hash(b"", &mut rand::rng()));
+    assert!(matches!(refusal, Err(Error::PasswordEmpty)) && server.asked.is_empty());
+
+    let hash = ::bcrypt::hash("", 4).unwrap();
+    let record = server.verify(&policy(), b"", hash).unwrap().replacement().unwrap().clone();
+    server.active = 1;
+    let verified = server.verify(&policy(), b"", record).unwrap();
+    assert_eq!(verified.replacement().unwrap().key_ids(), [key(1)]);
+}
+
+#[test]
+fn failures_are_held_once_any_process_has_met_another_kind() {
+    type Meeting = fn(&mut Server, Record);
+    let meetings: [Meeting; 4] = [
+        |server, _| drop(server.drive(policy().wrap(&[PLAIN.parse().unwrap()], &mut rand::rng()))),
+        |server, _| drop(server.verify(&policy(), PASSWORD, PLAIN)),
+        |server, _| drop(server.guess(&policy(), PLAIN)),
+        |server, record| drop(server.layered(record)),
+    ];
+    for meet in meetings {
+        let mut server = Server::default();
+        let record = server.record();
+        let running = policy();
+        let holds = |server: &mut Server, policy: &Policy| {
+            server.guess(policy, &record);
+            let wrong = server.held.is_some();
+            server.unknown(policy, b"ann", None);
+            let unknown = server.held.is_some();
+            server.unknown(policy, b"ann", Some(&record));
+            [wrong, unknown, server.held.is_some()]
+        };
+        assert_eq!(holds(&mut server, &running), [false; 3]);
+        meet(&mut server, record.clone());
+        assert!(!server.note.contains("kQ3vT8xw"), "a salt is secret");
+        assert_eq!(holds(&mut server, &running), [true; 3]);
+        assert_eq!(holds(&mut server, &policy()), [true; 3]);
+        assert_eq!(holds(&mut server, &policy().with_hold_failures(false)), [false; 3]);
+
+        // The note is lost, or was never writable.
+        server.note = "damaged\nlayers 9\nbcrypt D\u{e9}".into();
+        assert_eq!(holds(&mut server, &running), [true; 3]);
+        assert_eq!(holds(&mut server, &policy()), [false; 3]);
+    }
+}
+
+#[test]
+fn a_throttle_is_held_for_the_costliest_kind_up_to_the_cap_and_a_match_is_not() {
+    let mut server = Server::default();
+    let record = server.record();
+    let cheap = ::bcrypt::hash("pw", 4).unwrap();
+    for hash in [cheap.replace("$04$", "$16$"), cheap] {
+        server.drive(policy().wrap(&[hash.parse().unwrap()], &mut rand::rng())).unwrap();
+    }
+    server.verify(&policy(), PASSWORD, &record).unwrap();
+    assert_eq!(server.held, None);
+
+    server.throttled = vec![record.tag().to_vec()];
+    assert!(matches!(server.verify(&policy(), PASSWORD, &record), Err(Error::Throttled(_))));
+    let held = server.held.unwrap();
+    assert!(Duration::from_secs(1) < held && held <= MAX_BUDGET, "{held:?}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod interruptions;
 
 use std::fs;
 
-use oprf_client::password::{Costs, Passwords, Record};
+use oprf_client::password::{Costs, Error, Passwords, Record};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -268,4 +268,25 @@ fn no_record_stays_under_the_old_key_unmentioned() {
         let (second, whole) = rewrap(&server, &half, &["--column", "old"]);
         assert!(!second.stderr.contains("warning") && !whole.contains(&old), "{second:#?}");
     }
+}
+
+#[test]
+fn a_rewrap_waits_for_the_backup_of_the_new_key() {
+    let mut server = Server::lasting(&[]);
+    server.back_up();
+    server.run(&[]);
+    let client = server.enrol(TENANT);
+    let record = plain_record(&server, "pw", cheap());
+    rotate(&server);
+    let (input, output) = files(&server, &format!("ann:{record}"));
+    let through_service =
+        || client.run(&server, &["password", "rewrap", &input, "--output", &output], "");
+    through_service().fails(2, "`dmoprf server backup`");
+    dmoprf(&rewrap_beside_key(&server, &input, &output), "").fails(2, "`dmoprf server backup`");
+    let refusal = block_on(Passwords::new(client.http(&server)).rewrap(&[record.parse().unwrap()]));
+    assert!(matches!(refusal, Err(Error::KeyPending)), "{refusal:?}");
+
+    server.back_up();
+    through_service().success();
+    assert_eq!(layers(&fs::read_to_string(&output).unwrap()["ann:".len()..]), 2);
 }

@@ -48,7 +48,8 @@ def _current_upgrade() -> _Upgrade | None:
 
 @lru_cache(maxsize=8)
 def _open(folder: str, costs: Costs | None, timeout: float) -> Passwords:
-    return Passwords(folder, costs=costs, timeout=timeout)
+    # The backend's unknown users imitate stored records, so no worker need wait out a hold.
+    return Passwords(folder, costs=costs, timeout=timeout, hold_failures=False)
 
 
 class Hasher(BasePasswordHasher):

@@ -10,7 +10,16 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from .. import BadRecord, Error, PasswordTooLong, Throttled, UnknownKey, WrongPassword
+from .. import (
+    BadRecord,
+    Error,
+    PasswordEmpty,
+    PasswordTooLong,
+    Throttled,
+    Unavailable,
+    UnknownKey,
+    WrongPassword,
+)
 from ._hasher import logger
 
 PAGE = (
@@ -30,7 +39,7 @@ class Middleware(MiddlewareMixin):
             return None
         # Django mails the admins a 503's request, and this view may not have marked its fields.
         request.sensitive_post_parameters = "__ALL__"  # type: ignore[attr-defined]
-        wait = exception.retry_after if isinstance(exception, Throttled) else None
+        wait = exception.retry_after if isinstance(exception, Throttled | Unavailable) else None
         retry_after = None if wait is None else max(1, math.ceil(wait))
         status, message = _explain(exception, retry_after)
         log = logger.error if status == 503 else logger.warning
@@ -51,7 +60,7 @@ class Middleware(MiddlewareMixin):
 
 def _explain(error: Error, retry_after: int | None) -> tuple[int, str]:
     """The status, and words for a visitor. The error's own words are for the operator."""
-    if retry_after is not None:
+    if isinstance(error, Throttled) and retry_after is not None:
         minutes = math.ceil(retry_after / 60)
         return 429, ngettext(
             "Too many attempts. Try again in %d minute.",
@@ -62,6 +71,8 @@ def _explain(error: Error, retry_after: int | None) -> tuple[int, str]:
         return 429, _("Too many attempts. If this lasts, reset your password.")
     if isinstance(error, PasswordTooLong):
         return 400, _("That password is too long. Go back and choose a shorter one.")
+    if isinstance(error, PasswordEmpty):
+        return 400, _("The password is empty. Go back and choose one.")
     if isinstance(error, BadRecord | UnknownKey):
         return 503, _("This account's password cannot be checked. Reset it, or contact the site.")
     return 503, _("Passwords cannot be checked or changed right now. Try again in a few minutes.")
