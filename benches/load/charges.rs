@@ -121,7 +121,8 @@ fn fill_window(client: &RawClient, is_postgres: bool) -> String {
          {each} INSERT INTO {charges} SELECT {tag}, 0, 1, {times} FROM logins;
          {each} INSERT INTO nonces SELECT {id}, {nonce}, {start} + 5 * n + 3600000
                 FROM logins WHERE n % 4 = 0;
-         INSERT INTO lifetime_counts SELECT counter, 1, 1 FROM charges WHERE inputs_before = 0"
+         INSERT INTO lifetime_counts (counter, key_number, inputs)
+                SELECT counter, 1, 1 FROM charges WHERE inputs_before = 0"
     )
 }
 

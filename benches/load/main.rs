@@ -31,7 +31,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const TRUST: &str = "--trust-clients";
 /// Options of `server run`: two threads, and rates that no run reaches.
-const UNLIMITED: [&str; 3] = ["--threads=2", "--rate=1000000/h", "--client-rate=100000000/h"];
+const UNLIMITED: [&str; 2] = ["--threads=2", "--rate=1000000/h"];
 
 /// A name, and a measurement that says whether it met its targets.
 type Part = (&'static str, fn() -> bool);

@@ -1,5 +1,6 @@
 //! `server invite`, `rename`, `rate` and `revoke`.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use oprf_server::service::{
     ClientId, ClientName, ClientState, InviteOptions, Rate, ServerFolder, Tenant,
 };
 
-use super::{FolderArgs, failure, parse_time};
+use super::{FolderArgs, failure, parse_time, print_table};
 use crate::failure::{Failure, Outcome};
 
 #[derive(Args, Debug)]
@@ -25,7 +26,7 @@ pub(crate) struct InviteArgs {
     #[arg(env = "DMOPRF_EXPIRES")]
     expires: Duration,
     /// The most evaluations for this client in a period, such as 500000/h [default: the
-    /// --client-rate of `server run`]
+    /// --client-rate of `server run`, or no limit]
     #[arg(long, value_name = "RATE")]
     client_rate: Option<Rate>,
     /// A name for the client, which `server clients` shows and other commands take in place of its
@@ -45,16 +46,24 @@ pub(crate) struct RenameArgs {
 }
 
 #[derive(Args, Debug)]
-#[command(group = ArgGroup::new("which").required(true))]
+#[command(group = ArgGroup::new("whose").requires("which"))]
+#[command(group = ArgGroup::new("which").requires("whose"))]
 pub(crate) struct RateArgs {
     #[command(flatten)]
     folder: FolderArgs,
     /// The client's name or id from `server clients`, or at least the id's first 8 digits
-    client: String,
+    #[arg(group = "whose")]
+    client: Option<String>,
     /// The most evaluations for this client in a period, such as 500000/h
     #[arg(group = "which")]
     rate: Option<Rate>,
-    /// Go back to the --client-rate of `server run`
+    /// Set the rate of this tenant's tags, in place of a client's
+    #[arg(long, value_name = "NAME", group = "whose")]
+    tenant: Option<Tenant>,
+    /// The most evaluations for each of the tenant's tags in a period, such as 300/h
+    #[arg(long, value_name = "RATE", group = "which", conflicts_with = "client")]
+    tag_rate: Option<Rate>,
+    /// Go back to the --client-rate of `server run`, or for a tenant to its --rate
     #[arg(long, group = "which")]
     default: bool,
 }
@@ -94,13 +103,47 @@ pub(super) async fn rename(args: RenameArgs) -> Outcome {
 
 pub(super) async fn set_rate(args: RateArgs) -> Outcome {
     let folder = args.folder.open().await?;
-    let id = find(&folder, &args.client).await?;
-    folder.set_client_rate(id, args.rate).await.map_err(failure)?;
-    match args.rate {
+    match (&args.client, &args.tenant) {
+        (Some(client), _) => set_client_rate(&folder, client, args.rate).await,
+        (None, Some(tenant)) => set_tag_rate(&folder, tenant, args.tag_rate).await,
+        (None, None) => list_tag_rates(&folder).await,
+    }
+}
+
+async fn set_client_rate(folder: &ServerFolder, client: &str, rate: Option<Rate>) -> Outcome {
+    let id = find(folder, client).await?;
+    folder.set_client_rate(id, rate).await.map_err(failure)?;
+    match rate {
         Some(rate) => eprintln!("Client {id} now has a rate of {rate}."),
-        None => eprintln!("Client {id} now has the server's client rate."),
+        None => eprintln!("Client {id} now has the server's client rate, or else no limit."),
     }
     Ok(())
+}
+
+async fn set_tag_rate(folder: &ServerFolder, tenant: &Tenant, rate: Option<Rate>) -> Outcome {
+    // A tenant keeps its rate when its last invitation goes, and must still be able to drop it.
+    let rates = folder.tag_rates().await.map_err(failure)?;
+    if !rates.iter().any(|(other, _)| other == tenant) {
+        check_tenant(folder, tenant).await?;
+    }
+    folder.set_tag_rate(tenant, rate).await.map_err(failure)?;
+    match rate {
+        Some(rate) => eprintln!("Each tag of tenant {tenant} now has a rate of {rate}."),
+        None => eprintln!("Each tag of tenant {tenant} now has the server's rate."),
+    }
+    Ok(())
+}
+
+async fn list_tag_rates(folder: &ServerFolder) -> Outcome {
+    let mut rates = BTreeMap::new();
+    for tenant in folder.tenants().await.map_err(failure)? {
+        rates.insert(tenant.to_string(), "default".into());
+    }
+    for (tenant, rate) in folder.tag_rates().await.map_err(failure)? {
+        rates.insert(tenant.to_string(), rate.to_string().replace(' ', ""));
+    }
+    let rows = [("TENANT".into(), "TAG-RATE".into())].into_iter().chain(rates);
+    print_table(&rows.map(|(tenant, rate)| vec![tenant, rate]).collect::<Vec<_>>())
 }
 
 pub(super) async fn revoke(args: RevokeArgs) -> Outcome {

@@ -54,7 +54,9 @@ pub(crate) enum ServerCommand {
     Clients(listing::ClientsArgs),
     /// Give a client a name
     Rename(clients::RenameArgs),
-    /// Set a client's own rate limit, or return it to the server's
+    /// Set a client's own rate limit, or that of a tenant's tags
+    ///
+    /// With neither, list each tenant's tag rate.
     Rate(clients::RateArgs),
     /// Refuse a client, or all of a tenant's, for good
     Revoke(clients::RevokeArgs),

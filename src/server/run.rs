@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use clap::Args;
+use oprf_client::Suite;
 use oprf_server::service::{Options, Rate, Service, TlsCertificate, TlsFiles};
 use tracing_subscriber::filter::LevelFilter;
 
@@ -30,17 +31,20 @@ pub(crate) struct RunArgs {
     /// The least severe events to log, as JSON lines on standard error: error, warn, info or debug
     #[arg(long, env = "DMOPRF_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
+    /// The suites to serve: linear, tfhe, or both with a comma between [default: both]
+    #[arg(long, env = "DMOPRF_SUITES", value_name = "SUITES", value_delimiter = ',')]
+    suites: Option<Vec<Suite>>,
 
     /// The most evaluations of one tag in a period, such as 30/h. Each password record has its own
     /// tag, so this limits the guesses at it
     #[arg(long, help_heading = "Guessing", default_value_t = Options::default().tag_rate)]
     #[arg(env = "DMOPRF_RATE")]
     rate: Rate,
-    /// The most evaluations for one client in a period, unless `server rate` gave it its own limit
+    /// The most evaluations for one client in a period, unless `server rate` gave it its own limit.
+    /// Whoever uses it up locks out all of that client's users [default: no limit]
     #[arg(long, env = "DMOPRF_CLIENT_RATE", help_heading = "Guessing", value_name = "RATE")]
-    #[arg(default_value_t = Options::default().client_rate)]
-    client_rate: Rate,
-    /// The most evaluations of one tag under one PRF key, ever
+    client_rate: Option<Rate>,
+    /// The most evaluations of one tag under one PRF key
     #[arg(long, env = "DMOPRF_LIFETIME_CAP", help_heading = "Guessing", value_name = "N")]
     #[arg(default_value_t = Options::default().lifetime_cap)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -86,6 +90,7 @@ impl RunArgs {
         options.client_rate = self.client_rate;
         options.lifetime_cap = self.lifetime_cap;
         options.trust_clients = self.trust_clients;
+        options.suites = self.suites.clone().unwrap_or(options.suites);
         options.threads = self.threads.unwrap_or(options.threads);
         options.queue = self.queue;
         options.cache_bytes = self.cache_mb.saturating_mul(1_000_000);

@@ -77,6 +77,18 @@ impl ServerFolder {
         self.change_client(client, |row| row.rate = rate).await
     }
 
+    /// Gives a tenant's tags their own rate, or with `None` the server's again. Their charges so
+    /// far count.
+    pub async fn set_tag_rate(&self, tenant: &Tenant, rate: Option<Rate>) -> Result<(), Error> {
+        self.store.set_tag_rate(tenant, rate).await
+    }
+
+    /// Each tenant whose tags have their own rate, by name.
+    pub async fn tag_rates(&self) -> Result<Vec<(Tenant, Rate)>, Error> {
+        let rates = self.store.session().await?.tag_rates().await?;
+        Ok(rates.into_iter().map(|own| (own.tenant, own.rate)).collect())
+    }
+
     /// Gives a client a name.
     ///
     /// # Errors

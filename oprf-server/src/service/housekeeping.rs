@@ -61,8 +61,8 @@ impl Housekeeping {
         let store = &self.shared.folder.store;
         let metrics = &self.shared.metrics;
         let status = store.status().await?;
-        let belief = self.clock.look(status.now, status.believed_time, Instant::now());
-        match belief.jump {
+        let (belief, jump) = self.clock.look(status.now, status.belief, Instant::now());
+        match jump.map(|millis| millis / 1000) {
             Some(seconds @ 0..) => tracing::warn!(
                 seconds,
                 "the clock has jumped ahead: unless the service was stopped that long, set it right \
@@ -76,9 +76,9 @@ impl Housekeeping {
             }
             None => {}
         }
-        metrics.clock_in_doubt.set(self.clock.is_in_doubt().into());
+        metrics.clock_in_doubt.set(belief.is_in_doubt().into());
         metrics.backup_due.set(status.is_backup_due.into());
         store.probe().await?;
-        store.sweep(status.now, belief.time, belief.horizon()).await
+        store.sweep(belief, self.shared.options.lifetime_cap).await
     }
 }

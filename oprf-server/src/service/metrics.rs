@@ -15,6 +15,14 @@ pub(super) const OTHER_ROUTE: &str = "other";
 pub(super) const OK: &str = "ok";
 pub(super) const ABANDONED: &str = "abandoned";
 
+/// The limits, as refusals, logs and metrics name them.
+pub(super) mod limit {
+    pub(crate) const TAG: &str = "tag";
+    pub(crate) const TENANT_TAG: &str = "tenant_tag";
+    pub(crate) const CLIENT: &str = "client";
+    pub(crate) const LIFETIME_CAP: &str = "lifetime_cap";
+}
+
 const ROUTES: [&str; 9] = [
     route::ENROL_TFHE,
     route::ENROL_LINEAR,
@@ -33,12 +41,14 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub(super) struct Metrics {
     pub(super) evaluations: Counter,
+    pub(super) heavy_client_requests: Counter,
     pub(super) key_loads: Counter,
     pub(super) database_up: Gauge,
     pub(super) backup_due: Gauge,
     pub(super) clock_in_doubt: Gauge,
     pub(super) count_dropped_log_lines: Mutex<Box<dyn Fn() -> u64 + Send>>,
     requests: Family<Labels<2>, Counter>,
+    limit_hits: Family<Labels<1>, Counter>,
     request_seconds: Family<Labels<1>, Histogram>,
     /// These four are read off their sources at each scrape.
     dropped_log_lines: Counter,
@@ -69,10 +79,16 @@ impl Metrics {
         let to = &mut registry;
         let metrics = Self {
             evaluations: add(to, "evaluations", "Inputs whose evaluation began"),
+            heavy_client_requests: add(
+                to,
+                "heavy_client_requests",
+                "Requests past 10000/h from a client that has no limit",
+            ),
+            limit_hits: add(to, "limit_hits", "Refusals, by the limit that was hit"),
             key_loads: add(to, "key_loads", "Evaluation keys loaded into the cache"),
             database_up: add(to, "database_up", "1 if the database takes writes"),
             backup_due: add(to, "backup_due", "1 if a PRF key is in no backup"),
-            clock_in_doubt: add(to, "clock_in_doubt", "1 for an hour after the clock jumps ahead"),
+            clock_in_doubt: add(to, "clock_in_doubt", "1 for an hour after the clock jumps"),
             count_dropped_log_lines: Mutex::new(Box::new(|| 0)),
             requests: add(to, "requests", "Requests, by route and outcome"),
             request_seconds,
@@ -89,7 +105,14 @@ impl Metrics {
                 drop(metrics.requests.get_or_create(&[("route", route), ("outcome", outcome)]));
             }
         }
+        for limit in [limit::TAG, limit::TENANT_TAG, limit::CLIENT, limit::LIFETIME_CAP] {
+            drop(metrics.limit_hits.get_or_create(&[("limit", limit)]));
+        }
         metrics
+    }
+
+    pub(super) fn record_hit(&self, limit: &'static str) {
+        self.limit_hits.get_or_create(&[("limit", limit)]).inc();
     }
 
     pub(super) fn record(&self, route: &str, outcome: &'static str, took: Duration) {

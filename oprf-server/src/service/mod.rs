@@ -37,6 +37,7 @@ mod clock;
 mod error;
 mod files;
 mod folder;
+mod heavy_clients;
 mod housekeeping;
 mod http;
 mod keys;

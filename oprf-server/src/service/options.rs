@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use oprf_core::Suite;
+
 use super::Rate;
 
 /// How a [`Service`](super::Service) runs. Start from the default, and set what differs.
@@ -12,14 +14,19 @@ use super::Rate;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// Inputs for each tag of a tenant, over all its clients and keys. 30 an hour by default.
+    /// Inputs for each tag of a tenant, over all its clients and keys. 30 an hour by default. A
+    /// tenant may have a rate of its own in place of this.
     pub tag_rate: Rate,
-    /// Inputs for each client that has no rate of its own. 10,000 an hour by default.
-    pub client_rate: Rate,
-    /// Inputs for each tag under one PRF key, for ever. 2^20 by default.
+    /// Inputs for each client that has no rate of its own. No limit by default, since whoever
+    /// used one up would lock out all of that client's users.
+    pub client_rate: Option<Rate>,
+    /// Inputs for each tag under one PRF key. 2^20 by default. A tag regains under a thousandth of
+    /// it a year, as idle counts are forgotten.
     pub lifetime_cap: u32,
     /// Check no proofs. A client can then learn a tag's key and guess offline. Off by default.
     pub trust_clients: bool,
+    /// The suites that are served. Both by default.
+    pub suites: Vec<Suite>,
     /// Threads that evaluate, for each suite. One for each core by default.
     pub threads: NonZeroUsize,
     /// Requests of each suite that may wait for a thread. By default, for each thread, 128 of the
@@ -44,9 +51,10 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             tag_rate: Rate::hourly(30),
-            client_rate: Rate::hourly(10_000),
+            client_rate: None,
             lifetime_cap: 1 << 20,
             trust_clients: false,
+            suites: Suite::ALL.into(),
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             queue: None,
             cache_bytes: 1_024_000_000,

@@ -3,6 +3,8 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 use super::Error;
 
 const LONGEST_PERIOD: Duration = Duration::from_secs(366 * 24 * 3600);
@@ -15,6 +17,9 @@ pub struct Rate {
 }
 
 impl Rate {
+    /// Past this, a client that has no limit is reported.
+    pub(super) const HEAVY: Self = Self::hourly(10_000);
+
     /// At most `count` inputs in any window of length `period`.
     ///
     /// # Errors
@@ -66,6 +71,18 @@ impl std::fmt::Display for Rate {
             3600.0 => write!(f, "{}/h", self.count),
             _ => write!(f, "{}/{}", self.count, humantime::format_duration(self.period)),
         }
+    }
+}
+
+impl Serialize for Rate {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Rate {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 

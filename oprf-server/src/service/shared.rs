@@ -7,6 +7,7 @@ use std::time::Duration;
 use oprf_zk::{Ligero, TrustClients, Verifier};
 use tokio::sync::SetOnce;
 
+use super::heavy_clients::HeavyClients;
 use super::keys::evaluation_keys::EvaluationKeys;
 use super::metrics::Metrics;
 use super::scheduling::memory::Memory;
@@ -30,6 +31,7 @@ pub(super) struct Shared {
     /// The nonces of the requests in progress here, which the store may not have yet.
     pub(super) nonces_in_hand: Mutex<HashSet<Nonce>>,
     pub(super) evaluation_keys: EvaluationKeys,
+    pub(super) heavy_clients: HeavyClients,
     pub(super) metrics: Metrics,
     /// Set once the store has gone to a new root secret.
     pub(super) rekeyed: SetOnce<Error>,
@@ -40,6 +42,9 @@ impl Shared {
         let threads = options.threads.get();
         if threads > 4096 || options.queue.is_some_and(|queue| queue > 1_000_000) {
             return Err(Error::invalid("the limits are 4,096 threads and a queue of 1,000,000"));
+        }
+        if options.suites.is_empty() {
+            return Err(Error::invalid("serve at least one suite"));
         }
         if options.max_connections == 0 {
             return Err(Error::invalid("allow at least one connection"));
@@ -61,6 +66,7 @@ impl Shared {
             connections: Quota::new(usize::MAX, most_of(options.max_connections)),
             nonces_in_hand: Mutex::default(),
             evaluation_keys: EvaluationKeys::new(&options)?,
+            heavy_clients: HeavyClients::default(),
             metrics: Metrics::new(),
             rekeyed: SetOnce::new(),
             options,

@@ -56,7 +56,8 @@ fn a_backup_that_is_killed_or_finds_no_room_leaves_nothing_and_is_still_due() {
     let scratch = tempfile::tempdir().unwrap();
     let sql =
         "WITH RECURSIVE tags (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM tags WHERE n < 20000)
-               INSERT INTO lifetime_counts SELECT randomblob(32), 1, 1 FROM tags";
+               INSERT INTO lifetime_counts (counter, key_number, inputs)
+               SELECT randomblob(32), 1, 1 FROM tags";
     super::sqlite::store(&server).execute(sql, []).unwrap();
     let shell = |script: &str| {
         let mut shell = std::process::Command::new("sh");

@@ -1,5 +1,6 @@
 //! A server whose clock is wrong for a while. These need `faketime`.
 
+use std::ops::RangeInclusive;
 use std::process::Command;
 
 use sha2::{Digest, Sha256};
@@ -8,9 +9,13 @@ use super::TRUST;
 use super::harness::{Server, needed_program, wait_until};
 use super::raw::{Answer, LOGIN, RawClient, STATUS, now};
 use super::sqlite::{number, store};
+use super::stores::{Store, on_each_store};
 use crate::support::{command, finish};
 
+const HOUR: i64 = 3600;
 const DAY: i64 = 86_400;
+/// A jump back loses the moments since the last sweep, which a loaded machine can stretch.
+const ABOUT_AN_HOUR: RangeInclusive<i64> = 3000..=3660;
 
 /// The command under a clock that is `offset` off. Not under `faketime` itself, which forks.
 fn with_clock(offset: &str) -> Command {
@@ -116,7 +121,7 @@ fn rates_keep_their_pace_after_a_long_stop_and_when_its_doubt_ends() {
 
 #[test]
 #[ignore = "needs faketime"]
-fn charges_in_the_future_are_dated_anew_once_a_jump_back_has_lasted() {
+fn a_jump_back_lengthens_no_wait_even_once_it_has_lasted() {
     let options = [TRUST, "--rate", "1/h"];
     let behind = with_clock("-1d");
     let mut server = Server::start(&options);
@@ -125,9 +130,97 @@ fn charges_in_the_future_are_dated_anew_once_a_jump_back_has_lasted() {
 
     server.run_as(behind, &options);
     let wait = || login(&server, &raw, "alice", -DAY).header("retry-after").parse::<i64>().unwrap();
-    assert!(wait() > DAY);
-    store(&server).execute("UPDATE server SET went_back_to = went_back_to - 3600000", []).unwrap();
-    wait_until(|| wait() <= 3600);
+    let first = wait();
+    assert!(ABOUT_AN_HOUR.contains(&first), "{first}");
+    wait_until(|| {
+        let lasted = "UPDATE server SET doubted_since = doubted_since - 3600000";
+        store(&server).execute(lasted, []).unwrap();
+        server.metric("clock_in_doubt") == 0
+    });
+    assert!((3000..=first).contains(&wait()));
+}
+
+/// The seconds that a refused login is told to wait.
+#[track_caller]
+fn wait_of(answer: Answer) -> i64 {
+    answer.refuses(429, "throttled");
+    answer.header("retry-after").parse().unwrap()
+}
+
+#[test]
+#[ignore = "needs faketime"]
+fn a_server_that_runs_four_minutes_in_each_hour_gives_true_waits() {
+    let options = [TRUST, "--rate", "1/h"];
+    let mut server = Server::start(&options);
+    let raw = RawClient::linear(&server, "shop");
+    for hour in 0..3 {
+        let start = hour * HOUR;
+        server.run_as(with_clock(&format!("+{start}")), &options);
+        login(&server, &raw, "alice", start).succeeds();
+        server.run_as(with_clock(&format!("+{}", start + 240)), &options);
+        let wait = wait_of(login(&server, &raw, "alice", start + 240));
+        assert!((3000..=HOUR - 240).contains(&wait), "{wait}");
+    }
+}
+
+#[test]
+#[ignore = "needs faketime"]
+fn a_clock_that_goes_back_is_corrected_and_goes_ahead_frees_no_guess() {
+    let options = [TRUST, "--rate", "1/h"];
+    let mut server = Server::start(&options);
+    let raw = RawClient::linear(&server, "shop");
+    login(&server, &raw, "alice", 0).succeeds();
+    for offset in [-2 * HOUR, 0, 2 * HOUR, 0] {
+        server.run_as(with_clock(&format!("{offset:+}")), &options);
+        assert!(ABOUT_AN_HOUR.contains(&wait_of(login(&server, &raw, "alice", offset))));
+    }
+}
+
+on_each_store!(
+    stops_count_at_once_and_jumps_of_two_hours_never,
+    a_charge_from_a_doubt_that_has_ended_holds_through_the_next,
+);
+
+fn a_charge_from_a_doubt_that_has_ended_holds_through_the_next(mut server: Server, store: Store) {
+    let options = [TRUST, "--rate", "1/h"];
+    server.run(&options);
+    let raw = RawClient::linear(&server, "shop");
+    login(&server, &raw, "alice", 0).succeeds();
+    server.kill();
+    let jump = "UPDATE charges SET ahead_by = 86400000, charged_at = charged_at - 7260000;
+                UPDATE server SET believed_time = believed_time - 7200000";
+    store.write(&server, jump);
+    server.run(&options);
+    login(&server, &raw, "alice", 0).refuses(429, "throttled");
+}
+
+/// Only what was stored under it shows a clock to the server. So this moves that the other way,
+/// which also works where the clock is PostgreSQL's.
+fn stops_count_at_once_and_jumps_of_two_hours_never(mut server: Server, store: Store) {
+    let options = [TRUST, "--rate", "1/h"];
+    server.run(&options);
+    let raw = RawClient::linear(&server, "shop");
+    let mut login_after = |seconds: i64| {
+        server.kill();
+        let by = seconds * 1000;
+        let sql = format!(
+            "UPDATE charges SET charged_at = charged_at - ({by}), kept_until = kept_until - ({by});
+             UPDATE server SET believed_time = believed_time - ({by}),
+                               doubted_since = doubted_since - ({by})"
+        );
+        store.write(&server, &sql);
+        server.run(&options);
+        login(&server, &raw, "alice", 0)
+    };
+    login_after(0).succeeds();
+    for jump in [-2 * HOUR, 2 * HOUR, 2 * HOUR, -2 * HOUR] {
+        assert!(ABOUT_AN_HOUR.contains(&wait_of(login_after(jump))));
+    }
+    for _ in 0..2 {
+        let wait = wait_of(login_after(240));
+        assert!(ABOUT_AN_HOUR.contains(&(wait + 240)));
+        login_after(wait).succeeds();
+    }
 }
 
 #[test]

@@ -126,10 +126,25 @@ fn racing_replicas_give_no_extra_guess_while_they_and_their_database_are_killed(
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn racing_replicas_follow_a_tenants_tag_rate_exactly() {
+    let database = Database::create();
+    let replicas = replicas(&database.url(), &["--rate=1/h"]);
+    let raw = RawClient::linear(&replicas[0], "shop");
+    replicas[0].admin("rate", &["--tenant", "shop", "--tag-rate", "7/h"]).success();
+    let body = raw.evaluation(&["alice"]);
+    let heads: Vec<_> = (0..24).map(|_| raw.head(LOGIN, &body)).collect();
+    let sent = heads.iter().zip(replicas.iter().cycle());
+    let sent: Vec<_> = sent.map(|(head, replica)| head.send(replica, &body)).collect();
+    let mut statuses: Vec<_> = sent.iter().map(|stream| Answer::read(stream).status).collect();
+    statuses.sort();
+    assert_eq!(statuses, [vec![422; 7], vec![429; 17]].concat());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_replica_that_freezes_under_load_holds_no_lock() {
     let database = Database::create();
-    let [frozen, other] =
-        replicas(&database.url(), &["--rate=1000000/h", "--client-rate=1000000/h"]);
+    let [frozen, other] = replicas(&database.url(), &["--rate=1000000/h"]);
     let raw = RawClient::linear(&frozen, "shop");
     let (body, answers, stop) =
         (raw.evaluation(&["alice"]), AtomicUsize::new(0), AtomicBool::new(false));

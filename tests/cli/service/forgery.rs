@@ -167,13 +167,14 @@ fn rows_that_make_no_sense_stop_no_list_backup_or_rekey_and_init_overwrites_no_k
 ) {
     let [short, whole] = [&[1; 3][..], &[2; 32]].map(|bytes| store.bytes(bytes));
     let sql = format!(
-            "INSERT INTO clients (id, tenant, fingerprint, key_status, enrolled_at, revoked, suite)
+        "INSERT INTO clients (id, tenant, fingerprint, key_status, enrolled_at, revoked, suite)
              VALUES ({whole}, 'no tenant', {whole}, 0, 0, 0, 9);
-             INSERT INTO lifetime_counts VALUES ({short}, 1, 1), ({whole}, 1, -1), ({whole}, -1, 1), ({whole}, 2, 1.5);
+             INSERT INTO lifetime_counts (counter, key_number, inputs)
+             VALUES ({short}, 1, 1), ({whole}, 1, -1), ({whole}, -1, 1), ({whole}, 2, 1.5);
              INSERT INTO prf_keys (number, sealed_seed, created_at, retired, backed_up)
              VALUES (-1, {short}, 0, 0, 0);
              UPDATE prf_keys SET retired = 1"
-        );
+    );
     store.write(&server, &sql);
     server.admin("rekey", &[]).success();
     assert!(states(&server, "clients").is_empty());

@@ -138,7 +138,13 @@ fn a_kill_at_any_moment_loses_no_key_and_no_count(mut server: Server, store: Sto
     // More than two pages of names.
     let name = |i: u32| format!("({}, 1, 1)", store.bytes(&Sha256::digest(i.to_be_bytes())));
     let rows: Vec<_> = (0..2100).map(name).collect();
-    store.write(&server, &format!("INSERT INTO lifetime_counts VALUES {}", rows.join(",")));
+    store.write(
+        &server,
+        &format!(
+            "INSERT INTO lifetime_counts (counter, key_number, inputs) VALUES {}",
+            rows.join(",")
+        ),
+    );
 
     let mut delay = Duration::from_millis(4);
     loop {

@@ -117,13 +117,19 @@ pub(super) fn save_settings(server: &Server, settings: &Value) {
 
 /// Takes a store back to schema 3, with whatever rows it has.
 pub(super) const SET_BACK: &str = "
+    DROP TABLE tag_rates; DROP INDEX lifetime_counts_by_last_step;
+    ALTER TABLE lifetime_counts DROP COLUMN first_step;
+    ALTER TABLE charges RENAME COLUMN ahead_by TO doubt;
+    ALTER TABLE server DROP COLUMN clock_offset; ALTER TABLE server DROP COLUMN doubted_since;
+    ALTER TABLE server RENAME COLUMN clock_shift TO went_back_to; ALTER TABLE server DROP COLUMN step;
+    ALTER TABLE server DROP COLUMN step_began_at; ALTER TABLE server DROP COLUMN step_ends_at;
     ALTER TABLE clients DROP COLUMN mac; ALTER TABLE clients DROP COLUMN name;
     ALTER TABLE clients DROP COLUMN used_at; ALTER TABLE invitations DROP COLUMN mac;
     ALTER TABLE invitations DROP COLUMN name; ALTER TABLE prf_keys DROP COLUMN mac;
     ALTER TABLE prf_keys DROP COLUMN used_at; ALTER TABLE prf_keys DROP COLUMN former_ids;
     ALTER TABLE server DROP COLUMN upgraded_at; ALTER TABLE server DROP COLUMN earlier_roots;
     ALTER TABLE server DROP COLUMN earlier_identities;
-    DELETE FROM dmoprf_migrations WHERE version = 4";
+    DELETE FROM dmoprf_migrations WHERE version >= 4";
 
 /// Makes a server look as it did before its rows were authenticated, which takes its root secret.
 pub(super) fn undo_upgrade(server: &Server, store: &Store) {

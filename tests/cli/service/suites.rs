@@ -170,3 +170,34 @@ fn one_clients_batches_keep_no_login_waiting_for_their_end() {
     other.call(&server, LOGIN, &login).succeeds();
     assert_eq!(finished(), 0);
 }
+
+#[test]
+fn a_suite_that_is_off_is_refused_on_each_of_its_routes_and_costs_nothing() {
+    let mut server = Server::start(&[TRUST]);
+    let linear = RawClient::linear(&server, "shop");
+    let tfhe = RawClient { suite: Suite::Tfhe, ..linear.clone() };
+    let to_tfhe = json!({ "suite": "tfhe", "fingerprint": hex::encode([1; 32]) });
+    let to_linear = json!({ "suite": "linear" });
+    let token = server.invite("shop");
+    for (on, client, choice, enrol, fingerprint) in [
+        ("tfhe", &linear, &to_linear, "POST /v1/enrol/linear", [0; 32]),
+        ("linear", &tfhe, &to_tfhe, "POST /v1/enrol", [1; 32]),
+    ] {
+        server.run(&[TRUST, "--suites", on, "--rate", "1/h"]);
+        let (newcomer, enrolment) = RawClient::before_enrolment(&token, fingerprint);
+        let body = client.evaluation(&["alice"]);
+        for answer in [
+            newcomer.call(&server, enrol, &enrolment),
+            client.call(&server, CHANGE_SUITE, choice.to_string().as_bytes()),
+            client.call(&server, EVALUATE, &body),
+            client.call(&server, LOGIN, &body),
+        ] {
+            answer.refuses(403, "suite_off");
+            assert!(answer.json()["message"].as_str().unwrap().contains(&format!("to the {on}")));
+        }
+        client.call(&server, STATUS, b"").succeeds();
+    }
+    tfhe.call(&server, UPLOAD, b"a key").refuses(403, "suite_off");
+    RawClient::invited(&server, &token).evaluate(&server, &["alice"]).succeeds();
+    server.admin("run", &["--suites", "linear,none"]).fails(2, "no such suite");
+}

@@ -140,7 +140,8 @@ impl Service {
             identity = %self.shared.folder.identity(),
             threads = options.threads,
             tag_rate = %options.tag_rate,
-            client_rate = %options.client_rate,
+            client_rate = options.client_rate.map(tracing::field::display),
+            suites = options.suites.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
             lifetime_cap = options.lifetime_cap,
             "listening"
         );

@@ -7,22 +7,30 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use oprf_core::service::InvalidValue;
 use oprf_core::service::wire::{Code, Problem};
+use serde::Serialize;
 
 use crate::service::clock::MAX_CLOCK_SKEW;
 use crate::service::keys::key_ring::Unusable;
-use crate::service::store::{Denial, Rejection};
+use crate::service::metrics::limit;
+use crate::service::store::{Denial, Limit, Rejection};
 use crate::service::{Error, ErrorKind};
 
 const NEW_INVITATION: &str = "get a new invitation from `dmoprf server invite`, give it to \
     `dmoprf client init --dir DIR --invite -`, and restart the programs that use the folder";
 
 /// What a handler returns in place of an answer.
-#[derive(Debug)]
-pub(crate) struct Refused(Problem);
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Refused {
+    #[serde(flatten)]
+    problem: Problem,
+    /// The limit on guessing that was hit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) limit: Option<&'static str>,
+}
 
 impl Refused {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        Self(Problem { code, message: message.into(), retry_after: None })
+        Self { problem: Problem { code, message: message.into(), retry_after: None }, limit: None }
     }
 
     /// Nothing has been charged, so the caller may try again.
@@ -42,11 +50,15 @@ impl Refused {
     }
 
     pub(crate) fn retry_after(self, seconds: u64) -> Self {
-        Self(Problem { retry_after: Some(seconds), ..self.0 })
+        Self { problem: Problem { retry_after: Some(seconds), ..self.problem }, ..self }
+    }
+
+    fn by(self, limit: &'static str) -> Self {
+        Self { limit: Some(limit), ..self }
     }
 
     pub(crate) fn code(&self) -> Code {
-        self.0.code
+        self.problem.code
     }
 }
 
@@ -132,22 +144,55 @@ impl From<Denial> for Refused {
                 Code::LifetimeCap,
                 "this request would take a tag past its lifetime cap under this key, and waiting \
                  will not help: use a new tag, or a new key from `dmoprf server rotate`",
-            ),
-            Denial::ExceedsRate { whose, rate } => Self::new(
-                Code::BatchExceedsRate,
-                format!(
-                    "the batch alone is more than a {whose}'s rate of {rate} allows, and waiting \
-                     will not help: send a smaller batch"
-                ),
-            ),
+            )
+            .by(limit::LIFETIME_CAP),
+            Denial::ExceedsRate { whose, rate } => {
+                let Wording { name, holder, origin, .. } = whose.into();
+                let message = format!(
+                    "the batch alone is more than a {holder}'s rate of {rate}{origin} allows, and \
+                     waiting will not help: send a smaller batch"
+                );
+                Self::new(Code::BatchExceedsRate, message).by(name)
+            }
             Denial::Throttled { whose, rate, wait } => {
+                let Wording { name, holder, origin, remedy } = whose.into();
                 let seconds = wait.as_millis().div_ceil(1000) as u64;
                 let wait = humantime::format_duration(Duration::from_secs(seconds));
                 let message = format!(
-                    "throttled: the {whose} has used its rate of {rate}. Try again in {wait}, or \
-                     have the operator run `dmoprf server unlock`"
+                    "throttled: the {holder} has used its rate of {rate}{origin}. Try again in \
+                     {wait}, or have the operator run {remedy}"
                 );
-                Self::new(Code::Throttled, message).retry_after(seconds)
+                Self::new(Code::Throttled, message).retry_after(seconds).by(name)
+            }
+        }
+    }
+}
+
+/// How a refusal speaks of a rate.
+struct Wording {
+    name: &'static str,
+    holder: &'static str,
+    origin: &'static str,
+    remedy: String,
+}
+
+impl From<Limit> for Wording {
+    fn from(whose: Limit) -> Self {
+        let of_tag = |name, origin| {
+            let remedy = "`dmoprf server unlock` with the user's record, or with `--tenant NAME \
+                          --tag TAG`";
+            Self { name, holder: "tag", origin, remedy: remedy.into() }
+        };
+        match whose {
+            Limit::Tag => of_tag(limit::TAG, ""),
+            Limit::TenantTag => of_tag(limit::TENANT_TAG, " (its tenant's own)"),
+            Limit::Client(id) => {
+                let id = &id.to_string()[..16];
+                let remedy = format!(
+                    "`dmoprf server unlock --client {id}`, or raise the rate with `dmoprf server \
+                     rate {id} RATE`"
+                );
+                Self { name: limit::CLIENT, holder: "client", origin: "", remedy }
             }
         }
     }
@@ -191,17 +236,17 @@ impl From<oprf_core::Error> for Refused {
 
 impl IntoResponse for Refused {
     fn into_response(self) -> Response {
-        let Problem { code, retry_after, .. } = self.0;
+        let Problem { code, retry_after, .. } = self.problem;
         let status = StatusCode::from_u16(code.status()).expect("every code has a valid status");
         let retry_after = retry_after.map(|seconds| [(RETRY_AFTER, seconds)]);
         let challenge = (code.status() == 401).then_some([(WWW_AUTHENTICATE, "Dmoprf")]);
-        let mut response = (status, retry_after, challenge, json(&self.0)).into_response();
-        response.extensions_mut().insert(code);
+        let mut response = (status, retry_after, challenge, json(&self)).into_response();
+        response.extensions_mut().insert(self);
         response
     }
 }
 
-pub(crate) fn json(value: &impl serde::Serialize) -> Response {
+pub(crate) fn json(value: &impl Serialize) -> Response {
     let body = serde_json::to_vec(value).expect("plain data");
     ([(CONTENT_TYPE, "application/json")], body).into_response()
 }

@@ -14,11 +14,12 @@ use super::body::longest_reading;
 use super::refused::Refused;
 use crate::service::keys::key_ring::{RingKey, UnsealedKeys, last_use_of};
 use crate::service::shared::Shared;
-use crate::service::store::{Admitted, Charge, ClientRow, Limits, Nonce, Rejection, Uses};
+use crate::service::store::{Admitted, Charge, Denial, Limit, Limits, Nonce, Rejection, Uses};
 
 pub(super) struct Ticket {
     shared: Arc<Shared>,
     nonce: Nonce,
+    limits: Limits,
     uses: Uses,
     is_spent: bool,
 }
@@ -34,7 +35,14 @@ impl Ticket {
         if !shared.nonces_in_hand.lock().expect("no panic under this lock").insert(nonce) {
             return Err(Rejection::Replayed.into());
         }
-        Ok(Self { shared: shared.clone(), nonce, uses: Uses::of_client(admitted), is_spent: false })
+        let limits = Limits {
+            tag_rate: shared.options.tag_rate,
+            tenants_tag_rate: admitted.tag_rate,
+            client_rate: admitted.client.rate.or(shared.options.client_rate),
+            lifetime_cap: shared.options.lifetime_cap,
+        };
+        let uses = Uses::of_client(admitted);
+        Ok(Self { shared: shared.clone(), nonce, limits, uses, is_spent: false })
     }
 
     /// Finds a key, and notes its use.
@@ -54,27 +62,29 @@ impl Ticket {
     /// The cost of one input for each of `tags`, unless the limits forbid it already.
     pub(super) async fn quote(
         &self,
-        client: &ClientRow,
         key_number: u32,
         tags: Vec<[u8; 32]>,
     ) -> Result<Charge, Refused> {
-        let options = &self.shared.options;
-        let limits = Limits {
-            tag_rate: options.tag_rate,
-            client_rate: client.rate.unwrap_or(options.client_rate),
-            lifetime_cap: options.lifetime_cap,
-        };
-        let charge = Charge::new(self.nonce, key_number, tags, limits).noting(self.uses);
-        match self.shared.folder.store.preview(&charge).await? {
-            Some(denial) => Err(denial.into()),
-            None => Ok(charge),
+        let charge = Charge::new(self.nonce, key_number, tags, self.limits).noting(self.uses);
+        let quote = self.shared.folder.store.preview(&charge).await?;
+        if quote.map_err(|denial| self.refuse(denial))?.is_heavy {
+            self.shared.metrics.heavy_client_requests.inc();
+            self.shared.heavy_clients.note_unlimited(self.nonce.client);
         }
+        Ok(charge)
+    }
+
+    fn refuse(&self, denial: Denial) -> Refused {
+        if let Denial::Throttled { whose: Limit::Client(client), rate, .. } = denial {
+            self.shared.heavy_clients.note_throttled(client, rate);
+        }
+        denial.into()
     }
 
     /// Once this succeeds, the charge is on disk, and nothing gives it back.
     pub(super) async fn pay(&mut self, charge: &Charge) -> Result<(), Refused> {
         if let Some(denial) = self.shared.folder.store.charge(charge).await? {
-            return Err(denial.into());
+            return Err(self.refuse(denial));
         }
         self.is_spent = true;
         Ok(())

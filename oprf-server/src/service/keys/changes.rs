@@ -118,9 +118,12 @@ impl ServerFolder {
             session.put_key(root, &key, KeyState::Retired).await?;
         }
         session.commit_and_flush().await?;
-        self.erase_old_seeds()
-            .await
-            .map_err(|cause| Error::database(format!("key {number} is destroyed, but {cause}")))
+        let clean_up = async {
+            while self.store.forget_counts().await? {}
+            self.erase_old_seeds().await
+        };
+        let failed = |cause| Error::database(format!("key {number} is destroyed, but {cause}"));
+        clean_up.await.map_err(failed)
     }
 
     /// Rewrites the store's files, whose free space may keep seeds as they were sealed before.

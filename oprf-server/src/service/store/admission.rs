@@ -8,14 +8,17 @@ use oprf_core::service::wire::Credentials;
 
 use super::clients::StoredClient;
 use super::sql::{NOW, Sql, sql};
+use super::tag_rates::StoredTagRate;
 use super::{ClientRow, KeyRow, Store, Terms, clients, keys, patiently};
-use crate::service::Error;
 use crate::service::clock::MAX_CLOCK_SKEW;
+use crate::service::{Error, Rate};
 
 /// What a request needs from the store, all from one query.
 pub(crate) struct Admitted {
     pub(crate) client: ClientRow,
     pub(crate) keys: Vec<KeyRow>,
+    /// That of the client's tenant, if it has its own.
+    pub(crate) tag_rate: Option<Rate>,
     pub(crate) now: i64,
 }
 
@@ -32,7 +35,7 @@ pub(crate) enum Rejection {
 /// What makes a request unique. The store takes each nonce once, in a [`Charge`](super::Charge).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Nonce {
-    pub(super) client: ClientId,
+    pub(crate) client: ClientId,
     pub(super) bytes: [u8; 16],
     /// The store remembers the nonce until then, and refuses it afterwards. So there is no moment
     /// at which a replay could be charged.
@@ -56,20 +59,22 @@ impl Store {
         self: &Arc<Self>,
         credentials: &Credentials,
     ) -> Result<Result<Admitted, Rejection>, Error> {
-        type Caller = ((i64, i64), [u8; 32], bool, StoredClient);
+        type Caller = ((i64, i64), [u8; 32], bool, (StoredClient, StoredTagRate));
         let Credentials { client: id, nonce, .. } = *credentials;
         let query = sql!(
             "SELECT " {times()} ", identity,
                     (SELECT COUNT(*) FROM nonces WHERE client = " id " AND nonce = " nonce "),
-                    caller.*, " {keys::COLUMNS} "
-             FROM server, (SELECT " {clients::COLUMNS} " FROM clients WHERE id = " id ") AS caller,
+                    caller.*, COALESCE(tag_rates.rate_count, 0), COALESCE(tag_rates.rate_period, 0),
+                    tag_rates.mac, " {keys::COLUMNS} "
+             FROM server, (SELECT " {clients::COLUMNS} " FROM clients WHERE id = " id ") AS caller
+                  LEFT JOIN tag_rates ON tag_rates.tenant = caller.tenant,
                   prf_keys ORDER BY number"
         );
         let _place = patiently(async { Ok(self.admissions.acquire().await) }).await?;
         // There is a row for each key, and all begin alike.
         let rows: Vec<(Caller, Result<KeyRow, Error>)> = self.session().await?.rows(query).await?;
         let (mut callers, keys): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-        let Some(((now, restored_at), owner, is_seen, client)) = callers.pop() else {
+        let Some(((now, restored_at), owner, is_seen, (client, tag_rate))) = callers.pop() else {
             return Ok(Err(Rejection::Unknown));
         };
         self.expect_owner(owner).await?;
@@ -80,11 +85,16 @@ impl Store {
             tracing::warn!(client = %id, "a client in the database was not written by this server");
             return Ok(Err(Rejection::Unknown));
         }
+        let tenant = &client.tenant;
+        let tag_rate = tag_rate.checked(tenant, &self.root).unwrap_or_else(|_| {
+            tracing::warn!(%tenant, "a tag rate that this server did not write is ignored");
+            None
+        });
         let keys = keys.into_iter().flatten().collect();
         Ok(check_time(credentials, now, restored_at).and(match client.revoked {
             true => Err(Rejection::Revoked),
             false if is_seen => Err(Rejection::Replayed),
-            false => Ok(Admitted { client, keys, now }),
+            false => Ok(Admitted { client, keys, tag_rate, now }),
         }))
     }
 

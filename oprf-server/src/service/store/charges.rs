@@ -13,7 +13,6 @@
 //! process has read beforehand only serves to explain a refusal.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,7 +22,6 @@ use oprf_core::service::ClientId;
 use super::sql::{Lock, NOW, Sql, sql};
 use super::value::{FromRow, Row, unexpected};
 use super::{Nonce, Store, Uses, sweep, uses};
-use crate::service::clock::TOLERANCE_MS;
 use crate::service::{Error, Rate};
 
 /// How often to retry a charge that fitted when previewed, but lost its room to another.
@@ -36,38 +34,26 @@ const GROUPED_ATTEMPTS: usize = 2;
 /// `free_at` from which it fits: when the charge that stands in its way leaves the window.
 ///
 /// That is one period after `charged_at`, unless the clock has jumped ahead, which must free no
-/// guess. The *doubt* is the part of the clock's reading that servers do not believe yet (see
-/// `clock.rs`), and is normally 0. Each charge keeps the doubt of its own moment. What the doubt
-/// has grown by since is time that may never have passed, so the charge stays that much longer.
+/// guess. The charge then stays longer, by its [`sweep::doubted_age`].
 ///
 /// For example, a charge at 12:00 under an hourly rate leaves at 13:00. If the clock jumps from
 /// 12:10 to 14:10, the doubt is two hours less the tolerated five minutes, and it leaves at 14:55.
-///
-/// Nothing is added for a charge that lies in the future once both doubts are taken off. The clock
-/// went back after that charge, so a jump ahead may only have set it right.
-fn judge(debits: &[Debit]) -> Sql {
-    let rows = (0_i64..).zip(debits).map(|(place, &Debit { counter, inputs, rate, .. })| {
+fn judge(debits: impl IntoIterator<Item = Debit>) -> Sql {
+    let rows = (0_i64..).zip(debits).map(|(place, Debit { counter, inputs, rate, .. })| {
         [place.into(), counter.into(), inputs.into(), rate.count().into(), rate.period_ms().into()]
     });
-    // `LIMIT 1` keeps PostgreSQL from planning for a large table `server`.
     sql!(
         "WITH debits (place, counter, inputs, most, period) AS (" {Sql::values(rows)} "),
-        reading AS MATERIALIZED (SELECT " NOW " AS now, believed_time FROM server LIMIT 1),
+        " {sweep::reading()} ",
         totalled AS MATERIALIZED (
-            SELECT debits.*, now, COALESCE((
+            SELECT debits.*, reading.*, COALESCE((
                 SELECT inputs_before + charges.inputs FROM charges
                 WHERE charges.counter = debits.counter
-                ORDER BY inputs_before DESC LIMIT 1), 0) AS total,
-                CASE WHEN believed_time BETWEEN 1 AND now - " TOLERANCE_MS "
-                     THEN now - " TOLERANCE_MS " - believed_time ELSE 0 END AS doubt_now
+                ORDER BY inputs_before DESC LIMIT 1), 0) AS total
             FROM debits, reading),
         judged AS (
             SELECT totalled.*, COALESCE((
-                SELECT charged_at + period + CASE
-                    WHEN doubt_now > doubt
-                     AND charged_at - doubt <= now - doubt_now + " TOLERANCE_MS "
-                    THEN doubt_now - doubt ELSE 0 END
-                FROM charges
+                SELECT charged_at + period + " {sweep::doubted_age()} " FROM charges
                 WHERE charges.counter = totalled.counter
                   AND inputs_before < total + totalled.inputs - most
                 ORDER BY inputs_before DESC LIMIT 1), 0) AS free_at
@@ -78,23 +64,18 @@ fn judge(debits: &[Debit]) -> Sql {
 /// Which of the rates a debit counts against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Limit {
+    /// The server's rate for a tag.
     Tag,
-    Client,
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Tag => "tag",
-            Self::Client => "client",
-        })
-    }
+    /// A tenant's own rate for its tags.
+    TenantTag,
+    Client(ClientId),
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub(crate) tag_rate: Rate,
-    pub(crate) client_rate: Rate,
+    pub(crate) tenants_tag_rate: Option<Rate>,
+    pub(crate) client_rate: Option<Rate>,
     pub(crate) lifetime_cap: u32,
 }
 
@@ -131,13 +112,33 @@ pub(crate) enum Denial {
     Outrun,
 }
 
+/// What a preview says of a charge that fits.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Quote {
+    /// It takes a client that has no limit past [`Rate::HEAVY`].
+    pub(crate) is_heavy: bool,
+}
+
 /// One charge against one rate.
 #[derive(Clone, Copy)]
 struct Debit {
-    whose: Limit,
+    /// `None` for a client without a limit. Its inputs are logged all the same, and a preview
+    /// compares them with `rate`.
+    whose: Option<Limit>,
     counter: [u8; 32],
     inputs: i64,
     rate: Rate,
+}
+
+impl Debit {
+    fn is_of_tag(&self) -> bool {
+        matches!(self.whose, Some(Limit::Tag | Limit::TenantTag))
+    }
+
+    /// As the database is to enforce it.
+    fn enforced(self) -> Self {
+        Self { rate: self.whose.map_or(Rate::hourly(u32::MAX), |_| self.rate), ..self }
+    }
 }
 
 /// What a preview reads for one debit. The first four fields are the same for all of a charge.
@@ -145,15 +146,16 @@ struct Preview {
     is_replayed: bool,
     is_enrolled: bool,
     is_retired: bool,
-    now: i64,
-    free_at: i64,
+    clock: i64,
+    /// The milliseconds until it fits, if above 0.
+    wait: i64,
     lifetime_count: i64,
 }
 
 impl FromRow for Preview {
     fn from_row(row: &mut Row) -> Result<Self, Error> {
-        let (is_replayed, is_enrolled, is_retired, now, free_at, lifetime_count) = row.read()?;
-        Ok(Self { is_replayed, is_enrolled, is_retired, now, free_at, lifetime_count })
+        let (is_replayed, is_enrolled, is_retired, clock, wait, lifetime_count) = row.read()?;
+        Ok(Self { is_replayed, is_enrolled, is_retired, clock, wait, lifetime_count })
     }
 }
 
@@ -169,13 +171,16 @@ impl Charge {
         let mut inputs_by_tag = BTreeMap::<_, i64>::new();
         tags.into_iter().for_each(|tag| *inputs_by_tag.entry(tag).or_default() += 1);
         let of_client = Debit {
-            whose: Limit::Client,
+            whose: limits.client_rate.map(|_| Limit::Client(nonce.client)),
             counter: client_counter(nonce.client),
             inputs: inputs_by_tag.values().sum::<i64>().max(1),
-            rate: limits.client_rate,
+            rate: limits.client_rate.unwrap_or(Rate::HEAVY),
         };
-        let of_tag =
-            |(counter, inputs)| Debit { whose: Limit::Tag, counter, inputs, rate: limits.tag_rate };
+        let (whose, rate) = match limits.tenants_tag_rate {
+            Some(rate) => (Limit::TenantTag, rate),
+            None => (Limit::Tag, limits.tag_rate),
+        };
+        let of_tag = |(counter, inputs)| Debit { whose: Some(whose), counter, inputs, rate };
         let debits = inputs_by_tag.into_iter().map(of_tag).chain([of_client]).collect();
         Self { nonce, key_number, lifetime_cap: limits.lifetime_cap, debits, uses: Uses::default() }
     }
@@ -203,7 +208,7 @@ impl Store {
         }
         // Another of the group may have been the one at fault.
         for attempt in 0..ATTEMPTS {
-            if let Some(denial) = self.preview(charge).await? {
+            if let Err(denial) = self.preview(charge).await? {
                 return Ok(Some(denial));
             }
             let is_recorded = match attempt < GROUPED_ATTEMPTS {
@@ -221,7 +226,7 @@ impl Store {
     pub(crate) async fn preview(
         self: &Arc<Self>,
         charge: &Charge,
-    ) -> Result<Option<Denial>, Error> {
+    ) -> Result<Result<Quote, Denial>, Error> {
         let Charge { nonce, key_number, lifetime_cap, ref debits, .. } = *charge;
         let Nonce { client, bytes, expires_at } = nonce;
         // A request may have waited in the queue since before a revocation or a retirement.
@@ -233,7 +238,7 @@ impl Store {
         let query = match debits.is_empty() {
             true => sql!("SELECT " standing ", " NOW ", CAST(0 AS BIGINT), CAST(0 AS BIGINT)"),
             false => sql!(
-                {judge(debits)} " SELECT " standing ", now, free_at, COALESCE((
+                {judge(debits.iter().copied())} " SELECT " standing ", clock, free_at - now, COALESCE((
                      SELECT inputs FROM lifetime_counts
                      WHERE counter = judged.counter AND key_number = " key_number "), 0)
                  FROM judged ORDER BY place"
@@ -242,34 +247,38 @@ impl Store {
         let rows: Vec<Preview> = self.session().await?.rows(query).await?;
         let first = rows.first().ok_or_else(unexpected)?;
         let passes_cap = debits.iter().zip(&rows).any(|(debit, row)| {
-            debit.whose == Limit::Tag
+            debit.is_of_tag()
                 && row.lifetime_count.saturating_add(debit.inputs) > lifetime_cap.into()
         });
         for (applies, denial) in [
             (first.is_replayed, Denial::Replayed),
-            (first.now >= expires_at, Denial::Late),
+            (first.clock >= expires_at, Denial::Late),
             (!first.is_enrolled, Denial::Revoked),
             (first.is_retired, Denial::Retired),
             (passes_cap, Denial::LifetimeCap),
         ] {
             if applies {
-                return Ok(Some(denial));
+                return Ok(Err(denial));
             }
         }
+        let mut quote = Quote::default();
         let mut denial = None;
         let mut longest = 0;
         for (&Debit { whose, inputs, rate, .. }, row) in debits.iter().zip(&rows) {
-            if inputs > rate.count() {
-                return Ok(Some(Denial::ExceedsRate { whose, rate }));
-            }
-            let millis = row.free_at.saturating_sub(row.now);
-            if millis > longest {
-                longest = millis;
-                let wait = Duration::from_millis(millis.unsigned_abs());
-                denial = Some(Denial::Throttled { whose, rate, wait });
+            match whose {
+                None => quote.is_heavy = row.wait > 0,
+                Some(whose) if inputs > rate.count() => {
+                    return Ok(Err(Denial::ExceedsRate { whose, rate }));
+                }
+                Some(whose) if row.wait > longest => {
+                    longest = row.wait;
+                    let wait = Duration::from_millis(row.wait.unsigned_abs());
+                    denial = Some(Denial::Throttled { whose, rate, wait });
+                }
+                Some(_) => {}
             }
         }
-        Ok(denial)
+        Ok(denial.map_or(Ok(quote), Err))
     }
 
     /// Records all of `charges` in one commit. False, with none recorded, if any limit forbids it.
@@ -279,13 +288,13 @@ impl Store {
         let mut lifetimes_by_cap = BTreeMap::<_, BTreeMap<_, i64>>::new();
         for charge in charges {
             locks.push(Lock::of_counter(&client_counter(charge.nonce.client)));
-            for debit in &charge.debits {
+            for debit in charge.debits.iter().map(|debit| debit.enforced()) {
                 locks.push(Lock::of_counter(&debit.counter));
                 // Two debits of one counter at different rates would get one input number, and so
                 // fail the group on the unique index.
                 let name = (debit.counter, debit.rate.count(), debit.rate.period_ms());
-                debits.entry(name).or_insert(Debit { inputs: 0, ..*debit }).inputs += debit.inputs;
-                if debit.whose == Limit::Tag {
+                debits.entry(name).or_insert(Debit { inputs: 0, ..debit }).inputs += debit.inputs;
+                if debit.is_of_tag() {
                     let counts = lifetimes_by_cap.entry(charge.lifetime_cap).or_default();
                     *counts.entry((debit.counter, charge.key_number)).or_default() += debit.inputs;
                 }
@@ -293,7 +302,7 @@ impl Store {
         }
         let mut statements = vec![spend_nonces(charges)];
         if !debits.is_empty() {
-            statements.push(extend_logs(&debits.into_values().collect::<Vec<_>>()));
+            statements.push(extend_logs(debits.into_values()));
         }
         statements.extend(lifetimes_by_cap.into_iter().map(count_lifetimes));
         let uses: Vec<_> = charges.iter().map(|charge| charge.uses).collect();
@@ -304,8 +313,9 @@ impl Store {
     /// Forgets the recent charges of a tag, and counts their inputs. Lifetime counts stay.
     pub(crate) async fn reset_rate(self: &Arc<Self>, counter: [u8; 32]) -> Result<u64, Error> {
         let recent = sql!(
-            "SELECT CAST(COALESCE(SUM(inputs), 0) AS BIGINT) FROM charges
-             WHERE counter = " counter " AND kept_until > " NOW
+            "WITH " {sweep::reading()} "
+             SELECT CAST(COALESCE(SUM(inputs), 0) AS BIGINT) FROM charges, reading
+             WHERE counter = " counter " AND kept_until + " {sweep::doubted_age()} " > now"
         );
         let forgiven: i64 = self.session().await?.one(recent).await?;
         let forget = sql!("DELETE FROM charges WHERE counter = " counter);
@@ -337,12 +347,12 @@ fn spend_nonces(charges: &[Charge]) -> Sql {
     )
 }
 
-fn extend_logs(debits: &[Debit]) -> Sql {
+fn extend_logs(debits: impl Iterator<Item = Debit>) -> Sql {
     sql!(
         {judge(debits)} "
-         INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until, doubt)
+         INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until, ahead_by)
          SELECT counter, total, inputs, CASE WHEN inputs <= most AND free_at <= now THEN now END,
-                now + period, doubt_now
+                now + period, doubt
          FROM judged"
     )
 }
@@ -353,8 +363,9 @@ fn count_lifetimes((cap, counts): (u32, BTreeMap<([u8; 32], u32), i64>)) -> Sql 
     // Without a WHERE, SQLite would read the ON as a join's.
     sql!(
         "WITH counts (counter, key_number, inputs) AS (" {Sql::values(rows)} ")
-         INSERT INTO lifetime_counts (counter, key_number, inputs)
-         SELECT counter, key_number, CASE WHEN inputs <= " cap " THEN inputs END
+         INSERT INTO lifetime_counts (counter, key_number, inputs, first_step)
+         SELECT counter, key_number, CASE WHEN inputs <= " cap " THEN inputs END,
+                (SELECT step FROM server LIMIT 1)
          FROM counts WHERE true
          ON CONFLICT (counter, key_number) DO UPDATE SET inputs = CASE
              WHEN lifetime_counts.inputs + excluded.inputs <= " cap "

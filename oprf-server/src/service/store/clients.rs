@@ -6,7 +6,7 @@ use std::time::Duration;
 use oprf_core::Suite;
 use oprf_core::service::wire::SuiteChoice;
 use oprf_core::service::{ClientId, Tenant};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
 use super::sql::{Lock, Sql, sql};
 use super::value::{FromRow, Row, unexpected};
@@ -35,7 +35,7 @@ pub(crate) struct ClientRow {
     #[serde(default = "first_suite")]
     pub(crate) suite: Suite,
     /// Its own rate, in place of the server's.
-    #[serde(default, serialize_with = "write_rate", deserialize_with = "read_rate")]
+    #[serde(default)]
     pub(crate) rate: Option<Rate>,
     #[serde(default)]
     pub(crate) name: Option<ClientName>,
@@ -259,13 +259,4 @@ impl FromRow for Option<ClientName> {
 /// A backup of version 1 names no suite.
 fn first_suite() -> Suite {
     Suite::Tfhe
-}
-
-fn write_rate<S: Serializer>(rate: &Option<Rate>, serializer: S) -> Result<S::Ok, S::Error> {
-    rate.map(|rate| rate.to_string()).serialize(serializer)
-}
-
-fn read_rate<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Rate>, D::Error> {
-    let text = Option::<String>::deserialize(deserializer)?;
-    text.map(|text| text.parse().map_err(de::Error::custom)).transpose()
 }

@@ -28,6 +28,7 @@ mod session;
 mod sql;
 mod sqlite;
 mod sweep;
+mod tag_rates;
 #[cfg(test)]
 mod tests;
 mod uses;
@@ -43,13 +44,14 @@ use oprf_core::service::ServerIdentity;
 use tokio::sync::{Semaphore, mpsc};
 
 pub(crate) use self::admission::{Admitted, Nonce, Rejection};
-pub(crate) use self::charges::{Charge, Denial, Limits};
+pub(crate) use self::charges::{Charge, Denial, Limit, Limits};
 pub(crate) use self::clients::{ClientRow, KeyStatus};
 pub(crate) use self::invitations::Terms;
 pub(crate) use self::keys::KeyRow;
 pub(crate) use self::lifetime::LifetimeCount;
 use self::pool::Location;
 pub(crate) use self::session::Session;
+pub(crate) use self::tag_rates::TagRate;
 pub(crate) use self::uses::Uses;
 use super::Error;
 use super::keys::secrets::RootSecret;

@@ -76,7 +76,7 @@ impl Session {
         }
     }
 
-    /// Moves the store to the newest of `roots`: it keeps the counts and revokes the clients. The
+    /// Moves the store to the newest of `roots`: it keeps counts and rates, and revokes the clients. The
     /// caller seals the PRF keys afresh.
     pub(crate) async fn hand_over(&mut self, roots: &Roots) -> Result<(), Error> {
         self.execute("DELETE FROM invitations").await?;
@@ -84,6 +84,8 @@ impl Session {
         self.execute(clients::REVOKE).await?;
         self.rename_counters("charges", &roots.current).await?;
         self.rename_counters("lifetime_counts", &roots.current).await?;
+        let tag_rates = self.tag_rates().await?;
+        self.put_tag_rates(&roots.current, &tag_rates).await?;
         self.set_owner(roots).await
     }
 

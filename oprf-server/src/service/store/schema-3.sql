@@ -17,6 +17,7 @@ ALTER TABLE charges ADD COLUMN inputs_before BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE charges ADD COLUMN doubt BIGINT NOT NULL DEFAULT 0;
 DROP INDEX charges_by_counter;
 CREATE TABLE old_charges AS SELECT * FROM charges;
+ALTER TABLE charges REPLICA IDENTITY FULL;
 DELETE FROM charges;
 INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until)
 SELECT counter,

@@ -7,11 +7,15 @@ use crate::service::keys::secrets::Roots;
 
 /// Script `n` takes the schema from version `n` to `n + 1`. What a released script does never
 /// changes. A statement may say `now_ms()` once, for [`NOW`].
+///
+/// Once PostgreSQL publishes a table, it updates and deletes only if that has a primary key or a
+/// `REPLICA IDENTITY`. SQLite skips the statements that give one.
 pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("schema-1.sql"),
     include_str!("schema-2.sql"),
     include_str!("schema-3.sql"),
     include_str!("schema-4.sql"),
+    include_str!("schema-5.sql"),
 ];
 
 /// The first version whose rows carry MACs.
@@ -36,6 +40,9 @@ impl Session {
         }
         for (version, script) in (1_i64..).zip(MIGRATIONS).skip(done) {
             for statement in script.split(';').filter(|text| !text.trim().is_empty()) {
+                if self.dialect() == Dialect::Sqlite && statement.contains("REPLICA IDENTITY") {
+                    continue;
+                }
                 let statement = match statement.split_once("now_ms()") {
                     Some((before, after)) => sql!(before NOW after),
                     None => statement.into(),

@@ -21,6 +21,9 @@ pub(super) const NOW: Sql = Sql::ByDialect {
     postgres: "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
 };
 
+/// The function that gives the greatest of its arguments.
+pub(super) const GREATEST: Sql = Sql::ByDialect { sqlite: "MAX", postgres: "GREATEST" };
+
 /// Ends a `SELECT` that is to pass over rows which others are writing. SQLite has only one writer.
 pub(super) const SKIP_LOCKED: Sql =
     Sql::ByDialect { sqlite: "", postgres: "FOR UPDATE SKIP LOCKED" };

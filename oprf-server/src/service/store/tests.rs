@@ -5,9 +5,9 @@ use oprf_core::service::{ClientId, Tenant};
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
-use super::charges::Limit;
 use super::sql::{Sql, sql};
 use super::*;
+use crate::service::clock::Belief;
 use crate::service::{Backup, Rate, ServerFolder, Setup};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -33,7 +33,8 @@ fn tfhe(key: u8) -> SuiteChoice {
 }
 
 fn limits(tag_rate: &str, lifetime_cap: u32) -> Limits {
-    Limits { tag_rate: tag_rate.parse().unwrap(), client_rate: Rate::hourly(9999), lifetime_cap }
+    let tag_rate = tag_rate.parse().unwrap();
+    Limits { tag_rate, tenants_tag_rate: None, client_rate: None, lifetime_cap }
 }
 
 async fn on_postgres(test: impl AsyncFn(&Fixture)) {
@@ -110,8 +111,13 @@ impl Fixture {
     }
 
     async fn sweep(&self) -> bool {
-        let now = self.store.status().await.unwrap().now;
-        self.store.sweep(now, now, now).await.unwrap()
+        let time = self.store.status().await.unwrap().now;
+        self.store.sweep(Belief { time, ..Belief::default() }, 9).await.unwrap()
+    }
+
+    /// Sweeps to the end as a replica with this cap, which believes that it is `time`.
+    async fn sweep_at(&self, time: i64, cap: u32) {
+        while self.store.sweep(Belief { time, ..Belief::default() }, cap).await.unwrap() {}
     }
 
     async fn row(&self) -> ClientRow {
@@ -136,8 +142,8 @@ async fn no_window_exceeds_the_rate_and_the_wait_is_exact(fixture: &Fixture) {
         let expected = (today..).find(|&day| fits(day)).unwrap() - today;
         let charge = fixture.charge(1, &vec![7; inputs], limits);
         let days_to_wait = match fixture.store.preview(&charge).await.unwrap() {
-            None => 0,
-            Some(Denial::Throttled { wait, .. }) => wait.as_secs().div_ceil(86_400) as i64,
+            Ok(_) => 0,
+            Err(Denial::Throttled { wait, .. }) => wait.as_secs().div_ceil(86_400) as i64,
             other => panic!("{other:?}"),
         };
         assert_eq!((days_to_wait, fixture.takes(&[charge]).await), (expected, expected == 0));
@@ -153,7 +159,7 @@ on_each_database!(the_database_itself_refuses_a_group_that_passes_any_limit);
 async fn the_database_itself_refuses_a_group_that_passes_any_limit(fixture: &Fixture) {
     let loose = limits("9/h", 9);
     let pair = |limits| [(); 2].map(|()| fixture.charge(1, &[7], limits));
-    let one_client_input = Limits { client_rate: Rate::hourly(1), ..loose };
+    let one_client_input = Limits { client_rate: Some(Rate::hourly(1)), ..loose };
     for tight in [limits("1/h", 9), limits("9/h", 1), one_client_input] {
         assert!(!fixture.takes(&pair(tight)).await);
     }
@@ -169,7 +175,7 @@ async fn the_database_itself_refuses_a_group_that_passes_any_limit(fixture: &Fix
     assert!(fixture.takes(&[first.clone(), second]).await);
     assert_eq!(fixture.count("charges").await, 2, "one row for each counter");
     assert_eq!(fixture.store.charge(&first).await.unwrap(), Some(Denial::Replayed));
-    let two_client_inputs = Limits { client_rate: Rate::hourly(2), ..loose };
+    let two_client_inputs = Limits { client_rate: Some(Rate::hourly(2)), ..loose };
     for tight in [limits("2/h", 9), limits("9/h", 2), two_client_inputs] {
         assert!(!fixture.takes(&[fixture.charge(1, &[7], tight)]).await);
     }
@@ -245,11 +251,74 @@ async fn a_sweep_deletes_only_what_has_expired_and_in_steps(fixture: &Fixture) {
     fixture.age_charges(DAY_MS).await;
     assert!(fixture.takes(&[fixture.charge(1, &[7], limits)]).await);
     assert!(fixture.sweep().await);
-    assert_eq!(fixture.count("charges").await, 257 + 2 - i64::from(sweep::STEP));
+    assert_eq!(fixture.count("charges").await, 257 + 2 - i64::from(sweep::BATCH));
     assert!(!fixture.sweep().await);
     for (table, rows) in [("charges", 2), ("nonces", 2), ("lifetime_counts", 256)] {
         assert_eq!(fixture.count(table).await, rows, "{table}");
     }
+}
+
+on_each_database!(a_tag_regains_under_a_thousandth_of_the_smallest_cap_a_year);
+/// A guesser comes back whenever its count is forgotten, while two replicas sweep each week.
+async fn a_tag_regains_under_a_thousandth_of_the_smallest_cap_a_year(fixture: &Fixture) {
+    let start = fixture.store.status().await.unwrap().now;
+    let mut counts_begun = 0;
+    for week in 0..=52 {
+        for cap in [10_000, 1 << 20] {
+            fixture.sweep_at(start + week * 7 * DAY_MS, cap).await;
+        }
+        if fixture.count("lifetime_counts").await == 0 {
+            assert!(fixture.takes(&[fixture.charge(1, &[7, 7], limits("99/h", 10_000))]).await);
+            counts_begun += 1;
+        }
+    }
+    assert_eq!(counts_begun, 3, "6 inputs in the year, where a thousandth is 10");
+}
+
+on_each_database!(a_jump_of_years_is_one_step_and_larger_counts_last_longer);
+async fn a_jump_of_years_is_one_step_and_larger_counts_last_longer(fixture: &Fixture) {
+    let start = fixture.store.status().await.unwrap().now;
+    fixture.sweep_at(start, 1 << 20).await;
+    let tags: Vec<u8> = (0..=250).chain([7, 7]).collect();
+    assert!(fixture.takes(&[fixture.charge(1, &tags, limits("9/h", 9))]).await);
+    for (jumps, left) in [(1, 251), (2, 1), (3, 1), (4, 0)] {
+        fixture.sweep_at(start + jumps * 1000 * DAY_MS, 1 << 20).await;
+        assert_eq!(fixture.count("lifetime_counts").await, left, "{jumps}");
+    }
+}
+
+on_each_database!(a_destroyed_keys_counts_go_in_batches_and_no_others);
+async fn a_destroyed_keys_counts_go_in_batches_and_no_others(fixture: &Fixture) {
+    let tags: Vec<u8> = (0..=255).collect();
+    let charges = [1, 2].map(|key| fixture.charge(key, &tags, limits("9/h", 9)));
+    assert!(fixture.takes(&charges).await);
+    assert!(!fixture.store.forget_counts().await.unwrap());
+    let destroy = "UPDATE prf_keys SET sealed_seed = '', former_ids = '{}' WHERE number = 1";
+    fixture.store.write(&[], [destroy.into()]).await.unwrap();
+    let mut session = fixture.store.session().await.unwrap();
+    assert_eq!(session.lifetime_counts(None).await.unwrap().len(), 256);
+    for left in [256 - i64::from(sweep::BATCH), 0] {
+        assert!(fixture.sweep().await);
+        assert_eq!(fixture.count("lifetime_counts WHERE key_number = 1").await, left);
+    }
+    assert!(!fixture.sweep().await);
+    assert_eq!(fixture.count("lifetime_counts").await, 256);
+}
+
+on_each_database!(a_belief_that_is_out_of_date_is_not_saved);
+async fn a_belief_that_is_out_of_date_is_not_saved(fixture: &Fixture) {
+    let now = fixture.store.status().await.unwrap().now;
+    fixture.sweep_at(now, 9).await;
+    fixture.sweep_at(now - DAY_MS, 9).await;
+    assert_eq!(fixture.store.status().await.unwrap().belief.time, now);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn every_table_has_a_replica_identity() {
+    let lacking = "pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace
+        AND relreplident <> 'f' AND pg_get_replica_identity_index(oid) IS NULL";
+    on_postgres(async |fixture| assert_eq!(fixture.count(lacking).await, 0)).await;
 }
 
 on_each_database!(a_key_reads_back_whole_until_its_client_changes_or_is_revoked);

@@ -6,7 +6,7 @@ pub(crate) mod tfhe;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use oprf_core::service::wire::{KeyUpload, SuiteChoice};
+use oprf_core::service::wire::{Code, KeyUpload, SuiteChoice};
 use oprf_core::{Request, Suite};
 
 use super::ClientState;
@@ -26,11 +26,26 @@ pub(crate) struct Evaluation {
     pub(crate) memory: Held,
 }
 
+/// Refuses whatever belongs to a suite that the operator has turned off.
+pub(crate) fn check_served(shared: &Shared, suite: Suite) -> Result<(), Refused> {
+    let served = &shared.options.suites;
+    if served.contains(&suite) {
+        return Ok(());
+    }
+    let message = format!(
+        "this server has the {suite} suite turned off: change the client to the {} suite, which \
+         gives the same outputs",
+        served[0]
+    );
+    Err(Refused::new(Code::SuiteOff, message))
+}
+
 /// Refuses a request that this client cannot have evaluated.
 ///
 /// A linear request needs nothing that the store holds. So any client may send one, and one that
 /// went over to that suite still works after the restoration of an earlier backup.
 pub(crate) fn check(shared: &Shared, client: &ClientRow, request: &Request) -> Result<(), Refused> {
+    check_served(shared, request.suite())?;
     match request.suite() {
         Suite::Tfhe => tfhe::check(shared, client, request),
         Suite::Linear => Ok(()),

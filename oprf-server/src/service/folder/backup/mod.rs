@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::read::{Backup, BackupSummary};
 use crate::service::keys::secrets::RootSecret;
-use crate::service::store::{ClientRow, KeyRow};
+use crate::service::store::{ClientRow, KeyRow, TagRate};
 
 const FORMAT: &str = "dmoprf backup";
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const CHECKSUM: &str = "sha256 ";
 /// What messages call a backup that has no file.
 const STREAM: &str = "the backup";
@@ -29,4 +29,6 @@ struct Contents {
     earlier_roots: Vec<u8>,
     keys: Vec<KeyRow>,
     clients: Vec<ClientRow>,
+    #[serde(default)]
+    tag_rates: Vec<TagRate>,
 }

@@ -127,7 +127,7 @@ impl Backup {
         self,
         session: &mut Session,
     ) -> Result<(), Error> {
-        let Contents { mut keys, clients, .. } = self.contents;
+        let Contents { mut keys, clients, tag_rates, .. } = self.contents;
         let mut lines = Lines { origin: &self.origin, reader: BufReader::new(self.counts) };
         let mut counts = Vec::new();
         while let Some(line) = lines.next()? {
@@ -140,6 +140,7 @@ impl Backup {
         keys.iter_mut().for_each(|key| key.backed_up = true);
         session.put_keys(&self.roots.current, &keys).await?;
         session.insert_clients(&clients).await?;
+        session.put_tag_rates(&self.roots.current, &tag_rates).await?;
         session.mark_restored().await
     }
 }

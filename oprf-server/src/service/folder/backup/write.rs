@@ -15,7 +15,7 @@ impl ServerFolder {
     /// Writes a new file with the identity, every PRF key, the clients and the lifetime counts.
     ///
     /// Whoever reads the file can evaluate the PRF. It leaves out evaluation keys, which clients
-    /// can send again, and invitations and rates, which expire. A client that the server did not
+    /// can send again, and invitations and charges, which expire. A client that the server did not
     /// write goes in as revoked. If it is interrupted, it leaves no file.
     ///
     /// Once the file is on the disk, its keys count as backed up, and a pending one becomes active.
@@ -81,6 +81,7 @@ impl ServerFolder {
         let mut session = self.store.session().await?;
         let mut keys = session.keys().await?;
         let mut clients = session.clients().await?;
+        let tag_rates = session.tag_rates().await?;
         session.check_owner().await?;
         // Finding a damaged key now beats finding it in a restore.
         let damaged = self.unseal(&keys)?.damaged;
@@ -102,6 +103,7 @@ impl ServerFolder {
             earlier_roots: self.roots.seal_earlier(),
             keys,
             clients,
+            tag_rates,
         })
     }
 }

@@ -34,7 +34,7 @@ async fn publish(
     let key_id = KeyId::from(key_id);
     let tag = tag.to_vec();
     let key = ticket.use_key(&ring, &client.tenant, key_id)?;
-    let charge = ticket.quote(&client, key.number(), Vec::new()).await?;
+    let charge = ticket.quote(key.number(), Vec::new()).await?;
     let key = key.for_tenant(&client.tenant);
     let prf_tag = client.tenant.prf_tag(&tag)?;
 

@@ -25,7 +25,9 @@ pub(super) async fn spend_invitation(
     Signed { credentials, body }: Signed,
     suite: Suite,
 ) -> Result<Response, Refused> {
-    let enrolment: Enrolment = serde_json::from_slice(&body.read(MAX_JSON_LEN).await?)
+    let body = body.read(MAX_JSON_LEN).await?;
+    suites::check_served(&shared, suite)?;
+    let enrolment: Enrolment = serde_json::from_slice(&body)
         .map_err(|_| Refused::new(Code::Malformed, "the body is not an enrolment"))?;
     if !enrolment.verify(shared.folder.identity(), credentials.client) {
         let message = "the invitation's signature is not for this server, client and key";
@@ -77,6 +79,7 @@ pub(super) async fn change_suite(
         serde_json::from_slice(&body.read(MAX_JSON_LEN).await?).map_err(|_| {
             Refused::new(Code::Malformed, "the body names no suite that this server has")
         })?;
+    suites::check_served(&shared, choice.suite())?;
     let store = &shared.folder.store;
     store.set_suite(client.id, choice).await?;
     if choice != suites::choice_of(&client) {
@@ -90,6 +93,7 @@ pub(super) async fn upload_key(
     State(shared): State<Arc<Shared>>,
     Caller { mut client, ring, body }: Caller,
 ) -> Result<Response, Refused> {
+    suites::check_served(&shared, Suite::Tfhe)?;
     tfhe::receive_key(&shared, &mut client, body).await?;
     report(&shared, client, &ring)
 }

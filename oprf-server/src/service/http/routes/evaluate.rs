@@ -55,7 +55,7 @@ async fn answer(
     let counters = tags.iter().map(|tag| folder.roots.tag_counter(tenant, tag)).collect();
     let tags = tags.iter().map(|tag| tenant.prf_tag(tag)).collect::<Result<_, _>>()?;
     drop(bytes);
-    let charge = ticket.quote(&client, key.number(), counters).await?;
+    let charge = ticket.quote(key.number(), counters).await?;
 
     let context = proof_context(folder.identity(), client.id, key_id);
     let evaluation =

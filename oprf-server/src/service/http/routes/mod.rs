@@ -65,6 +65,7 @@ async fn sign_and_record(
         start: Instant::now(),
         status: None,
         outcome: ABANDONED,
+        limit: None,
     };
     let (mut head, body) = next.run(request).await.into_parts();
     // Our own bodies are already in memory, so this cannot fail.
@@ -73,7 +74,9 @@ async fn sign_and_record(
     head.headers.insert(SIGNATURE_HEADER, signature.try_into().expect("hex digits"));
     head.headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     record.status = Some(head.status.as_u16());
-    record.outcome = head.extensions.get::<Code>().map_or(OK, |code| code.as_str());
+    let refused = head.extensions.get::<Refused>();
+    record.outcome = refused.map_or(OK, |refused| refused.code().as_str());
+    record.limit = refused.and_then(|refused| refused.limit);
     Response::from_parts(head, body.into())
 }
 
@@ -86,6 +89,7 @@ struct RequestLog<'a> {
     start: Instant,
     status: Option<u16>,
     outcome: &'static str,
+    limit: Option<&'static str>,
 }
 
 impl Drop for RequestLog<'_> {
@@ -93,11 +97,15 @@ impl Drop for RequestLog<'_> {
         let route = self.route.as_ref().map_or(OTHER_ROUTE, MatchedPath::as_str);
         let took = self.start.elapsed();
         self.shared.metrics.record(route, self.outcome, took);
+        if let Some(limit) = self.limit {
+            self.shared.metrics.record_hit(limit);
+        }
         let proven = !matches!(self.outcome, "bad_signature" | "unknown_route");
         let client = self.credentials.as_ref().filter(|_| proven).map(|c| c.client.to_string());
         tracing::info!(
             route,
             outcome = self.outcome,
+            limit = self.limit,
             status = self.status,
             client,
             peer = self.peer.map(tracing::field::display),
