@@ -21,6 +21,21 @@ pub(super) const MIGRATIONS: &[&str] = &[
 /// The first version whose rows carry MACs.
 pub(super) const AUTHENTICATED: usize = 4;
 
+/// The first version with the table `tag_rates`.
+const TAG_RATES: usize = 5;
+
+/// Gives `tag_rates` the owner and the grants of `clients`, so that whichever role served before the
+/// migration still can.
+const INHERIT_RIGHTS: &str = "DO $$ DECLARE command TEXT; BEGIN
+    FOR command IN
+        SELECT format('ALTER TABLE tag_rates OWNER TO %s', relowner::regrole)
+        FROM pg_class WHERE oid = 'clients'::regclass
+        UNION ALL
+        SELECT format('GRANT %s ON tag_rates TO %s', privilege_type,
+                      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM pg_class, aclexplode(relacl) WHERE oid = 'clients'::regclass
+    LOOP EXECUTE command; END LOOP; END $$";
+
 pub(super) fn lock() -> Lock {
     Lock::named("schema")
 }
@@ -50,6 +65,9 @@ impl Session {
                 self.execute(statement).await?;
             }
             self.execute(sql!("INSERT INTO dmoprf_migrations VALUES (" version ")")).await?;
+        }
+        if done < TAG_RATES && self.dialect() == Dialect::Postgres {
+            self.execute(INHERIT_RIGHTS).await?;
         }
         if done < AUTHENTICATED && self.dialect() == Dialect::Postgres {
             // PostgreSQL's statistics keep sample values, which would outlive a destroyed seed.
