@@ -2,13 +2,12 @@
 
 use std::error::Error;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let here = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let [guides, readme] = ["../../docs/guide", "../../README.md"].map(Path::new);
     println!("cargo::rerun-if-changed={}", guides.display());
     println!("cargo::rerun-if-changed={}", readme.display());
@@ -24,8 +23,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             continue;
         }
         let name = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-        let scene = here.join(format!("scenes/{name}.rs"));
-        writeln!(source, "mod {} {{ include!({scene:?});", name.replace('-', "_"))?;
+        let scene = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/{name}.rs")"#);
+        writeln!(source, "mod {} {{ include!({scene});", name.replace('-', "_"))?;
         for (number, code) in (1..).zip(blocks) {
             // A page prints private functions, which its scene could not call.
             let code = code.replace("\nfn ", "\npub(super) fn ");
