@@ -184,3 +184,24 @@ fn a_folder_whose_version_and_suite_disagree_is_damaged() {
         client.eval(&server, "alice", "pw").fails(2, cause);
     }
 }
+
+#[test]
+fn a_suite_that_is_off_is_refused_with_the_way_to_change_it() {
+    const ADVICE: &str = "client init --dir DIR --suite NAME";
+    let mut server = Server::start(&[TRUST]);
+    let linear = server.enrol("shop");
+    let tfhe = server.enrol_unproved("shop");
+    server.run(&[TRUST, "--suites", "tfhe"]);
+    linear.eval(&server, "alice", "pw").fails(4, ADVICE);
+    linear.run(&server, &["client", "init"], "").fails(4, ADVICE);
+    change(&tfhe, &server, "linear").fails(4, "turned off");
+    assert_eq!(tfhe.http(&server).suite(), Suite::Tfhe);
+
+    let new = server.new_client();
+    let token = server.invite("shop");
+    new.init(&server.url, &token).fails(4, ADVICE);
+    server.run(&["--suites", "linear"]);
+    new.init(&server.url, &token).success();
+    change(&tfhe, &server, "linear").success();
+    tfhe.eval(&server, "alice", "pw").success();
+}
