@@ -54,6 +54,11 @@ labels! {
     LINEAR_PROOF = "linear proof";
 
     // Password records: `docs/spec/records.md`.
+    RECORD_STEM = "record stem";
+    RECORD_MIX = "record mix";
+    RECORD_PAD = "record pad";
+    RECORD_3_TAG = "record 3 tag";
+    RECEIPT = "receipt";
     RECORD_TAG = "record tag";
     LAYER_TAG = "layer tag";
     PADDING_TAG = "padding tag";
@@ -79,6 +84,10 @@ labels! {
     ENROLMENT = "enrolment";
     INVITATION_CHECK = "invitation check";
     PROOF_CONTEXT = "proof context";
+    GRANT = "grant";
+    GRANT_CHECK = "grant check";
+    GRANT_USE = "grant use";
+    PAD_SEALING = "pad sealing";
     CHECKPOINTS = "checkpoints";
     CHECKPOINT_INPUT = "checkpoint input";
     CHECKPOINT_SUBJECT = "checkpoint subject";
@@ -89,6 +98,7 @@ labels! {
     ROW_CODE = "row code";
     TAG_COUNTER = "tag counter";
     CLIENT_COUNTER = "client counter";
+    CHARGE_MARK = "charge mark";
     RENAMED_COUNTER = "renamed counter";
     FOLDER_TFHE_KEY = "folder tfhe key";
 }

@@ -27,6 +27,7 @@ pub mod labels;
 mod limits;
 pub mod linear;
 mod output;
+pub mod pads;
 pub mod prf;
 mod proof;
 mod proof_system;

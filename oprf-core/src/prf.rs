@@ -138,6 +138,13 @@ fn stream(
     })
 }
 
+/// XORs the start of a `stream` into `bytes`.
+pub fn xor_stream(label: DomainLabel, fields: &[Field<'_>], bytes: &mut [u8]) {
+    for (chunk, block) in bytes.chunks_mut(64).zip(stream(label, fields)) {
+        chunk.iter_mut().zip(block.iter()).for_each(|(byte, key)| *byte ^= key);
+    }
+}
+
 fn ternary_matrix<const COLUMNS: usize>(label: DomainLabel, rows: usize) -> Vec<[u8; COLUMNS]> {
     let bytes = stream(label, &[]).flat_map(|block| *block).filter(|&byte| byte != 255);
     let trits: Vec<u8> = bytes.map(|byte| byte % 3).take(rows * COLUMNS).collect();

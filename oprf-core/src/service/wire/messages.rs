@@ -9,7 +9,7 @@ use crate::service::{
 };
 use crate::{MAX_BATCH, Suite, labels};
 
-/// The paths of version 1.
+/// The paths.
 pub mod route {
     pub const ENROL_TFHE: &str = "/v1/enrol";
     pub const ENROL_LINEAR: &str = "/v1/enrol/linear";
@@ -18,6 +18,9 @@ pub mod route {
     pub const CLIENT_SUITE: &str = "/v1/client/suite";
     pub const EVALUATE: &str = "/v1/evaluate";
     pub const LOGIN: &str = "/v1/login";
+    pub const COUNTED_LOGIN: &str = "/v2/login";
+    pub const RECEIPT: &str = "/v1/receipt";
+    pub const PADS: &str = "/v1/pads";
     pub const CHECKPOINTS: &str = "/v1/checkpoints";
 }
 
@@ -168,6 +171,28 @@ pub fn write_login(active: KeyId, key_id: KeyId, response: &[u8]) -> Vec<u8> {
 pub fn read_login(bytes: &[u8]) -> Result<(KeyId, KeyId, &[u8]), InvalidValue> {
     let (active, key_id, response) = take_last::<([u8; 8], [u8; 8], &[u8])>(bytes)?;
     Ok((active.into(), key_id.into(), response))
+}
+
+/// What a tag has spent, with the login that this is about. It is the first byte of the response on
+/// [`route::COUNTED_LOGIN`], and the rest is as [`write_login`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spent {
+    pub over_half_of_rate: bool,
+    pub half_of_cap: bool,
+}
+
+impl Spent {
+    pub fn to_byte(self) -> u8 {
+        u8::from(self.over_half_of_rate) | u8::from(self.half_of_cap) << 1
+    }
+
+    /// Reads the first byte, and gives the rest.
+    pub fn split_off(bytes: &[u8]) -> Result<(Self, &[u8]), InvalidValue> {
+        let [flags @ 0..4, rest @ ..] = bytes else {
+            return Err(InvalidValue("the answer does not start with what the tag has spent"));
+        };
+        Ok((Self { over_half_of_rate: flags & 1 != 0, half_of_cap: flags & 2 != 0 }, rest))
+    }
 }
 
 /// The context to which a request's proof is bound.

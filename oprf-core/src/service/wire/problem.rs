@@ -54,6 +54,8 @@ codes! {
     UnknownClient = 401 "unknown_client",
     Revoked = 403 "revoked",
     BadInvitation = 403 "bad_invitation",
+    BadGrant = 403 "bad_grant",
+    BadReceipt = 403 "bad_receipt",
     KeyNeeded = 403 "key_needed",
     SuiteOff = 403 "suite_off",
     LifetimeCap = 403 "lifetime_cap",
