@@ -1,6 +1,6 @@
 //! Feeds the parsers of records, existing hashes and tables. None may panic, a record must keep its
-//! spelling, a hash or a layer must give a record that reads back, and a table's pieces must add up
-//! to it.
+//! spelling, a hash, a layer or an update must give a record that reads back, a wrapped hash must
+//! come back, and a table's pieces must add up to it.
 //!
 //! Valid inputs are too hard to find by chance, so most are read as edits to one, or as a table with
 //! hashes to be filled in.
@@ -13,8 +13,9 @@ use std::sync::LazyLock;
 use base64ct::{Base64Bcrypt, Encoding};
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
-use oprf_client::password::{Draft, ExistingHash, LayerDraft, Record, Stored};
+use oprf_client::password::{Draft, ExistingHash, LayerDraft, PadDraft, Record, Stored};
 use oprf_core::labels;
+use oprf_core::pads::{Issued, Pad, Stem, Update};
 use oprf_core::rand_core::SeedableRng;
 use oprf_tables::table::{self, Content, Hints, TableLayout};
 use serde_json::Value;
@@ -43,9 +44,13 @@ static RECORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
         strings(include_str!("../../oprf-client/fixtures/records-v1.json"), "cases", "record");
     let layered =
         strings(include_str!("../../oprf-client/fixtures/records-v2.json"), "layered", "record");
+    let padded =
+        strings(include_str!("../../oprf-client/fixtures/records-v3.json"), "cases", "record");
     old.into_iter()
         .chain(layered)
-        .chain(HASHES.iter().map(|hash| wrap(&hash.parse().unwrap())))
+        .chain(padded)
+        .chain(HASHES.iter().step_by(3).map(|hash| wrap(&hash.parse().unwrap())))
+        .chain(HASHES.iter().step_by(3).filter_map(|hash| wrap_padded(&hash.parse().unwrap())))
         .collect()
 });
 
@@ -60,6 +65,21 @@ fn wrap(hash: &ExistingHash) -> String {
     draft.finish([0; 8].into(), &[0; 32].into()).to_string()
 }
 
+/// Its check is zeros, so that an edited record still takes it.
+fn pad(stem: Stem) -> Pad {
+    Pad { bytes: vec![0x5a; stem.pad_len()].into(), check: [0; 12] }
+}
+
+fn wrap_padded(hash: &ExistingHash) -> Option<String> {
+    let draft = PadDraft::wrap(hash, &mut ChaCha20Rng::seed_from_u64(0)).ok()?;
+    let issued = Issued { nonce: [0; 8], pad: pad(draft.stem()) };
+    Some(draft.finish([0; 8].into(), &issued).unwrap().to_string())
+}
+
+fn unwrap(record: &Record) -> Option<String> {
+    Some(record.unwrapped(&pad(record.pad_id()?.stem)).ok()?.as_str().to_owned())
+}
+
 fn parse(text: &str) {
     let is_either = text.parse::<Record>().is_ok() || text.parse::<ExistingHash>().is_ok();
     assert_eq!(text.parse::<Stored>().is_ok(), is_either);
@@ -70,9 +90,26 @@ fn parse(text: &str) {
             let layered = draft.finish([1; 8].into(), &[0; 32].into()).to_string();
             assert_eq!(layered.parse::<Record>().unwrap().tag(), record.tag());
         }
+        if let Some(hash) = unwrap(&record) {
+            hash.parse::<ExistingHash>().unwrap();
+            let update = Update { old_check: [0; 12], shift: pad(record.pad_id().unwrap().stem) };
+            let updated = record.updated([1; 8].into(), &update).unwrap().to_string();
+            assert_eq!(updated.parse::<Record>().unwrap().tag(), record.tag());
+        }
     }
     if let Ok(hash) = text.parse::<ExistingHash>() {
-        wrap(&hash.cut_at_nul()).parse::<Record>().unwrap();
+        let hash = hash.cut_at_nul();
+        wrap(&hash).parse::<Record>().unwrap();
+        let record = wrap_padded(&hash);
+        assert_eq!(record.as_ref().map(String::len), hash.record_len().ok());
+        if let Some(record) = record {
+            let back = unwrap(&record.parse().unwrap()).unwrap();
+            let bare = |text: &str| text.replace(['=', '\0'], "");
+            let can_shorten = hash.format().contains("pbkdf2")
+                || hash.format().contains("-scrypt")
+                || hash.format() == "aspnet-v3";
+            assert!(bare(&back) == bare(text) || can_shorten && back.len() < text.len());
+        }
     }
 }
 

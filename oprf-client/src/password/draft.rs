@@ -1,4 +1,4 @@
-//! Making a record, around one evaluation that the caller obtains.
+//! Making a record of format 2, around one evaluation that the caller obtains.
 
 use oprf_core::KeyId;
 use oprf_core::rand_core::CryptoRng;
@@ -11,7 +11,11 @@ use super::query::{input_of, tag_of};
 use super::record::NONCE_LEN;
 use super::{Costs, Error, ExistingHash, Record};
 
-/// A record that still lacks the PRF's output on [`tag`](Self::tag) and [`input`](Self::input).
+/// A record of format 2 that still lacks the PRF's output on [`tag`](Self::tag) and
+/// [`input`](Self::input).
+///
+/// It is for a server that only evaluates. Such a record can never leave its key or give its hash
+/// back, so where the server issues pads, use a [`PadDraft`](super::PadDraft).
 pub struct Draft {
     inner: InnerHash,
     nonce: [u8; NONCE_LEN],
@@ -26,7 +30,7 @@ impl Draft {
     pub fn new(password: &[u8], costs: Costs, rng: &mut impl CryptoRng) -> Result<Self, Error> {
         let mut salt = [0; argon2::SALT_LEN];
         rng.fill_bytes(&mut salt);
-        let inner = argon2::native(costs, &salt);
+        let inner = argon2::native(&argon2::NATIVE, costs, &salt);
         let (digest, _) = inner.digest(password)?;
         Ok(Self::of_digest(inner, &digest, rng))
     }

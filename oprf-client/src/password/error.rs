@@ -87,6 +87,18 @@ pub enum FormatError {
          {MAX_RECORD_LEN} characters"
     )]
     TooLong,
+    /// The hash's digest or salt is too long for a record of format 3.
+    #[error(
+        "its digest or salt is so long that its record would pass the limit of {MAX_RECORD_LEN} \
+         characters; leave it as it is, and its user's next login replaces it"
+    )]
+    DoesNotFit,
+    /// A record could not give the hash back as it is written.
+    #[error(
+        "it is spelled in an unusual way, as with a zero before a cost, which a record could not \
+         give back; correct it, or leave it for its user's next login to replace"
+    )]
+    OddSpelling,
     /// A cost or a length is out of range. The message names it, in words that may change.
     #[error("its {what} is {value}, outside the limits of {min} to {max}")]
     #[non_exhaustive]

@@ -18,6 +18,19 @@ pub struct ExistingHash {
     pub(super) digest: Zeroizing<Vec<u8>>,
     format: &'static str,
     open_len: Option<usize>,
+    /// `None` if no writer gives its text again.
+    pub(super) spelling: Option<Spelling>,
+}
+
+/// What it takes, beside a hash's values, to write its text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Spelling {
+    /// One of the scheme's ways to write it.
+    pub(super) style: u32,
+    /// The label's place in the list of labels, from 1, or 0 for none.
+    pub(super) label: u32,
+    /// Bit i is set if the label's character i has the other case than in that list.
+    pub(super) case: u32,
 }
 
 impl ExistingHash {
@@ -65,7 +78,7 @@ impl ExistingHash {
     ) -> Result<Self, FormatError> {
         let inner = InnerHash::new(scheme, costs, salt, digest.len())?;
         packed::check_room(&inner)?;
-        Ok(Self { inner, digest, format, open_len: None })
+        Ok(Self { inner, digest, format, open_len: None, spelling: None })
     }
 
     /// Marks a hash whose format does not fix the length of its digest, which comes last.

@@ -53,7 +53,7 @@
 //! For async code, or keys that rotate, match on each [`Step`] yourself.
 //! `docs/guide/passwords-in-rust.md` has such a driver.
 //!
-//! The machine is built from [`Draft`], [`LayeredAttempt`] and [`LayerDraft`], which do a record's
+//! The machine is built from [`PadDraft`], [`LayeredAttempt`] and [`LayerDraft`], which do a record's
 //! arithmetic and decide nothing.
 
 // Some links lead to items that only `password` has.
@@ -70,6 +70,7 @@ mod layers;
 mod limits;
 mod machine;
 mod packed;
+mod padded;
 mod query;
 mod record;
 #[cfg(feature = "password")]
@@ -83,10 +84,11 @@ pub use oprf_core::{KeyId, KeyRing, Tenant};
 pub use self::draft::Draft;
 pub use self::error::{Error, FormatError};
 pub use self::existing::ExistingHash;
-pub use self::layers::{LayerDraft, LayeredAttempt};
+pub use self::layers::{LayerDraft, LayeredAttempt, Match};
 pub use self::machine::{
     Hashing, Login, Policy, Query, RecordKinds, Reply, Rewrapped, Step, Verified,
 };
+pub use self::padded::{PadDraft, PadError, Unwrapped};
 pub use self::record::{Record, Summary};
 #[cfg(feature = "password")]
 pub use self::remote::Passwords;

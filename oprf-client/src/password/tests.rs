@@ -28,11 +28,11 @@ pub(super) fn bytes(value: &Value) -> Vec<u8> {
 }
 
 /// The vectors' seeds, and more like them.
-fn seed(number: usize) -> [u8; 32] {
+pub(super) fn seed(number: usize) -> [u8; 32] {
     std::array::from_fn(|at| (32 * number + at + number / 8) as u8)
 }
 
-fn tenant() -> Tenant {
+pub(super) fn tenant() -> Tenant {
     VECTORS["tenant"].as_str().unwrap().parse().unwrap()
 }
 
@@ -236,7 +236,7 @@ fn bad_records_name_their_fault() {
     {
         assert_eq!(fault(from, to), FormatError::Damaged { part: "list of parameters" }, "{to}");
     }
-    assert_eq!("$dmoprf$v=3$anything".parse::<Record>().unwrap_err(), FormatError::NewerVersion(3));
+    assert_eq!("$dmoprf$v=4$anything".parse::<Record>().unwrap_err(), FormatError::NewerVersion(4));
     assert_eq!(text("bcrypt", "existing").parse::<Record>().unwrap_err(), FormatError::NotWrapped);
     let costly = text("bcrypt", "record").replace("c=4", "c=31");
     assert_eq!(costly.parse::<Record>().unwrap_err(), FormatError::BcryptCost(31));

@@ -41,7 +41,7 @@ fn only_a_wrong_password_exits_1() {
         (record[..record.len() - 1].to_owned(), "damaged"),
         (format!("{record}A"), "damaged"),
         (record.replace(",A", ",B"), "checksum"),
-        (record.replace("$v=2$", "$v=3$"), "newer version"),
+        (record.replace("$v=2$", "$v=4$"), "newer version"),
     ] {
         verify(&server, &client, &bad, "pw").fails(2, cause);
     }

@@ -1,23 +1,30 @@
 //! Argon2: the scheme of new records, and `$argon2id$v=19$m=…,t=…,p=…$SALT$DIGEST`.
 
 use argon2::{Algorithm, AssociatedData, Version};
+use base64ct::{Base64, Base64Unpadded};
 
-use super::fields::{base64, named, number, required, split};
+use super::fields::{SecretText, base64, encode, join, named, number, required, split};
 use super::{HashFamily, Parsed};
 use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Costs, Error, ExistingHash, FormatError};
 use crate::stretch::{self, ARGON2ID};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&NATIVE, &USUAL, &ANY] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&NATIVE, &USUAL, &ANY] };
 
 pub(in crate::password) const SALT_LEN: usize = 16;
 const DIGEST_LEN: usize = 32;
+const SHORT_DIGEST_LEN: usize = 16;
+/// The orders in which libraries list the costs.
+const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 /// In the order of RFC 9106's numbers for them.
 const TYPES: [Algorithm; 3] = [Algorithm::Argon2d, Algorithm::Argon2i, Algorithm::Argon2id];
 
 /// Argon2id of the normalised password. Costs: m, t, p.
 pub(in crate::password) static NATIVE: HashScheme =
     HashScheme { code: b'A', digest_len: Some(DIGEST_LEN), run: run_native, ..PLAIN };
+/// The same in format 3, which stores the digest.
+pub(in crate::password) static SHORT_NATIVE: HashScheme =
+    HashScheme { digest_len: Some(SHORT_DIGEST_LEN), ..NATIVE };
 /// Argon2id, version 19, without associated data. Costs: m, t, p.
 static USUAL: HashScheme = PLAIN;
 /// Costs: m, t, p, the type, the version, and how many bytes of the salt's start are really data.
@@ -34,16 +41,20 @@ const PLAIN: HashScheme = HashScheme {
     run,
 };
 
-/// The inner hash of a new record.
-pub(in crate::password) fn native(costs: Costs, salt: &[u8; SALT_LEN]) -> InnerHash {
+/// The inner hash of a new record, for [`NATIVE`] or [`SHORT_NATIVE`].
+pub(in crate::password) fn native(
+    scheme: &'static HashScheme,
+    costs: Costs,
+    salt: &[u8; SALT_LEN],
+) -> InnerHash {
     let costs = [costs.memory_kib(), costs.passes(), costs.lanes()];
-    InnerHash::new(&NATIVE, &costs, salt, DIGEST_LEN).expect("Costs holds only valid ones")
+    let len = scheme.digest_len.expect("both fix it");
+    InnerHash::new(scheme, &costs, salt, len).expect("Costs holds only valid ones")
 }
 
 /// The costs, if the scheme is any Argon2.
 pub(in crate::password) fn costs_of(inner: &InnerHash) -> Option<Costs> {
-    let is_argon2 = FAMILY.schemes.iter().any(|scheme| inner.is(scheme));
-    is_argon2.then(|| Some(Argon2Inputs::of(inner).ok()?.costs)).flatten()
+    FAMILY.has(inner).then(|| Some(Argon2Inputs::of(inner).ok()?.costs)).flatten()
 }
 
 /// The scheme and the costs that stand for a variant, by its name in PHC strings.
@@ -76,6 +87,32 @@ fn read(text: &str) -> Option<Parsed> {
         let salt = [&data[..], &base64(salt)?].concat();
         Ok(ExistingHash::new("argon2", scheme, &costs, &salt, base64(digest)?)?.open_ended())
     })
+}
+
+/// The style is the order of the costs, plus 6 without a version, plus 12 with padding.
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let Argon2Inputs { variant: (kind, version), data, salt, .. } = Argon2Inputs::of(inner).ok()?;
+    let version = match style / 6 % 2 {
+        0 => format!("v={}$", u32::from(version)),
+        _ => String::new(),
+    };
+    let encode = match style / 12 {
+        0 => encode::<Base64Unpadded>,
+        1 => encode::<Base64>,
+        _ => return None,
+    };
+    let costs = ORDERS[style as usize % 6]
+        .map(|place| format!("{}={}", PLAIN.cost_names[place], inner.cost_list()[place]));
+    let mut list = costs.join(",");
+    if !data.is_empty() {
+        list += &format!(",data={}", *encode(data.as_bytes()));
+    }
+    Some(join(&[
+        &format!("${}${version}{list}$", kind.as_str()),
+        &encode(salt),
+        "$",
+        &encode(digest),
+    ]))
 }
 
 struct Argon2Inputs<'a> {

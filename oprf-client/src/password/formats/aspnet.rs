@@ -1,14 +1,19 @@
 //! ASP.NET Identity's PBKDF2: bare Base64 of a version byte, any costs, the salt and the digest.
 
+use base64ct::Base64;
 use zeroize::Zeroizing;
 
-use super::fields::{BAD_COSTS, BAD_FIELD, base64};
+use super::fields::{BAD_COSTS, BAD_FIELD, SecretText, base64, encode};
 use super::pbkdf2::PBKDF2;
 use super::{HashFamily, Parsed};
 use crate::password::ExistingHash;
+use crate::password::inner::InnerHash;
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&PBKDF2] };
 
+/// These follow PBKDF2's other styles.
+const V2_STYLE: u32 = 14;
+const V3_STYLE: u32 = 15;
 const V2_TEXT_LEN: usize = 68;
 const V2_SALT_LEN: usize = 16;
 /// SHA-1, and 1,000 rounds.
@@ -39,4 +44,15 @@ fn version_3(text: &str) -> Parsed {
     let (salt, digest) = rest.split_at_checked(salt_len as usize).ok_or(BAD_FIELD)?;
     let digest = Zeroizing::new(digest.to_vec());
     Ok(ExistingHash::new("aspnet-v3", &PBKDF2, &[function, rounds], salt, digest)?.open_ended())
+}
+
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let [function, rounds] = inner.costs();
+    let words = [function, rounds, inner.salt.len() as u32].map(u32::to_be_bytes);
+    let head = match style {
+        V2_STYLE => vec![0],
+        V3_STYLE => [&[1], words.as_flattened()].concat(),
+        _ => return None,
+    };
+    Some(encode::<Base64>(&Zeroizing::new([&head, &inner.salt, digest].concat())))
 }

@@ -6,13 +6,14 @@ use sha2::{Digest, Sha256, Sha384};
 use subtle::{Choice, ConstantTimeEq};
 use zeroize::Zeroizing;
 
-use super::fields::{BAD_COSTS, BAD_FIELD, decode, number, split};
+use super::fields::{BAD_COSTS, BAD_FIELD, SecretText, decode, encode, join, number, split};
 use super::{HashFamily, Parsed};
 use crate::password::inner::{Coverage, HashScheme, InnerHash};
 use crate::password::limits::BCRYPT_COSTS;
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&BCRYPT, &DJANGO, &WORDPRESS] };
+pub(super) const FAMILY: HashFamily =
+    HashFamily { read, write, schemes: &[&BCRYPT, &DJANGO, &WORDPRESS] };
 
 /// Three names for one function. `2x`, which marks the hashes of a buggy implementation, is
 /// refused.
@@ -38,13 +39,15 @@ const BASE: HashScheme = HashScheme {
     run,
 };
 
+/// What comes before `$2`, and the format's name.
+static PREFIXES: [(&str, &str, &HashScheme); 3] = [
+    ("", "bcrypt", &BCRYPT),
+    ("bcrypt_sha256$", "django-bcrypt-sha256", &DJANGO),
+    ("$wp", "wordpress-bcrypt", &WORDPRESS),
+];
+
 fn read(text: &str) -> Option<Parsed> {
-    let spellings = [
-        ("", "bcrypt", &BCRYPT),
-        ("bcrypt_sha256$", "django-bcrypt-sha256", &DJANGO),
-        ("$wp", "wordpress-bcrypt", &WORDPRESS),
-    ];
-    spellings.into_iter().find_map(|(prefix, format, scheme)| {
+    PREFIXES.into_iter().find_map(|(prefix, format, scheme)| {
         let rest = text.strip_prefix(prefix).filter(|rest| rest.starts_with("$2"))?;
         Some(parse(format, scheme, &rest[1..]))
     })
@@ -64,6 +67,17 @@ fn parse(format: &'static str, scheme: &'static HashScheme, text: &str) -> Parse
     let salt = decode::<Base64Bcrypt>(&format!("{salt}.."))?;
     let digest = decode::<Base64Bcrypt>(digest)?;
     ExistingHash::new(format, scheme, &[number(cost)?], &salt[..SALT_LEN], digest)
+}
+
+/// The style is the version's place in [`VERSIONS`], plus 3 times the salt's four stray bits.
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let (prefix, ..) = PREFIXES.iter().find(|(.., scheme)| inner.is(scheme))?;
+    let version = VERSIONS[style as usize % 3];
+    let stray = u8::try_from(style / 3 * 16).ok()?;
+    let salt = Base64Bcrypt::encode_string(&[&inner.salt[..], &[stray]].concat());
+    let [cost] = inner.costs();
+    let start = format!("{prefix}${version}${cost:02}$");
+    Some(join(&[&start, &salt[..SALT_DIGITS], &encode::<Base64Bcrypt>(digest)]))
 }
 
 fn check(inner: &InnerHash) -> Result<(), FormatError> {

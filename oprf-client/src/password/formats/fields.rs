@@ -6,6 +6,7 @@ use zeroize::Zeroizing;
 use super::FormatError;
 
 pub(super) type SecretBytes = Zeroizing<Vec<u8>>;
+pub(in crate::password) type SecretText = Zeroizing<String>;
 
 pub(super) const BAD_COSTS: FormatError = FormatError::Damaged { part: "list of costs" };
 pub(super) const BAD_DIGEST: FormatError = FormatError::Damaged { part: "digest" };
@@ -72,4 +73,45 @@ pub(super) fn shuffled(text: &str, places: &[usize]) -> Result<SecretBytes, Form
         digest[*place] = *byte;
     }
     Ok(digest)
+}
+
+/// Allocates once, and so leaves no unwiped copy.
+pub(super) fn join(parts: &[&str]) -> SecretText {
+    Zeroizing::new(parts.concat())
+}
+
+pub(super) fn encode<E: Encoding>(bytes: &[u8]) -> SecretText {
+    Zeroizing::new(E::encode_string(bytes))
+}
+
+/// Unpadded Base64, or else passlib's, with `.` for `+`.
+pub(super) fn to_base64(bytes: &[u8], has_dots: bool) -> SecretText {
+    let text = encode::<Base64Unpadded>(bytes);
+    if has_dots { Zeroizing::new(text.replace('+', ".")) } else { text }
+}
+
+pub(super) fn to_hex(bytes: &[u8]) -> SecretText {
+    let mut text = vec![0; 2 * bytes.len()];
+    hex::encode_to_slice(bytes, &mut text).expect("it has the length");
+    Zeroizing::new(String::from_utf8(text).expect("hex is ASCII"))
+}
+
+/// The inverse of [`shuffled`].
+pub(super) fn to_shuffled(digest: &[u8], places: &[usize]) -> SecretText {
+    let listed: SecretBytes = Zeroizing::new(places.iter().map(|place| digest[*place]).collect());
+    encode::<Base64ShaCrypt>(&listed)
+}
+
+/// A salt that its format writes as it is. It may not break a table's line.
+pub(super) fn text_salt(salt: &[u8]) -> Option<&str> {
+    str::from_utf8(salt).ok().filter(|text| !text.contains(char::is_control))
+}
+
+/// Changes the case of character i if bit i of `mask` is set. `None` unless each is a letter.
+pub(super) fn flip_case(label: &str, mask: u32) -> Option<String> {
+    let mut bytes = label.as_bytes().to_vec();
+    for place in (0..u32::BITS).filter(|place| mask >> place & 1 == 1) {
+        *bytes.get_mut(place as usize).filter(|byte| byte.is_ascii_alphabetic())? ^= b'a' ^ b'A';
+    }
+    String::from_utf8(bytes).ok()
 }

@@ -1,19 +1,28 @@
 //! LDAP's salted SHA: `{SSHA}`, `{SSHA256}` or `{SSHA512}`, then the digest and the salt in Base64.
 
+use base64ct::Base64;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 use zeroize::Zeroizing;
 
-use super::fields::{BAD_FIELD, base64};
+use super::fields::{BAD_FIELD, SecretText, base64, encode, flip_case, join};
 use super::{HashFamily, Parsed, strip_label};
 use crate::password::inner::{Coverage, HashScheme, InnerHash};
 use crate::password::{Error, ExistingHash};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&SHA1, &SHA256, &SHA512] };
+pub(super) const FAMILY: HashFamily =
+    HashFamily { read, write, schemes: &[&SHA1, &SHA256, &SHA512] };
 
 static SHA1: HashScheme = salted::<Sha1>(b'O', |_| "ldap-ssha", 20);
 static SHA256: HashScheme = salted::<Sha256>(b'P', |_| "ldap-ssha256", 32);
 static SHA512: HashScheme = salted::<Sha512>(b'Q', |_| "ldap-ssha512", 64);
+
+/// What comes before the Base64, and the format's name.
+static PREFIXES: [(&str, &str, &HashScheme); 3] = [
+    ("{SSHA}", "ldap-ssha", &SHA1),
+    ("{SSHA256}", "ldap-ssha256", &SHA256),
+    ("{SSHA512}", "ldap-ssha512", &SHA512),
+];
 
 const fn salted<D: Digest>(
     code: u8,
@@ -33,12 +42,7 @@ const fn salted<D: Digest>(
 }
 
 fn read(text: &str) -> Option<Parsed> {
-    let spellings = [
-        ("{SSHA}", "ldap-ssha", &SHA1),
-        ("{SSHA256}", "ldap-ssha256", &SHA256),
-        ("{SSHA512}", "ldap-ssha512", &SHA512),
-    ];
-    spellings.into_iter().find_map(|(label, format, scheme)| {
+    PREFIXES.into_iter().find_map(|(label, format, scheme)| {
         let text = strip_label(text, label)?;
         let len = scheme.digest_len?;
         Some(base64(text).and_then(|both| {
@@ -48,6 +52,13 @@ fn read(text: &str) -> Option<Parsed> {
             Ok(hash.with_open_len(both.len()))
         }))
     })
+}
+
+/// The style has a bit for each letter of `SSHA` that is in lower case.
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let (label, ..) = PREFIXES.iter().find(|(.., scheme)| inner.is(scheme))?;
+    let both = Zeroizing::new([digest, &inner.salt].concat());
+    Some(join(&[&flip_case(label, style << 1)?, &encode::<Base64>(&both)]))
 }
 
 fn run<D: Digest>(

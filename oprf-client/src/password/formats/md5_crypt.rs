@@ -3,12 +3,12 @@
 use md5::{Digest, Md5};
 use zeroize::Zeroizing;
 
-use super::fields::{shuffled, split};
+use super::fields::{SecretText, join, shuffled, split, text_salt, to_shuffled};
 use super::{HashFamily, Parsed, capped};
 use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&CRYPT, &APACHE] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&CRYPT, &APACHE] };
 
 static CRYPT: HashScheme = HashScheme {
     code: b'I',
@@ -31,6 +31,11 @@ fn read(text: &str) -> Option<Parsed> {
             ExistingHash::new(format, scheme, &[], salt.as_bytes(), shuffled(digest, &PLACES)?)
         }))
     })
+}
+
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let salt = text_salt(&inner.salt)?;
+    (style == 0).then(|| join(&[mark(inner.scheme), salt, "$", &to_shuffled(digest, &PLACES)]))
 }
 
 fn mark(scheme: &HashScheme) -> &'static str {

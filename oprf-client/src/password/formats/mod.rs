@@ -1,6 +1,6 @@
 //! The formats of existing hashes, and the schemes behind them.
 //!
-//! A family is one file: a reader for its spellings, and any scheme that no other family has.
+//! A family is one file: a reader and a writer for its spellings, and any scheme that no other family has.
 //! Adding one takes that file and its line in [`FAMILIES`].
 
 pub(super) mod argon2;
@@ -14,12 +14,15 @@ mod phpass;
 mod scrypt;
 mod sha_crypt;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod yescrypt;
 
 use std::str::FromStr;
 
-use super::inner::{Coverage, HashScheme};
+pub(super) use self::fields::SecretText;
+use self::fields::{flip_case, join};
+use super::existing::Spelling;
+use super::inner::{Coverage, HashScheme, InnerHash};
 use super::{ExistingHash, FormatError};
 
 const FAMILIES: &[HashFamily] = &[
@@ -35,8 +38,9 @@ const FAMILIES: &[HashFamily] = &[
     aspnet::FAMILY,
 ];
 
-/// What Django, Spring Security, Dovecot and OpenLDAP put before an ordinary hash.
-const LABELS: [&str; 12] = [
+/// What Django, Spring Security, Dovecot and OpenLDAP put before an ordinary hash. Records store a
+/// place in this list, so only append to it.
+pub(super) const LABELS: [&str; 12] = [
     "argon2",
     "bcrypt$",
     "{argon2}",
@@ -51,6 +55,16 @@ const LABELS: [&str; 12] = [
     "{SHA512-CRYPT}",
 ];
 
+/// The [`Spelling::label`] of Django's Argon2.
+const DJANGO_LABEL: u32 = 1;
+/// Of PBKDF2 and of scrypt.
+const WERKZEUG_STYLE: u32 = 0;
+const DJANGO_STYLE: u32 = 1;
+/// No scheme has more than bcrypt.
+const STYLES: u32 = 48;
+/// What is kept of a digest that cannot fit a record, where the start is a valid digest too.
+const SHORTENED_LEN: usize = 32;
+
 /// Twice what libxcrypt takes. These schemes hash the whole password again in every round.
 const MAX_CRYPT_PASSWORD_LEN: usize = 1024;
 
@@ -59,7 +73,16 @@ type Parsed = Result<ExistingHash, FormatError>;
 struct HashFamily {
     /// `None` if the text does not begin as one of the family's hashes does.
     read: fn(&str) -> Option<Parsed>,
+    /// A hash of one of its schemes, without a label. Records store the style, so what each number
+    /// means can never change. The caller checks that the text reads back.
+    write: fn(&InnerHash, digest: &[u8], style: u32) -> Option<SecretText>,
     schemes: &'static [&'static HashScheme],
+}
+
+impl HashFamily {
+    fn has(&self, inner: &InnerHash) -> bool {
+        self.schemes.iter().any(|scheme| inner.is(scheme))
+    }
 }
 
 impl FromStr for ExistingHash {
@@ -72,17 +95,126 @@ impl FromStr for ExistingHash {
             return Err(FormatError::OutOfRange { what: "length", value, min: 1, max });
         }
         // libsodium fills a buffer of 128 bytes, and many store all of it.
-        read(text.trim_end_matches('\0'))
+        let text = text.trim_end_matches('\0');
+        let mut hash = read(text)?;
+        hash.spelling = spelling_of(&hash, text);
+        Ok(hash)
     }
 }
 
 fn read(text: &str) -> Parsed {
-    let unlabelled = LABELS
-        .iter()
-        .find_map(|label| strip_label(text, label).filter(|rest| rest.starts_with('$')));
-    let text = unlabelled.unwrap_or(text);
+    let (_, text) = split_label(text);
     let parsed = FAMILIES.iter().find_map(|family| (family.read)(text));
     parsed.unwrap_or(Err(FormatError::UnsupportedHash))
+}
+
+/// The label as a [`Spelling`] of style 0, and the rest of the text.
+fn split_label(text: &str) -> (Spelling, &str) {
+    let labelled = (1..).zip(LABELS).find_map(|(label, listed)| {
+        let rest = strip_label(text, listed).filter(|rest| rest.starts_with('$'))?;
+        let differs = listed.bytes().zip(text.bytes()).map(|(one, other)| u32::from(one != other));
+        let case = (0..).zip(differs).map(|(place, bit)| bit << place).sum();
+        Some((Spelling { style: 0, label, case }, rest))
+    });
+    labelled.unwrap_or((Spelling::default(), text))
+}
+
+/// The spelling that gives this text again, or else the one that differs only in Base64's padding.
+fn spelling_of(hash: &ExistingHash, text: &str) -> Option<Spelling> {
+    let (labelled, _) = split_label(text);
+    let find = |is_same: fn(&str, &str) -> bool| {
+        (0..STYLES).map(|style| Spelling { style, ..labelled }).find(|spelling| {
+            write(&hash.inner, &hash.digest, *spelling).is_some_and(|ours| is_same(&ours, text))
+        })
+    };
+    find(|ours, text| ours == text).or_else(|| find(|ours, text| unpadded(ours).eq(unpadded(text))))
+}
+
+fn unpadded(text: &str) -> impl Iterator<Item = &str> {
+    text.split('$').map(|field| field.trim_end_matches('='))
+}
+
+fn write(inner: &InnerHash, digest: &[u8], spelling: Spelling) -> Option<SecretText> {
+    let label = match spelling.label.checked_sub(1) {
+        Some(place) => LABELS.get(place as usize)?,
+        None => "",
+    };
+    let mut families = FAMILIES.iter().filter(|family| family.has(inner));
+    let text = families.find_map(|family| (family.write)(inner, digest, spelling.style))?;
+    Some(join(&[&flip_case(label, spelling.case)?, &text]))
+}
+
+/// A hash's text and the name of its format, if that text reads back as the same hash.
+pub(super) fn spell(
+    inner: &InnerHash,
+    digest: &[u8],
+    spelling: Spelling,
+) -> Option<(SecretText, &'static str)> {
+    let text = write(inner, digest, spelling)?;
+    let again = read(&text).ok()?;
+    // No other library has the scheme of new records, which is Argon2id but for NFC.
+    let is_same = (inner.is(again.inner.scheme) || inner.is(&argon2::NATIVE))
+        && again.inner.cost_list() == inner.cost_list()
+        && again.inner.salt == inner.salt
+        && *again.digest == digest;
+    is_same.then(|| (text, again.format()))
+}
+
+/// The likeliest spelling of a hash whose own is lost: Django's if the salt looks like Django's, and
+/// otherwise the first that can hold it.
+fn respell(inner: &InnerHash, digest: &[u8]) -> Option<Spelling> {
+    let all = (0..STYLES).map(|style| Spelling { style, ..Spelling::default() });
+    all.filter(|spelling| spell(inner, digest, *spelling).is_some())
+        .min_by_key(|spelling| secret_len(inner, *spelling))
+}
+
+/// How many random bytes top the salt up to about 128 bits. A salt counts only where its library
+/// always draws it at random.
+pub(super) fn secret_len(inner: &InnerHash, spelling: Spelling) -> usize {
+    if inner.is(&argon2::NATIVE) || bcrypt::FAMILY.has(inner) {
+        return 0;
+    }
+    let is_djangos = match argon2::FAMILY.has(inner) {
+        true => spelling.label == DJANGO_LABEL,
+        false => can_shorten(inner) && spelling.style == DJANGO_STYLE,
+    };
+    match (is_djangos && inner.salt.iter().all(u8::is_ascii_alphanumeric), inner.salt.len()) {
+        (true, 22) => 0,
+        (true, 12) => 7,
+        _ => 16,
+    }
+}
+
+/// The same hash with only the start of its digest, where that is the function's shorter output.
+pub(super) fn shortened(hash: &ExistingHash) -> Option<ExistingHash> {
+    let digest = hash.digest.get(..SHORTENED_LEN).filter(|_| can_shorten(&hash.inner))?;
+    let mut inner = hash.inner.clone();
+    inner.digest_len = SHORTENED_LEN;
+    rebuilt(&inner, digest, hash.spelling)
+}
+
+/// A hash from its parts, in this spelling if that can hold it.
+pub(super) fn rebuilt(
+    inner: &InnerHash,
+    digest: &[u8],
+    spelling: Option<Spelling>,
+) -> Option<ExistingHash> {
+    let spelling = spelling.filter(|spelling| spell(inner, digest, *spelling).is_some());
+    let spelling = spelling.or_else(|| respell(inner, digest))?;
+    let mut hash = read(&write(inner, digest, spelling)?).ok()?;
+    hash.inner = inner.clone();
+    hash.spelling = Some(spelling);
+    Some(hash)
+}
+
+/// Whether it is too long for Django's own column, however short its salt.
+pub(super) fn is_djangos_scrypt(hash: &ExistingHash) -> bool {
+    let is_djangos = hash.spelling.is_some_and(|spelling| spelling.style == DJANGO_STYLE);
+    is_djangos && hash.inner.is(&scrypt::SCRYPT)
+}
+
+fn can_shorten(inner: &InnerHash) -> bool {
+    inner.is(&pbkdf2::PBKDF2) || inner.is(&scrypt::SCRYPT)
 }
 
 pub(super) fn schemes() -> impl Iterator<Item = &'static HashScheme> {

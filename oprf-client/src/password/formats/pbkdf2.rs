@@ -1,15 +1,19 @@
 //! PBKDF2, as Django, Werkzeug, passlib and the PHC string format spell it.
 
+use base64ct::Base64;
 use pbkdf2::pbkdf2_hmac;
 use sha1::Sha1;
 use sha2::{Sha224, Sha256, Sha384, Sha512};
 
-use super::fields::{BAD_COSTS, BAD_DIGEST, base64, exactly, hex, named, number, required, split};
-use super::{HashFamily, Parsed};
+use super::fields::{
+    BAD_COSTS, BAD_DIGEST, SecretText, base64, encode, exactly, hex, join, named, number, required,
+    split, text_salt, to_base64, to_hex,
+};
+use super::{DJANGO_STYLE, HashFamily, Parsed, WERKZEUG_STYLE};
 use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&PBKDF2] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&PBKDF2] };
 
 /// Costs: the hash function's place in [`FUNCTIONS`], and the rounds.
 pub(super) static PBKDF2: HashScheme = HashScheme {
@@ -89,6 +93,39 @@ fn modular(text: &str) -> Parsed {
     let hash =
         ExistingHash::new("phc-pbkdf2", &PBKDF2, &[function, required(rounds)?], &salt, digest)?;
     Ok(if stated_len.is_some() { hash } else { hash.open_ended() })
+}
+
+/// Styles 2 to 13 start with `$`. Less 2, such a style is the kind of list, plus 3 with `+` and not
+/// passlib's `.`, plus 6 if SHA-1 is named.
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let [function, rounds] = inner.costs();
+    let name = FUNCTIONS[function as usize].name.strip_prefix("pbkdf2-")?;
+    let salt = &inner.salt;
+    Some(match style {
+        WERKZEUG_STYLE => {
+            join(&[&format!("pbkdf2:{name}:{rounds}$"), text_salt(salt)?, "$", &to_hex(digest)])
+        }
+        DJANGO_STYLE => {
+            let digest = encode::<Base64>(digest);
+            join(&[&format!("pbkdf2_{name}${rounds}$"), text_salt(salt)?, "$", &digest])
+        }
+        2..14 => {
+            let style = style - 2;
+            let list = match style % 3 {
+                0 => rounds.to_string(),
+                1 => format!("i={rounds},l={}", digest.len()),
+                _ => format!("i={rounds}"),
+            };
+            let start = match (name, style / 6) {
+                ("sha1", 0) => format!("$pbkdf2${list}$"),
+                ("sha1", _) | (_, 0) => format!("$pbkdf2-{name}${list}$"),
+                _ => return None,
+            };
+            let has_dots = style % 6 < 3;
+            join(&[&start, &to_base64(salt, has_dots), "$", &to_base64(digest, has_dots)])
+        }
+        _ => return None,
+    })
 }
 
 /// A hash function's place in the list, and the length of its output.

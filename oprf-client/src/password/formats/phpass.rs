@@ -3,12 +3,12 @@
 use base64ct::Base64ShaCrypt;
 use md5::{Digest, Md5};
 
-use super::fields::{BAD_FIELD, decode};
+use super::fields::{BAD_FIELD, SecretText, decode, encode, join, text_salt};
 use super::{HashFamily, Parsed, capped};
 use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&PHPASS] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&PHPASS] };
 
 /// Costs: log₂ of the rounds.
 static PHPASS: HashScheme = HashScheme {
@@ -32,6 +32,13 @@ fn read(text: &str) -> Option<Parsed> {
         let digest = decode::<Base64ShaCrypt>(digest)?;
         ExistingHash::new("phpass", &PHPASS, &[cost.into()], salt.as_bytes(), digest)
     })
+}
+
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let mark = ["$P$", "$H$"].get(style as usize)?;
+    let [log_rounds] = inner.costs();
+    let cost = encode::<Base64ShaCrypt>(&[log_rounds as u8]);
+    Some(join(&[mark, &cost[..1], text_salt(&inner.salt)?, &encode::<Base64ShaCrypt>(digest)]))
 }
 
 fn check(inner: &InnerHash) -> Result<(), FormatError> {

@@ -1,15 +1,20 @@
 //! scrypt, as Django, Werkzeug, passlib and the PHC string format spell it.
 
-use super::fields::{BAD_COSTS, base64, exactly, hex, named, number, required, split};
+use base64ct::Base64;
+
+use super::fields::{
+    BAD_COSTS, SecretText, base64, encode, exactly, hex, join, named, number, required, split,
+    text_salt, to_base64, to_hex,
+};
 use super::pbkdf2::as_hmac_key;
-use super::{HashFamily, Parsed};
+use super::{DJANGO_STYLE, HashFamily, Parsed, SHORTENED_LEN, WERKZEUG_STYLE};
 use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Costs, Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&SCRYPT] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&SCRYPT] };
 
 /// Costs: log₂ N, r, p.
-static SCRYPT: HashScheme = HashScheme {
+pub(super) static SCRYPT: HashScheme = HashScheme {
     code: b'H',
     name: |_| "scrypt",
     cost_names: &["log2_n", "r", "p"],
@@ -32,9 +37,13 @@ fn read(text: &str) -> Option<Parsed> {
 /// `scrypt$N$SALT$R$P$BASE64`
 fn django(text: &str) -> Parsed {
     let [n, salt, r, p, digest] = split(text, '$')?;
-    let (costs, digest) =
-        ([log2(n)?, number(r)?, number(p)?], exactly(DIGEST_LEN, base64(digest)?)?);
-    ExistingHash::new("django-scrypt", &SCRYPT, &costs, salt.as_bytes(), digest)
+    let costs = [log2(n)?, number(r)?, number(p)?];
+    // The padding tells a digest that was shortened to fit a record from one that was cut off.
+    let (format, len) = match digest.len() == 44 && digest.ends_with('=') {
+        true => ("django-scrypt-short", SHORTENED_LEN),
+        false => ("django-scrypt", DIGEST_LEN),
+    };
+    ExistingHash::new(format, &SCRYPT, &costs, salt.as_bytes(), exactly(len, base64(digest)?)?)
 }
 
 /// `scrypt:N:R:P$SALT$HEX`
@@ -56,6 +65,29 @@ fn modular(text: &str) -> Parsed {
     };
     Ok(ExistingHash::new("phc-scrypt", &SCRYPT, &costs, &base64(salt)?, base64(digest)?)?
         .open_ended())
+}
+
+/// Styles 2 and 3 have `ln=` and `n=`, and 4 and 5 are those with `.` for `+`.
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let [log_n, r, p] = inner.costs();
+    let n = 1_u32 << log_n;
+    let salt = &inner.salt;
+    Some(match style {
+        WERKZEUG_STYLE => {
+            join(&[&format!("scrypt:{n}:{r}:{p}$"), text_salt(salt)?, "$", &to_hex(digest)])
+        }
+        DJANGO_STYLE => {
+            let start = format!("scrypt${n}${}${r}${p}$", text_salt(salt)?);
+            join(&[&start, &encode::<Base64>(digest)])
+        }
+        2..6 => {
+            let size =
+                if matches!(style, 2 | 4) { format!("ln={log_n}") } else { format!("n={n}") };
+            let [salt, digest] = [salt, digest].map(|bytes| to_base64(bytes, style >= 4));
+            join(&[&format!("$scrypt${size},r={r},p={p}$"), &salt, "$", &digest])
+        }
+        _ => return None,
+    })
 }
 
 fn log2(n: &str) -> Result<u32, FormatError> {

@@ -3,12 +3,12 @@
 use sha_crypt::{Params, sha256_crypt, sha512_crypt};
 use zeroize::Zeroizing;
 
-use super::fields::{number, shuffled, split};
+use super::fields::{SecretText, join, number, shuffled, split, text_salt, to_shuffled};
 use super::{HashFamily, Parsed, capped};
 use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&SHA256, &SHA512] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&SHA256, &SHA512] };
 
 /// Costs: the rounds.
 static SHA256: HashScheme = HashScheme {
@@ -39,6 +39,19 @@ fn read(text: &str) -> Option<Parsed> {
         let digest = shuffled(digest, &places(len))?;
         ExistingHash::new(format, scheme, &[number(rounds)?], salt.as_bytes(), digest)
     }))
+}
+
+/// Style 1 states the rounds.
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let mark = if inner.is(&SHA256) { "$5$" } else { "$6$" };
+    let [rounds] = inner.costs();
+    let rounds = match style {
+        0 => String::new(),
+        1 => format!("rounds={rounds}$"),
+        _ => return None,
+    };
+    let digest = to_shuffled(digest, &places(digest.len()));
+    Some(join(&[mark, &rounds, text_salt(&inner.salt)?, "$", &digest]))
 }
 
 /// The text takes a byte from each third of the digest, in an order that rotates, then the rest.

@@ -14,13 +14,13 @@ static FIXTURES: LazyLock<Value> = LazyLock::new(|| {
 });
 
 /// Each as its format, password and hash.
-fn cases(kind: &str) -> impl Iterator<Item = [&'static str; 3]> {
+pub(in crate::password) fn cases(kind: &str) -> impl Iterator<Item = [&'static str; 3]> {
     let cases = FIXTURES[kind].as_array().unwrap().iter();
     cases.map(|case| ["format", "password", "hash"].map(|field| case[field].as_str().unwrap()))
 }
 
 /// A hash of "correct horse".
-fn sample(format: &str) -> &'static str {
+pub(in crate::password) fn sample(format: &str) -> &'static str {
     cases("cheap").find(|[name, ..]| *name == format).unwrap()[2]
 }
 
@@ -47,7 +47,8 @@ fn every_format_accepts_its_password_and_no_other() {
         schemes_seen.insert(hash.inner.scheme.code);
     }
     // Each scheme has its own letter, and all but that of new records are met.
-    assert_eq!(schemes_seen.len() + 1, schemes().count());
+    let all: HashSet<_> = schemes().map(std::ptr::from_ref).collect();
+    assert_eq!(schemes_seen.len() + 1, all.len());
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use base64ct::Base64ShaCrypt;
 use yescrypt::{Mode, Params};
 
-use super::fields::{BAD_COSTS, decode, split};
+use super::fields::{BAD_COSTS, SecretText, decode, encode, join, split};
 use super::scrypt::{check_costs, check_memory};
 use super::{HashFamily, Parsed, capped};
 use crate::password::inner::{Coverage, HashScheme, InnerHash, within};
 use crate::password::{Error, ExistingHash, FormatError};
 
-pub(super) const FAMILY: HashFamily = HashFamily { read, schemes: &[&YESCRYPT] };
+pub(super) const FAMILY: HashFamily = HashFamily { read, write, schemes: &[&YESCRYPT] };
 
 /// Costs: log₂ N, r.
 static YESCRYPT: HashScheme = HashScheme {
@@ -35,6 +35,12 @@ fn read(text: &str) -> Option<Parsed> {
         let digest = decode::<Base64ShaCrypt>(digest)?;
         ExistingHash::new("yescrypt", &YESCRYPT, &costs, &salt, digest)
     })
+}
+
+fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
+    let start = format!("$y${}$", params(inner.costs())?);
+    let [salt, digest] = [&inner.salt, digest].map(encode::<Base64ShaCrypt>);
+    (style == 0).then(|| join(&[&start, &salt, "$", &digest]))
 }
 
 fn params([log_n, r]: [u32; 2]) -> Option<Params> {

@@ -4,20 +4,23 @@
 mod tests;
 mod v1;
 mod v2;
+mod v3;
 
 use std::fmt;
 use std::str::FromStr;
 
 use oprf_core::KeyId;
 use oprf_core::labels;
+use oprf_core::pads::{Check, PadId};
 use oprf_core::prf;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest, Sha256};
 
+use super::existing::Spelling;
 use super::formats::argon2;
 use super::inner::{InnerHash, within};
 use super::limits::MAX_RECORD_LEN;
-use super::query::{layer_tag, tag_of};
+use super::query::{layer_tag, stem_of};
 use super::{Costs, ExistingHash, FormatError};
 
 const PREFIX: &str = "$dmoprf$";
@@ -30,13 +33,13 @@ pub(super) const HASH_LEN: usize = 16;
 /// What an application stores for a password. Write it with `to_string`, and read it with `parse`.
 ///
 /// ```text
-/// $dmoprf$v=2$k=KEY,PACKED
+/// $dmoprf$v=3$k=KEY,PACKED
 /// ```
 ///
-/// `parse` also takes it without the first `$`, as Django stores it, and takes format 1.
+/// `parse` also takes it without the first `$`, as Django stores it, and takes formats 1 and 2.
 ///
-/// A new record has one layer. [`Passwords::rewrap`](super::Passwords::rewrap) adds more, each with
-/// a key and a tag of its own.
+/// Format 3 has one key, which can be [swapped](Self::updated). The older formats take more
+/// [layers](super::LayerDraft) instead, each with a key and a tag of its own.
 #[derive(Clone)]
 pub struct Record {
     /// A record keeps the format that it came in.
@@ -66,6 +69,18 @@ pub(super) struct Fields {
     pub(super) nonce: Vec<u8>,
     /// The start of the PRF's output.
     pub(super) hash: Vec<u8>,
+    /// Only in format 3.
+    pub(super) masked: Option<Box<Masked>>,
+}
+
+/// A digest that a pad hides.
+#[derive(Clone)]
+pub(super) struct Masked {
+    pub(super) spelling: Spelling,
+    /// With the salt, the key of the mixing.
+    pub(super) secret: Vec<u8>,
+    /// The mixed digest XOR the pad.
+    pub(super) digest: Vec<u8>,
 }
 
 impl Record {
@@ -82,7 +97,38 @@ impl Record {
         let name: [u8; 32] = Sha256::digest(name).into();
         let nonce = prf::hash(labels::DUMMY_NONCE, &[secret.into(), (&name).into()]);
         // A match would take an output of the PRF that starts with 128 zero bits.
-        Self::new(key_id, argon2::native(costs, &[0; argon2::SALT_LEN]), &nonce, &[0; 32])
+        let inner = argon2::native(&argon2::NATIVE, costs, &[0; argon2::SALT_LEN]);
+        Self::new(key_id, inner, &nonce, &[0; 32])
+    }
+
+    /// A [`dummy`](Self::dummy) with the inner hash of `like`, and its layers or `layers`, whichever
+    /// are more. The server cannot tell one format's logins from another's.
+    pub fn dummy_like(
+        secret: &[u8; 32],
+        name: &[u8],
+        key_id: KeyId,
+        like: &Self,
+        layers: usize,
+    ) -> Self {
+        let nonce = Self::dummy(secret, name, key_id, Costs::default()).fields.nonce;
+        let mut decoy = Self::new(key_id, like.fields.inner.clone(), &nonce, &[0; 32]);
+        for _ in 1..layers.clamp(like.key_ids().len(), Self::MAX_LAYERS) {
+            decoy = decoy.with_layer(key_id, &[0; 32]);
+        }
+        decoy
+    }
+
+    /// The version of its format: 1, 2 or 3.
+    pub fn format(&self) -> u32 {
+        let version = self.text[PREFIX.len()..].chars().find_map(|it| it.to_digit(10));
+        version.expect("a record starts with its version")
+    }
+
+    /// What names its pad to the server. Formats 1 and 2 have none.
+    pub fn pad_id(&self) -> Option<PadId> {
+        let Fields { inner, nonce, masked, .. } = &self.fields;
+        let stem = stem_of(&masked.as_ref()?.secret, inner);
+        Some(PadId { stem, nonce: nonce[..].try_into().expect("format 3 fixes its length") })
     }
 
     /// The server key that verifies this record. Of several, it is the innermost and oldest.
@@ -97,12 +143,12 @@ impl Record {
 
     /// The tag, by which the server throttles this record under [`key_id`](Self::key_id).
     pub fn tag(&self) -> [u8; 32] {
-        tag_of(&self.fields.nonce)
+        self.tag_of_layer(0)
     }
 
     /// The tag of each layer, innermost first. Each has a rate of its own.
     pub fn tags(&self) -> impl Iterator<Item = [u8; 32]> {
-        (0..self.key_ids().len()).map(|layer| layer_tag(&self.fields.nonce, layer))
+        (0..self.key_ids().len()).map(|layer| self.tag_of_layer(layer))
     }
 
     /// The text without its first `$`, as Django stores it.
@@ -138,8 +184,29 @@ impl Record {
     pub(super) fn new(key_id: KeyId, inner: InnerHash, nonce: &[u8], output: &[u8; 32]) -> Self {
         let nonce = nonce.to_vec();
         let hash = output[..HASH_LEN].to_vec();
-        let fields = Fields { keys: vec![key_id], inner, nonce, hash };
+        let fields = Fields { keys: vec![key_id], inner, nonce, hash, masked: None };
         Self { text: v2::write(&fields), fields }
+    }
+
+    /// A record of format 3.
+    pub(super) fn padded(
+        key_id: KeyId,
+        inner: InnerHash,
+        masked: Masked,
+        nonce: &[u8],
+        check: &Check,
+    ) -> Self {
+        let hash = check[..v3::check_len(&inner, masked.spelling)].to_vec();
+        let fields =
+            Fields { keys: vec![key_id], inner, nonce: nonce.to_vec(), hash, masked: None };
+        Self {
+            text: v3::write(&fields, &masked),
+            fields: Fields { masked: Some(masked.into()), ..fields },
+        }
+    }
+
+    pub(super) fn tag_of_layer(&self, layer: usize) -> [u8; 32] {
+        self.pad_id().map_or_else(|| layer_tag(&self.fields.nonce, layer), |id| id.tag())
     }
 
     /// This record under one more key, which gave `output`. It may pass the limits.
@@ -150,8 +217,11 @@ impl Record {
         Self { text: v2::write(&fields), fields }
     }
 
-    /// The length with one more layer, if the limits allow one.
+    /// The length with one more layer, if the format and the limits allow one.
     pub(super) fn len_with_layer(&self) -> Option<usize> {
+        if self.fields.masked.is_some() {
+            return None;
+        }
         let len = self.with_layer(self.key_id(), &[0; 32]).text.len();
         (self.key_ids().len() < Self::MAX_LAYERS && len <= Self::MAX_LEN).then_some(len)
     }
@@ -176,7 +246,8 @@ impl FromStr for Record {
         let read = match version {
             Some(1) => v1::read,
             Some(2) => v2::read,
-            Some(newer @ 3..) => return Err(FormatError::NewerVersion(newer)),
+            Some(3) => v3::read,
+            Some(newer @ 4..) => return Err(FormatError::NewerVersion(newer)),
             _ => return Err(FormatError::Damaged { part: "version" }),
         };
         if PREFIX.len() + rest.len() > Self::MAX_LEN || rest.trim_end().len() != rest.len() {

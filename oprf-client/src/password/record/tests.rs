@@ -125,7 +125,7 @@ fn a_summary_names_the_inner_hash_and_its_costs() {
 #[test]
 fn new_records_and_djangos_fit_its_column_with_a_layer() {
     let native = |m, t, p| {
-        let inner = argon2::native(Costs::new(m, t, p).unwrap(), &[0xff; 16]);
+        let inner = argon2::native(&argon2::NATIVE, Costs::new(m, t, p).unwrap(), &[0xff; 16]);
         Record::new(key_id(), inner, &[0; NONCE_LEN], &[0; 32]).to_string()
     };
     assert_eq!(with_layer(&native(19456, 2, 1)).len(), 127);

@@ -36,7 +36,7 @@ pub(super) fn read(text: &str) -> Result<Fields, FormatError> {
     if text != format!("{PREFIX}v=1$k={key_id},{spelling},r={r}${salt}${hash}") {
         return Err(BAD_PARAMETERS);
     }
-    Ok(Fields { keys: vec![key_id], inner, nonce, hash: hash.as_bytes().to_vec() })
+    Ok(Fields { keys: vec![key_id], inner, nonce, hash: hash.as_bytes().to_vec(), masked: None })
 }
 
 /// The inner hash, and the one way to spell its parameters.
