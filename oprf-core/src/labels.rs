@@ -84,6 +84,7 @@ labels! {
     ENROLMENT = "enrolment";
     INVITATION_CHECK = "invitation check";
     PROOF_CONTEXT = "proof context";
+    REQUEST_ID = "request id";
     GRANT = "grant";
     GRANT_CHECK = "grant check";
     GRANT_USE = "grant use";

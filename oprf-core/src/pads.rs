@@ -109,9 +109,10 @@ impl PadId {
 }
 
 impl Receipt {
-    /// From a login's output, and the nonce that is unique to that login's request.
-    pub fn new(output: &Output, request_nonce: &[u8; 16]) -> Self {
-        Self(labels::RECEIPT.hash(&[output.as_bytes(), request_nonce]))
+    /// From a login's output, and an id of its request that no other charge can ever have, whoever
+    /// sends it. Otherwise an overheard receipt would pay for a wrong guess under the same id.
+    pub fn new(output: &Output, request_id: &[u8; 16]) -> Self {
+        Self(labels::RECEIPT.hash(&[output.as_bytes(), request_id]))
     }
 }
 
@@ -139,18 +140,18 @@ impl ServerKey {
 
     /// Whether the receipt's maker knew the output that the right password gives under this key.
     ///
-    /// If so, give back the charge of the request with that nonce, once, and only if that charge was
+    /// If so, give back the charge of the request with that id, once, and only if that charge was
     /// for this key, for [`PadId::tag`] and by the same client.
     #[must_use]
     pub fn accepts_receipt(
         &self,
         tenant: &Tenant,
         id: &PadId,
-        request_nonce: &[u8; 16],
+        request_id: &[u8; 16],
         receipt: &Receipt,
     ) -> bool {
         let (_, output) = self.pad_and_output(tenant, id);
-        Receipt::new(&output, request_nonce).0.ct_eq(&receipt.0).into()
+        Receipt::new(&output, request_id).0.ct_eq(&receipt.0).into()
     }
 
     fn pad_and_output(&self, tenant: &Tenant, id: &PadId) -> (Zeroizing<Vec<u8>>, Output) {

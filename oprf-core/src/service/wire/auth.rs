@@ -98,6 +98,14 @@ impl Credentials {
             && verify(self.client.as_bytes(), &self.hash(server, route), &self.signature)
     }
 
+    /// Names this request for good. The nonce alone would not: its sender picks it, and it is refused
+    /// again only from the same client and while its time is fresh.
+    pub fn request_id(&self) -> [u8; 16] {
+        let time = self.time.to_be_bytes();
+        let hash = labels::REQUEST_ID.hash(&[self.client.as_bytes(), &time, &self.nonce]);
+        std::array::from_fn(|i| hash[i])
+    }
+
     pub fn to_header(&self) -> String {
         hex::encode([&self.fields()[..], &self.signature].concat())
     }

@@ -83,8 +83,8 @@ pub trait PadEntry: Sized {
 pub struct ReceiptBody {
     pub key_id: KeyId,
     pub pad: PadId,
-    /// That of the login's request.
-    pub request_nonce: [u8; 16],
+    /// The login's [`Credentials::request_id`](super::Credentials::request_id).
+    pub request_id: [u8; 16],
     pub receipt: Receipt,
 }
 
@@ -273,7 +273,7 @@ impl ReceiptBody {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = self.key_id.as_bytes().to_vec();
         write_id(&self.pad, &mut bytes);
-        bytes.extend(self.request_nonce);
+        bytes.extend(self.request_id);
         bytes.extend(self.receipt.0);
         bytes
     }
@@ -283,7 +283,7 @@ impl ReceiptBody {
         let body = Self {
             key_id: take(bytes)?.into(),
             pad: read_id(bytes)?,
-            request_nonce: take(bytes)?,
+            request_id: take(bytes)?,
             receipt: Receipt(take(bytes)?),
         };
         finish(bytes)?;
@@ -455,7 +455,7 @@ mod tests {
     fn a_receipt_reads_back_only_whole() {
         let receipt = Receipt([5; 32]);
         let body =
-            ReceiptBody { key_id: [1; 8].into(), pad: ids(1)[0], request_nonce: [4; 16], receipt };
+            ReceiptBody { key_id: [1; 8].into(), pad: ids(1)[0], request_id: [4; 16], receipt };
         let bytes = body.to_bytes();
         assert_eq!(bytes.len(), ReceiptBody::LEN);
         assert_eq!(ReceiptBody::from_bytes(&bytes).unwrap().to_bytes(), bytes);
