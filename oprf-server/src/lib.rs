@@ -46,7 +46,7 @@ mod tfhe;
 
 pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId,
-    Request, Response, ServerKey, Suite, rand_core,
+    Request, Response, ServerKey, Suite, pads, rand_core,
 };
 pub use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
 pub use oprf_zk::{Ligero, TrustClients, Verifier};

@@ -5,6 +5,7 @@ mod backup;
 mod clients;
 mod confirm;
 mod eval;
+mod grant;
 mod init;
 mod keys;
 mod listing;
@@ -43,6 +44,8 @@ pub(crate) enum ServerCommand {
     Keys(listing::KeysArgs),
     /// Add a new PRF key, which the next backup makes the active one. Older keys keep working
     Rotate(FolderArgs),
+    /// Print a secret token, with which `password rewrap` or `unwrap` can work through the service
+    Grant(grant::GrantArgs),
     /// Stop evaluating under an old PRF key
     Retire(keys::RetireArgs),
     /// Erase a retired PRF key from the store, for good
@@ -120,6 +123,7 @@ pub(crate) fn run(command: ServerCommand) -> Outcome {
             ServerCommand::Eval(args) => eval::run(args).await,
             ServerCommand::Keys(args) => listing::keys(args).await,
             ServerCommand::Rotate(args) => keys::rotate(args).await,
+            ServerCommand::Grant(args) => grant::run(args).await,
             ServerCommand::Retire(args) => keys::retire(args).await,
             ServerCommand::Clients(args) => listing::clients(args).await,
             ServerCommand::Destroy(args) => keys::destroy(args).await,

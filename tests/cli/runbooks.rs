@@ -8,10 +8,11 @@ use crate::service::postgres::Database;
 use crate::support::Run;
 
 const PAGE: &str = "docs/guide/runbooks.md";
-const TITLES: [&str; 4] = [
+const TITLES: [&str; 5] = [
     "A leaked table",
     "A leaked client folder",
     "A leaked server folder or backup",
+    "End the old key",
     "A lost server",
 ];
 const CHEAP: &str = "--memory 64 --passes 1";
@@ -63,6 +64,16 @@ impl Site {
         self.0.kill_all();
     }
 
+    fn end_the_old_key(&mut self) {
+        let [rewrap, destroy] = blocks(TITLES[3]);
+        self.run(&rewrap);
+        self.run(&destroy);
+        let record = self.record_in("rewrapped.csv");
+        assert_eq!(record.len(), self.record_in("users.csv").len());
+        self.verify("client", &record, "guess").fails(1, "wrong password");
+        assert_eq!(self.verify("client", &record, "pw").success(), "", "it is up to date");
+    }
+
     fn record_in(&self, table: &str) -> String {
         let mut rows = csv::Reader::from_path(self.0.folder().join(table)).unwrap();
         rows.records().next().unwrap().unwrap()[1].into()
@@ -112,16 +123,10 @@ fn no_backup_in_the_manual_harms_an_earlier_one_when_it_is_repeated_and_fails() 
 #[ignore = "needs age and curl"]
 fn a_leaked_table() {
     let mut site = Site::new("");
-    let ([rotate, retire, destroy], stolen) = (blocks(TITLES[0]), site.record_in("users.csv"));
+    let [rotate] = blocks(TITLES[0]);
+    let stolen = site.record_in("users.csv");
     site.run(&rotate);
-    let replacement = site.verify("client", &stolen, "pw").success();
-    site.run(&retire);
-    site.attempt(&destroy).fails(2, "was used");
-
-    let store = rusqlite::Connection::open(site.0.folder().join("server/store.sqlite")).unwrap();
-    store.execute("UPDATE prf_keys SET used_at = used_at - 31 * 86400000", []).unwrap();
-    site.run(&destroy);
-    site.verify("client", replacement.trim_end(), "pw").success();
+    site.end_the_old_key();
     site.verify("client", &stolen, "pw").fails(4, "retired");
     site.run(
         "age -d -i identity.txt after-destroy.age.* | dmoprf server init --dir thief --restore -",
@@ -142,24 +147,19 @@ fn a_leaked_client_folder() {
 }
 
 fn a_leaked_server(mut site: Site, has_replica: bool) {
-    let [rekey, rewrap, join] = blocks(TITLES[2]);
+    let [rekey, join] = blocks(TITLES[2]);
     site.run("age -d -i identity.txt latest.age | dmoprf server init --dir thief --restore -");
     if has_replica {
         site.run("dmoprf server join --dir replica --from server");
     }
     site.stop_server();
     site.run(&rekey);
-    site.run(&rewrap);
-    let record = site.record_in("rewrapped.csv");
-    site.verify("client", &record, "guess").fails(1, "wrong password");
-    let replacement = site.verify("client", &record, "pw").success();
-    assert_eq!([&record, &replacement].map(|record| record.matches("$k=").count()), [2, 1]);
+    site.end_the_old_key();
 
-    let outer_key = &record.rsplit("$k=").next().unwrap()[..16];
+    let record = site.record_in("rewrapped.csv");
+    let new_key = &record.split_once("$k=").unwrap().1[..16];
     let eval = |folder| {
-        format!(
-            "echo | dmoprf server eval --dir {folder} --tenant shop --tag t --key-id {outer_key}"
-        )
+        format!("echo | dmoprf server eval --dir {folder} --tenant shop --tag t --key-id {new_key}")
     };
     site.attempt(&eval("thief")).fails(4, "unknown key");
     if has_replica {
@@ -197,7 +197,7 @@ fn a_leaked_server_folder_or_backup_with_postgres() {
 #[ignore = "needs age and curl"]
 fn a_lost_server() {
     let mut site = Site::new("");
-    let [restore, start] = blocks(TITLES[3]);
+    let [restore, start] = blocks(TITLES[4]);
     site.stop_server();
     site.run("rm -r server");
     site.run(&format!("backup=latest.age\n{restore}"));

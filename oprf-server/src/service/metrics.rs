@@ -23,7 +23,8 @@ pub(super) mod limit {
     pub(crate) const LIFETIME_CAP: &str = "lifetime_cap";
 }
 
-const ROUTES: [&str; 9] = [
+const ROUTES: [&str; 10] = [
+    route::PADS,
     route::ENROL_TFHE,
     route::ENROL_LINEAR,
     route::CLIENT,

@@ -52,8 +52,8 @@ mod store;
 mod suites;
 
 pub use oprf_core::service::{
-    ClientId, InvalidValue, Invitation, KeyId, KeyRing, KeyState, MAX_TAG_LEN, ServerIdentity,
-    Tenant,
+    ClientId, Grant, InvalidValue, Invitation, KeyId, KeyRing, KeyState, MAX_TAG_LEN, Right,
+    ServerIdentity, Tenant,
 };
 
 pub use self::admin::{ClientInfo, InviteOptions};

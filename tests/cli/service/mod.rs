@@ -36,6 +36,7 @@ mod interrupted_setup;
 mod load;
 mod metrics;
 mod names;
+mod pads;
 mod proxies;
 #[cfg(target_os = "linux")]
 mod read_only_client;

@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use oprf_core::service::{KeyId, KeyRing, KeyState, Tenant};
+use oprf_core::pads::{Issued, Pad, PadId, Stem, Update};
+use oprf_core::service::{Grant, KeyId, KeyRing, KeyState, Right, Tenant};
 use oprf_core::{Output, ServerKey};
 
 use crate::OprfServer;
@@ -93,6 +94,21 @@ impl TenantKey {
     pub fn evaluate(&self, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
         let tag = self.tenant.prf_tag(tag)?;
         self.server.evaluate(&tag, input).map_err(|error| Error::invalid(error.to_string()))
+    }
+
+    /// [`ServerKey::issue`].
+    pub fn issue(&self, stem: Stem) -> Issued {
+        self.server.key().issue(&self.tenant, stem, &mut rand::rng())
+    }
+
+    /// [`ServerKey::update`].
+    pub fn update(&self, new: &Self, id: &PadId) -> Update {
+        self.server.key().update(new.server.key(), &self.tenant, id)
+    }
+
+    /// [`ServerKey::release`].
+    pub fn release(&self, id: &PadId) -> Pad {
+        self.server.key().release(&self.tenant, id)
     }
 }
 
@@ -225,6 +241,32 @@ impl ServerFolder {
             Err(Unusable::Destroyed { id }) => Err(Error::KeyDestroyed { id }),
             Err(Unusable::Unknown { tenant, .. }) => Err(Error::UnknownKeyId { tenant }),
         }
+    }
+
+    /// Lets the clients of `tenant` move its records to the active key, or get their hashes back.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KeyPending`] while a key is pending, and if `valid_for` is over a day.
+    pub async fn grant(
+        &self,
+        tenant: &Tenant,
+        right: Right,
+        valid_for: Duration,
+    ) -> Result<Grant, Error> {
+        if valid_for > Grant::MAX_LIFETIME {
+            return Err(Error::invalid(
+                "a grant lasts at most a day: make another for a longer job",
+            ));
+        }
+        let ring = self.ring().await?;
+        let newest = ring.newest();
+        if newest.state == KeyState::Pending {
+            return Err(Error::KeyPending { number: newest.number });
+        }
+        let expires_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + valid_for;
+        let root = self.roots.current.expose();
+        Ok(Grant::derive(root, tenant, right, ring.active()?.id(tenant), expires_at.as_secs()))
     }
 
     pub(crate) async fn ring(&self) -> Result<UnsealedKeys, Error> {

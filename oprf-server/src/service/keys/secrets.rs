@@ -41,6 +41,11 @@ impl RootSecret {
         secret
     }
 
+    /// For deriving and checking grants.
+    pub(crate) fn expose(&self) -> &[u8; 32] {
+        &self.0
+    }
+
     pub(crate) fn to_hex(&self) -> Zeroizing<String> {
         Zeroizing::new(hex::encode(&self.0[..]))
     }

@@ -3,6 +3,7 @@
 mod checkpoints;
 mod enrol;
 mod evaluate;
+mod pads;
 mod probes;
 
 use std::net::SocketAddr;
@@ -35,6 +36,7 @@ pub(crate) fn router(shared: Arc<Shared>) -> Router {
         .route(route::CLIENT_SUITE, put(enrol::change_suite))
         .route(route::EVALUATE, post(evaluate::evaluate))
         .route(route::LOGIN, post(evaluate::login))
+        .route(route::PADS, post(pads::handle))
         .route(route::CHECKPOINTS, post(checkpoints::handle))
         .fallback(unknown_route)
         .method_not_allowed_fallback(unknown_route)
