@@ -88,6 +88,7 @@ labels! {
     GRANT = "grant";
     GRANT_CHECK = "grant check";
     GRANT_USE = "grant use";
+    PAD_ANSWER = "pad answer";
     PAD_SEALING = "pad sealing";
     CHECKPOINTS = "checkpoints";
     CHECKPOINT_INPUT = "checkpoint input";

@@ -117,7 +117,8 @@ impl Receipt {
 }
 
 impl ServerKey {
-    /// A pad for a new record. Any client of the tenant may ask.
+    /// A pad for a new record. Any client of the tenant may ask, so `rng` must never repeat
+    /// itself, even after a fork or a restored snapshot: a thief could then get a stolen record's pad.
     pub fn issue<R: CryptoRng + ?Sized>(&self, tenant: &Tenant, stem: Stem, rng: &mut R) -> Issued {
         let mut nonce = [0; 8];
         rng.fill_bytes(&mut nonce);

@@ -29,7 +29,7 @@ mod verified;
 
 pub use oprf_core::{
     Error, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId, Request, Response, ServerKey,
-    Suite, rand_core,
+    Suite, pads, rand_core,
 };
 pub use oprf_zk::{Ligero, TrustClients, Verifier};
 

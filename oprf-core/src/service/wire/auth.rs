@@ -99,10 +99,11 @@ impl Credentials {
     }
 
     /// Names this request for good. The nonce alone would not: its sender picks it, and it is refused
-    /// again only from the same client and while its time is fresh.
+    /// again only from the same client and while the store remembers it.
     pub fn request_id(&self) -> [u8; 16] {
         let time = self.time.to_be_bytes();
-        let hash = labels::REQUEST_ID.hash(&[self.client.as_bytes(), &time, &self.nonce]);
+        let hash =
+            labels::REQUEST_ID.hash(&[self.client.as_bytes(), &time, &self.nonce, &self.body_hash]);
         std::array::from_fn(|i| hash[i])
     }
 

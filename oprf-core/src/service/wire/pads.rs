@@ -13,7 +13,7 @@ use zeroize::{Zeroize, Zeroizing};
 use super::body_hash;
 use crate::pads::{Issued, Pad, PadId, Receipt, Stem, Update};
 use crate::service::{ClientId, Grant, Right};
-use crate::{InvalidValue, KeyId, MAX_BATCH, Tenant, labels};
+use crate::{InvalidValue, KeyId, MAX_BATCH, ServerKey, Tenant, labels};
 
 const KEM_KEY_LEN: usize = 1184;
 const KEM_CIPHERTEXT_LEN: usize = 1088;
@@ -198,6 +198,12 @@ impl PadRequest {
         }
     }
 
+    /// The generator for this answer's nonces and its seal, [hedged](crate::Seed::hedged) with `key`.
+    /// One that repeated itself would give a thief a stolen record's nonce, or open a recorded answer.
+    pub fn coins<R: CryptoRng>(&self, key: &ServerKey, rng: &mut R) -> impl CryptoRng + use<R> {
+        key.coins(labels::PAD_ANSWER, &[(&self.body_hash).into()], rng).rng()
+    }
+
     /// The response's body, with one entry for each of the call's.
     pub fn seal(
         &self,
@@ -338,7 +344,6 @@ fn finish(bytes: &[u8]) -> Result<(), InvalidValue> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ServerKey;
 
     const ROOT: [u8; 32] = [1; 32];
     const EXPIRY: u64 = 1_000_000;
@@ -449,6 +454,19 @@ mod tests {
             let (answer, opener) = exchange(pads);
             assert_eq!(opener.open::<Pad>(&answer).unwrap_err(), fault);
         }
+    }
+
+    #[test]
+    fn a_generator_that_repeats_itself_gives_two_requests_other_coins() {
+        use rand::{Rng, SeedableRng};
+
+        let first_coin = || {
+            let (body, _) = release(1, &grant(&ROOT, "shop", Right::Unwrap));
+            let repeating = &mut rand::rngs::StdRng::seed_from_u64(1);
+            let key = ServerKey::new_from_seed(&[5; 32]);
+            PadRequest::from_bytes(&body).unwrap().coins(&key, repeating).next_u64()
+        };
+        assert_ne!(first_coin(), first_coin());
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use oprf_core::pads::{Issued, Pad, PadId, Stem, Update};
+use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::{Grant, KeyId, KeyRing, KeyState, Right, Tenant};
 use oprf_core::{Output, ServerKey};
 
@@ -97,8 +98,8 @@ impl TenantKey {
     }
 
     /// [`ServerKey::issue`].
-    pub fn issue(&self, stem: Stem) -> Issued {
-        self.server.key().issue(&self.tenant, stem, &mut rand::rng())
+    pub fn issue(&self, stem: Stem, rng: &mut impl CryptoRng) -> Issued {
+        self.server.key().issue(&self.tenant, stem, rng)
     }
 
     /// [`ServerKey::update`].

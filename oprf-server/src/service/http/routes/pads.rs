@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use axum::extract::State;
+use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::wire::{Code, GrantFault, PadCall, PadEntry, PadRequest};
 use oprf_core::service::{ClientId, KeyId, Right};
 
@@ -37,13 +38,14 @@ pub(super) async fn handle(
         }
     };
     let job = move |turn: &mut Turn| {
-        let answer = Answer { request: &request, active_key: active.id(), turn };
+        let coins = &mut request.coins(active.server.key(), &mut rand::rng());
+        let answer = Answer { request: &request, active_key: active.id(), turn, coins };
         match &request.call {
-            PadCall::Issue(stems) => answer.each(stems, |stem| named.issue(*stem)),
+            PadCall::Issue(stems) => answer.each(stems, |stem, coins| named.issue(*stem, coins)),
             PadCall::Granted(Right::Rewrap, _, ids) => {
-                answer.each(ids, |id| named.update(&active, id))
+                answer.each(ids, |id, _| named.update(&active, id))
             }
-            PadCall::Granted(Right::Unwrap, _, ids) => answer.each(ids, |id| named.release(id)),
+            PadCall::Granted(Right::Unwrap, _, ids) => answer.each(ids, |id, _| named.release(id)),
         }
     };
     shared.short_work.run(client, entries, async { Ok(()) }, job).await
@@ -67,18 +69,19 @@ async fn allow(
     Ok(Allowed { client: client.id, request, active, named })
 }
 
-struct Answer<'a> {
+struct Answer<'a, R> {
     request: &'a PadRequest,
     active_key: KeyId,
     turn: &'a mut Turn,
+    coins: &'a mut R,
 }
 
-impl Answer<'_> {
+impl<R: CryptoRng> Answer<'_, R> {
     /// Lets every waiting login go first, between each two entries.
     fn each<T, E: PadEntry>(
         self,
         asked: &[T],
-        entry: impl Fn(&T) -> E,
+        entry: impl Fn(&T, &mut R) -> E,
     ) -> Result<Vec<u8>, Refused> {
         let mut entries = Vec::with_capacity(asked.len());
         for item in asked {
@@ -88,9 +91,9 @@ impl Answer<'_> {
             if self.turn.is_abandoned() {
                 return Err(Refused::busy("the caller has gone"));
             }
-            entries.push(entry(item));
+            entries.push(entry(item, self.coins));
         }
-        Ok(self.request.seal(self.active_key, &entries, &mut rand::rng()))
+        Ok(self.request.seal(self.active_key, &entries, self.coins))
     }
 }
 
