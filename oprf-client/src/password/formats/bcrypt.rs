@@ -7,7 +7,8 @@ use subtle::{Choice, ConstantTimeEq};
 use zeroize::Zeroizing;
 
 use super::fields::{BAD_COSTS, BAD_FIELD, SecretText, decode, encode, join, number, split};
-use super::{HashFamily, Parsed};
+use super::{DJANGO_BCRYPT_LABEL, HashFamily, Parsed};
+use crate::password::existing::Spelling;
 use crate::password::inner::{Coverage, HashScheme, InnerHash};
 use crate::password::limits::BCRYPT_COSTS;
 use crate::password::{Error, ExistingHash, FormatError};
@@ -18,6 +19,8 @@ pub(super) const FAMILY: HashFamily =
 /// Three names for one function. `2x`, which marks the hashes of a buggy implementation, is
 /// refused.
 pub(in crate::password) const VERSIONS: [&str; 3] = ["2a", "2b", "2y"];
+/// For a hash from an older record, which may stand in Django's column. It is written as style 0.
+const LOST_STYLE: u32 = 48;
 const DIGEST_LEN: usize = 23;
 const SALT_LEN: usize = 16;
 const SALT_DIGITS: usize = 22;
@@ -72,12 +75,20 @@ fn parse(format: &'static str, scheme: &'static HashScheme, text: &str) -> Parse
 /// The style is the version's place in [`VERSIONS`], plus 3 times the salt's four stray bits.
 fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
     let (prefix, ..) = PREFIXES.iter().find(|(.., scheme)| inner.is(scheme))?;
+    let style = if style == LOST_STYLE && inner.is(&BCRYPT) { 0 } else { style };
     let version = VERSIONS[style as usize % 3];
     let stray = u8::try_from(style / 3 * 16).ok()?;
     let salt = Base64Bcrypt::encode_string(&[&inner.salt[..], &[stray]].concat());
     let [cost] = inner.costs();
     let start = format!("{prefix}${version}${cost:02}$");
     Some(join(&[&start, &salt[..SALT_DIGITS], &encode::<Base64Bcrypt>(digest)]))
+}
+
+/// Many libraries let their caller choose the salt, so it counts for nothing. Django's column has
+/// room for only 7 bytes.
+pub(super) fn secret_len(inner: &InnerHash, spelling: Spelling) -> usize {
+    let is_djangos = inner.is(&DJANGO) || spelling.label == DJANGO_BCRYPT_LABEL;
+    if is_djangos || spelling.style == LOST_STYLE { 7 } else { 16 }
 }
 
 fn check(inner: &InnerHash) -> Result<(), FormatError> {

@@ -55,13 +55,14 @@ pub(super) const LABELS: [&str; 12] = [
     "{SHA512-CRYPT}",
 ];
 
-/// The [`Spelling::label`] of Django's Argon2.
-const DJANGO_LABEL: u32 = 1;
+/// The [`Spelling::label`] of Django's Argon2, and of its bcrypt.
+const DJANGO_ARGON2_LABEL: u32 = 1;
+const DJANGO_BCRYPT_LABEL: u32 = 2;
 /// Of PBKDF2 and of scrypt.
 const WERKZEUG_STYLE: u32 = 0;
 const DJANGO_STYLE: u32 = 1;
 /// No scheme has more than bcrypt.
-const STYLES: u32 = 48;
+const STYLES: u32 = 49;
 /// What is kept of a digest that cannot fit a record, where the start is a valid digest too.
 const SHORTENED_LEN: usize = 32;
 
@@ -160,8 +161,8 @@ pub(super) fn spell(
     is_same.then(|| (text, again.format()))
 }
 
-/// The likeliest spelling of a hash whose own is lost: Django's if the salt looks like Django's, and
-/// otherwise the first that can hold it.
+/// The likeliest spelling of a hash whose own is lost: of those that can hold it, the first with
+/// the shortest secret, which is Django's if the salt looks like Django's.
 fn respell(inner: &InnerHash, digest: &[u8]) -> Option<Spelling> {
     let all = (0..STYLES).map(|style| Spelling { style, ..Spelling::default() });
     all.filter(|spelling| spell(inner, digest, *spelling).is_some())
@@ -171,11 +172,14 @@ fn respell(inner: &InnerHash, digest: &[u8]) -> Option<Spelling> {
 /// How many random bytes top the salt up to about 128 bits. A salt counts only where its library
 /// always draws it at random.
 pub(super) fn secret_len(inner: &InnerHash, spelling: Spelling) -> usize {
-    if inner.is(&argon2::NATIVE) || bcrypt::FAMILY.has(inner) {
+    if inner.is(&argon2::NATIVE) {
         return 0;
     }
+    if bcrypt::FAMILY.has(inner) {
+        return bcrypt::secret_len(inner, spelling);
+    }
     let is_djangos = match argon2::FAMILY.has(inner) {
-        true => spelling.label == DJANGO_LABEL,
+        true => spelling.label == DJANGO_ARGON2_LABEL,
         false => can_shorten(inner) && spelling.style == DJANGO_STYLE,
     };
     match (is_djangos && inner.salt.iter().all(u8::is_ascii_alphanumeric), inner.salt.len()) {

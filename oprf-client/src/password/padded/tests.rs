@@ -92,11 +92,11 @@ fn each_step_gives_the_vector() {
         let record: Record = case["record"].as_str().unwrap()[1..].parse().unwrap();
         assert_eq!(record.tag()[..], bytes(&case["tag"]));
         let matched = log_in(&record, PASSWORD).unwrap();
-        let request_nonce = bytes(&VECTORS["request_nonce"]).try_into().unwrap();
-        let receipt = Receipt::new(matched.output(), &request_nonce);
+        let request_id = bytes(&VECTORS["request_id"]).try_into().unwrap();
+        let receipt = Receipt::new(matched.output(), &request_id);
         assert_eq!(receipt.0[..], bytes(&case["receipt"]));
         let id = matched.pad_id().unwrap();
-        assert!(server(0).accepts_receipt(&tenant(), &id, &request_nonce, &receipt));
+        assert!(server(0).accepts_receipt(&tenant(), &id, &request_id, &receipt));
 
         let update = server(0).update(&server(1), &tenant(), &id);
         assert_eq!(*update.shift.bytes, bytes(&case["shift"]));
@@ -182,7 +182,7 @@ fn new_records_have_112_characters_and_djangos_fit_its_column() {
     let lengths = |texts: &[&str]| {
         texts.iter().map(|text| wrap(text).django_form().len()).collect::<Vec<_>>()
     };
-    assert_eq!(lengths(&today), [125, 115, 127, 117, 117, 124]);
+    assert_eq!(lengths(&today), [125, 115, 127, 128, 128, 124]);
     let with_old_salts = [
         &*today[0].replace("Y2d4CpoXy1", ""),
         &today[1].replace("xtv2m034km", ""),
@@ -274,6 +274,9 @@ fn a_cut_match_in_any_format_gives_its_hash_to_wrap_afresh() {
                 issue(PadDraft::wrap(&matched.wrapped_hash().unwrap(), &mut rand::rng()).unwrap());
             assert_eq!(release(&afresh, 0).unwrap().as_str(), expected);
             assert_ne!(afresh.tag(), record.tag());
+            if record.format() == 2 && (text == bcrypt || text.starts_with("pbkdf2_")) {
+                assert!(afresh.django_form().len() <= DJANGO_COLUMN);
+            }
         }
     }
 }
@@ -309,11 +312,11 @@ fn a_right_checksum_excuses_nothing() {
         ("django a with a salt of 22", "Zk3v", "Zk3"),
         ("ssha", ",_", ",+"),
         // The long form of what has a letter.
-        ("django bcrypt", ",fC", ",DC/A."),
+        ("django bcrypt", ",+fC/", ",+DC/A."),
         // A style, a label and a case that do not exist, and a label where none can stand.
-        ("bcrypt", ",DC/.", ",DCu/."),
-        ("bcrypt", ",DC/.", ",DC/L."),
-        ("bcrypt", ",DC/.", ",DC/H/"),
+        ("bcrypt", ",_DC/.", ",_DCv/."),
+        ("bcrypt", ",_DC/.", ",_DC/L."),
+        ("bcrypt", ",_DC/.", ",_DC/H/"),
         ("ssha", ",_O..", ",_O.H."),
         // Django's spelling for a salt that is not text, and a digest past the longest pad.
         ("shortened", "GAHUE.", "GAHU/."),

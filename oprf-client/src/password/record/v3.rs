@@ -46,7 +46,7 @@ macro_rules! shorthands {
 }
 
 /// New records, and then Django's hashers: `pbkdf2_sha256`, `pbkdf2_sha1`, `argon2` as Argon2id and
-/// as Argon2i, `scrypt`, `bcrypt` and `bcrypt_sha256`.
+/// as Argon2i, `scrypt`, `bcrypt` and `bcrypt_sha256`. Last, bcrypt from an older record.
 const SHORTHANDS: &[Shorthand] = shorthands! {
     b'A' = b'A' [_ _ _ 0 0] CHECK_LEN;
     b'a' = b'G' [1 _ 22 1 0] SHORT_CHECK_LEN;
@@ -54,8 +54,9 @@ const SHORTHANDS: &[Shorthand] = shorthands! {
     b'c' = b'B' [_ _ _ 22 0 1 0] SHORT_CHECK_LEN;
     b'd' = b'C' [_ _ _ 1 19 0 22 0 1 0] SHORT_CHECK_LEN;
     b'e' = b'H' [_ _ _ 22 1 0] SHORT_CHECK_LEN;
-    b'f' = b'D' [_ 1 2 0] CHECK_LEN;
-    b'g' = b'E' [_ 1 0] CHECK_LEN;
+    b'f' = b'D' [_ _ 2 0] CHECK_LEN;
+    b'g' = b'E' [_ _ 0] CHECK_LEN;
+    b'h' = b'D' [_ 48 0] CHECK_LEN;
 };
 
 pub(super) fn write(fields: &Fields, masked: &Masked) -> String {
