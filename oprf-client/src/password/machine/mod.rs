@@ -225,7 +225,7 @@ impl Policy {
 
     /// The inner hash of a new record, and so of a decoy.
     fn usual_hash(&self) -> InnerHash {
-        argon2::native(self.costs.unwrap_or_default(), &[0; argon2::SALT_LEN])
+        argon2::native(&argon2::NATIVE, self.costs.unwrap_or_default(), &[0; argon2::SALT_LEN])
     }
 
     /// How these records differ from a new one.
