@@ -1,8 +1,10 @@
 //! The faults that a `dmoprf` command can mend, each with the advice for a user who has it at hand.
 
 use oprf_core::service::{ClientId, KeyId};
+#[cfg(feature = "password")]
+use oprf_core::service::{Right, Tenant};
 
-#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Cause {
     #[error("`dmoprf client init` does that")]
     NoClient,
@@ -42,4 +44,7 @@ pub(crate) enum Cause {
     InviterLacksKey { abandoned: ClientId, active: KeyId },
     #[error("`dmoprf server revoke --dir DIR {0}` revokes it")]
     UnfinishedSuccessor(ClientId),
+    #[cfg(feature = "password")]
+    #[error("Beside the key, `dmoprf server grant --dir DIR --tenant {0} {1}` prints one")]
+    Grant(Tenant, Right),
 }

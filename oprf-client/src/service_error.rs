@@ -46,6 +46,10 @@ pub enum ErrorKind {
     /// The client is unknown, revoked, half enrolled or enrolled for another suite, or its
     /// invitation is not valid.
     NotEnrolled,
+    /// Records of format 3 were to be rewrapped or unwrapped, and no grant was given.
+    GrantNeeded,
+    /// The grant has ended, or is for another server, tenant or right.
+    BadGrant,
     /// The answer is not from the server whose key the client pinned, as after `server rekey`.
     WrongServer,
     /// The server, or a proxy in front of it, refused for another reason.

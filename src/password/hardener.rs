@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-use oprf_client::password::{self, ErrorKind, Query, ServiceError, Step};
-use oprf_core::KeyRing;
+use oprf_client::password::{
+    self, ErrorKind, Issued, KeysAtHand, Pad, PadId, Query, ServiceError, Stem, Step, Update,
+};
+use oprf_core::{KeyId, KeyRing, KeyState, Output};
 use oprf_core::{MAX_BATCH, Tenant};
-use oprf_server::service::ServerFolder;
+use oprf_server::service::{ServerFolder, TenantKey};
 use oprf_tables::{Error, Hardener, Oblivious};
 use rayon::prelude::*;
 
@@ -70,15 +72,54 @@ impl Hardener for BesideKey {
 
     /// Evaluates with the key that is active now, on every core.
     async fn run<T: Send + 'static>(&self, step: Step<T>) -> Result<T, Error> {
-        let keys = self.key_ring().await?;
-        let key = self.folder.key(&self.tenant, Some(keys.active())).await.map_err(own)?;
-        let evaluate = move |query: &Query| {
-            key.evaluate(query.tag(), query.input()).map_err(|error| {
-                password::Error::from(ServiceError::new(ErrorKind::Refused, error.to_string()))
-            })
-        };
-        let run = move || step.run(&keys, |_, queries| queries.par_iter().map(&evaluate).collect());
+        let ring = self.key_ring().await?;
+        let mut keys = Vec::new();
+        for (id, _) in ring.iter().filter(|(_, state)| *state != KeyState::Retired) {
+            keys.push(self.folder.key(&self.tenant, Some(id)).await.map_err(own)?);
+        }
+        let run = move || step.run(&LiveKeys { ring, keys });
         Ok(tokio::task::spawn_blocking(run).await.map_err(own)??)
+    }
+}
+
+struct LiveKeys {
+    ring: KeyRing,
+    keys: Vec<TenantKey>,
+}
+
+impl LiveKeys {
+    fn key(&self, id: KeyId) -> Result<&TenantKey, ServiceError> {
+        let key = self.keys.iter().find(|key| key.id() == id);
+        key.ok_or_else(|| ServiceError::new(ErrorKind::UnknownKey, format!("unknown key {id}")))
+    }
+}
+
+impl KeysAtHand for LiveKeys {
+    fn key_ring(&self) -> KeyRing {
+        self.ring.clone()
+    }
+
+    fn evaluate(&self, id: KeyId, queries: &[Query]) -> Result<Vec<Output>, password::Error> {
+        let key = self.key(id)?;
+        let outputs = queries.par_iter().map(|query| key.evaluate(query.tag(), query.input()));
+        let outputs = outputs.collect::<Result<_, _>>();
+        Ok(outputs.map_err(|error| ServiceError::new(ErrorKind::Refused, error.to_string()))?)
+    }
+
+    fn issue(&self, stems: &[Stem]) -> Result<Vec<Issued>, password::Error> {
+        let key = self.key(self.ring.active())?;
+        Ok(stems.par_iter().map(|stem| key.issue(*stem, &mut rand::rng())).collect())
+    }
+
+    fn update(&self, id: KeyId, pads: &[PadId]) -> Result<Vec<Update>, password::Error> {
+        let old = self.key(id)?;
+        let new = self.key(self.ring.active())?;
+        Ok(pads.par_iter().map(|pad| old.update(new, pad)).collect())
+    }
+
+    fn release(&self, id: KeyId, pads: &[PadId]) -> Result<Vec<Pad>, password::Error> {
+        let key = self.key(id)?;
+        Ok(pads.par_iter().map(|pad| key.release(pad)).collect())
     }
 }
 

@@ -125,6 +125,10 @@ pub(crate) fn failure(error: Error) -> Failure {
         Error::KeyPending => {
             Failure::bad_input(anyhow!("{error}. `dmoprf server backup` does that"))
         }
+        Error::GrantNeeded(error) | Error::BadGrant(error) => {
+            let error = error.with_advice();
+            Failure::bad_input(anyhow!("{error}. Give it by --grant FILE, or pipe it to --grant -"))
+        }
         Error::UnknownKey(error)
         | Error::Throttled(error)
         | Error::Unavailable(error)

@@ -1,6 +1,6 @@
 //! Records and existing hashes, without the service.
 
-use oprf_client::password::{KeyRing, Policy, Query, Record};
+use oprf_client::password::{Policy, Record};
 use oprf_linear_server::LinearServer;
 use pyo3::prelude::*;
 
@@ -32,13 +32,11 @@ pub fn try_wrap(
     py.detach(|| {
         let rng = &mut system_rng();
         let server = LinearServer::new(rng);
-        let one = |query: &Query| server.evaluate(query.tag(), query.input()).expect("it is short");
-        let evaluate = |_, queries: &[Query]| Ok(queries.iter().map(one).collect());
-        let keys = KeyRing::new([0; 8].into(), vec![], vec![]);
-        let policy = Policy::new(keys.active()).with_hold_failures(false);
-        let record = policy.wrap(&[hash], rng).run(&keys, evaluate)?[0].to_string();
+        let tenant = "trial".parse().expect("it is a name");
+        let policy = Policy::new(server.key().id(&tenant)).with_hold_failures(false);
+        let record = policy.wrap(&[hash], rng).run_under(server.key(), &tenant, rng)?[0].to_string();
         if let Some(password) = password {
-            policy.verify(password.as_bytes(), &record, rng).run(&keys, evaluate)?;
+            policy.verify(password.as_bytes(), &record, rng).run_under(server.key(), &tenant, rng)?;
         }
         Ok(record)
     })

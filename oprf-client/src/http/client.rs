@@ -42,7 +42,7 @@ const NO_KEY: [u8; 8] = [0; 8];
 /// An `https://` URL is reached through `HTTPS_PROXY`, unless `NO_PROXY` names its host.
 #[derive(Clone)]
 pub struct HttpClient {
-    transport: Transport,
+    pub(super) transport: Transport,
     blinder: Arc<Blinder>,
     prover: Arc<dyn Prover>,
     pub(super) dir: Arc<Path>,
@@ -189,7 +189,7 @@ impl HttpClient {
     /// The PRF of `input` under `key_id`. The server sees `tag` and throttles it, and sees neither
     /// the input nor the output.
     pub async fn evaluate(&self, key_id: KeyId, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
-        only_output(self.batch_evaluate(key_id, &[(tag, input)]).await?)
+        only_output(&self.batch_evaluate(key_id, &[(tag, input)]).await?)
     }
 
     /// One output for each of 1 to [`MAX_BATCH`](crate::MAX_BATCH) pairs of a tag and an input.
@@ -301,8 +301,9 @@ pub(super) fn response_under(asked: KeyId, used: KeyId, bytes: &[u8]) -> Result<
     Response::from_bytes(bytes).map_err(Error::bad_answer)
 }
 
-pub(super) fn only_output(outputs: Vec<Output>) -> Result<Output, Error> {
-    outputs.into_iter().next().ok_or_else(|| Error::bad_answer("it has no output"))
+/// It copies, since an output that was moved out of its vector would stay in freed memory.
+pub(super) fn only_output(outputs: &[Output]) -> Result<Output, Error> {
+    outputs.first().cloned().ok_or_else(|| Error::bad_answer("it has no output"))
 }
 
 pub(super) fn read_status(answer: &[u8]) -> Result<ClientStatus, Error> {

@@ -29,6 +29,17 @@ impl Error {
         Self { message: format!("{}. {sentence}", self.message), ..self }
     }
 
+    /// For a route that came with record format 3.
+    #[cfg(feature = "password")]
+    pub(super) fn or_old_server(self) -> Self {
+        if self.code != Some(Code::UnknownRoute) {
+            return self;
+        }
+        let message = "the server lacks the routes for record format 3: upgrade the server. If it \
+                       is up to date, check its URL";
+        Self { message: message.into(), ..self }
+    }
+
     /// The server signed something that this version cannot use.
     pub(crate) fn bad_answer(cause: impl std::fmt::Display) -> Self {
         Self::new(ErrorKind::Refused, format!("the server's answer is unusable: {cause}"))
@@ -48,6 +59,7 @@ impl Error {
             | Code::BadInvitation
             | Code::KeyNeeded
             | Code::WrongSuite => ErrorKind::NotEnrolled,
+            Code::BadGrant => ErrorKind::BadGrant,
             _ => ErrorKind::Refused,
         };
         // The text goes to terminals and logs, so it is cut short and stripped of control characters.

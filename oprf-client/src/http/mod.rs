@@ -27,6 +27,8 @@ mod exchange;
 mod folder;
 #[cfg(feature = "password")]
 mod login;
+#[cfg(feature = "password")]
+mod pads;
 mod random;
 mod transport;
 

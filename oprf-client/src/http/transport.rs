@@ -29,6 +29,14 @@ pub(super) struct Transport {
     pub(super) timeout: Duration,
 }
 
+/// An answer that the server signed.
+pub(super) struct Answer {
+    pub(super) body: Vec<u8>,
+    /// Of the attempt that it answers, since each retry is signed anew.
+    #[cfg_attr(not(feature = "password"), expect(dead_code))]
+    pub(super) request_id: [u8; 16],
+}
+
 struct Failed {
     error: Error,
     next: Next,
@@ -50,17 +58,21 @@ impl Transport {
     }
 
     /// Gives the body of the server's signed answer. `sent` is told how many bytes have gone.
-    pub(super) async fn call(
+    pub(super) async fn call(&self, call: &Call, sent: impl FnMut(u64)) -> Result<Vec<u8>, Error> {
+        Ok(self.answer(call, sent).await?.body)
+    }
+
+    pub(super) async fn answer(
         &self,
         call: &Call,
         mut sent: impl FnMut(u64),
-    ) -> Result<Vec<u8>, Error> {
+    ) -> Result<Answer, Error> {
         self.admit().await?;
         let mut connection = self.endpoint.kept_connections();
         let mut attempt = 1;
         loop {
-            let auth = self.sign(call);
-            let mut failed = match self.send(&connection, call, &auth, &mut sent).await {
+            let credentials = self.sign(call);
+            let mut failed = match self.send(&connection, call, &credentials, &mut sent).await {
                 Ok(answer) => return Ok(answer),
                 Err(failed) => failed,
             };
@@ -69,7 +81,7 @@ impl Transport {
                 connection = self.endpoint.new_connection();
             }
             if failed.next == Next::SendSameBytes {
-                failed = match self.send(&connection, call, &auth, &mut sent).await {
+                failed = match self.send(&connection, call, &credentials, &mut sent).await {
                     Ok(answer) => return Ok(answer),
                     Err(again) => match again.error.code() {
                         // The second sending used up the nonce without a charge, so the first
@@ -115,27 +127,28 @@ impl Transport {
         let url = self.endpoint.url(call.path);
         // A kept connection may be what hangs.
         let connection = self.endpoint.new_connection();
-        let answer = exchange(&connection, &url, &call, &self.sign(&call), patience, |_| ()).await;
+        let auth = self.sign(&call).to_header();
+        let answer = exchange(&connection, &url, &call, &auth, patience, |_| ()).await;
         match is_timeout(&answer) {
             true => self.endpoint.breaker.note_failed_probe(Instant::now(), self.timeout),
             false => self.endpoint.breaker.close(),
         }
     }
 
-    fn sign(&self, call: &Call) -> String {
+    fn sign(&self, call: &Call) -> Credentials {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let route = format!("{} {}", call.method, call.path);
         Credentials::sign(&self.signer, self.server, &route, &call.body, now, &mut fresh_rng())
-            .to_header()
     }
 
     async fn send(
         &self,
         connection: &Client,
         call: &Call,
-        auth: &str,
+        credentials: &Credentials,
         sent: impl FnMut(u64),
-    ) -> Result<Vec<u8>, Failed> {
+    ) -> Result<Answer, Failed> {
+        let auth = &credentials.to_header();
         let url = self.endpoint.url(call.path);
         let patience = self.timeout.saturating_add(call.extra_time);
         let answer = exchange(connection, &url, call, auth, patience, sent).await;
@@ -145,7 +158,8 @@ impl Transport {
             // An upload or a batch may outlast its time on a server that is well.
             self.endpoint.breaker.note_timeout(Instant::now(), self.timeout);
         }
-        self.believe(answer.map_err(|fault| self.failed(&fault, call))?, call, auth)
+        let body = self.believe(answer.map_err(|fault| self.failed(&fault, call))?, call, auth)?;
+        Ok(Answer { body, request_id: credentials.request_id() })
     }
 
     fn failed(&self, fault: &Fault, call: &Call) -> Failed {

@@ -39,6 +39,12 @@ pub enum Error {
          one; back the server up, and try again"
     )]
     KeyPending,
+    /// Only from a rewrap or an unwrap: a record of format 3 takes a grant, and none was given.
+    #[error(transparent)]
+    GrantNeeded(ServiceError),
+    /// The grant has ended, or is for another server, tenant or right.
+    #[error(transparent)]
+    BadGrant(ServiceError),
     /// A limit refused the evaluation. [`ServiceError::retry_after`] says whether waiting helps.
     #[error(transparent)]
     Throttled(ServiceError),
@@ -141,6 +147,8 @@ impl From<ServiceError> for Error {
                 Self::Throttled(error)
             }
             ErrorKind::Unavailable => Self::Unavailable(error),
+            ErrorKind::GrantNeeded => Self::GrantNeeded(error),
+            ErrorKind::BadGrant => Self::BadGrant(error),
             _ => Self::Service(error),
         }
     }

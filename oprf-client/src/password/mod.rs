@@ -1,11 +1,12 @@
 //! Password records: hashes against which no guess can be tested without the OPRF server.
 //!
-//! `frame` puts each of its arguments behind its length:
+//! A record keeps its password's digest under a one-time pad, which the server derives from its key.
+//! A login takes the pad off with the digest of what was typed, and tests the result by one oblivious
+//! evaluation. `docs/spec/records.md` has the details.
 //!
 //! ```text
-//! digest = Argon2id(NFC(password), salt)
-//! tag    = SHA-256(frame("dmoprf-v1 record tag", nonce))
-//! hash   = the first 16 bytes of OPRF(tag, frame(nonce, digest))
+//! stored = mix(Argon2id(NFC(password), salt)) XOR pad
+//! check  = the start of OPRF(tag, pad)
 //! ```
 //!
 //! With the feature `password`, start at [`Passwords`], which does the whole job over HTTP.
@@ -16,41 +17,32 @@
 //! [`Policy`] starts a job, and each [`Step`] says what the job needs next. The machine decides
 //! everything: what to evaluate, how to imitate an unknown user, how long to hold a failure, and
 //! when to replace a record. It reads the monotonic clock, and touches nothing else. Your
-//! transport must authenticate the server's answers, and the server must throttle each tag.
+//! transport must authenticate the server's answers and keep [its pads](oprf_core::pads) secret, and
+//! the server must throttle each tag.
 //!
-//! [`Step::run`] drives a job with a function that blocks, here over a key at hand:
+//! [`Step::run`] drives a job over [`KeysAtHand`], and [`Step::run_under`] over a single key:
 //!
 //! ```
-//! use oprf_client::password::{Error, KeyId, KeyRing, Policy, Query, Tenant};
-//! use oprf_server::LinearServer;
+//! use oprf_client::password::{Error, Policy, ServerKey, Tenant};
 //!
-//! # let seed = [7; 32];
-//! let tenant: Tenant = "shop".parse()?;
-//! let server = LinearServer::new_from_seed(&seed);
-//! let keys = KeyRing::new(KeyId::derive(&seed, &tenant), vec![], vec![]);
-//! let evaluate = |_: KeyId, queries: &[Query]| {
-//!     let output = |query: &Query| {
-//!         let tag = tenant.prf_tag(query.tag()).expect("a record's tag is short");
-//!         server.evaluate(&tag, query.input()).expect("so is its input")
-//!     };
-//!     Ok(queries.iter().map(output).collect())
-//! };
-//! let policy = Policy::new(keys.active());
 //! let rng = &mut rand::rng();
+//! let tenant: Tenant = "shop".parse()?;
+//! let key = ServerKey::new(rng);
+//! let policy = Policy::new(key.id(&tenant));
 //!
-//! let stored = policy.hash(b"correct horse", rng).run(&keys, evaluate)?.to_string();
-//! policy.verify(b"correct horse", &stored, rng).run(&keys, evaluate)?;
-//! let guess = policy.verify(b"wrong horse", &stored, rng).run(&keys, evaluate);
+//! let stored = policy.hash(b"correct horse", rng).run_under(&key, &tenant, rng)?.to_string();
+//! policy.verify(b"correct horse", &stored, rng).run_under(&key, &tenant, rng)?;
+//! let guess = policy.verify(b"wrong horse", &stored, rng).run_under(&key, &tenant, rng);
 //! assert!(matches!(guess, Err(Error::WrongPassword)));
 //!
 //! // A hash that is not wrapped yet verifies too, and yields its record.
 //! let plain = "$1$kQ3vT8xw$M1zBl7QSvLAu0wa/gx3t5/";
-//! let verified = policy.verify(b"battery staple", plain, rng).run(&keys, evaluate)?;
+//! let verified = policy.verify(b"battery staple", plain, rng).run_under(&key, &tenant, rng)?;
 //! assert!(verified.replacement().is_some());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! For async code, or keys that rotate, match on each [`Step`] yourself.
+//! For a server elsewhere, match on each [`Step`] yourself.
 //! `docs/guide/passwords-in-rust.md` has such a driver.
 //!
 //! The machine is built from [`PadDraft`], [`LayeredAttempt`] and [`LayerDraft`], which do a record's
@@ -79,14 +71,18 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-pub use oprf_core::{KeyId, KeyRing, Tenant};
+pub use oprf_core::pads::{Issued, Pad, PadId, Receipt, Stem, Update};
+#[cfg(feature = "password")]
+pub use oprf_core::service::{Grant, Right};
+pub use oprf_core::{KeyId, KeyRing, ServerKey, Tenant};
 
 pub use self::draft::Draft;
 pub use self::error::{Error, FormatError};
 pub use self::existing::ExistingHash;
 pub use self::layers::{LayerDraft, LayeredAttempt, Match};
 pub use self::machine::{
-    Hashing, Login, Policy, Query, RecordKinds, Reply, Rewrapped, Step, Verified,
+    Hashing, KeysAtHand, Login, NotUnwrapped, Policy, Query, RecordKinds, Refund, Reply, Rewrapped,
+    Step, Verified,
 };
 pub use self::padded::{PadDraft, PadError, Unwrapped};
 pub use self::record::{Record, Summary};

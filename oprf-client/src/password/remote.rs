@@ -4,11 +4,13 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::thread;
 
-use oprf_core::check_batch;
+use oprf_core::service::wire::ReceiptBody;
+use oprf_core::{KeyId, check_batch};
 use tokio::sync::Semaphore;
 
 use super::{
-    Costs, Error, ExistingHash, Login, Policy, Record, RecordKinds, Rewrapped, Step, Verified,
+    Costs, Error, ExistingHash, Grant, Login, NotUnwrapped, Policy, Query, Record, RecordKinds,
+    Refund, Rewrapped, Step, Unwrapped, Verified,
 };
 use crate::http::{self, HttpClient, fresh_rng, in_background};
 
@@ -44,6 +46,7 @@ use crate::http::{self, HttpClient, fresh_rng, in_background};
 pub struct Passwords {
     client: HttpClient,
     policy: Policy,
+    grant: Option<Grant>,
     cores: Arc<Semaphore>,
 }
 
@@ -52,7 +55,7 @@ impl Passwords {
     pub fn new(client: HttpClient) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         let policy = Policy::new(client.last_active_key());
-        Self { client, policy, cores: Arc::new(Semaphore::new(cores)) }
+        Self { client, policy, grant: None, cores: Arc::new(Semaphore::new(cores)) }
     }
 
     /// Sets the costs of new records, as [`Policy::with_costs`] does.
@@ -85,10 +88,17 @@ impl Passwords {
         Self { policy: self.policy.with_hold_failures(hold_failures), ..self }
     }
 
+    /// Gives the operator's leave to [`rewrap`](Self::rewrap) or to [`unwrap`](Self::unwrap). Give it
+    /// only to the one job that needs it, since it would let a thief move or open a stolen table.
+    #[must_use]
+    pub fn with_grant(self, grant: Grant) -> Self {
+        Self { grant: Some(grant), ..self }
+    }
+
     /// Makes a record under the server's active key.
     ///
     /// # Errors
-    /// If the password is empty or too long, or the server does not evaluate it.
+    /// If the password is empty or too long, or the server issues no pad.
     pub async fn hash(&self, password: &[u8]) -> Result<Record, Error> {
         self.run(self.policy().hash(password, &mut fresh_rng())).await
     }
@@ -101,8 +111,8 @@ impl Passwords {
         self.run(self.policy().verify(password, stored, &mut fresh_rng())).await
     }
 
-    /// Whether a match would call for a replacement, as a plain hash always does. It makes no
-    /// request.
+    /// Whether a match would call for a replacement, as a plain hash and a record of format 1 or 2
+    /// always do. It makes no request.
     ///
     /// # Errors
     /// [`Error::BadRecord`].
@@ -142,21 +152,35 @@ impl Passwords {
     /// Turns plain hashes into records under the active key.
     ///
     /// # Errors
-    /// If there are none or more than [`MAX_BATCH`](oprf_core::MAX_BATCH), or the server does not
-    /// evaluate them.
+    /// If there are none or more than [`MAX_BATCH`](oprf_core::MAX_BATCH), if no record can hold one
+    /// of them, or if the server issues no pads.
     pub async fn wrap(&self, hashes: &[ExistingHash]) -> Result<Vec<Record>, Error> {
         check_batch(hashes.len()).map_err(http::Error::from)?;
         self.run(self.policy().wrap(hashes, &mut fresh_rng())).await
     }
 
-    /// Puts records under the active key too, without their passwords.
+    /// Moves records to the active key, without their passwords. Formats 1 and 2 only gain a layer.
     ///
     /// # Errors
-    /// As for [`wrap`](Self::wrap), [`Error::UnknownKey`] if one names a key that the tenant does
-    /// not have, and [`Error::KeyPending`].
+    /// Those of [`unwrap`](Self::unwrap), and [`Error::KeyPending`]. Only a record of format 3 that
+    /// must move takes a grant.
     pub async fn rewrap(&self, records: &[Record]) -> Result<Vec<Rewrapped>, Error> {
         check_batch(records.len()).map_err(http::Error::from)?;
         self.run(self.policy().rewrap(records)).await
+    }
+
+    /// Gives back the hash that each record holds. Anyone who gets it can guess its password offline.
+    ///
+    /// # Errors
+    /// If there are none or more than [`MAX_BATCH`](oprf_core::MAX_BATCH), [`Error::UnknownKey`] if
+    /// one names a key that the tenant does not have, and [`Error::GrantNeeded`] or
+    /// [`Error::BadGrant`] without [a grant](Self::with_grant) for this.
+    pub async fn unwrap(
+        &self,
+        records: &[Record],
+    ) -> Result<Vec<Result<Unwrapped, NotUnwrapped>>, Error> {
+        check_batch(records.len()).map_err(http::Error::from)?;
+        self.run(self.policy().unwrap(records)).await
     }
 
     /// Drives any job to its end through the service.
@@ -182,15 +206,26 @@ impl Passwords {
                 Step::Keys(reply) => {
                     reply.answer(self.client.key_ring().await.map_err(Error::from))
                 }
-                Step::Login(key_id, query, reply) => {
-                    let answer = self.client.login(key_id, query.tag(), query.input()).await;
-                    let login = answer.map(|(output, active)| Login { output, active });
-                    reply.answer(login.map_err(Error::from))
+                Step::Login(key_id, query, reply) => reply.answer(self.login(key_id, &query).await),
+                Step::Receipt(Refund { key_id, pad, request_id, receipt }, reply) => {
+                    let body = ReceiptBody { key_id, pad, request_id, receipt };
+                    reply.answer(self.client.hand_in(&body).await.map_err(Error::from))
                 }
                 Step::Evaluate(key_id, queries, reply) => {
                     let pairs: Vec<_> = queries.iter().map(|it| (it.tag(), it.input())).collect();
                     let outputs = self.client.batch_evaluate(key_id, &pairs).await;
                     reply.answer(outputs.map_err(Error::from))
+                }
+                Step::Issue(stems, reply) => {
+                    reply.answer(self.client.issue(stems).await.map_err(Error::from))
+                }
+                Step::Update(key_id, ids, reply) => {
+                    let updates = self.client.update(key_id, ids, self.grant.as_ref()).await;
+                    reply.answer(updates.map_err(Error::from))
+                }
+                Step::Release(key_id, ids, reply) => {
+                    let pads = self.client.release(key_id, ids, self.grant.as_ref()).await;
+                    reply.answer(pads.map_err(Error::from))
                 }
                 Step::Note(kinds, reply) => reply.answer(self.note(kinds).await),
                 Step::Hold(time, reply) => {
@@ -200,6 +235,17 @@ impl Passwords {
                 Step::Done(result) => return result,
             }
         }
+    }
+
+    async fn login(&self, key_id: KeyId, query: &Query) -> Result<Login, Error> {
+        let answer = self.client.login(key_id, query.tag(), query.input()).await?;
+        Ok(Login {
+            output: answer.output,
+            active: answer.active,
+            // A receipt shows the server that a login matched, so it is sent only when it is needed.
+            receipt_for: answer.spent.over_half_of_rate.then_some(answer.request_id),
+            is_worn: answer.spent.half_of_cap,
+        })
     }
 
     /// Adds to the folder's note of kinds, and gives all that it holds.

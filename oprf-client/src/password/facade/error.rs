@@ -59,6 +59,8 @@ impl From<password::Error> for Error {
             Cause::UnknownKey(error)
             | Cause::Throttled(error)
             | Cause::Unavailable(error)
+            | Cause::GrantNeeded(error)
+            | Cause::BadGrant(error)
             | Cause::Service(error) => error.into(),
         }
     }
@@ -73,7 +75,11 @@ impl From<http::Error> for Error {
             ErrorKind::UnknownKey => Class::UnknownKey,
             ErrorKind::Unavailable => Class::Unavailable,
             ErrorKind::InvalidInput | ErrorKind::Storage => Class::BadSetup,
-            ErrorKind::NotEnrolled | ErrorKind::WrongServer | ErrorKind::Refused => Class::Refused,
+            ErrorKind::NotEnrolled
+            | ErrorKind::GrantNeeded
+            | ErrorKind::BadGrant
+            | ErrorKind::WrongServer
+            | ErrorKind::Refused => Class::Refused,
         };
         let retry_after =
             error.retry_after().filter(|_| matches!(class, Class::Throttled | Class::Unavailable));

@@ -185,6 +185,9 @@ impl Client {
                 super::Rewrapped::Layered(layered) => (layered.to_string(), "layered"),
                 super::Rewrapped::AlreadyThere => (given, "already_there"),
                 super::Rewrapped::Full => (given, "full"),
+                super::Rewrapped::Moved(moved) => (moved.to_string(), "moved"),
+                super::Rewrapped::MayBeExposed => (given, "may_be_exposed"),
+                super::Rewrapped::KeyRetired => (given, "key_retired"),
             };
             Rewrapped { record, outcome }
         };

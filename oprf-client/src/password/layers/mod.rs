@@ -82,8 +82,8 @@ pub struct LayeredAttempt {
     digest: Zeroizing<Vec<u8>>,
     coverage: Coverage,
     answers: usize,
-    /// The latest answer.
-    output: Output,
+    /// The latest answer, boxed so that moves leave no copy.
+    output: Box<Output>,
 }
 
 /// A password that matched its record.
@@ -102,7 +102,7 @@ impl LayeredAttempt {
             Some(masked) => xor(&masked.digest, &mix(&masked.secret, &fields.inner, &digest)),
             None => input_of(&fields.nonce, &digest),
         };
-        let output = [0; 32].into();
+        let output = Box::new([0; 32].into());
         Ok(Self { record: record.clone(), input, digest, coverage, answers: 0, output })
     }
 
@@ -123,7 +123,7 @@ impl LayeredAttempt {
     /// Takes the output for the last [`query`](Self::query). With none open, it does nothing.
     pub fn answer(&mut self, output: &Output) {
         if self.answers < self.record.key_ids().len() {
-            self.output = (*output.as_bytes()).into();
+            *self.output = output.clone();
             self.input = input_of(&self.record.fields.nonce, &output.as_bytes()[..HASH_LEN]);
             self.answers += 1;
         }

@@ -1,19 +1,19 @@
-//! The work of each job, in the order of its questions.
-
-use std::collections::HashMap;
+//! Making records and checking passwords, each in the order of its questions.
 
 use chacha20::ChaCha20Rng;
+use oprf_core::pads::Receipt;
 use oprf_core::rand_core::{Rng, SeedableRng};
 use oprf_core::{KeyId, KeyRing, labels};
 use subtle::ConstantTimeEq;
 
 use super::Policy;
 use super::kinds::RecordKinds;
-use super::outcome::{Rewrapped, Verified};
-use super::step::{Login, Port, Query};
+use super::outcome::Verified;
+use super::step::{Login, Port, Query, Refund};
 use crate::password::inner::Coverage;
 use crate::password::{
-    Costs, Draft, Error, ErrorKind, ExistingHash, LayerDraft, LayeredAttempt, Record, ServiceError,
+    Costs, Error, ErrorKind, ExistingHash, LayeredAttempt, Match, PadDraft, PadError, Record,
+    ServiceError, formats,
 };
 
 pub(super) struct Job {
@@ -29,12 +29,6 @@ enum Subject {
     Decoy,
 }
 
-/// A record's password was right.
-struct Match {
-    active: KeyId,
-    may_replace: bool,
-}
-
 impl Job {
     pub(super) async fn key_ring(&self) -> Result<KeyRing, Error> {
         let ring = self.port.keys().await?;
@@ -44,24 +38,24 @@ impl Job {
 
     pub(super) async fn hash(
         &self,
-        key_id: KeyId,
         costs: Costs,
         password: &[u8],
         rng: &mut ChaCha20Rng,
     ) -> Result<Record, Error> {
         let mut rng = ChaCha20Rng::from_rng(rng);
-        let draft = self.port.hash(password, move |typed| Draft::new(typed, costs, &mut rng));
-        self.finish_one(key_id, draft.await?).await
+        let draft = self.port.hash(password, move |typed| PadDraft::new(typed, costs, &mut rng));
+        self.finish_one(draft.await?).await
     }
 
-    pub(super) async fn finish(
-        &self,
-        key_id: KeyId,
-        drafts: Vec<Draft>,
-    ) -> Result<Vec<Record>, Error> {
-        let queries = drafts.iter().map(|draft| Query::new(draft.tag(), draft.input())).collect();
-        let outputs = self.port.evaluate(key_id, queries).await?;
-        Ok(drafts.into_iter().zip(&outputs).map(|(draft, out)| draft.finish(key_id, out)).collect())
+    /// The records take the key that the answer names, whichever was active when the job began.
+    pub(super) async fn finish(&self, drafts: Vec<PadDraft>) -> Result<Vec<Record>, Error> {
+        if drafts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (key_id, issued) = self.port.issue(drafts.iter().map(PadDraft::stem).collect()).await?;
+        self.policy.keys.note_active(key_id);
+        let finish = |(draft, issued): (PadDraft, _)| draft.finish(key_id, issued).map_err(misfit);
+        drafts.into_iter().zip(&issued).map(finish).collect()
     }
 
     pub(super) async fn verify_record(
@@ -70,14 +64,23 @@ impl Job {
         record: &Record,
         rng: &mut ChaCha20Rng,
     ) -> Result<Verified, Error> {
-        let Match { active, may_replace } =
-            self.check(password, record, Subject::Real, rng).await?;
-        let mut replacement = None;
-        if may_replace && !self.policy.is_current(record, active) {
-            let costs = self.policy.costs_after(&record.fields.inner);
-            replacement = Some(self.hash(active, costs, password, rng).await);
+        let (matched, login) = self.check(password, record, Subject::Real, rng).await?;
+        let charge = matched.pad_id().zip(login.receipt_for);
+        if let Some((pad, request_id)) = charge {
+            let receipt = Receipt::new(matched.output(), &request_id);
+            self.port.receipt(Refund { key_id: record.key_id(), pad, request_id, receipt }).await;
         }
-        Ok(Verified { replacement, is_cut: !may_replace })
+        let is_cut = !matched.may_replace();
+        let mut replacement = None;
+        if is_cut {
+            if login.is_worn || !is_padded_under(record, login.active) {
+                replacement = self.wrap_afresh(matched.wrapped_hash(), rng).await;
+            }
+        } else if login.is_worn || !self.policy.is_current(record, login.active) {
+            let costs = self.policy.costs_after(&record.fields.inner);
+            replacement = Some(self.hash(costs, password, rng).await);
+        }
+        Ok(Verified { replacement, is_cut, sent_receipt: charge.is_some() })
     }
 
     pub(super) async fn verify_hash(
@@ -89,21 +92,18 @@ impl Job {
         let inner = hash.inner.clone();
         let (digest, coverage) = self.port.hash(password, move |typed| inner.digest(typed)).await?;
         self.learn_keys().await?;
-        let active = self.idle(hash.tag()).await?.active;
+        self.idle(hash.tag()).await?;
         self.pad(&hash.tag(), 1, rng).await?;
         if !bool::from(digest.ct_eq(&hash.digest)) {
             return Err(Error::WrongPassword);
         }
-        let record = match coverage {
-            Coverage::Whole => {
-                self.hash(active, self.policy.costs_after(&hash.inner), password, rng).await
-            }
-            // What was typed may not be the password, so the record keeps the hash's own digest.
-            Coverage::Cut | Coverage::TooLong => {
-                self.finish_one(active, Draft::wrap(hash, rng)).await
-            }
+        let is_cut = coverage != Coverage::Whole;
+        let replacement = if is_cut {
+            self.wrap_afresh(formats::rebuilt(&hash.inner, &hash.digest, hash.spelling), rng).await
+        } else {
+            Some(self.hash(self.policy.costs_after(&hash.inner), password, rng).await)
         };
-        Ok(Verified { replacement: Some(record), is_cut: coverage != Coverage::Whole })
+        Ok(Verified { replacement, is_cut, sent_receipt: false })
     }
 
     pub(super) async fn refuse(
@@ -138,71 +138,35 @@ impl Job {
         self.policy.pace.note(&self.port, kinds).await;
     }
 
-    pub(super) async fn rewrap(&self, records: &[Record]) -> Result<Vec<Rewrapped>, Error> {
-        let ring = self.key_ring().await?;
-        // The active key is then the one that the rotation is leaving, and may be the one that leaked.
-        if ring.has_pending_key() {
-            return Err(Error::KeyPending);
-        }
-        let active = ring.active();
-        let mut queries = Vec::new();
-        // Copies of one record share a tag, so each distinct query goes once, to spare that tag's
-        // rate.
-        let mut places = HashMap::new();
-        let mut plans = Vec::new();
-        for (index, record) in records.iter().enumerate() {
-            if let Some(key) = record.key_ids().iter().find(|key| ring.state(**key).is_none()) {
-                let message = format!(
-                    "unknown key: the record at index {index} is under the key {key}, which this \
-                     tenant does not have; check the server and the tenant, or leave it out"
-                );
-                return Err(ServiceError::new(ErrorKind::UnknownKey, message).into());
-            }
-            let draft = match record.key_ids().contains(&active) {
-                true => Err(Rewrapped::AlreadyThere),
-                false => LayerDraft::new(record).ok_or(Rewrapped::Full),
-            };
-            plans.push(draft.map(|draft| {
-                let place =
-                    *places.entry((draft.tag(), &record.fields.hash)).or_insert_with(|| {
-                        queries.push(Query::new(draft.tag(), draft.input()));
-                        queries.len() - 1
-                    });
-                (draft, place)
-            }));
-        }
-        let outputs = self.port.evaluate(active, queries).await?;
-        let finished = plans.into_iter().map(|plan| match plan {
-            Ok((draft, place)) => Rewrapped::Layered(draft.finish(active, &outputs[place])),
-            Err(unchanged) => unchanged,
-        });
-        let finished: Vec<_> = finished.collect();
-        let stored = finished.iter().zip(records).map(|(outcome, old)| match outcome {
-            Rewrapped::Layered(new) => new,
-            _ => old,
-        });
-        let kinds = self.policy.kinds_of(stored);
-        self.note(kinds).await;
-        Ok(finished)
+    /// What was typed may not be the password, so the record keeps the hash's own digest. A hash
+    /// that no record can hold stays as it is.
+    async fn wrap_afresh(
+        &self,
+        hash: Option<ExistingHash>,
+        rng: &mut ChaCha20Rng,
+    ) -> Option<Result<Record, Error>> {
+        let draft = PadDraft::wrap(&hash?, rng).ok()?;
+        Some(self.finish_one(draft).await)
     }
 
-    async fn finish_one(&self, key_id: KeyId, draft: Draft) -> Result<Record, Error> {
-        Ok(self.finish(key_id, vec![draft]).await?.remove(0))
+    async fn finish_one(&self, draft: PadDraft) -> Result<Record, Error> {
+        Ok(self.finish(vec![draft]).await?.remove(0))
     }
 
+    /// Gives a match with the answer for the record's last layer.
     async fn check(
         &self,
         password: &[u8],
         record: &Record,
         subject: Subject,
         rng: &mut ChaCha20Rng,
-    ) -> Result<Match, Error> {
+    ) -> Result<(Match, Login), Error> {
         let copy = record.clone();
         let attempt = self.port.hash(password, move |typed| LayeredAttempt::new(typed, &copy));
         let mut attempt = attempt.await?;
         self.learn_keys().await?;
         let layers = record.key_ids().len();
-        let mut active = record.key_id();
+        let mut last_login = None;
         let mut age = layers;
         while let Some((key_id, tag, input)) = attempt.query() {
             age -= 1;
@@ -212,11 +176,10 @@ impl Job {
                 Subject::Decoy => self.login_under_recent(age, query).await?,
             };
             attempt.answer(&login.output);
-            active = login.active;
+            last_login = Some(login);
         }
         self.pad(&record.fields.nonce, layers, rng).await?;
-        let may_replace = attempt.may_replace();
-        attempt.finish().map(|()| Match { active, may_replace })
+        Ok((attempt.into_match()?, last_login.expect("a record has a layer")))
     }
 
     /// Only a decoy needs the list of earlier keys. Every login fetches it alike, so that the
@@ -268,12 +231,20 @@ impl Job {
             // before it counts it against any rate, so to ask again under a live key still costs
             // the user one guess, and not two.
             Err(Error::UnknownKey(_)) => {
-                let ring = self.port.keys().await?;
-                keys.note_ring(&ring);
-                let output = self.port.evaluate(keys.recent(age), vec![query]).await?.remove(0);
-                Ok(Login { output, active: ring.active() })
+                keys.note_ring(&self.port.keys().await?);
+                self.login(keys.recent(age), query).await
             }
             outcome => outcome,
         }
     }
+}
+
+/// Whether the record has format 3 and this key.
+pub(super) fn is_padded_under(record: &Record, key_id: KeyId) -> bool {
+    record.format() == 3 && record.key_id() == key_id
+}
+
+/// The transport's answer does not fit what was asked.
+pub(super) fn misfit(error: PadError) -> Error {
+    ServiceError::new(ErrorKind::InvalidInput, error.to_string()).into()
 }

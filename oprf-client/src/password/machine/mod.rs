@@ -1,5 +1,7 @@
 //! The state machine for passwords: every decision, and no I/O.
 
+mod at_hand;
+mod batch;
 mod hold;
 mod job;
 mod keys;
@@ -17,15 +19,16 @@ use oprf_core::KeyId;
 use oprf_core::rand_core::{CryptoRng, SeedableRng};
 use zeroize::Zeroizing;
 
+pub use self::at_hand::KeysAtHand;
 use self::hold::Pace;
-use self::job::Job;
+use self::job::{Job, is_padded_under};
 use self::keys::KnownKeys;
 pub use self::kinds::RecordKinds;
-pub use self::outcome::{Rewrapped, Verified};
-pub use self::step::{Hashing, Login, Query, Reply, Step};
+pub use self::outcome::{NotUnwrapped, Rewrapped, Verified};
+pub use self::step::{Hashing, Login, Query, Refund, Reply, Step};
 use super::formats::argon2;
 use super::inner::InnerHash;
-use super::{Costs, Draft, Error, ExistingHash, FormatError, Record, Stored};
+use super::{Costs, Error, ExistingHash, FormatError, PadDraft, Record, Stored, Unwrapped};
 use crate::stretch::check_length;
 
 /// An application's settings for passwords. Each job that it starts is a [`Step`] to drive.
@@ -102,23 +105,24 @@ impl Policy {
         Self { hold_failures, ..self }
     }
 
-    /// Makes a record under the server's active key. It refuses the empty password.
+    /// Makes a record under the server's active key, with no evaluation. It refuses the empty
+    /// password.
     pub fn hash(&self, password: &[u8], rng: &mut impl CryptoRng) -> Step<Record> {
         if password.is_empty() {
             return Step::Done(Err(Error::PasswordEmpty));
         }
         self.start_with(password, rng, |job, password, mut rng| async move {
-            let active = job.key_ring().await?.active();
-            job.hash(active, job.policy.costs.unwrap_or_default(), &password, &mut rng).await
+            job.hash(job.policy.costs.unwrap_or_default(), &password, &mut rng).await
         })
     }
 
     /// Checks a password against whatever is [`Stored`]. Only a match ends in `Ok`, and only a
     /// mismatch in [`Error::WrongPassword`]. Any other error leaves the question open.
     ///
-    /// A record takes one evaluation for each layer, and a plain hash takes one under
-    /// [`ExistingHash::tag`], right or wrong. After a match, one more makes a replacement if what is
-    /// stored [needs it](Self::needs_rehash).
+    /// A record takes one evaluation, or in formats 1 and 2 one for each layer. A plain hash takes one
+    /// under [`ExistingHash::tag`], right or wrong. Only a match asks more: a receipt if the server
+    /// wants one, and a replacement if what is stored [needs it](Self::needs_rehash) or its tag
+    /// [is worn](Login::is_worn).
     pub fn verify(
         &self,
         password: &[u8],
@@ -163,15 +167,9 @@ impl Policy {
         rng: &mut impl CryptoRng,
     ) -> Step<Verified> {
         let key_id = self.keys.active();
-        let mut decoy = Record::dummy(secret, name, key_id, self.costs.unwrap_or_default());
-        let mut layers = self.min_layers;
-        if let Some(like) = like {
-            decoy = Record::new(key_id, like.fields.inner.clone(), &decoy.fields.nonce, &[0; 32]);
-            layers = layers.max(like.key_ids().len());
-        }
-        for _ in 1..layers {
-            decoy = decoy.with_layer(key_id, &[0; 32]);
-        }
+        let usual = Record::dummy(secret, name, key_id, self.costs.unwrap_or_default());
+        let decoy =
+            Record::dummy_like(secret, name, key_id, like.unwrap_or(&usual), self.min_layers);
         let met = self.kinds_of(like);
         self.start_with(password, rng, |job, password, mut rng| async move {
             let outcome = job.refuse(&password, &decoy, &mut rng).await;
@@ -179,8 +177,9 @@ impl Policy {
         })
     }
 
-    /// Whether a match would call for a replacement, as a plain hash always does. It asks nothing,
-    /// and goes by the key that was last seen to be active, which each login brings up to date.
+    /// Whether a match would call for a replacement, as a plain hash and a record of format 1 or 2
+    /// always do. It asks nothing, so it knows of no worn tag, and goes by the key that was last seen
+    /// to be active, which each login brings up to date.
     ///
     /// # Errors
     /// [`Error::BadRecord`].
@@ -191,26 +190,40 @@ impl Policy {
         })
     }
 
-    /// Turns plain hashes into records under the active key, with one batch of evaluations.
+    /// Turns plain hashes into records under the active key, with no evaluation.
+    ///
+    /// It ends in [`Error::BadRecord`] if no record can hold one of them, which
+    /// [`ExistingHash::record_len`] tells in advance.
     pub fn wrap(&self, hashes: &[ExistingHash], rng: &mut impl CryptoRng) -> Step<Vec<Record>> {
-        let drafts = hashes.iter().map(|hash| Draft::wrap(&self.as_made(hash), rng)).collect();
+        let drafts = hashes.iter().map(|hash| PadDraft::wrap(&self.as_made(hash), rng));
+        let drafts: Result<Vec<_>, _> = drafts.collect();
         self.start(|job| async move {
-            let records = job.finish(job.key_ring().await?.active(), drafts).await?;
+            let records = job.finish(drafts?).await?;
             job.note(job.policy.kinds_of(&records)).await;
             Ok(records)
         })
     }
 
-    /// Puts records under the active key too, without their passwords, with one batch of
-    /// evaluations. Their earlier keys alone then test no guess, but verification still needs those
-    /// keys.
+    /// Moves records to the active key without their passwords, with one [`Step::Update`] for each
+    /// key that they are under. The old key is then of no use to anyone.
     ///
-    /// It ends in [`Error::UnknownKey`] if a record names a key that the tenant does not have, since
-    /// no client could verify the result. A retired key is no obstacle. It ends in
+    /// Formats 1 and 2 only gain a layer, by one batch of evaluations. Their earlier keys alone then
+    /// test no guess, but verification still needs those keys.
+    ///
+    /// It ends in [`Error::UnknownKey`] if a record names a key that the tenant does not have, and in
     /// [`Error::KeyPending`] while the server has a newer key that is not active yet.
     pub fn rewrap(&self, records: &[Record]) -> Step<Vec<Rewrapped>> {
         let records = records.to_vec();
         self.start(|job| async move { job.rewrap(&records).await })
+    }
+
+    /// Gives back the hash that each record holds, with one [`Step::Release`] for each key that they
+    /// are under. Anyone who gets such a hash can guess its password offline.
+    ///
+    /// It ends in [`Error::UnknownKey`] if a record names a key that the tenant does not have.
+    pub fn unwrap(&self, records: &[Record]) -> Step<Vec<Result<Unwrapped, NotUnwrapped>>> {
+        let records = records.to_vec();
+        self.start(|job| async move { job.unwrap(&records).await })
     }
 
     /// Takes news of the active key that came outside any job.
@@ -220,12 +233,17 @@ impl Policy {
     }
 
     fn is_current(&self, record: &Record, active_key: KeyId) -> bool {
-        record.is_current(active_key, self.costs_after(&record.fields.inner))
+        is_padded_under(record, active_key)
+            && record.is_current(active_key, self.costs_after(&record.fields.inner))
     }
 
     /// The inner hash of a new record, and so of a decoy.
     fn usual_hash(&self) -> InnerHash {
-        argon2::native(&argon2::NATIVE, self.costs.unwrap_or_default(), &[0; argon2::SALT_LEN])
+        argon2::native(
+            &argon2::SHORT_NATIVE,
+            self.costs.unwrap_or_default(),
+            &[0; argon2::SALT_LEN],
+        )
     }
 
     /// How these records differ from a new one.

@@ -4,6 +4,7 @@
 //! and is polled only here, so it needs no runtime.
 
 use std::any::Any;
+use std::fmt;
 use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -11,8 +12,8 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
-use std::{fmt, slice, thread};
 
+use oprf_core::pads::{Issued, Pad, PadId, Receipt, Stem, Update};
 use oprf_core::{KeyId, KeyRing, Output, redacted_debug};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
@@ -29,8 +30,20 @@ pub enum Step<T> {
     Keys(Reply<KeyRing, T>),
     /// Evaluate one query under this key, and learn from the same answer which key is active.
     Login(KeyId, Query, Reply<Login, T>),
-    /// Evaluate one or more queries under this key, and give their outputs in order.
+    /// Hand in the receipt for a login that matched. The match stands whatever you answer.
+    Receipt(Refund, Reply<(), T>),
+    /// Evaluate one or more queries under this key, and give their outputs in order. Only a rewrap
+    /// of formats 1 and 2 asks this.
     Evaluate(KeyId, Vec<Query>, Reply<Vec<Output>, T>),
+    /// Have a pad [issued](oprf_core::ServerKey::issue) for each stem under the active key, and name
+    /// the key that did so.
+    Issue(Vec<Stem>, Reply<(KeyId, Vec<Issued>), T>),
+    /// Have each pad [updated](oprf_core::ServerKey::update) from this key to the active one, and
+    /// name the key that they now have. The server must want an operator's leave.
+    Update(KeyId, Vec<PadId>, Reply<(KeyId, Vec<Update>), T>),
+    /// Have each pad [released](oprf_core::ServerKey::release) under this key. The server must want
+    /// an operator's leave.
+    Release(KeyId, Vec<PadId>, Reply<Vec<Pad>, T>),
     /// [Merge](RecordKinds::merge) these kinds into those that you keep for all of the
     /// application's processes, and answer with the result. If you keep none, answer with these.
     Note(RecordKinds, Reply<RecordKinds, T>),
@@ -50,10 +63,30 @@ pub struct Query {
 /// The answer to a [`Step::Login`].
 #[derive(Debug)]
 pub struct Login {
-    /// The PRF's output on the query.
-    pub output: Output,
+    /// The PRF's output on the query. A match's output makes receipts, so it is boxed: moving it
+    /// through a job then leaves no copy that is not wiped.
+    pub output: Box<Output>,
     /// The key that new records take.
     pub active: KeyId,
+    /// The id of the request that was charged, if the server wants a receipt for a match. The
+    /// service does once the tag has spent over half of its rate.
+    pub receipt_for: Option<[u8; 16]>,
+    /// Whether the tag has used half of its lifetime cap, so that a match replaces the record.
+    pub is_worn: bool,
+}
+
+/// Asks the server to give a login's charge back, since its password was right. The server
+/// [checks it](oprf_core::ServerKey::accepts_receipt).
+#[derive(Debug)]
+pub struct Refund {
+    /// The key of the login.
+    pub key_id: KeyId,
+    /// The pad of its record.
+    pub pad: PadId,
+    /// Its [`Login::receipt_for`].
+    pub request_id: [u8; 16],
+    /// What only a match can give.
+    pub receipt: Receipt,
 }
 
 /// A job that waits for its inner hash.
@@ -85,7 +118,11 @@ enum Question {
     Hash(Work),
     Keys,
     Login(KeyId, Query),
+    Receipt(Refund),
     Evaluate(KeyId, Vec<Query>),
+    Issue(Vec<Stem>),
+    Update(KeyId, Vec<PadId>),
+    Release(KeyId, Vec<PadId>),
     Note(RecordKinds),
     Hold(Duration),
 }
@@ -100,36 +137,6 @@ struct Paused<T> {
 }
 
 impl<T> Step<T> {
-    /// Drives the job to its end on this thread, for keys that do not change meanwhile. `evaluate`
-    /// gives the output of each query under one key.
-    ///
-    /// # Errors
-    /// The job's, which include those of `evaluate`.
-    pub fn run(
-        mut self,
-        keys: &KeyRing,
-        mut evaluate: impl FnMut(KeyId, &[Query]) -> Result<Vec<Output>, Error>,
-    ) -> Result<T, Error> {
-        loop {
-            self = match self {
-                Self::Hash(hashing) => hashing.run(),
-                Self::Keys(reply) => reply.answer(Ok(keys.clone())),
-                Self::Login(key_id, query, reply) => {
-                    let outputs = evaluate(key_id, slice::from_ref(&query));
-                    let output = outputs.and_then(|all| Ok(exactly(1, all)?.remove(0)));
-                    reply.answer(output.map(|output| Login { output, active: keys.active() }))
-                }
-                Self::Evaluate(key_id, queries, reply) => reply.answer(evaluate(key_id, &queries)),
-                Self::Note(kinds, reply) => reply.answer(Ok(kinds)),
-                Self::Hold(time, reply) => {
-                    thread::sleep(time);
-                    reply.answer(Ok(()))
-                }
-                Self::Done(result) => return result,
-            }
-        }
-    }
-
     /// Runs a job up to its first question.
     pub(super) fn start<Job>(job: impl FnOnce(Port) -> Job) -> Self
     where
@@ -154,6 +161,13 @@ impl Query {
     /// The secret input.
     pub fn input(&self) -> &[u8] {
         &self.input
+    }
+}
+
+impl Login {
+    /// The answer of a server that takes no receipts, and has no lifetime cap.
+    pub fn new(output: Output, active: KeyId) -> Self {
+        Self { output: Box::new(output), active, receipt_for: None, is_worn: false }
     }
 }
 
@@ -189,6 +203,10 @@ impl<T> Paused<T> {
             Question::Evaluate(key_id, all) => {
                 Step::Evaluate(key_id, all, Reply(self, PhantomData))
             }
+            Question::Receipt(refund) => Step::Receipt(refund, Reply(self, PhantomData)),
+            Question::Issue(stems) => Step::Issue(stems, Reply(self, PhantomData)),
+            Question::Update(key_id, ids) => Step::Update(key_id, ids, Reply(self, PhantomData)),
+            Question::Release(key_id, ids) => Step::Release(key_id, ids, Reply(self, PhantomData)),
             Question::Note(kinds) => Step::Note(kinds, Reply(self, PhantomData)),
             Question::Hold(time) => Step::Hold(time, Reply(self, PhantomData)),
         }
@@ -221,6 +239,32 @@ impl Port {
         let login = self.ask(Question::Login(key_id, query)).await;
         self.exchange().laps.first_login.get_or_insert(start..Instant::now());
         login
+    }
+
+    pub(super) async fn receipt(&self, refund: Refund) {
+        // A failure costs the user only the charge that every login had anyway.
+        let _ = self.ask::<()>(Question::Receipt(refund)).await;
+    }
+
+    pub(super) async fn issue(&self, stems: Vec<Stem>) -> Result<(KeyId, Vec<Issued>), Error> {
+        let count = stems.len();
+        let (key_id, issued) = self.ask(Question::Issue(stems)).await?;
+        Ok((key_id, exactly(count, issued)?))
+    }
+
+    pub(super) async fn update(
+        &self,
+        key_id: KeyId,
+        ids: Vec<PadId>,
+    ) -> Result<(KeyId, Vec<Update>), Error> {
+        let count = ids.len();
+        let (new_key, updates) = self.ask(Question::Update(key_id, ids)).await?;
+        Ok((new_key, exactly(count, updates)?))
+    }
+
+    pub(super) async fn release(&self, key_id: KeyId, ids: Vec<PadId>) -> Result<Vec<Pad>, Error> {
+        let count = ids.len();
+        exactly(count, self.ask(Question::Release(key_id, ids)).await?)
     }
 
     pub(super) async fn note(&self, kinds: RecordKinds) -> Result<RecordKinds, Error> {
@@ -259,12 +303,12 @@ impl Port {
     }
 }
 
-fn exactly(count: usize, outputs: Vec<Output>) -> Result<Vec<Output>, Error> {
-    if outputs.len() != count {
-        let message = format!("the transport gave {} outputs for {count} queries", outputs.len());
+pub(super) fn exactly<A>(count: usize, answers: Vec<A>) -> Result<Vec<A>, Error> {
+    if answers.len() != count {
+        let message = format!("the transport gave {} answers for {count} items", answers.len());
         return Err(ServiceError::new(ErrorKind::InvalidInput, message).into());
     }
-    Ok(outputs)
+    Ok(answers)
 }
 
 impl ZeroizeOnDrop for Query {}

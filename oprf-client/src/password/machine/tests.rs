@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use oprf_core::{KeyRing, MAX_INPUT_LEN, Output};
+use oprf_core::pads::{Issued, Pad, PadId, Stem, Update};
+use oprf_core::{KeyRing, MAX_INPUT_LEN, Output, ServerKey};
 
 use super::hold::MAX_BUDGET;
 use super::*;
-use crate::password::tests::{cheap, evaluate_under, key};
-use crate::password::{ErrorKind, ServiceError};
+use crate::password::tests::{self, cheap, evaluate_under, key, seed, tenant};
+use crate::password::{Draft, ErrorKind, ServiceError};
 
 /// MD5-crypt of "battery staple".
 const PLAIN: &str = "$1$kQ3vT8xw$M1zBl7QSvLAu0wa/gx3t5/";
@@ -19,7 +20,11 @@ enum Asked {
     Hash,
     Keys,
     Login(KeyId),
+    Receipt,
     Evaluate(KeyId, usize),
+    Issue(usize),
+    Update(KeyId, usize),
+    Release(KeyId, usize),
 }
 
 /// Has the keys up to `active`, of which those before `oldest` are retired.
@@ -29,6 +34,13 @@ struct Server {
     active: usize,
     is_pending: bool,
     throttled: Vec<Vec<u8>>,
+    /// What each login's answer says.
+    receipt_for: Option<[u8; 16]>,
+    is_worn: bool,
+    /// It rotates after its next answer.
+    is_rotating: bool,
+    /// It fails at receipts and at issuing pads.
+    is_failing: bool,
     /// What the driver keeps for all processes.
     note: String,
     /// Of the latest job, and of its steps before any [`Step::Note`].
@@ -42,26 +54,61 @@ impl Server {
         self.asked.clear();
         self.tags.clear();
         self.held = None;
-        let keys = |numbers: std::ops::Range<usize>| numbers.map(key).collect();
-        let active = key(self.active);
-        let ring = KeyRing::new(active, keys(self.oldest..self.active), keys(0..self.oldest));
-        let ring = ring.with_pending_key(self.is_pending);
         loop {
+            let active = key(self.active);
             let (asked, next) = match step {
                 Step::Hash(hashing) => (Asked::Hash, hashing.run()),
-                Step::Keys(reply) => (Asked::Keys, reply.answer(Ok(ring.clone()))),
+                Step::Keys(reply) => (Asked::Keys, reply.answer(Ok(self.key_ring()))),
                 Step::Login(key_id, query, reply) => {
-                    let login = self.output(key_id, &query).map(|output| Login { output, active });
+                    let Self { receipt_for, is_worn, .. } = *self;
+                    let output = self.output(key_id, &query).map(Box::new);
+                    let login = output.map(|output| Login { output, active, receipt_for, is_worn });
                     (Asked::Login(key_id), reply.answer(login))
+                }
+                Step::Receipt(Refund { key_id, pad, request_id, receipt }, reply) => {
+                    assert_eq!(Some(request_id), self.receipt_for);
+                    assert!(self.key(key_id).accepts_receipt(
+                        &tenant(),
+                        &pad,
+                        &request_id,
+                        &receipt
+                    ));
+                    (Asked::Receipt, reply.answer(self.health()))
                 }
                 Step::Evaluate(key_id, queries, reply) => {
                     let outputs = queries.iter().map(|query| self.output(key_id, query)).collect();
                     (Asked::Evaluate(key_id, queries.len()), reply.answer(outputs))
                 }
+                Step::Issue(stems, reply) => {
+                    let answer = self.issue(&stems).map(|issued| (active, issued));
+                    (Asked::Issue(stems.len()), reply.answer(answer))
+                }
+                Step::Update(key_id, ids, reply) => {
+                    let answer = self.update(key_id, &ids).map(|updates| (active, updates));
+                    (Asked::Update(key_id, ids.len()), reply.answer(answer))
+                }
+                Step::Release(key_id, ids, reply) => {
+                    (Asked::Release(key_id, ids.len()), reply.answer(self.release(key_id, &ids)))
+                }
                 last => return self.finish(last),
             };
+            if asked != Asked::Hash && std::mem::take(&mut self.is_rotating) {
+                self.active += 1;
+            }
             self.asked.push(asked);
             step = next;
+        }
+    }
+
+    fn key(&self, key_id: KeyId) -> ServerKey {
+        let number = (self.oldest..=self.active).find(|number| key(*number) == key_id);
+        ServerKey::new_from_seed(&seed(number.expect("a live key")))
+    }
+
+    fn health(&self) -> Result<(), Error> {
+        match self.is_failing {
+            true => Err(ServiceError::new(ErrorKind::Unavailable, "down").into()),
+            false => Ok(()),
         }
     }
 
@@ -101,13 +148,22 @@ impl Server {
         self.drive(policy().hash(PASSWORD, &mut rand::rng())).unwrap()
     }
 
-    /// Rotates, and gives the record a layer.
+    fn wrapped(&mut self, hash: &str) -> Record {
+        self.drive(policy().wrap(&[hash.parse().unwrap()], &mut rand::rng())).unwrap().remove(0)
+    }
+
+    /// Rotates, and gives a record of format 2 a layer.
     fn layered(&mut self, record: Record) -> Record {
         self.active += 1;
         match self.drive(policy().rewrap(&[record])).unwrap().remove(0) {
             Rewrapped::Layered(record) => record,
             other => panic!("{other:?}"),
         }
+    }
+
+    fn unwrap(&mut self, records: &[Record]) -> Vec<Result<String, NotUnwrapped>> {
+        let outcomes = self.drive(policy().unwrap(records)).unwrap();
+        outcomes.into_iter().map(|outcome| Ok(outcome?.as_str().to_owned())).collect()
     }
 
     fn verify(
@@ -133,6 +189,38 @@ impl Server {
     }
 }
 
+impl KeysAtHand for Server {
+    fn key_ring(&self) -> KeyRing {
+        let keys = |numbers: std::ops::Range<usize>| numbers.map(key).collect();
+        KeyRing::new(key(self.active), keys(self.oldest..self.active), keys(0..self.oldest))
+            .with_pending_key(self.is_pending)
+    }
+
+    fn evaluate(&self, key_id: KeyId, queries: &[Query]) -> Result<Vec<Output>, Error> {
+        Ok(queries.iter().map(|query| evaluate_under(key_id, query.tag(), query.input())).collect())
+    }
+
+    fn issue(&self, stems: &[Stem]) -> Result<Vec<Issued>, Error> {
+        self.health()?;
+        let active = self.key(key(self.active));
+        Ok(stems.iter().map(|stem| active.issue(&tenant(), *stem, &mut rand::rng())).collect())
+    }
+
+    fn update(&self, key_id: KeyId, ids: &[PadId]) -> Result<Vec<Update>, Error> {
+        let active = self.key(key(self.active));
+        Ok(ids.iter().map(|id| self.key(key_id).update(&active, &tenant(), id)).collect())
+    }
+
+    fn release(&self, key_id: KeyId, ids: &[PadId]) -> Result<Vec<Pad>, Error> {
+        Ok(ids.iter().map(|id| self.key(key_id).release(&tenant(), id)).collect())
+    }
+}
+
+/// A record of format 2, under the first key.
+fn older_record() -> Record {
+    tests::finish(Draft::new(PASSWORD, cheap(), &mut rand::rng()).unwrap()).parse().unwrap()
+}
+
 fn policy() -> Policy {
     Policy::new(key(0)).with_costs(cheap())
 }
@@ -141,11 +229,13 @@ fn policy() -> Policy {
 fn a_login_is_one_hash_and_one_request_whoever_logs_in() {
     let mut server = Server::default();
     let record = server.record();
-    assert_eq!(server.asked, [Asked::Keys, Asked::Hash, Asked::Evaluate(key(0), 1)]);
+    assert_eq!(server.asked, [Asked::Hash, Asked::Issue(1)]);
+    assert_eq!(record.format(), 3);
     let login = [Asked::Hash, Asked::Login(key(0))];
     assert!(server.verify(&policy(), PASSWORD, &record).unwrap().replacement().is_none());
     assert_eq!(server.asked, login);
     assert_eq!(server.guess(&policy(), &record), login);
+    assert_eq!(server.guess(&policy(), older_record()), login);
     assert_eq!(server.guess(&policy(), PLAIN), login);
     assert_eq!(server.tags, [PLAIN.parse::<ExistingHash>().unwrap().tag()]);
     assert_eq!(server.unknown(&policy(), b"nobody", None), login);
@@ -229,20 +319,181 @@ fn a_login_learns_of_a_rotation_and_its_match_outlasts_a_failed_replacement() {
     assert_eq!(verified.replacement().unwrap().key_ids(), [key(1)]);
     assert!(policy.needs_rehash(&record).unwrap());
 
-    let ring = KeyRing::new(key(1), vec![key(0)], vec![]);
-    let step = policy.verify(PASSWORD, &record, &mut rand::rng());
-    let verified = step.run(&ring, |key_id, queries| match key_id == key(0) {
-        true => Ok(vec![evaluate_under(key_id, queries[0].tag(), queries[0].input())]),
-        false => Err(ServiceError::new(ErrorKind::Unavailable, "down").into()),
-    });
+    server.is_failing = true;
+    let verified = server.verify(&policy, PASSWORD, &record);
     assert!(matches!(verified.unwrap().replacement_error(), Some(Error::Unavailable(_))));
+}
+
+#[test]
+fn a_match_replaces_an_older_format_even_under_the_active_key() {
+    let mut server = Server::default();
+    let old = older_record();
+    assert!(old.is_current(key(0), cheap()) && policy().needs_rehash(&old.to_string()).unwrap());
+    let new = server.verify(&policy(), PASSWORD, old).unwrap().replacement().unwrap().clone();
+    assert_eq!(server.asked, [Asked::Hash, Asked::Login(key(0)), Asked::Hash, Asked::Issue(1)]);
+    assert_eq!(new.format(), 3);
+    assert!(server.verify(&policy(), PASSWORD, new).unwrap().replacement().is_none());
+}
+
+#[test]
+fn a_cut_match_wraps_its_digest_afresh_for_a_new_format_key_or_tag() {
+    let mut server = Server::default();
+    let right = b"0123456789".repeat(8);
+    let plain = bcrypt::hash(&right, 4).unwrap();
+    let afresh = |server: &mut Server, stored: &Record| {
+        let verified = server.verify(&policy(), &right[..72], stored).unwrap();
+        assert!(matches!(verified.replacement_error(), Some(Error::PasswordCut)));
+        let new = verified.replacement().unwrap().clone();
+        assert!(new.key_ids() == [key(server.active)] && new.tag() != stored.tag());
+        assert_eq!(server.unwrap(std::slice::from_ref(&new)), [Ok(plain.clone())]);
+        new
+    };
+    let record = afresh(&mut server, &tests::wrap(&plain.parse().unwrap()).parse().unwrap());
+    assert!(server.verify(&policy(), &right, &record).unwrap().replacement().is_none());
+    server.active = 1;
+    let record = afresh(&mut server, &record);
+    server.is_worn = true;
+    afresh(&mut server, &record);
+}
+
+#[test]
+fn a_match_on_a_worn_tag_yields_a_record_with_a_new_one() {
+    let mut server = Server { is_worn: true, ..Server::default() };
+    let record = server.record();
+    assert_eq!(server.guess(&policy(), &record), [Asked::Hash, Asked::Login(key(0))]);
+    let verified = server.verify(&policy(), PASSWORD, &record).unwrap();
+    assert_ne!(verified.replacement().unwrap().tag(), record.tag());
+    server.verify(&policy(), PASSWORD, verified.replacement().unwrap()).unwrap();
+}
+
+#[test]
+fn only_a_match_on_format_3_sends_a_receipt_and_its_failure_changes_nothing() {
+    let mut server = Server { receipt_for: Some([5; 16]), ..Server::default() };
+    let record = server.record();
+    let login = [Asked::Hash, Asked::Login(key(0))];
+    assert_eq!(server.guess(&policy(), &record), login);
+    assert_eq!(server.unknown(&policy(), b"ann", Some(&record)), login);
+    for stored in [older_record().to_string(), PLAIN.into()] {
+        assert!(!server.verify(&policy(), PASSWORD, stored).unwrap().sent_receipt());
+        assert!(!server.asked.contains(&Asked::Receipt));
+    }
+    for is_failing in [false, true] {
+        server.is_failing = is_failing;
+        let verified = server.verify(&policy(), PASSWORD, &record).unwrap();
+        assert!(verified.sent_receipt() && verified.replacement_error().is_none());
+        assert_eq!(server.asked, [login[0], login[1], Asked::Receipt]);
+    }
+
+    // The receipt names the key that was charged, and not the active one.
+    server.active = 1;
+    server.verify(&policy(), PASSWORD, &record).unwrap();
+    assert_eq!(server.asked[2], Asked::Receipt);
+}
+
+#[test]
+fn rewrap_and_unwrap_make_one_call_for_each_live_key_and_keep_the_order() {
+    use Rewrapped::{AlreadyThere, KeyRetired, Layered, Moved};
+
+    let mut server = Server::default();
+    let mut under = |active| {
+        server.active = active;
+        server.wrapped(PLAIN)
+    };
+    let records = [2, 1, 3, 0, 2].map(&mut under);
+    assert_eq!(server.asked, [Asked::Issue(1)]);
+    let records = [&records[..], &[older_record()]].concat();
+    server.oldest = 1;
+    server.active = 3;
+
+    let outcomes = server.drive(policy().rewrap(&records)).unwrap();
+    let updates = [Asked::Update(key(2), 2), Asked::Update(key(1), 1)];
+    assert_eq!(server.asked, [Asked::Keys, updates[0], updates[1], Asked::Evaluate(key(3), 1)]);
+    let shape = matches!(
+        outcomes[..],
+        [Moved(_), Moved(_), AlreadyThere, KeyRetired, Moved(_), Layered(_)]
+    );
+    assert!(shape, "{outcomes:?}");
+    for index in [0, 1, 4] {
+        let (old, new) = (&records[index], outcomes[index].record().unwrap());
+        assert!(new.key_ids() == [key(3)] && new.tag() == old.tag());
+        assert_eq!(new.to_string().len(), old.to_string().len());
+        server.verify(&policy(), PASSWORD, new).unwrap();
+    }
+
+    let mut hashes = vec![Ok(PLAIN.to_owned()); 6];
+    hashes[3] = Err(NotUnwrapped::KeyRetired);
+    hashes[5] = Err(NotUnwrapped::OlderFormat);
+    assert_eq!(server.unwrap(&records), hashes);
+    let releases = [(2, 2), (1, 1), (3, 1)].map(|(n, count)| Asked::Release(key(n), count));
+    assert_eq!(server.asked[1..], releases);
+    let refusal = Server::default().drive(policy().unwrap(&records)).unwrap_err();
+    assert!(matches!(&refusal, Error::UnknownKey(why) if why.to_string().contains("index 0")));
+}
+
+#[test]
+fn a_record_whose_pad_is_not_its_keys_is_reported_and_spoils_no_other() {
+    let mut server = Server::default();
+    let rng = &mut rand::rng();
+    let draft = PadDraft::wrap(&PLAIN.parse().unwrap(), rng).unwrap();
+    let cheat = ServerKey::new(rng).issue(&tenant(), draft.stem(), rng);
+    let records = [draft.finish(key(0), &cheat).unwrap(), server.wrapped(PLAIN)];
+    assert_eq!(server.unwrap(&records), [Err(NotUnwrapped::MayBeExposed), Ok(PLAIN.into())]);
+    server.active = 1;
+    let outcomes = server.drive(policy().rewrap(&records)).unwrap();
+    assert!(matches!(outcomes[..], [Rewrapped::MayBeExposed, Rewrapped::Moved(_)]));
+}
+
+#[test]
+fn after_a_rotation_within_a_job_each_record_names_the_key_that_it_is_under() {
+    let mut server = Server::default();
+    let records = [server.record(), older_record()];
+    server.active = 1;
+    server.is_rotating = true;
+    let outcomes = server.drive(policy().rewrap(&records)).unwrap();
+    let [moved, layered] = [0, 1].map(|index| outcomes[index].record().unwrap());
+    assert_eq!(moved.key_ids(), [key(2)]);
+    assert_eq!(layered.key_ids(), [key(0), key(1)]);
+
+    server.is_rotating = true;
+    let verified = server.verify(&policy(), PASSWORD, &records[0]).unwrap();
+    let replacement = verified.replacement().unwrap();
+    assert_eq!(replacement.key_ids(), [key(3)]);
+    for record in [moved, layered, replacement] {
+        server.verify(&policy(), PASSWORD, record).unwrap();
+    }
+}
+
+#[test]
+fn a_hash_that_no_record_holds_fails_its_batch_before_any_question() {
+    let mut server = Server::default();
+    let odd = format!("pbkdf2:sha1:09$salt${}", "0".repeat(40));
+    let hashes = [PLAIN, &odd].map(|hash| hash.parse().unwrap());
+    let refusal = server.drive(policy().wrap(&hashes, &mut rand::rng()));
+    assert!(matches!(refusal, Err(Error::BadRecord(FormatError::OddSpelling))), "{refusal:?}");
+    assert!(server.asked.is_empty());
+}
+
+#[test]
+fn keys_at_hand_answer_every_step() {
+    let rng = &mut rand::rng();
+    let mut keys = Server::default();
+    let record = policy().wrap(&[PLAIN.parse().unwrap()], rng).run(&keys).unwrap().remove(0);
+    keys.active = 1;
+    let outcomes = policy().rewrap(&[record.clone(), older_record()]).run(&keys).unwrap();
+    let [moved, layered] = [0, 1].map(|index| outcomes[index].record().unwrap().clone());
+    policy().verify(PASSWORD, &layered.to_string(), rng).run(&keys).unwrap();
+
+    let only = keys.key(key(1));
+    let hashes = policy().unwrap(&[moved]).run_under(&only, &tenant(), rng).unwrap();
+    assert_eq!(hashes[0].as_ref().unwrap().as_str(), PLAIN);
+    let login = policy().with_hold_failures(false).verify(PASSWORD, &record.to_string(), rng);
+    assert!(matches!(login.run_under(&only, &tenant(), rng), Err(Error::UnknownKey(_))));
 }
 
 #[test]
 fn a_decoy_asks_what_a_layered_record_does_under_tags_of_its_own() {
     let mut server = Server::default();
-    let record = server.record();
-    let record = server.layered(record);
+    let record = server.layered(older_record());
     let record = server.layered(record);
     let fresh = || policy().with_min_layers(3);
     let real = server.guess(&fresh(), &record);
@@ -276,7 +527,7 @@ fn only_a_decoy_goes_on_when_its_key_is_retired() {
     server.oldest = 1;
     let policy = policy();
     assert!(matches!(server.verify(&policy, PASSWORD, &record), Err(Error::UnknownKey(_))));
-    let retried = [Asked::Hash, Asked::Login(key(0)), Asked::Keys, Asked::Evaluate(key(1), 1)];
+    let retried = [Asked::Hash, Asked::Login(key(0)), Asked::Keys, Asked::Login(key(1))];
     assert_eq!(server.unknown(&policy, b"ann", None), retried);
     assert_eq!(server.unknown(&policy, b"ann", None), [Asked::Hash, Asked::Login(key(1))]);
 }
@@ -302,7 +553,7 @@ fn rewrap_evaluates_each_distinct_record_once_and_refuses_a_foreign_key() {
     use Rewrapped::{AlreadyThere, Layered};
 
     let mut server = Server::default();
-    let old = server.record();
+    let old = older_record();
     server.active = 1;
     let records = [old.clone(), server.record(), old];
     let outcome = server.drive(policy().rewrap(&records)).unwrap();
@@ -318,9 +569,10 @@ fn rewrap_evaluates_each_distinct_record_once_and_refuses_a_foreign_key() {
 }
 
 #[test]
-fn rewrap_evaluates_nothing_while_a_key_is_pending() {
+fn rewrap_changes_nothing_while_a_key_is_pending() {
     let mut server = Server::default();
     let record = server.record();
+    server.active = 1;
     server.is_pending = true;
     assert!(matches!(server.drive(policy().rewrap(&[record])), Err(Error::KeyPending)));
     assert_eq!(server.asked, [Asked::Keys]);
@@ -341,12 +593,12 @@ fn the_empty_password_gets_no_record_but_its_old_one_verifies_and_moves() {
 
 #[test]
 fn failures_are_held_once_any_process_has_met_another_kind() {
-    type Meeting = fn(&mut Server, Record);
+    type Meeting = fn(&mut Server);
     let meetings: [Meeting; 4] = [
-        |server, _| drop(server.drive(policy().wrap(&[PLAIN.parse().unwrap()], &mut rand::rng()))),
-        |server, _| drop(server.verify(&policy(), PASSWORD, PLAIN)),
-        |server, _| drop(server.guess(&policy(), PLAIN)),
-        |server, record| drop(server.layered(record)),
+        |server| drop(server.wrapped(PLAIN)),
+        |server| drop(server.verify(&policy(), PASSWORD, PLAIN)),
+        |server| drop(server.guess(&policy(), PLAIN)),
+        |server| drop(server.layered(older_record())),
     ];
     for meet in meetings {
         let mut server = Server::default();
@@ -361,7 +613,7 @@ fn failures_are_held_once_any_process_has_met_another_kind() {
             [wrong, unknown, server.held.is_some()]
         };
         assert_eq!(holds(&mut server, &running), [false; 3]);
-        meet(&mut server, record.clone());
+        meet(&mut server);
         assert!(!server.note.contains("kQ3vT8xw"), "a salt is secret");
         assert_eq!(holds(&mut server, &running), [true; 3]);
         assert_eq!(holds(&mut server, &policy()), [true; 3]);
@@ -380,7 +632,7 @@ fn a_throttle_is_held_for_the_costliest_kind_up_to_the_cap_and_a_match_is_not() 
     let record = server.record();
     let cheap = ::bcrypt::hash("pw", 4).unwrap();
     for hash in [cheap.replace("$04$", "$16$"), cheap] {
-        server.drive(policy().wrap(&[hash.parse().unwrap()], &mut rand::rng())).unwrap();
+        server.wrapped(&hash);
     }
     server.verify(&policy(), PASSWORD, &record).unwrap();
     assert_eq!(server.held, None);
@@ -392,15 +644,40 @@ fn a_throttle_is_held_for_the_costliest_kind_up_to_the_cap_and_a_match_is_not() 
 }
 
 #[test]
-fn too_few_or_too_many_outputs_are_an_error() {
-    let ring = KeyRing::new(key(0), vec![], vec![]);
+fn answers_of_the_wrong_number_or_length_are_an_error() {
+    fn refuses<T>(step: Step<T>) {
+        assert!(matches!(step, Step::Done(Err(Error::Service(_)))));
+    }
     let rng = &mut rand::rng();
+    let mut server = Server::default();
+    let records = [server.wrapped(PLAIN)];
+    server.active = 1;
+    fn after_keys<T>(step: Step<T>, server: &Server) -> Step<T> {
+        let Step::Keys(reply) = step else { panic!() };
+        reply.answer(Ok(server.key_ring()))
+    }
+    for (count, len) in [(0, 16), (2, 16), (1, 15)] {
+        let mut pad = server.release(key(0), &[records[0].pad_id().unwrap()]).unwrap().remove(0);
+        pad.bytes.truncate(len);
+        let Step::Issue(_, reply) = policy().wrap(&[PLAIN.parse().unwrap()], rng) else { panic!() };
+        let issued = Issued { nonce: [0; 8], pad: pad.clone() };
+        refuses(reply.answer(Ok((key(1), vec![issued; count]))));
+
+        let Step::Update(.., reply) = after_keys(policy().rewrap(&records), &server) else {
+            panic!()
+        };
+        let update = Update { old_check: pad.check, shift: pad.clone() };
+        refuses(reply.answer(Ok((key(1), vec![update; count]))));
+
+        let Step::Release(.., reply) = after_keys(policy().unwrap(&records), &server) else {
+            panic!()
+        };
+        refuses(reply.answer(Ok(vec![pad; count])));
+    }
     for count in [0, 2] {
-        let outputs = |_, _: &[Query]| Ok((0..count).map(|_| [0; 32].into()).collect());
-        let hashed = policy().hash(PASSWORD, rng).run(&ring, outputs);
-        assert!(matches!(hashed, Err(Error::Service(_))));
-        let verified = policy().verify(PASSWORD, PLAIN, rng).run(&ring, outputs);
-        assert!(matches!(verified, Err(Error::Service(_))));
+        let step = after_keys(policy().rewrap(&[older_record()]), &server);
+        let Step::Evaluate(.., reply) = step else { panic!() };
+        refuses(reply.answer(Ok((0..count).map(|_| [0; 32].into()).collect())));
     }
 }
 
