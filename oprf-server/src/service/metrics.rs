@@ -23,7 +23,7 @@ pub(super) mod limit {
     pub(crate) const LIFETIME_CAP: &str = "lifetime_cap";
 }
 
-const ROUTES: [&str; 10] = [
+const ROUTES: [&str; 12] = [
     route::PADS,
     route::ENROL_TFHE,
     route::ENROL_LINEAR,
@@ -32,6 +32,8 @@ const ROUTES: [&str; 10] = [
     route::CLIENT_SUITE,
     route::EVALUATE,
     route::LOGIN,
+    route::COUNTED_LOGIN,
+    route::RECEIPT,
     route::CHECKPOINTS,
     OTHER_ROUTE,
 ];
@@ -43,6 +45,7 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 pub(super) struct Metrics {
     pub(super) evaluations: Counter,
     pub(super) heavy_client_requests: Counter,
+    pub(super) charges_given_back: Counter,
     pub(super) key_loads: Counter,
     pub(super) database_up: Gauge,
     pub(super) backup_due: Gauge,
@@ -86,6 +89,11 @@ impl Metrics {
                 "Requests past 10000/h from a client that has no limit",
             ),
             limit_hits: add(to, "limit_hits", "Refusals, by the limit that was hit"),
+            charges_given_back: add(
+                to,
+                "charges_given_back",
+                "Logins that a receipt took off a rate",
+            ),
             key_loads: add(to, "key_loads", "Evaluation keys loaded into the cache"),
             database_up: add(to, "database_up", "1 if the database takes writes"),
             backup_due: add(to, "backup_due", "1 if a PRF key is in no backup"),

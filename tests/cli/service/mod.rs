@@ -40,6 +40,7 @@ mod pads;
 mod proxies;
 #[cfg(target_os = "linux")]
 mod read_only_client;
+mod receipts;
 mod rekey;
 mod renewal;
 mod replicas;

@@ -116,8 +116,18 @@ impl RawClient {
     }
 
     pub(super) fn head_with(&self, route: &str, len: u64, hash: &[u8], time: u64) -> Head {
+        self.head_with_nonce(route, len, hash, time, rand::random())
+    }
+
+    pub(super) fn head_with_nonce(
+        &self,
+        route: &str,
+        len: u64,
+        hash: &[u8],
+        time: u64,
+        nonce: [u8; 16],
+    ) -> Head {
         let id = self.signing_key.verifying_key();
-        let nonce = rand::random::<[u8; 16]>();
         let fields = [id.as_ref(), &time.to_be_bytes(), &nonce, &len.to_be_bytes(), hash].concat();
         let signed = frame(&[b"dmoprf-v1 http request", &self.server, route.as_bytes(), &fields]);
         let signature = self.signing_key.sign(&Sha256::digest(signed)).to_bytes();
@@ -136,8 +146,21 @@ impl RawClient {
 
     /// The same with `prover`'s proof. Every input is "input".
     pub(super) fn blind(&self, tags: &[&str], prover: &dyn Prover) -> (BlindState, Vec<u8>) {
-        let query = |tag: &&str| (frame(&[self.tenant.as_bytes(), tag.as_bytes()]), "input");
-        let queries = tags.iter().map(query).collect::<Vec<_>>();
+        self.blind_inputs(
+            &tags.iter().map(|tag| (tag.as_bytes(), &b"input"[..])).collect::<Vec<_>>(),
+            prover,
+        )
+    }
+
+    /// The same for any tags and inputs.
+    pub(super) fn blind_inputs(
+        &self,
+        inputs: &[(&[u8], &[u8])],
+        prover: &dyn Prover,
+    ) -> (BlindState, Vec<u8>) {
+        let queries =
+            inputs.iter().map(|&(tag, input)| (frame(&[self.tenant.as_bytes(), tag]), input));
+        let queries = queries.collect::<Vec<_>>();
         let rng = &mut rand::rng();
         let context = frame(&[b"dmoprf-v1 proof context", &self.server, &self.id(), &self.key_id]);
         let context = Sha256::digest(context);
@@ -146,8 +169,8 @@ impl RawClient {
             Suite::Linear => linear::batch_blind(&queries, &context, prover, rng).unwrap(),
         };
         let sized = |bytes: &[u8]| [&(bytes.len() as u64).to_be_bytes(), bytes].concat();
-        let mut body = [&self.key_id[..], &(tags.len() as u64).to_be_bytes()].concat();
-        body.extend(tags.iter().flat_map(|tag| sized(tag.as_bytes())));
+        let mut body = [&self.key_id[..], &(inputs.len() as u64).to_be_bytes()].concat();
+        body.extend(inputs.iter().flat_map(|(tag, _)| sized(tag)));
         body.extend(sized(&request.to_bytes()));
         (state, body)
     }
@@ -186,6 +209,17 @@ pub(super) fn outputs(state: &BlindState, sized: &[u8]) -> Vec<String> {
 }
 
 impl Head {
+    pub(super) fn nonce(&self) -> [u8; 16] {
+        hex::FromHex::from_hex(&self.auth[80..112]).unwrap()
+    }
+
+    pub(super) fn request_id(&self) -> Vec<u8> {
+        let auth = hex::decode(&self.auth).unwrap();
+        let fields =
+            [b"dmoprf-v1 request id", &auth[..32], &auth[32..40], &auth[40..56], &auth[64..96]];
+        Sha256::digest(frame(&fields))[..16].into()
+    }
+
     pub(super) fn send(&self, server: &Server, body: &[u8]) -> TcpStream {
         let mut stream = TcpStream::connect(server.address()).unwrap();
         stream.write_all(&[self.text.as_bytes(), body].concat()).unwrap();

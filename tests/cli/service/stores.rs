@@ -119,7 +119,7 @@ pub(super) fn save_settings(server: &Server, settings: &Value) {
 pub(super) const SET_BACK: &str = "
     DROP TABLE tag_rates; DROP INDEX lifetime_counts_by_last_step;
     ALTER TABLE lifetime_counts DROP COLUMN first_step;
-    ALTER TABLE charges RENAME COLUMN ahead_by TO doubt;
+    ALTER TABLE charges RENAME COLUMN ahead_by TO doubt; ALTER TABLE charges DROP COLUMN mark;
     ALTER TABLE server DROP COLUMN clock_offset; ALTER TABLE server DROP COLUMN doubted_since;
     ALTER TABLE server RENAME COLUMN clock_shift TO went_back_to; ALTER TABLE server DROP COLUMN step;
     ALTER TABLE server DROP COLUMN step_began_at; ALTER TABLE server DROP COLUMN step_ends_at;

@@ -191,6 +191,7 @@ fn a_suite_that_is_off_is_refused_on_each_of_its_routes_and_costs_nothing() {
             client.call(&server, CHANGE_SUITE, choice.to_string().as_bytes()),
             client.call(&server, EVALUATE, &body),
             client.call(&server, LOGIN, &body),
+            client.call(&server, "POST /v2/login", &body),
         ] {
             answer.refuses(403, "suite_off");
             assert!(answer.json()["message"].as_str().unwrap().contains(&format!("to the {on}")));

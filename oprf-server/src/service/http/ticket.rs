@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use oprf_core::service::wire::{Code, Credentials};
+use oprf_core::service::wire::{Code, Credentials, Spent};
 use oprf_core::service::{KeyId, Tenant};
 
 use super::body::longest_reading;
@@ -19,9 +19,12 @@ use crate::service::store::{Admitted, Charge, Denial, Limit, Limits, Nonce, Reje
 pub(super) struct Ticket {
     shared: Arc<Shared>,
     nonce: Nonce,
+    request_id: [u8; 16],
     limits: Limits,
     uses: Uses,
-    is_spent: bool,
+    is_counted: bool,
+    /// `None` until the nonce is spent.
+    spent: Option<Spent>,
 }
 
 impl Ticket {
@@ -42,7 +45,24 @@ impl Ticket {
             lifetime_cap: shared.options.lifetime_cap,
         };
         let uses = Uses::of_client(admitted);
-        Ok(Self { shared: shared.clone(), nonce, limits, uses, is_spent: false })
+        Ok(Self {
+            shared: shared.clone(),
+            nonce,
+            request_id: credentials.request_id(),
+            limits,
+            uses,
+            is_counted: false,
+            spent: None,
+        })
+    }
+
+    /// Makes the charge one that says what its tags have spent, and that a receipt can give back.
+    pub(super) fn count(&mut self) {
+        self.is_counted = true;
+    }
+
+    pub(super) fn spent(&self) -> Spent {
+        self.spent.unwrap_or_default()
     }
 
     /// Finds a key, and notes its use.
@@ -66,6 +86,7 @@ impl Ticket {
         tags: Vec<[u8; 32]>,
     ) -> Result<Charge, Refused> {
         let charge = Charge::new(self.nonce, key_number, tags, self.limits).noting(self.uses);
+        let charge = if self.is_counted { charge.counted(&self.request_id) } else { charge };
         let quote = self.shared.folder.store.preview(&charge).await?;
         if quote.map_err(|denial| self.refuse(denial))?.is_heavy {
             self.shared.metrics.heavy_client_requests.inc();
@@ -81,13 +102,16 @@ impl Ticket {
         denial.into()
     }
 
-    /// Once this succeeds, the charge is on disk, and nothing gives it back.
+    /// Once this succeeds, the charge is on disk, and only a receipt gives it back.
     pub(super) async fn pay(&mut self, charge: &Charge) -> Result<(), Refused> {
-        if let Some(denial) = self.shared.folder.store.charge(charge).await? {
-            return Err(self.refuse(denial));
-        }
-        self.is_spent = true;
+        let spent = self.shared.folder.store.charge(charge).await?;
+        self.spent = Some(spent.map_err(|denial| self.refuse(denial))?);
         Ok(())
+    }
+
+    /// Pays for a request that counts against no rate.
+    pub(super) async fn spend_nonce(&mut self) -> Result<(), Refused> {
+        self.pay(&Charge::of_nonce(self.nonce).noting(self.uses)).await
     }
 
     /// Passes on `outcome`, once the nonce is spent.
@@ -99,14 +123,14 @@ impl Ticket {
                 Code::Unavailable | Code::Replayed | Code::Revoked | Code::Stale
             )
         });
-        if !self.is_spent && !is_hopeless {
+        if self.spent.is_none() && !is_hopeless {
             // `busy` tells the client that no copy can be charged, which is untrue while the nonce
             // is unspent.
             let unspent = |refused: Refused| match refused.code() {
                 Code::Busy => Refused::internal("the store would not take a nonce"),
                 _ => refused,
             };
-            self.pay(&Charge::of_nonce(self.nonce).noting(self.uses)).await.map_err(unspent)?;
+            self.spend_nonce().await.map_err(unspent)?;
         }
         outcome
     }

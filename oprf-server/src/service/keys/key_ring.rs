@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use oprf_core::pads::{Issued, Pad, PadId, Stem, Update};
+use oprf_core::pads::{Issued, Pad, PadId, Receipt, Stem, Update};
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::service::{Grant, KeyId, KeyRing, KeyState, Right, Tenant};
 use oprf_core::{Output, ServerKey};
@@ -110,6 +110,12 @@ impl TenantKey {
     /// [`ServerKey::release`].
     pub fn release(&self, id: &PadId) -> Pad {
         self.server.key().release(&self.tenant, id)
+    }
+
+    /// [`ServerKey::accepts_receipt`].
+    #[must_use]
+    pub fn accepts_receipt(&self, id: &PadId, request_id: &[u8; 16], receipt: &Receipt) -> bool {
+        self.server.key().accepts_receipt(&self.tenant, id, request_id, receipt)
     }
 }
 

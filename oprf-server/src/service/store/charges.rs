@@ -18,7 +18,9 @@ use std::time::Duration;
 
 use oprf_core::labels;
 use oprf_core::service::ClientId;
+use oprf_core::service::wire::Spent;
 
+use super::receipts::{self, Gauge, Mark};
 use super::sql::{Lock, NOW, Sql, sql};
 use super::value::{FromRow, Row, unexpected};
 use super::{Nonce, Store, Uses, sweep, uses};
@@ -39,14 +41,18 @@ const GROUPED_ATTEMPTS: usize = 2;
 /// For example, a charge at 12:00 under an hourly rate leaves at 13:00. If the clock jumps from
 /// 12:10 to 14:10, the doubt is two hours less the tolerated five minutes, and it leaves at 14:55.
 fn judge(debits: impl IntoIterator<Item = Debit>) -> Sql {
-    let rows = (0_i64..).zip(debits).map(|(place, Debit { counter, inputs, rate, .. })| {
-        [place.into(), counter.into(), inputs.into(), rate.count().into(), rate.period_ms().into()]
+    let rows = (0_i64..).zip(debits).map(|(place, debit)| {
+        let Debit { counter, earlier, inputs, rate, mark, .. } = debit;
+        let mark = mark.map_or(Vec::new(), |mark| mark.0.into()).into();
+        let [most, period] = [rate.count(), rate.period_ms()].map(Sql::from);
+        [place.into(), counter.into(), earlier.into(), inputs.into(), most, period, mark]
     });
     sql!(
-        "WITH debits (place, counter, inputs, most, period) AS (" {Sql::values(rows)} "),
+        "WITH debits (place, counter, earlier, inputs, most, period, mark)
+             AS (" {Sql::values(rows)} "),
         " {sweep::reading()} ",
         totalled AS MATERIALIZED (
-            SELECT debits.*, reading.*, COALESCE((
+            SELECT debits.*, reading.*, earlier + COALESCE((
                 SELECT inputs_before + charges.inputs FROM charges
                 WHERE charges.counter = debits.counter
                 ORDER BY inputs_before DESC LIMIT 1), 0) AS total
@@ -87,6 +93,8 @@ pub(crate) struct Charge {
     lifetime_cap: u32,
     /// One for each tag, and then the client's.
     debits: Vec<Debit>,
+    /// Whether its commit is to say what its tags have spent.
+    is_counted: bool,
     uses: Uses,
 }
 
@@ -126,8 +134,11 @@ struct Debit {
     /// compares them with `rate`.
     whose: Option<Limit>,
     counter: [u8; 32],
+    /// The inputs that other rows of the same commit put before it.
+    earlier: i64,
     inputs: i64,
     rate: Rate,
+    mark: Option<Mark>,
 }
 
 impl Debit {
@@ -175,23 +186,53 @@ impl Charge {
             counter: client_counter(nonce.client),
             inputs: inputs_by_tag.values().sum::<i64>().max(1),
             rate: limits.client_rate.unwrap_or(Rate::HEAVY),
+            earlier: 0,
+            mark: None,
         };
         let (whose, rate) = match limits.tenants_tag_rate {
             Some(rate) => (Limit::TenantTag, rate),
             None => (Limit::Tag, limits.tag_rate),
         };
-        let of_tag = |(counter, inputs)| Debit { whose: Some(whose), counter, inputs, rate };
+        let of_tag =
+            |(counter, inputs)| Debit { whose: Some(whose), counter, inputs, rate, ..of_client };
         let debits = inputs_by_tag.into_iter().map(of_tag).chain([of_client]).collect();
-        Self { nonce, key_number, lifetime_cap: limits.lifetime_cap, debits, uses: Uses::default() }
+        Self { key_number, lifetime_cap: limits.lifetime_cap, debits, ..Self::of_nonce(nonce) }
     }
 
     /// A request that costs nothing but its nonce.
     pub(crate) fn of_nonce(nonce: Nonce) -> Self {
-        Self { nonce, key_number: 0, lifetime_cap: 0, debits: Vec::new(), uses: Uses::default() }
+        Self {
+            nonce,
+            key_number: 0,
+            lifetime_cap: 0,
+            debits: Vec::new(),
+            is_counted: false,
+            uses: Uses::default(),
+        }
     }
 
     pub(crate) fn noting(self, uses: Uses) -> Self {
         Self { uses, ..self }
+    }
+
+    /// Has the commit say what the tags have spent. If there is just one input, a receipt for
+    /// `request_id` can give it back.
+    pub(crate) fn counted(mut self, request_id: &[u8; 16]) -> Self {
+        if let [of_tag @ Debit { inputs: 1, .. }, _of_client] = &mut self.debits[..] {
+            of_tag.mark = Some(Mark::new(self.nonce.client, request_id, self.key_number));
+        }
+        Self { is_counted: true, ..self }
+    }
+
+    fn gauges(&self) -> impl Iterator<Item = Gauge> {
+        let Self { key_number, lifetime_cap, is_counted, .. } = *self;
+        let tags = self.debits.iter().filter(move |debit| is_counted && debit.is_of_tag());
+        tags.map(move |&Debit { counter, rate, .. }| Gauge {
+            counter,
+            rate,
+            key_number,
+            lifetime_cap,
+        })
     }
 
     /// About how many rows it writes.
@@ -202,24 +243,28 @@ impl Charge {
 
 impl Store {
     /// Durably records all of a charge, or denies it and records none, not even its nonce.
-    pub(crate) async fn charge(self: &Arc<Self>, charge: &Charge) -> Result<Option<Denial>, Error> {
-        if self.record_in_group(charge.clone()).await? {
-            return Ok(None);
+    /// What it has spent is known only of a [counted](Charge::counted) one.
+    pub(crate) async fn charge(
+        self: &Arc<Self>,
+        charge: &Charge,
+    ) -> Result<Result<Spent, Denial>, Error> {
+        if let Some(spent) = self.record_in_group(charge.clone()).await? {
+            return Ok(Ok(spent));
         }
         // Another of the group may have been the one at fault.
         for attempt in 0..ATTEMPTS {
             if let Err(denial) = self.preview(charge).await? {
-                return Ok(Some(denial));
+                return Ok(Err(denial));
             }
-            let is_recorded = match attempt < GROUPED_ATTEMPTS {
+            let recorded = match attempt < GROUPED_ATTEMPTS {
                 true => self.record_in_group(charge.clone()).await?,
-                false => self.record(std::slice::from_ref(charge)).await?,
+                false => self.record(std::slice::from_ref(charge)).await?.map(|spent| spent[0]),
             };
-            if is_recorded {
-                return Ok(None);
+            if let Some(spent) = recorded {
+                return Ok(Ok(spent));
             }
         }
-        Ok(Some(Denial::Outrun))
+        Ok(Err(Denial::Outrun))
     }
 
     /// What [`Store::charge`] would say now, without a lock or a write.
@@ -281,8 +326,12 @@ impl Store {
         Ok(denial.map_or(Ok(quote), Err))
     }
 
-    /// Records all of `charges` in one commit. False, with none recorded, if any limit forbids it.
-    pub(super) async fn record(self: &Arc<Self>, charges: &[Charge]) -> Result<bool, Error> {
+    /// Records all of `charges` in one commit, and gives what each has spent by its end. `None`, with
+    /// none recorded, if any limit forbids it.
+    pub(super) async fn record(
+        self: &Arc<Self>,
+        charges: &[Charge],
+    ) -> Result<Option<Vec<Spent>>, Error> {
         let mut locks = Vec::new();
         let mut debits = BTreeMap::new();
         let mut lifetimes_by_cap = BTreeMap::<_, BTreeMap<_, i64>>::new();
@@ -293,7 +342,10 @@ impl Store {
                 // Two debits of one counter at different rates would get one input number, and so
                 // fail the group on the unique index.
                 let name = (debit.counter, debit.rate.count(), debit.rate.period_ms());
-                debits.entry(name).or_insert(Debit { inputs: 0, ..debit }).inputs += debit.inputs;
+                // Debits share a row, unless a receipt may have to find one of them.
+                let rows: &mut BTreeMap<_, _> = debits.entry(name).or_default();
+                rows.entry(debit.mark).or_insert(Debit { inputs: 0, ..debit }).inputs +=
+                    debit.inputs;
                 if debit.is_of_tag() {
                     let counts = lifetimes_by_cap.entry(charge.lifetime_cap).or_default();
                     *counts.entry((debit.counter, charge.key_number)).or_default() += debit.inputs;
@@ -302,12 +354,22 @@ impl Store {
         }
         let mut statements = vec![spend_nonces(charges)];
         if !debits.is_empty() {
-            statements.push(extend_logs(debits.into_values()));
+            statements.push(extend_logs(
+                debits.into_values().flat_map(|rows| in_turn(rows.into_values())),
+            ));
         }
         statements.extend(lifetimes_by_cap.into_iter().map(count_lifetimes));
         let uses: Vec<_> = charges.iter().map(|charge| charge.uses).collect();
         statements.extend(uses::statements(&uses));
-        Ok(self.try_write(&locks, statements).await?.is_some())
+        let gauges = || charges.iter().flat_map(Charge::gauges);
+        if gauges().next().is_some() {
+            statements.push(receipts::read_gauges(gauges()));
+        }
+        let Some(effects) = self.try_write(&locks, statements).await? else { return Ok(None) };
+        let mut numbers = effects.into_iter().flat_map(|effect| effect.numbers);
+        let spent =
+            |charge: &Charge| receipts::spent(numbers.by_ref().take(charge.gauges().count()));
+        Ok(Some(charges.iter().map(spent).collect()))
     }
 
     /// Forgets the recent charges of a tag, and counts their inputs. Lifetime counts stay.
@@ -347,12 +409,22 @@ fn spend_nonces(charges: &[Charge]) -> Sql {
     )
 }
 
+/// Puts the rows of one counter one after the other.
+fn in_turn(rows: impl Iterator<Item = Debit>) -> impl Iterator<Item = Debit> {
+    rows.scan(0, |sum, debit| {
+        let earlier = *sum;
+        *sum += debit.inputs;
+        Some(Debit { earlier, ..debit })
+    })
+}
+
 fn extend_logs(debits: impl Iterator<Item = Debit>) -> Sql {
     sql!(
         {judge(debits)} "
-         INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until, ahead_by)
-         SELECT counter, total, inputs, CASE WHEN inputs <= most AND free_at <= now THEN now END,
-                now + period, doubt
+         INSERT INTO charges (counter, inputs_before, inputs, charged_at, kept_until, ahead_by, mark)
+         SELECT counter, total, inputs,
+                CASE WHEN earlier + inputs <= most AND free_at <= now THEN now END,
+                now + period, doubt, mark
          FROM judged"
     )
 }

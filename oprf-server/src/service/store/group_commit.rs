@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
+use oprf_core::service::wire::Spent;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Charge, Store, patiently};
@@ -11,11 +12,14 @@ use crate::service::Error;
 const FULL_SIZE: usize = 256;
 
 /// A charge, and where its outcome goes.
-pub(super) type Waiting = (Charge, oneshot::Sender<Result<bool, Error>>);
+pub(super) type Waiting = (Charge, oneshot::Sender<Result<Option<Spent>, Error>>);
 
 impl Store {
-    /// Like [`Store::record`], but the answer is the whole group's.
-    pub(super) async fn record_in_group(self: &Arc<Self>, charge: Charge) -> Result<bool, Error> {
+    /// Like [`Store::record`], but it fails if any of its group does.
+    pub(super) async fn record_in_group(
+        self: &Arc<Self>,
+        charge: Charge,
+    ) -> Result<Option<Spent>, Error> {
         let cut_short = || Error::database("a commit was cut short");
         let (reply, outcome) = oneshot::channel();
         self.queue().send((charge, reply)).map_err(|_| cut_short())?;
@@ -51,8 +55,9 @@ async fn commit_groups(store: Weak<Store>, mut queue: mpsc::UnboundedReceiver<Wa
         let Some(store) = store.upgrade().filter(|_| !group.is_empty()) else { continue };
         let (charges, replies): (Vec<_>, Vec<_>) = group.into_iter().unzip();
         let recorded = store.record(&charges).await;
-        for reply in replies {
-            let _ = reply.send(recorded.clone());
+        for (place, reply) in replies.into_iter().enumerate() {
+            let own = recorded.as_ref().map(|group| group.as_ref().map(|spent| spent[place]));
+            let _ = reply.send(own.map_err(Error::clone));
         }
     }
 }

@@ -10,6 +10,8 @@ ALTER TABLE server ADD COLUMN step_ends_at BIGINT NOT NULL DEFAULT 0;
 
 -- The renaming makes the charges of a replica on schema 4 fail.
 ALTER TABLE charges RENAME COLUMN doubt TO ahead_by;
+-- Names the charge of a login that a receipt can give back. Empty for any other.
+ALTER TABLE charges ADD COLUMN mark BYTEA NOT NULL DEFAULT '';
 
 ALTER TABLE lifetime_counts ADD COLUMN first_step BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX lifetime_counts_by_last_step ON lifetime_counts (key_number, (first_step + inputs));

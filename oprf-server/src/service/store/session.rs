@@ -9,7 +9,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::pool::{Connection, Location};
 use super::sql::{Dialect, Lock, NOW, Sql, sql};
-use super::value::{FromRow, unexpected};
+use super::value::{Effect, FromRow, unexpected};
 use super::{PATIENCE, Store, within};
 use crate::service::Error;
 
@@ -76,13 +76,13 @@ impl Store {
         session.using(begin).await.map(|()| session)
     }
 
-    /// Commits `statements` durably under `locks`, in one round trip, and counts the rows that each
-    /// changed. `None` if one of them broke a constraint, and so none had any effect.
+    /// Commits `statements` durably under `locks`, in one round trip, and gives the effect of
+    /// each. `None` if one of them broke a constraint, and so none had any effect.
     pub(super) async fn try_write(
         self: &Arc<Self>,
         locks: &[Lock],
         statements: Vec<Sql>,
-    ) -> Result<Option<Vec<u64>>, Error> {
+    ) -> Result<Option<Vec<Effect>>, Error> {
         let write = async |connection: &Connection| match connection {
             Connection::Sqlite(sqlite) => sqlite.write(statements).await,
             Connection::Postgres(postgres) => postgres.write(locks, statements).await,
@@ -91,14 +91,15 @@ impl Store {
         outcome.inspect_err(|_| self.has_failed_write.store(true, Relaxed))
     }
 
-    /// The same for statements that cannot break a constraint.
+    /// The same for statements that cannot break a constraint. It counts the rows that each changed.
     pub(super) async fn write<const N: usize>(
         self: &Arc<Self>,
         locks: &[Lock],
         statements: [Sql; N],
     ) -> Result<[u64; N], Error> {
-        let changed = self.try_write(locks, statements.into()).await?;
-        changed.and_then(|changed| changed.try_into().ok()).ok_or_else(unexpected)
+        let effects = self.try_write(locks, statements.into()).await?;
+        let effects: Option<[Effect; N]> = effects.and_then(|effects| effects.try_into().ok());
+        Ok(effects.ok_or_else(unexpected)?.map(|effect| effect.rows))
     }
 }
 

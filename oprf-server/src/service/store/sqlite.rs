@@ -9,7 +9,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params_fro
 
 use super::PATIENCE;
 use super::sql::{Dialect, Sql};
-use super::value::{Row, SqlValue};
+use super::value::{Effect, Row, SqlValue};
 use crate::service::Error;
 
 /// On macOS only `fullfsync` reaches the disk. Elsewhere it changes nothing.
@@ -64,7 +64,7 @@ impl SqliteConnection {
         .await
     }
 
-    pub(super) async fn write(&self, statements: Vec<Sql>) -> Result<Option<Vec<u64>>, Error> {
+    pub(super) async fn write(&self, statements: Vec<Sql>) -> Result<Option<Vec<Effect>>, Error> {
         self.run(move |connection| match transact(connection, statements) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
                 Ok(None)
@@ -84,14 +84,19 @@ impl SqliteConnection {
     }
 }
 
-fn transact(connection: &mut Connection, statements: Vec<Sql>) -> rusqlite::Result<Vec<u64>> {
+fn transact(connection: &mut Connection, statements: Vec<Sql>) -> rusqlite::Result<Vec<Effect>> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let mut changed = Vec::new();
+    let mut effects = Vec::new();
     for statement in statements {
         let (text, values) = statement.with_parameters(Dialect::Sqlite);
-        changed.push(transaction.prepare_cached(&text)?.execute(params_from_iter(values))? as u64);
+        let mut statement = transaction.prepare_cached(&text)?;
+        let is_query = statement.readonly();
+        let numbers = statement.query_map(params_from_iter(values), |row| row.get(0))?;
+        let numbers: Vec<i64> = numbers.collect::<Result<_, _>>()?;
+        let rows = if is_query { numbers.len() as u64 } else { transaction.changes() };
+        effects.push(Effect { rows, numbers });
     }
-    transaction.commit().map(|()| changed)
+    transaction.commit().map(|()| effects)
 }
 
 fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {

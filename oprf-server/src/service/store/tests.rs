@@ -1,6 +1,6 @@
 //! The store's arithmetic and transactions.
 
-use oprf_core::service::wire::{Credentials, Signer, SuiteChoice};
+use oprf_core::service::wire::{Credentials, Signer, Spent, SuiteChoice};
 use oprf_core::service::{ClientId, Tenant};
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
@@ -92,7 +92,7 @@ impl Fixture {
 
     /// Whether the database takes these together, with no preview to stop them.
     async fn takes(&self, charges: &[Charge]) -> bool {
-        self.store.record(charges).await.unwrap()
+        self.store.record(charges).await.unwrap().is_some()
     }
 
     async fn one<T: value::FromRow>(&self, query: impl Into<Sql>) -> Result<T, Error> {
@@ -155,6 +155,43 @@ async fn no_window_exceeds_the_rate_and_the_wait_is_exact(fixture: &Fixture) {
     assert!((15..135).contains(&refusals));
 }
 
+on_each_database!(a_charge_that_is_given_back_leaves_the_rate_as_if_it_had_not_been_made);
+/// Against a model that keeps the day and the request of each input.
+async fn a_charge_that_is_given_back_leaves_the_rate_as_if_it_had_not_been_made(fixture: &Fixture) {
+    let limits = limits("7/20d", 100);
+    let mut rng = rand::rngs::StdRng::seed_from_u64(2);
+    let mut log = Vec::<(i64, [u8; 16])>::new();
+    let mut today = 0;
+    let mut lifetime = 0;
+    let mut given_back = 0;
+    for _ in 0..100 {
+        let days = rng.random_range(0..6);
+        today += days;
+        fixture.age_charges(days * DAY_MS).await;
+        let ids: Vec<[u8; 16]> = (0..rng.random_range(1..=3)).map(|_| rng.random()).collect();
+        let group: Vec<_> =
+            ids.iter().map(|id| fixture.charge(1, &[7], limits).counted(id)).collect();
+        let in_window = log.iter().filter(|(day, _)| *day > today - 20).count() + ids.len();
+        let recorded = fixture.store.record(&group).await.unwrap();
+        assert_eq!(recorded.is_some(), in_window <= 7 && lifetime + ids.len() <= 100);
+        if let Some(spent) = recorded {
+            lifetime += ids.len();
+            let expected = Spent { over_half_of_rate: in_window > 3, half_of_cap: lifetime >= 50 };
+            assert_eq!(spent, vec![expected; ids.len()]);
+            log.extend(ids.iter().map(|&id| (today, id)));
+        }
+        if rng.random() && !log.is_empty() {
+            let (_, id) = log.remove(rng.random_range(log.len().saturating_sub(8)..log.len()));
+            let mark = Mark::new(fixture.client, &id, 1);
+            for (tag, is_there) in [(8, false), (7, true), (7, false)] {
+                assert_eq!(fixture.store.give_back([tag; 32], mark).await.unwrap(), is_there);
+            }
+            given_back += 1;
+        }
+    }
+    assert!(given_back > 20 && lifetime > 50);
+}
+
 on_each_database!(the_database_itself_refuses_a_group_that_passes_any_limit);
 async fn the_database_itself_refuses_a_group_that_passes_any_limit(fixture: &Fixture) {
     let loose = limits("9/h", 9);
@@ -167,14 +204,14 @@ async fn the_database_itself_refuses_a_group_that_passes_any_limit(fixture: &Fix
     assert!(!fixture.takes(&[first.clone(), first.clone()]).await);
     assert!(!fixture.takes(&[first.clone(), fixture.charge(1, &[7], limits("1/h", 9))]).await);
     let late = Charge::of_nonce(Nonce { client: fixture.client, bytes: [0; 16], expires_at: 1 });
-    assert_eq!(fixture.store.charge(&late).await.unwrap(), Some(Denial::Late));
+    assert_eq!(fixture.store.charge(&late).await.unwrap().err(), Some(Denial::Late));
     for table in ["nonces", "charges", "lifetime_counts"] {
         assert_eq!(fixture.count(table).await, 0, "{table}");
     }
 
     assert!(fixture.takes(&[first.clone(), second]).await);
     assert_eq!(fixture.count("charges").await, 2, "one row for each counter");
-    assert_eq!(fixture.store.charge(&first).await.unwrap(), Some(Denial::Replayed));
+    assert_eq!(fixture.store.charge(&first).await.unwrap().err(), Some(Denial::Replayed));
     let two_client_inputs = Limits { client_rate: Some(Rate::hourly(2)), ..loose };
     for tight in [limits("2/h", 9), limits("9/h", 2), two_client_inputs] {
         assert!(!fixture.takes(&[fixture.charge(1, &[7], tight)]).await);
@@ -184,7 +221,7 @@ async fn the_database_itself_refuses_a_group_that_passes_any_limit(fixture: &Fix
 on_each_database!(the_cap_is_for_each_key_and_the_rate_for_all);
 async fn the_cap_is_for_each_key_and_the_rate_for_all(fixture: &Fixture) {
     let charge = async |key, tags: &[u8]| {
-        fixture.store.charge(&fixture.charge(key, tags, limits("3/h", 2))).await.unwrap()
+        fixture.store.charge(&fixture.charge(key, tags, limits("3/h", 2))).await.unwrap().err()
     };
     assert_eq!(charge(1, &[7, 7]).await, None);
     assert_eq!(charge(1, &[8, 7]).await, Some(Denial::LifetimeCap));
@@ -210,7 +247,7 @@ async fn racing_pools_share_one_limit_one_nonce_and_one_invitation(fixture: &Fix
             let [hot, own] = [100, racer].map(|tag| fixture.charge(1, &[tag], limits));
             let copied = copied.clone();
             racers.spawn(async move {
-                let charge = async |charge| store.charge(charge).await.unwrap().is_none();
+                let charge = async |charge| store.charge(charge).await.unwrap().is_ok();
                 let won = tokio::join!(charge(&hot), charge(&own), charge(&copied));
                 store.enrol(client, invitation, SuiteChoice::Linear, terms()).await.unwrap();
                 <[bool; 3]>::from(won)
@@ -228,7 +265,7 @@ async fn charges_that_arrive_together_share_a_commit() {
     let mut charges = tokio::task::JoinSet::new();
     for tag in 0..20 {
         let (store, charge) = (fixture.store.clone(), fixture.charge(1, &[tag], limits("1/h", 9)));
-        charges.spawn(async move { store.charge(&charge).await.unwrap() });
+        charges.spawn(async move { store.charge(&charge).await.unwrap().err() });
     }
     assert!(charges.join_all().await.iter().all(Option::is_none));
     assert_eq!(fixture.count("charges").await, 20 + 1, "each commit has one row for the client");

@@ -14,6 +14,15 @@ pub(super) enum SqlValue {
 /// The columns of a row that are still unread. `None` is NULL, or a type that the schema lacks.
 pub(super) struct Row(pub(super) VecDeque<Option<SqlValue>>);
 
+/// What one statement of a write gives.
+#[derive(Default)]
+pub(super) struct Effect {
+    /// How many rows it changed, or as a query yielded.
+    pub(super) rows: u64,
+    /// The first column of what it yielded, which must be whole numbers.
+    pub(super) numbers: Vec<i64>,
+}
+
 impl Row {
     /// Reads as many columns as `T` has.
     pub(super) fn read<T: FromRow>(&mut self) -> Result<T, Error> {

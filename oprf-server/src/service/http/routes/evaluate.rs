@@ -6,7 +6,9 @@ use axum::body::Bytes;
 use axum::extract::State;
 use oprf_core::Request;
 use oprf_core::service::KeyId;
-use oprf_core::service::wire::{Code, EvaluateBody, proof_context, write_evaluated, write_login};
+use oprf_core::service::wire::{
+    Code, EvaluateBody, Spent, proof_context, write_evaluated, write_login,
+};
 
 use crate::service::http::caller::{Caller, Unpaid};
 use crate::service::http::refused::Refused;
@@ -19,7 +21,8 @@ pub(super) async fn evaluate(
     State(shared): State<Arc<Shared>>,
     Unpaid(caller, mut ticket): Unpaid,
 ) -> Result<Bytes, Refused> {
-    let answer = answer(&shared, caller, &mut ticket, write_evaluated).await;
+    let write = |_, key_id, response: &[u8]| write_evaluated(key_id, response);
+    let answer = answer(&shared, caller, &mut ticket, write).await;
     ticket.close(answer).await
 }
 
@@ -29,7 +32,21 @@ pub(super) async fn login(
     Unpaid(caller, mut ticket): Unpaid,
 ) -> Result<Bytes, Refused> {
     let active = caller.ring.active()?.id(&caller.client.tenant);
-    let write = |key_id, response: &[u8]| write_login(active, key_id, response);
+    let write = |_, key_id, response: &[u8]| write_login(active, key_id, response);
+    let answer = answer(&shared, caller, &mut ticket, write).await;
+    ticket.close(answer).await
+}
+
+/// A login whose answer also says what its tag has spent, and which a receipt can give back.
+pub(super) async fn counted_login(
+    State(shared): State<Arc<Shared>>,
+    Unpaid(caller, mut ticket): Unpaid,
+) -> Result<Bytes, Refused> {
+    let active = caller.ring.active()?.id(&caller.client.tenant);
+    let write = |spent: Spent, key_id, response: &[u8]| {
+        [&[spent.to_byte()], &write_login(active, key_id, response)[..]].concat()
+    };
+    ticket.count();
     let answer = answer(&shared, caller, &mut ticket, write).await;
     ticket.close(answer).await
 }
@@ -38,7 +55,7 @@ async fn answer(
     shared: &Arc<Shared>,
     Caller { client, ring, body }: Caller,
     ticket: &mut Ticket,
-    write: impl FnOnce(KeyId, &[u8]) -> Vec<u8>,
+    write: impl FnOnce(Spent, KeyId, &[u8]) -> Vec<u8>,
 ) -> Result<Bytes, Refused> {
     let (bytes, memory) =
         body.read_within(EvaluateBody::MAX_LEN, &shared.memory, client.id).await?;
@@ -62,7 +79,10 @@ async fn answer(
         Evaluation { server: key.for_tenant(tenant).server, request, tags, context, memory };
     let (response, memory) =
         suites::evaluate(shared, &client, evaluation, ticket.pay(&charge)).await?;
-    Ok(Bytes::from_owner(Unsent { bytes: write(key_id, &response), _memory: memory }))
+    Ok(Bytes::from_owner(Unsent {
+        bytes: write(ticket.spent(), key_id, &response),
+        _memory: memory,
+    }))
 }
 
 /// An answer that keeps its request's share of the memory quota until it has been sent.

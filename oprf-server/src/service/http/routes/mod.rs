@@ -5,6 +5,7 @@ mod enrol;
 mod evaluate;
 mod pads;
 mod probes;
+mod receipt;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -37,6 +38,8 @@ pub(crate) fn router(shared: Arc<Shared>) -> Router {
         .route(route::EVALUATE, post(evaluate::evaluate))
         .route(route::LOGIN, post(evaluate::login))
         .route(route::PADS, post(pads::handle))
+        .route(route::COUNTED_LOGIN, post(evaluate::counted_login))
+        .route(route::RECEIPT, post(receipt::handle))
         .route(route::CHECKPOINTS, post(checkpoints::handle))
         .fallback(unknown_route)
         .method_not_allowed_fallback(unknown_route)

@@ -27,7 +27,7 @@ use self::hosts::{Host, Hosts, Role};
 use self::url::{Settings, read_url};
 use super::PATIENCE;
 use super::sql::{Dialect, Lock, Sql};
-use super::value::{Row, SqlValue};
+use super::value::{Effect, Row, SqlValue};
 use crate::service::Error;
 
 /// Opens every transaction, whatever the database's defaults. Each statement sees what the last
@@ -122,7 +122,7 @@ impl PostgresConnection {
         &self,
         locks: &[Lock],
         statements: Vec<Sql>,
-    ) -> Result<Option<Vec<u64>>, Error> {
+    ) -> Result<Option<Vec<Effect>>, Error> {
         let statement_count = statements.len();
         let statements = Sql::Joined(";", statements).render(Dialect::Postgres, &mut literal);
         let script = opening(locks) + &statements;
@@ -134,12 +134,20 @@ impl PostgresConnection {
             }
             Err(error) => return Err(failed(error)),
         };
-        let count = |message| match message {
-            SimpleQueryMessage::CommandComplete(rows) => Some(rows),
-            _ => None,
-        };
-        let mut changed: Vec<u64> = messages.into_iter().filter_map(count).collect();
-        Ok(Some(changed.split_off(changed.len().saturating_sub(statement_count))))
+        let mut effects = Vec::new();
+        let mut numbers = Vec::new();
+        for message in messages {
+            match message {
+                SimpleQueryMessage::Row(row) => {
+                    numbers.extend(row.get(0).and_then(|text| text.parse::<i64>().ok()));
+                }
+                SimpleQueryMessage::CommandComplete(rows) => {
+                    effects.push(Effect { rows, numbers: std::mem::take(&mut numbers) });
+                }
+                _ => {}
+            }
+        }
+        Ok(Some(effects.split_off(effects.len().saturating_sub(statement_count))))
     }
 }
 
