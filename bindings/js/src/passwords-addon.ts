@@ -15,6 +15,29 @@ export interface Failure {
 interface Match {
   replacement?: string;
   replacementError?: Failure;
+  sentReceipt: boolean;
+}
+
+/** What `rewrap` made of a record. */
+export interface Rewrapped {
+  /** The record to store. Unless it `"moved"` or was `"layered"`, it is the one that was given. */
+  record: string;
+  /**
+   * A record of format 1 or 2 cannot move: it is `"layered"` under the active key until it is
+   * `"full"`. One that `"may-be-exposed"` was altered, or issued by a cheating server: reset its
+   * password.
+   */
+  outcome: "moved" | "layered" | "already-there" | "full" | "may-be-exposed" | "key-retired";
+  /** The record names a key other than the active one, and cannot be checked without it. */
+  needsOldKey: boolean;
+}
+
+/** What `unwrap` made of a record. */
+export interface Unwrapped {
+  /** The hash to store, if the outcome is `"unwrapped"`. */
+  hash?: string;
+  /** A record of an `"older-format"` holds no hash until a login replaces it. */
+  outcome: "unwrapped" | "older-format" | "may-be-exposed" | "key-retired";
 }
 
 type Typed = string | Uint8Array;
@@ -26,7 +49,8 @@ export interface Client {
   verify(password: Typed, stored: string, cutAtNul: boolean): Promised<Match>;
   verifyUnknown(password: Typed, name: Typed, secret: Uint8Array, like?: string): Promise<Failure>;
   wrap(hashes: string[], cutAtNul: boolean): Promised<string[]>;
-  rewrap(records: string[]): Promised<[string, "layered" | "already-there" | "full"][]>;
+  rewrap(records: string[], grant?: string): Promised<Rewrapped[]>;
+  unwrap(records: string[], grant?: string): Promised<Unwrapped[]>;
 }
 
 interface Addon {

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isUint8Array } from "node:util/types";
 
-/** The most hashes or records in one call of `wrap` or `rewrap`. */
+/** The most hashes or records in one call of `wrap`, `rewrap` or `unwrap`. */
 export const MAX_BATCH = 256;
 /** One past the limit on passwords, so that the addon still refuses what is cut to this length. */
 const MAX_COPIED = 65_536;

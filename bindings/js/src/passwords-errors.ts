@@ -64,6 +64,11 @@ export class Refused extends PasswordsError {
   override readonly name = "Refused";
 }
 
+/** `rewrap` or `unwrap` has no grant, or one that has ended or is for something else. */
+export class BadGrant extends PasswordsError {
+  override readonly name = "BadGrant";
+}
+
 /** The memory that the inner hash's costs call for could not be had. */
 export class OutOfMemory extends PasswordsError {
   override readonly name = "OutOfMemory";

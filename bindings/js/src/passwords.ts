@@ -1,8 +1,16 @@
 // The entry point `dmoprf/passwords`, for Node alone.
 
-import { addon, type Client, orThrow, toError } from "./passwords-addon.js";
+import {
+  addon,
+  type Client,
+  orThrow,
+  type Rewrapped,
+  toError,
+  type Unwrapped,
+} from "./passwords-addon.js";
 import * as check from "./passwords-arguments.js";
 
+export type { Rewrapped, Unwrapped };
 export { MAX_BATCH } from "./passwords-arguments.js";
 export * from "./passwords-errors.js";
 
@@ -21,7 +29,7 @@ export interface PasswordsOptions {
   timeoutMs?: number | undefined;
   /**
    * Every check takes at least this many evaluations, so that its requests do not show which
-   * records `rewrap` has added layers to.
+   * older records have gained layers.
    */
   minLayers?: number | undefined;
   /** `verify` refuses a hash that is not wrapped. */
@@ -43,6 +51,11 @@ export interface UnknownOptions {
   like?: string | undefined;
 }
 
+export interface GrantOptions {
+  /** The secret that `dmoprf server grant` printed for this call's right. */
+  grant?: string | undefined;
+}
+
 export interface EnrolOptions {
   /** PEM text to trust for HTTPS, in place of the system's certificates. */
   caCertificates?: string | undefined;
@@ -52,18 +65,12 @@ export interface EnrolOptions {
 
 /** The password was right. */
 export interface Verified {
-  /** The record to store in place of one whose key, costs or inner hash are out of date. */
+  /** The record to store in place of one that is out of date. */
   replacement: string | undefined;
   /** Why an out-of-date record has no replacement. The login stands. */
   replacementError: Error | undefined;
-}
-
-/** What `rewrap` made of a record. */
-export interface Rewrapped {
-  /** The record to store. Unless the outcome is `"layered"`, it is the one that was given. */
-  record: string;
-  /** A full record has no room for a layer, and only its password can move it. */
-  outcome: "layered" | "already-there" | "full";
+  /** The server was shown the match, to get its charge back. It asks only past half of a rate. */
+  sentReceipt: boolean;
 }
 
 /**
@@ -123,8 +130,12 @@ export class Passwords {
   ): Promise<Verified> {
     const typed = check.typed("password", password);
     const outcome = this.#client.verify(typed, check.text("record", record), cutAtNul(options));
-    const { replacement, replacementError } = orThrow(await outcome);
-    return { replacement, replacementError: replacementError && toError(replacementError) };
+    const { replacement, replacementError, sentReceipt } = orThrow(await outcome);
+    return {
+      replacement,
+      replacementError: replacementError && toError(replacementError),
+      sentReceipt,
+    };
   }
 
   /**
@@ -166,12 +177,35 @@ export class Passwords {
     return typeof hashes === "string" ? records[0] : records;
   }
 
-  /** Puts a record under the active key too, or up to `MAX_BATCH` of them, all or none. */
-  rewrap(record: string): Promise<Rewrapped>;
-  rewrap(records: readonly string[]): Promise<Rewrapped[]>;
-  async rewrap(records: string | readonly string[]): Promise<Rewrapped | Rewrapped[] | undefined> {
-    const pairs = orThrow(await this.#client.rewrap(check.batch("records", records)));
-    const done = pairs.map(([record, outcome]) => ({ record, outcome }));
+  /**
+   * Moves a record to the active key, or up to `MAX_BATCH` of them. Without a grant, a record of
+   * format 3 that must move rejects with `BadGrant`.
+   */
+  rewrap(record: string, options?: GrantOptions): Promise<Rewrapped>;
+  rewrap(records: readonly string[], options?: GrantOptions): Promise<Rewrapped[]>;
+  async rewrap(
+    records: string | readonly string[],
+    options: GrantOptions = {},
+  ): Promise<Rewrapped | Rewrapped[] | undefined> {
+    const done = orThrow(
+      await this.#client.rewrap(check.batch("records", records), grant(options)),
+    );
+    return typeof records === "string" ? done[0] : done;
+  }
+
+  /**
+   * Gives back the hash in a record, or in up to `MAX_BATCH` of them. It takes a grant, and the
+   * hash can be guessed offline.
+   */
+  unwrap(record: string, options?: GrantOptions): Promise<Unwrapped>;
+  unwrap(records: readonly string[], options?: GrantOptions): Promise<Unwrapped[]>;
+  async unwrap(
+    records: string | readonly string[],
+    options: GrantOptions = {},
+  ): Promise<Unwrapped | Unwrapped[] | undefined> {
+    const done = orThrow(
+      await this.#client.unwrap(check.batch("records", records), grant(options)),
+    );
     return typeof records === "string" ? done[0] : done;
   }
 }
@@ -188,4 +222,8 @@ function numbersOf(parameter: string, costs: unknown): [number, number, number] 
 
 function cutAtNul(options: unknown): boolean {
   return check.named("options", options, { cutAtNul: check.flag }).cutAtNul;
+}
+
+function grant(options: unknown): string | undefined {
+  return check.named("options", options, { grant: check.optional(check.text) }).grant;
 }

@@ -33,10 +33,11 @@ test("a bundle for browsers cannot take it", async () => {
 });
 
 test("the types resolve, and follow the arguments", async () => {
-  const program = `import { Passwords, Throttled } from "dmoprf/passwords";
+  const program = `import { Passwords, Throttled, type Unwrapped } from "dmoprf/passwords";
     const passwords = new Passwords("client", { costs: { memoryKib: 64, passes: 1 } });
     export const one: Promise<string> = passwords.wrap("");
     export const many: Promise<{ record: string }[]> = passwords.rewrap([""]);
+    export const back: Promise<Unwrapped> = passwords.unwrap("", { grant: "" });
     export const wait = (error: unknown): number | undefined => error instanceof Throttled ? error.retryAfter : 0;
     // @ts-expect-error
     passwords.verify("", null);`;

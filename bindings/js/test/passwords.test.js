@@ -14,10 +14,18 @@ import { testWith } from "./support.js";
 const test = testWith(command, "openssl");
 const { Passwords, enrol, MAX_BATCH, PasswordsError, WrongPassword, PasswordTooLong, PasswordCut } =
   exported;
-const { BadRecord, BadSetup, PasswordEmpty, Refused, Throttled, Unavailable, UnknownKey } =
-  exported;
+const {
+  BadGrant,
+  BadRecord,
+  BadSetup,
+  PasswordEmpty,
+  Refused,
+  Throttled,
+  Unavailable,
+  UnknownKey,
+} = exported;
 
-const CURRENT = { replacement: undefined, replacementError: undefined };
+const CURRENT = { replacement: undefined, replacementError: undefined, sentReceipt: false };
 const SECRET = randomBytes(32);
 /** From `openssl passwd -5 -salt saltsalt abc`. */
 const CRYPT_OF_ABC = "$5$saltsalt$yq1e3uCn05golCpAZpAtIJ0t3Ir9d/WUXXo2ps/jrkD";
@@ -25,11 +33,19 @@ const CRYPT_OF_ABC = "$5$saltsalt$yq1e3uCn05golCpAZpAtIJ0t3Ir9d/WUXXo2ps/jrkD";
 const djangoHash = (password) =>
   `pbkdf2_sha256$1000$seasalt$${pbkdf2Sync(password, "seasalt", 1000, 32, "sha256").toString("base64")}`;
 
+/** A record of format 1 under the same key, which no password matches. */
+function olderLike(record) {
+  const [r, salt, hash] = [32, 16, 32].map((size) =>
+    randomBytes(size).toString("base64").replaceAll("=", ""),
+  );
+  return `$dmoprf$v=1$${record.match(/k=\w+/)},h=argon2id,hv=19,m=8,t=1,p=1,l=32,n=nfc,r=${r}$${salt}$${hash}`;
+}
+
 test("no error is a kind of another, and each has its class's name", () => {
   const kinds = Object.values(exported).filter(
     (value) => value.prototype instanceof PasswordsError,
   );
-  assert.equal(new Set(kinds).size, 11);
+  assert.equal(new Set(kinds).size, 12);
   for (const Kind of kinds) {
     assert.equal(Object.getPrototypeOf(Kind), PasswordsError);
     assert.equal(exported[new Kind("").name], Kind);
@@ -104,7 +120,8 @@ test("with one server", async (t) => {
       ];
       for (const { replacement } of matches)
         assert.deepEqual(await passwords.verify("one", replacement), CURRENT);
-      assert.deepEqual([await passwords.wrap([]), await passwords.rewrap([])], [[], []]);
+      for (const call of ["wrap", "rewrap", "unwrap"])
+        assert.deepEqual(await passwords[call]([]), []);
     },
   );
 
@@ -180,6 +197,8 @@ test("with one server", async (t) => {
       [() => passwords.wrap(Array(MAX_BATCH + 1).fill("")), RangeError, /at most 256/],
       [() => passwords.wrap(CRYPT_OF_ABC, { cutAtNull: true }), TypeError, /no "cutAtNull"/],
       [() => passwords.rewrap({}), TypeError, /records must be a string or an array/],
+      [() => passwords.unwrap(record, { grant: "hunter2" }), BadGrant, /no grant/],
+      [() => passwords.unwrap(record, "hunter2"), TypeError, /options must be an object/],
       [() => enrol(join(service.home, "new"), service.url, "hunter2"), BadSetup, /invitation/],
     ];
     for (const [call, Kind, cause] of cases) {
@@ -228,7 +247,9 @@ test("a throttle stops right passwords and unknown users alike, and says for how
   const record = await passwords.hash("right");
   const isThrottle = (error) =>
     error instanceof Throttled && error.retryAfter > 60 && error.retryAfter <= 3660;
-  await assert.rejects(passwords.verify("wrong", record), WrongPassword);
+  for (const expected of [WrongPassword, WrongPassword, isThrottle]) {
+    await assert.rejects(passwords.verify("wrong", record), expected);
+  }
   await assert.rejects(passwords.verify("right", record), isThrottle);
   for (const expected of [WrongPassword, WrongPassword, isThrottle]) {
     await assert.rejects(passwords.verifyUnknown("wrong", "ann", SECRET), expected);
@@ -236,9 +257,19 @@ test("a throttle stops right passwords and unknown users alike, and says for how
   await assert.rejects(passwords.verifyUnknown("wrong", "bob", SECRET), WrongPassword);
 });
 
+test("right passwords do not use up the default rate", async (t) => {
+  const { folder } = await startEnrolled(t);
+  const passwords = new Passwords(folder, { costs: { memoryKib: 8, passes: 1 } });
+  const record = await passwords.hash("right");
+  const sent = [];
+  while (sent.length < 35) sent.push((await passwords.verify("right", record)).sentReceipt);
+  assert.deepEqual([sent[0], sent.at(-1)], [false, true]);
+});
+
 test("a spent record has no time to wait", async (t) => {
   const passwords = new Passwords((await startEnrolled(t, "--lifetime-cap", "1")).folder);
   const record = await passwords.hash("right");
+  await assert.rejects(passwords.verify("wrong", record), WrongPassword);
   await assert.rejects(passwords.verify("right", record), {
     name: "Throttled",
     retryAfter: undefined,
@@ -262,25 +293,88 @@ test("an outage is no wrong password, and the same client works after it", async
   assert.deepEqual(await passwords.verify("right", record), CURRENT);
 });
 
-test("rotation, by replacement and by rewrap", async (t) => {
+test("records outlive their keys, and give their hashes back", async (t) => {
   const service = await startEnrolled(t);
   const passwords = new Passwords(service.folder);
-  const old = await passwords.hash("right");
-  assert.deepEqual(await passwords.rewrap(old), { record: old, outcome: "already-there" });
+  const hashes = [djangoHash("abc"), CRYPT_OF_ABC];
+  const first = [...(await passwords.wrap(hashes)), await passwords.hash("abc")];
+  assert.deepEqual(await passwords.rewrap(first[0]), {
+    record: first[0],
+    outcome: "already-there",
+    needsOldKey: false,
+  });
 
-  await service.admin("rotate");
-  const { replacement } = await passwords.verify("right", old);
-  const [layered, there] = await passwords.rewrap([old, replacement]);
+  let records = first;
+  for (const key of ["1", "2"]) {
+    await service.admin("rotate");
+    assert.notEqual((await passwords.verify("abc", records[2])).replacement, undefined);
+    const done = await passwords.rewrap(records, { grant: await service.grant("rewrap") });
+    assert(done.every((each) => each.outcome === "moved" && !each.needsOldKey));
+    records = done.map((each) => each.record);
+    await service.admin("retire", key, "--force");
+    await service.admin("destroy", key, "--yes", "--force");
+  }
+  for (const [index, record] of records.entries()) {
+    assert.match(record, /^\$dmoprf\$v=3\$/);
+    assert.equal(record.length, first[index].length);
+    await passwords.verify("abc", record);
+    await assert.rejects(passwords.verify("abc", first[index]), UnknownKey);
+  }
+  assert.equal(await service.run(["password", "verify", "--dir", "client", records[2]], "abc"), "");
+
+  const grant = await service.grant("unwrap");
+  const [django, crypt, ours] = await passwords.unwrap(records, { grant });
   assert.deepEqual(
-    [layered.outcome, there],
-    ["layered", { record: replacement, outcome: "already-there" }],
+    [django, crypt],
+    hashes.map((hash) => ({ hash, outcome: "unwrapped" })),
   );
-  await assert.rejects(passwords.verify("wrong", layered.record), WrongPassword);
-  assert.match((await passwords.verify("right", layered.record)).replacement, /^\$dmoprf\$/);
-  assert.match(
-    await service.run(["password", "verify", "--dir", "client", layered.record], "right"),
-    /^\$dmoprf\$/,
+  assert.match(ours.hash, /^\$argon2id\$v=19\$/);
+  await passwords.verify("abc", ours.hash);
+});
+
+test("a missing or wrong grant is refused with advice, and not quoted", async (t) => {
+  const service = await startEnrolled(t);
+  const passwords = new Passwords(service.folder);
+  const record = await passwords.hash("right");
+  const stale = { rewrap: await service.grant("rewrap"), unwrap: await service.grant("unwrap") };
+  await service.admin("rotate");
+  for (const [right, other] of [
+    ["rewrap", "unwrap"],
+    ["unwrap", "rewrap"],
+  ]) {
+    for (const grant of [undefined, stale[right], await service.grant(other)]) {
+      await assert.rejects(passwords[right](record, { grant }), (error) => {
+        assert.equal(error.constructor, BadGrant);
+        assert.match(error.message, /dmoprf server grant/);
+        return !/[0-9a-f]{32}/.test(inspect(error));
+      });
+    }
+  }
+});
+
+test("an older record, or one under a retired key, is reported alone", async (t) => {
+  const service = await startEnrolled(t);
+  const passwords = new Passwords(service.folder);
+  const retired = await passwords.hash("right");
+  await service.admin("rotate");
+  const good = await passwords.hash("right");
+  await service.admin("rotate");
+  await service.admin("retire", "1", "--force");
+  const records = [retired, olderLike(good), good];
+
+  const [stuck, layered, moved] = await passwords.rewrap(records, {
+    grant: await service.grant("rewrap"),
+  });
+  assert.deepEqual(stuck, { record: retired, outcome: "key-retired", needsOldKey: true });
+  assert.deepEqual(
+    [layered.outcome, layered.needsOldKey, moved.outcome],
+    ["layered", true, "moved"],
   );
+  const [one, two, three] = await passwords.unwrap(records, {
+    grant: await service.grant("unwrap"),
+  });
+  assert.deepEqual([one, two], [{ outcome: "key-retired" }, { outcome: "older-format" }]);
+  assert.equal(three.outcome, "unwrapped");
 
   let last = layered;
   for (let turn = 0; turn < 16 && last.outcome === "layered"; turn++) {
@@ -288,10 +382,6 @@ test("rotation, by replacement and by rewrap", async (t) => {
     last = await passwords.rewrap(last.record);
   }
   assert.equal(last.outcome, "full");
-
-  await service.admin("retire", "1", "--force");
-  await assert.rejects(passwords.verify("right", old), UnknownKey);
-  assert.equal((await passwords.verify("right", replacement)).replacementError, undefined);
 });
 
 test("minLayers takes that many evaluations", async (t) => {
@@ -304,11 +394,11 @@ test("minLayers takes that many evaluations", async (t) => {
 });
 
 test("an unknown user takes the evaluations of the record that it is like", async (t) => {
-  const service = await startEnrolled(t, "--client-rate", "5/h");
+  const service = await startEnrolled(t, "--client-rate", "4/h");
   const passwords = new Passwords(service.folder);
   const record = await passwords.hash("right");
   await service.admin("rotate");
-  const { record: like } = await passwords.rewrap(record);
+  const { record: like } = await passwords.rewrap(olderLike(record));
   await assert.rejects(passwords.verifyUnknown("right", "ann", SECRET, { like }), WrongPassword);
   const junk = passwords.verifyUnknown("x", "x".repeat(70_000), SECRET, {
     like: "x".repeat(70_000),
@@ -337,9 +427,9 @@ test("plain HTTP beyond loopback needs leave", async (t) => {
   const service = await startService(t);
   const { folder } = service;
   const invitation = await service.invite();
-  await assert.rejects(enrol(folder, "http://192.0.2.1:7878", invitation), /allowHttp/);
   // This is no loopback address, but Unix connects it to one.
   const url = service.url.replace("127.0.0.1", "0.0.0.0");
+  await assert.rejects(enrol(folder, url, invitation), /allowHttp/);
   await enrol(folder, url, invitation, { allowHttp: true });
   assert.ok(await new Passwords(folder, { holdFailures: false }).hash("pw"));
 });

@@ -45,8 +45,9 @@ export async function startService(t, ...options) {
   await admin("init", "--disposable");
   const { url, stop } = await serve("127.0.0.1:0");
   const invite = (tenant = "shop") => admin("invite", "--tenant", tenant);
+  const grant = (right) => admin("grant", "--tenant", "shop", right);
   const restart = () => serve(new URL(url).host);
-  return { home, folder: join(home, "client"), url, run, admin, invite, stop, restart };
+  return { home, folder: join(home, "client"), url, run, admin, invite, grant, stop, restart };
 }
 
 /** The same, with a client that the command enrolled. */

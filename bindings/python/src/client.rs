@@ -66,7 +66,8 @@ impl Client {
         let call = self.open(py)?.verify(password.0, stored.0.into(), cut_at_nul);
         Job::start(py, async {
             let verified = call.await?;
-            Ok((verified.replacement, verified.replacement_error.map(Failure::from)))
+            let error = verified.replacement_error.map(Failure::from);
+            Ok((verified.replacement, error, verified.sent_receipt))
         })
     }
 
@@ -86,11 +87,26 @@ impl Client {
         Job::start(py, self.open(py)?.wrap(strings(hashes).into(), cut_at_nul))
     }
 
-    fn rewrap(&self, py: Python<'_>, records: Vec<TextArgument>) -> PyResult<Job> {
-        let call = self.open(py)?.rewrap(strings(records));
-        Job::start(py, async {
-            Ok(call.await?.into_iter().map(|each| (each.record, each.outcome)).collect::<Vec<_>>())
-        })
+    fn rewrap(
+        &self,
+        py: Python<'_>,
+        records: Vec<TextArgument>,
+        grant: Option<TextArgument>,
+    ) -> PyResult<Job> {
+        let call = self.open(py)?.rewrap(strings(records), grant.map(|grant| grant.0.into()));
+        let fields = |each: facade::Rewrapped| (each.record, each.outcome, each.needs_old_key);
+        Job::start(py, async move { Ok(call.await?.into_iter().map(fields).collect::<Vec<_>>()) })
+    }
+
+    fn unwrap(
+        &self,
+        py: Python<'_>,
+        records: Vec<TextArgument>,
+        grant: Option<TextArgument>,
+    ) -> PyResult<Job> {
+        let call = self.open(py)?.unwrap(strings(records), grant.map(|grant| grant.0.into()));
+        let fields = |each: facade::Unwrapped| (each.hash, each.outcome);
+        Job::start(py, async move { Ok(call.await?.into_iter().map(fields).collect::<Vec<_>>()) })
     }
 }
 

@@ -1,7 +1,6 @@
 //! Records and existing hashes, without the service.
 
-use oprf_client::password::{Policy, Record};
-use oprf_linear_server::LinearServer;
+use oprf_client::password::{ExistingHash, Policy, Record, ServerKey, Tenant};
 use pyo3::prelude::*;
 
 use crate::arguments::TextArgument;
@@ -18,26 +17,27 @@ pub fn summary(record: TextArgument) -> Result<Summary, Failure> {
     Ok((keys, summary.inner_hash, summary.costs, summary.is_wrapped))
 }
 
-/// Wraps a hash under a key that is thrown away, to show what the service would make of it. Given a
-/// password, it raises `WrongPassword` unless the record takes that.
+/// How many characters the hash's record will have, with the first `$`.
 #[pyfunction]
-#[pyo3(signature = (hash, password=None))]
-pub fn try_wrap(
-    py: Python<'_>,
-    hash: TextArgument,
-    password: Option<&str>,
-) -> Result<String, Failure> {
+pub fn record_len(hash: TextArgument) -> Result<usize, Failure> {
+    Ok(hash.0.parse::<ExistingHash>()?.record_len()?)
+}
+
+/// Wraps and unwraps a hash under a key that is thrown away, and gives it in Django's form. It raises
+/// `WrongPassword` unless the record took the password.
+#[pyfunction]
+pub fn round_trip(py: Python<'_>, hash: TextArgument, password: &str) -> Result<String, Failure> {
     let hash = hash.0.parse()?;
     build_tables(py);
     py.detach(|| {
         let rng = &mut system_rng();
-        let server = LinearServer::new(rng);
-        let tenant = "trial".parse().expect("it is a name");
-        let policy = Policy::new(server.key().id(&tenant)).with_hold_failures(false);
-        let record = policy.wrap(&[hash], rng).run_under(server.key(), &tenant, rng)?[0].to_string();
-        if let Some(password) = password {
-            policy.verify(password.as_bytes(), &record, rng).run_under(server.key(), &tenant, rng)?;
-        }
-        Ok(record)
+        let key = ServerKey::new(rng);
+        let tenant: Tenant = "trial".parse().expect("it is a plain name");
+        let policy = Policy::new(key.id(&tenant)).with_hold_failures(false);
+        let records = policy.wrap(&[hash], rng).run_under(&key, &tenant, rng)?;
+        let login = policy.verify(password.as_bytes(), records[0].django_form(), rng);
+        login.run_under(&key, &tenant, rng)?;
+        let unwrapped = policy.unwrap(&records).run_under(&key, &tenant, rng)?.remove(0);
+        Ok(unwrapped.expect("this key issued its pad").django_form().to_string())
     })
 }

@@ -53,6 +53,13 @@ class Server:
         dmoprf.enrol(self.folder / name, url or self.url, invitation)
         return self.folder / name
 
+    def grant(self, right, tenant="shop"):
+        return self.admin("grant", "--tenant", tenant, right)
+
+    def destroy(self, key):
+        self.admin("retire", str(key), "--force")
+        self.admin("destroy", str(key), "--yes", "--force")
+
     def evaluations(self):
         connection = HTTPConnection("127.0.0.1", self.port)
         connection.request("GET", "/metrics")
@@ -81,8 +88,11 @@ class Server:
 
 
 @contextmanager
-def recording(server):
-    """Yields the URL of a proxy to the server, and the bodies that are posted through it."""
+def recording(server, down=None):
+    """Yields the URL of a proxy to the server, and the bodies that are posted through it.
+
+    The path `down` is answered as in an outage.
+    """
     bodies = []
 
     class Proxy(BaseHTTPRequestHandler):
@@ -92,6 +102,9 @@ def recording(server):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if self.command == "POST":
                 bodies.append(body)
+            if self.path == down:
+                self.send_error(503)
+                return
             upstream = HTTPConnection("127.0.0.1", server.port)
             upstream.request(self.command, self.path, body, dict(self.headers))
             answer = upstream.getresponse()

@@ -99,9 +99,10 @@ def test_the_django_pages_lead_from_an_empty_folder_to_a_login(tmp_path):
         assert "algorithm: dmoprf" in re.sub("<[^>]*>", "", page)
         assert stored() != wrapped
 
-        with terminal.following("django-wrap.md") as bulk:
-            assert bulk.wait(240) == 0, terminal.log.read_text()
-        assert "1 already" in terminal.log.read_text()
+        with terminal.following("django-wrap.md") as jobs:
+            assert jobs.wait(240) == 0, terminal.log.read_text()
+        assert all(said in terminal.log.read_text() for said in ("1 rewrapped", "1 unwrapped"))
+        assert stored().startswith("argon2$argon2id$")
 
 
 def test_the_python_page_s_programs_pass_their_assertions(server):

@@ -9,6 +9,7 @@ from importlib.resources import files
 import argon2
 import bcrypt
 import pytest
+from older import altered, older_record
 from servers import command
 
 import dmoprf
@@ -66,9 +67,11 @@ def test_bad_input_is_refused_before_any_evaluation(server, passwords):
             passwords.verify_unknown("pw", "ann", b"short")
         with pytest.raises(dmoprf.BadRecord, match="index 1"):
             passwords.wrap([bcrypt_of(b"pw"), "hunter2"])
+        with pytest.raises(dmoprf.BadRecord, match="index 1.*so long"):
+            passwords.wrap([bcrypt_of(b"pw"), argon2.PasswordHasher(1, 8, 1, 200).hash("pw")])
         with pytest.raises(ValueError, match="at most 256"):
             passwords.wrap([bcrypt_of(b"pw")] * (dmoprf.MAX_BATCH + 1))
-        assert passwords.wrap([]) == passwords.rewrap([]) == []
+        assert passwords.wrap([]) == passwords.rewrap([]) == passwords.unwrap([]) == []
 
 
 def test_bad_options_and_folders_are_named(server, tmp_path):
@@ -92,11 +95,11 @@ def test_bad_options_and_folders_are_named(server, tmp_path):
 def test_known_and_unknown_users_are_throttled_alike(serve):
     passwords = dmoprf.Passwords(serve("--rate", "3/h").client, costs=CHEAP)
     record = passwords.hash("pw")
-    for tries, attempt in (
-        (2, lambda: passwords.verify("wrong", record)),
-        (3, lambda: passwords.verify_unknown("wrong", "nobody", SECRET)),
+    for attempt in (
+        lambda: passwords.verify("wrong", record),
+        lambda: passwords.verify_unknown("wrong", "nobody", SECRET),
     ):
-        for _ in range(tries):
+        for _ in range(3):
             with pytest.raises(dmoprf.WrongPassword):
                 attempt()
         with pytest.raises(dmoprf.Throttled) as refusal:
@@ -108,6 +111,14 @@ def test_known_and_unknown_users_are_throttled_alike(serve):
     for name, like in ("bob", record), ("cy", bcrypt_of(b"wrong")), ("x" * 70000, "junk"):
         with pytest.raises(dmoprf.WrongPassword):
             passwords.verify_unknown("wrong", name, SECRET, like=like)
+
+
+def test_right_passwords_do_not_use_up_the_default_rate(server):
+    passwords = dmoprf.Passwords(server.client, costs=CHEAP)
+    record = passwords.hash("pw")
+    with server.spending(35):
+        sent = [passwords.verify("pw", record).sent_receipt for _ in range(35)]
+    assert (sent[0], sent[-1]) == (False, True)
 
 
 def test_failures_of_the_service_are_not_wrong_passwords(server, passwords):
@@ -158,17 +169,82 @@ def test_one_call_migrates_a_user_and_logs_them_in_again(server, passwords):
     assert dmoprf.AsyncPasswords(server.client, costs=CHEAP).needs_rehash(record)
 
 
-def test_rewrap_adds_the_active_key_until_a_record_is_full(server):
-    passwords = dmoprf.Passwords(server.client, costs=CHEAP)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_login_replaces_an_older_format(server, passwords, version):
+    record = older_record(server, "pw", version)
+    assert passwords.needs_rehash(record)
+    assert passwords.unwrap(record) == dmoprf.Unwrapped(None, "older_format")
+    with server.spending(1):
+        assert passwords.verify("pw", record).replacement.startswith("$dmoprf$v=3$")
+
+
+def test_records_outlive_their_keys_and_give_their_hashes_back(server, passwords):
+    hashes = [bcrypt_of(b"pw"), argon2.PasswordHasher(1, 8, 1).hash("pw")]
+    with server.spending(0):
+        first = records = [*passwords.wrap(hashes), passwords.hash("pw")]
+        for key in 1, 2:
+            server.admin("rotate")
+            done = passwords.rewrap(records, grant=server.grant("rewrap"))
+            assert {(each.outcome, each.needs_old_key) for each in done} == {("moved", False)}
+            records = [each.record for each in done]
+            server.destroy(key)
+    assert list(map(len, records)) == list(map(len, first))
+    assert all(record.startswith("$dmoprf$v=3$") for record in records)
+    assert all(passwords.verify("pw", record) for record in records)
+
+    grant = server.grant("unwrap")
+    *same, new = [each.hash for each in passwords.unwrap(records, grant=grant)]
+    assert same == hashes and argon2.PasswordHasher().verify(new, "pw")
+    assert passwords.unwrap(records[2][1:], grant=grant).hash == f"argon2{new}"
+
+
+def test_a_missing_or_wrong_grant_is_refused_with_advice_and_not_quoted(server, passwords):
     record = passwords.hash("pw")
+    server.enrol("blog", tenant="blog")
+    stale = {right: server.grant(right) for right in ("rewrap", "unwrap")}
+    server.admin("rotate")
+    for right, other in ("rewrap", "unwrap"), ("unwrap", "rewrap"):
+        cut = server.grant(right)[:-1]
+        for grant in None, "", cut, stale[right], server.grant(other), server.grant(right, "blog"):
+            with pytest.raises(dmoprf.BadGrant, match="dmoprf server grant") as refusal:
+                getattr(passwords, right)(record, grant=grant)
+            assert not re.search("[0-9a-f]{32}", repr(refusal.value))
+    assert passwords.rewrap(record, grant=server.grant("rewrap")).outcome == "moved"
+    with pytest.raises(dmoprf.BadGrant):
+        passwords.rewrap(record)
+
+
+def test_a_record_that_cannot_move_fails_alone(server, passwords):
+    retired = passwords.hash("pw")
+    server.admin("rotate")
+    good, exposed = passwords.hash("pw"), altered(passwords.hash("pw"))
+    older = older_record(server, "pw")
+    server.admin("rotate")
+    server.admin("retire", "1", "--force")
+    records = [retired, exposed, older, good]
+
+    done = passwords.rewrap(records, grant=server.grant("rewrap"))
+    assert [each.outcome for each in done] == ["key_retired", "may_be_exposed", "layered", "moved"]
+    assert [each.needs_old_key for each in done] == [True, True, True, False]
+    assert [each.record for each in done[:2]] == records[:2]
+    *failed, last = passwords.unwrap(records, grant=server.grant("unwrap"))
+    outcomes = "key_retired", "may_be_exposed", "older_format"
+    assert failed == [dmoprf.Unwrapped(None, outcome) for outcome in outcomes]
+    assert repr(last) == "Unwrapped(outcome='unwrapped')"
+
+
+def test_rewrap_adds_the_active_key_until_an_older_record_is_full(server):
+    passwords = dmoprf.Passwords(server.client, costs=CHEAP)
+    record = older_record(server, "pw")
     assert passwords.rewrap(record) == dmoprf.Rewrapped(record, "already_there")
     for layers in range(2, 9):
         server.admin("rotate")
         [done] = passwords.rewrap([record])
         assert done.outcome == "layered" and done.record.count("$k=") == layers
         record = done.record
+    assert passwords.rewrap(record) == dmoprf.Rewrapped(record, "already_there", needs_old_key=True)
     server.admin("rotate")
-    assert passwords.rewrap(record) == dmoprf.Rewrapped(record, "full")
+    assert passwords.rewrap(record) == dmoprf.Rewrapped(record, "full", needs_old_key=True)
     assert passwords.verify("pw", record).replacement.count("$k=") == 1
     with server.spending(3), pytest.raises(dmoprf.WrongPassword):
         dmoprf.Passwords(server.client, min_layers=3).verify_unknown("pw", "nobody", SECRET)
@@ -184,10 +260,11 @@ def test_a_failure_is_held_for_a_hash_that_the_folder_has_wrapped(server, passwo
 
 def test_plain_http_beyond_loopback_needs_leave(server, tmp_path):
     invitation = server.admin("invite", "--tenant", "shop")
-    with pytest.raises(dmoprf.BadSetup, match="allow_http"):
-        dmoprf.enrol(tmp_path / "far", "http://192.0.2.1:7878", invitation)
     # This is no loopback address, but Unix connects it to one.
-    dmoprf.enrol(tmp_path / "far", f"http://0.0.0.0:{server.port}", invitation, allow_http=True)
+    url = f"http://0.0.0.0:{server.port}"
+    with pytest.raises(dmoprf.BadSetup, match="allow_http"):
+        dmoprf.enrol(tmp_path / "far", url, invitation)
+    dmoprf.enrol(tmp_path / "far", url, invitation, allow_http=True)
     assert dmoprf.Passwords(tmp_path / "far", costs=CHEAP).hash("pw")
 
 
@@ -207,7 +284,9 @@ def test_reprs_and_pickles_hold_no_secret(server, passwords):
     record = passwords.wrap(bcrypt_of(b"pw"))
     verified = passwords.verify("pw", record)
     assert repr(verified) == "Verified(replacement=..., replacement_error=None)"
-    assert repr(passwords.rewrap(record)) == "Rewrapped(outcome='already_there')"
+    assert (
+        repr(passwords.rewrap(record)) == "Rewrapped(outcome='already_there', needs_old_key=False)"
+    )
     assert repr(passwords) == f"Passwords({str(server.client)!r})"
     key = re.search(r'"signing_key": "(\w+)"', (server.client / "client.json").read_text())[1]
     pickled = pickle.dumps(passwords)
@@ -230,12 +309,14 @@ def test_asyncio_does_the_same(server):
             with pytest.raises(dmoprf.WrongPassword):
                 await attempt
         assert (await passwords.verify("pw", bcrypt_of(b"pw"))).replacement
-        wrapped = await passwords.wrap(bcrypt_of(b"pw"))
+        wrapped = await passwords.wrap(old := bcrypt_of(b"pw"))
         server.admin("rotate")
-        return (await passwords.rewrap(wrapped)).record
+        moved = await passwords.rewrap(wrapped, grant=server.grant("rewrap"))
+        server.destroy(1)
+        assert (await passwords.unwrap(moved.record, grant=server.grant("unwrap"))).hash == old
+        return moved.record
 
     record = asyncio.run(main())
-    assert record.count("$k=") == 2
     assert asyncio.run(passwords.verify("pw", record)).replacement
 
 
@@ -245,11 +326,11 @@ def test_the_loop_runs_on_and_a_cancelled_call_leaves_the_client_usable(server):
     async def main():
         server.process.send_signal(signal.SIGSTOP)
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(passwords.hash("pw"), 0.2)
+            await asyncio.wait_for(passwords.verify_unknown("pw", "ann", SECRET), 0.2)
         server.process.send_signal(signal.SIGCONT)
         return await passwords.verify("pw", await passwords.hash("pw"))
 
-    with server.spending(2):
+    with server.spending(1):
         assert asyncio.run(main())
 
 

@@ -121,7 +121,7 @@ def test_a_client_of_the_tfhe_suite_survives_a_fork(server):
 
 
 def test_results_and_exceptions_cross_a_process_pool(serve):
-    passwords = dmoprf.Passwords(serve("--rate", "3/h").client)
+    passwords = dmoprf.Passwords(serve("--rate", "1/h").client)
     record = passwords.hash("pw")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert pool.submit(passwords.verify, "pw", record).result()
@@ -135,9 +135,9 @@ def test_results_and_exceptions_cross_a_process_pool(serve):
 @pytest.mark.parametrize(
     ("server_hangs", "call"),
     [
-        (True, "passwords.hash('pw')"),
-        (True, "asyncio.run(dmoprf.AsyncPasswords(folder).hash('pw'))"),
-        (False, "dmoprf.Passwords(folder, costs=slow).hash('pw')"),
+        (True, "passwords.verify_unknown(*guess)"),
+        (True, "asyncio.run(dmoprf.AsyncPasswords(folder).verify_unknown(*guess))"),
+        (False, "dmoprf.Passwords(folder, costs=slow).verify_unknown(*guess)"),
     ],
 )
 def test_ctrl_c_ends_a_call_before_its_work_does(server, server_hangs, call):
@@ -145,6 +145,7 @@ def test_ctrl_c_ends_a_call_before_its_work_does(server, server_hangs, call):
         import signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
         passwords.wrap([])
+        guess = "pw", "ann", bytes(32)
         try:
             say("calling")
             {call}

@@ -34,6 +34,20 @@ pub struct Failure {
 pub struct Verified {
     pub replacement: Option<String>,
     pub replacement_error: Option<Failure>,
+    pub sent_receipt: bool,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct Rewrapped {
+    pub record: String,
+    pub outcome: String,
+    pub needs_old_key: bool,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct Unwrapped {
+    pub hash: Option<String>,
+    pub outcome: String,
 }
 
 #[napi]
@@ -73,8 +87,9 @@ impl Client {
     ) -> Promised<'env, Verified> {
         let call = self.0.clone().verify(copy(password), stored.into(), cut_at_nul);
         start(env, async {
-            let facade::Verified { replacement, replacement_error } = call.await?;
-            Ok(Verified { replacement, replacement_error: replacement_error.map(failure) })
+            let facade::Verified { replacement, replacement_error, sent_receipt } = call.await?;
+            let replacement_error = replacement_error.map(failure);
+            Ok(Verified { replacement, replacement_error, sent_receipt })
         })
     }
 
@@ -106,10 +121,30 @@ impl Client {
         &self,
         env: &'env Env,
         records: Vec<String>,
-    ) -> Promised<'env, Vec<(String, String)>> {
-        let call = self.0.clone().rewrap(records);
-        let pair = |each: facade::Rewrapped| (each.record, each.outcome.replace('_', "-"));
-        start(env, async move { Ok(call.await?.into_iter().map(pair).collect()) })
+        grant: Option<String>,
+    ) -> Promised<'env, Vec<Rewrapped>> {
+        let call = self.0.clone().rewrap(records, grant.map(Into::into));
+        let convert = |facade::Rewrapped { record, outcome, needs_old_key }| Rewrapped {
+            record,
+            outcome: outcome.replace('_', "-"),
+            needs_old_key,
+        };
+        start(env, async move { Ok(call.await?.into_iter().map(convert).collect()) })
+    }
+
+    #[napi]
+    pub fn unwrap<'env>(
+        &self,
+        env: &'env Env,
+        records: Vec<String>,
+        grant: Option<String>,
+    ) -> Promised<'env, Vec<Unwrapped>> {
+        let call = self.0.clone().unwrap(records, grant.map(Into::into));
+        let convert = |facade::Unwrapped { hash, outcome }| Unwrapped {
+            hash,
+            outcome: outcome.replace('_', "-"),
+        };
+        start(env, async move { Ok(call.await?.into_iter().map(convert).collect()) })
     }
 }
 

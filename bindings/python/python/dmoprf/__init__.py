@@ -7,5 +7,6 @@ from ._passwords import enrol as enrol
 from ._values import MAX_BATCH as MAX_BATCH
 from ._values import Costs as Costs
 from ._values import Rewrapped as Rewrapped
+from ._values import Unwrapped as Unwrapped
 from ._values import Verified as Verified
 from .exceptions import *

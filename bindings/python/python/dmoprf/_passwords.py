@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self, overload
 
 from . import _native
 from ._jobs import run, wait
-from ._values import Costs, Rewrapped, Verified
+from ._values import Costs, Rewrapped, Unwrapped, Verified
 
 
 def enrol(
@@ -43,7 +43,7 @@ class _Client:
 
         With `costs`, a record that has other costs is out of date. `timeout` is the seconds to
         wait for each answer, 90 by default. Every check takes at least `min_layers` evaluations,
-        so that its requests do not show which records `rewrap` has added layers to. With
+        so that its requests do not show which older records have gained layers. With
         `records_only`, `verify` refuses a hash that is not wrapped.
 
         A failed check is held until the costliest known kind of record would have failed. Turn
@@ -123,12 +123,35 @@ class Passwords(_Client):
         return records[0] if isinstance(hashes, str) else records
 
     @overload
-    def rewrap(self, records: str, /) -> Rewrapped: ...  # type: ignore[overload-overlap]
+    def rewrap(self, records: str, /, *, grant: str | None = None) -> Rewrapped: ...  # type: ignore[overload-overlap]
     @overload
-    def rewrap(self, records: Iterable[str], /) -> list[Rewrapped]: ...
-    def rewrap(self, records: str | Iterable[str], /) -> Rewrapped | list[Rewrapped]:
-        """Put a record under the active key too, or up to MAX_BATCH of them, all or none."""
-        done = [Rewrapped(*each) for each in wait(self._native.rewrap(_listed(records)))]
+    def rewrap(self, records: Iterable[str], /, *, grant: str | None = None) -> list[Rewrapped]: ...
+    def rewrap(
+        self, records: str | Iterable[str], /, *, grant: str | None = None
+    ) -> Rewrapped | list[Rewrapped]:
+        """Move a record to the active key, or up to MAX_BATCH of them.
+
+        `grant` is the secret that `dmoprf server grant` printed for `rewrap`. Without it, a record
+        of format 3 that must move raises BadGrant.
+        """
+        outcomes = wait(self._native.rewrap(_listed(records), grant))
+        done = [Rewrapped(*each) for each in outcomes]
+        return done[0] if isinstance(records, str) else done
+
+    @overload
+    def unwrap(self, records: str, /, *, grant: str | None = None) -> Unwrapped: ...  # type: ignore[overload-overlap]
+    @overload
+    def unwrap(self, records: Iterable[str], /, *, grant: str | None = None) -> list[Unwrapped]: ...
+    def unwrap(
+        self, records: str | Iterable[str], /, *, grant: str | None = None
+    ) -> Unwrapped | list[Unwrapped]:
+        """Give back the hash in a record, or in up to MAX_BATCH of them. It can be guessed offline.
+
+        `grant` is the secret that `dmoprf server grant` printed for `unwrap`. A record without its
+        first `$`, as Django stores it, gives its hash as Django stores that.
+        """
+        outcomes = wait(self._native.unwrap(_listed(records), grant))
+        done = [Unwrapped(*each) for each in outcomes]
         return done[0] if isinstance(records, str) else done
 
 
@@ -164,11 +187,29 @@ class AsyncPasswords(_Client):
         return records[0] if isinstance(hashes, str) else records
 
     @overload
-    async def rewrap(self, records: str, /) -> Rewrapped: ...  # type: ignore[overload-overlap]
+    async def rewrap(self, records: str, /, *, grant: str | None = None) -> Rewrapped: ...  # type: ignore[overload-overlap]
     @overload
-    async def rewrap(self, records: Iterable[str], /) -> list[Rewrapped]: ...
-    async def rewrap(self, records: str | Iterable[str], /) -> Rewrapped | list[Rewrapped]:
+    async def rewrap(
+        self, records: Iterable[str], /, *, grant: str | None = None
+    ) -> list[Rewrapped]: ...
+    async def rewrap(
+        self, records: str | Iterable[str], /, *, grant: str | None = None
+    ) -> Rewrapped | list[Rewrapped]:
         """See `Passwords.rewrap`."""
-        outcomes = await run(lambda: self._native.rewrap(_listed(records)))
+        outcomes = await run(lambda: self._native.rewrap(_listed(records), grant))
         done = [Rewrapped(*each) for each in outcomes]
+        return done[0] if isinstance(records, str) else done
+
+    @overload
+    async def unwrap(self, records: str, /, *, grant: str | None = None) -> Unwrapped: ...  # type: ignore[overload-overlap]
+    @overload
+    async def unwrap(
+        self, records: Iterable[str], /, *, grant: str | None = None
+    ) -> list[Unwrapped]: ...
+    async def unwrap(
+        self, records: str | Iterable[str], /, *, grant: str | None = None
+    ) -> Unwrapped | list[Unwrapped]:
+        """See `Passwords.unwrap`."""
+        outcomes = await run(lambda: self._native.unwrap(_listed(records), grant))
+        done = [Unwrapped(*each) for each in outcomes]
         return done[0] if isinstance(records, str) else done

@@ -56,6 +56,10 @@ class Refused(Error):
     """The service failed in a way that waiting will not mend, such as a revoked client."""
 
 
+class BadGrant(Error):
+    """`rewrap` or `unwrap` has no grant, or one that has ended or is for something else."""
+
+
 class OutOfMemory(Error):
     """The memory that the inner hash's costs call for could not be had."""
 

@@ -1,7 +1,7 @@
 """What the tests add to the example site."""
 
 from django.contrib.auth import aauthenticate, authenticate
-from django.contrib.auth.hashers import PBKDF2PasswordHasher, make_password
+from django.contrib.auth.hashers import Argon2PasswordHasher, PBKDF2PasswordHasher, make_password
 from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.test import Client
@@ -25,6 +25,20 @@ class PepperedHasher(CheapHasher):
 class LenientHasher(CheapHasher):
     def verify(self, password, encoded):
         return super().verify(password, encoded) or super().verify(password + "pepper", encoded)
+
+
+class PepperedArgon2Hasher(Argon2PasswordHasher):
+    memory_cost = 64
+
+    def encode(self, password, salt):
+        return super().encode(password + "pepper", salt)
+
+    def verify(self, password, encoded):
+        return super().verify(password + "pepper", encoded)
+
+
+class UninstalledArgon2Hasher(Argon2PasswordHasher):
+    library = "no_such_library"
 
 
 class CostlyHasher(Hasher):

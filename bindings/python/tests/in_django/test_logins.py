@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import hashlib
 from collections import Counter
 from unittest import mock
 
@@ -15,8 +16,9 @@ from django.core.management import CommandError, call_command
 from django.test import AsyncClient, Client, override_settings
 from django.utils.http import urlsafe_base64_encode
 from django.views.debug import ExceptionReporter
+from older import older_pbkdf2, older_record
 from parts import PASSWORD, CheapHasher, add_user, log_in, stock_hash, stored
-from servers import command
+from servers import command, recording
 
 import dmoprf
 from dmoprf.django._backend import _stand_in
@@ -55,6 +57,14 @@ def test_a_login_takes_one_evaluation(server):
     assert stored("ann") == record
 
 
+def test_right_passwords_do_not_use_up_the_rate_and_wrong_ones_still_do(site):
+    site("--rate", "4/h")
+    add_user("ann")
+    assert all(authenticate(username="ann", password=PASSWORD) for _ in range(35))
+    statuses = [log_in("ann", "wrong").status_code for _ in range(5)]
+    assert (statuses[0], statuses[-1]) == (200, 429)
+
+
 def test_records_cross_to_the_command_and_back(server):
     folder, typed = ["--dir", server.client], PASSWORD.encode()
     command("password", "verify", *folder, make_password(PASSWORD), input=typed)
@@ -65,27 +75,31 @@ def test_records_cross_to_the_command_and_back(server):
 
 
 @pytest.mark.parametrize("algorithm", ["pbkdf2_sha256", "md5"])
-def test_a_stock_hash_is_upgraded_with_one_evaluation(server, algorithm):
+def test_a_stock_hash_is_upgraded_with_no_evaluation(server, algorithm):
     add_user("ann", stock_hash(algorithm))
-    with server.spending(1):
+    with server.spending(0):
         assert log_in("ann").status_code == 302
     assert is_current(stored("ann")) and check_password(PASSWORD, stored("ann"))
 
 
-def test_wrapped_records_rotated_keys_and_new_costs_are_upgraded_with_two(server, passwords):
+def test_whatever_is_out_of_date_is_upgraded_with_the_login_s_one_evaluation(server, passwords):
     def upgrades():
         before = stored("ann")
         with server.spending(1):
             assert INVALID in log_in("ann", "wrong").content
         assert stored("ann") == before
         client = Client()
-        with server.spending(2):
+        with server.spending(1):
             assert log_in("ann", client=client).status_code == 302
         assert b"Hello, ann" in client.get("/").content
         return stored("ann") != before and is_current(stored("ann"))
 
     add_user("ann", wrapped(passwords))
     assert not is_current(stored("ann")) and upgrades()
+    for version in 1, 2:
+        User.objects.update(password=older_record(server, PASSWORD, version)[1:])
+        assert not is_current(stored("ann")) and upgrades()
+        assert stored("ann").startswith("dmoprf$v=3$")
     server.admin("rotate")
     assert upgrades()
     with override_settings(PASSWORD_HASHERS=["parts.CostlyHasher"]):
@@ -100,10 +114,20 @@ def test_the_first_login_after_a_rotation_upgrades(server):
     assert stored("ann") != before and check_password(PASSWORD, stored("ann"))
 
 
-def test_a_failed_upgrade_keeps_the_login_and_the_record(site, caplog):
-    server = site("--client-rate", "2/h")
-    record = add_user("ann", wrapped(dmoprf.Passwords(server.client))).password
-    assert log_in("ann").status_code == 302
+def test_a_record_that_has_used_half_of_its_cap_is_replaced(site):
+    site("--lifetime-cap", "4")
+    before = add_user("ann").password
+    assert all(authenticate(username="ann", password=PASSWORD) for _ in range(6))
+    assert stored("ann") != before
+
+
+def test_a_failed_upgrade_keeps_the_login_and_the_record(server, passwords, caplog):
+    record = add_user("ann", wrapped(passwords)).password
+    with (
+        recording(server, down="/v1/pads") as (url, _),
+        override_settings(DMOPRF_DIR=server.enrol("proxied", url=url)),
+    ):
+        assert log_in("ann").status_code == 302
     assert stored("ann") == record and "not upgraded" in caplog.text
 
 
@@ -160,6 +184,15 @@ def test_a_match_on_part_of_a_password_replaces_nothing(server, passwords):
     assert stored("ann") == record
 
 
+@pytest.mark.parametrize(("salt", "version"), [("s" * 22, 3), ("s" * 40, 2)])
+def test_a_match_on_part_of_a_password_rewraps_an_older_record_if_that_fits(server, salt, version):
+    digest = hashlib.pbkdf2_hmac("sha256", b"pw", salt.encode(), 1000)
+    add_user("ann", older_pbkdf2(server, salt, digest)[1:])
+    assert authenticate(username="ann", password="pw\0")
+    assert stored("ann").startswith(f"dmoprf$v={version}$") and len(stored("ann")) <= 128
+    assert check_password("pw", stored("ann"))
+
+
 def test_a_replacement_lasts_only_for_its_own_check(server, passwords):
     assert check_password(PASSWORD, wrapped(passwords))
     assert not [each for each in gc.get_objects() if type(each) is _Upgrade and each.password]
@@ -177,17 +210,22 @@ def test_every_kind_of_user_fails_alike(site, failures, name):
     add_user("sso", make_password(None))
     add_user("empty", "")
     add_user("odd", "sha1$no$hasher")
-    # Making a record took one from its rate.
-    tries = 2 if name in ("ann", "inactive") else 3
+    tries = 3
     for _ in range(tries):
         with server.spending(1):
-            assert INVALID in log_in(name, PASSWORD if name == "inactive" else "wrong").content
+            assert INVALID in log_in(name, "wrong").content
     response = log_in(name, "wrong")
     assert response.status_code == 429 and int(response["Retry-After"]) > 60
     assert b"<h1>Shop</h1>" in response.content and b"Too many attempts" in response.content
     # An unwrapped hash has judged the throttled guess too.
     assert failures.call_count == tries + (name == "unwrapped")
     assert authenticate(username=name, password="x" * 70000) is None
+
+
+def test_an_inactive_user_s_right_password_fails(server):
+    add_user("ann", is_active=False)
+    with server.spending(1):
+        assert INVALID in log_in("ann").content
 
 
 def test_unknown_names_imitate_the_tables_own_mix(server, passwords):
@@ -200,7 +238,7 @@ def test_unknown_names_imitate_the_tables_own_mix(server, passwords):
     after = [_stand_in(User, name) for name in names]
     assert {new for old, new in zip(before, after, strict=True) if new != old} == {"4"}
 
-    record = wrapped(passwords)
+    record = older_record(server, PASSWORD)
     server.admin("rotate")
     User.objects.update(password=passwords.rewrap(record).record[1:])
     for name in "newest", "nobody":
@@ -306,7 +344,7 @@ def test_async_logins_upgrade_too(server, passwords):
         assert await users[0].acheck_password(PASSWORD)
         return await AsyncClient().post("/async/", {"username": "bob", "password": PASSWORD})
 
-    with server.spending(6):
+    with server.spending(4):
         assert asyncio.run(main()).content == b"bob"
     assert is_current(stored("ann")) and is_current(stored("bob"))
 

@@ -1,25 +1,32 @@
-from io import StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 from unittest import mock
 
 import pytest
-from django.contrib.auth.hashers import check_password, make_password
+from django.contrib.auth.hashers import Argon2PasswordHasher, check_password, make_password
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 from django.test import Client, override_settings
+from older import altered, older_record
 from parts import PASSWORD, CheapHasher, add_user, log_in, stock_hash, stored
 
 import dmoprf
 
+ARGON2 = "django.contrib.auth.hashers.Argon2PasswordHasher"
+LEAVING = ["parts.CheapHasher", ARGON2, "dmoprf.django.Hasher"]
 
-def wrap(*args, status=0):
-    """Returns all that it printed."""
+
+def wrap(*args, grant=None, status=0):
+    """Pipes any grant in, and returns all that it printed."""
     out, ended = StringIO(), 0
+    options = ["--grant", "-"] if grant else []
     try:
-        call_command("dmoprf_wrap", *args, stdout=out, stderr=out)
+        with mock.patch("sys.stdin", TextIOWrapper(BytesIO(f"{grant}\n".encode()))):
+            call_command("dmoprf_wrap", *args, *options, stdout=out, stderr=out)
     except CommandError as error:
         ended = error.returncode
         out.write(str(error))
     assert ended == status, out.getvalue()
+    assert not grant or grant[-64:] not in out.getvalue()
     return out.getvalue()
 
 
@@ -36,14 +43,19 @@ def records():
     return User.objects.filter(password__startswith="dmoprf$").count()
 
 
-def before_each_request(action):
-    real = dmoprf.Passwords.wrap
+def add_older_users(server, count):
+    for number in range(count):
+        add_user(f"older{number}", older_record(server, PASSWORD)[1:])
 
-    def wrap(self, hashes):
+
+def before_each_request(action, call="wrap"):
+    real = getattr(dmoprf.Passwords, call)
+
+    def request(*arguments, **options):
         action()
-        return real(self, hashes)
+        return real(*arguments, **options)
 
-    return mock.patch.object(dmoprf.Passwords, "wrap", wrap)
+    return mock.patch.object(dmoprf.Passwords, call, request)
 
 
 def test_what_cannot_be_wrapped_is_counted_and_kept(server):
@@ -60,7 +72,7 @@ def test_what_cannot_be_wrapped_is_counted_and_kept(server):
         assert "3 to wrap" in wrap("--dry-run", status=2)
     assert table() == before
 
-    with server.spending(3):
+    with server.spending(0):
         out = wrap("--batch=2", status=2)
     for line in (
         "0 of 10 users",
@@ -107,7 +119,7 @@ def test_a_password_that_changed_meanwhile_stays(server):
 
 def test_it_goes_on_after_ctrl_c_and_stops_cleanly_in_an_outage(server):
     add_users(5)
-    with server.spending(5):
+    with server.spending(0):
         with before_each_request(mock.Mock(side_effect=[None, KeyboardInterrupt])):
             assert "2 wrapped" in wrap("--batch=2", status=130)
         assert records() == 2
@@ -118,21 +130,55 @@ def test_it_goes_on_after_ctrl_c_and_stops_cleanly_in_an_outage(server):
     assert records() == 5
 
 
-def test_it_waits_out_a_rate_that_is_less_than_a_batch(site):
-    site("--client-rate", "3/s")
-    add_users(8)
-    with before_each_request(requests := mock.Mock()):
-        out = wrap()
-    assert "8 wrapped" in out and records() == 8
+@pytest.mark.parametrize("right", ["rewrap", "unwrap"])
+def test_a_granted_job_spares_a_changed_password_and_goes_on_after_ctrl_c(server, right):
+    add_users(4)
+    wrap()
+    server.admin("rotate")
+    reset, grant = make_password("new"), server.grant(right)
+    actions = [lambda: User.objects.filter(username="user0").update(password=reset)]
+    actions += [lambda: None] * 2 + [mock.Mock(side_effect=KeyboardInterrupt)]
+    with override_settings(PASSWORD_HASHERS=LEAVING):
+        with before_each_request(lambda: actions.pop(0)(), right):
+            wrap(f"--{right}", "--batch=1", grant=grant, status=130)
+        assert f"2 {right}ped" in wrap(f"--{right}", grant=grant)
+        server.destroy(1)
+        assert check_password("new", stored("user0"))
+        assert all(check_password(PASSWORD, stored(f"user{number}")) for number in (1, 2, 3))
+
+
+def test_wrapping_spends_no_rate(site):
+    site("--client-rate", "1/h")
+    add_users(3)
+    assert "3 wrapped" in wrap() and log_in("user0").status_code == 302
+
+
+def test_layers_wait_out_a_rate_that_is_less_than_a_batch(site):
+    server = site("--client-rate", "3/s")
+    add_older_users(server, 8)
+    server.admin("rotate")
+    with before_each_request(requests := mock.Mock(), "rewrap"):
+        assert "8 rewrapped with a layer" in wrap("--rewrap")
     assert requests.call_count > 4
 
 
 def test_it_sleeps_for_as_long_as_the_server_says(site):
-    site("--client-rate", "2/h")
-    add_users(3)
+    server = site("--client-rate", "2/h")
+    add_older_users(server, 3)
+    server.admin("rotate")
     with mock.patch("time.sleep", side_effect=KeyboardInterrupt) as sleep:
-        out = wrap("--batch=2", status=130)
-    assert "Waiting" in out and sleep.call_args.args[0] > 60 and records() == 2
+        out = wrap("--rewrap", "--batch=2", status=130)
+    assert "Waiting" in out and sleep.call_args.args[0] > 60 and "2 rewrapped" in out
+
+
+@pytest.mark.parametrize("salt", ["s" * 12, "s" * 22])
+def test_older_salts_and_later_rounds_fit_the_column(server, salt):
+    add_user("argon2", Argon2PasswordHasher().encode(PASSWORD, salt))
+    for rounds in 36_000, 1_500_000, 16_000_000:
+        add_user(str(rounds), f"pbkdf2_sha256${rounds}${salt}${'A' * 43}=")
+    with override_settings(PASSWORD_HASHERS=LEAVING):
+        assert "4 wrapped" in wrap()
+    assert max(map(len, table().values())) <= 128
 
 
 def test_it_refuses_to_make_records_that_the_site_could_not_check(server):
@@ -162,29 +208,84 @@ def test_it_ends_open_sessions(server):
     assert client.get("/").status_code == 302
 
 
-def test_rewrap_adds_what_fits_the_column_and_loses_nothing(server):
-    add_users(1)
+def test_rewrap_stops_with_advice_until_it_has_a_grant(server, tmp_path):
+    before = add_user("ann").password
+    assert "1 already under the active key" in wrap("--rewrap")
+    server.admin("rotate")
+    grant = server.grant("rewrap")
+    for wrong in None, grant[:-1], server.grant("unwrap"):
+        out = wrap("--rewrap", grant=wrong, status=2)
+        assert "dmoprf server grant" in out and "--grant FILE" in out
+    out = wrap("--rewrap", "--grant", grant, status=2)
+    assert "takes a file" in out and grant[-64:] not in out
+    assert "goes with" in wrap(grant=grant, status=2)
+    assert stored("ann") == before
+
+    (tmp_path / "grant").write_text(grant)
+    out = wrap("--rewrap", "--grant", tmp_path / "grant")
+    assert "1 rewrapped" in out and "old key" not in out
+
+
+def test_older_records_gain_what_fits_the_column_and_are_tallied(server):
+    add_older_users(server, 2)
     add_user("new")
-    wrap()
-    assert "2 already under the active key" in wrap("--rewrap")
     server.admin("rotate")
-    assert "2 rewrapped" in wrap("--rewrap")
-    layered = table()
-    assert all(each.count("$k=") == 2 and len(each) <= 128 for each in layered.values())
+    out = wrap("--rewrap", grant=server.grant("rewrap"))
+    assert "2 rewrapped with a layer" in out and "2 of these still need an old key" in out
+    out = wrap("--rewrap")
+    assert "3 already under the active key" in out and "2 of these still need" in out
+    layered = stored("older0")
+    assert layered.count("$k=") == 2 and len(layered) <= 128
 
     server.admin("rotate")
-    assert "2 left: the record would not fit" in wrap("--rewrap", status=2)
-    assert table() == layered
-    assert log_in("user0").status_code == 302 and stored("user0").count("$k=") == 1
+    out = wrap("--rewrap", grant=server.grant("rewrap"), status=2)
+    assert "2 left: the record would not fit" in out and "2 of these still need" in out
+    assert stored("older0") == layered
+    assert log_in("older0").status_code == 302 and stored("older0").count("$k=") == 1
 
-    add_user("unwrapped", stock_hash())
-    add_user("foreign", dmoprf.Passwords(server.enrol("blog", tenant="blog")).hash(PASSWORD)[1:])
     with mock.patch.object(User._meta.get_field("password"), "max_length", 255):
-        out = wrap("--rewrap", status=2)
-    assert all(
-        line in out for line in ("1 rewrapped", "1 left: not wrapped", "1 left: under a key")
-    )
-    assert stored("new").count("$k=") == 3 and log_in("new").status_code == 302
+        assert "1 of these still need" in wrap("--rewrap")
+    assert stored("older1").count("$k=") == 3 and log_in("older1").status_code == 302
+
+
+@pytest.mark.parametrize("right", ["rewrap", "unwrap"])
+def test_a_record_that_cannot_be_changed_is_left_and_the_rest_are_done(server, right):
+    add_user("retired")
+    server.admin("rotate")
+    add_user("good")
+    add_user("exposed", altered("$" + make_password(PASSWORD))[1:])
+    add_older_users(server, 1)
+    add_user("plain", stock_hash())
+    add_user("foreign", dmoprf.Passwords(server.enrol("blog", tenant="blog")).hash(PASSWORD)[1:])
+    server.admin("rotate")
+    server.admin("retire", "1", "--force")
+    before = table()
+    with override_settings(PASSWORD_HASHERS=LEAVING):
+        out = wrap(f"--{right}", grant=server.grant(right), status=2)
+    lines = [f"1 {right}ped\n", "key is retired", "may be exposed", "1 left: under a key"]
+    changed = {name for name in before if before[name] != stored(name)}
+    if right == "rewrap":
+        lines += ["1 left: not wrapped", "3 of these still need an old key"]
+        assert changed == {"good", "older0"}
+    else:
+        lines += ["1 already a plain hash", "1 left: the record has an older format"]
+        assert changed == {"good"}
+    assert [line for line in lines if line not in out] == []
+
+
+def test_unwrap_stores_no_hash_that_the_site_could_not_check(server):
+    before, grant = add_user("ann").password, server.grant("unwrap")
+    assert "last in PASSWORD_HASHERS" in wrap("--unwrap", grant=grant, status=2)
+    for hasher, reason in (
+        ("parts.CheapHasher", "no hasher in PASSWORD_HASHERS reads its hash"),
+        ("parts.PepperedArgon2Hasher", "not the stock one"),
+        ("parts.UninstalledArgon2Hasher", "its hasher does not work"),
+    ):
+        with override_settings(PASSWORD_HASHERS=[hasher, "dmoprf.django.Hasher"]):
+            assert reason in wrap("--unwrap", grant=grant, status=2)
+    with override_settings(PASSWORD_HASHERS=LEAVING):
+        assert "--tenant shop unwrap" in wrap("--unwrap", status=2)
+    assert stored("ann") == before
 
 
 def test_a_hasher_with_its_own_verify_is_left_alone(server):

@@ -18,8 +18,9 @@ pub struct Error {
 }
 
 /// The classes, whose `Debug` forms are their names in every language. Most are those of
-/// [`password::Error`], with `Refused` for `Service` and `KeyPending`. `BadSetup` blames the client's
-/// folder, the server's URL or the invitation, and `BadArgument` the calling program.
+/// [`password::Error`], with `Refused` for `Service` and `KeyPending`, and `BadGrant` for a missing
+/// grant too. `BadSetup` blames the client's folder, the server's URL or the invitation, and
+/// `BadArgument` the calling program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum Class {
@@ -32,6 +33,7 @@ pub enum Class {
     UnknownKey,
     Unavailable,
     Refused,
+    BadGrant,
     OutOfMemory,
     BadSetup,
     BadArgument,
@@ -57,10 +59,10 @@ impl From<password::Error> for Error {
             }
             Cause::BadRecord(error) => error.into(),
             Cause::UnknownKey(error)
-            | Cause::Throttled(error)
-            | Cause::Unavailable(error)
             | Cause::GrantNeeded(error)
             | Cause::BadGrant(error)
+            | Cause::Throttled(error)
+            | Cause::Unavailable(error)
             | Cause::Service(error) => error.into(),
         }
     }
@@ -73,13 +75,10 @@ impl From<http::Error> for Error {
                 Class::Throttled
             }
             ErrorKind::UnknownKey => Class::UnknownKey,
+            ErrorKind::GrantNeeded | ErrorKind::BadGrant => Class::BadGrant,
             ErrorKind::Unavailable => Class::Unavailable,
             ErrorKind::InvalidInput | ErrorKind::Storage => Class::BadSetup,
-            ErrorKind::NotEnrolled
-            | ErrorKind::GrantNeeded
-            | ErrorKind::BadGrant
-            | ErrorKind::WrongServer
-            | ErrorKind::Refused => Class::Refused,
+            ErrorKind::NotEnrolled | ErrorKind::WrongServer | ErrorKind::Refused => Class::Refused,
         };
         let retry_after =
             error.retry_after().filter(|_| matches!(class, Class::Throttled | Class::Unavailable));

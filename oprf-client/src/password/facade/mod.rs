@@ -8,20 +8,19 @@
 mod error;
 
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::time::Duration;
 
 use oprf_core::{MAX_BATCH, MAX_INPUT_LEN};
 use zeroize::Zeroizing;
 
 pub use self::error::{Class, Error};
-use super::{Costs, FormatError, Passwords, Record, Stored};
+use super::{Costs, ExistingHash, FormatError, NotUnwrapped, Passwords, Record, Stored};
 use crate::http::{self, Enroller, HttpClient};
 
 /// A password or a user's name. It is wiped on drop.
 pub struct Secret(Zeroizing<Vec<u8>>);
 
-/// A record, an existing hash or an invitation. It is wiped on drop.
+/// A record, an existing hash, an invitation or a grant. It is wiped on drop.
 pub type Text = Zeroizing<String>;
 
 /// The settings of [`Passwords`]. What is `None` keeps its default.
@@ -52,13 +51,25 @@ pub struct Verified {
     pub replacement: Option<String>,
     /// Why there is no replacement, or no ordinary one. The login stands.
     pub replacement_error: Option<Error>,
+    /// As [`Verified::sent_receipt`](super::Verified::sent_receipt).
+    pub sent_receipt: bool,
 }
 
 /// What [`Client::rewrap`] made of a record.
 pub struct Rewrapped {
-    /// The record to store. Unless it gained a layer, it is the text that was given.
+    /// The record to store. Unless it moved or gained a layer, it is the text that was given.
     pub record: String,
-    /// `layered`, `already_there` or `full`.
+    /// `moved`, `layered`, `already_there`, `full`, `may_be_exposed` or `key_retired`.
+    pub outcome: &'static str,
+    /// Whether that record names any key but the active one.
+    pub needs_old_key: bool,
+}
+
+/// What [`Client::unwrap`] made of a record.
+pub struct Unwrapped {
+    /// The hash to store, if the record gave it back.
+    pub hash: Option<String>,
+    /// `unwrapped`, `older_format`, `may_be_exposed` or `key_retired`.
     pub outcome: &'static str,
 }
 
@@ -132,6 +143,7 @@ impl Client {
         Ok(Verified {
             replacement: verified.replacement().map(Record::to_string),
             replacement_error: verified.replacement_error().cloned().map(Error::from),
+            sent_receipt: verified.sent_receipt(),
         })
     }
 
@@ -170,28 +182,79 @@ impl Client {
         if hashes.is_empty() {
             return Ok(Vec::new());
         }
-        let passwords = self.passwords.with_cut_at_nul(cut_at_nul);
-        Ok(passwords.wrap(&parse_all(&hashes)?).await?.iter().map(Record::to_string).collect())
+        let hashes = parse_all(&hashes, |text| {
+            let hash: ExistingHash = text.parse()?;
+            let hash = if cut_at_nul { hash.cut_at_nul() } else { hash };
+            // Here the error can name the index.
+            hash.record_len()?;
+            Ok(hash)
+        })?;
+        Ok(self.passwords.wrap(&hashes).await?.iter().map(Record::to_string).collect())
     }
 
-    /// Puts up to [`MAX_BATCH`] records under the active key too, all or none.
-    pub async fn rewrap(self, records: Vec<String>) -> Result<Vec<Rewrapped>, Error> {
+    /// Moves up to [`MAX_BATCH`] records to the active key. One of format 3 that must move takes a
+    /// grant.
+    pub async fn rewrap(
+        self,
+        texts: Vec<String>,
+        grant: Option<Text>,
+    ) -> Result<Vec<Rewrapped>, Error> {
+        let passwords = self.with_grant(grant)?;
+        let records: Vec<Record> = parse_all(&texts, str::parse)?;
         if records.is_empty() {
             return Ok(Vec::new());
         }
-        let results = self.passwords.rewrap(&parse_all(&records)?).await?;
-        let describe = |(result, given)| {
-            let (record, outcome) = match result {
-                super::Rewrapped::Layered(layered) => (layered.to_string(), "layered"),
-                super::Rewrapped::AlreadyThere => (given, "already_there"),
-                super::Rewrapped::Full => (given, "full"),
-                super::Rewrapped::Moved(moved) => (moved.to_string(), "moved"),
-                super::Rewrapped::MayBeExposed => (given, "may_be_exposed"),
-                super::Rewrapped::KeyRetired => (given, "key_retired"),
+        let results = passwords.rewrap(&records).await?;
+        let describe = |((result, record), text): ((super::Rewrapped, Record), String)| {
+            let (outcome, needs_old_key) = match result {
+                super::Rewrapped::Moved(_) => ("moved", false),
+                super::Rewrapped::Layered(_) => ("layered", true),
+                super::Rewrapped::AlreadyThere => ("already_there", record.key_ids().len() > 1),
+                super::Rewrapped::Full => ("full", true),
+                super::Rewrapped::MayBeExposed => ("may_be_exposed", true),
+                super::Rewrapped::KeyRetired => ("key_retired", true),
             };
-            Rewrapped { record, outcome }
+            let record = result.record().map_or(text, Record::to_string);
+            Rewrapped { record, outcome, needs_old_key }
         };
-        Ok(results.into_iter().zip(records).map(describe).collect())
+        Ok(results.into_iter().zip(records).zip(texts).map(describe).collect())
+    }
+
+    /// Gives back the hashes of up to [`MAX_BATCH`] records, which takes a grant. A record without
+    /// its first `$`, as Django stores it, gives its hash as Django stores that.
+    pub async fn unwrap(
+        self,
+        texts: Vec<String>,
+        grant: Option<Text>,
+    ) -> Result<Vec<Unwrapped>, Error> {
+        let passwords = self.with_grant(grant)?;
+        let records: Vec<Record> = parse_all(&texts, str::parse)?;
+        if records.is_empty() {
+            return Ok(Vec::new());
+        }
+        let results = passwords.unwrap(&records).await?;
+        let describe = |(result, text): (Result<super::Unwrapped, NotUnwrapped>, String)| {
+            let outcome = match result {
+                Ok(_) => "unwrapped",
+                Err(NotUnwrapped::OlderFormat) => "older_format",
+                Err(NotUnwrapped::MayBeExposed) => "may_be_exposed",
+                Err(NotUnwrapped::KeyRetired) => "key_retired",
+            };
+            let hash = result.ok().map(|hash| match text.starts_with('$') {
+                true => hash.as_str().to_owned(),
+                false => hash.django_form().to_string(),
+            });
+            Unwrapped { hash, outcome }
+        };
+        Ok(results.into_iter().zip(texts).map(describe).collect())
+    }
+
+    fn with_grant(self, grant: Option<Text>) -> Result<Passwords, Error> {
+        let Some(token) = grant else { return Ok(self.passwords) };
+        let grant = token.parse().map_err(|error| {
+            Error::new(Class::BadGrant, format_args!("{error} from `dmoprf server grant`"))
+        })?;
+        Ok(self.passwords.with_grant(grant))
     }
 }
 
@@ -206,20 +269,24 @@ impl From<&[u8]> for Secret {
 oprf_core::redacted_debug!(Secret);
 oprf_core::redacted_debug!(Verified);
 oprf_core::redacted_debug!(Rewrapped);
+oprf_core::redacted_debug!(Unwrapped);
 
 fn bad_argument(message: impl std::fmt::Display) -> Error {
     Error::new(Class::BadArgument, message)
 }
 
-fn parse_all<T: FromStr<Err = FormatError>>(texts: &[String]) -> Result<Vec<T>, Error> {
+fn parse_all<T>(
+    texts: &[String],
+    parse: impl Fn(&str) -> Result<T, FormatError>,
+) -> Result<Vec<T>, Error> {
     if texts.len() > MAX_BATCH {
         return Err(bad_argument(format!("one call takes at most {MAX_BATCH} items: split them")));
     }
-    let parse = |(index, text): (usize, &String)| {
-        text.parse().map_err(Error::from).map_err(|error| match texts.len() {
+    let parse_at = |(index, text): (usize, &String)| {
+        parse(text).map_err(Error::from).map_err(|error| match texts.len() {
             1 => error,
             _ => Error::new(error.class, format_args!("at index {index}: {error}")),
         })
     };
-    texts.iter().enumerate().map(parse).collect()
+    texts.iter().enumerate().map(parse_at).collect()
 }

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth import get_user_model
 from django.contrib.auth.hashers import BasePasswordHasher, get_hashers
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext_noop as _
@@ -24,7 +25,7 @@ class _Upgrade:
 
     Django asks `must_update`, calls `verify`, and only then tests the answer and calls `encode`.
     Whether there is a replacement is known only after `verify`, which makes it. So an upgrade takes
-    no further evaluation and cannot fail, and a record that must stay is left alone.
+    no further request and cannot fail, and a record that must stay is left alone.
     """
 
     def __init__(self, encoded: str, is_due: bool) -> None:
@@ -93,9 +94,11 @@ class Hasher(BasePasswordHasher):
             return False
         if verified.replacement_error:
             logger.warning("A record was not upgraded: %s", verified.replacement_error)
-        if verified.replacement:
+        record = (verified.replacement or "").removeprefix("$")
+        # After a match on part of a password, the record holds the old hash and may be too long.
+        if record and (not verified.replacement_error or fits_column(len(record))):
             upgrade.is_due = True
-            upgrade.password, upgrade.replacement = password, verified.replacement
+            upgrade.password, upgrade.replacement = password, record
         return True
 
     def must_update(self, encoded: str) -> Any:
@@ -135,6 +138,11 @@ class Hasher(BasePasswordHasher):
 
 def installed_hasher() -> Hasher | None:
     return next((hasher for hasher in get_hashers() if isinstance(hasher, Hasher)), None)
+
+
+def fits_column(length: int) -> bool:
+    room = getattr(get_user_model()._meta.get_field("password"), "max_length", None)
+    return room is None or length <= room
 
 
 def is_record(encoded: str) -> bool:

@@ -1,18 +1,23 @@
+import sys
 import time
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from typing import Any
 
 from django.contrib.auth import get_user_model
+from django.contrib.auth.hashers import get_hasher
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError
 from django.db import connections, router
 
-from dmoprf import MAX_BATCH, Error, Passwords
+from dmoprf import MAX_BATCH, BadGrant, Error, Passwords
 from dmoprf.django._errors import for_commands
 from dmoprf.django._hasher import installed_hasher
 from dmoprf.django._table import Table, Tally
+from dmoprf.django._tasks import Rewrap, Task, Unwrap, Wrap
 
 PROGRESS_SECONDS = 2
+MAX_GRANT_BYTES = 1024
 
 
 class Command(BaseCommand):
@@ -26,12 +31,23 @@ class Command(BaseCommand):
         mode.add_argument(
             "--rewrap",
             action="store_true",
-            help="Instead, put each record under the server's active key too.",
+            help="Instead, move each record to the server's active key.",
+        )
+        mode.add_argument(
+            "--unwrap",
+            action="store_true",
+            help="Instead, turn each record back into a stock hash, which can be guessed offline.",
         )
         mode.add_argument(
             "--dry-run",
             action="store_true",
             help="Count what would be wrapped and what would be left, without the server.",
+        )
+        parser.add_argument(
+            "--grant",
+            metavar="FILE",
+            help="For --rewrap or --unwrap, the file with what `dmoprf server grant` printed, or - "
+            "for standard input.",
         )
         parser.add_argument(
             "--batch",
@@ -58,16 +74,17 @@ class Command(BaseCommand):
         table = Table(
             model._meta.get_field("password"),
             options["database"] or router.db_for_write(model),
-            _open_client(options["dir"]),
+            _choose_task(options),
             batch=options["batch"],
-            rewrap=options["rewrap"],
-            dry_run=options["dry_run"],
             say=self.say,
         )
         try:
             self.run_with_progress(table)
         except KeyboardInterrupt:
             raise CommandError("Interrupted. Run it again to go on.", returncode=130) from None
+        except BadGrant as error:
+            advice = "Give it with --grant FILE, or pipe it to --grant -."
+            raise CommandError(f"{error}. {advice}", returncode=2) from None
         except Error as error:
             self.say("Stopped. What is done is stored, so run it again to go on.")
             raise for_commands(error) from None
@@ -98,6 +115,37 @@ class Command(BaseCommand):
             ]
             more = ", ..." if count > len(examples) else ""
             self.stdout.write(f"{count:>8} left: {reason} (pk {', '.join(examples)}{more})")
+        if tally.needing_old_key:
+            self.stdout.write(f"{tally.needing_old_key:>8} of these still need an old key")
+
+
+def _choose_task(options: dict[str, Any]) -> Task:
+    passwords = _open_client(options["dir"])
+    if options["rewrap"]:
+        return Rewrap(passwords, _read_grant(options["grant"]))
+    if options["unwrap"]:
+        if get_hasher() is installed_hasher():
+            raise CommandError(
+                "Put 'dmoprf.django.Hasher' last in PASSWORD_HASHERS and restart the site, or each "
+                "login would make a record again.",
+                returncode=2,
+            )
+        return Unwrap(passwords, _read_grant(options["grant"]))
+    if options["grant"] is not None:
+        raise CommandError("--grant goes with --rewrap or --unwrap.", returncode=2)
+    return Wrap(passwords, dry_run=options["dry_run"])
+
+
+def _read_grant(path: str | None) -> str | None:
+    if path is None:
+        return None
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            return file.read(MAX_GRANT_BYTES).decode(errors="replace")
+    except OSError as error:
+        # The path is not shown, since it may be the grant itself.
+        message = f"--grant takes a file, or - for standard input: {error.strerror}."
+        raise CommandError(message, returncode=2) from None
 
 
 def _open_client(folder: str | None) -> Passwords:
