@@ -92,7 +92,9 @@ fn the_login_service_tells_its_outcomes_apart() {
     let status = |path, name, password| service.post(path, name, password)[9..12].to_owned();
     assert_eq!(status("/signup", "alice", "pw"), "201");
     assert_eq!(status("/login", "alice", "pw"), "200");
-    assert_eq!(status("/login", "alice", "guess"), "401");
+    for _ in 0..2 {
+        assert_eq!(status("/login", "alice", "guess"), "401");
+    }
     assert_eq!(status("/login", "bob", "pw"), "401");
     let throttled = service.post("/login", "alice", "pw");
     assert!(

@@ -1,4 +1,4 @@
-//! Records with several layers, through the library and `password verify`.
+//! Records of format 2 with several layers, through the library and `password verify`.
 
 use oprf_client::MAX_BATCH;
 use oprf_client::password::{Error, Passwords, Record, Rewrapped};
@@ -13,7 +13,6 @@ fn a_layered_record_takes_two_evaluations_and_its_replacement_has_one_layer() {
     let old = plain_record(&server, "pw", cheap());
     let needs_rehash = |stored: &str| passwords.needs_rehash(stored).unwrap();
     server.admin("rotate", &[]).success();
-    assert!(!needs_rehash(&old));
     let record = layered(&passwords, &old);
     assert!(needs_rehash(&old) && needs_rehash(&record));
     assert_eq!(server.metric("evaluations_total"), 1);
@@ -21,7 +20,7 @@ fn a_layered_record_takes_two_evaluations_and_its_replacement_has_one_layer() {
     verify(&server, &client, &record, "guess").fails(1, "wrong password");
     assert_eq!(server.metric("evaluations_total"), 3);
     let verified = block_on(passwords.verify(b"pw", &record)).unwrap();
-    assert_eq!(server.metric("evaluations_total"), 6);
+    assert_eq!(server.metric("evaluations_total"), 5);
     let (replacement, key) = (verified.replacement().unwrap(), active_key(&server));
     assert_eq!(replacement.key_ids(), [key.id()]);
     assert!(plainly_accepts(&key, &replacement.to_string(), "pw"));

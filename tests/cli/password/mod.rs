@@ -2,21 +2,29 @@
 
 mod checkpoints;
 mod examples;
+mod grants;
 mod layers;
+mod receipts;
 mod records;
 mod rewrap;
 mod tables;
+mod thieves;
 mod unknown_users;
 mod unwrapped;
 mod wrap;
 
-use oprf_client::password::{Costs, Draft, LayeredAttempt, Passwords, Record, Rewrapped};
+use oprf_client::password::{
+    Costs, Draft, Grant, LayeredAttempt, PadDraft, Passwords, Record, Rewrapped,
+};
 use oprf_server::service::{ServerFolder, TenantKey};
 
 use crate::service::harness::{Client, Server, block_on};
+use crate::service::relay::{Fault, Relay};
 use crate::support::Run;
 
 const TENANT: &str = "shop";
+/// A proxy's refusal.
+const FORBIDDEN: &str = "HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n";
 
 /// A running server with these further options, and its client.
 fn deployment(options: &[&str]) -> (Server, Client) {
@@ -29,6 +37,34 @@ fn verify(server: &Server, client: &Client, record: &str, password: impl AsRef<[
     client.run(server, &["password", "verify", record], password)
 }
 
+fn passwords(server: &Server, client: &Client) -> Passwords {
+    Passwords::new(client.http(server)).with_costs(cheap())
+}
+
+fn through(network: &Relay, server: &Server, client: &Client) -> Passwords {
+    Passwords::new(client.http(server).with_server(&network.url()).unwrap()).with_costs(cheap())
+}
+
+/// A count of a connection's bytes that falls within the request after a login.
+fn past_one_login(server: &Server, client: &Client) -> usize {
+    let network = Relay::start(server.address(), Fault::None);
+    block_on(through(&network, server, client).verify_unknown(b"pw", b"", &[0; 32])).unwrap_err();
+    network.sent() + 100
+}
+
+fn grant(server: &Server, right: &str) -> Grant {
+    server.admin("grant", &["--tenant", TENANT, right]).success().parse().unwrap()
+}
+
+fn refused_grants(server: &Server) -> u64 {
+    server.metric(r#"requests_total{route="/v1/pads",outcome="bad_grant"}"#)
+}
+
+fn destroy(server: &Server, number: u32) {
+    server.admin("retire", &[&number.to_string(), "--force"]).success();
+    server.admin("destroy", &[&number.to_string(), "--yes", "--force"]).success();
+}
+
 fn active_key(server: &Server) -> TenantKey {
     block_on(async {
         let folder = ServerFolder::open(&server.dir).await.unwrap();
@@ -38,7 +74,15 @@ fn active_key(server: &Server) -> TenantKey {
     })
 }
 
-/// A record made beside the key, which takes no oblivious evaluation.
+/// A record of format 3, made beside the key.
+fn padded_record(server: &Server, password: &str, costs: Costs) -> String {
+    let draft = PadDraft::new(password.as_bytes(), costs, &mut rand::rng()).unwrap();
+    let key = active_key(server);
+    let issued = key.issue(draft.stem(), &mut rand::rng());
+    draft.finish(key.id(), &issued).unwrap().to_string()
+}
+
+/// A record of format 2, made beside the key with the plain PRF.
 fn plain_record(server: &Server, password: &str, costs: Costs) -> String {
     let draft = Draft::new(password.as_bytes(), costs, &mut rand::rng()).unwrap();
     let key = active_key(server);
@@ -50,7 +94,15 @@ fn cheap() -> Costs {
     Costs::new(8, 1, 1).unwrap()
 }
 
-/// The record under the active key too.
+/// A record of format 3 under the active key instead.
+fn moved(passwords: &Passwords, record: &Record) -> Record {
+    match block_on(passwords.rewrap(std::slice::from_ref(record))).unwrap().remove(0) {
+        Rewrapped::Moved(record) => record,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// A record of format 2 under the active key too.
 fn layered(passwords: &Passwords, record: &str) -> String {
     match &block_on(passwords.rewrap(&[record.parse().unwrap()])).unwrap()[..] {
         [Rewrapped::Layered(record)] => record.to_string(),

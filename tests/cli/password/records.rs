@@ -5,8 +5,13 @@ use std::fs;
 use oprf_client::MAX_INPUT_LEN;
 use oprf_client::password::{Costs, Error, Passwords};
 
-use super::{TENANT, active_key, costs, deployment, plain_record, plainly_accepts, verify};
+use super::{
+    FORBIDDEN, TENANT, active_key, cheap, costs, deployment, padded_record, past_one_login,
+    plain_record, plainly_accepts, verify,
+};
 use crate::service::harness::{Server, block_on};
+use crate::service::relay::{Fault, Relay};
+use crate::support::dmoprf;
 
 fn line(stdout: String) -> String {
     stdout.strip_suffix('\n').unwrap().to_owned()
@@ -16,7 +21,7 @@ fn line(stdout: String) -> String {
 fn a_password_matches_in_any_spelling_and_with_any_line_ending() {
     let (server, client) = deployment(&[]);
     let record = line(client.run(&server, &["password", "hash"], "caf\u{e9}\n").success());
-    assert!(record.starts_with("$dmoprf$v=2$k=") && record.len() <= 128, "{record}");
+    assert!(record.starts_with("$dmoprf$v=3$k=") && record.len() == 112, "{record}");
     assert_eq!(costs(&record), Costs::default());
     assert!(plainly_accepts(&active_key(&server), &record, "caf\u{e9}"));
 
@@ -35,13 +40,13 @@ fn a_password_matches_in_any_spelling_and_with_any_line_ending() {
 #[test]
 fn only_a_wrong_password_exits_1() {
     let (mut server, client) = deployment(&[]);
-    let record = plain_record(&server, "pw", Costs::default());
+    let record = padded_record(&server, "pw", Costs::default());
     for (bad, cause) in [
         (String::new(), "single quotes"),
         (record[..record.len() - 1].to_owned(), "damaged"),
         (format!("{record}A"), "damaged"),
         (record.replace(",A", ",B"), "checksum"),
-        (record.replace("$v=2$", "$v=4$"), "newer version"),
+        (record.replace("$v=3$", "$v=4$"), "newer version"),
     ] {
         verify(&server, &client, &bad, "pw").fails(2, cause);
     }
@@ -79,12 +84,13 @@ fn the_empty_password_gets_no_record_but_a_stored_one_verifies() {
 #[test]
 fn guessing_is_throttled_for_each_record_and_each_unknown_name() {
     let (server, client) = deployment(&["--rate", "1/h"]);
-    let record = plain_record(&server, "pw", Costs::default());
+    let record = padded_record(&server, "pw", Costs::default());
     verify(&server, &client, &record, "guess").fails(1, "wrong password");
     verify(&server, &client, &record, "pw").fails(3, "/h");
     server.admin("unlock", &["$dmoprf$"]).fails(2, "bad record");
     server.admin("unlock", &[&record]).success();
     verify(&server, &client, &record, "pw").success();
+    verify(&server, &client, &record, "guess").fails(1, "wrong password");
 
     let passwords = Passwords::new(client.http(&server));
     let unknown = |name| block_on(passwords.verify_unknown(b"pw", name, &[7; 32])).unwrap_err();
@@ -102,7 +108,7 @@ fn guessing_is_throttled_for_each_record_and_each_unknown_name() {
 fn old_records_outlive_a_rotation_and_the_clients_folder() {
     let (server, client) = deployment(&[]);
     let strong = Costs::new(20_000, 3, 1).unwrap();
-    let old = plain_record(&server, "pw", strong);
+    let old = padded_record(&server, "pw", strong);
     server.admin("rotate", &[]).success();
 
     let new = line(verify(&server, &client, &old, "pw").success());
@@ -125,12 +131,41 @@ fn old_records_outlive_a_rotation_and_the_clients_folder() {
 }
 
 #[test]
-fn a_match_stands_when_its_replacement_is_throttled() {
-    let (server, client) = deployment(&["--client-rate", "1/h"]);
-    let record = plain_record(&server, "pw", Costs::new(8, 1, 1).unwrap());
-    let run = verify(&server, &client, &record, "pw");
-    assert!(run.stderr.contains("no replacement could be made"), "{run:#?}");
+fn making_and_replacing_records_spends_no_rate() {
+    let (server, client) = deployment(&["--rate", "1/h", "--client-rate", "1/h"]);
+    for _ in 0..2 {
+        client.run(&server, &["password", "hash", "--memory", "8"], "pw").success();
+    }
+    let hashes = vec![super::wrap::BCRYPT.parse().unwrap(); oprf_client::MAX_BATCH];
+    block_on(Passwords::new(client.http(&server)).wrap(&hashes)).unwrap();
+
+    let older = plain_record(&server, "pw", Costs::default());
+    let new = line(verify(&server, &client, &older, "pw").success());
+    assert!(new.starts_with("$dmoprf$v=3$") && plainly_accepts(&active_key(&server), &new, "pw"));
+    assert_eq!(server.metric("evaluations_total"), 1);
+}
+
+#[test]
+fn a_match_stands_when_its_replacement_is_refused() {
+    let (server, client) = deployment(&[]);
+    let record = padded_record(&server, "pw", cheap());
+    let proxy =
+        Relay::start(server.address(), Fault::Answer(past_one_login(&server, &client), FORBIDDEN));
+    let words = ["password", "verify", &record, "--dir", &client.dir, "--server", &proxy.url()];
+    let run = dmoprf(&words, "pw");
+    run.succeeds_saying("no replacement could be made");
     assert_eq!(run.success(), "");
+}
+
+#[test]
+fn a_server_without_the_routes_is_to_be_upgraded() {
+    let (server, client) = deployment(&[]);
+    let record = plain_record(&server, "pw", cheap());
+    // Under this prefix it signs the refusal that a server without those routes does.
+    let options = ["--dir", &client.dir, "--server", &format!("{}/old", server.url)];
+    for words in [&["password", "hash"][..], &["password", "verify", &record]] {
+        dmoprf(&[words, &options].concat(), "pw").fails(4, "upgrade the server");
+    }
 }
 
 #[test]
@@ -139,7 +174,7 @@ fn a_server_with_another_key_is_not_a_wrong_password() {
     let backup = original.new_path();
     original.admin("backup", &[&backup]).success();
     original.admin("rotate", &[]).success();
-    let record = plain_record(&original, "pw", Costs::default());
+    let record = padded_record(&original, "pw", Costs::default());
 
     // The same server to its clients, but restored without the record's key.
     let mut restored = Server::init(&["--restore", &backup]);

@@ -10,7 +10,7 @@ use oprf_client::password::{Costs, Error, Passwords, Verified};
 use oprf_core::service::KeyId;
 use oprf_core::service::wire::EvaluateBody;
 
-use super::{active_key, cheap, deployment, layered, plain_record};
+use super::{active_key, cheap, deployment, layered, padded_record, plain_record};
 use crate::service::harness::{Server, block_on};
 use crate::service::relay::{Fault, Relay};
 
@@ -64,7 +64,7 @@ fn carry(caller: TcpStream, mut target: TcpStream, forms: &Sender<Form>) -> io::
 #[test]
 fn an_unknown_user_sends_the_same_requests_and_is_throttled_alike() {
     let (server, client) = deployment(&["--rate", "1/h"]);
-    let record = plain_record(&server, "pw", Costs::default());
+    let record = padded_record(&server, "pw", Costs::default());
     let (url, forms) = tap(&server);
     let passwords = Passwords::new(client.http(&server).with_server(&url).unwrap());
     block_on(async {
@@ -98,13 +98,16 @@ fn a_login_is_one_request_of_one_form_whoever_logs_in() {
         sent()
     };
     let all_look_alike = || {
-        let record = plain_record(&server, "pw", Costs::default());
+        let record = padded_record(&server, "pw", Costs::default());
         assert!(block_on(fresh().verify(b"pw", &record)).unwrap().replacement().is_none());
         let right = sent();
-        assert!(right.len() == 1 && right[0].head[0] == "POST /v1/login HTTP/1.1", "{right:?}");
+        assert!(right.len() == 1 && right[0].head[0] == "POST /v2/login HTTP/1.1", "{right:?}");
         assert!(matches!(block_on(fresh().verify(b"no", &record)), Err(Error::WrongPassword)));
         assert_eq!(sent(), right);
         assert_eq!(unknown(), right);
+        let older = plain_record(&server, "pw", Costs::default());
+        assert!(matches!(block_on(fresh().verify(b"no", &older)), Err(Error::WrongPassword)));
+        assert_eq!(sent(), right);
     };
     all_look_alike();
 
@@ -131,7 +134,7 @@ fn with_layers_every_login_takes_the_same_requests() {
     let (server, client) = deployment(&["--rate", "2/h"]);
     let (old, old_key) = (plain_record(&server, "pw", cheap()), active_key(&server).id());
     server.admin("rotate", &[]).success();
-    let (moved, new_key) = (plain_record(&server, "pw", cheap()), active_key(&server).id());
+    let (moved, new_key) = (padded_record(&server, "pw", cheap()), active_key(&server).id());
     let dormant = layered(&Passwords::new(client.http(&server)), &old);
     server.admin("unlock", &[&dormant]).success();
 
@@ -211,7 +214,7 @@ fn an_unknown_user_can_imitate_a_stored_record_without_charging_it() {
 #[test]
 fn after_a_wrap_every_failure_waits_for_the_wrapped_hash_in_any_process() {
     let (server, client) = deployment(&[]);
-    let record = plain_record(&server, "pw", cheap());
+    let record = padded_record(&server, "pw", cheap());
     let running = Passwords::new(client.http(&server));
     let table = server.new_path();
     // No machine runs bcrypt at this cost in half of `least`.
@@ -244,7 +247,7 @@ fn after_a_wrap_every_failure_waits_for_the_wrapped_hash_in_any_process() {
 #[test]
 fn a_server_that_hangs_fails_everyone_at_once_until_a_probe_finds_it_back() {
     let (server, client) = deployment(&[]);
-    let record = plain_record(&server, "pw", cheap());
+    let record = padded_record(&server, "pw", cheap());
     let network = Relay::start(server.address(), Fault::Stall(0));
     let patient = client.http(&server).with_server(&network.url()).unwrap();
     let hasty = patient.clone().with_timeout(Duration::from_secs(1));

@@ -36,6 +36,8 @@ struct State {
     faults: usize,
     connections: usize,
     open: Vec<TcpStream>,
+    /// All that was read from callers, and from the target, by [`Loss`].
+    recording: [Vec<u8>; 2],
 }
 
 impl Relay {
@@ -49,6 +51,7 @@ impl Relay {
             faults: 0,
             connections: 0,
             open: vec![],
+            recording: Default::default(),
         };
         let state = Arc::new(Mutex::new(state));
         let shared = state.clone();
@@ -84,6 +87,17 @@ impl Relay {
         self.state.lock().unwrap().faults
     }
 
+    /// Whether these bytes have passed, in either direction.
+    pub(crate) fn has_carried(&self, bytes: &[u8]) -> bool {
+        let recording = &self.state.lock().unwrap().recording;
+        recording.iter().any(|way| way.windows(bytes.len()).any(|window| window == bytes))
+    }
+
+    /// How many bytes callers have sent.
+    pub(crate) fn sent(&self) -> usize {
+        self.state.lock().unwrap().recording[Loss::Request as usize].len()
+    }
+
     pub(crate) fn connections(&self) -> usize {
         self.state.lock().unwrap().connections
     }
@@ -96,6 +110,7 @@ impl Read for Lossy {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         let Self(stream, kind, state) = self;
         let len = stream.read(buffer)?;
+        state.lock().unwrap().recording[*kind as usize].extend(&buffer[..len]);
         let is_lost = len > 0 && state.lock().unwrap().loss.take_if(|loss| loss == kind).is_some();
         Ok(if is_lost { 0 } else { len })
     }

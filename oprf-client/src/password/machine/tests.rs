@@ -339,7 +339,8 @@ fn a_match_replaces_an_older_format_even_under_the_active_key() {
 fn a_cut_match_wraps_its_digest_afresh_for_a_new_format_key_or_tag() {
     let mut server = Server::default();
     let right = b"0123456789".repeat(8);
-    let plain = bcrypt::hash(&right, 4).unwrap();
+    // Format 2 forgets the spelling, and this is the one that it is then given.
+    let plain = bcrypt::hash(&right, 4).unwrap().replace("$2b$", "$2a$");
     let afresh = |server: &mut Server, stored: &Record| {
         let verified = server.verify(&policy(), &right[..72], stored).unwrap();
         assert!(matches!(verified.replacement_error(), Some(Error::PasswordCut)));
