@@ -7,19 +7,25 @@
 
 use std::convert::Infallible;
 use std::sync::LazyLock;
+use std::time::UNIX_EPOCH;
 
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
+use oprf_core::pads::{Issued, Pad, PadId, Receipt, Stem, Update};
 use oprf_core::rand_core::SeedableRng;
 use oprf_core::service::wire::{
-    ClientStatus, Code, Credentials, Enrolment, EvaluateBody, KeyUpload, Problem, Signer,
-    SuiteChoice, read_evaluated, read_login, verify_response, write_evaluated, write_login,
+    ClientStatus, Code, Credentials, Enrolment, EvaluateBody, KeyUpload, Opener, PadCall, PadEntry,
+    PadRequest, Problem, ReceiptBody, Signer, Spent, SuiteChoice, read_evaluated, read_login,
+    verify_response, write_evaluated, write_login,
 };
-use oprf_core::service::{Checkpoints, Invitation, KeyId, KeyRing, ServerIdentity, Tenant};
+use oprf_core::service::{
+    Checkpoints, Grant, Invitation, KeyId, KeyRing, Right, ServerIdentity, Tenant,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const ROUTE: &str = "POST /v1/login";
+const ROOT: [u8; 32] = [3; 32];
 const KEY_ID: [u8; 8] = *b"a key id";
 
 fuzz_target!(init: { LazyLock::force(&SAMPLES); }, |data: &[u8]| {
@@ -37,6 +43,8 @@ struct Samples {
     credentials: Credentials,
     enrolment: Enrolment,
     signature: String,
+    release: Vec<u8>,
+    released: Vec<u8>,
     messages: Vec<Vec<u8>>,
 }
 
@@ -53,7 +61,17 @@ impl Samples {
         let signature = signer.sign_response(b"auth", 200, b"body");
         let output = |_: &[u8]| Ok::<_, Infallible>([2; 32].into());
         let Ok(checkpoints) = Checkpoints::publish(signer.seed(), &tenant, key_id, b"tag", output);
+        let (release, _) = release();
+        let pad = Pad { bytes: vec![5; 23].into(), check: [6; 12] };
+        let released = PadRequest::from_bytes(&release).unwrap().seal(key_id, &[pad], rng);
+        let issue = PadCall::Issue(vec![pad_id().stem]).to_request(credentials.client, None, rng);
+        let receipt = Receipt([8; 32]);
         let messages = vec![
+            release.clone(),
+            released.clone(),
+            issue.unwrap().0,
+            grant().to_token().as_bytes().into(),
+            ReceiptBody { key_id, pad: pad_id(), request_id: [7; 16], receipt }.to_bytes(),
             credentials.to_header().into(),
             signature.clone().into(),
             invitation.to_token().as_bytes().into(),
@@ -71,11 +89,48 @@ impl Samples {
                 suite: "linear".into(),
             }),
         ];
-        Self { server, credentials, enrolment, signature, messages }
+        Self { server, credentials, enrolment, signature, release, released, messages }
+    }
+}
+
+fn pad_id() -> PadId {
+    PadId { stem: Stem::new([4; 32], 23).unwrap(), nonce: [5; 8] }
+}
+
+fn grant() -> Grant {
+    Grant::derive(&ROOT, &"shop".parse().unwrap(), Right::Unwrap, KEY_ID.into(), 60)
+}
+
+/// The same request each time, since an opener serves once.
+fn release() -> (Vec<u8>, Opener) {
+    let call = PadCall::Granted(Right::Unwrap, KEY_ID.into(), vec![pad_id()]);
+    call.to_request([9; 32].into(), Some(&grant()), &mut ChaCha20Rng::seed_from_u64(1)).unwrap()
+}
+
+fn decode_pads(bytes: &[u8]) {
+    if let Ok(request) = PadRequest::from_bytes(bytes)
+        && matches!(request.call, PadCall::Granted(..))
+    {
+        let verdict =
+            request.check_grant(&ROOT, grant().tenant(), [9; 32].into(), KEY_ID.into(), UNIX_EPOCH);
+        assert_eq!(verdict.is_ok(), bytes == SAMPLES.release);
+    }
+    // Anything shorter ends within ML-KEM's ciphertext, and a key is slow to make.
+    if bytes.len() > 1000 {
+        assert_eq!(release().1.open::<Pad>(bytes).is_ok(), bytes == SAMPLES.released);
+    }
+    let _ = Issued::read(&mut &bytes[..], 23);
+    let _ = Update::read(&mut &bytes[..], 23);
+    if let Ok(receipt) = ReceiptBody::from_bytes(bytes) {
+        assert_eq!(receipt.to_bytes(), bytes);
+    }
+    if let Ok((spent, _)) = Spent::split_off(bytes) {
+        assert_eq!(spent.to_byte(), bytes[0]);
     }
 }
 
 fn decode(bytes: &[u8]) {
+    decode_pads(bytes);
     let Samples { server, credentials, enrolment, signature, .. } = &*SAMPLES;
     if let Some(found) = Credentials::from_header(bytes) {
         assert!(found.to_header().as_bytes().eq_ignore_ascii_case(bytes));
@@ -105,6 +160,9 @@ fn decode(bytes: &[u8]) {
     let Ok(text) = std::str::from_utf8(bytes) else { return };
     if let Ok(token) = text.parse::<Invitation>().map(|invitation| invitation.to_token()) {
         assert_eq!(token.parse::<Invitation>().unwrap().to_token(), token);
+    }
+    if let Ok(token) = text.parse::<Grant>().map(|grant| grant.to_token()) {
+        assert_eq!(token.parse::<Grant>().unwrap().to_token(), token);
     }
     if let Ok(tenant) = text.parse::<Tenant>() {
         assert_eq!(tenant.as_str(), text);
