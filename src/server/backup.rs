@@ -91,6 +91,13 @@ fn report(coverage: &Coverage) -> Outcome {
         eprintln!("warning: key {number} is newer than this backup.");
         report_pending(number);
     }
+    if !coverage.lost.is_empty() {
+        return Err(Failure::bad_input(anyhow!(
+            "keep this backup: it holds a key {} that the server has lost, as after a failover or \
+             the restoration of an older backup. Restore it, or records under that key never verify",
+            list(&coverage.lost)
+        )));
+    }
     if coverage.lacking.is_empty() {
         return Ok(());
     }

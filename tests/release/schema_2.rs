@@ -47,7 +47,7 @@ impl Released {
     fn assert_record_verifies(&self, client: &Client) {
         let record = self.text("record.txt");
         let verify = ["password", "verify", record.trim_end(), "--memory", "64", "--passes", "1"];
-        assert_eq!(client.run(&self.server, &verify, "pw").success(), "", "it is up to date");
+        assert!(client.run(&self.server, &verify, "pw").success().starts_with("$dmoprf$v=3$"));
     }
 }
 

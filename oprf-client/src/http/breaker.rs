@@ -69,6 +69,8 @@ impl Breaker {
 
 impl State {
     fn open(now: Instant, patience: Duration) -> Self {
+        // With no pause, a call whose time-out is zero would probe without end.
+        let patience = patience.max(Duration::from_millis(10));
         Self::Open { until: now + PAUSE_IN_PROBES * patience, patience }
     }
 }

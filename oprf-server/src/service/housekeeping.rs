@@ -78,7 +78,8 @@ impl Housekeeping {
         }
         metrics.clock_in_doubt.set(belief.is_in_doubt().into());
         metrics.backup_due.set(status.is_backup_due.into());
-        store.probe().await?;
-        store.sweep(belief, self.shared.options.lifetime_cap).await
+        // First, since on a full disk it may be the sweep that makes room for the probe.
+        let has_more = store.sweep(belief, self.shared.options.lifetime_cap).await?;
+        store.probe().await.map(|()| has_more)
     }
 }

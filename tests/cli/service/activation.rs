@@ -119,7 +119,10 @@ fn a_pipe_counts_only_for_the_keys_that_are_read_back(server: Server, _store: St
     fs::write(&file, &first).unwrap();
     let copy = Server::lasting(&["--restore", &file]);
     copy.admin("rotate", &[]).success();
-    check(&server, &piped_backup(&copy)).succeeds_saying("Key 2 is pending");
+    let of_the_copy = piped_backup(&copy);
+    check(&server, &of_the_copy).fails(2, "Key 2 is pending");
+    check(&Server::lasting(&["--restore", &file]), &of_the_copy)
+        .fails(2, "key 2 that the server has lost");
     assert_eq!(states(&server, "keys"), ["active", "pending"]);
 
     fs::write(&file, piped_backup(&server)).unwrap();

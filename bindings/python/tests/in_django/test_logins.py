@@ -5,6 +5,7 @@ from collections import Counter
 from unittest import mock
 
 import bcrypt
+import bcrypt
 import pytest
 from django.conf import settings
 from django.contrib.auth import aauthenticate, authenticate, user_login_failed
@@ -55,6 +56,16 @@ def test_a_login_takes_one_evaluation(server):
     with server.spending(1):
         assert INVALID in log_in("ann", "wrong").content
     assert stored("ann") == record
+
+
+def test_a_typo_that_plain_bcrypt_did_not_check_is_not_stored(server, monkeypatch):
+    # Before its version 5, the package cut a long password where it now refuses one.
+    hashpw = bcrypt.hashpw
+    monkeypatch.setattr(bcrypt, "hashpw", lambda password, salt: hashpw(password[:72], salt))
+    stock = "bcrypt$" + bcrypt.hashpw(b"a" * 80, bcrypt.gensalt(4)).decode()
+    add_user("ann", stock)
+    assert authenticate(username="ann", password="a" * 79 + "b")
+    assert stored("ann") == stock
 
 
 def test_right_passwords_do_not_use_up_the_rate_and_wrong_ones_still_do(site):

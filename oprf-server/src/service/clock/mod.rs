@@ -89,7 +89,10 @@ impl Clock {
         };
         let offset = now - expected;
         let is_off = offset.abs() > TOLERANCE_MS;
-        let is_known = saved.is_in_doubt() && (offset - saved.offset).abs() <= TOLERANCE_MS;
+        // A second long stop is a new doubt, even if it is as long as the first.
+        let is_long_stop = self.anchor.is_none() && now - saved.reading() > SHORT_STOP_MS;
+        let is_known =
+            saved.is_in_doubt() && !is_long_stop && (offset - saved.offset).abs() <= TOLERANCE_MS;
         let doubted_since = if is_known { saved.doubted_since } else { expected };
         let belief = if !is_off {
             Belief { time: now, shift: saved.shift, ..Belief::default() }

@@ -192,6 +192,18 @@ fn no_jumps_under_a_running_server_free_more_than_the_tolerance_of_an_hourly_rat
 }
 
 #[test]
+fn a_second_jump_across_a_stop_is_doubted_even_if_it_is_as_long_as_the_first() {
+    let mut world = World::new(HOUR);
+    world.run(1);
+    for jumps in 1..=2 {
+        world.stop(0);
+        world.error = jumps * 2 * HOUR;
+        assert_eq!(world.look(), Some(2 * HOUR));
+    }
+    assert_eq!(world.gain(), 2 * HOUR);
+}
+
+#[test]
 fn a_jump_ahead_is_reported_once_and_believed_once_it_has_lasted() {
     let mut world = World::new(HOUR);
     world.run(1);

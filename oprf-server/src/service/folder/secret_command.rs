@@ -107,17 +107,25 @@ fn collect(mut pipe: impl Read + Send + 'static, drain: bool) -> oneshot::Receiv
 
 /// The command's standard error, without whatever in it may be a secret.
 fn redacted(complaint: &[u8]) -> String {
-    let mut shown = String::new();
-    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+=".contains(byte);
-    for run in complaint.chunk_by(|one, next| is_encoded(one) == is_encoded(next)) {
-        let is_hex = run.len() >= 4 && run.iter().all(u8::is_ascii_hexdigit);
-        let is_long = run.len() > LONGEST_SHOWN_RUN && !run.iter().all(u8::is_ascii_alphabetic);
-        match is_hex || is_long {
-            true => shown.push('…'),
-            false => shown += &String::from_utf8_lossy(run),
-        }
-    }
-    shown.trim().into()
+    let is_hex = |run: &[u8]| run.iter().all(u8::is_ascii_hexdigit);
+    let is_long = |run: &[u8]| run.len() > LONGEST_SHOWN_RUN;
+    // Base64 of 32 bytes ends in `=`, which tells it from a path. Hex may come in spaced pairs.
+    let text = String::from_utf8_lossy(complaint);
+    let text = hide(&text, b"+/=", |run| is_long(run) && run.ends_with(b"="));
+    let pairs = text.split_whitespace().filter(|word| word.len() == 2 && is_hex(word.as_bytes()));
+    let shortest_hex = if pairs.count() >= 8 { 2 } else { 4 };
+    let is_secret = |run: &[u8]| {
+        run.len() >= shortest_hex && is_hex(run)
+            || is_long(run) && !run.iter().all(u8::is_ascii_alphabetic)
+    };
+    hide(&text, b"+=", is_secret).trim().into()
+}
+
+/// Replaces each run of letters, digits and `signs` that may be a secret.
+fn hide(text: &str, signs: &[u8], is_secret: impl Fn(&[u8]) -> bool) -> String {
+    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || signs.contains(byte);
+    let runs = text.as_bytes().chunk_by(|one, next| is_encoded(one) == is_encoded(next));
+    runs.map(|run| if is_secret(run) { "…".into() } else { String::from_utf8_lossy(run) }).collect()
 }
 
 #[cfg(all(test, unix))]
@@ -142,6 +150,8 @@ mod tests {
             (format!("{SEVENS}; exit 3"), "exit status: 3"),
             (format!("({SEVENS}; echo ' is sealed') >&2; false"), "… is sealed"),
             (format!("({SEVENS}) | fold -w 60 >&2; false"), "failed"),
+            (format!("({SEVENS}) | sed 's/../& /g' >&2; false"), "… … … …"),
+            ("echo got AbC7777/dEfGhIjKlM/nOpQrStUvW/xYzAbCdEfGhIjK= >&2; false".into(), "got …"),
             (format!("echo {}", "7".repeat(64)), "in its own text"),
             ("/no/such/program".into(), "/no/such/program"),
         ] {

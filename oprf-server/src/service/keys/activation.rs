@@ -18,6 +18,8 @@ pub struct Coverage {
     pub still_pending: Option<u32>,
     /// The other keys that the backup lacks. Restoring it would lose their records.
     pub lacking: Vec<u32>,
+    /// Keys of the backup that the server has lost, as by a failover. It may be their only copy.
+    pub lost: Vec<u32>,
 }
 
 impl ServerFolder {
@@ -29,14 +31,20 @@ impl ServerFolder {
         let open = |key: &KeyRow| root.unseal(key.number, &key.sealed_seed).ok();
         let mut session = self.store.lock_ring().await?;
         let keys = session.keys().await?;
-        let mut coverage = Coverage::default();
+        let is_same = |one: &KeyRow, other: &KeyRow| {
+            let seeds = open(one).zip(open(other));
+            seeds.is_some_and(|(one, other)| one.expose_seed().ct_eq(other.expose_seed()).into())
+        };
+        let is_lost = |copy: &&KeyRow| {
+            let own = keys.iter().find(|key| key.number == copy.number);
+            open(copy).is_some() && own.is_none_or(|own| !own.is_destroyed() && !is_same(own, copy))
+        };
+        let lost = held.iter().filter(is_lost).map(|copy| copy.number).collect();
+        let mut coverage = Coverage { lost, ..Coverage::default() };
         for (key, state) in keys.iter().zip(KeyRow::states(&keys, root)) {
             let copy = held.iter().find(|copy| copy.number == key.number);
             // Of a key that is destroyed or damaged here, no backup can lack anything.
-            let is_held = open(key).is_none_or(|own| {
-                let copy = copy.and_then(open);
-                copy.is_some_and(|copy| copy.expose_seed().ct_eq(own.expose_seed()).into())
-            });
+            let is_held = open(key).is_none() || copy.is_some_and(|copy| is_same(key, copy));
             match (is_held, state) {
                 (true, KeyState::Pending) => coverage.activated = session.activate(root).await?,
                 (true, _) => {}

@@ -230,6 +230,8 @@ impl ServerFolder {
     /// [`Error::KeyPending`] if it is pending, and [`Error::KeyNotChosen`] if it needs an `id`.
     pub async fn key(&self, tenant: &Tenant, id: Option<KeyId>) -> Result<TenantKey, Error> {
         let ring = self.ring().await?;
+        // After a rekey, no backup may ever have held the key that was pending before it.
+        ring.active()?;
         let newest = ring.newest();
         let key = match id {
             None => Ok(ring.sole_key(tenant)?),

@@ -93,7 +93,7 @@ impl Store {
             delete("invitations", "public_key", "expires_at", earlier),
         ];
         let is_full = self.write(&[lock()], statements).await?.contains(&BATCH.into());
-        Ok(self.forget_counts().await? || is_full)
+        Ok(self.forget_counts(lock(), BATCH).await? || is_full)
     }
 }
 

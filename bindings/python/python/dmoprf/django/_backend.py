@@ -18,6 +18,8 @@ from django.views.decorators.debug import sensitive_variables
 from .. import BadRecord, Error, Passwords, PasswordTooLong, WrongPassword
 from ._hasher import installed_hasher, is_record, logger
 
+_BCRYPT_LIMIT = 72
+
 
 class Backend(ModelBackend):
     """For AUTHENTICATION_BACKENDS, in place of ModelBackend.
@@ -117,6 +119,8 @@ def _check(user: Any, password: str) -> bool:
 
     @sensitive_variables()
     def upgrade(password: str) -> None:
+        if stored.startswith("bcrypt$") and len(password.encode()) >= _BCRYPT_LIMIT:
+            return  # The rest was not checked, so a typo there would become the password.
         try:
             record = make_password(password)
         except Error as error:

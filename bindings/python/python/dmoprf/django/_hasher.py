@@ -11,6 +11,7 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.contrib.auth.hashers import BasePasswordHasher, get_hashers
 from django.core.exceptions import ImproperlyConfigured
+from django.db.models import IntegerField, UUIDField
 from django.utils.translation import gettext_noop as _
 from django.views.decorators.debug import sensitive_variables
 
@@ -49,8 +50,12 @@ def _current_upgrade() -> _Upgrade | None:
 
 @lru_cache(maxsize=8)
 def _open(folder: str, costs: Costs | None, timeout: float) -> Passwords:
-    # The backend's unknown users imitate stored records, so no worker need wait out a hold.
-    return Passwords(folder, costs=costs, timeout=timeout, hold_failures=False)
+    # With these kinds of key the backend's unknown users imitate stored records, and need no hold.
+    key: Any = get_user_model()._meta.pk
+    while key.is_relation:
+        key = key.target_field
+    imitates = isinstance(key, IntegerField | UUIDField)
+    return Passwords(folder, costs=costs, timeout=timeout, hold_failures=not imitates)
 
 
 class Hasher(BasePasswordHasher):
