@@ -1,7 +1,7 @@
 //! What to do, in this command's terms, about what `oprf-tables` reports.
 
 use anyhow::anyhow;
-use oprf_client::password::{FormatError, Record};
+use oprf_client::password::{FormatError, NotUnwrapped, Record};
 use oprf_tables::{Error, Finding, SourceError};
 
 use crate::failure::Failure;
@@ -17,6 +17,9 @@ pub(super) fn on_row(finding: &Finding) -> String {
         Finding::Namesake => "; name the field with --column",
         Finding::DoubtfulHeader => "; check it, and name the column with --column",
         Finding::PlainHash => ", which `dmoprf password wrap` hardens",
+        Finding::Kept(NotUnwrapped::KeyRetired) => {
+            ". `dmoprf server retire --undo` brings back one that is not destroyed"
+        }
         Finding::ColumnTooNarrow { .. } => {
             &format!("; widen it to {max}, and give --max-length {max}", max = Record::MAX_LEN)
         }

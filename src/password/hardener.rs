@@ -1,17 +1,19 @@
-//! The two places where a table's PRF is evaluated: the service, or beside its key.
+//! The two ways in which a job reaches the key: through the service, or beside it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, value_parser};
 use oprf_client::password::{
     self, ErrorKind, Issued, KeysAtHand, Pad, PadId, Query, ServiceError, Stem, Step, Update,
 };
-use oprf_core::{KeyId, KeyRing, KeyState, Output};
-use oprf_core::{MAX_BATCH, Tenant};
+use oprf_core::{KeyId, KeyRing, MAX_BATCH, Output, Tenant};
 use oprf_server::service::{ServerFolder, TenantKey};
 use oprf_tables::{Error, Hardener, Oblivious};
 use rayon::prelude::*;
+use tokio::runtime::Handle;
 
+use super::grant::GrantArgs;
 use crate::client::ClientArgs;
 use crate::failure::Outcome;
 use crate::server;
@@ -21,19 +23,20 @@ use crate::server;
 pub(super) struct HardenerArgs {
     #[command(flatten)]
     client: Option<ClientArgs>,
-    /// Rows in each request to the server, which sees none of their hashes
-    #[arg(long, env = "DMOPRF_BATCH", value_name = "N", default_value_t = 16)]
+    /// Rows in each request to the server, which sees none of their hashes [default: 256, of which
+    /// at most 16 get a layer]
+    #[arg(long, env = "DMOPRF_BATCH", value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=MAX_BATCH as i64))]
-    batch: u16,
-    /// In place of --dir, use the key in this server folder directly. That is far faster, but this
-    /// machine sees both the key and the whole table, with every old hash and salt
+    batch: Option<u16>,
+    /// In place of --dir, use the key in this server folder directly. That takes no client and no
+    /// grant, but this machine sees both the key and the whole table
     ///
     /// Whoever controls the machine can then guess at the passwords offline, as if they had never
     /// been hardened. Erase both tables from it afterwards.
     #[arg(long, env = "DMOPRF_SERVER_DIR", value_name = "DIR", requires = "tenant")]
     #[arg(conflicts_with_all = ["dir", "server", "allow_http", "timeout", "batch"])]
     server_dir: Option<PathBuf>,
-    /// With --server-dir: the tenant whose clients will verify the records
+    /// With --server-dir: the tenant whose clients verify the records
     #[arg(long, value_name = "NAME", conflicts_with = "dir", requires = "server_dir")]
     #[arg(env = "DMOPRF_TENANT")]
     tenant: Option<Tenant>,
@@ -41,23 +44,31 @@ pub(super) struct HardenerArgs {
 
 pub(super) enum Chosen {
     Oblivious(Box<Oblivious>),
-    BesideKey(Box<BesideKey>),
+    BesideKey(BesideKey),
 }
 
+#[derive(Clone)]
 pub(super) struct BesideKey {
-    folder: ServerFolder,
+    folder: Arc<ServerFolder>,
     tenant: Tenant,
 }
 
+/// The keys as one batch sees them. It works on every core.
+struct BatchKeys {
+    beside: BesideKey,
+    ring: KeyRing,
+}
+
 impl HardenerArgs {
-    pub(super) async fn open(&self) -> Outcome<Chosen> {
+    pub(super) async fn open(&self, grant: Option<&GrantArgs>) -> Outcome<Chosen> {
         match (&self.client, &self.server_dir, &self.tenant) {
             (_, Some(dir), Some(tenant)) => {
-                let folder = server::open_for_tenant(dir, tenant).await?;
-                Ok(Chosen::BesideKey(BesideKey { folder, tenant: tenant.clone() }.into()))
+                let folder = Arc::new(server::open_for_tenant(dir, tenant).await?);
+                Ok(Chosen::BesideKey(BesideKey { folder, tenant: tenant.clone() }))
             }
             (Some(client), ..) => {
-                let oblivious = Oblivious { client: client.open()?, batch: self.batch.into() };
+                let oblivious = Oblivious {
+ client: client.open()?, grant: grant.map_or(Ok(None), GrantArgs::read)?, batch: self.batch.map(usize::from) };
                 Ok(Chosen::Oblivious(oblivious.into()))
             }
             _ => unreachable!("clap requires one form or the other"),
@@ -70,57 +81,49 @@ impl Hardener for BesideKey {
         self.folder.key_ring(&self.tenant).await.map_err(own)
     }
 
-    /// Evaluates with the key that is active now, on every core.
     async fn run<T: Send + 'static>(&self, step: Step<T>) -> Result<T, Error> {
-        let ring = self.key_ring().await?;
-        let mut keys = Vec::new();
-        for (id, _) in ring.iter().filter(|(_, state)| *state != KeyState::Retired) {
-            keys.push(self.folder.key(&self.tenant, Some(id)).await.map_err(own)?);
-        }
-        let run = move || step.run(&LiveKeys { ring, keys });
-        Ok(tokio::task::spawn_blocking(run).await.map_err(own)??)
+        let keys = BatchKeys { beside: self.clone(), ring: self.key_ring().await? };
+        Ok(tokio::task::spawn_blocking(move || step.run(&keys)).await.map_err(own)??)
     }
 }
 
-struct LiveKeys {
-    ring: KeyRing,
-    keys: Vec<TenantKey>,
-}
-
-impl LiveKeys {
-    fn key(&self, id: KeyId) -> Result<&TenantKey, ServiceError> {
-        let key = self.keys.iter().find(|key| key.id() == id);
-        key.ok_or_else(|| ServiceError::new(ErrorKind::UnknownKey, format!("unknown key {id}")))
+impl BatchKeys {
+    /// Taking a key counts as its use, and puts off its retirement. So none is taken in advance.
+    fn take(&self, id: KeyId) -> Result<TenantKey, password::Error> {
+        let BesideKey { folder, tenant } = &self.beside;
+        Handle::current().block_on(folder.key(tenant, Some(id))).map_err(refused)
     }
 }
 
-impl KeysAtHand for LiveKeys {
+impl KeysAtHand for BatchKeys {
     fn key_ring(&self) -> KeyRing {
         self.ring.clone()
     }
 
-    fn evaluate(&self, id: KeyId, queries: &[Query]) -> Result<Vec<Output>, password::Error> {
-        let key = self.key(id)?;
-        let outputs = queries.par_iter().map(|query| key.evaluate(query.tag(), query.input()));
-        let outputs = outputs.collect::<Result<_, _>>();
-        Ok(outputs.map_err(|error| ServiceError::new(ErrorKind::Refused, error.to_string()))?)
+    fn evaluate(&self, key_id: KeyId, queries: &[Query]) -> Result<Vec<Output>, password::Error> {
+        let key = self.take(key_id)?;
+        queries.par_iter().map(|it| key.evaluate(it.tag(), it.input()).map_err(refused)).collect()
     }
 
     fn issue(&self, stems: &[Stem]) -> Result<Vec<Issued>, password::Error> {
-        let key = self.key(self.ring.active())?;
+        let key = self.take(self.ring.active())?;
         Ok(stems.par_iter().map(|stem| key.issue(*stem, &mut rand::rng())).collect())
     }
 
-    fn update(&self, id: KeyId, pads: &[PadId]) -> Result<Vec<Update>, password::Error> {
-        let old = self.key(id)?;
-        let new = self.key(self.ring.active())?;
-        Ok(pads.par_iter().map(|pad| old.update(new, pad)).collect())
+    fn update(&self, key_id: KeyId, ids: &[PadId]) -> Result<Vec<Update>, password::Error> {
+        let old = self.take(key_id)?;
+        let new = self.take(self.ring.active())?;
+        Ok(ids.par_iter().map(|id| old.update(&new, id)).collect())
     }
 
-    fn release(&self, id: KeyId, pads: &[PadId]) -> Result<Vec<Pad>, password::Error> {
-        let key = self.key(id)?;
-        Ok(pads.par_iter().map(|pad| key.release(pad)).collect())
+    fn release(&self, key_id: KeyId, ids: &[PadId]) -> Result<Vec<Pad>, password::Error> {
+        let key = self.take(key_id)?;
+        Ok(ids.par_iter().map(|id| key.release(id)).collect())
     }
+}
+
+fn refused(error: impl std::error::Error) -> password::Error {
+    ServiceError::new(ErrorKind::Refused, error.to_string()).into()
 }
 
 fn own(error: impl std::error::Error + Send + Sync + 'static) -> Error {

@@ -1,10 +1,12 @@
 //! `dmoprf password`: makes, checks and migrates password records.
 
 mod advice;
+mod grant;
 mod hardener;
 mod meter;
 mod rewrap;
 mod table;
+mod unwrap;
 mod verify;
 mod wrap;
 
@@ -41,17 +43,26 @@ pub(crate) enum PasswordCommand {
     /// strings; Django's bcrypt_sha256; crypt's $1$, $apr1$, $5$, $6$ and $y$; phpass and
     /// WordPress's $wp$; ASP.NET Identity v2 and v3; and LDAP's {SSHA}, {SSHA256} and {SSHA512}.
     Wrap(wrap::WrapArgs),
-    /// Protect a table of records with the active PRF key too, without the passwords
+    /// Move a table of records to the active PRF key, without the passwords
     ///
-    /// Use this after a key has leaked. Each record gains a layer, one more evaluation under the
-    /// active key, up to 8 in all. The earlier keys alone then cannot test a guess against the new
-    /// table. Verification still needs them, so they cannot be retired yet, and a table that was
-    /// stolen earlier is as exposed as before.
+    /// Each record keeps its length, and no longer needs its old key. Through the service that takes
+    /// a grant from `server grant`. A record of format 1 or 2 only gains a layer under the active
+    /// key, up to 8 in all, and needs its earlier keys until its user logs in.
     ///
     /// Records under the active key are passed over. A row that cannot be rewrapped is reported and
     /// copied as it is, and the exit status is then 2. After an interruption, the same command
-    /// resumes.
+    /// resumes, with a new grant if need be.
     Rewrap(rewrap::RewrapArgs),
+    /// Turn a table of records back into ordinary hashes, which need no server
+    ///
+    /// A wrapped hash comes back as its own library spelled it, and any other record as an Argon2id
+    /// hash. Whoever gets the output can guess the passwords offline. Through the service this takes
+    /// a grant from `server grant`.
+    ///
+    /// A row that cannot be unwrapped, such as a record of format 1 or 2, is reported and copied as
+    /// it is, and the exit status is then 2. After an interruption, the same command resumes, with a
+    /// new grant if need be.
+    Unwrap(unwrap::UnwrapArgs),
 }
 
 #[derive(Debug, Args)]
@@ -85,6 +96,7 @@ pub(crate) fn run(command: PasswordCommand) -> Outcome {
             PasswordCommand::Verify(args) => verify::run(&args).await,
             PasswordCommand::Wrap(args) => wrap::run(&args).await,
             PasswordCommand::Rewrap(args) => rewrap::run(&args).await,
+            PasswordCommand::Unwrap(args) => unwrap::run(&args).await,
         }
     })
 }

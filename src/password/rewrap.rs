@@ -1,20 +1,23 @@
-//! `dmoprf password rewrap`: puts a table's records under the active key too.
+//! `dmoprf password rewrap`: moves a table's records to the active key.
 
 use clap::{Args, value_parser};
 use oprf_client::password::Record;
 use oprf_tables::Rewrap;
 
+use super::grant::GrantArgs;
 use super::table::{Report, TableArgs};
 use crate::failure::Outcome;
 
 #[derive(Debug, Args)]
 pub(crate) struct RewrapArgs {
-    /// The width of the database's column. A record that would no longer fit is reported, and stays
-    /// as it is [default: 128 for a record in Django's form that fits in 128 now, and otherwise
-    /// 255]
+    /// The width of the database's column. A record of format 1 or 2 that would not fit with its
+    /// layer is reported, and stays as it is [default: 128 for a record in Django's form that fits
+    /// in 128 now, and otherwise 255]
     #[arg(long, value_name = "CHARACTERS", value_parser = value_parser!(u32).range(1..))]
     #[arg(env = "DMOPRF_MAX_LENGTH")]
     max_length: Option<u32>,
+    #[command(flatten)]
+    grant: GrantArgs,
     #[command(flatten)]
     table: TableArgs,
 }
@@ -22,14 +25,15 @@ pub(crate) struct RewrapArgs {
 pub(super) async fn run(args: &RewrapArgs) -> Outcome {
     let mut rewrap = Rewrap::default();
     rewrap.max_length = args.max_length;
-    args.table.run(rewrap).await
+    args.table.run(rewrap, Some(&args.grant)).await
 }
 
 impl Report for Rewrap {
     const NAME: &str = "rewrap";
+    const LEFT_AS: &str = "is not hardened under this tenant's active key";
 
     fn warn(&self) {
-        let Self { perhaps_full, with_retired_key, most_layers, .. } = self;
+        let Self { perhaps_full, with_retired_key, with_old_key, .. } = self;
         if *with_retired_key > 0 {
             eprintln!(
                 "warning: {with_retired_key} records need a retired key, and verify only after \
@@ -43,19 +47,19 @@ impl Report for Rewrap {
                 Record::MAX_LAYERS
             );
         }
-        if *most_layers > 1 {
+        if *with_old_key > 0 {
             eprintln!(
-                "note: records have up to {most_layers} layers. Their earlier keys cannot be \
-                 retired yet"
+                "note: retiring an old key would lock out the users of the {with_old_key} records \
+                 that need one. A record of format 1 or 2 does until its user logs in"
             );
         }
     }
 
     fn totals(&self) -> String {
-        let Self { rewrapped, already_there, full, hashes, .. } = self;
+        let Self { rewrapped, already_there, with_old_key, full, hashes, .. } = self;
         format!(
-            "{rewrapped} rewrapped, {already_there} already there, {full} with no room, {hashes} \
-             plain hashes"
+            "{rewrapped} rewrapped, {already_there} already there, {with_old_key} still need an old \
+             key, {full} with no room, {hashes} plain hashes"
         )
     }
 

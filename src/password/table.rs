@@ -1,4 +1,4 @@
-//! The options and messages that `wrap` and `rewrap` share.
+//! The options and messages that `wrap`, `rewrap` and `unwrap` share.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,13 +8,14 @@ use clap::Args;
 use oprf_tables::{Change, Error, Hints, Source, SourceError, Tally, convert, survey};
 
 use super::advice;
+use super::grant::GrantArgs;
 use super::hardener::{Chosen, HardenerArgs};
 use super::meter::Meter;
 use crate::failure::{Failure, Outcome};
 
 #[derive(Debug, Args)]
 pub(super) struct TableArgs {
-    /// Where to write the table of records. Nothing is overwritten
+    /// Where to write the new table. Nothing is overwritten
     #[arg(long, env = "DMOPRF_OUTPUT", value_name = "OUT", required_unless_present = "dry_run")]
     output: Option<PathBuf>,
     /// The table: CSV with commas, semicolons, tabs or bars; an htpasswd or shadow file; or JSON
@@ -37,6 +38,10 @@ pub(super) struct TableArgs {
 pub(super) trait Report: Change {
     /// The command's name.
     const NAME: &str;
+    /// What is wrong with a reported row, as the end of a sentence.
+    const LEFT_AS: &str;
+    /// Whether the output holds plain hashes.
+    const IS_GUESSABLE: bool = false;
 
     /// Prints the warnings that take the whole table to know.
     fn warn(&self);
@@ -49,26 +54,32 @@ pub(super) trait Report: Change {
 }
 
 impl TableArgs {
-    pub(super) async fn run<C: Report>(&self, change: C) -> Outcome {
+    pub(super) async fn run<C: Report>(&self, change: C, grant: Option<&GrantArgs>) -> Outcome {
         let hints = Hints { column: self.column.as_deref(), separator: self.separator };
         let source =
             Source::open(&self.file, hints).map_err(|error| self.unreadable::<C>(&error))?;
         match self.output.as_deref().filter(|_| !self.dry_run) {
-            Some(output) => self.convert(&source, change, output).await,
+            Some(output) => {
+                let hardener = self.hardener.open(grant).await?;
+                self.convert(&source, change, hardener, output).await
+            }
             None => self.count(&source, change),
         }
     }
 
-    async fn convert<C: Report>(&self, source: &Source, mut change: C, path: &Path) -> Outcome {
+    async fn convert<C: Report>(&self, source: &Source, mut change: C, hardener: Chosen, path: &Path) -> Outcome {
         let name = C::NAME;
-        let hardener = self.hardener.open().await?;
         let mut meter = Meter::new(format!("{name}ping {}", source.layout()), source.size());
         let show = &mut |event| meter.show(event);
         let tally = match hardener {
             Chosen::Oblivious(service) => convert(source, &mut change, *service, path, show).await,
-            Chosen::BesideKey(key) => convert(source, &mut change, *key, path, show).await,
+            Chosen::BesideKey(key) => convert(source, &mut change, key, path, show).await,
         };
         drop(meter);
+        let partial = path.with_added_extension("partial");
+        if C::IS_GUESSABLE && partial.metadata().is_ok_and(|file| file.len() > 0) {
+            eprintln!("warning: {}", guessable(&partial));
+        }
         let tally = tally.map_err(|error| match error {
             Error::Source(error) => self.unreadable::<C>(&error),
             error => advice::failure(error),
@@ -76,19 +87,24 @@ impl TableArgs {
 
         warn(&tally, &change);
         let Tally { bad, no_password, comments, .. } = tally;
-        let path = path.display();
+        let output = path.display();
         eprintln!(
-            "wrote {path}: {}, {bad} bad, {no_password} with no password, {comments} comments",
+            "wrote {output}: {}, {bad} bad, {no_password} with no password, {comments} comments",
             change.totals()
         );
-        if !tally.is_clean() {
-            return Err(Failure::bad_input(anyhow!(
-                "what is reported in those rows was copied as it was, and is not hardened under \
-                 this tenant's active key; mend or remove them in {path}, then {name} that file, \
-                 which keeps what is done"
-            )));
+        let last_word = C::IS_GUESSABLE.then(|| format!("warning: {}", guessable(path)));
+        if tally.is_clean() {
+            if let Some(word) = last_word {
+ eprintln!("{word}");
+}
+            return Ok(());
         }
-        Ok(())
+        Err(Failure::bad_input(anyhow!(
+            "what is reported in those rows was copied as it was, and {}; mend or remove them in \
+             {output}, then {name} that file, which keeps what is done{}",
+            C::LEFT_AS,
+            last_word.map(|word| format!("\n{word}")).unwrap_or_default()
+        )))
     }
 
     fn count<C: Report>(&self, source: &Source, mut change: C) -> Outcome {
@@ -106,7 +122,7 @@ impl TableArgs {
         }
         if !tally.is_clean() {
             return Err(Failure::bad_input(anyhow!(
-                "the reported rows would not be hardened; mend them first"
+                "the reported rows would not be {}ped; mend them first", C::NAME
             )));
         }
         Ok(())
@@ -116,6 +132,14 @@ impl TableArgs {
         let advice = advice::on_source(error);
         Failure::bad_input(anyhow!("cannot {} {}: {error}{advice}", C::NAME, self.file.display()))
     }
+}
+
+fn guessable(path: &Path) -> String {
+    format!(
+        "{} holds plain hashes, and whoever gets it can guess their passwords offline. Erase it \
+         when you are done",
+        path.display()
+    )
 }
 
 fn warn<C: Report>(tally: &Tally, change: &C) {

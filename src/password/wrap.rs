@@ -8,7 +8,8 @@ use crate::failure::Outcome;
 
 #[derive(Debug, Args)]
 pub(crate) struct WrapArgs {
-    /// Write records without their first `$`, as Django stores them
+    /// Write records without their first `$`, as Django stores them. A hash whose record would pass
+    /// Django's 128 characters is reported, and stays as it is
     #[arg(long, env = "DMOPRF_DJANGO")]
     django: bool,
     /// Ignore what follows a NUL byte in a password, as C's and PHP's crypt did. Needed only if the
@@ -23,11 +24,12 @@ pub(super) async fn run(args: &WrapArgs) -> Outcome {
     let mut wrap = Wrap::default();
     wrap.django = args.django;
     wrap.cut_at_nul = args.cut_at_nul;
-    args.table.run(wrap).await
+    args.table.run(wrap, None).await
 }
 
 impl Report for Wrap {
     const NAME: &str = "wrap";
+    const LEFT_AS: &str = "is not hardened under this tenant's active key";
 
     fn warn(&self) {
         for (format, usual, OddLength { len, count, places }) in self.odd_lengths() {

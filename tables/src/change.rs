@@ -3,19 +3,18 @@
 use oprf_client::password::{KeyId, Record};
 use oprf_core::KeyRing;
 use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
 
 use crate::error::Error;
 use crate::event::Finding;
 use crate::hardener::Hardener;
-use crate::table::Piece;
+use crate::table::{Needed, Piece};
 
-/// [`Wrap`](crate::Wrap) or [`Rewrap`](crate::Rewrap), with the counts of one run. In each method,
-/// `active` is the key that was active when the run began.
+/// [`Wrap`](crate::Wrap), [`Rewrap`](crate::Rewrap) or [`Unwrap`](crate::Unwrap), with the counts of
+/// one run. In each method, `active` is the key that was active when the run began.
 pub trait Change: 'static {
-    /// What a new record is made from.
-    type Old: Send + Sync + 'static;
-    /// Whether every record must end up under `active`, so that a rotation ends the run.
-    const NEEDS_ACTIVE_KEY: bool;
+    /// What a cell's new text is made from.
+    type Old: Clone + Send + Sync + 'static;
 
     /// What a run that resumes this one must have too.
     fn options(&self) -> ChangeOptions;
@@ -23,16 +22,27 @@ pub trait Change: 'static {
     /// Counts a piece's hash or record, and decides about it. A survey has no keys.
     fn judge(&mut self, piece: &Piece, keys: Option<&KeyRing>) -> Verdict<Self::Old>;
 
-    /// Makes one record for each item of the batch.
-    fn harden(
+    /// Whether replacing this takes an evaluation, which costs far more than a pad.
+    fn takes_evaluation(_old: &Self::Old) -> bool {
+        false
+    }
+
+    /// Gives one outcome for each item of the batch.
+    fn make(
         hardener: &impl Hardener,
         active: KeyId,
-        batch: &[Self::Old],
-    ) -> impl Future<Output = Result<Vec<Record>, Error>> + Send;
+        batch: &[Replacement<Self::Old>],
+    ) -> impl Future<Output = Result<Vec<Made>, Error>> + Send;
 
-    /// Whether an earlier run can have made `record` from `old`.
-    fn may_yield(old: &Self::Old, active: KeyId, record: &Record) -> bool;
+    /// Counts an outcome, of this run or an earlier one.
+    fn count(&mut self, _old: &Self::Old, _made: &Made) {}
+
+    /// Whether an earlier run can have made `text` from `old`.
+    fn may_yield(old: &Self::Old, active: KeyId, text: &str) -> bool;
 }
+
+/// A cell's new text, or why the key's answer leaves it as it is.
+pub type Made = Result<Zeroizing<String>, Finding>;
 
 /// The options that decide what a run writes, as its note of progress stores them.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,13 +51,14 @@ pub struct ChangeOptions {
     pub(crate) django: bool,
     pub(crate) cut_at_nul: bool,
     pub(crate) rewrap: bool,
+    pub(crate) unwrap: bool,
     pub(crate) max_length: Option<u32>,
 }
 
 /// What becomes of a piece.
 #[derive(Debug)]
 pub enum Verdict<Old> {
-    /// It gets a new record.
+    /// It gets a new record or hash.
     Replace(Replacement<Old>),
     /// It needs no change.
     Keep,
@@ -57,13 +68,33 @@ pub enum Verdict<Old> {
     Bad(Finding),
 }
 
-/// A record that is yet to be made.
+/// A record or hash that is yet to be made.
 #[derive(Debug)]
 pub struct Replacement<Old> {
     /// What it is made from.
     pub old: Old,
-    /// Whether it loses its first `$`.
+    /// Whether it is spelled as Django stores it.
     pub for_django: bool,
+}
+
+impl ChangeOptions {
+    /// A survey knows no active key.
+    pub(crate) fn needed(&self, active: Option<KeyId>) -> Option<Needed> {
+        if self.unwrap {
+            return Some(Needed::Hash);
+        }
+        active.filter(|_| self.rewrap).map(Needed::from)
+    }
+}
+
+impl<Old: Clone> Replacement<Old> {
+    pub(crate) fn olds(batch: &[Self]) -> Vec<Old> {
+        batch.iter().map(|wanted| wanted.old.clone()).collect()
+    }
+
+    pub(crate) fn spell(&self, record: &Record) -> Zeroizing<String> {
+        if self.for_django { record.django_form().to_owned() } else { record.to_string() }.into()
+    }
 }
 
 /// Whether no client of the tenant can verify the record.

@@ -1,17 +1,20 @@
 //! Streams a table through a [`Change`], or only counts what it holds.
 
 use std::path::Path;
+use std::slice;
+use std::sync::Arc;
 
-use oprf_client::password;
+use oprf_client::password::{self, KeyId};
 
-use crate::change::Change;
+use crate::change::{Change, Replacement};
 use crate::error::{Error, SourceError};
 use crate::event::Event;
 use crate::hardener::Hardener;
 use crate::partial::{PartialOutput, TableJob, refuse_existing};
 use crate::pipeline::Pipeline;
 use crate::source::Source;
-use crate::tally::Tally;
+use crate::table::Piece;
+use crate::tally::{Ledger, Tally};
 
 /// Writes the changed table to `output`, which must not exist. It needs a tokio runtime.
 ///
@@ -27,28 +30,36 @@ pub async fn convert<C: Change>(
 ) -> Result<Tally, Error> {
     refuse_existing(output)?;
     let keys = hardener.key_ring().await?;
+    let options = change.options();
+    let is_rewrap = options.rewrap;
     // Before any row, since each would pass as being under the active key already.
-    if C::NEEDS_ACTIVE_KEY && keys.has_pending_key() {
+    if is_rewrap && keys.has_pending_key() {
         return Err(password::Error::KeyPending.into());
     }
     let active = keys.active();
-    let layout = source.layout().clone();
-    let job = TableJob { input_sha256: source.sha256.clone(), layout, options: change.options() };
+    let needed = options.needed(Some(active));
+    let job = TableJob { input_sha256: source.sha256.clone(), layout: source.layout().clone(), options };
     let mut output = PartialOutput::open(output, job, &keys, report)?;
-    let mut pipeline = Pipeline::<C, _>::new(hardener, active);
-    let mut tally = begin(source, report);
-    for piece in source.pieces(C::NEEDS_ACTIVE_KEY.then_some(active))? {
+    let hardener = Arc::new(hardener);
+    let mut pipeline = Pipeline::new(Arc::clone(&hardener), active);
+    let mut ledger = Ledger::begin(source, change, report);
+    for piece in source.pieces(needed)? {
         let piece = piece?;
         // Rows that are done are still read, so that the report covers the whole table.
-        let replacement = tally.count(source, &piece, change.judge(&piece, Some(&keys)), report);
-        match output.has_already::<C>(&piece, replacement.as_ref(), active, report)? {
-            true => report(Event::Skipped(piece.bytes.len())),
-            false => pipeline.push(piece, replacement, &mut output, report).await?,
+        let wanted = ledger.judge(&piece, Some(&keys));
+        if is_done(&piece, wanted.as_ref(), &*hardener, active, &mut output, &mut ledger).await? {
+            ledger.tell(Event::Skipped(piece.bytes.len()));
+        } else {
+            pipeline.push(piece, wanted, &mut output, &mut ledger).await?;
         }
     }
-    pipeline.finish(&mut output, report).await?;
+    pipeline.finish(&mut output, &mut ledger).await?;
+    // Rows that needed no request would not have shown a rotation.
+    if is_rewrap && hardener.key_ring().await?.active() != active {
+        return Err(Error::Rotated);
+    }
     output.finish()?;
-    Ok(tally)
+    Ok(ledger.tally)
 }
 
 /// Counts and reports the rows as [`convert`] would, with no key and no output.
@@ -57,19 +68,53 @@ pub fn survey(
     change: &mut impl Change,
     report: &mut impl FnMut(Event),
 ) -> Result<Tally, SourceError> {
-    let mut tally = begin(source, report);
-    for (total_rows, piece) in (1..).zip(source.pieces(None)?) {
+    let pieces = source.pieces(change.options().needed(None))?;
+    let mut ledger = Ledger::begin(source, change, report);
+    for (total_rows, piece) in (1..).zip(pieces) {
         let piece = piece?;
-        tally.count(source, &piece, change.judge(&piece, None), report);
-        report(Event::Advanced { bytes: piece.bytes.len(), total_rows });
+        ledger.judge(&piece, None);
+        ledger.tell(Event::Advanced { bytes: piece.bytes.len(), total_rows });
     }
-    Ok(tally)
+    Ok(ledger.tally)
 }
 
-fn begin(source: &Source, report: &mut impl FnMut(Event)) -> Tally {
-    report(Event::Began);
-    for (place, doubt) in &source.doubts {
-        report(Event::Found(*place, doubt.clone()));
+/// Whether an earlier run wrote the table's next piece. If not, the output is cut back to the piece
+/// before, so that only the rest is done again.
+async fn is_done<C: Change>(
+    piece: &Piece,
+    wanted: Option<&Replacement<C::Old>>,
+    hardener: &impl Hardener,
+    active: KeyId,
+    output: &mut PartialOutput,
+    ledger: &mut Ledger<'_, C, impl FnMut(Event)>,
+) -> Result<bool, Error> {
+    let Some(ahead) = output.ahead(piece)? else { return Ok(false) };
+    let is_unchanged = ahead.starts_with(&piece.bytes);
+    let done_len = match wanted {
+        None => is_unchanged.then_some(piece.bytes.len()),
+        // The output does not say why a record was kept, and its key may have come back since.
+        Some(wanted) if is_unchanged => {
+            let made = C::make(hardener, active, slice::from_ref(wanted)).await?;
+            made.first().filter(|made| made.is_err()).map(|kept| {
+                ledger.settle(piece.place, &wanted.old, kept);
+                piece.bytes.len()
+            })
+        }
+        Some(Replacement { old, .. }) => {
+            let found = piece.read_back(&ahead, |text| C::may_yield(old, active, text));
+            found.map(|(text, len)| {
+                ledger.settle(piece.place, old, &Ok(text));
+                len
+            })
+        }
+    };
+    match done_len {
+        Some(len) => output.accept(&ahead[..len]),
+        None => {
+            let is_damaged = !ahead.is_empty() && !is_unchanged;
+            output.cut_back(is_damaged.then_some(piece.place))?;
+            ledger.tell(Event::Resumed(output.rows()));
+        }
     }
-    Tally::default()
+    Ok(done_len.is_some())
 }

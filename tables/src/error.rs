@@ -86,4 +86,6 @@ pub enum Obstacle {
     AnotherKey,
     #[error("was cut short")]
     CutShort,
+    #[error("is not as the earlier run left it")]
+    Altered,
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use oprf_client::password::{FormatError, Record};
+use oprf_client::password::{FormatError, NotUnwrapped, Record};
 
-use crate::{MAX_CELLS, MAX_ROW_LEN};
+use crate::{DJANGO_COLUMN, MAX_CELLS, MAX_ROW_LEN};
 
 /// A step in a run.
 #[derive(Clone, Debug)]
@@ -68,13 +68,23 @@ pub enum Finding {
     NotAString,
     #[error("bad hash: it has escaped characters around it; remove them")]
     EscapesAround,
+    #[error("the hash cannot be wrapped: {0}")]
+    Unfit(FormatError),
+    #[error(
+        "its record would have {0} characters, and Django's column holds {DJANGO_COLUMN}; leave it \
+         as it is, and its user's next login replaces it"
+    )]
+    TooLongForDjango(usize),
+    /// Neither moving a record nor unwrapping it works without its pad.
+    #[error(transparent)]
+    Kept(NotUnwrapped),
     #[error("bad record: {0}")]
     BadRecord(FormatError),
     #[error(
         "the record is under a key that this tenant does not have; check the server and the tenant"
     )]
     ForeignKey,
-    #[error("the row holds a second hash, which stays as it is")]
+    #[error("the row holds a second hash or record, which stays as it is")]
     SecondHash,
     #[error("this value has the key of the hashes but another path, and stays as it is")]
     Namesake,

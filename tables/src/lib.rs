@@ -1,27 +1,25 @@
-//! Hardens an exported table of password hashes, without the passwords.
+//! Hardens an exported table of password hashes, moves it to a new key, or gives its hashes back,
+//! all without the passwords.
 //!
 //! A [`Source`] gives the rows, a [`Change`] says what becomes of each hash or record, and a
-//! [`Hardener`] evaluates the PRF: [`Oblivious`] through the service, or your own beside the key.
+//! [`Hardener`] reaches the key: [`Oblivious`] through the service, or your own beside it.
 //! [`convert`] writes the new table, and [`survey`] only counts. Both stream, in memory that does
 //! not grow with the rows, and tell of their progress and of each doubtful row in [`Event`]s.
 //!
 //! ```
-//! use oprf_client::password::{KeyId, Query, Record, Step};
-//! use oprf_core::KeyRing;
-//! use oprf_server::LinearServer;
+//! use oprf_client::password::{Record, Step};
+//! use oprf_core::{KeyRing, ServerKey, Tenant};
 //! use oprf_tables::{Error, Event, Hardener, Hints, Source, Wrap, convert};
 //!
-//! struct KeyAtHand(LinearServer);
+//! struct KeyAtHand(ServerKey, Tenant);
 //!
 //! impl Hardener for KeyAtHand {
 //!     async fn key_ring(&self) -> Result<KeyRing, Error> {
-//!         Ok(KeyRing::new(KeyId::from([1; 8]), Vec::new(), Vec::new()))
+//!         Ok(KeyRing::new(self.0.id(&self.1), Vec::new(), Vec::new()))
 //!     }
 //!
 //!     async fn run<T: Send + 'static>(&self, step: Step<T>) -> Result<T, Error> {
-//!         let evaluate = |query: &Query| self.0.evaluate(query.tag(), query.input()).unwrap();
-//!         let keys = self.key_ring().await?;
-//!         Ok(step.run(&keys, |_, queries| Ok(queries.iter().map(evaluate).collect()))?)
+//!         Ok(step.run_under(&self.0, &self.1, &mut rand::rng())?)
 //!     }
 //! }
 //!
@@ -31,7 +29,7 @@
 //! # let [input, output] = ["users", "hardened"].map(|name| dir.path().join(name));
 //! std::fs::write(&input, "ann:$1$kQ3vT8xw$M1zBl7QSvLAu0wa/gx3t5/\nbob:hunter2\n")?;
 //! let source = Source::open(&input, Hints::default())?;
-//! let key = KeyAtHand(LinearServer::new(&mut rand::rng()));
+//! let key = KeyAtHand(ServerKey::new(&mut rand::rng()), "shop".parse()?);
 //! let mut lines = Vec::new();
 //! let tally = convert(&source, &mut Wrap::default(), key, &output, &mut |event| {
 //!     if let Event::Found(place, _) = event {
@@ -61,9 +59,10 @@ mod rewrap;
 mod source;
 pub mod table;
 mod tally;
+mod unwrap;
 mod wrap;
 
-pub use self::change::{Change, ChangeOptions, Replacement, Verdict};
+pub use self::change::{Change, ChangeOptions, Made, Replacement, Verdict};
 pub use self::convert::{convert, survey};
 pub use self::error::{Error, Obstacle, SourceError};
 pub use self::event::{Event, Finding, Place};
@@ -72,6 +71,7 @@ pub use self::rewrap::Rewrap;
 pub use self::source::Source;
 pub use self::table::Hints;
 pub use self::tally::Tally;
+pub use self::unwrap::Unwrap;
 pub use self::wrap::{OddLength, Wrap};
 
 /// The longest row, in bytes.
@@ -79,3 +79,5 @@ pub const MAX_ROW_LEN: usize = 1 << 20;
 /// The most cells in a row, as in a spreadsheet. Without a limit, a row of bare separators would
 /// take many times its length in memory.
 pub const MAX_CELLS: usize = 1 << 14;
+/// The width of Django's column of passwords.
+const DJANGO_COLUMN: usize = 128;

@@ -5,20 +5,23 @@
 //! and whatever lies beyond is cut off.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use oprf_client::password::{KeyId, Record};
+use oprf_client::password::{ExistingHash, KeyId};
 use oprf_core::{KeyRing, KeyState};
 use oprf_io::file::{Access, FileDraft};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
 
-use crate::change::{Change, ChangeOptions, Replacement};
+use crate::change::ChangeOptions;
 use crate::error::{Error, Obstacle};
-use crate::event::Event;
+use crate::event::{Event, Place};
+use crate::source::fingerprint;
 use crate::table::{Piece, TableLayout};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// What must stay the same for a job to resume.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +40,9 @@ struct Journal {
     key_id: KeyId,
     /// How much of the output is good.
     bytes: u64,
+    /// Of that much, after an unwrap: a hash has no checksum of its own, as a record has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sha256: Option<String>,
 }
 
 pub(crate) struct PartialOutput {
@@ -44,8 +50,10 @@ pub(crate) struct PartialOutput {
     file: File,
     journal: Journal,
     rows: u64,
-    /// What an earlier run wrote, and is still to be checked.
-    unchecked: Option<BufReader<Take<File>>>,
+    /// Has taken in the good part of the output.
+    hasher: Sha256,
+    /// How much an earlier run wrote, while that is being checked.
+    claimed: Option<u64>,
 }
 
 impl PartialOutput {
@@ -74,20 +82,26 @@ impl PartialOutput {
             report(Event::Restarted);
         }
         let path = path.to_owned();
+        let hasher = Sha256::new();
         match (earlier, saved) {
             (_, None) if length > 0 => Err(cannot_resume(&path, Obstacle::NoJournal)),
             (Some(file), Some(saved)) if saved.bytes > 0 && !is_superseded => {
                 let mut journal = check_resumable(&path, saved, &job, keys, length)?;
-                let claimed =
-                    file.try_clone().map_err(unreadable)?.take(std::mem::take(&mut journal.bytes));
-                Ok(Self { path, file, journal, rows: 0, unchecked: Some(BufReader::new(claimed)) })
+                let claimed = std::mem::take(&mut journal.bytes);
+                if job.options.unwrap {
+                    let (found, _) = fingerprint((&file).take(claimed)).map_err(unreadable)?;
+                    if journal.sha256 != Some(found) {
+                        return Err(cannot_resume(&path, Obstacle::Altered));
+                    }
+                }
+                Ok(Self { path, file, journal, rows: 0, hasher, claimed: Some(claimed) })
             }
             (earlier, _) => {
                 // Only a file whose lock we hold is ours to remove.
                 let cleared = earlier.as_ref().map_or(Ok(()), |_| fs::remove_file(&partial));
                 let file = lock(&partial, cleared.and_then(|()| create_private(&partial)))?;
-                let journal = Journal { format: FORMAT, job, key_id: keys.active(), bytes: 0 };
-                let mut output = Self { path, file, journal, rows: 0, unchecked: None };
+                let journal = Journal { format: FORMAT, job, key_id: keys.active(), bytes: 0, sha256: None };
+                let mut output = Self { path, file, journal, rows: 0, hasher, claimed: None };
                 output.append(&[], 0).map(|()| output)
             }
         }
@@ -98,45 +112,46 @@ impl PartialOutput {
         self.rows
     }
 
-    /// Whether an earlier run wrote the table's next piece. If that is damaged, the output is cut
-    /// back to the piece before, so that only the rest is done again.
-    pub(crate) fn has_already<C: Change>(
-        &mut self,
-        piece: &Piece,
-        replacement: Option<&Replacement<C::Old>>,
-        active: KeyId,
-        report: &mut impl FnMut(Event),
-    ) -> Result<bool, Error> {
-        let Some(earlier) = &mut self.unchecked else { return Ok(false) };
-        let partial = beside(&self.path, "partial");
-        let unreadable = disk("read", &partial);
-        let has_more = !earlier.fill_buf().map_err(&unreadable)?.is_empty();
-        if has_more
-            && let Some(len) =
-                read_back::<C>(earlier, piece, replacement, active).map_err(unreadable)?
-        {
-            self.journal.bytes += len as u64;
-            self.rows += 1;
-            return Ok(true);
-        }
-        // Under format 1, fewer kinds of hash were wrapped and spaces were dropped, so a row that
-        // differs there is no sign of damage.
-        let is_damaged = has_more && self.journal.format == FORMAT;
+    /// Enough of what an earlier run wrote next to hold whatever `piece` became. `None` once the
+    /// checking is over.
+    pub(crate) fn ahead(&mut self, piece: &Piece) -> Result<Option<Zeroizing<Vec<u8>>>, Error> {
+        let Some(claimed) = self.claimed else { return Ok(None) };
+        let most = (piece.bytes.len() + ExistingHash::MAX_LEN) as u64;
+        let mut ahead = Zeroizing::new(vec![0; most.min(claimed - self.journal.bytes) as usize]);
+        self.file
+            .seek(SeekFrom::Start(self.journal.bytes))
+            .and_then(|_| self.file.read_exact(&mut ahead))
+            .map_err(disk("read", &beside(&self.path, "partial")))?;
+        Ok(Some(ahead))
+    }
+
+    /// Takes the start of what is [`ahead`](Self::ahead) as one good row.
+    pub(crate) fn accept(&mut self, row: &[u8]) {
+        self.journal.bytes += row.len() as u64;
+        self.hasher.update(row);
+        self.rows += 1;
+    }
+
+    /// Ends the checking, and drops all that was not accepted.
+    pub(crate) fn cut_back(&mut self, damage: Option<Place>) -> Result<(), Error> {
+        // Other formats come with other rules for what is wrapped, so a row that differs there is
+        // no sign of damage.
+        let damage = damage.filter(|_| self.journal.format == FORMAT);
         self.append(&[], 0)?;
-        if is_damaged {
-            return Err(Error::Damaged(partial.clone(), piece.place));
-        }
-        report(Event::Resumed(self.rows));
-        Ok(false)
+        damage.map_or(Ok(()), |place| Err(Error::Damaged(beside(&self.path, "partial"), place)))
     }
 
     /// Adds what `rows` rows of the input became.
     pub(crate) fn append(&mut self, bytes: &[u8], rows: u64) -> Result<(), Error> {
         let start = self.journal.bytes;
-        let resumes = self.unchecked.take().is_some();
+        let resumes = self.claimed.take().is_some();
         self.rows += rows;
         self.journal.format = FORMAT;
         self.journal.bytes += bytes.len() as u64;
+        self.hasher.update(bytes);
+        if self.journal.job.options.unwrap {
+            self.journal.sha256 = Some(hex::encode(self.hasher.clone().finalize()));
+        }
         let mut write = || -> io::Result<()> {
             self.file.seek(SeekFrom::Start(start))?;
             self.file.write_all(bytes)?;
@@ -178,41 +193,6 @@ impl Journal {
     }
 }
 
-/// The length of what `piece` became, if that is what comes next: the same bytes, with a whole
-/// record for any replacement.
-fn read_back<C: Change>(
-    earlier: &mut impl BufRead,
-    piece: &Piece,
-    replacement: Option<&Replacement<C::Old>>,
-    active: KeyId,
-) -> io::Result<Option<usize>> {
-    fn comes_next(earlier: &mut impl Read, expected: &[u8]) -> io::Result<bool> {
-        let mut found = Vec::with_capacity(expected.len());
-        earlier.take(expected.len() as u64).read_to_end(&mut found)?;
-        Ok(found == expected)
-    }
-    let Some((replacement, [before, after])) = replacement.zip(piece.around_record()) else {
-        return Ok(comes_next(earlier, &piece.bytes)?.then_some(piece.bytes.len()));
-    };
-    if !comes_next(earlier, &before)? {
-        return Ok(None);
-    }
-    // Read up to the byte that follows the record, which cannot occur in one. Only a record that
-    // ends the table has no such byte.
-    let mut record = Vec::new();
-    let mut limited = earlier.take(Record::MAX_LEN as u64 + 1);
-    match after.first() {
-        Some(end) => limited.read_until(*end, &mut record)?,
-        None => limited.read_to_end(&mut record)?,
-    };
-    let (end, rest) = after.split_at(after.len().min(1));
-    let text = record.strip_suffix(end).and_then(|record| str::from_utf8(record).ok());
-    let is_whole = text
-        .and_then(|text| text.parse().ok())
-        .is_some_and(|record| C::may_yield(&replacement.old, active, &record));
-    Ok((is_whole && comes_next(earlier, rest)?).then_some(before.len() + record.len() + rest.len()))
-}
-
 pub(crate) fn refuse_existing(path: &Path) -> Result<(), Error> {
     if path.symlink_metadata().is_ok() {
         return Err(Error::OutputExists(path.into()));
@@ -244,9 +224,11 @@ fn check_resumable(
     keys: &KeyRing,
     length: u64,
 ) -> Result<Journal, Error> {
+    // Hashes need no key, so those that are done outlast its retirement.
+    let is_lost = |state| state == KeyState::Retired && !job.options.unwrap;
     let obstacle = if saved.job != *job {
         Obstacle::AnotherJob
-    } else if keys.state(saved.key_id).is_none_or(|state| state == KeyState::Retired) {
+    } else if keys.state(saved.key_id).is_none_or(is_lost) {
         Obstacle::AnotherKey
     } else if length < saved.bytes {
         Obstacle::CutShort

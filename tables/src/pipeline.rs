@@ -4,16 +4,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use oprf_client::password::{self, KeyId, Record};
+use oprf_client::password::{self, KeyId};
 use tokio::task::{JoinError, JoinHandle};
 use tokio::time::Instant;
+use zeroize::Zeroizing;
 
-use crate::change::{Change, Replacement};
+use crate::change::{Change, Made, Replacement};
 use crate::error::Error;
 use crate::event::Event;
 use crate::hardener::Hardener;
 use crate::partial::PartialOutput;
 use crate::table::Piece;
+use crate::tally::Ledger;
 
 /// A batch also ends at this many bytes or rows, so that rows without hashes cannot fill memory.
 const MAX_BATCH_BYTES: usize = 1 << 20;
@@ -26,8 +28,8 @@ pub(crate) struct Pipeline<C: Change, H> {
     /// The key that was active when the run began.
     active: KeyId,
     filling: Batch,
-    /// What the records of the batch that is filling are made from.
-    olds: Vec<C::Old>,
+    /// One for each gap of the batch that is filling.
+    wanted: Vec<Replacement<C::Old>>,
     in_flight: VecDeque<Flight<C::Old>>,
     /// How many batches may be in flight. Each success raises it by one, and a refusal resets it to
     /// one.
@@ -37,36 +39,37 @@ pub(crate) struct Pipeline<C: Change, H> {
 /// Rows that were read and are not yet written.
 #[derive(Default)]
 struct Batch {
-    /// Their bytes, less the hashes.
+    /// The bytes of those that need no change.
     text: Vec<u8>,
     gaps: Vec<Gap>,
     rows: usize,
     bytes_read: usize,
+    evaluations: usize,
 }
 
-/// Where in a batch's text a record goes.
+/// A piece that is to change, and where in its batch's text it goes.
 struct Gap {
     at: usize,
-    for_django: bool,
+    piece: Piece,
 }
 
 struct Flight<Old> {
     batch: Batch,
-    olds: Arc<[Old]>,
+    wanted: Arc<[Replacement<Old>]>,
     answer: JoinHandle<Answer>,
 }
 
-/// A batch's records, and when they or the refusal came.
-type Answer = (Result<Vec<Record>, Error>, Instant);
+/// A batch's outcomes, and when they or the refusal came.
+type Answer = (Result<Vec<Made>, Error>, Instant);
 type Waiting = fn(Duration) -> Event;
 
 impl<C: Change, H: Hardener> Pipeline<C, H> {
-    pub(crate) fn new(hardener: H, active: KeyId) -> Self {
+    pub(crate) fn new(hardener: Arc<H>, active: KeyId) -> Self {
         Self {
-            hardener: Arc::new(hardener),
+            hardener,
             active,
             filling: Batch::default(),
-            olds: Vec::new(),
+            wanted: Vec::new(),
             in_flight: VecDeque::new(),
             window: 1,
         }
@@ -75,15 +78,25 @@ impl<C: Change, H: Hardener> Pipeline<C, H> {
     pub(crate) async fn push(
         &mut self,
         piece: Piece,
-        replacement: Option<Replacement<C::Old>>,
+        wanted: Option<Replacement<C::Old>>,
         output: &mut PartialOutput,
-        report: &mut impl FnMut(Event),
+        ledger: &mut Ledger<'_, C, impl FnMut(Event)>,
     ) -> Result<(), Error> {
-        self.olds.extend(self.filling.push(piece, replacement));
-        if self.filling.is_full(self.hardener.batch_len()) {
+        let batch = &mut self.filling;
+        batch.rows += 1;
+        batch.bytes_read += piece.bytes.len();
+        match wanted {
+            None => batch.text.extend(piece.bytes),
+            Some(wanted) => {
+                batch.evaluations += usize::from(C::takes_evaluation(&wanted.old));
+                batch.gaps.push(Gap { at: batch.text.len(), piece });
+                self.wanted.push(wanted);
+            }
+        }
+        if batch.is_full(&*self.hardener) {
             self.launch();
             while self.in_flight.len() >= self.window {
-                self.land(output, report).await?;
+                self.land(output, ledger).await?;
             }
         }
         Ok(())
@@ -92,35 +105,31 @@ impl<C: Change, H: Hardener> Pipeline<C, H> {
     pub(crate) async fn finish(
         mut self,
         output: &mut PartialOutput,
-        report: &mut impl FnMut(Event),
+        ledger: &mut Ledger<'_, C, impl FnMut(Event)>,
     ) -> Result<(), Error> {
         self.launch();
         while !self.in_flight.is_empty() {
-            self.land(output, report).await?;
-        }
-        // Rows that needed no evaluation would not have shown a rotation.
-        if C::NEEDS_ACTIVE_KEY && self.hardener.key_ring().await?.active() != self.active {
-            return Err(Error::Rotated);
+            self.land(output, ledger).await?;
         }
         Ok(())
     }
 
     fn launch(&mut self) {
         let batch = std::mem::take(&mut self.filling);
-        let olds: Arc<[_]> = std::mem::take(&mut self.olds).into();
-        let answer = self.spawn(Arc::clone(&olds));
-        self.in_flight.push_back(Flight { batch, olds, answer });
+        let wanted: Arc<[_]> = std::mem::take(&mut self.wanted).into();
+        let answer = self.spawn(Arc::clone(&wanted));
+        self.in_flight.push_back(Flight { batch, wanted, answer });
     }
 
-    fn spawn(&self, olds: Arc<[C::Old]>) -> JoinHandle<Answer> {
+    fn spawn(&self, wanted: Arc<[Replacement<C::Old>]>) -> JoinHandle<Answer> {
         let hardener = Arc::clone(&self.hardener);
         let active = self.active;
         tokio::spawn(async move {
-            let records = match olds.is_empty() {
+            let made = match wanted.is_empty() {
                 true => Ok(Vec::new()),
-                false => C::harden(&*hardener, active, &olds).await,
+                false => C::make(&*hardener, active, &wanted).await,
             };
-            (records, Instant::now())
+            (made, Instant::now())
         })
     }
 
@@ -128,28 +137,31 @@ impl<C: Change, H: Hardener> Pipeline<C, H> {
     async fn land(
         &mut self,
         output: &mut PartialOutput,
-        report: &mut impl FnMut(Event),
+        ledger: &mut Ledger<'_, C, impl FnMut(Event)>,
     ) -> Result<(), Error> {
-        let Some(Flight { batch, olds, answer }) = self.in_flight.pop_front() else {
+        let Some(Flight { batch, wanted, answer }) = self.in_flight.pop_front() else {
             return Ok(());
         };
         let panicked = |error: JoinError| Error::Hardener(error.into());
         let (mut result, mut answered) = answer.await.map_err(panicked)?;
         let first_answer = Instant::now();
-        let most = self.hardener.most_in_flight();
+        let most = self.hardener.most_in_flight(batch.evaluations > 0);
         self.window = if result.is_ok() { most.min(self.window + 1) } else { 1 };
         while let Err(Error::Service(refusal)) = &result
             && let Some((time, waiting)) = retry(refusal, answered, first_answer)
         {
             if let Some(wait) = time.checked_duration_since(Instant::now()) {
-                report(waiting(wait));
+                ledger.tell(waiting(wait));
                 tokio::time::sleep(wait).await;
             }
-            (result, answered) = self.spawn(Arc::clone(&olds)).await.map_err(panicked)?;
+            (result, answered) = self.spawn(Arc::clone(&wanted)).await.map_err(panicked)?;
         }
-        let records = result.inspect_err(|_| report(Event::Stopped(output.rows())))?;
-        output.append(&batch.filled_with(&records), batch.rows as u64)?;
-        report(Event::Advanced { bytes: batch.bytes_read, total_rows: output.rows() });
+        let made = result.inspect_err(|_| ledger.tell(Event::Stopped(output.rows())))?;
+        output.append(&batch.filled_with(&made), batch.rows as u64)?;
+        for ((gap, wanted), made) in batch.gaps.iter().zip(&*wanted).zip(&made) {
+            ledger.settle(gap.piece.place, &wanted.old, made);
+        }
+        ledger.tell(Event::Advanced { bytes: batch.bytes_read, total_rows: output.rows() });
         Ok(())
     }
 }
@@ -170,38 +182,26 @@ fn retry(
 }
 
 impl Batch {
-    /// Gives what the piece's record is to be made from.
-    fn push<Old>(&mut self, piece: Piece, replacement: Option<Replacement<Old>>) -> Option<Old> {
-        self.rows += 1;
-        self.bytes_read += piece.bytes.len();
-        let Some((Replacement { old, for_django }, [before, after])) =
-            replacement.zip(piece.around_record())
-        else {
-            self.text.extend(piece.bytes);
-            return None;
-        };
-        self.text.extend(before);
-        self.gaps.push(Gap { at: self.text.len(), for_django });
-        self.text.extend(after);
-        Some(old)
-    }
-
-    fn is_full(&self, records: usize) -> bool {
-        self.gaps.len() >= records
+    fn is_full(&self, hardener: &impl Hardener) -> bool {
+        self.gaps.len() >= hardener.batch_len()
+            || self.evaluations >= hardener.most_evaluations()
             || self.bytes_read >= MAX_BATCH_BYTES
             || self.rows >= MAX_BATCH_ROWS
     }
 
-    fn filled_with(&self, records: &[Record]) -> Vec<u8> {
-        assert_eq!(records.len(), self.gaps.len());
-        let (mut filled, mut start) = (Vec::new(), 0);
-        for (gap, record) in self.gaps.iter().zip(records) {
-            filled.extend(&self.text[start..gap.at]);
-            match gap.for_django {
-                true => filled.extend(record.django_form().as_bytes()),
-                false => filled.extend(record.to_string().as_bytes()),
+    fn filled_with(&self, made: &[Made]) -> Zeroizing<Vec<u8>> {
+        assert_eq!(made.len(), self.gaps.len());
+        // Room for quotes and an escape before every byte, since growing would leave copies.
+        let added: usize = made.iter().flatten().map(|text| 2 * text.len() + 2).sum();
+        let mut filled = Zeroizing::new(Vec::with_capacity(self.bytes_read + added));
+        let mut start = 0;
+        for (Gap { at, piece }, made) in self.gaps.iter().zip(made) {
+            filled.extend(&self.text[start..*at]);
+            match made {
+                Ok(text) => filled.extend(piece.with(text).iter()),
+                Err(_) => filled.extend(&piece.bytes),
             }
-            start = gap.at;
+            start = *at;
         }
         filled.extend(&self.text[start..]);
         filled

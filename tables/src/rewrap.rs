@@ -1,31 +1,29 @@
-//! Puts a table's records under the active key too.
+//! Moves a table's records to the active key.
 
 use std::collections::BTreeMap;
 
-use oprf_client::password::{KeyId, LayerDraft, Policy, Record, Rewrapped};
+use oprf_client::password::{KeyId, LayerDraft, NotUnwrapped, Policy, Record, Rewrapped};
 use oprf_core::{KeyRing, KeyState};
 
-use crate::change::{Change, ChangeOptions, Replacement, Verdict, is_foreign};
+use crate::DJANGO_COLUMN;
+use crate::change::{Change, ChangeOptions, Made, Replacement, Verdict, is_foreign};
 use crate::error::Error;
 use crate::event::Finding;
 use crate::hardener::Hardener;
 use crate::table::{Content, Piece};
 
-/// The width of Django's column of passwords.
-const DJANGO_COLUMN: usize = 128;
-
-/// Gives each record a layer under the active key, unless it has one.
+/// Moves each record of format 3 to the active key, and gives an older one a layer under it.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Rewrap {
-    /// The width of the database's column, which no record may outgrow. Without it, a record in
+    /// The width of the database's column, which no layer may overflow. Without it, a record in
     /// Django's form that fits in 128 characters must still do so.
     pub max_length: Option<u32>,
     /// In a survey, counts the records by their keys.
     pub by_keys: BTreeMap<String, u64>,
-    /// Counts the records that got a layer.
+    /// Counts the records that were moved, or got a layer.
     pub rewrapped: u64,
-    /// Counts the records that needed none.
+    /// Counts the records that needed neither.
     pub already_there: u64,
     /// Counts the records that need a layer and have no room for it.
     pub full: u64,
@@ -33,10 +31,10 @@ pub struct Rewrap {
     pub perhaps_full: u64,
     /// Counts the plain hashes.
     pub hashes: u64,
-    /// Counts the records that need a retired key.
+    /// Counts the records of formats 1 and 2 that need a retired key.
     pub with_retired_key: u64,
-    /// The most layers that any record in the output has.
-    pub most_layers: usize,
+    /// Counts the output's records that need another key than the active one.
+    pub with_old_key: u64,
 }
 
 impl Rewrap {
@@ -57,7 +55,6 @@ impl Rewrap {
 
 impl Change for Rewrap {
     type Old = Record;
-    const NEEDS_ACTIVE_KEY: bool = true;
 
     fn options(&self) -> ChangeOptions {
         ChangeOptions { rewrap: true, max_length: self.max_length, ..Default::default() }
@@ -76,43 +73,66 @@ impl Change for Rewrap {
             return Verdict::Bad(Finding::ForeignKey);
         }
         let ids = record.key_ids();
+        let is_layered = Self::takes_evaluation(record);
+        let obstacle = if is_layered { self.obstacle(record, for_django) } else { None };
         let Some(keys) = keys else {
             let ids: Vec<_> = ids.iter().map(KeyId::to_string).collect();
             *self.by_keys.entry(ids.join(", ")).or_default() += 1;
-            self.perhaps_full += u64::from(self.obstacle(record, for_django).is_some());
+            self.perhaps_full += u64::from(obstacle.is_some());
             return Verdict::Keep;
         };
-        let is_retired = |id: &KeyId| keys.state(*id) == Some(KeyState::Retired);
-        self.with_retired_key += u64::from(ids.iter().any(is_retired));
-        self.most_layers = self.most_layers.max(ids.len());
+        if is_layered {
+            let is_retired = |id: &KeyId| keys.state(*id) == Some(KeyState::Retired);
+            self.with_retired_key += u64::from(ids.iter().any(is_retired));
+            self.with_old_key += u64::from(ids != [keys.active()]);
+        }
         if ids.contains(&keys.active()) {
             self.already_there += 1;
             Verdict::Keep
-        } else if let Some(obstacle) = self.obstacle(record, for_django) {
+        } else if let Some(obstacle) = obstacle {
             self.full += 1;
             Verdict::Unchangeable(obstacle)
         } else {
-            self.rewrapped += 1;
-            self.most_layers = self.most_layers.max(ids.len() + 1);
             Verdict::Replace(Replacement { old: record.clone(), for_django })
         }
     }
 
-    async fn harden(
-        hardener: &impl Hardener,
-        active: KeyId,
-        batch: &[Record],
-    ) -> Result<Vec<Record>, Error> {
-        let outcomes = hardener.run(Policy::new(active).rewrap(batch)).await?;
-        // The key before a rotation may be the one that leaked, so no output mixes the two.
-        let checked = batch.iter().zip(outcomes).map(|(old, outcome)| match outcome {
-            Rewrapped::Layered(record) if Self::may_yield(old, active, &record) => Ok(record),
-            _ => Err(Error::Rotated),
-        });
-        checked.collect()
+    fn takes_evaluation(old: &Record) -> bool {
+        old.format() < 3
     }
 
-    fn may_yield(old: &Record, active: KeyId, record: &Record) -> bool {
-        record.key_ids().split_last() == Some((&active, old.key_ids())) && record.tag() == old.tag()
+    async fn make(
+        hardener: &impl Hardener,
+        active: KeyId,
+        batch: &[Replacement<Record>],
+    ) -> Result<Vec<Made>, Error> {
+        let outcomes = hardener.run(Policy::new(active).rewrap(&Replacement::olds(batch))).await?;
+        let made = batch.iter().zip(outcomes).map(|(wanted, outcome)| match outcome {
+            Rewrapped::Moved(new) | Rewrapped::Layered(new) if follows(&wanted.old, active, &new) => {
+                Ok(Ok(wanted.spell(&new)))
+            }
+            Rewrapped::MayBeExposed => Ok(Err(Finding::Kept(NotUnwrapped::MayBeExposed))),
+            Rewrapped::KeyRetired => Ok(Err(Finding::Kept(NotUnwrapped::KeyRetired))),
+            // The key before a rotation may be the one that leaked, so no output mixes the two.
+            _ => Err(Error::Rotated),
+        });
+        made.collect()
     }
+
+    fn count(&mut self, _: &Record, made: &Made) {
+        match made {
+            Ok(_) => self.rewrapped += 1,
+            Err(_) => self.with_old_key += 1,
+        }
+    }
+
+    fn may_yield(old: &Record, active: KeyId, text: &str) -> bool {
+        text.parse().is_ok_and(|new| follows(old, active, &new))
+    }
+}
+
+/// Whether `new` is `old` under the key `active`, as far as shows without that key.
+fn follows(old: &Record, active: KeyId, new: &Record) -> bool {
+    let kept_keys = if old.format() < 3 { old.key_ids() } else { &[] };
+    new.key_ids().split_last() == Some((&active, kept_keys)) && new.tag() == old.tag()
 }

@@ -5,11 +5,11 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
-use oprf_client::password::KeyId;
 use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
 
 use crate::error::SourceError;
-use crate::table::{Doubts, Hints, Pieces, TableLayout, decoded};
+use crate::table::{Doubts, Hints, Needed, Pieces, TableLayout, decoded};
 
 /// A table in a file: CSV with commas, semicolons, tabs or bars, htpasswd, shadow, or JSON.
 #[derive(Debug)]
@@ -48,14 +48,14 @@ impl Source {
         self.size
     }
 
-    pub(crate) fn pieces(&self, needed: Option<KeyId>) -> Result<Pieces<'_>, SourceError> {
+    pub(crate) fn pieces(&self, needed: Option<Needed>) -> Result<Pieces<'_>, SourceError> {
         Ok(self.layout.pieces(decoded(File::open(&self.path)?), needed))
     }
 }
 
 /// The table's SHA-256, and its length.
-fn fingerprint(mut table: impl Read) -> io::Result<(String, u64)> {
-    let mut buffer = vec![0; 1 << 16];
+pub(crate) fn fingerprint(mut table: impl Read) -> io::Result<(String, u64)> {
+    let mut buffer = Zeroizing::new(vec![0; 1 << 16]);
     let mut hasher = Sha256::new();
     let mut length = 0;
     while let read @ 1.. = table.read(&mut buffer)? {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use oprf_client::password::{ExistingHash, KeyId, Policy, Record};
 use oprf_core::KeyRing;
 
-use crate::change::{Change, ChangeOptions, Replacement, Verdict, is_foreign};
+use crate::DJANGO_COLUMN;
+use crate::change::{Change, ChangeOptions, Made, Replacement, Verdict, is_foreign};
 use crate::error::Error;
 use crate::event::{Finding, Place};
 use crate::hardener::Hardener;
@@ -18,7 +19,8 @@ const PLACES_SHOWN: usize = 5;
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Wrap {
-    /// Write records without their first `$`, as Django stores them.
+    /// Write records without their first `$`, as Django stores them, and none that its column
+    /// cannot hold.
     pub django: bool,
     /// See [`ExistingHash::cut_at_nul`].
     pub cut_at_nul: bool,
@@ -55,7 +57,6 @@ impl Wrap {
 
 impl Change for Wrap {
     type Old = ExistingHash;
-    const NEEDS_ACTIVE_KEY: bool = false;
 
     fn options(&self) -> ChangeOptions {
         ChangeOptions { django: self.django, cut_at_nul: self.cut_at_nul, ..Default::default() }
@@ -64,6 +65,14 @@ impl Change for Wrap {
     fn judge(&mut self, piece: &Piece, keys: Option<&KeyRing>) -> Verdict<ExistingHash> {
         match &piece.content {
             Content::Hash(hash, _) => {
+                let old = if self.cut_at_nul { hash.clone().cut_at_nul() } else { hash.clone() };
+                match old.record_len() {
+                    Err(problem) => return Verdict::Bad(Finding::Unfit(problem)),
+                    Ok(len) if self.django && len - 1 > DJANGO_COLUMN => {
+                        return Verdict::Bad(Finding::TooLongForDjango(len - 1));
+                    }
+                    Ok(_) => {}
+                }
                 *self.formats.entry(hash.format()).or_default() += 1;
                 if let Some(len) = hash.open_len() {
                     let lengths = self.lengths.entry(hash.format()).or_default();
@@ -72,7 +81,6 @@ impl Change for Wrap {
                     seen.count += 1;
                     seen.places.extend((seen.places.len() < PLACES_SHOWN).then_some(piece.place));
                 }
-                let old = if self.cut_at_nul { hash.clone().cut_at_nul() } else { hash.clone() };
                 Verdict::Replace(Replacement { old, for_django: self.django })
             }
             Content::Record(record, _) if is_foreign(record, keys) => {
@@ -86,16 +94,20 @@ impl Change for Wrap {
         }
     }
 
-    async fn harden(
+    async fn make(
         hardener: &impl Hardener,
         active: KeyId,
-        batch: &[ExistingHash],
-    ) -> Result<Vec<Record>, Error> {
-        let step = Policy::new(active).wrap(batch, &mut rand::rng());
-        hardener.run(step).await
+        batch: &[Replacement<ExistingHash>],
+    ) -> Result<Vec<Made>, Error> {
+        let step = Policy::new(active).wrap(&Replacement::olds(batch), &mut rand::rng());
+        let records = hardener.run(step).await?;
+        Ok(batch.iter().zip(&records).map(|(wanted, record)| Ok(wanted.spell(record))).collect())
     }
 
-    fn may_yield(_: &ExistingHash, _: KeyId, record: &Record) -> bool {
-        record.key_ids().len() == 1
+    fn may_yield(old: &ExistingHash, _: KeyId, text: &str) -> bool {
+        text.parse().is_ok_and(|record: Record| match record.format() {
+            1 | 2 => record.key_ids().len() == 1,
+            _ => old.record_len() == Ok(record.to_string().len()),
+        })
     }
 }

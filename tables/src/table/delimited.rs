@@ -2,12 +2,11 @@
 
 use std::io::Read;
 
-use oprf_core::KeyId;
 use serde::{Deserialize, Serialize};
 
-use super::hashes;
+use super::hashes::{self, Needed};
 use super::headings::is_known_heading;
-use super::piece::{Content, Piece, Stray, has_no_password};
+use super::piece::{Content, Piece, Quoting, RecordPlace, Stray, has_no_password};
 use super::rows::{Row, Rows};
 use crate::error::SourceError;
 use crate::event::{Finding, Place};
@@ -37,12 +36,12 @@ impl Delimited {
     pub(super) fn pieces(
         self,
         table: impl Read,
-        needed: Option<KeyId>,
+        needed: Option<Needed>,
     ) -> impl Iterator<Item = Result<Piece, SourceError>> {
         Rows::new(table, self.delimiter).map(move |row| Ok(self.piece(row?, needed)))
     }
 
-    fn piece(self, row: Row, needed: Option<KeyId>) -> Piece {
+    fn piece(self, row: Row, needed: Option<Needed>) -> Piece {
         let content = match self.content(&row) {
             // An account that was commented out keeps its hash, which is as guessable as any.
             content @ (Content::Hash(..) | Content::Record(..)) => content,
@@ -58,7 +57,7 @@ impl Delimited {
             _ => (&row.bytes[..], &[][..]),
         };
         let stray =
-            [before, after].iter().any(|rest| hashes::any_exposed(rest, needed)).then(|| {
+            [before, after].iter().any(|rest| hashes::any_stray(rest, needed)).then(|| {
                 match content {
                     _ if row.spans_lines() => Stray::AcrossLines,
                     Content::Comment => Stray::InComment,
@@ -88,10 +87,21 @@ impl Delimited {
         let quoted = row.within_quotes(cell);
         let text = quoted.clone().unwrap_or(cell.clone());
         let mut content = Content::of_cell(&row.bytes[text.clone()], text.start);
-        // A record contains a comma but no other separator, so only a comma-separated cell needs
-        // quotes.
-        if let (Some(slot), b',', None) = (content.slot_mut(), self.delimiter, quoted) {
-            slot.to_quote = Some(cell.clone());
+        if let Some(slot) = content.slot_mut() {
+            slot.quoting = match (quoted, self.delimiter) {
+                (Some(_), _) => Quoting::Quoted,
+                (None, b':') => Quoting::Never,
+                (None, separator) => Quoting::IfNeeded { cell: cell.clone(), separator },
+            };
+        }
+        // A quote in a salt is doubled here, and hashed only once.
+        if let Content::Hash(hash, slot @ RecordPlace { quoting: Quoting::Quoted, .. }) = &mut content
+            && row.bytes[slot.hash.clone()].contains(&b'"')
+        {
+            match slot.quoting.read(&row.bytes[slot.hash.clone()]).map(|text| text.parse()) {
+                Some(Ok(meant)) => *hash = meant,
+                _ => return Content::Bad(Finding::OpenQuote),
+            }
         }
         content
     }

@@ -10,6 +10,21 @@ const MIN_LEN: usize = 26;
 /// No hash has more of `$ { , :` than the longest record. The limit keeps the search linear.
 const MAX_MARKS: usize = 2 + 2 * Record::MAX_LAYERS;
 
+/// What every hash or record in a table should become.
+#[derive(Clone, Copy, Debug)]
+pub enum Needed {
+    /// A record that has this key.
+    Key(KeyId),
+    /// A plain hash.
+    Hash,
+}
+
+impl From<KeyId> for Needed {
+    fn from(key: KeyId) -> Self {
+        Self::Key(key)
+    }
+}
+
 /// Whether this is a record or a hash, even one whose costs are too high to accept.
 pub(super) fn is_hash(text: &[u8]) -> bool {
     let Some(text) = str::from_utf8(text).ok().filter(|text| text.len() >= MIN_LEN) else {
@@ -63,14 +78,18 @@ pub(super) fn find(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Whether `bytes` has a hash anywhere, or a record that lacks the `needed` key.
-pub(super) fn any_exposed(bytes: &[u8], needed: Option<KeyId>) -> bool {
+/// Whether `bytes` has a hash or record anywhere that is not as `needed`.
+pub(super) fn any_stray(bytes: &[u8], needed: Option<Needed>) -> bool {
     let lacks = |text: &[u8], key: KeyId| {
         let record = String::from_utf8_lossy(text).parse::<Record>();
         record.is_ok_and(|record| !record.key_ids().contains(&key))
     };
     let mut found = find(bytes).map(|span| &bytes[span]);
-    found.any(|text| !is_record(text) || needed.is_some_and(|key| lacks(text, key)))
+    found.any(|text| match needed {
+        None => !is_record(text),
+        Some(Needed::Key(key)) => !is_record(text) || lacks(text, key),
+        Some(Needed::Hash) => is_record(text),
+    })
 }
 
 fn is_record(text: &[u8]) -> bool {

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use oprf_client::password::ExistingHash;
-use oprf_core::KeyId;
 use serde::{Deserialize, Serialize};
 
-use super::piece::{Content, Piece, Stray, lock_len, trimmed};
+use super::hashes::{self, Needed};
+use super::piece::{Content, Piece, Quoting, Stray, lock_len, trimmed};
 use super::rows::BOM;
 use super::tokens::{Token, Tokens, text_of};
-use super::{bare, hashes};
+use super::bare;
 use crate::error::SourceError;
 use crate::event::Finding;
 
@@ -31,8 +31,7 @@ pub struct Json {
 /// What reading an export keeps from one piece to the next.
 #[derive(Default)]
 struct Trail {
-    /// The PRF key that every record must have, in a rewrap.
-    needed: Option<KeyId>,
+    needed: Option<Needed>,
     last_line: u64,
     /// The end of an unfinished token, where a hash may have begun.
     tail: Vec<u8>,
@@ -132,7 +131,7 @@ impl Json {
     pub(super) fn pieces<'a>(
         &'a self,
         table: impl Read + 'a,
-        needed: Option<KeyId>,
+        needed: Option<Needed>,
     ) -> impl Iterator<Item = Result<Piece, SourceError>> + 'a {
         let (mut tokens, mut trail) = (Tokens::new(table), Trail { needed, ..Trail::default() });
         std::iter::from_fn(move || self.piece(&mut tokens, &mut trail).transpose())
@@ -225,12 +224,12 @@ impl Json {
 }
 
 impl Trail {
-    /// Whether the token that was just read, or this part of it, has an exposed hash or record.
+    /// Whether the token that was just read, or this part of it, has a stray hash or record.
     fn holds_hash(&mut self, raw: &[u8], tokens: &Tokens<impl Read>) -> bool {
         let tail = std::mem::take(&mut self.tail);
         let text: Cow<'_, [u8]> =
             if tail.is_empty() { raw.into() } else { [&tail, raw].concat().into() };
-        let found = hashes::any_exposed(&unescaped(&text), self.needed);
+        let found = hashes::any_stray(&unescaped(&text), self.needed);
         if tokens.is_unfinished() && !found {
             self.tail = text[text.len().saturating_sub(ExistingHash::MAX_LEN)..].to_vec();
         }
@@ -295,6 +294,7 @@ fn value(token: Token, raw: &[u8], start: usize) -> Content {
             return Content::Bad(Finding::EscapesAround);
         }
         slot.hash = start + 1 + before.len()..start + raw.len() - 1 - after.len();
+        slot.quoting = Quoting::Json;
     }
     content
 }

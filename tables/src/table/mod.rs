@@ -19,10 +19,10 @@ use std::fmt;
 use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use oprf_core::KeyId;
 use serde::{Deserialize, Serialize};
 
 pub use self::delimited::Delimited;
+pub use self::hashes::Needed;
 pub use self::json::Json;
 pub use self::piece::{Content, Piece, RecordPlace, Stray};
 use crate::MAX_ROW_LEN;
@@ -84,8 +84,8 @@ impl TableLayout {
     }
 
     /// Cuts the table into pieces, which in order are the whole table. Outside the column, a hash
-    /// is reported as a stray, and so is a record that lacks the `needed` key.
-    pub fn pieces<'a>(&'a self, table: impl Read + Send + 'a, needed: Option<KeyId>) -> Pieces<'a> {
+    /// or record that is not as `needed` is reported as a stray. With `None`, any record will do.
+    pub fn pieces<'a>(&'a self, table: impl Read + Send + 'a, needed: Option<Needed>) -> Pieces<'a> {
         match self {
             Self::Delimited(layout) => Box::new(layout.pieces(table, needed)),
             Self::Json(layout) => Box::new(layout.pieces(table, needed)),

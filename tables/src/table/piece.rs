@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use oprf_client::password::{ExistingHash, FormatError, Record};
+use zeroize::Zeroizing;
 
 use super::hashes;
 use crate::event::{Finding, Place};
@@ -61,10 +62,42 @@ pub enum Stray {
 #[derive(Debug)]
 pub struct RecordPlace {
     pub(super) hash: Range<usize>,
-    /// The cell, if a record's comma makes it need quotes.
-    pub(super) to_quote: Option<Range<usize>>,
+    pub(super) quoting: Quoting,
     /// For a record, whether it is in Django's form.
     pub(crate) lacks_dollar: bool,
+}
+
+/// How a cell holds text. A salt may have any character that prints.
+#[derive(Debug)]
+pub(super) enum Quoting {
+    /// As it is, in an htpasswd or shadow file.
+    Never,
+    /// The cell has no quotes, and gains them for a text with a quote or this separator.
+    IfNeeded { cell: Range<usize>, separator: u8 },
+    /// The cell has quotes.
+    Quoted,
+    Json,
+}
+
+impl Quoting {
+    /// What goes before a quote, and before itself.
+    fn escape(&self) -> Option<u8> {
+        match self {
+            Self::Never => None,
+            Self::IfNeeded { .. } | Self::Quoted => Some(b'"'),
+            Self::Json => Some(b'\\'),
+        }
+    }
+
+    /// The text that a cell spells with these bytes.
+    pub(super) fn read(&self, written: &[u8]) -> Option<Zeroizing<String>> {
+        let mut text = Zeroizing::new(Vec::with_capacity(written.len()));
+        let mut bytes = written.iter().copied();
+        while let Some(byte) = bytes.next() {
+            text.push(if Some(byte) == self.escape() { bytes.next()? } else { byte });
+        }
+        Some(str::from_utf8(&text).ok()?.to_owned().into())
+    }
 }
 
 impl Content {
@@ -89,7 +122,7 @@ impl Content {
         // A locked account's hash is as guessable as any, so it is wrapped behind its lock.
         let lock = lock_len(text);
         let (hash, text) = (start + span.start + lock..start + span.end, &text[lock..]);
-        let slot = RecordPlace { hash, to_quote: None, lacks_dollar: !text.starts_with(b"$") };
+        let slot = RecordPlace { hash, quoting: Quoting::Never, lacks_dollar: !text.starts_with(b"$") };
         let readable = String::from_utf8_lossy(text);
         let problem = match readable.parse() {
             // Some formats hash the salt as text. If it is not UTF-8, its original bytes are
@@ -122,15 +155,57 @@ impl fmt::Debug for Piece {
 }
 
 impl Piece {
-    /// What goes before and after the record, or `None` if there is no hash or record to replace.
-    pub fn around_record(&self) -> Option<[Vec<u8>; 2]> {
-        let RecordPlace { hash, to_quote, .. } = self.content.slot()?;
-        let (cell, quote) = to_quote.as_ref().map_or((hash, &b""[..]), |cell| (cell, b"\""));
+    /// What is before and after the hash or record, or `None` if there is neither.
+    pub fn around_record(&self) -> Option<[&[u8]; 2]> {
+        let hash = &self.content.slot()?.hash;
+        Some([&self.bytes[..hash.start], &self.bytes[hash.end..]])
+    }
+
+    /// The piece with `text` in place of any hash or record, quoted as the table needs.
+    pub fn with(&self, text: &str) -> Zeroizing<Vec<u8>> {
         let bytes = &self.bytes;
-        Some([
-            [&bytes[..cell.start], quote, &bytes[cell.start..hash.start]].concat(),
-            [&bytes[hash.end..cell.end], quote, &bytes[cell.end..]].concat(),
-        ])
+        let Some(RecordPlace { hash, quoting, .. }) = self.content.slot() else {
+            return bytes.clone().into();
+        };
+        let mut written = Zeroizing::new(Vec::with_capacity(2 * text.len()));
+        for byte in text.bytes() {
+            written.extend(quoting.escape().filter(|escape| [b'"', *escape].contains(&byte)));
+            written.push(byte);
+        }
+        let (cell, quote) = match quoting {
+            Quoting::IfNeeded { cell, separator }
+                if written.contains(separator) || written.contains(&b'"') =>
+            {
+                (cell, &b"\""[..])
+            }
+            _ => (hash, &b""[..]),
+        };
+        let before = [&bytes[..cell.start], quote, &bytes[cell.start..hash.start]];
+        let after = [&bytes[hash.end..cell.end], quote, &bytes[cell.end..]];
+        [&before.concat()[..], &written, &after.concat()].concat().into()
+    }
+
+    /// The text that `fits`, if `output` starts with this piece [`with`](Self::with) one, and the
+    /// length of that start.
+    pub(crate) fn read_back(
+        &self,
+        output: &[u8],
+        fits: impl Fn(&str) -> bool,
+    ) -> Option<(Zeroizing<String>, usize)> {
+        let quoting = &self.content.slot()?.quoting;
+        let [before, after] = self.around_record()?;
+        let gained_quotes = matches!(quoting, Quoting::IfNeeded { cell, .. }
+            if output.get(cell.start) == Some(&b'"'));
+        let rest = output.get(before.len() + usize::from(gained_quotes)..)?;
+        // A hash may hold the very byte that follows it, so each such place is tried.
+        let may_end = |at: &usize| {
+            rest.get(*at).is_none_or(|byte| *byte == b'"' || Some(byte) == after.first())
+        };
+        (0..=rest.len().min(ExistingHash::MAX_LEN)).filter(may_end).find_map(|end| {
+            let text = quoting.read(&rest[..end]).filter(|text| fits(text))?;
+            let expected = self.with(&text);
+            output.starts_with(&expected).then(|| (text, expected.len()))
+        })
     }
 }
 

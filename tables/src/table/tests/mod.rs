@@ -37,8 +37,8 @@ fn pieces(bytes: &[u8], hints: Hints<'_>) -> Result<Vec<Piece>> {
 
 fn joined(pieces: &[Piece]) -> Vec<u8> {
     let record = record().to_string();
-    let rewritten = |piece: &Piece| match (&piece.content, piece.around_record()) {
-        (Content::Hash(..), Some([before, after])) => [&before, record.as_bytes(), &after].concat(),
+    let rewritten = |piece: &Piece| match piece.content {
+        Content::Hash(..) => piece.with(&record).to_vec(),
         _ => piece.bytes.clone(),
     };
     pieces.iter().flat_map(rewritten).collect()
@@ -349,5 +349,34 @@ fn an_unclear_table_is_refused_with_the_cause() {
     ] {
         let error = rewrite(expand(table).as_bytes(), column).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn a_hash_is_written_as_its_table_needs_and_reads_back() {
+    let hash = r#"pbkdf2:sha1:1000$a"b\c;d$0123456789abcdef0123456789abcdef01234567"#;
+    let tag = hash.parse::<oprf_client::password::ExistingHash>().unwrap().tag();
+    let doubled = hash.replace('"', "\"\"");
+    for (table, expected) in [
+        ("1,\"R\",x\n", format!("1,\"{doubled}\",x\n")),
+        ("1; !R ;x\n", format!("1;\" !{doubled} \";x\n")),
+        ("ann:R:1\n", format!("ann:{hash}:1\n")),
+        ("{\"pw\":\"R\"", format!("{{\"pw\":{}", serde_json::json!(hash))),
+    ] {
+        let closing = if table.starts_with('{') { "}" } else { "" };
+        let table = expand(table) + closing;
+        let piece = pieces(table.as_bytes(), Hints::default()).unwrap().remove(0);
+        assert_eq!(*piece.with(hash), expected.as_bytes());
+
+        let output = format!("{expected}{closing}");
+        let (text, len) = piece.read_back(output.as_bytes(), |text| text == hash).unwrap();
+        assert_eq!((text.as_str(), len), (hash, expected.len()));
+        assert!(piece.read_back(&output.as_bytes()[..len - 1], |text| text == hash).is_none());
+
+        let layout = TableLayout::detect(table.as_bytes(), Hints::default()).unwrap().0;
+        if !table.starts_with("ann:") {
+            let again = layout.pieces(output.as_bytes(), None).next().unwrap().unwrap();
+            assert!(matches!(again.content, Content::Hash(hash, _) if hash.tag() == tag));
+        }
     }
 }

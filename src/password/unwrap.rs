@@ -1,0 +1,50 @@
+//! `dmoprf password unwrap`: turns a table's records back into ordinary hashes.
+
+use clap::Args;
+use oprf_tables::Unwrap;
+
+use super::grant::GrantArgs;
+use super::table::{Report, TableArgs};
+use crate::failure::Outcome;
+
+#[derive(Debug, Args)]
+pub(crate) struct UnwrapArgs {
+    #[command(flatten)]
+    grant: GrantArgs,
+    #[command(flatten)]
+    table: TableArgs,
+}
+
+pub(super) async fn run(args: &UnwrapArgs) -> Outcome {
+    args.table.run(Unwrap::default(), Some(&args.grant)).await
+}
+
+impl Report for Unwrap {
+    const NAME: &str = "unwrap";
+    const LEFT_AS: &str = "is not a hash that works without the server";
+    const IS_GUESSABLE: bool = true;
+
+    fn warn(&self) {
+        if let Some(count) = self.formats.get("django-scrypt-short") {
+            eprintln!(
+                "warning: {count} of Django's scrypt hashes have a shortened digest. Django reads \
+                 them only with the subclass in docs/spec/hash-formats.md"
+            );
+        }
+    }
+
+    fn totals(&self) -> String {
+        let Self { records, formats, older, hashes, .. } = self;
+        let unwrapped: u64 = formats.values().sum();
+        let kept = older + records - unwrapped;
+        format!("{unwrapped} unwrapped, {kept} still records, {hashes} already hashes")
+    }
+
+    fn kinds(&self) -> Vec<(String, u64)> {
+        vec![
+            ("records of format 3".to_owned(), self.records),
+            ("records of an older format".to_owned(), self.older),
+            ("already hashes".to_owned(), self.hashes),
+        ]
+    }
+}
