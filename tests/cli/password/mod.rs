@@ -3,6 +3,7 @@
 mod checkpoints;
 mod examples;
 mod grants;
+mod jobs;
 mod layers;
 mod receipts;
 mod records;

@@ -75,7 +75,7 @@ fn a_django_dump_stays_json_and_fits_its_column() {
     let changed = wrapped.lines().zip(dump.lines()).filter(|(new, old)| new != old);
     let records: Vec<_> = changed.map(|(line, _)| line.split('"').nth(3).unwrap()).collect();
     assert_eq!(records.len(), 6);
-    assert!(records.iter().all(|record| record.starts_with("dmoprf$v=2$k=") && record.len() < 128));
+    assert!(records.iter().all(|record| record.starts_with("dmoprf$v=3$k=") && record.len() <= 128));
     assert!(plainly_accepts(&active_key(&server), records[2], "correct horse"));
     assert!(dry_run(&wrapped).success().contains("6  already records"));
 }
@@ -119,8 +119,8 @@ fn a_digest_of_an_odd_length_draws_a_warning() {
 }
 
 #[test]
-fn batches_in_flight_land_in_order_and_wait_for_the_rate_and_the_queue() {
-    for options in [&[][..], &["--client-rate", "8/s"], &["--threads", "1", "--queue", "0"]] {
+fn batches_in_flight_land_in_order_and_wait_for_the_queue() {
+    for options in [&[][..], &["--threads", "1", "--queue", "0"]] {
         let (server, client) = deployment(options);
         // Neighbours have different passwords, so a record in the wrong row would show.
         let cases: Vec<_> = foreign("cheap").into_iter().step_by(4).take(20).collect();
@@ -129,7 +129,7 @@ fn batches_in_flight_land_in_order_and_wait_for_the_rate_and_the_queue() {
         let words = ["password", "wrap", &input, "--output", &output, "--batch", "2"];
         client.run(&server, &words, "").success();
         let (rows, key) = (read(&output), active_key(&server));
-        assert_eq!((rows.len(), server.metric("evaluations_total")), (cases.len(), 20));
+        assert_eq!(rows.len(), cases.len());
         for ((_, record), case) in rows.iter().zip(&cases) {
             assert!(plainly_accepts(&key, record, case["password"].as_str().unwrap()));
         }

@@ -47,7 +47,7 @@ pub(super) fn read(path: &str) -> Vec<(String, String)> {
 }
 
 /// What another program prints for a password.
-fn foreign_hash(words: &str, password: &str) -> String {
+pub(super) fn foreign_hash(words: &str, password: &str) -> String {
     let mut words = words.split(' ');
     let mut program = Command::new(needed_program(words.next().unwrap()));
     let mut child =
@@ -92,26 +92,22 @@ fn hashes_from_other_programs_wrap_and_verify() {
 }
 
 #[test]
-fn the_oblivious_form_batches_and_resumes_after_throttling() {
-    let (server, client) = deployment(&["--client-rate", "2/h"]);
+fn the_oblivious_form_batches_and_spends_no_rate() {
+    let (server, client) = deployment(&["--client-rate", "1/h"]);
     let [a, b] = ["$2a$", "$2b$"].map(|version| BCRYPT.replace("$2y$", version));
     let (input, output) =
         files(&server, &format!("id,hash\n1,{a}\n2,hunter2\n3,{b}\n4,{BCRYPT}\n"));
-    let run = || {
-        client.run(&server, &["password", "wrap", &input, "--output", &output, "--batch", "2"], "")
-    };
-    run().fails(3, "4 rows are done; run the same command again");
-    assert!(!Path::new(&output).exists());
+    let run =
+        client.run(&server, &["password", "wrap", &input, "--output", &output, "--batch", "2"], "");
+    run.fails(2, "line 3: bad hash");
+    assert!(run.stderr.contains("3 wrapped") && !run.stderr.contains("hunter2"), "{run:#?}");
+    assert_eq!(server.metric("evaluations_total"), 0);
+    let calls = || server.metric(r#"requests_total{route="/v1/pads",outcome="ok"}"#);
+    assert_eq!(calls(), 2);
 
-    server.admin("unlock", &["--client", &client.http(&server).id().to_string()]).success();
-    let resumed = run();
-    resumed.fails(2, "line 3: bad hash");
-    assert!(
-        resumed.stderr.contains("3 wrapped") && !resumed.stderr.contains("hunter2"),
-        "{resumed:#?}"
-    );
-    assert_eq!(server.metric("evaluations_total"), 3);
-    assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="ok"}"#), 2);
+    let (full, out) = files(&server, &format!("ann:{BCRYPT}\n").repeat(512));
+    client.run(&server, &["password", "wrap", &full, "--output", &out], "").success();
+    assert_eq!(calls(), 4);
 
     let mut rows = read(&output);
     assert_eq!(rows.remove(1), ("2".into(), "hunter2".into()));
@@ -149,7 +145,7 @@ fn a_killed_run_resumes_and_only_as_the_same_job() {
         (&input, &table.replacen("\n0,", "\n9,", 1)[..], &table, "another table"),
         (&partial, &done[..done.len() - 1], &done, "cut short"),
         (&progress, &note[..note.len() - 1], &note, "damaged"),
-        (&progress, r#"{"format":3}"#, &note, "newer version"),
+        (&progress, r#"{"format":4}"#, &note, "newer version"),
     ] {
         fs::write(path, changed).unwrap();
         wrap(&server, &input, &output).fails(2, cause);
@@ -173,11 +169,11 @@ fn a_killed_run_resumes_and_only_as_the_same_job() {
         fs::write(&progress, &note).unwrap();
         wrap(&server, &input, &output).fails(2, cause);
         let kept = fs::read_to_string(&partial).unwrap();
-        assert!(done.starts_with(&kept) && (at - 150..=at).contains(&kept.len()));
+        assert!(done.starts_with(&kept) && (at - 170..=at).contains(&kept.len()));
     }
 
     let done = fs::read_to_string(&partial).unwrap();
-    fs::write(&partial, format!("{done}2000,\"$dmoprf$v=2$half a row")).unwrap();
+    fs::write(&partial, format!("{done}2000,\"$dmoprf$v=3$half a row")).unwrap();
     wrap(&server, &input, &output).fails(2, "4201 wrapped, 0 already records, 10000 bad");
     assert!(
         done.lines().count() == 2001 && fs::read_to_string(&output).unwrap().starts_with(&done)

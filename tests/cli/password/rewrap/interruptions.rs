@@ -99,3 +99,13 @@ fn a_rotation_in_the_middle_ends_the_run_and_the_next_starts_afresh() {
         assert_eq!(fs::read_to_string(&output).unwrap(), rewrap(&server, &table, &[]).1);
     }
 }
+
+#[test]
+fn layers_wait_for_the_clients_rate() {
+    let (server, client) = deployment(&["--client-rate", "8/s"]);
+    let table = csv(&old_records(&server, 20));
+    let (input, output) = files(&server, &table);
+    dmoprf(&row_by_row(&server, &client, [&input, &output]), "").success();
+    assert_eq!(server.metric("evaluations_total"), 20);
+    assert_eq!(fs::read_to_string(&output).unwrap(), rewrap(&server, &table, &[]).1);
+}

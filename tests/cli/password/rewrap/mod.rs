@@ -1,4 +1,4 @@
-//! `password rewrap`, in both of its forms.
+//! `password rewrap` on records of formats 1 and 2, in both of its forms.
 
 mod interruptions;
 
@@ -33,7 +33,7 @@ fn rewrapped(server: &Server, record: &str, options: &[&str]) -> String {
     output.strip_prefix("ann:").unwrap().to_owned()
 }
 
-fn rotate(server: &Server) {
+pub(super) fn rotate(server: &Server) {
     server.admin("rotate", &[]).success();
 }
 
@@ -41,7 +41,7 @@ fn layers(record: &str) -> usize {
     record.parse::<Record>().unwrap().key_ids().len()
 }
 
-fn csv(cells: &[impl AsRef<str>]) -> String {
+pub(super) fn csv(cells: &[impl AsRef<str>]) -> String {
     let rows = cells.iter().enumerate().map(|(id, cell)| format!("{id},\"{}\"\n", cell.as_ref()));
     format!("id,hash\n{}", rows.collect::<String>())
 }
@@ -80,8 +80,8 @@ fn both_forms_give_the_same_table_of_every_kind_of_record() {
     let table = csv(&cases.iter().map(|(record, _)| record).collect::<Vec<_>>());
     let (input, output) = files(&server, &table);
     let run = client.run(&server, &["password", "rewrap", &input, "--output", &output], "");
-    run.succeeds_saying("19 rewrapped, 0 already there, 0 with no room, 0 plain hashes, 0 bad");
-    assert!(run.stdout.is_empty() && run.stderr.contains("up to 2 layers"), "{run:#?}");
+    run.succeeds_saying("19 rewrapped, 0 already there, 19 still need an old key, 0 with no room");
+    assert!(run.stdout.is_empty() && run.stderr.contains("of the 19 records"), "{run:#?}");
     assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="ok"}"#), 2);
     assert_eq!(rewrap(&server, &table, &[]).1, fs::read_to_string(&output).unwrap());
 
@@ -168,7 +168,8 @@ fn a_mixed_table_loses_nothing_and_says_what_is_left() {
     ];
     let (run, output) = rewrap(&server, &csv(&cells), &[]);
     for report in [
-        "3 rewrapped, 1 already there, 0 with no room, 1 plain hashes, 3 bad, 2 with no password",
+        "3 rewrapped, 1 already there, 3 still need an old key",
+"0 with no room, 1 plain hashes, 3 bad, 2 with no password",
         "line 6: this is a plain hash",
         "line 9: bad record",
         "line 10: bad hash",
@@ -192,7 +193,7 @@ fn a_mixed_table_loses_nothing_and_says_what_is_left() {
     let (input, copy) = files(&server, &csv(&[&old]));
     let run =
         server.enrol("blog").run(&server, &["password", "rewrap", &input, "--output", &copy], "");
-    run.fails(2, "0 rewrapped, 0 already there, 0 with no room, 0 plain hashes, 1 bad");
+    run.fails(2, "0 rewrapped, 0 already there, 0 still need an old key, 0 with no room, 0 plain hashes, 1 bad");
     assert_eq!(read(&copy), read(&input));
 
     let (input, _) = files(&server, &output);
