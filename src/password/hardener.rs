@@ -68,7 +68,10 @@ impl HardenerArgs {
             }
             (Some(client), ..) => {
                 let oblivious = Oblivious {
- client: client.open()?, grant: grant.map_or(Ok(None), GrantArgs::read)?, batch: self.batch.map(usize::from) };
+                    client: client.open()?,
+                    grant: grant.map_or(Ok(None), GrantArgs::read)?,
+                    batch: self.batch.map(usize::from),
+                };
                 Ok(Chosen::Oblivious(oblivious.into()))
             }
             _ => unreachable!("clap requires one form or the other"),

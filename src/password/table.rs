@@ -67,7 +67,13 @@ impl TableArgs {
         }
     }
 
-    async fn convert<C: Report>(&self, source: &Source, mut change: C, hardener: Chosen, path: &Path) -> Outcome {
+    async fn convert<C: Report>(
+        &self,
+        source: &Source,
+        mut change: C,
+        hardener: Chosen,
+        path: &Path,
+    ) -> Outcome {
         let name = C::NAME;
         let mut meter = Meter::new(format!("{name}ping {}", source.layout()), source.size());
         let show = &mut |event| meter.show(event);
@@ -95,8 +101,8 @@ impl TableArgs {
         let last_word = C::IS_GUESSABLE.then(|| format!("warning: {}", guessable(path)));
         if tally.is_clean() {
             if let Some(word) = last_word {
- eprintln!("{word}");
-}
+                eprintln!("{word}");
+            }
             return Ok(());
         }
         Err(Failure::bad_input(anyhow!(
@@ -122,7 +128,8 @@ impl TableArgs {
         }
         if !tally.is_clean() {
             return Err(Failure::bad_input(anyhow!(
-                "the reported rows would not be {}ped; mend them first", C::NAME
+                "the reported rows would not be {}ped; mend them first",
+                C::NAME
             )));
         }
         Ok(())

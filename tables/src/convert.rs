@@ -38,7 +38,8 @@ pub async fn convert<C: Change>(
     }
     let active = keys.active();
     let needed = options.needed(Some(active));
-    let job = TableJob { input_sha256: source.sha256.clone(), layout: source.layout().clone(), options };
+    let job =
+        TableJob { input_sha256: source.sha256.clone(), layout: source.layout().clone(), options };
     let mut output = PartialOutput::open(output, job, &keys, report)?;
     let hardener = Arc::new(hardener);
     let mut pipeline = Pipeline::new(Arc::clone(&hardener), active);

@@ -100,7 +100,8 @@ impl PartialOutput {
                 // Only a file whose lock we hold is ours to remove.
                 let cleared = earlier.as_ref().map_or(Ok(()), |_| fs::remove_file(&partial));
                 let file = lock(&partial, cleared.and_then(|()| create_private(&partial)))?;
-                let journal = Journal { format: FORMAT, job, key_id: keys.active(), bytes: 0, sha256: None };
+                let journal =
+                    Journal { format: FORMAT, job, key_id: keys.active(), bytes: 0, sha256: None };
                 let mut output = Self { path, file, journal, rows: 0, hasher, claimed: None };
                 output.append(&[], 0).map(|()| output)
             }

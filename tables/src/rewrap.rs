@@ -108,7 +108,9 @@ impl Change for Rewrap {
     ) -> Result<Vec<Made>, Error> {
         let outcomes = hardener.run(Policy::new(active).rewrap(&Replacement::olds(batch))).await?;
         let made = batch.iter().zip(outcomes).map(|(wanted, outcome)| match outcome {
-            Rewrapped::Moved(new) | Rewrapped::Layered(new) if follows(&wanted.old, active, &new) => {
+            Rewrapped::Moved(new) | Rewrapped::Layered(new)
+                if follows(&wanted.old, active, &new) =>
+            {
                 Ok(Ok(wanted.spell(&new)))
             }
             Rewrapped::MayBeExposed => Ok(Err(Finding::Kept(NotUnwrapped::MayBeExposed))),

@@ -63,7 +63,11 @@ impl<'a, C: Change, R: FnMut(Event)> Ledger<'a, C, R> {
     }
 
     /// Counts a piece, reports at once what is wrong with it, and passes on its replacement.
-    pub(crate) fn judge(&mut self, piece: &Piece, keys: Option<&KeyRing>) -> Option<Replacement<C::Old>> {
+    pub(crate) fn judge(
+        &mut self,
+        piece: &Piece,
+        keys: Option<&KeyRing>,
+    ) -> Option<Replacement<C::Old>> {
         let Self { source, change, report, tally } = self;
         let mut found = |finding| report(Event::Found(piece.place, finding));
         let mut replacement = None;

@@ -57,13 +57,13 @@ impl Delimited {
             _ => (&row.bytes[..], &[][..]),
         };
         let stray =
-            [before, after].iter().any(|rest| hashes::any_stray(rest, needed)).then(|| {
-                match content {
+            [before, after].iter().any(|rest| hashes::any_stray(rest, needed)).then(
+                || match content {
                     _ if row.spans_lines() => Stray::AcrossLines,
                     Content::Comment => Stray::InComment,
                     _ => Stray::InAnotherColumn,
-                }
-            });
+                },
+            );
         let is_doubtful = matches!(content, Content::Comment) && self.is_like_account(&row);
         let stray = stray.or(is_doubtful.then_some(Stray::CommentLikeAccount));
         Piece { place: Place { line: row.line, column: None }, bytes: row.bytes, content, stray }
@@ -95,7 +95,8 @@ impl Delimited {
             };
         }
         // A quote in a salt is doubled here, and hashed only once.
-        if let Content::Hash(hash, slot @ RecordPlace { quoting: Quoting::Quoted, .. }) = &mut content
+        if let Content::Hash(hash, slot @ RecordPlace { quoting: Quoting::Quoted, .. }) =
+            &mut content
             && row.bytes[slot.hash.clone()].contains(&b'"')
         {
             match slot.quoting.read(&row.bytes[slot.hash.clone()]).map(|text| text.parse()) {

@@ -6,11 +6,11 @@ use std::io::Read;
 use oprf_client::password::ExistingHash;
 use serde::{Deserialize, Serialize};
 
+use super::bare;
 use super::hashes::{self, Needed};
 use super::piece::{Content, Piece, Quoting, Stray, lock_len, trimmed};
 use super::rows::BOM;
 use super::tokens::{Token, Tokens, text_of};
-use super::bare;
 use crate::error::SourceError;
 use crate::event::Finding;
 

@@ -85,7 +85,11 @@ impl TableLayout {
 
     /// Cuts the table into pieces, which in order are the whole table. Outside the column, a hash
     /// or record that is not as `needed` is reported as a stray. With `None`, any record will do.
-    pub fn pieces<'a>(&'a self, table: impl Read + Send + 'a, needed: Option<Needed>) -> Pieces<'a> {
+    pub fn pieces<'a>(
+        &'a self,
+        table: impl Read + Send + 'a,
+        needed: Option<Needed>,
+    ) -> Pieces<'a> {
         match self {
             Self::Delimited(layout) => Box::new(layout.pieces(table, needed)),
             Self::Json(layout) => Box::new(layout.pieces(table, needed)),

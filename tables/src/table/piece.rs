@@ -73,7 +73,10 @@ pub(super) enum Quoting {
     /// As it is, in an htpasswd or shadow file.
     Never,
     /// The cell has no quotes, and gains them for a text with a quote or this separator.
-    IfNeeded { cell: Range<usize>, separator: u8 },
+    IfNeeded {
+        cell: Range<usize>,
+        separator: u8,
+    },
     /// The cell has quotes.
     Quoted,
     Json,
@@ -122,7 +125,8 @@ impl Content {
         // A locked account's hash is as guessable as any, so it is wrapped behind its lock.
         let lock = lock_len(text);
         let (hash, text) = (start + span.start + lock..start + span.end, &text[lock..]);
-        let slot = RecordPlace { hash, quoting: Quoting::Never, lacks_dollar: !text.starts_with(b"$") };
+        let slot =
+            RecordPlace { hash, quoting: Quoting::Never, lacks_dollar: !text.starts_with(b"$") };
         let readable = String::from_utf8_lossy(text);
         let problem = match readable.parse() {
             // Some formats hash the salt as text. If it is not UTF-8, its original bytes are

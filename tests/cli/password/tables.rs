@@ -75,7 +75,9 @@ fn a_django_dump_stays_json_and_fits_its_column() {
     let changed = wrapped.lines().zip(dump.lines()).filter(|(new, old)| new != old);
     let records: Vec<_> = changed.map(|(line, _)| line.split('"').nth(3).unwrap()).collect();
     assert_eq!(records.len(), 6);
-    assert!(records.iter().all(|record| record.starts_with("dmoprf$v=3$k=") && record.len() <= 128));
+    assert!(
+        records.iter().all(|record| record.starts_with("dmoprf$v=3$k=") && record.len() <= 128)
+    );
     assert!(plainly_accepts(&active_key(&server), records[2], "correct horse"));
     assert!(dry_run(&wrapped).success().contains("6  already records"));
 }

@@ -20,9 +20,12 @@ fn only_the_right_grant_starts_a_job_and_none_is_echoed() {
     let stale = ["rewrap", "unwrap"].map(|right| site.grant(&[right]));
     rotate(&site.server);
     site.server.invite("blog");
-    for ((name, other), stale) in [("rewrap", "unwrap"), ("unwrap", "rewrap")].into_iter().zip(stale) {
+    for ((name, other), stale) in
+        [("rewrap", "unwrap"), ("unwrap", "rewrap")].into_iter().zip(stale)
+    {
         let job = site.job(name, &table);
-        dmoprf(&job.words(&[]), "").fails(2, &format!("server grant --dir DIR --tenant shop {name}"));
+        dmoprf(&job.words(&[]), "")
+            .fails(2, &format!("server grant --dir DIR --tenant shop {name}"));
 
         let good = site.grant(&[name]);
         let expired = site.grant(&[name, "--expires", "1s"]);

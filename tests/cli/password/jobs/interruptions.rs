@@ -17,9 +17,7 @@ fn after_kills(site: &Site, name: &str, table: &str) -> String {
         let before = written();
         let mut run = job.spawn(grant.as_deref(), Stdio::null());
         // Every other kill falls near the start, while the earlier rows are checked.
-        wait_until(|| {
-            kills % 2 == 0 || written() > before || run.try_wait().unwrap().is_some()
-        });
+        wait_until(|| kills % 2 == 0 || written() > before || run.try_wait().unwrap().is_some());
         std::thread::sleep(Duration::from_millis(kills * 7 % 40));
         run.kill().unwrap();
         assert!(run.wait().unwrap().code().is_none_or(|status| status == 0));

@@ -57,9 +57,16 @@ fn new_records_become_argon2id_in_a_private_file_and_older_ones_are_reported() {
     let after = cells(&job.written());
     assert!(after[0].starts_with("$argon2id$v=19$m=8,t=1,p=1$"));
     assert_eq!(after[1..], [&format!("argon2{}", after[0]), &older, BCRYPT, ""]);
-    assert!(plainly_accepts(&active_key(&site.server), &cells(&site.after("wrap", &csv(&after[..1])))[0], "pw"));
+    assert!(plainly_accepts(
+        &active_key(&site.server),
+        &cells(&site.after("wrap", &csv(&after[..1])))[0],
+        "pw"
+    ));
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&job.output).unwrap()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(&job.output).unwrap()) & 0o777,
+        0o600
+    );
 
     let clean = site.job("unwrap", &csv(&[new])).run();
     for run in [&run, &clean] {
@@ -116,7 +123,8 @@ fn other_programs_verify_what_comes_back() {
                 fs::write(&file, format!("ann:{hash}\n")).unwrap();
                 for (typed, is_right) in [(password.as_str(), true), ("wrong horse", false)] {
                     let mut htpasswd = Command::new(needed_program("htpasswd"));
-                    let status = htpasswd.args(["-vb", &file, "ann", typed]).output().unwrap().status;
+                    let status =
+                        htpasswd.args(["-vb", &file, "ann", typed]).output().unwrap().status;
                     assert_eq!(status.success(), is_right, "{hash}");
                 }
                 checked[0] += 1;

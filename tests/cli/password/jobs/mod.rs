@@ -13,7 +13,9 @@ use oprf_client::password::{PadDraft, ServerKey};
 
 use super::rewrap::{csv, rotate};
 use super::wrap::{BCRYPT, files};
-use super::{TENANT, active_key, cheap, deployment, foreign, plain_record, plainly_accepts, verify};
+use super::{
+    TENANT, active_key, cheap, deployment, foreign, plain_record, plainly_accepts, verify,
+};
 use crate::service::harness::{Client, Server};
 use crate::support::{Run, command, dmoprf};
 

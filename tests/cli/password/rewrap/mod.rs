@@ -169,7 +169,7 @@ fn a_mixed_table_loses_nothing_and_says_what_is_left() {
     let (run, output) = rewrap(&server, &csv(&cells), &[]);
     for report in [
         "3 rewrapped, 1 already there, 3 still need an old key",
-"0 with no room, 1 plain hashes, 3 bad, 2 with no password",
+        "0 with no room, 1 plain hashes, 3 bad, 2 with no password",
         "line 6: this is a plain hash",
         "line 9: bad record",
         "line 10: bad hash",
