@@ -29,8 +29,7 @@ fn a_table_of_every_format_comes_back_byte_for_byte() {
     };
     let as_shadow =
         |hashes: &[String]| hashes.iter().map(|hash| format!("ann:!{hash}:1::\r\n")).collect();
-    let writers: [&dyn Fn(&[String]) -> String; 3] = [&|hashes| csv(hashes), &as_json, &as_shadow];
-    for write in writers {
+    for write in [|hashes: &[String]| csv(hashes), as_json, as_shadow] {
         let wrapped = site.after("wrap", &write(&hashes));
         assert_eq!(wrapped.matches("$dmoprf$v=3$").count(), hashes.len());
         let job = site.job("unwrap", &wrapped);
