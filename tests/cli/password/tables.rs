@@ -5,7 +5,7 @@ use std::fs;
 use oprf_client::password::Costs;
 use serde_json::{Value, json};
 
-use super::wrap::{BCRYPT, beside_key, files, idle_server, read};
+use super::wrap::{BCRYPT, beside_key, files, idle_server, read, wrappable};
 use super::{TENANT, active_key, costs, deployment, foreign, plainly_accepts, verify};
 use crate::service::harness::Server;
 use crate::support::{Run, dmoprf};
@@ -25,7 +25,7 @@ fn dry_run(table: impl AsRef<[u8]>) -> Run {
 #[test]
 fn every_format_wraps_from_an_unquoted_table_and_a_login_replaces_it() {
     let (server, client) = deployment(&[]);
-    let cases = foreign("cheap");
+    let cases = wrappable();
     let rows =
         cases.iter().map(|case| format!("{},{}\n", case["format"], case["hash"].as_str().unwrap()));
     let (run, output) = wrap(&server, &format!("format,hash\n{}", rows.collect::<String>()), &[]);
@@ -125,7 +125,7 @@ fn batches_in_flight_land_in_order_and_wait_for_the_queue() {
     for options in [&[][..], &["--threads", "1", "--queue", "0"]] {
         let (server, client) = deployment(options);
         // Neighbours have different passwords, so a record in the wrong row would show.
-        let cases: Vec<_> = foreign("cheap").into_iter().step_by(4).take(20).collect();
+        let cases: Vec<_> = wrappable().into_iter().step_by(4).take(20).collect();
         let rows = cases.iter().map(|case| format!("x,{}\n", case["hash"].as_str().unwrap()));
         let (input, output) = files(&server, &format!("id,hash\n{}", rows.collect::<String>()));
         let words = ["password", "wrap", &input, "--output", &output, "--batch", "2"];

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use oprf_client::password::Costs;
 
-use super::{TENANT, active_key, costs, deployment, plainly_accepts, verify};
+use super::{TENANT, active_key, costs, deployment, foreign, plainly_accepts, verify};
 use crate::service::harness::{Server, needed_program};
 use crate::support::{Run, command, dmoprf};
 
@@ -44,6 +44,13 @@ pub(super) fn idle_server() -> Server {
 /// The rows below the header, as another CSV reader sees them.
 pub(super) fn read(path: &str) -> Vec<(String, String)> {
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
+}
+
+/// The fixtures' cheap hashes, less those with a digest of 256 bytes, which no record can hold.
+pub(super) fn wrappable() -> Vec<serde_json::Value> {
+    let mut cases = foreign("cheap");
+    cases.retain(|case| !case["source"].as_str().unwrap().ends_with("a long salt and digest"));
+    cases
 }
 
 /// What another program prints for a password.
@@ -85,10 +92,9 @@ fn hashes_from_other_programs_wrap_and_verify() {
     let after_argon2 = replacement(0);
     assert!(plainly_accepts(&key, after_argon2.trim_end(), "caf\u{e9}"));
     assert_eq!(costs(&after_argon2), Costs::new(16384, 4, 2).unwrap());
-    let after_bcrypt = replacement(1);
+    // bcrypt checked only 72 bytes, so the rest of what was typed may not be the password.
+    assert_eq!(replacement(1), "");
     assert!(plainly_accepts(&key, &rows[1].1, &long[..72]));
-    assert!(plainly_accepts(&key, after_bcrypt.trim_end(), &long));
-    assert!(!plainly_accepts(&key, after_bcrypt.trim_end(), &long[..72]));
 }
 
 #[test]

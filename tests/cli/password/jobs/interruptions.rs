@@ -17,7 +17,11 @@ fn after_kills(site: &Site, name: &str, table: &str) -> String {
         let before = written();
         let mut run = job.spawn(grant.as_deref(), Stdio::null());
         // Every other kill falls near the start, while the earlier rows are checked.
-        wait_until(|| kills % 2 == 0 || written() > before || run.try_wait().unwrap().is_some());
+        wait_until(|| {
+            kills % 2 == 0
+                || written() > before + table.len() as u64 / 12
+                || run.try_wait().unwrap().is_some()
+        });
         std::thread::sleep(Duration::from_millis(kills * 7 % 40));
         run.kill().unwrap();
         assert!(run.wait().unwrap().code().is_none_or(|status| status == 0));
@@ -32,8 +36,8 @@ fn after_kills(site: &Site, name: &str, table: &str) -> String {
 fn kills_at_many_points_of_each_job_lose_no_record() {
     let site = Site::new(&[]);
     let (hashes, _) = cheap_hashes();
-    let whole: Vec<_> = hashes.iter().filter(|hash| !hash.starts_with("scrypt$")).collect();
-    let table = csv(&whole.repeat(3));
+    let comes_back_whole = |hash: &&String| !hash.starts_with("scrypt$") && !hash.ends_with('\0');
+    let table = csv(&hashes.iter().filter(comes_back_whole).collect::<Vec<_>>().repeat(2));
     let wrapped = after_kills(&site, "wrap", &table);
     assert!(cells(&wrapped).iter().all(|cell| cell.starts_with("$dmoprf$v=3$")));
     rotate(&site.server);

@@ -7,12 +7,13 @@ use super::*;
 
 /// Every hash in the fixtures, and what it comes back as.
 fn every_format() -> (Vec<String>, Vec<String>) {
-    let cases = ["cheap", "default_costs", "cut_at_nul"].into_iter().flat_map(foreign);
+    let cases =
+        [wrappable(), foreign("default_costs"), foreign("cut_at_nul")].into_iter().flatten();
     let pair = |case: Value| {
         let hash = case["hash"].as_str().unwrap().to_owned();
         let Some((start, digest)) = hash.rsplit_once('$').filter(|_| hash.starts_with("scrypt$"))
         else {
-            return (hash.clone(), hash);
+            return (hash.clone(), hash.trim_end_matches('\0').to_owned());
         };
         let short = Base64::encode_string(&Base64::decode_vec(digest).unwrap()[..32]);
         (hash.clone(), format!("{start}${short}"))
@@ -88,7 +89,7 @@ fn wrap_reports_a_hash_that_could_not_come_back_or_would_not_fit() {
     let huge = format!("$argon2id$v=19$m=8,t=1,p=1$c29tZXNhbHQ${}", "A".repeat(176));
     let (hashes, _) = cheap_hashes();
     let long = hashes.iter().find(|hash| hash.starts_with("$6$")).unwrap();
-    let before = [odd, &huge, long, BCRYPT];
+    let before = [odd, &huge, long, &hashes[0]];
     let job = site.job("wrap", &csv(&before));
     let run = dmoprf(&job.words(&["--django"]), "");
     run.fails(2, "line 2: the hash cannot be wrapped: it is spelled in an unusual way");

@@ -12,7 +12,7 @@ use std::process::{Child, Stdio};
 use oprf_client::password::{PadDraft, ServerKey};
 
 use super::rewrap::{csv, rotate};
-use super::wrap::{BCRYPT, files};
+use super::wrap::{BCRYPT, files, wrappable};
 use super::{
     TENANT, active_key, cheap, deployment, foreign, plain_record, plainly_accepts, verify,
 };
@@ -133,5 +133,5 @@ fn cells(table: &str) -> Vec<String> {
 /// The hashes that other software made at low costs, and their passwords.
 fn cheap_hashes() -> (Vec<String>, Vec<String>) {
     let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
-    foreign("cheap").iter().map(|case| (text(&case["hash"]), text(&case["password"]))).unzip()
+    wrappable().iter().map(|case| (text(&case["hash"]), text(&case["password"]))).unzip()
 }

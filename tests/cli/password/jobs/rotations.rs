@@ -18,7 +18,7 @@ fn ten_rotations_destroy_each_old_key_and_keep_every_password_and_length() {
     for old in (1..=10).map(|number| number.to_string()) {
         rotate(server);
         let job = site.job("rewrap", &table);
-        job.run().succeeds_saying("265 rewrapped, 0 already there, 0 still need an old key");
+        job.run().succeeds_saying("259 rewrapped, 0 already there, 0 still need an old key");
         table = job.written();
         server.admin("retire", &[&old, "--force"]).success();
         server.admin("destroy", &[&old, "--yes", "--force"]).success();
@@ -31,9 +31,9 @@ fn ten_rotations_destroy_each_old_key_and_keep_every_password_and_length() {
     for (record, password) in last.iter().zip(&passwords) {
         assert!(record.starts_with("$dmoprf$v=3$") && plainly_accepts(&key, record, password));
     }
-    verify(server, client, &last[264], "new").success();
-    verify(server, client, &last[264], "old").fails(1, "wrong password");
-    verify(server, client, &first[264], "new").fails(4, "destroyed");
+    verify(server, client, &last[258], "new").success();
+    verify(server, client, &last[258], "old").fails(1, "wrong password");
+    verify(server, client, &first[258], "new").fails(4, "destroyed");
 }
 
 #[test]
