@@ -119,7 +119,8 @@ fn other_programs_verify_what_comes_back() {
     let mut checked = [0; 2];
     for (hash, password) in back.iter().zip(&passwords).filter(|(_, it)| *it == "correct horse") {
         match hash.split('$').collect::<Vec<_>>()[..] {
-            ["", "2a" | "2b" | "2y", ..] => {
+            // htpasswd refuses a salt whose unused bits are set, whoever wrote it.
+            ["", "2a" | "2b" | "2y", _, rest] if ".Oeu".contains(&rest[21..22]) => {
                 fs::write(&file, format!("ann:{hash}\n")).unwrap();
                 for (typed, is_right) in [(password.as_str(), true), ("wrong horse", false)] {
                     let mut htpasswd = Command::new(needed_program("htpasswd"));

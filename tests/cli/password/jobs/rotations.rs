@@ -33,7 +33,7 @@ fn ten_rotations_destroy_each_old_key_and_keep_every_password_and_length() {
     }
     verify(server, client, &last[258], "new").success();
     verify(server, client, &last[258], "old").fails(1, "wrong password");
-    verify(server, client, &first[258], "new").fails(4, "destroyed");
+    verify(server, client, &first[258], "new").fails(4, "is retired");
 }
 
 #[test]
