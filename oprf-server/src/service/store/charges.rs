@@ -381,7 +381,7 @@ impl Store {
         );
         let forgiven: i64 = self.session().await?.one(recent).await?;
         let forget = sql!("DELETE FROM charges WHERE counter = " counter);
-        self.write(&[Lock::of_counter(&counter), sweep::lock()], [forget]).await?;
+        self.write(&[Lock::of_counter(&counter), Lock::of_sweep()], [forget]).await?;
         Ok(forgiven.unsigned_abs())
     }
 

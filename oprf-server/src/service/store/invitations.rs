@@ -9,7 +9,7 @@ use oprf_core::service::{ClientId, Tenant};
 use super::clients::{self, name_text, rate_numbers};
 use super::sql::{Lock, NOW, Sql, sql};
 use super::value::{FromRow, Row};
-use super::{ClientRow, KeyStatus, Session, Store, sweep};
+use super::{ClientRow, KeyStatus, Session, Store};
 use crate::service::keys::secrets::{Mac, RootSecret};
 use crate::service::{ClientName, Error, Rate};
 
@@ -77,7 +77,7 @@ impl Store {
         tenant: &Tenant,
     ) -> Result<usize, Error> {
         let statement = sql!("DELETE FROM invitations WHERE tenant = " {tenant.clone()});
-        self.write(&[sweep::lock()], [statement]).await.map(|[deleted]| deleted as usize)
+        self.write(&[Lock::of_sweep()], [statement]).await.map(|[deleted]| deleted as usize)
     }
 
     /// The terms of an invitation that this server made, and that is still good at `now`.
@@ -127,7 +127,7 @@ impl Store {
         );
         let spend = sql!("DELETE FROM invitations WHERE public_key = " invitation);
         // The second lock keeps a cancellation from passing between the two statements.
-        let locks = [Lock::named("invitations"), sweep::lock()];
+        let locks = [Lock::named("invitations"), Lock::of_sweep()];
         self.try_write(&locks, vec![insert, spend]).await.map(drop)
     }
 }

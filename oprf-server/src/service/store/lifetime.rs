@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::sql::{Lock, SKIP_LOCKED, Sql, sql};
+use super::sql::{Lock, SKIP_LOCKED, SWEEP_BATCH, Sql, sql};
 use super::value::{FromRow, Row};
 use super::{Session, Store};
 use crate::service::Error;
@@ -50,11 +50,7 @@ pub(super) fn pace_steps(cap: u32, time: i64) -> [Sql; 2] {
 impl Store {
     /// Deletes a few of the counts that have had their time, or whose key is destroyed. True if
     /// more may be left.
-    pub(crate) async fn forget_counts(
-        self: &Arc<Self>,
-        lock: Lock,
-        batch: u32,
-    ) -> Result<bool, Error> {
+    pub(crate) async fn forget_counts(self: &Arc<Self>) -> Result<bool, Error> {
         // One key at a time, so that both statements read only the start of its part of the index.
         let key_with_work = sql!(
             "SELECT number, bound FROM (
@@ -72,9 +68,9 @@ impl Store {
             "DELETE FROM lifetime_counts WHERE (counter, key_number) IN (
                  SELECT counter, key_number FROM lifetime_counts
                  WHERE key_number = " key " AND first_step + inputs < " bound "
-                 ORDER BY first_step + inputs LIMIT " batch " " SKIP_LOCKED ")"
+                 ORDER BY first_step + inputs LIMIT " SWEEP_BATCH " " SKIP_LOCKED ")"
         );
-        Ok(self.write(&[lock], [forget]).await? != [0])
+        Ok(self.write(&[Lock::of_sweep()], [forget]).await? != [0])
     }
 }
 

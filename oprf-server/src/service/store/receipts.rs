@@ -93,7 +93,7 @@ impl Store {
             ),
         ];
         // A sweep names charges by their numbers, so it must not run meanwhile.
-        let locks = [Lock::of_counter(&counter), sweep::lock()];
+        let locks = [Lock::of_counter(&counter), Lock::of_sweep()];
         let [_, deleted, _] = self.write(&locks, statements).await?;
         Ok(deleted > 0)
     }

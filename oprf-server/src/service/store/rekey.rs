@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::sql::{Dialect, Sql, sql};
-use super::{PATIENCE, Session, Store, clients, keys, sweep};
+use super::sql::{Dialect, Lock, Sql, sql};
+use super::{PATIENCE, Session, Store, clients, keys};
 use crate::service::Error;
 use crate::service::keys::secrets::{RootSecret, Roots};
 
@@ -19,7 +19,7 @@ const LOCK_TABLES: &str =
 impl Store {
     /// Begins a transaction that keeps out every other writer.
     pub(crate) async fn lock_everything(self: &Arc<Self>) -> Result<Session, Error> {
-        let mut session = self.begin(&[keys::lock(), sweep::lock()]).await?;
+        let mut session = self.begin(&[keys::lock(), Lock::of_sweep()]).await?;
         if session.dialect() == Dialect::Postgres {
             session.execute(LOCK_TABLES).await?;
         }

@@ -1,7 +1,7 @@
 //! The schema's versions.
 
 use super::sql::{Dialect, Lock, NOW, Sql, sql};
-use super::{KeyRow, Session, sweep};
+use super::{KeyRow, Session};
 use crate::service::Error;
 use crate::service::keys::secrets::Roots;
 
@@ -51,7 +51,7 @@ impl Session {
         if self.dialect() == Dialect::Postgres {
             // A running replica's sweep locks the tables in another order, and could deadlock with
             // this.
-            self.execute(sql!("SELECT pg_advisory_xact_lock(" {sweep::lock().0} ")")).await?;
+            self.execute(sql!("SELECT pg_advisory_xact_lock(" {Lock::of_sweep().0} ")")).await?;
         }
         for (version, script) in (1_i64..).zip(MIGRATIONS).skip(done) {
             for statement in script.split(';').filter(|text| !text.trim().is_empty()) {

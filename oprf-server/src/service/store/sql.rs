@@ -101,7 +101,15 @@ impl Sql {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Lock(pub(super) i64);
 
+/// The most rows of one table that a sweep deletes. No charge waits long behind so few.
+pub(super) const SWEEP_BATCH: u32 = 200;
+
 impl Lock {
+    /// Two deletions of many rows, each in its own order, could deadlock without it.
+    pub(super) fn of_sweep() -> Self {
+        Self::named("sweep")
+    }
+
     pub(super) fn named(name: impl AsRef<[u8]>) -> Self {
         let hash = body_hash(name.as_ref());
         Self(i64::from_be_bytes(std::array::from_fn(|i| hash[i])))

@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use super::sql::{GREATEST, Lock, NOW, Sql, sql};
+use super::sql::{GREATEST, Lock, NOW, SWEEP_BATCH, Sql, sql};
 use super::value::{FromRow, Row};
 use super::{Session, Store, lifetime};
 use crate::service::Error;
 use crate::service::clock::{Belief, MAX_CLOCK_SKEW, TOLERANCE_MS};
-
-/// The most rows of one table that a sweep deletes. No charge waits long behind so few.
-pub(super) const BATCH: u32 = 200;
 
 /// The state of the store that housekeeping follows. Times are milliseconds since 1970.
 pub(crate) struct StoreStatus {
@@ -77,7 +74,7 @@ impl Store {
         let delete = |table: &'static str, key: &'static str, expiry: &'static str, time: i64| {
             sql!(
                 "DELETE FROM " table " WHERE (" key ") IN (SELECT " key " FROM " table "
-                 WHERE " expiry " < " {time - TOLERANCE_MS} " ORDER BY " expiry " LIMIT " BATCH ")"
+                 WHERE " expiry " < " {time - TOLERANCE_MS} " ORDER BY " expiry " LIMIT " SWEEP_BATCH ")"
             )
         };
         // Requests and invitations go by the clock as it reads, even if it has jumped back.
@@ -92,8 +89,9 @@ impl Store {
             delete("charges", "counter, inputs_before", "kept_until", belief.shifted_time()),
             delete("invitations", "public_key", "expires_at", earlier),
         ];
-        let is_full = self.write(&[lock()], statements).await?.contains(&BATCH.into());
-        Ok(self.forget_counts(lock(), BATCH).await? || is_full)
+        let is_full =
+            self.write(&[Lock::of_sweep()], statements).await?.contains(&SWEEP_BATCH.into());
+        Ok(self.forget_counts().await? || is_full)
     }
 }
 
@@ -128,7 +126,7 @@ fn redate_future_charges() -> Sql {
          WHERE (counter, inputs_before) IN (
              SELECT counter, inputs_before FROM charges
              WHERE charged_at > (SELECT now + " TOLERANCE_MS " FROM reading)
-             ORDER BY charged_at LIMIT " BATCH ")"
+             ORDER BY charged_at LIMIT " SWEEP_BATCH ")"
     )
 }
 
@@ -137,9 +135,4 @@ impl Session {
     pub(crate) async fn mark_restored(&mut self) -> Result<(), Error> {
         self.execute(sql!("UPDATE server SET restored_at = " NOW)).await
     }
-}
-
-/// Two deletions of many rows, each in its own order, could deadlock without it.
-pub(super) fn lock() -> Lock {
-    Lock::named("sweep")
 }

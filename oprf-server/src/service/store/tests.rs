@@ -5,7 +5,7 @@ use oprf_core::service::{ClientId, Tenant};
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
-use super::sql::{Sql, sql};
+use super::sql::{Lock, Sql, sql};
 use super::*;
 use crate::service::clock::Belief;
 use crate::service::{Backup, Rate, ServerFolder, Setup};
@@ -288,7 +288,7 @@ async fn a_sweep_deletes_only_what_has_expired_and_in_steps(fixture: &Fixture) {
     fixture.age_charges(DAY_MS).await;
     assert!(fixture.takes(&[fixture.charge(1, &[7], limits)]).await);
     assert!(fixture.sweep().await);
-    assert_eq!(fixture.count("charges").await, 257 + 2 - i64::from(sweep::BATCH));
+    assert_eq!(fixture.count("charges").await, 257 + 2 - i64::from(sql::SWEEP_BATCH));
     assert!(!fixture.sweep().await);
     for (table, rows) in [("charges", 2), ("nonces", 2), ("lifetime_counts", 256)] {
         assert_eq!(fixture.count(table).await, rows, "{table}");
@@ -334,7 +334,7 @@ async fn a_destroyed_keys_counts_go_in_batches_and_no_others(fixture: &Fixture) 
     fixture.store.write(&[], [destroy.into()]).await.unwrap();
     let mut session = fixture.store.session().await.unwrap();
     assert_eq!(session.lifetime_counts(None).await.unwrap().len(), 256);
-    for left in [256 - i64::from(sweep::BATCH), 0] {
+    for left in [256 - i64::from(sql::SWEEP_BATCH), 0] {
         assert!(fixture.sweep().await);
         assert_eq!(fixture.count("lifetime_counts WHERE key_number = 1").await, left);
     }
@@ -407,7 +407,7 @@ async fn the_pool_lends_only_connections_whose_work_has_ended(fixture: &Fixture)
     let store = &fixture.store;
     let begin_deleting = async || {
         store.close_idle();
-        let mut session = store.begin(&[sweep::lock()]).await.unwrap();
+        let mut session = store.begin(&[Lock::of_sweep()]).await.unwrap();
         session.execute("DELETE FROM clients").await.unwrap();
         session
     };
