@@ -97,7 +97,8 @@ impl InnerHash {
         if coverage == Coverage::TooLong {
             digest.zeroize();
         }
-        Ok((digest, if nul.is_some() { Coverage::Cut } else { coverage }))
+        let is_cut = nul.is_some() && coverage == Coverage::Whole;
+        Ok((digest, if is_cut { Coverage::Cut } else { coverage }))
     }
 }
 

@@ -77,7 +77,7 @@ fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
     let (prefix, ..) = PREFIXES.iter().find(|(.., scheme)| inner.is(scheme))?;
     let style = if style == LOST_STYLE && inner.is(&BCRYPT) { 0 } else { style };
     let version = VERSIONS[style as usize % 3];
-    let stray = u8::try_from(style / 3 * 16).ok()?;
+    let stray = u8::try_from(style / 3).ok()?.checked_mul(16)?;
     let salt = Base64Bcrypt::encode_string(&[&inner.salt[..], &[stray]].concat());
     let [cost] = inner.costs();
     let start = format!("{prefix}${version}${cost:02}$");

@@ -285,6 +285,11 @@ fn a_cut_match_in_any_format_gives_its_hash_to_wrap_afresh() {
 fn a_password_that_is_too_long_does_not_match_a_digest_of_zeros() {
     let locked = wrap(&format!("$1$salt${}", ".".repeat(22)));
     assert!(matches!(log_in(&locked, &[b'a'; 1025]), Err(Error::WrongPassword)));
+
+    let locked: ExistingHash = format!("$1$salt${}", ".".repeat(22)).parse().unwrap();
+    let locked = issue(PadDraft::wrap(&locked.cut_at_nul(), &mut rand::rng()).unwrap());
+    let before_a_nul = [&[b'a'; 1025][..], &[0]].concat();
+    assert!(matches!(log_in(&locked, &before_a_nul), Err(Error::WrongPassword)));
 }
 
 #[test]
