@@ -60,8 +60,8 @@ pub(super) fn failure(error: Error) -> Failure {
         Error::Source(_) | Error::Unwritable(..) | Error::CannotResume(..) => {
             Failure::bad_input(error)
         }
-        Error::Rotated => {
-            anyhow!("{error}; the same command starts afresh under the new one").into()
+        Error::Rotated | Error::KeyLost => {
+            anyhow!("{error}; the same command starts afresh under the active key").into()
         }
         Error::Service(error) => super::failure(error),
         Error::Hardener(error) => match error.downcast() {

@@ -37,6 +37,11 @@ pub trait Change: 'static {
     /// Counts an outcome, of this run or an earlier one.
     fn count(&mut self, _old: &Self::Old, _made: &Made) {}
 
+    /// Checks at the end that the output is still good under the tenant's `keys`.
+    fn check_keys(&self, _active: KeyId, _keys: &KeyRing) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Whether an earlier run can have made `text` from `old`.
     fn may_yield(old: &Self::Old, active: KeyId, text: &str) -> bool;
 }

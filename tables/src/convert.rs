@@ -31,9 +31,8 @@ pub async fn convert<C: Change>(
     refuse_existing(output)?;
     let keys = hardener.key_ring().await?;
     let options = change.options();
-    let is_rewrap = options.rewrap;
     // Before any row, since each would pass as being under the active key already.
-    if is_rewrap && keys.has_pending_key() {
+    if options.rewrap && keys.has_pending_key() {
         return Err(password::Error::KeyPending.into());
     }
     let active = keys.active();
@@ -55,12 +54,14 @@ pub async fn convert<C: Change>(
         }
     }
     pipeline.finish(&mut output, &mut ledger).await?;
-    // Rows that needed no request would not have shown a rotation.
-    if is_rewrap && hardener.key_ring().await?.active() != active {
-        return Err(Error::Rotated);
+    let tally = ledger.tally;
+    let checked = change.check_keys(active, &hardener.key_ring().await?);
+    if matches!(checked, Err(Error::KeyLost)) {
+        output.discard()?;
     }
+    checked?;
     output.finish()?;
-    Ok(ledger.tally)
+    Ok(tally)
 }
 
 /// Counts and reports the rows as [`convert`] would, with no key and no output.

@@ -28,6 +28,8 @@ pub enum Error {
     Disk { action: &'static str, path: PathBuf, source: io::Error },
     #[error("the active key changed during the run")]
     Rotated,
+    #[error("some of the new records are under a key that has been retired since")]
+    KeyLost,
     #[error(transparent)]
     Service(#[from] password::Error),
     /// A [`Hardener`](crate::Hardener)'s own failure.

@@ -169,6 +169,12 @@ impl PartialOutput {
         write().map_err(disk("write", &beside(&self.path, "partial")))
     }
 
+    /// Makes the next run start afresh.
+    pub(crate) fn discard(&mut self) -> Result<(), Error> {
+        self.journal.bytes = 0;
+        self.save_journal().map_err(disk("write", &beside(&self.path, "progress")))
+    }
+
     pub(crate) fn finish(self) -> Result<(), Error> {
         refuse_existing(&self.path)?;
         fs::rename(beside(&self.path, "partial"), &self.path)

@@ -128,6 +128,11 @@ impl Change for Rewrap {
         }
     }
 
+    /// Rows that needed no request would not have shown a rotation.
+    fn check_keys(&self, active: KeyId, keys: &KeyRing) -> Result<(), Error> {
+        if keys.active() == active { Ok(()) } else { Err(Error::Rotated) }
+    }
+
     fn may_yield(old: &Record, active: KeyId, text: &str) -> bool {
         text.parse().is_ok_and(|new| follows(old, active, &new))
     }

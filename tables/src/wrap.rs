@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use oprf_client::password::{ExistingHash, KeyId, Policy, Record};
-use oprf_core::KeyRing;
+use oprf_core::{KeyRing, KeyState};
 
 use crate::DJANGO_COLUMN;
 use crate::change::{Change, ChangeOptions, Made, Replacement, Verdict, is_foreign};
@@ -28,6 +28,8 @@ pub struct Wrap {
     pub formats: BTreeMap<&'static str, u64>,
     /// Counts the rows that had a record already.
     pub records: u64,
+    /// Those of the new records, each of which takes whichever key is active.
+    keys: Vec<KeyId>,
     /// For each format whose digests may have any length, the hashes by that length.
     lengths: BTreeMap<&'static str, BTreeMap<usize, OddLength>>,
 }
@@ -102,6 +104,20 @@ impl Change for Wrap {
         let step = Policy::new(active).wrap(&Replacement::olds(batch), &mut rand::rng());
         let records = hardener.run(step).await?;
         Ok(batch.iter().zip(&records).map(|(wanted, record)| Ok(wanted.spell(record))).collect())
+    }
+
+    fn count(&mut self, _: &ExistingHash, made: &Made) {
+        if let Ok(text) = made
+            && let Ok(record) = text.parse::<Record>()
+            && !self.keys.contains(&record.key_id())
+        {
+            self.keys.push(record.key_id());
+        }
+    }
+
+    fn check_keys(&self, _: KeyId, keys: &KeyRing) -> Result<(), Error> {
+        let is_lost = |id: &KeyId| keys.state(*id).is_none_or(|state| state == KeyState::Retired);
+        if self.keys.iter().any(is_lost) { Err(Error::KeyLost) } else { Ok(()) }
     }
 
     fn may_yield(old: &ExistingHash, _: KeyId, text: &str) -> bool {

@@ -93,3 +93,44 @@ fn a_resumed_job_keeps_what_outlived_its_key_and_retries_what_got_its_key_back()
     site.server.admin("retire", &["--undo", "1"]).success();
     late.run().fails(2, "2 rewrapped, 0 already there, 0 still need an old key");
 }
+
+#[test]
+fn a_wrap_gives_no_table_whose_new_records_lost_their_key() {
+    let site = Site::new(&[]);
+    let server = &site.server;
+    let table = csv(&[&[BCRYPT][..], &["x"; 3000], &[BCRYPT; 10], &["x"; 3000]].concat());
+    let starts_afresh = |job: &Job<'_>| {
+        assert!(!Path::new(&job.output).exists());
+        job.run().fails(2, "11 wrapped");
+        let key = active_key(server);
+        let records = cells(&job.written()).into_iter().filter(|cell| cell != "x");
+        assert_eq!(records.filter(|record| plainly_accepts(&key, record, "pw")).count(), 11);
+    };
+    let end_key = |number| {
+        rotate(server);
+        server.admin("retire", &[number, "--force"]).success();
+        server.admin("destroy", &[number, "--yes", "--force"]).success();
+    };
+
+    let running = site.job("wrap", &table);
+    let mut run = running.spawn(None, Stdio::piped());
+    let mut reports = reports_of(&mut run);
+    assert!(reports.any(|line| line.starts_with("line ")));
+    end_key("1");
+    assert!(reports.last().unwrap().contains("has been retired since"));
+    assert_eq!(run.wait().unwrap().code(), Some(4));
+    starts_afresh(&running);
+
+    // It begins under key 2, which stays, and is killed with some rows under key 3.
+    let killed = site.job("wrap", &table);
+    let mut run = killed.spawn(None, Stdio::piped());
+    let mut reports = reports_of(&mut run);
+    assert!(reports.any(|line| line.starts_with("line ")));
+    rotate(server);
+    assert!(reports.any(|line| line.starts_with("line 3013:")));
+    run.kill().unwrap();
+    run.wait().unwrap();
+    end_key("3");
+    killed.run().fails(4, "has been retired since");
+    starts_afresh(&killed);
+}
