@@ -5,7 +5,6 @@ from collections import Counter
 from unittest import mock
 
 import bcrypt
-import bcrypt
 import pytest
 from django.conf import settings
 from django.contrib.auth import aauthenticate, authenticate, user_login_failed
@@ -58,6 +57,9 @@ def test_a_login_takes_one_evaluation(server):
     assert stored("ann") == record
 
 
+@override_settings(
+    PASSWORD_HASHERS=["dmoprf.django.Hasher", "django.contrib.auth.hashers.BCryptPasswordHasher"]
+)
 def test_a_typo_that_plain_bcrypt_did_not_check_is_not_stored(server, monkeypatch):
     # Before its version 5, the package cut a long password where it now refuses one.
     hashpw = bcrypt.hashpw

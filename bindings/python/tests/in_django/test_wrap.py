@@ -147,6 +147,15 @@ def test_a_granted_job_spares_a_changed_password_and_goes_on_after_ctrl_c(server
         assert all(check_password(PASSWORD, stored(f"user{number}")) for number in (1, 2, 3))
 
 
+def test_a_row_that_keeps_changing_counts_as_needing_the_old_key(server):
+    add_user("ann")
+    stale = [make_password(PASSWORD) for _ in range(2)]
+    server.admin("rotate")
+    with before_each_request(lambda: User.objects.update(password=stale.pop()), "rewrap"):
+        out = wrap("--rewrap", grant=server.grant("rewrap"), status=2)
+    assert "1 left: it keeps changing" in out and "1 of these still need an old key" in out
+
+
 def test_wrapping_spends_no_rate(site):
     site("--client-rate", "1/h")
     add_users(3)

@@ -58,7 +58,7 @@ class Table:
             rest = rows.filter(pk__gt=page[-1][0])
             if changed := self._change(page):
                 for pk in self._change(list(rows.filter(pk__in=changed))):
-                    self.tally.add(pk, left("it keeps changing; run this again"))
+                    self.tally.add(pk, self.task.keeps_changing)
             yield
 
     def _change(self, rows: list[Row]) -> list[Any]:

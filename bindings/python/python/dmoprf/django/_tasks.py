@@ -36,6 +36,8 @@ UNCHANGED = {
 
 
 class Task(ABC):
+    keeps_changing = left("it keeps changing; run this again")
+
     def __init__(self, passwords: Passwords, grant: str | None = None) -> None:
         self.passwords = passwords
         self.grant = grant
@@ -95,6 +97,8 @@ class Wrap(Task):
 
 
 class Rewrap(Task):
+    keeps_changing = replace(Task.keeps_changing, needs_old_key=True)
+
     def for_hash(self, stored: str) -> Fate:
         return left("not wrapped; run this without --rewrap")
 
