@@ -10,7 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.contrib.auth.hashers import BasePasswordHasher, get_hashers
-from django.core.exceptions import ImproperlyConfigured
+from django.core.exceptions import AppRegistryNotReady, ImproperlyConfigured
 from django.db.models import IntegerField, UUIDField
 from django.utils.translation import gettext_noop as _
 from django.views.decorators.debug import sensitive_variables
@@ -50,12 +50,18 @@ def _current_upgrade() -> _Upgrade | None:
 
 @lru_cache(maxsize=8)
 def _open(folder: str, costs: Costs | None, timeout: float) -> Passwords:
-    # With these kinds of key the backend's unknown users imitate stored records, and need no hold.
-    key: Any = get_user_model()._meta.pk
+    return Passwords(folder, costs=costs, timeout=timeout, hold_failures=not _can_imitate())
+
+
+def _can_imitate() -> bool:
+    """Whether the backend can spread unknown names over stored records, and so needs no hold."""
+    try:
+        key: Any = get_user_model()._meta.pk
+    except (AppRegistryNotReady, ImproperlyConfigured):  # A script that only hashes.
+        return False
     while key.is_relation:
         key = key.target_field
-    imitates = isinstance(key, IntegerField | UUIDField)
-    return Passwords(folder, costs=costs, timeout=timeout, hold_failures=not imitates)
+    return isinstance(key, IntegerField | UUIDField)
 
 
 class Hasher(BasePasswordHasher):
