@@ -41,6 +41,7 @@ fn a_server_and_a_client_run_on_variables_and_the_command_line_wins() {
     let unlock = |args: &[&str]| with(&admin, &[&["server", "unlock"], args].concat(), "");
     unlock(&["--tag-hex", "626f62"]).succeeds_saying("forgiven: 2");
     let record = with(&client, &["password", "hash", "--memory", "64"], "pw").success();
+    with(&client, &["password", "verify", record.trim_end()], "guess").fails(1, "wrong password");
     let by_record = unlock(&["--", record.trim_end()]);
     by_record.succeeds_saying("forgiven: 1");
     assert!(!by_record.stderr.contains("DMOPRF"), "{by_record:#?}");
@@ -61,14 +62,18 @@ fn an_option_overrides_the_variables_that_it_conflicts_with() {
     };
 
     let server_dir = ["--server-dir", &server.dir];
-    for (variables, options, evaluations) in [
+    for (variables, options, calls) in [
         (&remote[..], &[][..], 1),
         (&beside, &[], 1),
         (&both, &["--dir", &client.dir], 2),
         (&both, &server_dir, 2),
     ] {
         wrap(variables, options).success();
-        assert_eq!(server.metric("evaluations_total"), evaluations, "{variables:?} {options:?}");
+        assert_eq!(
+            server.metric(r#"requests_total{route="/v1/pads",outcome="ok"}"#),
+            calls,
+            "{variables:?} {options:?}"
+        );
     }
     let ambiguous = wrap(&both, &[]);
     ambiguous.fails(2, "--dir from DMOPRF_DIR");
