@@ -155,7 +155,7 @@ fn the_options_for_tls_work_as_in_libpq() {
     join("localhost", bare, &[("PGSSLMODE", "require")]).fails(4, "invalid peer certificate");
     join("localhost", bare, &[("PGSSLMODE", "require"), ("PGSSLROOTCERT", &certificate)]).success();
 
-    // libpq's own file replaces the system's authorities, but `require` stays as it was released.
+    // libpq's own file replaces the system's authorities, except under `require`.
     let (root, system) =
         (format!("{}/.postgresql", scratch.dir), [("SSL_CERT_FILE", &*certificate)]);
     join("localhost", "postgres?sslmode=verify-full", &system).success();
