@@ -83,6 +83,7 @@ fn a_record_and_a_tags_rate_carry_over_a_change_in_either_direction() {
     change(&client, &server, "linear").succeeds_saying("the linear suite");
     assert_eq!(verify(&by_tfhe, "pw").success(), "");
     verify(&by_linear, "guess").fails(1, "wrong password");
+    verify(&by_linear, "guess").fails(1, "wrong password");
     verify(&by_linear, "pw").fails(3, "throttled");
     left_behind.eval(&server, "alice", "pw").fails(4, "--suite");
     assert_eq!(server.admin("clients", &[]).success().lines().count(), 2);

@@ -78,7 +78,7 @@ fn strangers(server: &Server, raw: &RawClient) {
         Answer::read(unsigned.send(server, b"")).refuses(401, "bad_signature");
     }
     announce("POST /v1/enrol", 1025).call(server, b"").refuses(413, "too_large");
-    announce("POST /v2/evaluate", 9).call(server, b"").refuses(404, "unknown_route");
+    announce("POST /v9/evaluate", 9).call(server, b"").refuses(404, "unknown_route");
     stranger.call(server, "POST /v1/enrol", b"{}").refuses(400, "malformed");
 
     // Knowing an invitation's public key, as the database does, is not enough.
@@ -91,7 +91,7 @@ fn strangers(server: &Server, raw: &RawClient) {
     });
     let answer = stranger.call(server, "POST /v1/enrol", enrolment.to_string().as_bytes());
     answer.refuses(403, "bad_invitation");
-    assert!(!server.get("/metrics").contains("/v2/"));
+    assert!(!server.get("/metrics").contains("/v9/"));
 }
 
 fn bad_bodies(server: &Server, raw: &RawClient) {
