@@ -63,11 +63,12 @@ fn a_sqlite_store_opens_whole_and_its_enrolments_finish() {
     released.assert_whole();
 
     let (server, pending) = (&released.server, released.client("pending"));
-    pending.run(server, &["client", "init"], "").success();
+    pending.run(server, &["client", "init", "--key-id", &server.active_key("blog")], "").success();
     assert_eq!(pending.eval(server, "bob", "pw").success(), server.plain("blog", "bob", "pw"));
 
     let invited = server.new_client();
-    invited.init(&server.url, released.text("invitation.txt").trim_end()).success();
+    let init = ["client", "init", "--invite", "-", "--key-id", &server.active_key("shop")];
+    invited.run(server, &init, released.text("invitation.txt")).success();
     assert_eq!(invited.eval(server, "bob", "pw").success(), server.plain("shop", "bob", "pw"));
 }
 
