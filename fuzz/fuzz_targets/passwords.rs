@@ -118,7 +118,7 @@ fn cut(bytes: &[u8], column: Option<&str>) {
     let Ok((layout, _)) = TableLayout::detect(table::decoded(bytes), hints) else { return };
     let (mut whole, mut joined) = (Vec::new(), Vec::new());
     table::decoded(bytes).read_to_end(&mut whole).unwrap();
-    for piece in layout.pieces(&whole[..], Some([1; 8].into())) {
+    for piece in layout.pieces(&whole[..], Some(oprf_core::KeyId::from([1; 8]).into())) {
         let piece = piece.unwrap();
         assert_eq!(
             piece.around_record().is_some(),
