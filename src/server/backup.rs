@@ -92,9 +92,16 @@ fn report(coverage: &Coverage) -> Outcome {
         report_pending(number);
     }
     if !coverage.lost.is_empty() {
+        let next_step = match coverage.lacking.is_empty() {
+            true => "Restore it, or records under that key never verify",
+            false => {
+                "It also lacks a key that has served here, so do not restore it over this server. \
+                 Make a new backup, and serve the lost key's records from a restored copy"
+            }
+        };
         return Err(Failure::bad_input(anyhow!(
             "keep this backup: it holds a key {} that the server has lost, as after a failover or \
-             the restoration of an older backup. Restore it, or records under that key never verify",
+             the restoration of an older backup. {next_step}",
             list(&coverage.lost)
         )));
     }

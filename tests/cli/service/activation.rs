@@ -131,6 +131,7 @@ fn a_pipe_counts_only_for_the_keys_that_are_read_back(server: Server, _store: St
     server.admin("backup", &["--check", &file]).succeeds_saying("Key 2 is now active");
     assert_eq!(restored.plain("shop", "alice", "pw"), server.plain("shop", "alice", "pw"));
     check(&server, &first).fails(2, "lacks key 2");
+    check(&server, &of_the_copy).fails(2, "do not restore it");
 }
 
 on_each_store!(lasting: a_rekeyed_server_invites_nobody_until_a_backup_has_its_new_secret);

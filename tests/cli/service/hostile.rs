@@ -151,14 +151,15 @@ fn slow_callers_are_cut_off() {
 fn a_client_that_hoards_memory_leaves_room_for_another() {
     let server = Server::start(&[TRUST, "--io-timeout", "1h", "--threads", "1"]);
     let [greedy, honest] = [(); 2].map(|()| RawClient::open(&server.enrol_unproved("shop")));
-    // Two of these are more than one client's share, so whichever crosses the line is refused.
+    // Two of these are more than one client's share, so whichever crosses the line is refused. If both
+    // cross it at once, both are.
     let hoard = || {
         let mut stream = greedy.head_with(EVALUATE, 30_000_000, &[0; 32], now()).send(&server, b"");
         let _ = stream.write_all(&vec![0; 20_000_000]);
         stream
     };
     let _held = [hoard(), hoard()];
-    wait_until(|| server.metric(r#"requests_total{route="/v1/evaluate",outcome="busy"}"#) == 1);
+    wait_until(|| server.metric(r#"requests_total{route="/v1/evaluate",outcome="busy"}"#) >= 1);
     honest.evaluate(&server, &["alice"]).succeeds();
 }
 

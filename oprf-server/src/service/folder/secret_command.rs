@@ -109,10 +109,11 @@ fn collect(mut pipe: impl Read + Send + 'static, drain: bool) -> oneshot::Receiv
 fn redacted(complaint: &[u8]) -> String {
     let is_hex = |run: &[u8]| run.iter().all(u8::is_ascii_hexdigit);
     let is_long = |run: &[u8]| run.len() > LONGEST_SHOWN_RUN;
-    // Base64 of 32 bytes ends in `=`, which tells it from a path. Hex may come in spaced pairs.
+    // Base64 of 32 bytes ends in `=`, which tells it from a path. Hex may come in pairs.
     let text = String::from_utf8_lossy(complaint);
     let text = hide(&text, b"+/=", |run| is_long(run) && run.ends_with(b"="));
-    let pairs = text.split_whitespace().filter(|word| word.len() == 2 && is_hex(word.as_bytes()));
+    let words = text.split(|sign: char| !sign.is_ascii_alphanumeric());
+    let pairs = words.filter(|word| word.len() == 2 && is_hex(word.as_bytes()));
     let shortest_hex = if pairs.count() >= 8 { 2 } else { 4 };
     let is_secret = |run: &[u8]| {
         run.len() >= shortest_hex && is_hex(run)
@@ -151,6 +152,7 @@ mod tests {
             (format!("({SEVENS}; echo ' is sealed') >&2; false"), "… is sealed"),
             (format!("({SEVENS}) | fold -w 60 >&2; false"), "failed"),
             (format!("({SEVENS}) | sed 's/../& /g' >&2; false"), "… … … …"),
+            (format!("({SEVENS}) | sed 's/../&:/g' >&2; false"), "…:…:…:…"),
             ("echo got AbC7777/dEfGhIjKlM/nOpQrStUvW/xYzAbCdEfGhIjK= >&2; false".into(), "got …"),
             (format!("echo {}", "7".repeat(64)), "in its own text"),
             ("/no/such/program".into(), "/no/such/program"),

@@ -152,7 +152,10 @@ def installed_hasher() -> Hasher | None:
 
 
 def fits_column(length: int) -> bool:
-    room = getattr(get_user_model()._meta.get_field("password"), "max_length", None)
+    try:
+        room = getattr(get_user_model()._meta.get_field("password"), "max_length", None)
+    except (AppRegistryNotReady, ImproperlyConfigured):  # A script that only hashes.
+        return False
     return room is None or length <= room
 
 
