@@ -13,6 +13,7 @@ mod progress;
 mod runtime;
 mod secret;
 mod server;
+mod signals;
 mod tag;
 #[cfg_attr(not(feature = "transcipher"), path = "transcipher/absent.rs")]
 mod transcipher;

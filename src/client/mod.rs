@@ -35,7 +35,7 @@ pub(crate) enum ClientCommand {
 pub(crate) struct ClientArgs {
     /// The client's folder, which `client init` made
     #[arg(long, env = "DMOPRF_DIR")]
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
     /// Call the server at this URL [default: the one from `client init`]
     #[arg(long, env = "DMOPRF_SERVER", value_name = "URL")]
     server: Option<String>,

@@ -14,13 +14,13 @@ pub(super) fn print_warnings() {
 }
 
 /// Dropping it waits up to a second for the remaining lines to be written.
-pub(super) struct Log {
-    pub(super) dropped: ErrorCounter,
+pub(crate) struct Log {
+    pub(crate) dropped: ErrorCounter,
     flush: Option<WorkerGuard>,
 }
 
 impl Log {
-    pub(super) fn start(level: LevelFilter) -> Self {
+    pub(crate) fn start(level: LevelFilter) -> Self {
         let backlog = NonBlockingBuilder::default().buffered_lines_limit(BACKLOG);
         let (writer, flush) = backlog.finish(std::io::stderr());
         let dropped = writer.error_counter();

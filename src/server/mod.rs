@@ -9,7 +9,7 @@ mod grant;
 mod init;
 mod keys;
 mod listing;
-mod log;
+pub(crate) mod log;
 mod rekey;
 mod run;
 mod unlock;
@@ -146,7 +146,7 @@ pub(crate) async fn open_for_tenant(dir: &Path, tenant: &Tenant) -> Outcome<Serv
 }
 
 /// Refuses a secret in place of its file's path, which a later message would quote.
-fn secrets_file() -> impl TypedValueParser<Value = PathBuf> {
+pub(crate) fn secrets_file() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
         let text = path.to_string_lossy();
         let is_hex = text.trim().len() == 64 && hex::decode(text.trim()).is_ok();

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use clap::Args;
 use oprf_client::Suite;
 use oprf_server::service::{Options, Rate, Service, TlsCertificate, TlsFiles};
@@ -14,6 +14,7 @@ use tracing_subscriber::filter::LevelFilter;
 use super::log::Log;
 use super::{FolderArgs, failure};
 use crate::failure::Outcome;
+use crate::signals::drain_then_stop;
 
 #[derive(Args, Debug)]
 pub(crate) struct RunArgs {
@@ -112,20 +113,12 @@ pub(super) async fn run(args: RunArgs) -> Outcome {
     service.report_dropped_log_lines(move || dropped.dropped_lines() as u64);
     // Listen for signals before printing the URL, since a script may send one as soon as it sees
     // that.
-    let stop = stop_signal().context("cannot listen for signals")?;
+    let (drain, signals) = drain_then_stop()?;
     reload_on_hangup(service.certificate()).context("cannot listen for signals")?;
     writeln!(std::io::stdout(), "listening on {}", service.url())?;
-    let (drain, draining) = tokio::sync::oneshot::channel();
-    let signals = async {
-        stop.await;
-        let again = stop_signal()?;
-        let _ = drain.send(());
-        again.await;
-        Err(anyhow!("stopped by a second signal, with requests in progress").into())
-    };
     let rekeyed = service.rekeyed();
     tokio::select! {
-        () = service.run(async { draining.await.unwrap_or(()) }) => Ok(()),
+        () = service.run(drain) => Ok(()),
         cause = rekeyed => Err(failure(cause)),
         outcome = signals => outcome,
     }
@@ -136,19 +129,6 @@ pub(crate) fn parse_time(text: &str) -> Result<Duration, &'static str> {
     const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
     let time = humantime::parse_duration(text).ok().filter(|time| !time.is_zero() && *time <= YEAR);
     time.ok_or("write a time with its unit, such as 30s, 5min or 7d, of at most a year")
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
 }
 
 #[cfg(unix)]
@@ -170,12 +150,4 @@ fn reload_on_hangup(certificate: Option<TlsCertificate>) -> std::io::Result<()> 
 #[cfg(windows)]
 fn reload_on_hangup(_: Option<TlsCertificate>) -> std::io::Result<()> {
     Ok(())
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }

@@ -39,7 +39,7 @@ pub(super) fn publish(draft: FileDraft, path: &Path) -> Result<(), Error> {
 }
 
 /// A small text file, in UTF-8 or in the UTF-16 that PowerShell writes.
-pub(super) fn read_text(path: &Path) -> Result<Zeroizing<String>, Error> {
+pub fn read_text(path: &Path) -> Result<Zeroizing<String>, Error> {
     let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_TEXT_LEN + 2));
     File::open(path)
         .and_then(|file| file.take(MAX_TEXT_LEN as u64 + 1).read_to_end(&mut bytes))
@@ -54,7 +54,7 @@ pub(super) fn read_text(path: &Path) -> Result<Zeroizing<String>, Error> {
 }
 
 /// A file of 64 hex digits, on one line or wrapped.
-pub(super) fn read_hex(path: &Path) -> Result<Zeroizing<[u8; 32]>, Error> {
+pub fn read_hex(path: &Path) -> Result<Zeroizing<[u8; 32]>, Error> {
     parse_hex(&read_text(path)?).ok_or_else(|| {
         let path = path.display();
         Error::invalid(format!("{path} must hold 64 hex digits, as `openssl rand -hex 32` prints"))

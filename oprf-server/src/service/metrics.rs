@@ -10,7 +10,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
-pub(super) const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+/// The type of [`plain_text`].
+pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 pub(super) const OTHER_ROUTE: &str = "other";
 pub(super) const OK: &str = "ok";
 pub(super) const ABANDONED: &str = "abandoned";
@@ -37,7 +38,8 @@ const ROUTES: [&str; 12] = [
     route::CHECKPOINTS,
     OTHER_ROUTE,
 ];
-const BUCKETS: [f64; 13] =
+/// The bounds of a histogram of requests' times, in seconds.
+pub const BUCKETS: [f64; 13] =
     [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0];
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -137,15 +139,15 @@ impl Metrics {
         self.requests_in_progress.set(load.requests_in_progress as i64);
         self.busy_threads.set(load.busy_threads as i64);
         self.key_cache_bytes.set(load.key_cache_bytes as i64);
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).expect("into memory");
-        in_plain_format(&text)
+        plain_text(&self.registry)
     }
 }
 
 /// Prometheus's own format has no end mark, and heads a counter with its full name. A bucket's
 /// bound is part of its series' name, which queries match as text, so a whole number has no point.
-fn in_plain_format(open_metrics: &str) -> String {
+pub fn plain_text(registry: &Registry) -> String {
+    let mut open_metrics = String::new();
+    prometheus_client::encoding::text::encode(&mut open_metrics, registry).expect("into memory");
     let mut text = open_metrics.replace("# EOF\n", "").replace(".0\"", "\"");
     for line in open_metrics.lines() {
         if let Some(name) = line.strip_prefix("# TYPE ").and_then(|l| l.strip_suffix(" counter")) {

@@ -67,3 +67,12 @@ pub use self::keys::key_ring::{KeyInfo, TenantKey};
 pub use self::name::ClientName;
 pub use self::options::{Options, TlsFiles};
 pub use self::rate::Rate;
+
+/// What `dmoprf agent` shares with the service. It may change in any release.
+#[doc(hidden)]
+pub mod plumbing {
+    pub use super::files::{read_hex, read_text};
+    pub use super::http::connection::Standing;
+    pub use super::http::serving::{Listener, Serving};
+    pub use super::metrics::{BUCKETS, MEDIA_TYPE, plain_text};
+}

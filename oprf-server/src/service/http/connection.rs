@@ -15,14 +15,11 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
-use tokio::net::TcpStream;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
-
-use crate::service::scheduling::quota::Held;
 
 /// The most that is buffered of a request, and so the limit on its headers.
 const BUFFER_LEN: usize = 32 << 10;
@@ -36,21 +33,26 @@ const LINGER_BYTES: u64 = 256 << 10;
 
 pub(super) struct HttpConnection {
     pub(super) router: Router,
-    pub(super) peer: SocketAddr,
+    pub(super) peer: Option<SocketAddr>,
     pub(super) standing: Standing,
     pub(super) patience: Duration,
+    pub(super) keeps: fn(u16) -> bool,
+    pub(super) stalled_head: &'static [u8],
     pub(super) draining: watch::Receiver<bool>,
 }
 
 /// What a connection is doing, for its requests and the listener to see.
 #[derive(Clone, Default)]
-pub(super) struct Standing(Arc<Mutex<State>>);
+pub struct Standing(Arc<Mutex<State>>);
+
+oprf_core::redacted_debug!(Standing);
 
 #[derive(Default)]
 struct State {
     /// This connection's share of its client's quota, from a request's admission to the end of its
     /// answer.
-    place: Option<Held>,
+    place: Option<Box<dyn Send>>,
+    has_asked: bool,
     is_kept: bool,
     /// By when the caller must have done its part. None while a handler has the request.
     deadline: Option<Instant>,
@@ -73,8 +75,9 @@ impl Standing {
         }
     }
 
-    pub(super) fn mark_as_client(&self, place: Held) {
-        self.state().place = Some(place);
+    /// Keeps the connection from being displaced, and holds `place`, until the answer has gone.
+    pub fn mark_as_client(&self, place: impl Send + 'static) {
+        self.state().place = Some(Box::new(place));
     }
 
     fn allow(&self, time: Duration) {
@@ -99,14 +102,18 @@ impl Standing {
 }
 
 impl HttpConnection {
-    pub(super) async fn serve(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
-        // A failure here costs only latency.
-        let _ = stream.set_nodelay(true);
+    pub(super) async fn serve(
+        self,
+        mut stream: impl AsyncRead + AsyncWrite + Unpin,
+        tls: Option<TlsAcceptor>,
+    ) {
         match tls {
             None => self.exchange(&mut stream).await,
             Some(tls) => match timeout(self.patience, tls.accept(&mut stream)).await {
                 Ok(Ok(secured)) => self.exchange(secured).await,
-                Ok(Err(cause)) => tracing::debug!(peer = %self.peer, %cause, "no TLS handshake"),
+                Ok(Err(cause)) => {
+                    tracing::debug!(peer = self.peer.map(tracing::field::display), %cause, "no TLS handshake")
+                }
                 Err(_) => return,
             },
         }
@@ -115,7 +122,15 @@ impl HttpConnection {
         let _ = timeout(LINGER, linger(stream)).await;
     }
 
-    async fn exchange(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+    async fn exchange(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin) {
+        let has_stalled = self.answer_all(&mut stream).await;
+        if has_stalled && !self.standing.state().has_asked {
+            let _ = timeout(LINGER, stream.write_all(self.stalled_head)).await;
+        }
+    }
+
+    /// True if it ended because the caller was overdue.
+    async fn answer_all(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> bool {
         self.standing.allow(self.patience);
         let mut connection = pin!(
             http1::Builder::new()
@@ -128,8 +143,8 @@ impl HttpConnection {
         // When the caller hangs up, hyper drops the handler, and with it the work.
         loop {
             tokio::select! {
-                _ = &mut connection => return,
-                () = &mut overdue => return,
+                _ = &mut connection => return false,
+                () = &mut overdue => return true,
                 Ok(()) = draining.changed() => connection.as_mut().graceful_shutdown(),
             }
         }
@@ -142,14 +157,15 @@ impl HttpConnection {
         let standing = self.standing.clone();
         let patience = self.patience;
         standing.state().deadline = None;
-        request.extensions_mut().insert(self.peer);
+        standing.state().has_asked = true;
+        if let Some(peer) = self.peer {
+            request.extensions_mut().insert(peer);
+        }
         request.extensions_mut().insert(standing.clone());
         let (mut head, body) = self.router.clone().call(request).await?.into_parts();
         // Our own bodies are already in memory, so this cannot fail.
         let rest = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-        // Other refusals may have left some of the body unread.
-        let is_kept =
-            standing.claim() == Claim::Request && matches!(head.status.as_u16(), 200 | 422 | 429);
+        let is_kept = standing.claim() == Claim::Request && (self.keeps)(head.status.as_u16());
         if !is_kept {
             head.headers.insert(CONNECTION, HeaderValue::from_static("close"));
         }
@@ -198,8 +214,8 @@ impl Drop for PacedBody {
     }
 }
 
-async fn linger(mut stream: TcpStream) {
-    let _ = tokio::io::AsyncWriteExt::shutdown(&mut stream).await;
+async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) {
+    let _ = stream.shutdown().await;
     let mut rest = (&mut stream).take(LINGER_BYTES);
     if let Ok(LINGER_BYTES) = tokio::io::copy(&mut rest, &mut tokio::io::sink()).await {
         std::future::pending().await

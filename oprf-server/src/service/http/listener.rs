@@ -2,17 +2,13 @@
 
 use std::fmt;
 use std::net::SocketAddr;
-use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::sync::watch;
-use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::{sleep, timeout};
+use tokio::task::JoinSet;
 
-use super::connection::{Claim, HttpConnection, Standing};
 use super::routes;
+use super::serving::Serving;
 use super::tls::TlsCertificate;
 use crate::service::housekeeping::Housekeeping;
 use crate::service::shared::Shared;
@@ -87,47 +83,19 @@ impl Service {
     pub async fn run(self, shutdown: impl Future<Output = ()>) {
         self.log_start();
         let Self { shared, listener, tls, housekeeping, .. } = self;
-        let router = routes::router(shared.clone());
-        let (drain, draining) = watch::channel(false);
-        let mut connections = Connections::default();
-        let mut shutdown = pin!(shutdown);
         let mut background = JoinSet::new();
         background.spawn(housekeeping.run());
-        loop {
-            let accepted = tokio::select! {
-                () = &mut shutdown => break,
-                Some(_) = connections.tasks.join_next() => continue,
-                accepted = listener.accept() => accepted,
-            };
-            match accepted {
-                Ok((stream, peer)) if connections.make_room(shared.options.max_connections) => {
-                    let connection = HttpConnection {
-                        router: router.clone(),
-                        peer,
-                        standing: Standing::default(),
-                        patience: shared.options.io_timeout,
-                        draining: draining.clone(),
-                    };
-                    let standing = connection.standing.clone();
-                    let tls = tls.as_ref().map(TlsCertificate::acceptor);
-                    let task = connections.tasks.spawn(connection.serve(stream, tls));
-                    connections.open.push((task, standing));
-                }
-                Ok((_, peer)) => tracing::warn!(%peer, "too many connections"),
-                Err(cause) => {
-                    tracing::warn!(%cause, "cannot accept a connection");
-                    sleep(Duration::from_millis(100)).await;
-                }
-            }
-        }
-        let mut connections = connections.tasks;
-        drop(listener);
-        drain.send_replace(true);
-        tracing::info!(connections = connections.len(), "draining");
-        let drained = async { while connections.join_next().await.is_some() {} };
-        let _ = timeout(shared.options.drain_timeout, drained).await;
-        let cut_off = connections.len();
-        connections.shutdown().await;
+        let serving = Serving {
+            router: routes::router(shared.clone()),
+            tls,
+            max_connections: shared.options.max_connections,
+            io_timeout: shared.options.io_timeout,
+            drain_timeout: shared.options.drain_timeout,
+            // Other refusals may have left some of the body unread.
+            keeps: |status| matches!(status, 200 | 422 | 429),
+            stalled_head: b"",
+        };
+        let cut_off = serving.run(listener, shutdown).await;
         background.shutdown().await;
         shared.folder.store.close().await;
         tracing::info!(cut_off, "stopped");
@@ -160,30 +128,5 @@ impl Service {
 impl fmt::Debug for Service {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Service").field("url", &self.url()).finish_non_exhaustive()
-    }
-}
-
-#[derive(Default)]
-struct Connections {
-    tasks: JoinSet<()>,
-    /// Oldest first.
-    open: Vec<(AbortHandle, Standing)>,
-}
-
-impl Connections {
-    /// At the limit, closes the oldest idle connection of a client, since a stranger (a connection
-    /// with no signed request yet) may be a client too. Once strangers hold over a quarter of the
-    /// places, closes their oldest instead, so that stalling keeps nobody out. False if every
-    /// connection has a client's request in progress.
-    fn make_room(&mut self, limit: usize) -> bool {
-        self.open.retain(|(task, _)| !task.is_finished());
-        if self.open.len() < limit {
-            return true;
-        }
-        let claims: Vec<_> = self.open.iter().map(|(_, standing)| standing.claim()).collect();
-        let oldest = |wanted| claims.iter().position(|&claim| claim == wanted);
-        let strangers = claims.iter().filter(|&&claim| claim == Claim::Stranger).count();
-        let idle = oldest(Claim::IdleClient).filter(|_| strangers <= limit / 4);
-        idle.or(oldest(Claim::Stranger)).map(|at| self.open.remove(at).0.abort()).is_some()
     }
 }

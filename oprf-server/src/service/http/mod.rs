@@ -2,9 +2,10 @@
 
 pub(crate) mod body;
 mod caller;
-mod connection;
+pub(crate) mod connection;
 pub(crate) mod listener;
 pub(crate) mod refused;
 mod routes;
+pub(crate) mod serving;
 mod ticket;
 pub(crate) mod tls;
