@@ -27,6 +27,12 @@ pub enum Error {
         /// The key that the server evaluated under.
         used: KeyId,
     },
+    /// The server holds no PRF key of this id.
+    #[error("the server has no key {0}: it was retired, or this copy of the keys is out of date")]
+    NoSuchKey(KeyId),
+    /// The active key cannot be retired.
+    #[error("the key {0} is the active one; rotate before you retire it")]
+    ActiveKey(KeyId),
     /// The registration was made with another `HybridServer`, or for another name.
     #[error("the registration belongs to another name or another OPAQUE server key; check both")]
     ForeignRegistration,

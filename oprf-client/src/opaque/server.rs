@@ -123,7 +123,7 @@ impl HybridServer {
         ))
     }
 
-    fn owner(&self, name: &[u8]) -> [u8; 32] {
+    pub(super) fn owner(&self, name: &[u8]) -> [u8; 32] {
         prf::hash(
             labels::OPAQUE_OWNER,
             &[(&self.public_key()).into(), (&UserId::new(name).0).into()],

@@ -56,6 +56,30 @@ fn a_stored_registration_keeps_its_export_key_on_the_whole_server() {
 }
 
 #[test]
+fn a_registration_logs_in_through_rotations_until_its_key_is_retired() {
+    let log_in = |server: &LinearLoginServer| {
+        let (state, request) = start();
+        let answer = server.answer_login(NAME, Some(&saved("registration")), &request, &mut rng());
+        end(&state, &answer.unwrap().1).map(|(_, keys)| hex::encode(keys.export_key.as_bytes()))
+    };
+    let mut server = whole_server();
+    assert_eq!(server.retire(key_id()), Err(Error::ActiveKey(key_id())));
+    server.rotate(&mut rng());
+    server.rotate(&mut rng());
+    let (ids, mut server) = (server.key_ids(), sent(server));
+    assert_eq!((server.key_ids(), ids.len(), ids[2]), (ids.clone(), 3, key_id()));
+    assert_eq!(log_in(&server).unwrap(), FIXTURE["export_key"]);
+
+    server.retire(key_id()).unwrap();
+    assert_eq!(server.key_ids(), ids[..2]);
+    assert_eq!(log_in(&server), Err(Error::LoginFailed));
+    assert_eq!(server.retire(key_id()), Err(Error::NoSuchKey(key_id())));
+    let upload = saved::<Registration>("registration").upload;
+    let late = server.finish_registration_under(NAME, upload, key_id());
+    assert_eq!(late.unwrap_err(), Error::NoSuchKey(key_id()));
+}
+
+#[test]
 fn stored_login_encodings_are_written_unchanged() {
     fn check<T: serde::Serialize + DeserializeOwned>(name: &str) {
         assert_eq!(serde_json::to_value(saved::<T>(name)).unwrap(), FIXTURE[name]);
@@ -208,6 +232,9 @@ fn saved_keys_and_states_refuse_damage() {
     }
     let (state, request) = start();
     check(&whole_server().to_bytes(), LinearLoginServer::from_bytes);
+    let mut rotated = whole_server();
+    rotated.rotate(&mut rng());
+    check(&rotated.to_bytes(), LinearLoginServer::from_bytes);
     check(&state.to_bytes(), ClientLogin::from_bytes);
     check(&respond(&request).0.to_bytes(), ServerLogin::from_bytes);
     let refusal = LinearLoginServer::from_bytes(&LinearServer::new_from_seed(&SEED).to_bytes());
