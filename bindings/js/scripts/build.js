@@ -22,6 +22,8 @@ function buildModule() {
     ["run", "--locked", "--target-dir", target, "-p", "dmoprf-bindgen", "--", ...files],
     workspace,
   );
+  const coding = 'import { TextDecoder, TextEncoder } from "../src/text-coding.js";\n';
+  writeFileSync("generated/wasm.js", coding + readFileSync("generated/wasm.js", "utf8"));
   writeFileSync(
     "generated/wasm.gz",
     gzipSync(readFileSync("generated/wasm_bg.wasm"), { level: 9 }),
@@ -35,22 +37,38 @@ async function buildPackage() {
   run(process.execPath, ["node_modules/typescript/bin/tsc", ...emit]);
   cpSync("dist/esm", "dist/cjs", { recursive: true });
   writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
-  for (const format of /** @type {const} */ (["esm", "cjs"])) {
-    await build({
-      // Node imports CommonJS too, so `dmoprf/passwords` needs one copy, with one set of classes.
-      entryPoints: format === "cjs" ? ["src/index.ts", "src/passwords.ts"] : ["src/index.ts"],
-      outdir: `dist/${format}`,
-      format,
-      // For CommonJS, this lets Node's `import` see the names.
-      platform: format === "cjs" ? "node" : "neutral",
-      target: "es2022",
-      bundle: true,
-      loader: { ".gz": "base64" },
-    });
-  }
+  await bundle("index", "esm");
+  await bundle("index", "cjs");
+  await bundle("workerd", "esm", { external: ["./dmoprf.wasm"] });
+  cpSync("generated/wasm_bg.wasm", "dist/esm/dmoprf.wasm");
+  // Node imports CommonJS too, so `dmoprf/passwords` needs one copy, with one set of classes.
+  // The platform lets `import` see its names.
+  await bundle("passwords", "cjs", { platform: "node" });
+
   for (const name of ["LICENSE-APACHE", "LICENSE-MIT"]) {
     cpSync(join(repository, name), join("dist", name));
   }
+  for (const bundled of ["@exodus/bytes", "fflate"]) {
+    cpSync(join("node_modules", bundled, "LICENSE"), join("dist/licenses", bundled, "LICENSE"));
+  }
+}
+
+/**
+ * @param {string} entry
+ * @param {"esm" | "cjs"} format
+ * @param {import("esbuild").BuildOptions} options
+ */
+function bundle(entry, format, options = {}) {
+  return build({
+    entryPoints: [`src/${entry}.ts`],
+    outdir: `dist/${format}`,
+    format,
+    platform: "neutral",
+    target: "es2022",
+    bundle: true,
+    loader: { ".gz": "base64" },
+    ...options,
+  });
 }
 
 buildModule();

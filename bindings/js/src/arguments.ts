@@ -1,13 +1,13 @@
 // Checks of type and size, made before anything is copied into WebAssembly's memory.
 
+import { utf8fromString, utf8fromStringLoose } from "@exodus/bytes/utf8.js";
+
 import { DmoprfError } from "./error.js";
 
 /** The library's limit on a password, tag, input or context. */
 const MAX_TEXT_BYTES = 65_535;
 /** Over twice the longest message. */
 const MAX_ENCODED_LENGTH = 1 << 18;
-
-const encoder = new TextEncoder();
 
 export function invalid(parameter: string, cause: string): DmoprfError {
   return new DmoprfError("invalid-argument", cause, parameter);
@@ -46,7 +46,7 @@ export class Arguments<Params> {
 
   /** A message, state or key. */
   encoded(parameter: keyof Params & string): Uint8Array {
-    return encoder.encode(this.#string(parameter, MAX_ENCODED_LENGTH));
+    return utf8fromStringLoose(this.#string(parameter, MAX_ENCODED_LENGTH));
   }
 
   /** Text as UTF-8. */
@@ -55,7 +55,7 @@ export class Arguments<Params> {
     // Lone surrogates would all become U+FFFD, so one user would have many names, each with its own
     // throttle.
     if (/\p{Surrogate}/u.test(text)) throw invalid(parameter, "it has half a surrogate pair");
-    const bytes = encoder.encode(text);
+    const bytes = utf8fromString(text);
     checkLength(parameter, bytes.length, MAX_TEXT_BYTES);
     return bytes;
   }
@@ -75,10 +75,12 @@ export class Arguments<Params> {
     }
   }
 
+  string(parameter: keyof Params & string): string {
+    return this.#string(parameter, MAX_TEXT_BYTES);
+  }
+
   optionalString(parameter: keyof Params & string): string | undefined {
-    return this.#values[parameter] === undefined
-      ? undefined
-      : this.#string(parameter, MAX_TEXT_BYTES);
+    return this.#values[parameter] === undefined ? undefined : this.string(parameter);
   }
 
   /** Only `true` passes, so a promise that nobody awaited does not. */

@@ -1,10 +1,18 @@
-/** OPAQUE's client. Each call runs Argon2id and blocks, so a page should make it in a worker. */
-export * as client from "./client.js";
-/** OPAQUE's server. */
-export * as server from "./server.js";
-/** The oblivious PRF itself, without OPAQUE. */
-export * as linear from "./linear/index.js";
+// The entry point that has the module inside, so that no bundler or server has to find a second file.
 
-export { DmoprfError, type ErrorCode } from "./error.js";
-export type { KeyStretching } from "./key-stretching.js";
-export { ready } from "./module.js";
+import { gunzipSync } from "fflate/browser";
+
+import base64 from "../generated/wasm.gz";
+import instantiate from "../generated/wasm.js";
+import { load } from "./module.js";
+
+export * from "./api.js";
+
+/** Await this once, before any other call. */
+export const ready: Promise<void> = load(async () => {
+  const text = atob(base64);
+  const packed = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) packed[at] = text.charCodeAt(at);
+  // jsdom has no DecompressionStream.
+  await instantiate({ module_or_path: await WebAssembly.compile(gunzipSync(packed)) });
+});

@@ -24,6 +24,8 @@ export interface CreateRegistrationResponseParams extends AttemptParams {
 
 export interface CreateRegistrationResponseResult {
   registrationResponse: string;
+  /** The PRF key that answered. Keep it for `finishRegistration`. */
+  keyId: string;
 }
 
 export interface FinishRegistrationParams {
@@ -31,6 +33,8 @@ export interface FinishRegistrationParams {
   userIdentifier: string;
   /** From `client.finishRegistration`. */
   registrationRecord: string;
+  /** From `createRegistrationResponse`. Only a server that never rotates may leave it out. */
+  keyId?: string | undefined;
 }
 
 export interface FinishRegistrationResult {
@@ -59,6 +63,11 @@ export interface LoginFinishResult {
   sessionKey: string;
 }
 
+export interface RetireKeyParams {
+  serverSetup: string;
+  keyId: string;
+}
+
 /** Makes the server's secret keys. Do it once and keep them: every registration needs them. */
 export function createSetup(params: CreateSetupParams = {}): string {
   return wasm().server_create_setup(new Arguments(params).optionalString("tenant"));
@@ -69,17 +78,38 @@ export function getPublicKey(serverSetup: string): string {
   return wasm().server_public_key(new Arguments({ serverSetup }).encoded("serverSetup"));
 }
 
-/** Checks the request's proof, and answers it. */
+/** The ids of the setup's PRF keys, from the active one to the oldest. */
+export function getKeyIds(serverSetup: string): string[] {
+  return wasm().server_key_ids(new Arguments({ serverSetup }).encoded("serverSetup"));
+}
+
+/** The id of the PRF key that a stored record needs. */
+export function getRecordKeyId(registrationRecord: string): string {
+  return wasm().record_key_id(new Arguments({ registrationRecord }).encoded("registrationRecord"));
+}
+
+/** Gives the setup with a new active PRF key. Its earlier keys go on serving their records. */
+export function rotateKey(serverSetup: string): string {
+  return wasm().server_rotate_key(new Arguments({ serverSetup }).encoded("serverSetup"));
+}
+
+/** Gives the setup without an earlier key, whose users it then answers as unknown ones. */
+export function retireKey(params: RetireKeyParams): string {
+  const given = new Arguments(params);
+  return wasm().server_retire_key(given.encoded("serverSetup"), given.string("keyId"));
+}
+
+/** Checks the request's proof, and answers it under the active key. */
 export function createRegistrationResponse(
   params: CreateRegistrationResponseParams,
 ): CreateRegistrationResponseResult {
   const given = new Arguments(params).requireAllowedAttempt();
-  const registrationResponse = wasm().server_answer_registration(
+  const [registrationResponse, keyId] = wasm().server_answer_registration(
     given.encoded("serverSetup"),
     given.text("userIdentifier"),
     given.encoded("registrationRequest"),
   );
-  return { registrationResponse };
+  return { registrationResponse, keyId };
 }
 
 /** Checks the form of the client's record, and ties it to this user and this setup. */
@@ -89,6 +119,7 @@ export function finishRegistration(params: FinishRegistrationParams): FinishRegi
     given.encoded("serverSetup"),
     given.text("userIdentifier"),
     given.encoded("registrationRecord"),
+    given.optionalString("keyId"),
   );
   return { registrationRecord };
 }

@@ -3,3 +3,8 @@ declare module "*.gz" {
   const base64: string;
   export default base64;
 }
+
+declare module "*.wasm" {
+  const module: WebAssembly.Module;
+  export default module;
+}

@@ -10,7 +10,7 @@ import { server } from "dmoprf";
 import { example, startExample } from "./example.js";
 import { seal, Site, unseal, use } from "./moving-site.js";
 import { command, newFolder, output, startEnrolled } from "./service.js";
-import { read, register, testWith } from "./support.js";
+import { logIn as logInWith, read, register, stretching, testWith } from "./support.js";
 
 const folder = resolve(mkdtempSync("manual-"));
 after(() => rmSync(folder, { recursive: true }));
@@ -51,6 +51,12 @@ testWith(command)("the program with Passwords prints what it says", async (t) =>
   const options = { cwd: home, env: { ...process.env, FORCE_COLOR: "0" } };
   const [expected] = blocks("node", "text");
   assert.equal(await output(process.execPath, [program("node")], options), expected);
+});
+
+test("the rotation prints what it says", async () => {
+  const options = { env: { ...process.env, FORCE_COLOR: "0" } };
+  const [expected] = blocks("opaque-rotation", "text");
+  assert.equal(await output(process.execPath, [program("opaque-rotation")], options), expected);
 });
 
 test("moving from @serenity-kit/opaque", async (t) => {
@@ -110,6 +116,17 @@ test("moving from @serenity-kit/opaque", async (t) => {
       );
     },
   );
+
+  await t.test("the new record has the costs that the classical one had by default", () => {
+    const keyStretching = stretching(64 * 1024, 3, 4);
+    const user = { userIdentifier, password, keyStretching };
+    const begun = classical.client.startLogin({ password });
+    const stored = { ...user, ...begun, serverSetup: setups.classical, registrationRecord };
+    const answer = classical.server.startLogin(stored);
+    assert.equal(classical.client.finishLogin({ ...stored, ...answer }).exportKey, exportKey);
+    const moved = { serverSetup: setups.hybrid, registrationRecord: site.users.ann.hybrid };
+    assert(logInWith(moved, user).finished);
+  });
 
   await t.test("a user who has moved looks like any other name", async () => {
     assert.deepEqual(await probe("ann"), stranger);

@@ -104,3 +104,41 @@ test("classical options that would have no effect are refused", () => {
     }
   }
 });
+
+test("a record logs in through rotations until its key is retired, and then looks unknown", () => {
+  const rotated = server.rotateKey(server.rotateKey(serverSetup));
+  const ids = server.getKeyIds(rotated);
+  assert.deepEqual([new Set(ids).size, ids[2]], [3, registered.keyId]);
+  assert.equal(server.getRecordKeyId(registered.registrationRecord), ids[2]);
+  assert.equal(server.getPublicKey(rotated), server.getPublicKey(serverSetup));
+  assert.equal(logIn({ ...registered, serverSetup: rotated }).exportKey, registered.exportKey);
+
+  const again = register(rotated);
+  assert.equal(server.getRecordKeyId(again.registrationRecord), ids[0]);
+  const retired = server.retireKey({ serverSetup: rotated, keyId: ids[2] });
+  assert.deepEqual(server.getKeyIds(retired), ids.slice(0, 2));
+  assert.equal(logIn({ ...again, serverSetup: retired }).exportKey, again.exportKey);
+  const [left, unknown] = [registered, {}].map((user) => logIn({ ...user, serverSetup: retired }));
+  assert.equal(left.finished, undefined);
+  assert.equal(left.loginResponse.length, unknown.loginResponse.length);
+});
+
+test("a rotation between the steps of a registration loses no user", () => {
+  const rotated = server.rotateKey(serverSetup);
+  const late = { ...registered, serverSetup: rotated, registrationRecord: registered.upload };
+  const finish = (change) => () => server.finishRegistration({ ...late, ...change });
+  assert.equal(finish({})().registrationRecord, registered.registrationRecord);
+  refuses(finish({ keyId: undefined }), "invalid-argument", "keyId", /several keys/);
+  refuses(finish({ serverSetup: server.retireKey(late) }), "invalid-argument", "keyId", /no key/);
+});
+
+test("only an earlier key can be retired", () => {
+  for (const [keyId, message] of [
+    [registered.keyId, /rotate before/],
+    ["0".repeat(16), /has no key 0{16}/],
+    ["0", /16 hex digits/],
+    [undefined, /expected a string/],
+  ]) {
+    refuses(() => server.retireKey({ serverSetup, keyId }), "invalid-argument", "keyId", message);
+  }
+});

@@ -13,27 +13,12 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
 
-import { browserProgram, locate, testWith } from "./support.js";
+import { browserProgram, locate, round, testWith } from "./support.js";
 
 const require = createRequire(import.meta.url);
 const moduleFile = new URL(import.meta.resolve("dmoprf"));
 const scratch = mkdtempSync("scratch-");
 after(() => rmSync(scratch, { recursive: true }));
-
-/** Runs on each platform, from its source text. */
-async function round({ ready, client, server }) {
-  await ready;
-  const user = { userIdentifier: "alice", password: "pw" };
-  const all = { ...user, serverSetup: server.createSetup(), attemptAllowed: true };
-  const steps = [
-    client.startRegistration,
-    server.createRegistrationResponse,
-    client.finishRegistration,
-  ];
-  steps.push(server.finishRegistration, client.startLogin, server.startLogin, client.finishLogin);
-  for (const step of steps) Object.assign(all, step(all));
-  return server.finishLogin(all).sessionKey === all.sessionKey ? "same keys" : "other keys";
-}
 
 const node = (...words) =>
   execFileSync(process.execPath, words, { encoding: "utf8", stdio: "pipe" }).trim();
@@ -85,19 +70,23 @@ test("the types resolve, and insist on the rate limiter", () => {
 });
 
 testWith(browserProgram)("Chromium, in a page and a worker, bundled or not", async (t) => {
-  const program = (from) => `import * as dmoprf from "${from}";
+  const program = (opening) => `${opening};
     (${round})(dmoprf).catch(String).then((result) => {
       if (globalThis.document) document.body.textContent = result;
       else postMessage(result);
     });`;
-  const stdin = { contents: program("dmoprf"), resolveDir: "." };
-  const bundled = await build({ stdin, bundle: true, minify: true, write: false });
+  const bundle = async (contents) => {
+    const stdin = { contents, resolveDir: "." };
+    return (await build({ stdin, bundle: true, minify: true, write: false })).outputFiles[0].text;
+  };
   const files = {
     "/dmoprf.js": readFileSync(moduleFile),
-    "/plain.js": program("/dmoprf.js"),
-    "/bundled.js": bundled.outputFiles[0].text,
+    "/plain.js": program('import * as dmoprf from "/dmoprf.js"'),
+    "/bundled.js": await bundle(program('import * as dmoprf from "dmoprf"')),
+    "/required.js": await bundle(program('const dmoprf = require("dmoprf")')),
     "/plain": '<body><script type="module" src="/plain.js"></script>',
     "/bundled": '<body><script src="/bundled.js"></script>',
+    "/required": '<body><script src="/required.js"></script>',
   };
   const site = createServer(({ url }, response) => {
     response.setHeader("content-type", url.endsWith(".js") ? "text/javascript" : "text/html");
@@ -115,6 +104,7 @@ testWith(browserProgram)("Chromium, in a page and a worker, bundled or not", asy
   for (const [name, type] of [
     ["plain", "module"],
     ["bundled", "classic"],
+    ["required", "classic"],
   ]) {
     await page.goto(`http://127.0.0.1:${site.address().port}/${name}`);
     assert.equal(await page.locator("body", { hasText: /\S/ }).textContent(), "same keys");

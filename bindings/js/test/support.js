@@ -47,7 +47,7 @@ export function register(serverSetup, user = alice) {
   const started = client.startRegistration(user);
   const answered = server.createRegistrationResponse({ ...common, ...started });
   const finished = client.finishRegistration({ password, ...started, ...answered });
-  const stored = server.finishRegistration({ ...common, ...finished });
+  const stored = server.finishRegistration({ ...common, ...answered, ...finished });
   return {
     ...common,
     ...started,
@@ -72,6 +72,21 @@ export function logIn({ serverSetup, registrationRecord }, user = alice) {
   const answered = server.startLogin({ ...common, ...started });
   const finished = client.finishLogin({ password, ...started, ...answered });
   return { ...common, ...started, ...answered, ...finished, finished };
+}
+
+/** A registration and a login. Tests run it on other platforms, from its source text. */
+export async function round({ ready, client, server }) {
+  await ready;
+  const user = { userIdentifier: "alice", password: "pw" };
+  const all = { ...user, serverSetup: server.createSetup(), attemptAllowed: true };
+  const steps = [
+    client.startRegistration,
+    server.createRegistrationResponse,
+    client.finishRegistration,
+  ];
+  steps.push(server.finishRegistration, client.startLogin, server.startLogin, client.finishLogin);
+  for (const step of steps) Object.assign(all, step(all));
+  return server.finishLogin(all).sessionKey === all.sessionKey ? "same keys" : "other keys";
 }
 
 export function refuses(call, code, parameter, message = /./) {

@@ -1,7 +1,7 @@
 //! OPAQUE's client and server, on the linear suite.
 
 use oprf_client::opaque::{
-    ClientLogin, ClientRegistration, Costs, Error, HybridClient, LinearLoginServer,
+    ClientLogin, ClientRegistration, Costs, Error, HybridClient, KeyId, LinearLoginServer,
     LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
     RegistrationResponse, RegistrationUpload, ServerLogin, Tenant,
 };
@@ -16,6 +16,10 @@ const DEFAULT_TENANT: &str = "default";
 
 fn parse_tenant(name: Option<String>) -> Result<Tenant> {
     name.as_deref().unwrap_or(DEFAULT_TENANT).parse().map_err(|error| invalid("tenant", error))
+}
+
+fn parse_key_id(text: &str) -> Result<KeyId> {
+    text.parse().map_err(|error| invalid("keyId", error))
 }
 
 /// `costs` has m, t and p, or nothing for the library's default.
@@ -114,26 +118,62 @@ pub fn server_public_key(setup: Vec<u8>) -> Result<JsValue> {
     Ok(encode(&server(setup)?.public_key()))
 }
 
+#[wasm_bindgen]
+pub fn server_key_ids(setup: Vec<u8>) -> Result<Vec<String>> {
+    Ok(server(setup)?.key_ids().into_iter().map(String::from).collect())
+}
+
+#[wasm_bindgen]
+pub fn record_key_id(record: Vec<u8>) -> Result<String> {
+    Ok(decode("registrationRecord", record.into(), Registration::from_bytes)?.key_id().into())
+}
+
 #[wasm_bindgen(unchecked_return_type = "string")]
+pub fn server_rotate_key(setup: Vec<u8>) -> Result<JsValue> {
+    let mut server = server(setup)?;
+    server.rotate(&mut platform()?);
+    Ok(encode(&server.to_bytes()))
+}
+
+#[wasm_bindgen(unchecked_return_type = "string")]
+pub fn server_retire_key(setup: Vec<u8>, key_id: &str) -> Result<JsValue> {
+    let mut server = server(setup)?;
+    server.retire(parse_key_id(key_id)?).map_err(blame("keyId"))?;
+    Ok(encode(&server.to_bytes()))
+}
+
+#[wasm_bindgen(unchecked_return_type = "[response: string, keyId: string]")]
 pub fn server_answer_registration(
     setup: Vec<u8>,
     name: &[u8],
     request: Vec<u8>,
-) -> Result<JsValue> {
+) -> Result<Vec<JsValue>> {
     let server = server(setup)?;
     let request = decode("registrationRequest", request.into(), RegistrationRequest::from_bytes)?;
     let response = server
         .answer_registration(name, &request, &mut platform()?)
         .map_err(blame("registrationRequest"))?;
-    Ok(encode(&response.to_bytes()))
+    Ok(vec![encode(&response.to_bytes()), response.key_id().to_string().into()])
 }
 
 #[wasm_bindgen(unchecked_return_type = "string")]
-pub fn server_finish_registration(setup: Vec<u8>, name: &[u8], upload: Vec<u8>) -> Result<JsValue> {
+pub fn server_finish_registration(
+    setup: Vec<u8>,
+    name: &[u8],
+    upload: Vec<u8>,
+    key_id: Option<String>,
+) -> Result<JsValue> {
     let upload = SecretBytes::new(upload);
     let server = server(setup)?;
     let upload = decode("registrationRecord", upload, RegistrationUpload::from_bytes)?;
-    Ok(encode(&server.finish_registration(name, upload).to_bytes()))
+    let unsure = "the setup has several keys; pass the keyId that createRegistrationResponse gave";
+    let key_id = match (key_id, &server.key_ids()[..]) {
+        (Some(text), _) => parse_key_id(&text)?,
+        (None, &[only]) => only,
+        (None, _) => return Err(invalid("keyId", unsure)),
+    };
+    let record = server.finish_registration_under(name, upload, key_id).map_err(blame("keyId"))?;
+    Ok(encode(&record.to_bytes()))
 }
 
 #[wasm_bindgen(unchecked_return_type = "[state: string, response: string]")]

@@ -17,7 +17,8 @@ pub struct Platform(());
 
 /// Tries the generator once, since the library's calls cannot fail halfway.
 pub fn platform() -> Result<Platform> {
-    let message = "crypto.getRandomValues does not work here; use a browser, or Node 20 or later";
+    let message = "crypto.getRandomValues does not work here; use a browser or Node 20 or later, \
+                   and in Cloudflare Workers call from a handler";
     match get_random_values(&mut [0]) {
         Ok(()) => Ok(Platform(())),
         Err(_) => Err(DmoprfError::new("unsupported", message, None)),
