@@ -3,7 +3,8 @@ import { join } from "node:path";
 
 import { DmoprfError, ready, server } from "dmoprf";
 
-import { canonicalName, fingerprint } from "./public/shared.js";
+import { checkName, checkNewName } from "./names.js";
+import { fingerprint } from "./public/shared.js";
 import { Refusal } from "./refusal.js";
 import { Table } from "./store.js";
 import { charge } from "./throttle.js";
@@ -12,6 +13,10 @@ import { Tickets } from "./tickets.js";
 /** @typedef {(body: { name: string, ticket: string, message: string }) => object | Promise<object>} Route */
 
 const NAME_TAKEN = "That name is taken. Choose another, or log in.";
+// This shows that the name is taken, as registration does here. A site that hides who is registered
+// logs the damage, and answers as for an unknown name.
+const DAMAGED =
+  "The server’s record for this name is damaged. Waiting will not help: ask the site’s operator to restore it.";
 
 /**
  * @param {string} folder
@@ -29,7 +34,7 @@ export async function openRoutes(folder) {
   if (!serverSetup)
     throw new Error(`${folder} has registrations but no setup: restore its folder "secrets"`);
 
-  /** @type {Tickets<string>} */
+  /** @type {Tickets<{ name: string, keyId: string }>} */
   const registering = new Tickets();
   /** @type {Tickets<{ name: string, serverLoginState: string }>} */
   const loggingIn = new Tickets();
@@ -39,37 +44,48 @@ export async function openRoutes(folder) {
    * @param {string} name
    */
   const attempt = (name) => {
-    if (name !== canonicalName(name) || !/^[^\p{Control}\p{Surrogate}]{1,64}$/u.test(name)) {
-      throw new Refusal(
-        400,
-        "A name takes 1 to 64 characters, in lower case and without spaces around them.",
-      );
+    charge(attempts, name);
+    return { serverSetup, userIdentifier: name, attemptAllowed: true };
+  };
+
+  /**
+   * @param {string} name
+   * @param {string} startLoginRequest
+   */
+  const startLogin = (name, startLoginRequest) => {
+    const allowed = attempt(name);
+    try {
+      // Without a record, the answer looks the same, and the client fails as for a wrong password.
+      const registrationRecord = registrations.get(name);
+      return server.startLogin({ ...allowed, registrationRecord, startLoginRequest });
+    } catch (error) {
+      const refused = error instanceof DmoprfError && error.parameter === "registrationRecord";
+      if (!refused && !(error instanceof SyntaxError)) throw error;
+      // JSON's message would quote the record.
+      console.error(`The record of ${JSON.stringify(name)}:`, refused ? error.message : "not JSON");
+      throw new Refusal(500, DAMAGED);
     }
-    const wait = charge(attempts, name);
-    if (wait === Infinity)
-      throw new Refusal(403, "This name has used up all of its attempts. Waiting will not help.");
-    if (wait > 0)
-      throw new Refusal(429, "Too many attempts for this name.", { "Retry-After": String(wait) });
-    return { serverSetup, userIdentifier: name, attemptAllowed: wait === 0 };
   };
 
   /** @type {Record<string, Route>} */
   const routes = {
     "/register/start"({ name, message }) {
-      if (registrations.get(name)) throw new Refusal(409, NAME_TAKEN);
-      const { registrationResponse } = fromClient("registrationRequest", () =>
+      if (registrations.has(name)) throw new Refusal(409, NAME_TAKEN);
+      checkNewName(name);
+      const { registrationResponse, keyId } = fromClient("registrationRequest", () =>
         server.createRegistrationResponse({ ...attempt(name), registrationRequest: message }),
       );
-      return { ticket: registering.issue(name), message: registrationResponse };
+      return { ticket: registering.issue({ name, keyId }), message: registrationResponse };
     },
 
     "/register/finish"({ ticket, message }) {
-      const name = registering.redeem(ticket);
+      const { name, keyId } = registering.redeem(ticket);
       const { registrationRecord } = fromClient("registrationRecord", () =>
         server.finishRegistration({
           serverSetup,
           userIdentifier: name,
           registrationRecord: message,
+          keyId,
         }),
       );
       // Someone else may have finished since the start.
@@ -78,10 +94,9 @@ export async function openRoutes(folder) {
     },
 
     "/login/start"({ name, message }) {
-      // Without a record, the answer looks the same, and the client fails as for a wrong password.
-      const registrationRecord = registrations.get(name);
+      checkName(name);
       const { serverLoginState, loginResponse } = fromClient("startLoginRequest", () =>
-        server.startLogin({ ...attempt(name), registrationRecord, startLoginRequest: message }),
+        startLogin(name, message),
       );
       return { ticket: loggingIn.issue({ name, serverLoginState }), message: loginResponse };
     },

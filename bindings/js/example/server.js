@@ -42,6 +42,7 @@ const files = new Map([
   ["/style.css", file("public/style.css", "text/css")],
   ["/page.js", file("public/page.js")],
   ["/worker.js", file("public/worker.js")],
+  ["/post.js", file("public/post.js")],
   ["/shared.js", file("public/shared.js")],
   ["/dmoprf.js", file(import.meta.resolve("dmoprf"))],
 ]);
@@ -112,6 +113,8 @@ async function readBody(request) {
 function explain(error) {
   if (!(error instanceof Refusal)) console.error(error);
   const { status, headers, message } =
-    error instanceof Refusal ? error : new Refusal(500, "The server failed.");
+    error instanceof Refusal
+      ? error
+      : new Refusal(500, "The server failed. Its log has the cause.");
   return { status, headers, body: JSON.stringify({ problem: message }) };
 }

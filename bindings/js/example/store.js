@@ -32,11 +32,18 @@ export class Table {
 
   /**
    * @param {string} key
+   * @returns {boolean}
+   */
+  has(key) {
+    return existsSync(this.#file(key));
+  }
+
+  /**
+   * @param {string} key
    * @returns {Value | undefined}
    */
   get(key) {
-    const file = this.#file(key);
-    return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
+    return this.has(key) ? JSON.parse(readFileSync(this.#file(key), "utf8")) : undefined;
   }
 
   /**

@@ -1,25 +1,45 @@
 // The example from end to end, in Chromium.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
-import { startExample } from "./example.js";
+import { example, startExample } from "./example.js";
 import { newFolder } from "./service.js";
 import { browserProgram, locate, testWith } from "./support.js";
+
+const { Table } = await import(join(example, "store.js"));
 
 const NAME = "<b>Zoë</b>";
 const PASSWORD = "correct horse";
 
+const field = (page, label) => page.getByLabel(label, { exact: true });
+const rows = async (page) => (await page.getByRole("row").allInnerTexts()).slice(1);
+
 /** Submits the form by keyboard, and gives what the page then announces, with its role. */
-async function submit(page, button, name, password) {
-  await page.getByLabel("Name").fill(name);
-  await page.getByLabel("Password").fill(password);
-  if (button === "Register") for (const key of ["Tab", "Tab"]) await page.keyboard.press(key);
+async function submit(page, button, name, password, repeated = password) {
+  const other = page.getByRole("button", { name: `${button} instead` });
+  if (await other.isVisible()) await other.press("Enter");
+  await field(page, "Name").fill(name);
+  await field(page, "Password").fill(password);
+  if (button === "Register") await field(page, "Repeat password").fill(repeated);
+  await page.evaluate("scrollTo(0, 0)");
   await page.keyboard.press("Enter");
   await page.getByRole("progressbar").waitFor({ state: "hidden" });
+  assert.deepEqual(await page.evaluate("outOfView"), []);
   const [status, alert] = [page.getByRole("status"), page.getByRole("alert")];
   return `${await status.textContent()}|${await alert.textContent()}`;
+}
+
+/** Runs in the page, and notes each report that is not wholly on the screen. */
+function watchFeedback() {
+  const feedback = document.getElementById("feedback");
+  globalThis.outOfView = [];
+  new MutationObserver(() => {
+    const { top, bottom, height } = feedback.getBoundingClientRect();
+    if (height && (top < 0 || bottom > innerHeight)) globalThis.outOfView.push(feedback.innerText);
+  }).observe(feedback, { subtree: true, childList: true });
 }
 
 async function assertAccessible(page) {
@@ -43,7 +63,7 @@ testWith(browserProgram)("the example's page", async (t) => {
 
   const [sent, faults] = [[], []];
   async function freshProfile() {
-    const context = await browser.newContext({ viewport: { width: 320, height: 640 } });
+    const context = await browser.newContext({ viewport: { width: 320, height: 375 } });
     context.setDefaultTimeout(120_000);
     context.on("request", (request) => sent.push(request.url() + request.postData()));
     context.on("weberror", (error) => faults.push(error.error()));
@@ -53,11 +73,23 @@ testWith(browserProgram)("the example's page", async (t) => {
     );
     const page = await context.newPage();
     await page.goto(site.url);
+    await page.evaluate(watchFeedback);
     return page;
   }
   const loggedIn = "Logged in as <b>zoë</b>. Both sides hold the same key.|";
   const wrong = "|Wrong name or password.";
   let page = await freshProfile();
+
+  await t.test("a typo at registration sends nothing, and the passwords can be shown", async () => {
+    assert.match(await submit(page, "Register", NAME, PASSWORD, "correct hose"), /^\|.* differ/);
+    assert(!sent.some((request) => request.includes("/register")));
+    const types = () =>
+      page.locator("#password, #repeated").evaluateAll((all) => all.map(({ type }) => type));
+    assert.deepEqual(await types(), ["password", "password"]);
+    await field(page, "Show password").check();
+    assert.deepEqual(await types(), ["text", "text"]);
+    await assertAccessible(page);
+  });
 
   await t.test("registers, with progress, and shows the name as text", async () => {
     await page.evaluate(`steps = new Set();
@@ -69,6 +101,8 @@ testWith(browserProgram)("the example's page", async (t) => {
     );
     assert.deepEqual(await page.evaluate("[...steps]"), [0, 1, 2, 3, 4]);
     assert.equal(page.workers().length, 1);
+    assert.equal(await page.locator("#status bdi").textContent(), "<b>zoë</b>");
+    assert.equal(await field(page, "Password").getAttribute("type"), "password");
   });
 
   await t.test(
@@ -85,7 +119,7 @@ testWith(browserProgram)("the example's page", async (t) => {
       }
       assert.equal(seen.size, 2);
       assert.match(
-        (await page.getByRole("row").allInnerTexts()).slice(1).join("\n"),
+        (await rows(page)).join("\n"),
         /^Request to server\t113 kB\t\d+ ms\nResponse from server\t101 kB\t\d+ ms\nConfirmation to server\t123 B\t\d+ ms$/,
       );
       await assertAccessible(page);
@@ -103,16 +137,50 @@ testWith(browserProgram)("the example's page", async (t) => {
     assert.match(await submit(page, "Register", NAME, "another"), /^\|That name is taken/);
   });
 
+  await t.test("a name that hides a character, or turns the line around", async () => {
+    for (const name of [`${NAME}\u200b`, "\u202enna"])
+      assert.match(await submit(page, "Register", name, PASSWORD), /^\|.*invisible characters/);
+  });
+
+  await t.test("long names and passwords are kept whole, or refused", async () => {
+    const [name, long] = ["n".repeat(64), "p".repeat(2000)];
+    assert.match(await submit(page, "Register", name, `${long}1`), /^Registered/);
+    assert.equal(await submit(page, "Log in", name, `${long}2`), wrong);
+    assert.match(await submit(page, "Log in", name, `${long}1`), /^Logged in/);
+    assert.match(await submit(page, "Log in", `${name}n`, `${long}1`), /^\|That name is too long/);
+    assert.match(await submit(page, "Log in", name, "é".repeat(32_768)), /password is too long/);
+  });
+
+  await t.test("a proxy's refusals say what they are, and list no message", async () => {
+    for (const [answer, problem] of [
+      [{ status: 413, body: "<h1>Too large</h1>" }, /^\|A proxy .* too large/],
+      [{ status: 429, headers: { "Retry-After": "30" } }, /too many requests.* in 30 seconds.$/],
+      [{ status: 429, json: { error: "slow down" } }, /too many requests.* later.$/],
+      [{ status: 502, body: "<h1>Bad gateway</h1>" }, /^\|The server is down/],
+      [{ status: 200, body: "<h1>Hotel Wi-Fi</h1>" }, /is not the server’s/],
+    ]) {
+      await page.context().route("**/login/start", (route) => route.fulfill(answer), { times: 1 });
+      assert.match(await submit(page, "Log in", NAME, PASSWORD), problem);
+      assert.deepEqual(await rows(page), []);
+    }
+  });
+
+  await t.test("a damaged record is no outage", async () => {
+    new Table(join(data, "registrations")).set("fay", "AAAA");
+    assert.match(await submit(page, "Log in", "fay", PASSWORD), /^\|.*record .* is damaged/);
+  });
+
   await t.test("a server that is down, and then restarts", async (t) => {
     await site.stop();
     assert.match(await submit(page, "Log in", NAME, PASSWORD), /^\|The server is down/);
+    assert.deepEqual(await rows(page), []);
     site = await startExample(t, data, new URL(site.url).port);
     assert.equal(await submit(page, "Log in", NAME, PASSWORD), loggedIn);
 
     await t.test("a throttled name, whose first five attempts came before", async () => {
       for (let left = 5; left > 0; left--)
         assert.equal(await submit(page, "Log in", NAME, "wrong"), wrong);
-      const throttled = /^\|Too many attempts for this name. Try again in \d+ minutes.$/;
+      const throttled = /^\|This name has had .* even with the right password.* in \d+ minutes.$/;
       assert.match(await submit(page, "Log in", NAME, PASSWORD), throttled);
       assert.equal(await submit(page, "Log in", "nobody", PASSWORD), wrong);
     });
@@ -122,7 +190,7 @@ testWith(browserProgram)("the example's page", async (t) => {
       await broken.context().route("**/worker.js", (route) => route.abort());
       await broken.goto(site.url);
       await broken.getByRole("alert").getByText("Reload it").waitFor();
-      assert(await broken.getByRole("button", { name: "Log in" }).isDisabled());
+      assert(await broken.getByRole("button", { name: "Log in", exact: true }).isDisabled());
     });
   });
 

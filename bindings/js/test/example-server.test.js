@@ -1,7 +1,7 @@
 // What the example's server refuses, which its page never sends.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -10,7 +10,7 @@ import { client } from "dmoprf";
 
 import { example, startExample } from "./example.js";
 import { newFolder } from "./service.js";
-import { stretching } from "./support.js";
+import { register, stretching } from "./support.js";
 
 const { Table } = await import(join(example, "store.js"));
 const { charge } = await import(join(example, "throttle.js"));
@@ -144,15 +144,50 @@ test("the example's server", async (t) => {
     },
   );
 
-  await t.test("a damaged record is logged, and not described to the client", async () => {
-    new Table(join(data, "registrations")).set("fay", "AAAA");
+  await t.test("a new name is one that SASLprep leaves alone, and that shows in full", async () => {
+    const hidden = "\u200b\u200d\u200e\u202e\u2066\u2060\u00ad\u034f\ufe0f\u3164\u115f\u2800\u2028";
+    const odd = ["a\u{e0041}n", "a  n", "a\u00a0n", "\uff41nn", "a\u05d0", "\u200b", "\u3164"];
+    for (const name of [...Array.from(hidden, (character) => `an${character}n`), ...odd]) {
+      const { status, problem } = await post("/register/start", { name, message: "" });
+      assert.equal(status, 400);
+      assert.match(problem, /invisible characters/, JSON.stringify(name));
+    }
+    for (const name of [
+      "o'neil_2@example.com",
+      "zoë ann",
+      "שרה",
+      "李明",
+      "अनिल",
+      "𠮷".repeat(64),
+    ]) {
+      const { problem } = await post("/register/start", { name, message: "" });
+      assert.match(problem, /^registrationRequest: /, name);
+    }
+  });
+
+  await t.test("a stored name that the profile would refuse still logs in", async () => {
+    const name = "gil\u200d";
+    const made = register(new Table(join(data, "secrets")).get("setup"), user(name, "one"));
+    new Table(join(data, "registrations")).insert(name, made.registrationRecord);
+    assert.equal((await post("/login/finish", await beginLogin(name, "one"))).name, name);
+  });
+
+  await t.test("a damaged record is named as one, and its cause is only logged", async () => {
+    const folder = join(data, "registrations");
+    const others = readdirSync(folder);
+    new Table(folder).set("fay", "");
+    const file = readdirSync(folder).find((name) => !others.includes(name));
     const message = client.startLogin(user("fay", "any")).startLoginRequest;
-    assert.deepEqual(await post("/login/start", { name: "fay", message }), {
-      status: 500,
-      problem: "The server failed.",
-    });
+    for (const text of ['"AAAA"', '""', '"secret', "7"]) {
+      writeFileSync(join(folder, file), text);
+      const { status, problem } = await post("/login/start", { name: "fay", message });
+      assert.equal(status, 500);
+      assert.match(problem, /^The server’s record for this name is damaged/);
+      assert.equal((await post("/register/start", { name: "fay", message })).status, 409);
+    }
     await site.stop();
-    assert.match(site.log(), /registrationRecord/);
+    assert.match(site.log(), /"fay": registrationRecord/);
+    assert.doesNotMatch(site.log(), /secret/);
   });
 
   await t.test("its files are private, and it does not replace a lost setup", async (t) => {
@@ -165,16 +200,27 @@ test("the example's server", async (t) => {
   });
 });
 
+/** The seconds that the throttle asks for, with this cause, or 0. */
+function wait(attempts, name, cause = /even with the right password/) {
+  try {
+    charge(attempts, name);
+    return 0;
+  } catch ({ message, headers }) {
+    assert.match(message, cause);
+    return Number(headers["Retry-After"]);
+  }
+}
+
 test("the throttle's wait is exact, and a refused attempt does not add to it", (t) => {
   let now = 0;
   t.mock.method(Date, "now", () => now);
   const attempts = new Table(newFolder());
-  for (; now < 10_000; now += 1000) assert.equal(charge(attempts, "ann"), 0);
-  assert.equal(charge(attempts, "ann"), 1190);
+  for (; now < 10_000; now += 1000) assert.equal(wait(attempts, "ann"), 0);
+  assert.equal(wait(attempts, "ann"), 1190);
   now = 1_199_999;
-  assert.equal(charge(attempts, "ann"), 1);
+  assert.equal(wait(attempts, "ann"), 1);
   now += 1;
-  assert.deepEqual([charge(attempts, "ann"), charge(attempts, "ann")], [0, 1]);
+  assert.deepEqual([wait(attempts, "ann"), wait(attempts, "ann")], [0, 1]);
 });
 
 test("a ticket expires after two minutes", (t) => {
@@ -190,6 +236,7 @@ test("a ticket expires after two minutes", (t) => {
 test("new names have a rate of their own, which holds up no known one", (t) => {
   const attempts = new Map();
   t.mock.method(Date, "now", () => 2 ** 50);
-  for (let name = 0; name < 200; name++) assert.equal(charge(attempts, String(name)), 0);
-  assert.deepEqual([charge(attempts, "new"), charge(attempts, "0"), attempts.size], [1200, 0, 200]);
+  for (let name = 0; name < 200; name++) assert.equal(wait(attempts, String(name)), 0);
+  assert.equal(wait(attempts, "new", /Yours is not at fault/), 1200);
+  assert.deepEqual([wait(attempts, "0"), attempts.size], [0, 200]);
 });

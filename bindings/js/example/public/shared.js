@@ -1,5 +1,7 @@
 // What the browser and the server both run.
 
+export const MAX_NAME_CHARACTERS = 64;
+
 /**
  * The one spelling of a name. It enters the keys, so this rule can never change.
  * @param {string} typed
