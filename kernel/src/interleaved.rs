@@ -21,8 +21,8 @@ pub trait Interleaved {
     /// Writes the polynomials with which a group's vectors multiply one row.
     fn polynomials(&mut self, group: usize, row: usize, coefficients: &mut [[i16; INTERLEAVED]]);
 
-    /// Takes a group's products with one column, modulo 2^32.
-    fn products(&mut self, group: usize, column: usize, coefficients: &[[u32; INTERLEAVED]]);
+    /// Takes a group's products with one column.
+    fn products(&mut self, group: usize, column: usize, coefficients: &[[i64; INTERLEAVED]]);
 }
 
 /// Public pairs of integer polynomials, such as the masks and bodies of ciphertexts.
@@ -157,7 +157,7 @@ fn finish_and_add<L: Lanes>(
 }
 
 /// The inverse of [`load`], rounding to exact integers.
-fn store<L: Lanes>(lanes: L, poly: &[Complex<L>], outputs: &mut [[u32; INTERLEAVED]], part: usize) {
+fn store<L: Lanes>(lanes: L, poly: &[Complex<L>], outputs: &mut [[i64; INTERLEAVED]], part: usize) {
     let (low, high) = outputs.split_at_mut(poly.len());
     let first = part * L::WIDTH % INTERLEAVED;
     lanes.vectorize(
@@ -167,7 +167,7 @@ fn store<L: Lanes>(lanes: L, poly: &[Complex<L>], outputs: &mut [[u32; INTERLEAV
                 for (vector, integers) in value.iter().zip([low, high]) {
                     let floats: &[f64] = bytemuck::cast_slice(std::slice::from_ref(vector));
                     for (integer, &float) in integers[first..][..L::WIDTH].iter_mut().zip(floats) {
-                        *integer = nearest(float) as u32;
+                        *integer = nearest(float);
                     }
                 }
             }
@@ -183,7 +183,7 @@ mod tests {
     const ROWS: usize = 16;
 
     /// Lane l has the magnitude 8 throughout, and changes its sign every 2^l coefficients.
-    struct Extreme(Vec<Vec<[u32; INTERLEAVED]>>);
+    struct Extreme(Vec<Vec<[i64; INTERLEAVED]>>);
 
     fn extreme(lane: usize, power: usize) -> i16 {
         if lane == 0 || power >> lane & 1 == 0 { 8 } else { -8 }
@@ -196,7 +196,7 @@ mod tests {
             }
         }
 
-        fn products(&mut self, _: usize, _: usize, coefficients: &[[u32; INTERLEAVED]]) {
+        fn products(&mut self, _: usize, _: usize, coefficients: &[[i64; INTERLEAVED]]) {
             self.0.push(coefficients.to_vec());
         }
     }
@@ -212,7 +212,7 @@ mod tests {
                     let factor = i64::from(column((power + DEGREE - other) % DEGREE));
                     sign * factor * i64::from(extreme(lane, other))
                 };
-                (ROWS as i64 * (0..DEGREE).map(term).sum::<i64>()) as u32
+                ROWS as i64 * (0..DEGREE).map(term).sum::<i64>()
             };
             Vec::from_iter(
                 (0..DEGREE).map(|power| std::array::from_fn(|lane| product(lane, power))),

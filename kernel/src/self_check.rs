@@ -92,7 +92,7 @@ fn multiplies_polynomials(backend: Backend, degree: usize) -> bool {
 
 /// Checks `PolyPairs` by multiplying two rows by monomials, which differ from lane to lane.
 fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
-    struct Monomials(Vec<[u32; INTERLEAVED]>);
+    struct Monomials(Vec<[i64; INTERLEAVED]>);
     fn power(row: usize, lane: usize) -> usize {
         131 * lane + 7 * row
     }
@@ -102,7 +102,7 @@ fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
             (0..INTERLEAVED).for_each(|lane| coefficients[power(row, lane)][lane] = -8);
         }
 
-        fn products(&mut self, _: usize, _: usize, products: &[[u32; INTERLEAVED]]) {
+        fn products(&mut self, _: usize, _: usize, products: &[[i64; INTERLEAVED]]) {
             self.0.extend(products);
         }
     }
@@ -111,7 +111,7 @@ fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
     let product = |column: &[u64], index, lane| {
         let terms = column.chunks(degree).enumerate();
         let terms = terms.map(|(row, poly)| rotated(poly, power(row, lane), index) as i64);
-        (-8 * terms.sum::<i64>()) as u32
+        -8 * terms.sum::<i64>()
     };
     let expected = polys.chunks(2 * degree).flat_map(|column| {
         (0..degree).map(move |index| std::array::from_fn(|lane| product(column, index, lane)))

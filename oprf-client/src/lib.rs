@@ -21,6 +21,8 @@
 //! # Ok::<(), oprf_client::Error>(())
 //! ```
 //!
+//! With [`verifiable`], the server also proves that it evaluated honestly.
+//!
 //! [`OprfClient`] gets the same outputs by the paper's protocol, the TFHE suite:
 //!
 //! ```
@@ -79,12 +81,13 @@ mod stretch;
 #[cfg(all(test, any(feature = "http", feature = "opaque")))]
 mod tests;
 mod tfhe;
+pub mod verifiable;
 
 pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId,
     Request, Response, Suite, rand_core,
 };
-pub use oprf_zk::{Ligero, NoProof, Prover};
+pub use oprf_zk::{Ligero, NoProof, Prover, Verifier};
 
 pub use crate::state::BlindState;
 pub use crate::tfhe::OprfClient;

@@ -92,6 +92,7 @@ pub fn finalize(state: &BlindState, response: &Response) -> Result<Output, Error
 /// This catches a mix-up, but not a server that cheats or a response altered in transit: whatever
 /// decrypts gives some output. Whoever can alter responses and then see whether the output was right
 /// learns a bit of the input's hash each time, so authenticate them, and do not retry without end.
+/// [`verifiable`](crate::verifiable) rules all that out.
 ///
 /// # Errors
 ///

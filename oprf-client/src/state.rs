@@ -70,6 +70,10 @@ impl BlindState {
         self.queries.len()
     }
 
+    pub(crate) fn tags(&self) -> impl Iterator<Item = &[u8]> {
+        self.queries.iter().map(|[tag, _]| tag.as_slice())
+    }
+
     pub(crate) fn tfhe_key(&self) -> Result<Fingerprint, Error> {
         match self.decryption {
             Decryption::Tfhe(key) => Ok(key),

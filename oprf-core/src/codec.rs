@@ -54,6 +54,8 @@ kinds! {
     LinearResponse = 5, 1, Linear, "response";
     TfheBlindState = 6, 1, Tfhe, "blind state";
     LinearBlindState = 6, 1, Linear, "blind state";
+    VerifiableResponse = 7, 1, Linear, "verifiable response";
+    VerifiableState = 8, 1, Linear, "verifiable blind state";
     Checkpoints = 0x40, 1, Tfhe, "list of checkpoints";
     OpaqueServer = 0x41, 1, Tfhe, "OPAQUE server key";
     OpaqueClientRegistration = 0x42, 1, Tfhe, "OPAQUE client registration state";

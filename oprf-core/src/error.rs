@@ -1,5 +1,6 @@
 //! The errors of the protocol, and of the names that go with it.
 
+use crate::ids::PublicKey;
 use crate::{Fingerprint, MAX_BATCH, MAX_INPUT_LEN, MAX_PROOF_LEN, ProofSystemId, Suite};
 
 /// Why a protocol step or a decoder refused. `what` names the kind of value, as in "request".
@@ -18,7 +19,7 @@ pub enum Error {
     /// The tags or the call do not fit the number of inputs.
     #[error(
         "the request has {inputs} inputs, but the call is for {given}; \
-         use the batch_ methods, with one tag for each input"
+         use the batch_ methods, with one tag or public key for each input"
     )]
     CountMismatch { inputs: usize, given: usize },
 
@@ -101,6 +102,24 @@ pub enum Error {
     /// The prover or the verifier has no proofs for this suite.
     #[error("this proof system does not cover the {0} suite; use Ligero, or another suite")]
     SuiteNotCovered(Suite),
+
+    /// The prover or the verifier has no proofs for verifiable responses.
+    #[error("this proof system does not cover the server's responses; use Ligero")]
+    ResponsesNotCovered,
+
+    /// A verifiable response is under another key than the client holds the server to.
+    #[error(
+        "the server answered under the public key {found}, not {expected}; \
+         check that the key is this tag's, and otherwise do not trust the server"
+    )]
+    WrongPublicKey { expected: PublicKey, found: PublicKey },
+
+    /// The server's proof was refused, for the reason given.
+    #[error(
+        "the server did not prove that it evaluated honestly ({0}); \
+         check that both sides use the same context, and otherwise do not trust the server"
+    )]
+    ResponseRejected(String),
 }
 
 /// A value that is not what its type requires. The message says what is expected.

@@ -70,6 +70,11 @@ hex_id!(
     KeyId, 8, "a key id is 16 hex digits"
 );
 
+hex_id!(
+    /// Holds a server to one PRF key under one tag. Written as 64 hex digits.
+    PublicKey, 32, "a public key is 64 hex digits"
+);
+
 #[cfg(feature = "service")]
 hex_id!(
     /// The Ed25519 public key with which a server, and each of its replicas, signs responses.

@@ -45,6 +45,15 @@ labels! {
     LINEAR_EVALUATION = "linear evaluation";
     BINDING = "binding";
 
+    // Verifiable responses: `docs/spec/verifiable.md`.
+    VERIFIABLE_EVALUATION = "verifiable evaluation";
+    COMMITMENT_BASES = "commitment bases";
+    COMMITMENT_BLINDING = "commitment blinding";
+    TAG_PUBLIC_KEY = "tag public key";
+    RESPONSE_STATEMENT = "response statement";
+    RESPONSE_PROVING = "response proving";
+    RESPONSE_PROOF = "response proof";
+
     // The proofs' statements and transcripts.
     KEY_STATEMENT = "key statement";
     REQUEST_STATEMENT = "request statement";

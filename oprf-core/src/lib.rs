@@ -40,6 +40,7 @@ pub mod service;
 mod suite;
 mod tenant;
 pub mod tfhe;
+pub mod verifiable;
 
 pub use rand_core;
 // For `serde_as_bytes!`, whose callers need not depend on these.

@@ -58,14 +58,18 @@ impl Proof {
         bytes.extend(&self.bytes);
     }
 
-    /// Reads the proof that ends an encoding.
-    pub(crate) fn read_last(mut reader: Reader<'_>) -> Result<Self, Error> {
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
         let system = ProofSystemId(reader.u16()?);
         let len = reader.u32()? as usize;
         check(system, len)?;
-        let bytes = reader.take(len)?;
+        Ok(Self { system, bytes: reader.take(len)?.to_vec() })
+    }
+
+    /// Reads the proof that ends an encoding.
+    pub(crate) fn read_last(mut reader: Reader<'_>) -> Result<Self, Error> {
+        let proof = Self::read(&mut reader)?;
         reader.finish()?;
-        Ok(Self { system, bytes: bytes.to_vec() })
+        Ok(proof)
     }
 }
 

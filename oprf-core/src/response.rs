@@ -26,7 +26,7 @@ impl Suite {
     pub const fn response_len(self, inputs: usize) -> usize {
         let each = match self {
             Self::Tfhe => tfhe::PackedOutput::ENCODED_LEN,
-            Self::Linear => linear::Reply::ENCODED_LEN,
+            Self::Linear => <linear::Reply>::ENCODED_LEN,
         };
         inputs.saturating_mul(each).saturating_add(codec::HEADER_LEN + 32 + 2)
     }

@@ -48,7 +48,7 @@ pub use oprf_core::{
     Error, EvaluationKey, Fingerprint, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId,
     Request, Response, ServerKey, Suite, pads, rand_core,
 };
-pub use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
+pub use oprf_linear_server::{LinearServer, VerifiedLinearRequest, verifiable};
 pub use oprf_zk::{Ligero, TrustClients, Verifier};
 
 pub use crate::server::OprfServer;

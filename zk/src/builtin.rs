@@ -7,7 +7,7 @@ use crate::relation::NoiseGroup;
 use crate::tfhe::circuits::{key, rejected, request, unproved};
 use crate::{
     KeyStatement, KeyWitness, LinearStatement, LinearWitness, Prover, RequestStatement,
-    RequestWitness, Verifier, linear,
+    RequestWitness, ResponseStatement, ResponseWitness, Verifier, linear, response,
 };
 
 /// The built-in prover and verifier: zero-knowledge, hash-based and without a set-up.
@@ -23,6 +23,14 @@ impl Ligero {
 
     /// The number that its proofs for the linear suite carry.
     pub const LINEAR_ID: ProofSystemId = ProofSystemId(2);
+
+    /// The number that its proofs for a verifiable response carry.
+    pub const RESPONSE_ID: ProofSystemId = ProofSystemId(3);
+
+    /// The exact length in bytes of the server's proof for one input.
+    pub const fn response_proof_len() -> usize {
+        response::parameters::PROOF_LEN
+    }
 
     /// The exact length in bytes of the proof for a linear request with this many inputs. More than
     /// [`MAX_BATCH`] count as that many.
@@ -76,6 +84,15 @@ impl Prover for Ligero {
     ) -> Result<Proof, Error> {
         Proof::new(Self::LINEAR_ID, linear::prove(statement, witness, rng)?)
     }
+
+    fn prove_response(
+        &self,
+        statement: &ResponseStatement<'_>,
+        witness: &ResponseWitness<'_>,
+        rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        Proof::new(Self::RESPONSE_ID, response::prove(statement, witness, rng)?)
+    }
 }
 
 impl Verifier for Ligero {
@@ -93,5 +110,13 @@ impl Verifier for Ligero {
         proof: &Proof,
     ) -> Result<(), Error> {
         linear::verify(statement, proof.bytes_for(Self::LINEAR_ID)?).map_err(rejected)
+    }
+
+    fn verify_response(
+        &self,
+        statement: &ResponseStatement<'_>,
+        proof: &Proof,
+    ) -> Result<(), Error> {
+        response::verify(statement, proof.bytes_for(Self::RESPONSE_ID)?).map_err(rejected)
     }
 }

@@ -1,13 +1,14 @@
-//! The two traits through which every key and request passes.
+//! The two traits through which every key, request and verifiable response passes.
 
 use oprf_core::rand_core::CryptoRng;
 use oprf_core::{Error, Proof, Suite};
 
 use crate::{
     KeyStatement, KeyWitness, LinearStatement, LinearWitness, RequestStatement, RequestWitness,
+    ResponseStatement, ResponseWitness,
 };
 
-/// A proof system's side of the client. It writes the methods of the suites that it covers, and the
+/// A proof system's prover. It writes the methods of the suites that it covers, and the
 /// others give [`Error::SuiteNotCovered`]. A failure is [`Error::ProvingFailed`], with the reason.
 pub trait Prover: Send + Sync {
     /// Proves that an evaluation key of the tfhe suite is well formed.
@@ -39,9 +40,20 @@ pub trait Prover: Send + Sync {
     ) -> Result<Proof, Error> {
         Err(Error::SuiteNotCovered(Suite::Linear))
     }
+
+    /// Proves, on the server, that it answered one input honestly. Unless it is written, it gives
+    /// [`Error::ResponsesNotCovered`].
+    fn prove_response(
+        &self,
+        _statement: &ResponseStatement<'_>,
+        _witness: &ResponseWitness<'_>,
+        _rng: &mut dyn CryptoRng,
+    ) -> Result<Proof, Error> {
+        Err(Error::ResponsesNotCovered)
+    }
 }
 
-/// A proof system's side of the server. Proofs come from outside, and may hold any bytes.
+/// A proof system's verifier. Proofs come from outside, and may hold any bytes.
 ///
 /// It writes the methods of the suites that it covers, and the others give
 /// [`Error::SuiteNotCovered`]. A refusal is an error of [`Proof::bytes_for`], or
@@ -68,6 +80,16 @@ pub trait Verifier: Send + Sync {
         _proof: &Proof,
     ) -> Result<(), Error> {
         Err(Error::SuiteNotCovered(Suite::Linear))
+    }
+
+    /// Checks, on the client, a proof from [`Prover::prove_response`]. Unless it is written, it gives
+    /// [`Error::ResponsesNotCovered`].
+    fn verify_response(
+        &self,
+        _statement: &ResponseStatement<'_>,
+        _proof: &Proof,
+    ) -> Result<(), Error> {
+        Err(Error::ResponsesNotCovered)
     }
 }
 

@@ -26,6 +26,8 @@ pub const COEFFICIENTS: usize = BLOCKS * DEGREE;
 pub const RESULTS: usize = 2 * HIDDEN_BITS / PHASES;
 /// Bits that a reply keeps of each coefficient.
 pub const RESPONSE_BITS: u32 = 9;
+/// The same in a verifiable response, whose worst rounding must still decrypt right.
+pub const VERIFIABLE_BITS: u32 = 13;
 
 /// The server multiplies each block by a random polynomial, its *multiplier*. Each coefficient of
 /// that is the sum of this many uniform bits, less their mean.

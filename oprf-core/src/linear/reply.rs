@@ -12,46 +12,46 @@ use crate::Error;
 use crate::codec::Reader;
 use crate::prf::{self, HIDDEN_BITS, Hidden, OUTPUT_TRITS, Trits};
 
-const RESULT_LEN: usize = bits::packed_len(DEGREE + PHASES, RESPONSE_BITS);
-const GROUP_LEN: usize = bits::packed_len(PHASES, RESPONSE_BITS);
-const RESULTS_LEN: usize = RESULTS * RESULT_LEN;
 const TRIT_BITS: u32 = 2;
 const PAD_IMAGE_LEN: usize = bits::packed_len(OUTPUT_TRITS, TRIT_BITS);
-const DROPPED_BITS: u32 = MODULUS_BITS - RESPONSE_BITS;
 
 /// A result before its rounding: the mask, then the kept bodies. Only the low 25 bits count.
 pub type ExactResult = [u32; DEGREE + PHASES];
 
-/// The rounded results, and then G_out·ρ.
+/// The results, rounded to `BITS` bits a value, and then G_out·ρ.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Reply(Box<[u8]>);
+pub struct Reply<const BITS: u32 = RESPONSE_BITS>(Box<[u8]>);
 
-impl Reply {
-    pub(crate) const ENCODED_LEN: usize = RESULTS_LEN + PAD_IMAGE_LEN;
+impl<const BITS: u32> Reply<BITS> {
+    const DROPPED_BITS: u32 = MODULUS_BITS - BITS;
+    const RESULT_LEN: usize = bits::packed_len(DEGREE + PHASES, BITS);
+    const RESULTS_LEN: usize = RESULTS * Self::RESULT_LEN;
+    pub(crate) const ENCODED_LEN: usize = Self::RESULTS_LEN + PAD_IMAGE_LEN;
 
     /// Rounds [`RESULTS`] results. `pad_image` is G_out·ρ.
     pub fn round(results: &[ExactResult], pad_image: &Trits) -> Self {
         let mut bytes = vec![0; Self::ENCODED_LEN];
-        let (packed, image) = bytes.split_at_mut(RESULTS_LEN);
-        for (result, packed) in results.iter().zip(packed.as_chunks_mut::<RESULT_LEN>().0) {
+        let (packed, image) = bytes.split_at_mut(Self::RESULTS_LEN);
+        for (result, packed) in results.iter().zip(packed.chunks_exact_mut(Self::RESULT_LEN)) {
             let (mask, bodies) = result.split_at(DEGREE);
             // Eight values fill whole bytes, so each group packs with constant shifts.
-            let bodies = centred_bodies(mask, bodies);
+            let bodies = Self::centred_bodies(mask, bodies);
             let groups = mask.as_chunks().0.iter().chain([&bodies]);
-            for (values, packed) in groups.zip(packed.as_chunks_mut::<GROUP_LEN>().0) {
-                bits::pack(
-                    values.iter().map(|&value| nearest(value).into()),
-                    RESPONSE_BITS,
-                    packed,
-                );
+            for (values, packed) in groups.zip(packed.chunks_exact_mut(BITS as usize)) {
+                bits::pack(values.iter().map(|&value| Self::nearest(value).into()), BITS, packed);
             }
         }
         bits::pack(pad_image.iter().map(|&trit| trit.into()), TRIT_BITS, image);
         Self(bytes.into())
     }
 
-    /// body − mask·s for each bit of v: that bit times half the modulus `2^RESPONSE_BITS`, plus
-    /// noise.
+    /// Each result as it is sent: its mask and then its bodies, in units of q/2^`BITS`.
+    pub fn results(&self) -> impl Iterator<Item = [u16; DEGREE + PHASES]> {
+        let results = self.0[..Self::RESULTS_LEN].chunks_exact(Self::RESULT_LEN);
+        results.map(|result| std::array::from_fn(|index| bits::unpack(result, BITS, index) as u16))
+    }
+
+    /// body − mask·s for each bit of v: that bit times half the modulus 2^`BITS`, plus noise.
     pub fn phases(&self, secret: &RingSecret) -> Zeroizing<Vec<u16>> {
         // Coefficient t of mask·s is the mask's inner product with a window of `reversed`. Terms
         // that wrap round are negated, since X^N = −1.
@@ -61,14 +61,12 @@ impl Reply {
         let reversed: Zeroizing<Vec<u16>> = Zeroizing::new(unwrapped.chain(wrapped).collect());
 
         let mut phases = Zeroizing::new(Vec::with_capacity(RESULTS * PHASES));
-        for result in self.0[..RESULTS_LEN].as_chunks::<RESULT_LEN>().0 {
-            let values: [u16; DEGREE + PHASES] =
-                std::array::from_fn(|index| bits::unpack(result, RESPONSE_BITS, index) as u16);
+        for values in self.results() {
             let (mask, bodies) = values.split_at(DEGREE);
             phases.extend(bodies.iter().enumerate().map(|(t, &body)| {
                 let terms = mask.iter().zip(&reversed[PHASES - 1 - t..]);
                 let product = terms.map(|(a, s)| a.wrapping_mul(*s)).fold(0, u16::wrapping_add);
-                body.wrapping_sub(product) % (1 << RESPONSE_BITS)
+                body.wrapping_sub(product) % (1 << BITS)
             }));
         }
         phases
@@ -77,8 +75,7 @@ impl Reply {
     /// Decrypts v, each trit from its low and its high bit. The invalid pair (1, 1) counts as 0,
     /// since an error would tell a cheating server a bit of y.
     pub fn padded_hidden_layer(&self, secret: &RingSecret) -> Hidden {
-        let bit =
-            |phase: u16| ((phase + (1 << (RESPONSE_BITS - 2))) >> (RESPONSE_BITS - 1)) as u8 & 1;
+        let bit = |phase: u16| ((phase + (1 << (BITS - 2))) >> (BITS - 1)) as u8 & 1;
         let phases = self.phases(secret);
         let mut padded = Zeroizing::new([0; HIDDEN_BITS]);
         for (trit, &[low, high]) in padded.iter_mut().zip(phases.as_chunks().0) {
@@ -97,11 +94,14 @@ impl Reply {
         trits
     }
 
-    fn pad_image(&self) -> impl Iterator<Item = u8> {
-        (0..OUTPUT_TRITS).map(|index| bits::unpack(&self.0[RESULTS_LEN..], TRIT_BITS, index) as u8)
+    /// G_out·ρ mod 3.
+    pub fn pad_image(&self) -> impl Iterator<Item = u8> {
+        let packed = &self.0[Self::RESULTS_LEN..];
+        (0..OUTPUT_TRITS).map(|index| bits::unpack(packed, TRIT_BITS, index) as u8)
     }
 
-    pub(crate) fn as_bytes(&self) -> &[u8] {
+    /// Its part of a response.
+    pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }
 
@@ -116,28 +116,28 @@ impl Reply {
         }
         Ok(reply)
     }
+
+    /// Rounds away the dropped bits. Only the low `BITS` bits of the result count.
+    fn nearest(value: u32) -> u32 {
+        value.wrapping_add(1 << (Self::DROPPED_BITS - 1)) >> Self::DROPPED_BITS
+    }
+
+    /// The bodies, less the mean of what rounding the mask adds to their phases. That mean is the
+    /// rounding errors times a secret whose every coefficient is 1/2, and removing it halves the
+    /// added variance. Each error is at most 2^15, so the sums stay within 2^25.
+    fn centred_bodies(mask: &[u32], bodies: &[u32]) -> [u32; PHASES] {
+        let error = |&value: &u32| value.wrapping_sub(Self::nearest(value) << Self::DROPPED_BITS);
+        let mut centred = [0; PHASES];
+        let shifts = times_all_ones(mask.iter().map(|value| error(value) as i32));
+        for ((centred, body), shift) in centred.iter_mut().zip(bodies).zip(shifts) {
+            *centred = body.wrapping_add_signed(-(shift >> 1));
+        }
+        centred
+    }
 }
 
-impl fmt::Debug for Reply {
+impl<const BITS: u32> fmt::Debug for Reply<BITS> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Reply").finish_non_exhaustive()
     }
-}
-
-/// Rounds away the dropped bits. Only the low [`RESPONSE_BITS`] bits of the result count.
-fn nearest(value: u32) -> u32 {
-    value.wrapping_add(1 << (DROPPED_BITS - 1)) >> DROPPED_BITS
-}
-
-/// The bodies, less the mean of what rounding the mask adds to their phases. That mean is the
-/// rounding errors times a secret whose every coefficient is 1/2, and removing it halves the added
-/// variance. Each error is at most 2^15, so the sums stay within 2^25.
-fn centred_bodies(mask: &[u32], bodies: &[u32]) -> [u32; PHASES] {
-    let error = |value: u32| value.wrapping_sub(nearest(value) << DROPPED_BITS) as i32;
-    let mut centred = [0; PHASES];
-    let shifts = times_all_ones(mask.iter().map(|&value| error(value)));
-    for ((centred, body), shift) in centred.iter_mut().zip(bodies).zip(shifts) {
-        *centred = body.wrapping_add_signed(-(shift >> 1));
-    }
-    centred
 }

@@ -20,18 +20,22 @@
 //! # Ok::<(), oprf_client::Error>(())
 //! ```
 //!
+//! [`verifiable::VerifiableServer`] answers the same requests, and proves each answer.
+//!
 //! Two limits are the caller's to enforce: a rate of evaluations for each tag, which is what stops
 //! guessing, and a lifetime cap for each tag. The project's `SECURITY.md` gives the figures.
 
 mod evaluator;
+mod key_holder;
 mod server;
+pub mod verifiable;
 mod verified;
 
 pub use oprf_core::{
     Error, MAX_BATCH, MAX_INPUT_LEN, Output, Proof, ProofSystemId, Request, Response, ServerKey,
     Suite, pads, rand_core,
 };
-pub use oprf_zk::{Ligero, TrustClients, Verifier};
+pub use oprf_zk::{Ligero, Prover, TrustClients, Verifier};
 
 pub use crate::server::LinearServer;
 pub use crate::verified::VerifiedLinearRequest;

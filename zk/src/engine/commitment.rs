@@ -1,7 +1,7 @@
 //! The prover's commitment to some rows.
 //!
-//! Codewords are hashed one coset at a time, and only the coefficients are kept. Opened columns are
-//! evaluated again from those.
+//! Codewords are hashed one coset at a time. Unless the scheme keeps them, opened columns are
+//! evaluated again from the coefficients.
 
 use p3_maybe_rayon::prelude::*;
 use zeroize::Zeroizing;
@@ -22,6 +22,8 @@ pub(crate) struct Commitment<const N: usize> {
     scheme: &'static Scheme,
     /// The rows' coefficients, lowest power first.
     pub(crate) bands: Vec<Band<N>>,
+    /// The values of each band, coset by coset, if the scheme keeps them.
+    codewords: Vec<Vec<Band<N>>>,
     salts: Zeroizing<Vec<u8>>,
     pub(crate) tree: Tree,
 }
@@ -94,24 +96,38 @@ impl<const N: usize> Commitment<N> {
         let coset_len = scheme.coset_len;
         let task_len = if scheme.threads { (coset_len / 16).max(64) } else { coset_len };
         let mut leaves = vec![Hash::default(); scheme.columns()];
-        let mut encoded = vec![Zeroizing::new(vec![Vector::ZERO; coset_len]); bands.len()];
+        let (mut encoded, mut codewords) = (Vec::new(), Vec::new());
         for (coset, leaves) in leaves.chunks_mut(coset_len).enumerate() {
+            encoded.resize_with(bands.len(), || Zeroizing::new(vec![Vector::ZERO; coset_len]));
             scheme.for_each_chunk(&mut encoded, 1, |(band, values)| {
                 scheme.domains()[coset].encode(&bands[band], &mut values[0], scheme.scrambled);
             });
             scheme.for_each_chunk(leaves, task_len, |(task, leaves)| {
                 scheme.hash_columns(coset * coset_len + task * task_len, &encoded, &salts, leaves);
             });
+            if scheme.keeps_codewords {
+                codewords.push(std::mem::take(&mut encoded));
+            }
         }
-        Self { scheme, bands, salts, tree: Tree::new(leaves, scheme.cap_len) }
+        Self { scheme, bands, codewords, salts, tree: Tree::new(leaves, scheme.cap_len) }
     }
 
     /// `powers` are those of the column's point, one for each coefficient.
     pub(crate) fn open(&self, column: usize, powers: &[Element]) -> Opening {
+        self.opening(column, |band| Vector::dot(&self.bands[band], powers))
+    }
+
+    /// Opens a column of a scheme that keeps its codewords.
+    pub(crate) fn open_kept(&self, column: usize) -> Opening {
+        let coset_len = self.scheme.coset_len;
+        self.opening(column, |band| self.codewords[column / coset_len][band][column % coset_len])
+    }
+
+    fn opening(&self, column: usize, values: impl Fn(usize) -> Vector<N>) -> Opening {
         let salt_len = self.scheme.salt_len;
         Opening {
             salt: self.salts[column * salt_len..][..salt_len].to_vec(),
-            values: self.bands.iter().flat_map(|band| Vector::dot(band, powers).0).collect(),
+            values: (0..self.bands.len()).flat_map(|band| values(band).0).collect(),
             path: self.tree.path(column),
         }
     }

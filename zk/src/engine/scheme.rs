@@ -2,12 +2,14 @@
 
 use std::sync::OnceLock;
 
-use ark_ff::FftField;
+use ark_ff::{FftField, Field};
 use sha2::{Digest, Sha256};
 
 use super::merkle::{self, HASH_LEN, Hash};
 use crate::error::Error;
-use crate::primitives::field::{ELEMENT_LEN, Element, powers, read_elements, write_elements};
+use crate::primitives::field::{
+    Cubic, ELEMENT_LEN, Element, powers, read_elements, write_elements,
+};
 use crate::primitives::ntt::{Domain, bit_reversed, root_of_unity};
 use crate::primitives::transcript::Stream;
 
@@ -28,6 +30,8 @@ pub(crate) struct Scheme {
     pub(crate) cap_len: usize,
     /// Whether committing uses the current rayon pool.
     pub(crate) threads: bool,
+    /// Whether the prover keeps its codewords, which costs memory and makes openings free.
+    pub(crate) keeps_codewords: bool,
     /// The cosets, which are made on first use.
     pub(crate) domains: OnceLock<Vec<Domain>>,
 }
@@ -65,6 +69,28 @@ impl Scheme {
         let index = column % self.coset_len;
         let index = if self.scrambled { index } else { bit_reversed(index, self.coset_len) };
         self.domains()[column / self.coset_len].scrambled_point(index)
+    }
+
+    /// The weights on `len` coefficients that sum a polynomial's values at some columns, each times
+    /// its own weight. The columns must be scrambled, and `len` at most a coset's length.
+    pub(crate) fn weights_on_coefficients(
+        &self,
+        weighted_columns: impl Iterator<Item = (usize, Cubic)>,
+        len: usize,
+    ) -> Vec<Cubic> {
+        // On a coset of n points x, interpolating the values v·n·x^(n − 1) gives Σ v·x^j as
+        // coefficient n − 1 − j.
+        let size = self.coset_len as u64;
+        let mut values = vec![Cubic::ZERO; self.columns()];
+        for (column, weight) in weighted_columns {
+            values[column] += weight * (self.point(column).pow([size - 1]) * Element::from(size));
+        }
+        let mut weights = vec![Cubic::ZERO; len];
+        for (domain, values) in self.domains().iter().zip(values.chunks_mut(self.coset_len)) {
+            domain.interpolate_scrambled(values);
+            weights.iter_mut().zip(values.iter().rev()).for_each(|(sum, &term)| *sum += term);
+        }
+        weights
     }
 
     /// `count` different columns.

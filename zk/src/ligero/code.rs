@@ -35,6 +35,7 @@ const fn scheme(dimension: usize) -> Scheme {
         numbered: false,
         cap_len: CAP,
         threads: true,
+        keeps_codewords: false,
         domains: OnceLock::new(),
     }
 }

@@ -15,9 +15,9 @@ use super::parameters::{
     HIGH_ROWS, LOW_ROWS, MARGIN_BITS, MARGIN_ROW, PROJECTION_LEN, PROJECTION_ROWS, RANGE_LEN,
     RANGE_ROW, SECRET_ROWS, TESTED_ROWS, TESTS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
 };
-use super::ternary::Ternary;
 use crate::primitives::field::{Cubic, Element, ONE, Vector, ZERO, dot, from_signed};
 use crate::primitives::ntt::{Domain, subgroup};
+use crate::primitives::ternary::Ternary;
 use crate::primitives::transcript::Stream;
 
 /// One value for each test.

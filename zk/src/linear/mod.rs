@@ -23,7 +23,6 @@ mod masks;
 pub mod parameters;
 mod prover;
 mod statement;
-mod ternary;
 #[cfg(test)]
 mod tests;
 mod verifier;

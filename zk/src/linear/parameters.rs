@@ -9,6 +9,7 @@ use oprf_core::prf::{INPUT_BITS, PARITY_TRITS};
 use crate::engine::Scheme;
 use crate::engine::merkle::HASH_LEN;
 use crate::primitives::field::{self, ELEMENT_LEN};
+use crate::primitives::ternary::Ternary;
 use crate::primitives::transcript::Nonce;
 
 /// The field's order.
@@ -42,6 +43,7 @@ pub(super) static SCHEME: Scheme = Scheme {
     numbered: true,
     cap_len: COSETS,
     threads: false,
+    keeps_codewords: false,
     domains: OnceLock::new(),
 };
 
@@ -60,6 +62,17 @@ pub(super) const MARGIN_BITS: usize = THRESHOLD.ilog2() as usize + 1;
 pub(super) const BOUNDED_LEN: usize = 2 * PROJECTION_LEN + PARITY_TRITS;
 /// Rows of R, which projects g.
 pub const RANGE_LEN: usize = WIDTH;
+
+/// Π, which projects the noise.
+pub(super) fn projection_matrix(challenge: [u8; 32]) -> Ternary {
+    Ternary::drawn(challenge, PROJECTION_LEN, COEFFICIENTS)
+}
+
+/// R, which projects the values that must be small.
+pub(super) fn range_matrix(challenge: [u8; 32]) -> Ternary {
+    Ternary::drawn(challenge, RANGE_LEN, BOUNDED_LEN)
+}
+
 /// The range mask is uniform up to this magnitude.
 pub const RANGE_MASK_BOUND: i64 = 1 << 27;
 /// The largest magnitude of R·g that the range mask hides.

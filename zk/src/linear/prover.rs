@@ -10,14 +10,14 @@ use super::instance::Instance;
 use super::masks::{masked_rows, test_masks};
 use super::parameters::{
     DIMENSION, GRINDING_BITS, PROJECTION_ROWS, PROOF_LEN, RANGE_BOUND, RANGE_ROW, RESPONSE_BYTES,
-    RESPONSE_LEN, ROWS, SCHEME, TESTED_ROWS, WIDTH, opened_rows,
+    RESPONSE_LEN, ROWS, SCHEME, TESTED_ROWS, WIDTH, opened_rows, projection_matrix, range_matrix,
 };
-use super::ternary::Ternary;
 use super::witness::{Slots, Witness};
 use crate::engine::{Commitment, Sender, merkle};
 use crate::primitives::field::{Element, Vector, from_signed, powers, to_signed, write_elements};
 use crate::primitives::ntt::subgroup;
 use crate::primitives::secret;
+use crate::primitives::ternary::Ternary;
 use crate::primitives::transcript::Stream;
 
 /// About one run in eight fails its range test and starts again. All 64 do with probability 2^-197.
@@ -87,7 +87,7 @@ impl<'a> Run<'a> {
     ) -> (Self, Ternary) {
         let mut sender = Sender::new(instance.transcript.clone(), PROOF_LEN);
         let root = merkle::root(commitment.tree.cap());
-        let projection = Ternary::projection(sender.round(&root, GRINDING_BITS));
+        let projection = projection_matrix(sender.round(&root, GRINDING_BITS));
         (Self { instance, slots, commitment, padded: Vec::new(), sender }, projection)
     }
 
@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
             values.iter().zip(pads).map(|(&value, &pad)| from_signed(value) - pad).collect();
         let mut message = Vec::new();
         write_elements(&self.padded, &mut message);
-        Ternary::range(self.sender.round(&message, GRINDING_BITS))
+        range_matrix(self.sender.round(&message, GRINDING_BITS))
     }
 
     /// R·g + μ, which is a secret until it is known to be in range.

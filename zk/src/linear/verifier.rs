@@ -5,9 +5,9 @@ use super::instance::Instance;
 use super::parameters::{
     COSETS, DIMENSION, EXTENSION_DEGREE, GRINDING_BITS, MASK_PIECES, OPENED_LEN, OPENING_BYTES,
     PADDED_BYTES, PROOF_LEN, RANGE_BOUND, RANGE_BYTES, RESPONSE_BYTES, RESPONSE_LEN, ROOT_BYTES,
-    ROWS, SCHEME, TESTED_ROWS, TESTS, WIDTH, mask_row, opened_rows,
+    ROWS, SCHEME, TESTED_ROWS, TESTS, WIDTH, mask_row, opened_rows, projection_matrix,
+    range_matrix,
 };
-use super::ternary::Ternary;
 use crate::engine::{Receiver, merkle};
 use crate::error::Error;
 use crate::primitives::field::{
@@ -47,7 +47,7 @@ impl<'a> Expectation<'a> {
             return Err(Error::RangeTest);
         }
 
-        let matrices = [&Ternary::projection(projection), &Ternary::range(range)];
+        let matrices = [&projection_matrix(projection), &range_matrix(range)];
         let tests = Tests::new(instance, matrices, &masked_range, tests);
         // Over the witnesses' points, X^k sums to WIDTH if WIDTH divides k, and otherwise to 0. So
         // the claimed sum fixes the constant coefficient, which is not sent.

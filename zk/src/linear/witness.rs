@@ -9,9 +9,9 @@ use super::parameters::{
     BOUNDED_LEN, PADDED_LEN, PROJECTION_LEN, PROJECTION_ROWS, RANGE_MASK_BOUND, RANGE_ROW,
     SECRET_ROWS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
 };
-use super::ternary::Ternary;
 use crate::primitives::field::{Element, ZERO, from_signed};
 use crate::primitives::secret;
+use crate::primitives::ternary::Ternary;
 use crate::primitives::transcript::Stream;
 
 /// The values of the witness rows, row after row.

@@ -27,8 +27,7 @@ pub(crate) const ONE: Element = Element::from_raw(1);
 
 pub(crate) type Element = SmallFp<Goldilocks>;
 
-/// An element of the cubic extension, by its coordinates. The protocol only ever adds these and
-/// scales them by base elements, so no irreducible polynomial needs choosing.
+/// An element of the cubic extension, by its coordinates.
 pub(crate) type Cubic = Vector<DEGREE>;
 
 #[inline(always)]
@@ -72,6 +71,12 @@ pub(crate) fn read_elements(bytes: &[u8]) -> Result<Vec<Element>, Error> {
     if canonical { Ok(values.map(Element::from_raw).collect()) } else { Err(Error::Encoding) }
 }
 
+pub(crate) fn vector_bytes<const N: usize>(vectors: &[Vector<N>]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(size_of_val(vectors));
+    vectors.iter().for_each(|vector| write_elements(&vector.0, &mut bytes));
+    bytes
+}
+
 pub(crate) fn read_vectors<const N: usize>(bytes: &[u8]) -> Result<Vec<Vector<N>>, Error> {
     Ok(read_elements(bytes)?.as_chunks().0.iter().copied().map(Vector).collect())
 }
@@ -92,6 +97,8 @@ pub(crate) struct Accumulator {
     low: u128,
     carries: u64,
 }
+
+impl zeroize::DefaultIsZeroes for Accumulator {}
 
 impl Accumulator {
     #[inline(always)]

@@ -1,9 +1,11 @@
-//! What both proof systems stand on: one field, transform, hash and transcript.
+//! What the proof systems stand on: one field, transform, hash and transcript.
 
 mod butterflies;
+mod cubic;
 pub(crate) mod digests;
 pub(crate) mod field;
 pub(crate) mod ntt;
+pub(crate) mod ternary;
 pub(crate) mod transcript;
 
 use zeroize::{Zeroize, Zeroizing};

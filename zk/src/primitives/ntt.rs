@@ -140,15 +140,19 @@ fn layers<const N: usize, const INVERSE: bool>(
     values: &mut [Vector<N>],
 ) {
     assert_eq!(values.len(), twiddles.len());
-    let count = values.len().ilog2();
+    let size = values.len();
     butterflies.vectorize(
         #[inline(always)]
         || {
-            for step in 0..count {
-                let blocks = 1 << if INVERSE { count - 1 - step } else { step };
-                let len = values.len() / blocks;
-                for (block, &twiddle) in values.chunks_exact_mut(len).zip(&twiddles[blocks..]) {
-                    let (low, high) = block.split_at_mut(len / 2);
+            // Depth first, so that a block is finished while it is in the cache. Going forward, each
+            // pair comes after the blocks that start at it. The inverse undoes the steps in reverse.
+            for pair in (0..size).step_by(2) {
+                let start = if INVERSE { size - 2 - pair } else { pair };
+                let levels = (start | size).trailing_zeros();
+                for step in 0..levels {
+                    let level = if INVERSE { step + 1 } else { levels - step };
+                    let twiddle = twiddles[(size + start) >> level];
+                    let (low, high) = values[start..][..1 << level].split_at_mut(1 << (level - 1));
                     for (a, b) in low.iter_mut().zip(high) {
                         butterflies.apply::<INVERSE>(&mut a.0, &mut b.0, twiddle);
                     }

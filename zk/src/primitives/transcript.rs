@@ -77,6 +77,13 @@ impl Transcript {
     }
 }
 
+/// Independent seeds from one challenge: the start of its stream.
+pub(crate) fn seeds<const N: usize>(challenge: [u8; 32]) -> [[u8; 32]; N] {
+    let mut seeds = [[0; 32]; N];
+    Stream::new(challenge).fill(seeds.as_flattened_mut());
+    seeds
+}
+
 fn opens_with_zeros(&[a, b, c, d, ..]: &[u8; 32], bits: u32) -> bool {
     u32::from_be_bytes([a, b, c, d]).leading_zeros() >= bits
 }

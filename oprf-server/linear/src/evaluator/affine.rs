@@ -7,7 +7,7 @@ use oprf_kernel::bits;
 use zeroize::Zeroizing;
 
 /// The pad ρ, one trit to a byte.
-pub(super) type Pad = Zeroizing<[u8; HIDDEN_BITS]>;
+pub(crate) type Pad = Zeroizing<[u8; HIDDEN_BITS]>;
 
 /// Words that hold one block's columns of a row of M.
 pub(super) const BLOCK_WORDS: usize = BLOCK_BITS / u16::BITS as usize;
@@ -15,7 +15,7 @@ pub(super) const BLOCK_WORDS: usize = BLOCK_BITS / u16::BITS as usize;
 /// A trit is this many bytes modulo 3, which leaves a bias below 2^-128.
 const BYTES_A_TRIT: usize = 16;
 
-pub(super) fn draw_pad(coins: &Seed) -> Pad {
+pub(crate) fn draw_pad(coins: &Seed) -> Pad {
     let mut bytes = Zeroizing::new([[0; BYTES_A_TRIT]; HIDDEN_BITS]);
     coins.fill(StreamLabel::Pad, 0, bytes.as_flattened_mut());
     // 256 is 1 modulo 3, so a number and the sum of its bytes leave the same remainder.

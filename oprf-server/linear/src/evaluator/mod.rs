@@ -18,26 +18,45 @@ mod tests;
 
 use oprf_core::Seed;
 use oprf_core::linear::{
-    DEGREE, EncryptedInput, ExactResult, MODULUS_BITS, PHASES, RESULTS, Reply,
+    BLOCKS, DEGREE, EncryptedInput, ExactResult, MODULUS_BITS, PHASES, RESULTS, Reply,
 };
 use oprf_core::prf::{self, TagKey};
 use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyPairs};
 use zeroize::Zeroizing;
 
 use self::affine::AffineMap;
+pub(crate) use self::affine::draw_pad;
 use self::multipliers::Sampler;
 
 /// Everything random comes from `coins`, which must serve no other evaluation.
-pub(crate) fn evaluate(
+pub(crate) fn evaluate<const BITS: u32>(
     backend: Backend,
     key: &TagKey,
     input: &EncryptedInput,
     coins: &Seed,
-) -> Reply {
-    let pad = affine::draw_pad(coins);
+) -> Reply<BITS> {
+    let pad = draw_pad(coins);
     let map = AffineMap::new(key, &pad);
     let results = exact_results(backend, &map, &input.masks(), &input.bodies(), coins);
     Reply::round(&results, &prf::compress(&pad))
+}
+
+/// The multipliers that [`evaluate`] draws: block after block, each coefficient of every result.
+pub(crate) fn multipliers(key: &TagKey, coins: &Seed) -> Zeroizing<Vec<[i8; RESULTS]>> {
+    let pad = draw_pad(coins);
+    let map = AffineMap::new(key, &pad);
+    let mut sampler = Sampler::new(&map, coins);
+    let mut drawn = Zeroizing::new(vec![[0; INTERLEAVED]; DEGREE]);
+    let mut multipliers = Zeroizing::new(vec![[0; RESULTS]; BLOCKS * DEGREE]);
+    for (block, coefficients) in multipliers.chunks_mut(DEGREE).enumerate() {
+        for group in 0..RESULTS / INTERLEAVED {
+            sampler.draw(group, block, &mut drawn);
+            for (results, drawn) in coefficients.iter_mut().zip(drawn.iter()) {
+                results.as_chunks_mut().0[group] = drawn.map(|value| value as i8);
+            }
+        }
+    }
+    multipliers
 }
 
 /// Encryptions of M·y + c, whose masks and noise hide M.
@@ -78,14 +97,14 @@ impl Interleaved for Sums<'_> {
     }
 
     #[inline(always)]
-    fn products(&mut self, group: usize, column: usize, sums: &[[u32; INTERLEAVED]]) {
+    fn products(&mut self, group: usize, column: usize, sums: &[[i64; INTERLEAVED]]) {
         // Column 0 is the mask, and column 1 the body. Only the body's first coefficients are
         // flooded, so the others must never leave the server.
         let kept = if column == 0 { 0..DEGREE } else { DEGREE..DEGREE + PHASES };
         let results = &mut self.results[group * INTERLEAVED..][..INTERLEAVED];
         for (lane, result) in results.iter_mut().enumerate() {
             for (value, sum) in result[kept.clone()].iter_mut().zip(sums) {
-                *value = sum[lane];
+                *value = sum[lane] as u32;
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::primitives::field::read_elements;
 const ROW_PADS: usize = WITNESS_ROWS * COSETS;
 
 fn matrices() -> [Ternary; 2] {
-    [Ternary::projection([1; 32]), Ternary::range([2; 32])]
+    [projection_matrix([1; 32]), range_matrix([2; 32])]
 }
 
 fn rank(vectors: impl Iterator<Item = Vec<Element>>) -> usize {

@@ -13,12 +13,12 @@ use rand::rngs::StdRng;
 use super::masks::masked_rows;
 use super::parameters::*;
 use super::prover::Run;
-use super::ternary::Ternary;
 use super::witness::{ProjectedWitness, Witness};
 use super::*;
 use crate::engine::merkle::Tree;
 use crate::engine::{Commitment, Sender};
 use crate::primitives::field::{Element, ONE, Vector, ZERO, from_signed, powers, to_signed};
+use crate::primitives::ternary::Ternary;
 use crate::primitives::transcript::Stream;
 
 fn rng() -> StdRng {

@@ -259,7 +259,7 @@ fn a_proof_holds_for_its_own_place_and_batch_only() {
 
 #[test]
 fn the_two_tests_and_the_proximity_test_have_weights_of_their_own_on_every_row() {
-    let matrices = [&Ternary::projection([1; 32]), &Ternary::range([2; 32])];
+    let matrices = [&projection_matrix([1; 32]), &range_matrix([2; 32])];
     let tests =
         equations::Tests::new(&instance_of(&honest_opening()), matrices, &[0; RANGE_LEN], [3; 32]);
     let mut weights: Vec<_> = tests.proximity.iter().flat_map(|weight| weight.0).collect();

@@ -135,8 +135,8 @@ fn the_decrypted_noise_has_the_modelled_deviation() {
     for number in 0..60 {
         let (input, secret, _) =
             EncryptedInput::encrypt(&prf::encode(b"t".into(), b"i".into()), &seed(number));
-        let phases =
-            evaluate(Backend::for_products(), &key(), &input, &seed(100 + number)).phases(&secret);
+        let reply: Reply = evaluate(Backend::for_products(), &key(), &input, &seed(100 + number));
+        let phases = reply.phases(&secret);
         errors.extend(phases.iter().map(|&phase| i32::from(phase as i8)));
     }
     // The flood, then the rounding of the mask under a centred secret, and of the body.
@@ -148,6 +148,6 @@ fn the_decrypted_noise_has_the_modelled_deviation() {
 fn the_pair_of_two_ones_counts_as_zero() {
     let mut result = [0; DEGREE + PHASES];
     result[DEGREE..].copy_from_slice(&[0, 0, 1, 0, 0, 1, 1, 1].map(|bit| bit << 24));
-    let reply = Reply::round(&[result; RESULTS], &Zeroizing::new([0; _]));
+    let reply: Reply = Reply::round(&[result; RESULTS], &Zeroizing::new([0; _]));
     assert_eq!(reply.padded_hidden_layer(&encrypt(b"a").1)[..], [0, 1, 2, 0].repeat(RESULTS));
 }

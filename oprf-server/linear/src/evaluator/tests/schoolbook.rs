@@ -1,6 +1,5 @@
 //! The evaluation again, straight from its specification, on the same random tape.
 
-use oprf_core::Response;
 use oprf_kernel::bits::bit;
 
 use super::*;
@@ -68,22 +67,32 @@ fn results(masks: &[i32], bodies: &[i32], coins: &Seed) -> Vec<Vec<i64>> {
     (0..64).map(result).collect()
 }
 
-fn rounded(result: &[i64]) -> Vec<i64> {
-    let nearest = |value: i64| (value + (1 << 15)).div_euclid(1 << 16);
+fn rounded(result: &[i64], step: i64) -> Vec<i64> {
+    let nearest = |value: i64| (value + step / 2).div_euclid(step);
     let errors: Vec<i32> =
-        result[..1024].iter().map(|&value| (value - (nearest(value) << 16)) as i32).collect();
+        result[..1024].iter().map(|&value| (value - nearest(value) * step) as i32).collect();
     let mut shifts = [0; 8];
     add_product(&mut shifts, &errors, &[1; 1024]);
     let shifts = [0; 1024].into_iter().chain(shifts.map(|shift| i64::from(shift).div_euclid(2)));
-    result.iter().zip(shifts).map(|(value, shift)| nearest(value - shift).rem_euclid(512)).collect()
+    result
+        .iter()
+        .zip(shifts)
+        .map(|(value, shift)| nearest(value - shift).rem_euclid(Q / step))
+        .collect()
 }
 
 #[test]
-fn every_back_end_gives_the_schoolbook_reply_bit_for_bit() {
+fn every_back_end_gives_the_schoolbook_replies_bit_for_bit() {
+    compare_replies::<9>(74_325);
+    compare_replies::<13>(107_349);
+}
+
+fn compare_replies<const BITS: u32>(len: usize) {
     let (input, coins) = (encrypt(b"a").0, seed(1));
     let values = results(&input.masks(), &input.bodies(), &coins);
-    let values = values.iter().flat_map(|result| rounded(result));
-    let mut bits: Vec<_> = values.flat_map(|value| (0..9).map(move |k| value >> k & 1)).collect();
+    let values = values.iter().flat_map(|result| rounded(result, Q >> BITS));
+    let mut bits: Vec<_> =
+        values.flat_map(|value| (0..BITS).map(move |k| value >> k & 1)).collect();
     for row in prf::OUTPUT_CODE.iter() {
         let terms = row.iter().zip(pad(&coins)).map(|(&entry, trit)| i64::from(entry * trit));
         let trit = terms.sum::<i64>() % 3;
@@ -91,12 +100,11 @@ fn every_back_end_gives_the_schoolbook_reply_bit_for_bit() {
     }
     let byte = |bits: &[i64]| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | bit as u8);
     let expected: Vec<u8> = bits.chunks(8).map(byte).collect();
-    assert_eq!(expected.len(), 74_325);
+    assert_eq!(expected.len(), len);
 
     for backend in Backend::native().into_iter().chain(Backend::portable()) {
-        let reply = evaluate(backend, &key(), &input, &coins);
-        let response = Response::from_linear([0; 32], vec![reply]).unwrap();
-        assert!(response.to_bytes().ends_with(&expected), "{backend}");
+        let reply = evaluate::<BITS>(backend, &key(), &input, &coins);
+        assert!(reply.as_bytes() == expected, "{backend}");
     }
 }
 
