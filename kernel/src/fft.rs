@@ -5,6 +5,7 @@
 //! constants are powers of ζ. The inverse passes leave out the division, so they gain a factor M.
 
 use std::f64::consts::PI;
+use std::sync::OnceLock;
 
 use super::complex::{Complex, ComplexLanes, Scalar};
 use super::lanes::Lanes;
@@ -43,6 +44,13 @@ pub struct BlockPlan {
 }
 
 impl Plan {
+    /// As [`Self::new`], but made only once.
+    pub fn shared(degree: usize) -> &'static Self {
+        static PLANS: [OnceLock<Plan>; 16] = [const { OnceLock::new() }; _];
+        assert!(degree.is_power_of_two());
+        PLANS[degree.ilog2() as usize].get_or_init(|| Self::new(degree))
+    }
+
     /// Plans for a power of two N of at least 128.
     pub fn new(degree: usize) -> Self {
         assert!(degree.is_power_of_two() && degree >= 8 * BLOCK);

@@ -32,7 +32,7 @@ pub trait Interleaved {
 /// below 2^-4. The vectors may be secret: the work does not depend on them, and copies are wiped.
 pub struct PolyPairs {
     backend: Backend,
-    plan: Plan,
+    plan: &'static Plan,
     /// By row, then frequency, so that a product reads them in order.
     spectra: Vec<[Scalar; 2]>,
 }
@@ -41,7 +41,7 @@ impl PolyPairs {
     /// Takes each column's polynomials end to end.
     pub fn new(backend: Backend, degree: usize, [first, second]: [&[i32]; 2]) -> Self {
         assert!(degree <= 1 << 10 && first.len() <= 16 * degree && first.len() == second.len());
-        let plan = Plan::new(degree);
+        let plan = Plan::shared(degree);
         let scale = 1.0 / plan.frequencies() as f64;
         let mut spectra = vec![[[0.0; 2]; 2]; first.len() / 2];
         let pairs = first.chunks(degree).zip(second.chunks(degree));
@@ -49,7 +49,7 @@ impl PolyPairs {
             let polys: Vec<f64> =
                 first.iter().chain(second).map(|&value| f64::from(value) * scale).collect();
             let spectra = spectra.as_flattened_mut();
-            backend.dispatch(Interleave { plan: &plan, polys: &polys, spectra });
+            backend.dispatch(Interleave { plan, polys: &polys, spectra });
         }
         Self { backend, plan, spectra }
     }

@@ -10,6 +10,8 @@
 //! | `PolyMatrix` | Exact products modulo X^N + 1, for encryption |
 //! | `PolyPairs` | The same for many short vectors that are made on the fly |
 //!
+//! `chacha20` and `sha256` run several blocks or messages at once.
+//!
 //! The arithmetic never mixes lanes, so one body that is generic in `lanes::Lanes` serves all
 //! widths and instruction sets. Sizes are the caller's to get right: a mismatch panics.
 
@@ -18,6 +20,7 @@
 
 mod backend;
 pub mod bits;
+pub mod chacha20;
 pub mod complex;
 pub mod fft;
 mod fourier_key;
@@ -27,6 +30,7 @@ pub mod lanes;
 mod poly_matrix;
 mod rotation;
 mod self_check;
+pub mod sha256;
 mod shape;
 #[cfg(target_feature = "simd128")]
 pub mod simd128;
@@ -35,6 +39,8 @@ pub mod step;
 #[cfg(test)]
 mod tests;
 mod word_matrix;
+#[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]
+mod words;
 
 pub use self::backend::{Backend, Job};
 pub use self::fourier_key::{FourierKey, MAX_POLYS};

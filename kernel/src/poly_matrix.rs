@@ -19,7 +19,7 @@ const LIMB_BITS: u32 = 25;
 /// secret: the work does not depend on values, and all copies are wiped.
 pub struct PolyMatrix {
     backend: Backend,
-    plan: Plan,
+    plan: &'static Plan,
     rows: usize,
     columns: usize,
     /// By frequency, then row, then column.
@@ -37,12 +37,12 @@ impl PolyMatrix {
     pub fn new(backend: Backend, degree: usize, columns: usize, polys: &[i32]) -> Self {
         let rows = polys.len() / (degree * columns);
         assert!(polys.len() == rows * columns * degree && rows * degree <= 1 << 13);
-        let plan = Plan::new(degree);
+        let plan = Plan::shared(degree);
         let scale = 1.0 / plan.frequencies() as f64;
         let scaled: Zeroizing<Vec<f64>> =
             Zeroizing::new(polys.iter().map(|&value| f64::from(value) * scale).collect());
         let mut spectra = Zeroizing::new(vec![[0.0; 2]; polys.len() / 2]);
-        backend.dispatch(Interleave { plan: &plan, polys: &scaled, spectra: &mut spectra });
+        backend.dispatch(Interleave { plan, polys: &scaled, spectra: &mut spectra });
         Self { backend, plan, rows, columns, spectra }
     }
 

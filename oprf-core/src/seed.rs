@@ -1,8 +1,6 @@
 //! Expansion of a 32-byte seed by ChaCha20 (RFC 8439), each row under its own nonce.
 
 use chacha20::ChaCha20Rng;
-#[cfg(target_feature = "simd128")]
-use oprf_kernel::simd128::chacha20::fill as key_stream;
 use rand_core::{CryptoRng, SeedableRng};
 use zeroize::ZeroizeOnDrop;
 
@@ -46,16 +44,8 @@ impl Seed {
         let mut nonce = [0; 12];
         nonce[..4].copy_from_slice(&label.into().to_le_bytes());
         nonce[4..].copy_from_slice(&(row as u64).to_le_bytes());
-        key_stream(&self.0, &nonce, bytes);
+        oprf_kernel::chacha20::fill(&self.0, &nonce, 0, bytes);
     }
-}
-
-/// The `chacha20` crate has vector code for every target but WebAssembly, where the kernel has it.
-#[cfg(not(target_feature = "simd128"))]
-fn key_stream(key: &[u8; 32], nonce: &[u8; 12], bytes: &mut [u8]) {
-    use chacha20::cipher::{KeyIvInit, StreamCipher};
-
-    chacha20::ChaCha20::new(key.into(), nonce.into()).write_keystream(bytes);
 }
 
 #[cfg(test)]

@@ -3,17 +3,14 @@
 //! Codewords are hashed one coset at a time. Unless the scheme keeps them, opened columns are
 //! evaluated again from the coefficients.
 
+use oprf_kernel::sha256::Hasher;
 use p3_maybe_rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::merkle::{Hash, Tree};
 use super::scheme::{Opening, Scheme};
-use crate::primitives::digests::digests;
 use crate::primitives::field::{ELEMENT_LEN, Element, Vector};
 use crate::primitives::transcript::Stream;
-
-/// Columns that are gathered together, so that a row is read a cache line at a time.
-const GROUP: usize = 8;
 
 /// `N` rows that are transformed together.
 pub(crate) type Band<const N: usize> = Zeroizing<Vec<Vector<N>>>;
@@ -45,32 +42,22 @@ impl Scheme {
         leaves: &mut [Hash],
     ) {
         let head_len = self.leaf_head_len();
-        let len = head_len + encoded.len() * N * ELEMENT_LEN;
-        let mut messages = Zeroizing::new(vec![0; GROUP * len].into_boxed_slice());
-        for (first, leaves) in (first..).step_by(GROUP).zip(leaves.chunks_mut(GROUP)) {
-            for (column, message) in (first..).zip(messages.chunks_mut(len)) {
-                self.write_leaf_head(
-                    column,
-                    &salts[column * self.salt_len..][..self.salt_len],
-                    message,
-                );
-            }
-            let start = first % self.coset_len;
-            for (band, offset) in encoded.iter().zip((head_len..).step_by(N * ELEMENT_LEN)) {
-                for (index, values) in band[start..][..GROUP].iter().enumerate() {
-                    let slots =
-                        messages[index * len + offset..][..N * ELEMENT_LEN].as_chunks_mut().0;
-                    slots
-                        .iter_mut()
-                        .zip(&values.0)
-                        .for_each(|(slot, v)| *slot = v.value.to_le_bytes());
+        let mut hasher = Hasher::new(head_len + encoded.len() * N * ELEMENT_LEN);
+        let start = first % self.coset_len;
+        hasher.hash_each(leaves, |index, message| {
+            let column = first + index;
+            self.write_leaf_head(
+                column,
+                &salts[column * self.salt_len..][..self.salt_len],
+                message,
+            );
+            let parts = message[head_len..].as_chunks_mut().0.as_chunks_mut::<N>().0;
+            for (part, band) in parts.iter_mut().zip(encoded) {
+                for (bytes, element) in part.iter_mut().zip(&band[start + index].0) {
+                    *bytes = element.value.to_le_bytes();
                 }
             }
-            leaves
-                .iter_mut()
-                .zip(digests(messages.chunks(len)))
-                .for_each(|(leaf, hash)| *leaf = hash);
-        }
+        });
     }
 
     fn for_each_chunk<T: Send>(
@@ -98,7 +85,7 @@ impl<const N: usize> Commitment<N> {
         let mut leaves = vec![Hash::default(); scheme.columns()];
         let (mut encoded, mut codewords) = (Vec::new(), Vec::new());
         for (coset, leaves) in leaves.chunks_mut(coset_len).enumerate() {
-            encoded.resize_with(bands.len(), || Zeroizing::new(vec![Vector::ZERO; coset_len]));
+            encoded.resize_with(bands.len(), Band::default);
             scheme.for_each_chunk(&mut encoded, 1, |(band, values)| {
                 scheme.domains()[coset].encode(&bands[band], &mut values[0], scheme.scrambled);
             });

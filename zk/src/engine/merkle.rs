@@ -2,9 +2,8 @@
 //!
 //! A tree ends in a cap of several nodes, each the root of an equal share of the leaves.
 
+use oprf_kernel::sha256::Hasher;
 use sha2::{Digest, Sha256};
-
-use crate::primitives::digests::digests;
 
 /// The byte that opens a leaf's hash. A parent's opens with 1, and a [`root`]'s with 2.
 pub(super) const LEAF: u8 = 0;
@@ -45,8 +44,13 @@ impl Tree {
     /// The number of leaves is `cap_len` times a power of two.
     pub(crate) fn new(leaves: Vec<Hash>, cap_len: usize) -> Self {
         let mut tree = Self { below_cap: Vec::new(), cap: leaves };
+        let mut hasher = Hasher::new(1 + 2 * HASH_LEN);
         while tree.cap.len() > cap_len {
-            let next = digests(tree.cap.as_chunks().0.iter().map(parent_message)).collect();
+            let pairs = tree.cap.as_chunks().0;
+            let mut next = vec![Hash::default(); pairs.len()];
+            hasher.hash_each(&mut next, |index, message| {
+                message.copy_from_slice(&parent_message(&pairs[index]));
+            });
             tree.below_cap.push(std::mem::replace(&mut tree.cap, next));
         }
         tree

@@ -289,12 +289,14 @@ impl<const N: usize> Mul<Element> for Vector<N> {
 
 impl<const N: usize> Zeroize for Vector<N> {
     fn zeroize(&mut self) {
-        self.0.zeroize();
+        // A volatile write for each element would take a tenth of the server's proof.
+        *self = Self::ZERO;
+        zeroize::optimization_barrier(self);
     }
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use ark_ff::FftField;
     use rand::rngs::StdRng;
     use rand::{RngExt, SeedableRng};
@@ -308,6 +310,26 @@ pub(super) mod tests {
         let edges = edges.into_iter().flat_map(|edge| [edge, MODULUS - 1 - edge]);
         let mut rng = StdRng::seed_from_u64(1);
         edges.chain((0..200).map(|_| rng.random_range(0..MODULUS))).map(Element::from_raw).collect()
+    }
+
+    pub(crate) fn rank(vectors: impl Iterator<Item = Vec<Element>>) -> usize {
+        let mut basis: Vec<(usize, Vec<Element>)> = Vec::new();
+        for mut vector in vectors {
+            for (pivot, known) in &basis {
+                let factor = vector[*pivot];
+                if factor != ZERO {
+                    vector
+                        .iter_mut()
+                        .zip(known)
+                        .for_each(|(value, &known)| *value -= factor * known);
+                }
+            }
+            if let Some(pivot) = vector.iter().position(|&value| value != ZERO) {
+                let inverse = ONE / vector[pivot];
+                basis.push((pivot, vector.iter().map(|&value| value * inverse).collect()));
+            }
+        }
+        basis.len()
     }
 
     #[test]

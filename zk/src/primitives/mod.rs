@@ -2,7 +2,6 @@
 
 mod butterflies;
 mod cubic;
-pub(crate) mod digests;
 pub(crate) mod field;
 pub(crate) mod ntt;
 pub(crate) mod ternary;

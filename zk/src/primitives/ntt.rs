@@ -59,13 +59,15 @@ impl Domain {
     pub(crate) fn encode<const N: usize>(
         &self,
         coefficients: &[Vector<N>],
-        values: &mut [Vector<N>],
+        values: &mut Vec<Vector<N>>,
         scrambled: bool,
     ) {
         let size = self.size();
         let (low, high) = coefficients.split_at(size.min(coefficients.len()));
-        values[..low.len()].copy_from_slice(low);
-        values[low.len()..].fill(Vector::ZERO);
+        values.clear();
+        values.reserve_exact(size);
+        values.extend_from_slice(low);
+        values.resize(size, Vector::ZERO);
         // X^size has one value all over a coset.
         for (run, power) in high.chunks(size).zip((size..).step_by(size)) {
             let factor = self.offset.pow([power as u64]);
@@ -128,7 +130,9 @@ fn scramble<T>(values: &mut [T]) {
 
 fn transform<const N: usize, const INVERSE: bool>(twiddles: &[Element], values: &mut [Vector<N>]) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(avx2) = pulp::x86::V3::try_new() {
+    if let Some(avx512) = pulp::x86::V4::try_new() {
+        return layers::<N, INVERSE>(avx512, twiddles, values);
+    } else if let Some(avx2) = pulp::x86::V3::try_new() {
         return layers::<N, INVERSE>(avx2, twiddles, values);
     }
     layers::<N, INVERSE>(Baseline, twiddles, values);
@@ -189,16 +193,27 @@ mod tests {
     }
 
     #[test]
-    fn the_chosen_instructions_give_the_portable_residues() {
-        let samples = &samples()[..40];
+    fn every_instruction_set_gives_the_portable_residues() {
+        // Seven lanes are left over by the widest vectors, and three by the others.
+        type Pair = [Vector<39>; 2];
+        fn both(butterflies: impl Butterflies, twiddle: Element, start: Pair) -> [Pair; 2] {
+            let mut results = [start; 2];
+            layers::<_, false>(butterflies, &[twiddle; 2], &mut results[0]);
+            layers::<_, true>(butterflies, &[twiddle; 2], &mut results[1]);
+            results
+        }
+        let samples = &samples()[..39];
         for (&a, &twiddle) in samples.iter().flat_map(|a| samples.iter().map(move |w| (a, w))) {
-            let start = [Vector([a; 40]), Vector(samples.try_into().unwrap())];
-            let (mut chosen, mut portable) = ([start; 2], [start; 2]);
-            transform::<_, false>(&[twiddle; 2], &mut chosen[0]);
-            transform::<_, true>(&[twiddle; 2], &mut chosen[1]);
-            layers::<_, false>(PortableButterflies, &[twiddle; 2], &mut portable[0]);
-            layers::<_, true>(PortableButterflies, &[twiddle; 2], &mut portable[1]);
-            assert_eq!(chosen, portable);
+            let start = [Vector([a; 39]), Vector(samples.try_into().unwrap())];
+            let expected = start[1].0.map(|b| a + b * twiddle);
+            let portable = both(PortableButterflies, twiddle, start);
+            assert_eq!(portable[0][0].0, expected);
+            #[cfg(target_arch = "x86_64")]
+            {
+                let avx2 = pulp::x86::V3::try_new().map(|simd| both(simd, twiddle, start));
+                let avx512 = pulp::x86::V4::try_new().map(|simd| both(simd, twiddle, start));
+                assert!(avx2.into_iter().chain(avx512).all(|results| results == portable));
+            }
         }
     }
 }

@@ -1,16 +1,16 @@
 //! The Fiat-Shamir transcript, and the streams that its challenges expand to.
 
-use chacha20::ChaCha20Rng;
 use oprf_core::labels::DomainLabel;
-use rand_core::{CryptoRng, Rng, SeedableRng};
+use oprf_kernel::{chacha20, sha256};
+use rand_core::CryptoRng;
 use sha2::{Digest, Sha256};
-use zeroize::Zeroizing;
+use zeroize::{ZeroizeOnDrop, Zeroizing};
 
-use super::digests::digests;
 use super::field::{Element, MODULUS, Vector};
 
 /// The free bytes of a proof of work.
 pub(crate) type Nonce = [u8; 4];
+const WORK_LEN: usize = 32 + 1 + size_of::<Nonce>();
 
 /// A running hash of the statement and of every message so far.
 #[derive(Clone)]
@@ -38,12 +38,19 @@ impl Transcript {
     /// Finds and absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` must be far
     /// below 32, for one to exist.
     pub(crate) fn grind(&mut self, bits: u32) -> Nonce {
-        let nonces = (0..=u32::MAX).map(u32::to_le_bytes);
-        let states = digests(nonces.clone().map(|nonce| self.work_message(nonce)));
-        let passing = nonces.zip(states).find(|(_, state)| opens_with_zeros(state, bits));
-        let (nonce, state) = passing.expect("one nonce in 2^bits passes");
-        self.0 = state;
-        nonce
+        let mut hasher = sha256::Hasher::new(WORK_LEN);
+        let mut states = [[0; 32]; sha256::GROUP];
+        for first in (0..=u32::MAX).step_by(sha256::GROUP) {
+            let nonce = |index: usize| (first + index as u32).to_le_bytes();
+            hasher.hash_each(&mut states, |index, message| {
+                message.copy_from_slice(&self.work_message(nonce(index)));
+            });
+            if let Some(index) = states.iter().position(|state| opens_with_zeros(state, bits)) {
+                self.0 = states[index];
+                return nonce(index);
+            }
+        }
+        unreachable!("one nonce in 2^bits passes")
     }
 
     /// A value that depends on everything absorbed, and on `label`.
@@ -60,8 +67,8 @@ impl Transcript {
     }
 
     /// Grinding repeats this thousands of times, so it is one short message with no lengths.
-    fn work_message(&self, nonce: Nonce) -> [u8; 37] {
-        let mut message = [3; 37];
+    fn work_message(&self, nonce: Nonce) -> [u8; WORK_LEN] {
+        let mut message = [3; _];
         message[..32].copy_from_slice(&self.0);
         message[33..].copy_from_slice(&nonce);
         message
@@ -89,21 +96,50 @@ fn opens_with_zeros(&[a, b, c, d, ..]: &[u8; 32], bits: u32) -> bool {
 }
 
 /// ChaCha20's key stream under a seed. Wiped on drop.
-pub(crate) struct Stream(ChaCha20Rng);
+#[derive(ZeroizeOnDrop)]
+pub(crate) struct Stream {
+    seed: [u8; 32],
+    next_block: u32,
+    buffer: [u8; Self::BLOCKS * 64],
+    used: usize,
+}
 
 impl Stream {
+    /// Blocks that are made at once.
+    const BLOCKS: usize = 16;
+
     pub(crate) fn new(seed: [u8; 32]) -> Self {
-        Self(ChaCha20Rng::from_seed(seed))
+        Self { seed, next_block: 0, buffer: [0; _], used: Self::BLOCKS * 64 }
     }
 
-    pub(crate) fn fill(&mut self, bytes: &mut [u8]) {
-        self.0.fill_bytes(bytes);
+    pub(crate) fn fill(&mut self, mut bytes: &mut [u8]) {
+        while !bytes.is_empty() {
+            if self.used == self.buffer.len() {
+                chacha20::fill(&self.seed, &[0; 12], self.next_block, &mut self.buffer);
+                (self.next_block, self.used) = (self.next_block + Self::BLOCKS as u32, 0);
+            }
+            let (part, rest) = bytes.split_at_mut(bytes.len().min(self.buffer.len() - self.used));
+            part.copy_from_slice(&self.buffer[self.used..][..part.len()]);
+            self.used += part.len();
+            bytes = rest;
+        }
+    }
+
+    #[inline(always)]
+    fn next<const N: usize>(&mut self) -> [u8; N] {
+        if let Some(&bytes) = self.buffer[self.used..].first_chunk() {
+            self.used += N;
+            return bytes;
+        }
+        let mut bytes = [0; N];
+        self.fill(&mut bytes);
+        bytes
     }
 
     /// A uniform element. The time taken depends only on the draws that are thrown away.
     pub(crate) fn element(&mut self) -> Element {
         loop {
-            let word = self.0.next_u64();
+            let word = u64::from_le_bytes(self.next());
             if word < MODULUS {
                 return Element::from_raw(word);
             }
@@ -121,7 +157,7 @@ impl Stream {
     /// A uniform integer below `limit`. The time taken depends only on the draws that are thrown away.
     pub(crate) fn below(&mut self, limit: u32) -> u32 {
         loop {
-            let value = self.0.next_u32() & (limit.next_power_of_two() - 1);
+            let value = u32::from_le_bytes(self.next()) & (limit.next_power_of_two() - 1);
             if value < limit {
                 return value;
             }

@@ -5,8 +5,8 @@ use std::hint::black_box;
 
 use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher};
-use oprf_kernel::simd128::{self, goldilocks, sha256};
-use oprf_kernel::{Backend, PolyMatrix};
+use oprf_kernel::simd128::goldilocks;
+use oprf_kernel::{Backend, PolyMatrix, sha256};
 use sha2::{Digest, Sha256};
 
 const P: u64 = 0xffff_ffff_0000_0001;
@@ -34,17 +34,19 @@ fn key_streams_match_the_chacha20_crate() {
         let source = noise(44 + len);
         let (key, nonce) = (source.first_chunk().unwrap(), source.last_chunk().unwrap());
         let mut bytes = vec![0xff; len];
-        simd128::chacha20::fill(key, nonce, &mut bytes);
-        assert!(bytes == scalar_stream(key, nonce, len));
+        oprf_kernel::chacha20::fill(key, nonce, 3, &mut bytes);
+        assert!(bytes == scalar_stream(key, nonce, 192 + len)[192..]);
     }
 }
 
 #[inline(never)]
 fn hashes_match_the_sha2_crate() {
     for len in 0..400 {
-        let source = noise(4 * len);
-        let messages = std::array::from_fn(|lane| &source[lane * len..][..len]);
-        assert!(sha256::digest_four(messages) == messages.map(|message| Sha256::digest(message).0));
+        let (source, mut hashes) = (noise(21 * len), [[0; 32]; 21]);
+        let message = |index: usize| &source[index * len..][..len];
+        sha256::Hasher::new(len)
+            .hash_each(&mut hashes, |index, bytes| bytes.copy_from_slice(message(index)));
+        assert!(hashes == std::array::from_fn(|index| Sha256::digest(message(index)).0));
     }
 }
 

@@ -1,0 +1,136 @@
+//! ChaCha20 (RFC 8439), with one block in each lane.
+
+use chacha20::ChaCha20;
+use chacha20::cipher::{KeyIvInit, StreamCipher, StreamCipherSeek};
+
+const BLOCK_LEN: usize = 64;
+
+/// The key stream from block `first` on. Multiples of 1,024 bytes are fastest.
+pub fn fill(key: &[u8; 32], nonce: &[u8; 12], first: u32, bytes: &mut [u8]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = pulp::x86::V4::try_new() {
+        return sliced::fill(avx512, key, nonce, first, bytes);
+    } else if let Some(avx2) = pulp::x86::V3::try_new() {
+        return sliced::fill(avx2, key, nonce, first, bytes);
+    }
+    #[cfg(target_feature = "simd128")]
+    if true {
+        return sliced::fill(crate::simd128::lanes::Simd128, key, nonce, first, bytes);
+    }
+    fill_from_crate(key, nonce, first, bytes);
+}
+
+fn fill_from_crate(key: &[u8; 32], nonce: &[u8; 12], first: u32, bytes: &mut [u8]) {
+    let mut cipher = ChaCha20::new(key.into(), nonce.into());
+    cipher.seek(u64::from(first) * BLOCK_LEN as u64);
+    cipher.write_keystream(bytes);
+}
+
+#[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]
+mod sliced {
+    use zeroize::Zeroizing;
+
+    use super::BLOCK_LEN;
+    use crate::words::Words;
+
+    const LANE_NUMBERS: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+    pub(super) fn fill<W: Words>(
+        simd: W,
+        key: &[u8; 32],
+        nonce: &[u8; 12],
+        first: u32,
+        bytes: &mut [u8],
+    ) {
+        let mut words = Zeroizing::new([0_u32; 16]);
+        let state: &mut [u8] = bytemuck::cast_slice_mut(words.as_mut_slice());
+        state[..16].copy_from_slice(b"expand 32-byte k");
+        state[16..48].copy_from_slice(key);
+        state[52..].copy_from_slice(nonce);
+        words[12] = first;
+        let mut next = |group: &mut [u8]| {
+            simd.vectorize(
+                #[inline(always)]
+                || blocks(simd, &words, group),
+            );
+            words[12] = words[12].strict_add(W::LANES as u32);
+        };
+        let mut groups = bytes.chunks_exact_mut(W::LANES * BLOCK_LEN);
+        groups.by_ref().for_each(&mut next);
+        let rest = groups.into_remainder();
+        if !rest.is_empty() {
+            let mut last = Zeroizing::new([0_u64; 16 * BLOCK_LEN / 8]);
+            let last = &mut bytemuck::cast_slice_mut(last.as_mut_slice())[..W::LANES * BLOCK_LEN];
+            next(last);
+            rest.copy_from_slice(&last[..rest.len()]);
+        }
+    }
+
+    /// Writes one block for each lane.
+    #[inline(always)]
+    fn blocks<W: Words>(simd: W, words: &[u32; 16], output: &mut [u8]) {
+        let mut initial = [simd.splat(0); 16];
+        for (vector, &word) in initial.iter_mut().zip(words) {
+            *vector = simd.splat(word);
+        }
+        let lanes = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&LANE_NUMBERS[..W::LANES]));
+        initial[12] = simd.add(initial[12], lanes);
+
+        let mut state = initial;
+        for _ in 0..10 {
+            let columns = [[0, 4, 8, 12], [1, 5, 9, 13], [2, 6, 10, 14], [3, 7, 11, 15]];
+            half_round(simd, &mut state, columns);
+            let diagonals = [[0, 5, 10, 15], [1, 6, 11, 12], [2, 7, 8, 13], [3, 4, 9, 14]];
+            half_round(simd, &mut state, diagonals);
+        }
+        for (vector, addend) in state.iter_mut().zip(initial) {
+            *vector = simd.add(*vector, addend);
+        }
+        simd.transpose(&mut state, 16);
+        output.copy_from_slice(bytemuck::cast_slice(&state));
+    }
+
+    /// Four quarter rounds, step by step together, so that each step has others to overlap with.
+    #[inline(always)]
+    fn half_round<W: Words>(simd: W, state: &mut [W::Vector; 16], quarters: [[usize; 4]; 4]) {
+        macro_rules! step {
+            ($sum:literal += $term:literal, $mixed:literal, $bits:literal) => {
+                step!($sum, $term, $mixed, $bits; 0 1 2 3);
+            };
+            ($sum:literal, $term:literal, $mixed:literal, $bits:literal; $($quarter:literal)*) => {$(
+                let at = quarters[$quarter];
+                state[at[$sum]] = simd.add(state[at[$sum]], state[at[$term]]);
+                let mixed = simd.xor(state[at[$mixed]], state[at[$sum]]);
+                state[at[$mixed]] = simd.rotate_left(mixed, $bits);
+            )*};
+        }
+        step!(0 += 1, 3, 16);
+        step!(2 += 3, 1, 12);
+        step!(0 += 1, 3, 8);
+        step!(2 += 3, 1, 7);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Fill = fn(&[u8; 32], &[u8; 12], u32, &mut [u8]);
+
+    #[test]
+    fn every_instruction_set_gives_the_chacha20_crates_stream() {
+        let mut ways: Vec<Fill> = vec![fill];
+        #[cfg(target_arch = "x86_64")]
+        ways.extend(pulp::x86::V3::is_available().then_some::<Fill>(|key, nonce, first, bytes| {
+            sliced::fill(pulp::x86::V3::try_new().unwrap(), key, nonce, first, bytes);
+        }));
+        let (key, nonce) = (std::array::from_fn(|at| at as u8), *b"twelve bytes");
+        let mut expected = vec![0; 5_000];
+        ChaCha20::new(&key.into(), &nonce.into()).write_keystream(&mut expected);
+        for (way, len) in ways.iter().flat_map(|way| (0..2_100).map(move |len| (way, len))) {
+            let (first, mut bytes) = (len % 37, vec![0xff; len]);
+            way(&key, &nonce, first as u32, &mut bytes);
+            assert!(bytes == expected[first * BLOCK_LEN..][..len], "{len}");
+        }
+    }
+}
