@@ -26,7 +26,7 @@ const WHOLE: usize = TRITS * KEY_ROW_LEN / DEGREE;
 const BLINDING_START: usize = (KEY_POLYNOMIALS - BLINDING_POLYNOMIALS) * DEGREE;
 
 /// The B_j, end to end.
-static BASES: LazyLock<Vec<Element>> = LazyLock::new(|| {
+pub(super) static BASES: LazyLock<Vec<Element>> = LazyLock::new(|| {
     let mut stream = Stream::new(prf::hash(labels::COMMITMENT_BASES, &[]));
     (0..KEY_POLYNOMIALS * DEGREE).map(|_| stream.element()).collect()
 });

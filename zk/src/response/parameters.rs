@@ -114,7 +114,7 @@ pub const CAPS: [usize; 2] = [128, 64];
 /// Leading zero bits in the proof of work before a choice of columns.
 pub const QUERY_GRINDING_BITS: u32 = 14;
 /// The same before any other challenge.
-pub const GRINDING_BITS: u32 = 10;
+pub const GRINDING_BITS: u32 = 12;
 
 pub(super) static SCHEMES: [Scheme; 2] =
     [scheme(0, ROW_LEN, SALT_LEN), scheme(1, ROW_LEN / STRANDS, 0)];

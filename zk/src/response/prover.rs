@@ -85,7 +85,7 @@ impl Run {
         let Self { commitment, mut sender } = self;
         let mut round = |message: &[u8]| sender.round(message, GRINDING_BITS);
         let folded = fold(statement, &commitment.bands[0], late, &mut round)?;
-        Ok(open(sender, &commitment, folded))
+        Ok(Strands::fold(&mut sender, &commitment, folded).open(sender))
     }
 }
 
@@ -122,30 +122,50 @@ pub(super) fn fold(
     Ok(Folded { row: pairs.to_vec(), claim, sum, masking })
 }
 
-/// Commits to the folded row, ties it to the first commitment, and proves the claim about it.
-pub(super) fn open(mut sender: Sender, first: &Commitment<ROWS>, folded: Folded) -> Vec<u8> {
-    let Folded { mut row, mut claim, sum, masking } = folded;
-    let strands = |slots: &[Cubic]| {
-        Vector::<STRAND_LANES>(std::array::from_fn(|lane| slots[lane / DEGREE].0[lane % DEGREE]))
-    };
-    let strands = secret(row.chunks(STRANDS).map(strands));
-    let second = Commitment::new(&SCHEMES[1], vec![strands], Zeroizing::default());
+/// The second commitment, the one strand that is left of it, and the claim about that.
+pub(super) struct Strands {
+    commitment: Commitment<STRAND_LANES>,
+    pub(super) folded: Vec<Cubic>,
+    #[cfg(test)]
+    pub(super) claim: Claim,
+}
 
-    let queries = Queries::new(sender.round(second.tree.cap().as_flattened(), QUERY_GRINDING_BITS));
-    let openings: Vec<_> = queries.columns.iter().map(|&column| first.open_kept(column)).collect();
-    openings.iter().for_each(|opening| opening.write(&mut sender.proof));
-    queries.bind(&mut claim, &openings, &sum, masking);
+impl Strands {
+    /// Commits to the folded row, ties it to the first commitment, and folds it further.
+    pub(super) fn fold(sender: &mut Sender, first: &Commitment<ROWS>, folded: Folded) -> Self {
+        let Folded { mut row, mut claim, sum, masking } = folded;
+        let strands = |slots: &[Cubic]| {
+            Vector(std::array::from_fn(|lane| slots[lane / DEGREE].0[lane % DEGREE]))
+        };
+        let strands = secret(row.chunks(STRANDS).map(strands));
+        let commitment = Commitment::new(&SCHEMES[1], vec![strands], Zeroizing::default());
 
-    for _ in 0..STRAND_ROUNDS {
-        sumcheck_round(&mut claim, &mut row, &[], &mut |message| {
-            sender.round(message, GRINDING_BITS)
-        });
+        let cap = commitment.tree.cap().as_flattened();
+        let queries = Queries::new(sender.round(cap, QUERY_GRINDING_BITS));
+        let openings = Vec::from_iter(queries.columns.iter().map(|&at| first.open_kept(at)));
+        openings.iter().for_each(|opening| opening.write(&mut sender.proof));
+        queries.bind(&mut claim, &openings, &sum, masking);
+
+        let round = &mut |message: &[u8]| sender.round(message, GRINDING_BITS);
+        for _ in 0..STRAND_ROUNDS {
+            sumcheck_round(&mut claim, &mut row, &[], round);
+        }
+        Self {
+            commitment,
+            folded: row,
+            #[cfg(test)]
+            claim,
+        }
     }
-    let challenge = sender.round(&vector_bytes(&row), QUERY_GRINDING_BITS);
-    for column in SCHEMES[1].distinct_columns(challenge, QUERIES[1]) {
-        second.open_kept(column).write(&mut sender.proof);
+
+    /// Sends the strand and the columns that it selects, which end the proof.
+    pub(super) fn open(self, mut sender: Sender) -> Vec<u8> {
+        let challenge = sender.round(&vector_bytes(&self.folded), QUERY_GRINDING_BITS);
+        for column in SCHEMES[1].distinct_columns(challenge, QUERIES[1]) {
+            self.commitment.open_kept(column).write(&mut sender.proof);
+        }
+        sender.proof
     }
-    sender.proof
 }
 
 /// Sends a round's message under `pads`, if there are any, and returns its point.

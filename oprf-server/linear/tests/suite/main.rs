@@ -4,6 +4,7 @@ mod encodings;
 mod hedging;
 mod rounds;
 mod vectors;
+mod verifiable;
 
 use std::convert::Infallible;
 

@@ -5,13 +5,13 @@ use sha2::{Digest, Sha256};
 
 use super::*;
 
-fn cases(json: &str) -> Vec<Value> {
+pub(super) fn cases(json: &str) -> Vec<Value> {
     let cases: Vec<Value> = serde_json::from_str(json).unwrap();
     assert!(!cases.is_empty());
     cases
 }
 
-fn bytes(value: &Value) -> Vec<u8> {
+pub(super) fn bytes(value: &Value) -> Vec<u8> {
     hex::decode(value.as_str().unwrap()).unwrap()
 }
 

@@ -5,28 +5,12 @@ use std::collections::HashSet;
 use super::*;
 use crate::linear::equations::Tests;
 use crate::primitives::field::read_elements;
+use crate::primitives::field::tests::rank;
 
 const ROW_PADS: usize = WITNESS_ROWS * COSETS;
 
 fn matrices() -> [Ternary; 2] {
     [projection_matrix([1; 32]), range_matrix([2; 32])]
-}
-
-fn rank(vectors: impl Iterator<Item = Vec<Element>>) -> usize {
-    let mut basis: Vec<(usize, Vec<Element>)> = Vec::new();
-    for mut vector in vectors {
-        for (pivot, known) in &basis {
-            let factor = vector[*pivot];
-            if factor != ZERO {
-                vector.iter_mut().zip(known).for_each(|(value, &known)| *value -= factor * known);
-            }
-        }
-        if let Some(pivot) = vector.iter().position(|&value| value != ZERO) {
-            let inverse = ONE / vector[pivot];
-            basis.push((pivot, vector.iter().map(|&value| value * inverse).collect()));
-        }
-    }
-    basis.len()
 }
 
 /// The rows' pads alone decide the opened witness rows. Given those, the rest of what is sent is
