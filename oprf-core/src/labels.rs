@@ -112,4 +112,5 @@ labels! {
     CHARGE_MARK = "charge mark";
     RENAMED_COUNTER = "renamed counter";
     FOLDER_TFHE_KEY = "folder tfhe key";
+    PINNED_TAG = "pinned tag";
 }

@@ -17,6 +17,7 @@ pub mod route {
     pub const CLIENT_KEY: &str = "/v1/client/key";
     pub const CLIENT_SUITE: &str = "/v1/client/suite";
     pub const EVALUATE: &str = "/v1/evaluate";
+    pub const EVALUATE_VERIFIABLE: &str = "/v1/evaluate/verifiable";
     pub const LOGIN: &str = "/v1/login";
     pub const COUNTED_LOGIN: &str = "/v2/login";
     pub const RECEIPT: &str = "/v1/receipt";
@@ -133,6 +134,8 @@ pub struct EvaluateBody<'a> {
 impl<'a> EvaluateBody<'a> {
     /// Room for a full batch with its proof and the longest tags.
     pub const MAX_LEN: usize = 32 << 20;
+    /// The most inputs on [`route::EVALUATE_VERIFIABLE`], whose answer is held in memory whole.
+    pub const MAX_VERIFIABLE_INPUTS: usize = 16;
 
     pub fn to_bytes(&self) -> Vec<u8> {
         encode((self.key_id.as_bytes(), &self.tags, self.request))
