@@ -7,6 +7,7 @@ mod demo;
 mod environment;
 mod estimate;
 mod failure;
+mod lines;
 mod man;
 mod password;
 mod progress;

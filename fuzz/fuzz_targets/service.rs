@@ -21,6 +21,7 @@ use oprf_core::service::wire::{
 use oprf_core::service::{
     Checkpoints, Grant, Invitation, KeyId, KeyRing, Right, ServerIdentity, Tenant,
 };
+use oprf_core::verifiable::PublicKey;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -79,6 +80,7 @@ impl Samples {
             write_evaluated(key_id, b"response"),
             write_login(key_id, key_id, b"response"),
             checkpoints.to_bytes(),
+            PublicKey::from([0xab; 32]).to_string().into(),
             json(&enrolment),
             json(&choice),
             json(&Problem { code: Code::Throttled, message: "wait".into(), retry_after: Some(9) }),
@@ -169,6 +171,9 @@ fn decode(bytes: &[u8]) {
     }
     if let Ok(id) = text.parse::<KeyId>() {
         assert!(id.to_string().eq_ignore_ascii_case(text));
+    }
+    if let Ok(key) = text.parse::<PublicKey>() {
+        assert!(key.to_string().eq_ignore_ascii_case(text));
     }
 }
 

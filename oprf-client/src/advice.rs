@@ -33,6 +33,10 @@ pub(crate) enum Cause {
          invitation, and alters no output"
     )]
     SuiteOff,
+    #[error("For that, add `--unverified`, or `unverified` in Python and Node")]
+    NoProofs,
+    #[error("`dmoprf client init --dir DIR --suite linear` does that, and alters no output")]
+    NeedsLinear,
     #[error("For that, add `--force` to `dmoprf client init`")]
     NeedsForce,
     #[error("To give it up, run `dmoprf client init --dir DIR --key-id {active}`")]

@@ -52,6 +52,9 @@ pub enum ErrorKind {
     BadGrant,
     /// The answer is not from the server whose key the client pinned, as after `server rekey`.
     WrongServer,
+    /// The server signed an answer that is under another public key, or whose proof is false or
+    /// missing. Nothing of it was given out.
+    ResponseRejected,
     /// The server, or a proxy in front of it, refused for another reason.
     Refused,
     /// The client's folder cannot be read or written.

@@ -6,7 +6,7 @@
 //! For the HTTP service, with its store and its rate limits, turn on the feature `service` and
 //! start at `service::ServerFolder`. The rest of the crate does no I/O, and is for a server of your
 //! own. [`LinearServer`] answers the linear suite, and is also a smaller crate,
-//! `oprf-linear-server`.
+//! `oprf-linear-server`. [`verifiable`] has the server that proves each of its answers.
 //!
 //! [`OprfServer`] answers the TFHE suite, on the current rayon pool. [`OprfServer::linear`] answers
 //! the linear suite with the same key.

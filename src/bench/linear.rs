@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::samples::Samples;
 use super::setting::{CONTEXT, TAG, check};
 use super::stopwatch::Stopwatch;
-use crate::progress::{format_bytes, format_seconds, timed};
+use super::table::Table;
+use crate::progress::timed;
 
 const SAMPLES_IN_A_ROUND: usize = 64;
 
@@ -58,22 +59,13 @@ impl LinearTimes {
         check(&output, &server.evaluate(TAG, &input)?)
     }
 
-    /// Gives each step's time, also relative to Argon2id and to the tfhe suite's `evaluation`, if
-    /// that ran.
-    pub(super) fn write_table(
-        &self,
-        out: &mut fmt::Formatter<'_>,
-        argon2id: f64,
-        evaluation: Option<f64>,
-    ) -> fmt::Result {
+    pub(super) fn write_table(&self, out: &mut fmt::Formatter<'_>, table: Table) -> fmt::Result {
         let (blind, finalize) = (self.blind_s.median(), self.finalize_s.median());
         let (prove, verify) = (self.request_prove_s.mean(), self.request_verify_s.median());
         let evaluate = self.evaluate_s.median();
 
         let title = format!("Suite 2, linear ({} samples)", self.evaluate_s.count());
-        let against = evaluation.map_or(String::new(), |_| format!("{:>14}", "Against E"));
-        writeln!(out, "{title:<34}{:>12}{against}{:>12}", "Median time", "Argon2ids")?;
-        for (name, seconds) in [
+        let steps = [
             ("blind", blind),
             ("proving a request (mean)", prove),
             ("finalize", finalize),
@@ -81,22 +73,16 @@ impl LinearTimes {
             ("verifying a request", verify),
             ("blind evaluation", evaluate),
             ("  the server's two steps", verify + evaluate),
-        ] {
-            let against = |whole: f64| format!("{:>14}", format!("E/{:.0}", whole / seconds));
-            let (time, against) =
-                (format_seconds(seconds), evaluation.map_or(String::new(), against));
-            writeln!(out, "{name:<34}{time:>12}{against}{:>12.3}", seconds / argon2id)?;
-        }
+        ];
+        table.write_times(out, &title, &steps)?;
         writeln!(out, "\nProving restarts about one time in eight, which its mean includes.\n")?;
 
-        for (name, bytes) in [
+        let sizes = [
             ("request", self.request_bytes),
             ("request proof", self.request_proof_bytes),
             ("  together", self.request_bytes + self.request_proof_bytes),
             ("response", self.response_bytes),
-        ] {
-            writeln!(out, "{name:<32}{:>14}", format_bytes(bytes))?;
-        }
-        Ok(())
+        ];
+        Table::write_sizes(out, &sizes)
     }
 }

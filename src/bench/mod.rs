@@ -6,7 +6,9 @@ mod report;
 mod samples;
 mod setting;
 mod stopwatch;
+mod table;
 mod tfhe;
+mod verifiable;
 
 use std::io::{self, Write};
 

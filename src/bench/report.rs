@@ -10,7 +10,9 @@ use serde::Serialize;
 use super::baselines::Baselines;
 use super::linear::LinearTimes;
 use super::setting::pool;
+use super::table::Table;
 use super::tfhe::TfheTimes;
+use super::verifiable::VerifiableTimes;
 use crate::progress::spinner;
 
 /// Scripts rely on these field names. A suite that did not run is left out.
@@ -25,6 +27,8 @@ pub(super) struct BenchReport {
     baselines: Baselines,
     #[serde(skip_serializing_if = "Option::is_none")]
     linear: Option<LinearTimes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verifiable: Option<VerifiableTimes>,
 }
 
 impl BenchReport {
@@ -38,6 +42,7 @@ impl BenchReport {
             tfhe: runs(Suite::Tfhe).then(TfheTimes::default),
             baselines: Baselines::default(),
             linear: runs(Suite::Linear).then(LinearTimes::default),
+            verifiable: runs(Suite::Linear).then(VerifiableTimes::default),
         };
         let pool = pool(threads)?;
         for round in 1..=rounds {
@@ -45,6 +50,7 @@ impl BenchReport {
             pool.install(|| {
                 report.tfhe.as_mut().map_or(Ok(()), TfheTimes::run_round)?;
                 report.linear.as_mut().map_or(Ok(()), LinearTimes::run_round)?;
+                report.verifiable.as_mut().map_or(Ok(()), VerifiableTimes::run_round)?;
                 report.baselines.run_round()
             })?;
         }
@@ -54,18 +60,20 @@ impl BenchReport {
 
 impl fmt::Display for BenchReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { backend, threads, rounds, tfhe, baselines, linear } = self;
+        let Self { backend, threads, rounds, tfhe, baselines, linear, verifiable } = self;
         writeln!(out, "Kernel: {backend}. Threads: {threads}. Rounds: {rounds}.")?;
         writeln!(out, "Every output equalled the plain PRF, and every proof verified.\n")?;
         if let Some(tfhe) = tfhe {
             writeln!(out, "{tfhe}")?;
         }
+        let evaluation = tfhe.as_ref().map(TfheTimes::evaluation);
+        let table = Table { argon2id: baselines.argon2id(), evaluation };
         if let Some(linear) = linear {
-            linear.write_table(
-                out,
-                baselines.argon2id(),
-                tfhe.as_ref().map(TfheTimes::evaluation),
-            )?;
+            linear.write_table(out, table)?;
+            writeln!(out)?;
+        }
+        if let Some(verifiable) = verifiable {
+            verifiable.write_table(out, table)?;
             writeln!(out)?;
         }
         baselines.fmt(out)

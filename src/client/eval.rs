@@ -1,13 +1,15 @@
 //! `client eval`: the oblivious evaluation.
 
-use std::io::Write;
+use std::time::Duration;
 
 use clap::Args;
-use oprf_client::checkpoints::{self, CheckedClient};
-use oprf_client::http::KeyId;
+use oprf_client::Output;
+use oprf_client::checkpoints::{self, CheckedClient, SpotCheck};
+use oprf_client::http::{Assurance, ErrorKind, Evaluator, KeyId, PublicKey, Trust};
 
 use super::{ClientArgs, failure};
 use crate::failure::Outcome;
+use crate::lines::{Lines, Printer, print_output};
 use crate::secret::SecretArgs;
 use crate::tag::TagArgs;
 
@@ -21,10 +23,24 @@ pub(crate) struct EvalArgs {
     /// folder that enrolled after one has none until `client init --key-id`]
     #[arg(long, env = "DMOPRF_KEY_ID", value_name = "ID")]
     key_id: Option<KeyId>,
+    /// Hold the server to this key, as `server public-key` prints it [default: the one that the
+    /// folder pinned at the first use of this tag and key id]
+    #[arg(long, env = "DMOPRF_PUBLIC_KEY", value_name = "HEX")]
+    public_key: Option<PublicKey>,
+    /// Ask for no proof. The server can then give a wrong output, and learn about the secret from
+    /// what you do with it
+    #[arg(long, conflicts_with = "public_key")]
+    unverified: bool,
+    /// Evaluate each line of standard input, and print its output on the same line
+    ///
+    /// An empty line is the empty secret. Each line counts against the tag's rate, and a wait of up
+    /// to a minute is waited out.
+    #[arg(long, conflicts_with_all = ["raw", "checkpoints"])]
+    lines: bool,
     /// Hide N known answers in the request, and refuse the result if any is wrong
     ///
-    /// A spot check against a wrong key, a fault or tampering. The answers are saved in the
-    /// client's folder on first use. Each takes one evaluation, and counts against the tag's rate.
+    /// A spot check for the tfhe suite, which has no proof. The answers are saved in the client's
+    /// folder on first use. Each takes one evaluation, and counts against the tag's rate.
     #[arg(long, env = "DMOPRF_CHECKPOINTS", value_name = "N", default_value_t = 0)]
     checkpoints: u8,
     #[command(flatten)]
@@ -35,18 +51,81 @@ pub(super) async fn run(args: EvalArgs) -> Outcome {
     let tag = args.tag.bytes()?;
     let client = args.client.open()?;
     let key_id = args.key_id.unwrap_or(client.key_id());
-    client.check_chosen(key_id).await.map_err(failure)?;
+    let trust = match args.public_key {
+        Some(key) => Trust::Key(key),
+        None if args.unverified => Trust::Unverified,
+        None => Trust::Pinned,
+    };
+    let mut evaluator = Evaluator::new(&client, key_id, &tag, trust).await.map_err(failure)?;
+    if args.lines {
+        let lines = Lines::of_stdin()?;
+        let mut printer = Printer::new();
+        let outcome = each_line(&mut evaluator, lines, &mut printer).await;
+        return printer.finish(outcome);
+    }
+
     let input = args.secret.read("Input")?;
     let output = match args.checkpoints {
-        0 => client.evaluate(key_id, &tag, &input).await.map_err(failure)?,
+        0 => evaluator.evaluate(&input).await.map_err(failure)?,
         count => {
             let client = CheckedClient::new(client, args.client.dir.join("checkpoints"));
-            match client.batch_evaluate(key_id, &tag, &[&input[..]], count.into()).await {
-                Ok(mut outputs) => outputs.remove(0),
+            match client.spot_check(key_id, &tag, &[&input[..]], count.into()).await {
+                Ok(check) => spot_checked(&mut evaluator, check).await?,
                 Err(checkpoints::Error::Service(error)) => return Err(failure(error)),
                 Err(error) => return Err(error.into()),
             }
         }
     };
-    Ok(writeln!(std::io::stdout(), "{}", hex::encode(output.as_bytes()))?)
+    if let Some(remark) = remark(&evaluator) {
+        eprintln!("{remark}");
+    }
+    print_output(&output)
+}
+
+async fn each_line(
+    evaluator: &mut Evaluator,
+    mut lines: Lines<impl std::io::Read>,
+    printer: &mut Printer,
+) -> Outcome {
+    let mut is_first = true;
+    loop {
+        let batch = lines.next_batch(Evaluator::BATCH_LEN)?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let mut rest = &batch[..];
+        while !rest.is_empty() {
+            let waiting = |cause, wait| printer.note(&wait_note(cause, wait));
+            let outputs = evaluator.next_batch(rest, waiting).await.map_err(failure)?;
+            if std::mem::take(&mut is_first)
+                && let Some(remark) = remark(evaluator)
+            {
+                printer.note(&remark);
+            }
+            printer.print(&outputs)?;
+            rest = &rest[outputs.len()..];
+        }
+    }
+}
+
+async fn spot_checked(evaluator: &mut Evaluator, check: SpotCheck) -> Outcome<Output> {
+    let outputs = evaluator.batch_evaluate(&Vec::from_iter(check.inputs())).await;
+    Ok(check.finish(&outputs.map_err(failure)?)?.remove(0))
+}
+
+fn wait_note(cause: ErrorKind, wait: Duration) -> String {
+    let cause = if cause == ErrorKind::Throttled { "throttled" } else { "the server is busy" };
+    format!("{cause}; waiting {} s", wait.as_secs())
+}
+
+/// What the user should know of an output for which no key was given or pinned.
+fn remark(evaluator: &Evaluator) -> Option<String> {
+    match (evaluator.warning(), evaluator.assurance(), evaluator.public_key()) {
+        (Some(warning), ..) => Some(format!("warning: {warning}.")),
+        (None, Assurance::FirstUse, Some(key)) => Some(format!(
+            "note: first use of this tag: pinned the server's public key {key}. Its operator can \
+             confirm that with `dmoprf server public-key`."
+        )),
+        _ => None,
+    }
 }

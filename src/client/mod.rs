@@ -25,6 +25,9 @@ pub(crate) enum ClientCommand {
     /// Evaluate the PRF on a secret that the server does not see
     ///
     /// The secret comes from a prompt or from standard input. The output is printed in hex.
+    ///
+    /// On the linear suite the server must prove its answer, under a public key that the folder
+    /// pins at first use. A changed key or a false proof gives status 4 and no output.
     Eval(eval::EvalArgs),
     /// List the server's PRF keys for this client's tenant
     Keys(keys::KeysArgs),

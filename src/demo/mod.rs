@@ -1,5 +1,6 @@
 //! `dmoprf demo`: a real server on loopback and a client of each suite, step by step.
 
+mod cheating_server;
 mod comparison;
 mod malformed;
 mod password_input;
@@ -24,6 +25,7 @@ pub(crate) fn run(args: &DemoArgs) -> Outcome {
     block_on(site::with_server(async |site| {
         comparison::show(site, &password).await?;
         passwords::harden(&site.linear, &password).await?;
-        malformed::show(site).await
+        malformed::show(site).await?;
+        cheating_server::show(&password)
     }))
 }

@@ -1,20 +1,26 @@
-//! `server eval`: the plain evaluation.
+//! `server eval` and `server public-key`: what a PRF key gives under one tag, with no client.
 
-use std::io::Write;
+use std::io::{Read, Write};
 
 use clap::Args;
-use oprf_server::service::{KeyId, Tenant};
+use oprf_server::service::{KeyId, ServerFolder, Tenant, TenantKey};
+use rayon::prelude::*;
 
+use super::clients::check_tenant;
 use super::{FolderArgs, failure};
 use crate::failure::Outcome;
+use crate::lines::{Lines, Printer, print_output};
 use crate::secret::SecretArgs;
 use crate::tag::TagArgs;
 
+/// Enough lines to keep every core busy.
+const BATCH_LEN: usize = 1024;
+
 #[derive(Args, Debug)]
-pub(crate) struct EvalArgs {
+pub(crate) struct TagKeyArgs {
     #[command(flatten)]
     folder: FolderArgs,
-    /// The tenant whose output to compute
+    /// The tenant that has the tag
     #[arg(long, env = "DMOPRF_TENANT", value_name = "NAME")]
     tenant: Tenant,
     #[command(flatten)]
@@ -22,14 +28,63 @@ pub(crate) struct EvalArgs {
     /// The PRF key, as `server keys` lists it for the tenant. Needed once the server has had several
     #[arg(long, env = "DMOPRF_KEY_ID", value_name = "ID")]
     key_id: Option<KeyId>,
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct EvalArgs {
+    #[command(flatten)]
+    subject: TagKeyArgs,
+    /// Evaluate each line of standard input, and print its output on the same line
+    #[arg(long, conflicts_with = "raw")]
+    lines: bool,
     #[command(flatten)]
     secret: SecretArgs,
 }
 
-pub(super) async fn run(args: EvalArgs) -> Outcome {
+impl TagKeyArgs {
+    async fn key(&self, folder: &ServerFolder) -> Outcome<TenantKey> {
+        folder.key(&self.tenant, self.key_id).await.map_err(failure)
+    }
+}
+
+pub(super) async fn run(EvalArgs { subject, lines, secret }: EvalArgs) -> Outcome {
+    let tag = subject.tag.bytes()?;
+    let key = subject.key(&subject.folder.open().await?).await?;
+    if !lines {
+        return print_output(&key.evaluate(&tag, &secret.read("Input")?).map_err(failure)?);
+    }
+    let lines = Lines::of_stdin()?;
+    let mut printer = Printer::new();
+    let outcome = each_line(&key, &tag, lines, &mut printer);
+    printer.finish(outcome)
+}
+
+fn each_line(
+    key: &TenantKey,
+    tag: &[u8],
+    mut lines: Lines<impl Read>,
+    printer: &mut Printer,
+) -> Outcome {
+    loop {
+        let batch = lines.next_batch(BATCH_LEN)?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let outputs = batch.par_iter().map(|line| key.evaluate(tag, line));
+        printer.print(&outputs.collect::<Result<Vec<_>, _>>().map_err(failure)?)?;
+    }
+}
+
+pub(super) async fn public_key(args: TagKeyArgs) -> Outcome {
     let tag = args.tag.bytes()?;
     let folder = args.folder.open().await?;
-    let key = folder.key(&args.tenant, args.key_id).await.map_err(failure)?;
-    let output = key.evaluate(&tag, &args.secret.read("Input")?).map_err(failure)?;
-    Ok(writeln!(std::io::stdout(), "{}", hex::encode(output.as_bytes()))?)
+    let public_key = args.key(&folder).await?.public_key(&tag).map_err(failure)?;
+    // A key may be published before its tenant's first invitation, so this is no error.
+    if check_tenant(&folder, &args.tenant).await.is_err() {
+        eprintln!(
+            "warning: the tenant {} has no client or invitation: check its name.",
+            args.tenant
+        );
+    }
+    Ok(writeln!(std::io::stdout(), "{public_key}")?)
 }

@@ -40,6 +40,8 @@ pub(crate) enum ServerCommand {
     Invite(clients::InviteArgs),
     /// Evaluate the PRF directly with the server's key, on a secret from a prompt or standard input
     Eval(eval::EvalArgs),
+    /// Print a tag's public key, to which `client eval --public-key` holds this server
+    PublicKey(eval::TagKeyArgs),
     /// List the PRF keys
     Keys(listing::KeysArgs),
     /// Add a new PRF key, which the next backup makes the active one. Older keys keep working
@@ -121,6 +123,7 @@ pub(crate) fn run(command: ServerCommand) -> Outcome {
             ServerCommand::Run(args) => run::run(args).await,
             ServerCommand::Invite(args) => clients::invite(args).await,
             ServerCommand::Eval(args) => eval::run(args).await,
+            ServerCommand::PublicKey(args) => eval::public_key(args).await,
             ServerCommand::Keys(args) => listing::keys(args).await,
             ServerCommand::Rotate(args) => keys::rotate(args).await,
             ServerCommand::Grant(args) => grant::run(args).await,

@@ -55,11 +55,12 @@ pub(crate) struct RunArgs {
     #[arg(long, env = "DMOPRF_TRUST_CLIENTS", help_heading = "Guessing")]
     trust_clients: bool,
 
-    /// Threads that evaluate, for each suite [default: one for each core]
+    /// Threads that evaluate, for each suite. Half as many more make proofs [default: one for each
+    /// core]
     #[arg(long, env = "DMOPRF_THREADS", help_heading = "Load", value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// How many requests of each suite may wait for a thread [default: for each thread, 128 linear
-    /// and 32 tfhe]
+    /// How many requests may wait for a thread, in each queue [default: for each thread, 128
+    /// linear, 32 tfhe and 32 for a proof]
     #[arg(long, env = "DMOPRF_QUEUE", help_heading = "Load", value_name = "N")]
     queue: Option<usize>,
     /// Memory for the evaluation keys of tfhe clients, at 253 MB each

@@ -1,4 +1,6 @@
+use oprf_client::Ligero;
 use oprf_core::Suite;
+use oprf_core::verifiable::VerifiableResponse;
 use serde_json::Value;
 
 use crate::support::dmoprf;
@@ -19,6 +21,12 @@ fn assert_linear_and_baselines(report: &Value) {
     assert_eq!(linear["request_bytes"], Suite::Linear.request_len(1, 0));
     assert_eq!(linear["request_proof_bytes"], 35_352);
     assert_eq!(linear["response_bytes"], Suite::Linear.response_len(1));
+    let verifiable = &report["verifiable"];
+    for time in ["response_prove_s", "response_verify_s"] {
+        assert!(verifiable[time].as_f64().unwrap() > 0.0, "{time}");
+    }
+    let whole = VerifiableResponse::encoded_len(1, Ligero::response_proof_len());
+    assert_eq!(verifiable["response_bytes"], whole);
     for time in ["argon2id_s", "classical_evaluate_s"] {
         assert!(report[time].as_f64().unwrap() > 0.0, "{time}");
     }
@@ -60,10 +68,11 @@ fn the_linear_suite_runs_alone() {
     let report = json(&["--suite", "linear"]);
     assert_linear_and_baselines(&report);
     let fields: Vec<_> = report.as_object().unwrap().keys().collect();
-    assert_eq!(fields.len(), 6, "{fields:?}");
+    assert_eq!(fields.len(), 7, "{fields:?}");
 
     let table = bench(&["--suite", "Linear"]);
     assert!(table.contains("proving a request (mean)") && table.contains("35,352 B"), "{table}");
+    assert!(table.contains("evaluating and proving"), "{table}");
     assert!(!table.contains("Suite 1") && !table.contains("E/"), "{table}");
 }
 

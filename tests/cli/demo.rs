@@ -22,6 +22,13 @@ fn the_demo_shows_both_suites_equal_outputs_and_keeps_a_piped_password_to_itself
     for scene in ["right password is accepted", "wrong password is refused", "is throttled"] {
         assert!(stdout.contains(scene), "{stdout}");
     }
+    for (server, without, with) in [
+        ("  is honest", "right output", "right output"),
+        ("  shifts its answer", "wrong output", "refused: false proof"),
+        ("  uses another key", "wrong output", "refused: not the pinned key"),
+    ] {
+        assert!(output(server).starts_with(without) && output(server).ends_with(with), "{stdout}");
+    }
     assert!(!stdout.contains("hunter2"), "{stdout}");
 }
 

@@ -6,11 +6,13 @@
 #![no_main]
 
 mod linear;
+mod verifiable;
 
 use std::sync::{LazyLock, Mutex};
 
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
+use oprf_client::verifiable::{VerifiableResponse, VerifiableState};
 use oprf_client::{BlindState, OprfClient};
 use oprf_core::codec::{self, Kind};
 use oprf_core::prf::{self, Field};
@@ -19,7 +21,7 @@ use oprf_core::tfhe::{Anchor, ClientSecrets, EncryptedInput, InputOpening};
 use oprf_core::{EvaluationKey, Proof, Request, Response, Suite};
 use oprf_zk::{KeyStatement, Ligero, Prover, RequestStatement, RequestWitness, Verifier};
 
-fuzz_target!(init: { LazyLock::force(&SAMPLES); }, |data: &[u8]| {
+fuzz_target!(init: { LazyLock::force(&SAMPLES); LazyLock::force(&verifiable::ROUND); }, |data: &[u8]| {
     let Some((&mode, data)) = data.split_first() else { return };
     match mode {
         0 => decode(data),
@@ -31,6 +33,8 @@ fuzz_target!(init: { LazyLock::force(&SAMPLES); }, |data: &[u8]| {
         6 => linear::verify_request(&edited(linear::REQUEST, data)),
         7 => linear::finalize(&edited(linear::RESPONSE, data)),
         8 => decode(&edited(linear::STATE, data)),
+        9 => verifiable::finalize(&edited(&verifiable::ROUND.answer, data)),
+        10 => decode(&edited(&verifiable::ROUND.state.to_bytes(), data)),
         _ => {}
     }
 });
@@ -114,6 +118,7 @@ fn decode(bytes: &[u8]) {
         )*};
     }
     round_trip!(Request, Response, EvaluationKey, BlindState, OprfClient);
+    round_trip!(VerifiableResponse, VerifiableState);
 }
 
 fn verify_request(bytes: &[u8]) {

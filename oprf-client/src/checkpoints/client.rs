@@ -46,13 +46,25 @@ impl CheckedClient {
         inputs: &[impl AsRef<[u8]>],
         count: usize,
     ) -> Result<Vec<Output>, Error> {
-        check_size(inputs.len(), count)?;
-        self.client.check_chosen(key_id).await?;
-        let checkpoints = self.checkpoints(key_id, tag).await?;
-        let check = SpotCheck::new(&checkpoints, inputs, count, &mut crate::http::fresh_rng())?;
+        let check = self.spot_check(key_id, tag, inputs, count).await?;
         let queries: Vec<_> = check.inputs().map(|input| (tag, input)).collect();
         let outputs = self.client.batch_evaluate(key_id, &queries).await?;
         check.finish(&outputs)
+    }
+
+    /// The batch of [`batch_evaluate`](Self::batch_evaluate), for you to evaluate and
+    /// [finish](SpotCheck::finish), as with an [`Evaluator`](http::Evaluator).
+    pub async fn spot_check(
+        &self,
+        key_id: KeyId,
+        tag: &[u8],
+        inputs: &[impl AsRef<[u8]>],
+        count: usize,
+    ) -> Result<SpotCheck, Error> {
+        check_size(inputs.len(), count)?;
+        self.client.check_chosen(key_id).await?;
+        let checkpoints = self.checkpoints(key_id, tag).await?;
+        SpotCheck::new(&checkpoints, inputs, count, &mut crate::http::fresh_rng())
     }
 
     async fn checkpoints(&self, key_id: KeyId, tag: &[u8]) -> Result<VerifiedCheckpoints, Error> {

@@ -2,7 +2,7 @@
 //!
 //! It catches a wrong key, a fault, and tampering that is blind to the inputs. It is no proof: a
 //! server that computes on the encrypted inputs can pass it and still cheat.
-//! `docs/spec/checkpoints.md` gives the limits.
+//! `docs/spec/checkpoints.md` gives the limits. [`http::Evaluator`] has the server prove its answers.
 //!
 //! [`CheckedClient`] does the whole job. [`SpotCheck`] is the same without I/O.
 

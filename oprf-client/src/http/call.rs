@@ -15,6 +15,8 @@ pub(crate) struct Call {
     pub(super) body: Bytes,
     pub(super) repeatable: bool,
     pub(super) extra_time: Duration,
+    /// It may outlast its time on a server that is well, so its time-out says nothing of a hang.
+    pub(super) is_long: bool,
     pub(super) max_answer_len: usize,
 }
 
@@ -36,6 +38,7 @@ impl Call {
             body: body.into(),
             repeatable: false,
             extra_time: Duration::ZERO,
+            is_long: false,
             max_answer_len: SHORT_ANSWER_LEN,
         }
     }
@@ -46,7 +49,11 @@ impl Call {
     }
 
     pub(crate) fn taking(self, extra_time: Duration) -> Self {
-        Self { extra_time, ..self }
+        Self { extra_time, is_long: !extra_time.is_zero(), ..self }
+    }
+
+    pub(super) fn long(self) -> Self {
+        Self { is_long: true, ..self }
     }
 
     /// Allows for an answer that holds an OPRF response of this many bytes.

@@ -14,7 +14,7 @@ use oprf_zk::{Ligero, Prover};
 use zeroize::Zeroizing;
 
 use super::endpoint::{Endpoint, refuse_plain_http};
-use super::folder::{ActiveKey, ClientSettings, Folder, history};
+use super::folder::{ActiveKey, ClientSettings, Folder, Pins, history};
 use super::transport::Transport;
 use super::{Call, Error, ErrorKind, fresh_rng, in_background};
 use crate::BlindState;
@@ -26,6 +26,8 @@ const TIME_FOR_EACH_INPUT: Duration = Duration::from_secs(10);
 
 /// Stands for the key of a folder that has chosen none.
 const NO_KEY: [u8; 8] = [0; 8];
+
+type FramedQuery = (Vec<u8>, Zeroizing<Vec<u8>>);
 
 /// Evaluates through a server. Clones share their keys and kept connections, and any number of
 /// tasks may call at once.
@@ -44,11 +46,12 @@ const NO_KEY: [u8; 8] = [0; 8];
 pub struct HttpClient {
     pub(super) transport: Transport,
     blinder: Arc<Blinder>,
-    prover: Arc<dyn Prover>,
+    pub(super) prover: Arc<dyn Prover>,
     pub(super) dir: Arc<Path>,
     settings: Arc<ClientSettings>,
     allow_http: bool,
     pub(super) active_key: Arc<ActiveKey>,
+    pub(super) pins: Arc<Pins>,
 }
 
 impl HttpClient {
@@ -86,6 +89,7 @@ impl HttpClient {
             prover,
             allow_http: false,
             active_key: Arc::new(ActiveKey::open(&folder.dir, key_id)),
+            pins: Arc::new(Pins::new(&folder.dir, &folder.settings.tenant)),
             dir: folder.dir.into(),
             settings: Arc::new(folder.settings),
         })
@@ -188,6 +192,8 @@ impl HttpClient {
 
     /// The PRF of `input` under `key_id`. The server sees `tag` and throttles it, and sees neither
     /// the input nor the output.
+    ///
+    /// This takes the server's word. An [`Evaluator`](super::Evaluator) makes it prove its answer.
     pub async fn evaluate(&self, key_id: KeyId, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
         only_output(&self.batch_evaluate(key_id, &[(tag, input)]).await?)
     }
@@ -216,11 +222,7 @@ impl HttpClient {
         key_id: KeyId,
         queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
     ) -> Result<(BlindState, Request), Error> {
-        let mut framed = Vec::with_capacity(check_batch(queries.len())?);
-        for (tag, input) in queries {
-            let input = Zeroizing::new(Field::new("input", input.as_ref())?.bytes().to_vec());
-            framed.push((self.tenant().prf_tag(tag.as_ref())?, input));
-        }
+        let framed = self.framed(queries)?;
         let context = proof_context(self.server_identity(), self.id(), key_id);
         let Self { blinder, prover, .. } = self.clone();
         let blind = move || blinder.blind(&framed, &context, &*prover, &mut fresh_rng());
@@ -244,6 +246,19 @@ impl HttpClient {
     #[doc(hidden)]
     pub fn finalize(&self, state: &BlindState, response: &Response) -> Result<Vec<Output>, Error> {
         self.blinder.finalize(state, response).map_err(Error::bad_answer)
+    }
+
+    /// A copy of the queries for another thread, under the PRF's own tags.
+    pub(super) fn framed(
+        &self,
+        queries: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)],
+    ) -> Result<Vec<FramedQuery>, Error> {
+        let mut framed = Vec::with_capacity(check_batch(queries.len())?);
+        for (tag, input) in queries {
+            let input = Zeroizing::new(Field::new("input", input.as_ref())?.bytes().to_vec());
+            framed.push((self.tenant().prf_tag(tag.as_ref())?, input));
+        }
+        Ok(framed)
     }
 
     /// The identities that the folder pinned before it took a new invitation.

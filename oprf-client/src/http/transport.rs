@@ -154,8 +154,7 @@ impl Transport {
         let answer = exchange(connection, &url, call, auth, patience, sent).await;
         if !is_timeout(&answer) {
             self.endpoint.breaker.close();
-        } else if call.extra_time.is_zero() {
-            // An upload or a batch may outlast its time on a server that is well.
+        } else if !call.is_long {
             self.endpoint.breaker.note_timeout(Instant::now(), self.timeout);
         }
         let body = self.believe(answer.map_err(|fault| self.failed(&fault, call))?, call, auth)?;

@@ -24,7 +24,7 @@ pub(super) mod limit {
     pub(crate) const LIFETIME_CAP: &str = "lifetime_cap";
 }
 
-const ROUTES: [&str; 12] = [
+const ROUTES: [&str; 13] = [
     route::PADS,
     route::ENROL_TFHE,
     route::ENROL_LINEAR,
@@ -32,6 +32,7 @@ const ROUTES: [&str; 12] = [
     route::CLIENT_KEY,
     route::CLIENT_SUITE,
     route::EVALUATE,
+    route::EVALUATE_VERIFIABLE,
     route::LOGIN,
     route::COUNTED_LOGIN,
     route::RECEIPT,
@@ -46,6 +47,7 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub(super) struct Metrics {
     pub(super) evaluations: Counter,
+    pub(super) proofs: Counter,
     pub(super) heavy_client_requests: Counter,
     pub(super) charges_given_back: Counter,
     pub(super) key_loads: Counter,
@@ -85,6 +87,7 @@ impl Metrics {
         let to = &mut registry;
         let metrics = Self {
             evaluations: add(to, "evaluations", "Inputs whose evaluation began"),
+            proofs: add(to, "proofs", "Those of them that the server was to prove"),
             heavy_client_requests: add(
                 to,
                 "heavy_client_requests",

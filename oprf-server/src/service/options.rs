@@ -27,10 +27,11 @@ pub struct Options {
     pub trust_clients: bool,
     /// The suites that are served. Both by default.
     pub suites: Vec<Suite>,
-    /// Threads that evaluate, for each suite. One for each core by default.
+    /// Threads that evaluate, for each suite. One for each core by default. Half as many more,
+    /// rounded up, answer the requests that ask for a proof.
     pub threads: NonZeroUsize,
-    /// Requests of each suite that may wait for a thread. By default, for each thread, 128 of the
-    /// linear suite and 32 of the TFHE suite.
+    /// Requests that may wait for a thread, in each queue. By default, for each thread, 128 of the
+    /// linear suite, 32 of the TFHE suite and 32 for a proof.
     pub queue: Option<usize>,
     /// The most bytes in loaded evaluation keys. 1,024 MB by default, which holds four.
     pub cache_bytes: u64,

@@ -25,6 +25,8 @@ pub(super) struct Shared {
     /// The TFHE suite's work, which takes seconds.
     pub(super) long_work: WorkQueue,
     pub(super) short_work: ShortWorkQueue,
+    /// Evaluations with the server's proof.
+    pub(super) proof_work: WorkQueue,
     pub(super) memory: Memory,
     /// A place for each connection that carries a client's request.
     pub(super) connections: Arc<Quota>,
@@ -54,15 +56,15 @@ impl Shared {
         }
         let long_work = WorkQueue::for_long_work(&options);
         let short_work = ShortWorkQueue::new(&options)?;
+        let proof_work = WorkQueue::for_proofs(&options);
+        let places = [&long_work, &short_work.queue, &proof_work].map(|queue| queue.places.total());
         Ok(Self {
             folder,
             verifier: if options.trust_clients { &TrustClients } else { &Ligero },
-            memory: Memory::new(
-                threads,
-                long_work.places.total() + short_work.queue.places.total(),
-            ),
+            memory: Memory::new(threads, places.iter().sum()),
             long_work,
             short_work,
+            proof_work,
             connections: Quota::new(usize::MAX, most_of(options.max_connections)),
             nonces_in_hand: Mutex::default(),
             evaluation_keys: EvaluationKeys::new(&options)?,

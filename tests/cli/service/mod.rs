@@ -1,5 +1,6 @@
 //! The service, with real processes on loopback.
 
+pub(crate) mod cheat;
 #[cfg(unix)]
 mod cluster;
 pub(crate) mod harness;
@@ -33,10 +34,13 @@ mod forgery;
 mod hostile;
 #[cfg(target_os = "linux")]
 mod interrupted_setup;
+mod lines;
 mod load;
 mod metrics;
 mod names;
 mod pads;
+mod pins;
+mod proofs;
 mod proxies;
 #[cfg(target_os = "linux")]
 mod read_only_client;

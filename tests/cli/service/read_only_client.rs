@@ -42,6 +42,7 @@ fn a_read_only_folder_works_and_says_what_needs_a_write() {
     let (unchanged, run) =
         (files(&client.dir), |words: &[&str], stdin| read_only(&client, &server, words, stdin));
     assert_eq!(run(&["client", "eval", "--tag", "alice"], "pw").success(), output);
+    run(&["client", "eval", "--tag", "bob"], "pw").succeeds_saying("no public key to hold");
     assert_eq!(run(&checked("alice"), "pw").success(), output);
     assert!(run(&["client", "keys"], "").success().contains("verify-only"));
     run(&["client", "init", "--invite", &token], "").succeeds_saying("Already enrolled");

@@ -6,6 +6,7 @@
 mod active_key;
 mod files;
 pub(super) mod history;
+mod pins;
 #[cfg(feature = "password")]
 pub(super) mod record_kinds;
 
@@ -25,6 +26,7 @@ use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 pub(super) use self::active_key::ActiveKey;
 pub(crate) use self::files::failed;
 use self::files::{read_json, write_json};
+pub(super) use self::pins::{Pin, Pins};
 use super::{Error, fresh_rng, in_background};
 use crate::OprfClient;
 use crate::advice::Cause;

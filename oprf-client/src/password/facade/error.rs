@@ -20,7 +20,7 @@ pub struct Error {
 /// The classes, whose `Debug` forms are their names in every language. Most are those of
 /// [`password::Error`], with `Refused` for `Service` and `KeyPending`, and `BadGrant` for a missing
 /// grant too. `BadSetup` blames the client's folder, the server's URL or the invitation, and
-/// `BadArgument` the calling program.
+/// `BadArgument` the calling program. `ResponseRejected` is [`ErrorKind::ResponseRejected`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum Class {
@@ -37,6 +37,7 @@ pub enum Class {
     OutOfMemory,
     BadSetup,
     BadArgument,
+    ResponseRejected,
 }
 
 impl Error {
@@ -76,6 +77,7 @@ impl From<http::Error> for Error {
             }
             ErrorKind::UnknownKey => Class::UnknownKey,
             ErrorKind::GrantNeeded | ErrorKind::BadGrant => Class::BadGrant,
+            ErrorKind::ResponseRejected => Class::ResponseRejected,
             ErrorKind::Unavailable => Class::Unavailable,
             ErrorKind::InvalidInput | ErrorKind::Storage => Class::BadSetup,
             ErrorKind::NotEnrolled | ErrorKind::WrongServer | ErrorKind::Refused => Class::Refused,

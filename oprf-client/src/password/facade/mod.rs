@@ -6,6 +6,7 @@
 //! Each call owns its arguments, so its future can go straight to a runtime.
 
 mod error;
+mod evaluate;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use oprf_core::{MAX_BATCH, MAX_INPUT_LEN};
 use zeroize::Zeroizing;
 
 pub use self::error::{Class, Error};
+pub use self::evaluate::{EvaluateOptions, Evaluated};
 use super::{Costs, ExistingHash, FormatError, NotUnwrapped, Passwords, Record, Stored};
 use crate::http::{self, Enroller, HttpClient};
 

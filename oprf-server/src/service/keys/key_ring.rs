@@ -13,6 +13,7 @@ use oprf_core::{Output, ServerKey};
 use crate::OprfServer;
 use crate::service::store::KeyRow;
 use crate::service::{Error, ServerFolder};
+use crate::verifiable::{PublicKey, VerifiableServer};
 
 /// How many keys of one gap in the ring are named.
 const MOST_MISSING: usize = 16;
@@ -95,6 +96,18 @@ impl TenantKey {
     pub fn evaluate(&self, tag: &[u8], input: &[u8]) -> Result<Output, Error> {
         let tag = self.tenant.prf_tag(tag)?;
         self.server.evaluate(&tag, input).map_err(|error| Error::invalid(error.to_string()))
+    }
+
+    /// What the tenant's clients hold the server to under `tag`. It is no secret, and no replica,
+    /// restoration or rekey changes it.
+    ///
+    /// # Errors
+    ///
+    /// If `tag` is too long.
+    pub fn public_key(&self, tag: &[u8]) -> Result<PublicKey, Error> {
+        let tag = self.tenant.prf_tag(tag)?;
+        let server = VerifiableServer::from(self.server.key().clone());
+        server.public_key(&tag).map_err(|error| Error::invalid(error.to_string()))
     }
 
     /// [`ServerKey::issue`].

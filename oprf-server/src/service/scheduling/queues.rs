@@ -1,7 +1,8 @@
-//! Work of a second and work of milliseconds each have a queue and threads of their own.
+//! Work of a second, work of milliseconds and proofs each have a queue and threads of their own.
 //!
 //! A TFHE evaluation cannot be interrupted, and lasts as long as hundreds of linear ones. No order
-//! of one queue would be fair to both, so the operating system shares the cores between two.
+//! of one queue would be fair to both, so the operating system shares the cores between them.
+//! No login asks for a proof, so none waits behind one.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,11 +43,15 @@ pub(crate) struct ShortWorkQueue {
 
 impl WorkQueue {
     pub(crate) fn for_long_work(options: &Options) -> Self {
-        Self::new(options, LONG_QUEUE)
+        Self::new(options, options.threads.get(), LONG_QUEUE)
     }
 
-    fn new(options: &Options, queue_for_each_thread: usize) -> Self {
-        let threads = options.threads.get();
+    /// Half as many threads, which leaves logins most of the processor and bounds the memory.
+    pub(crate) fn for_proofs(options: &Options) -> Self {
+        Self::new(options, options.threads.get().div_ceil(2), LONG_QUEUE)
+    }
+
+    fn new(options: &Options, threads: usize, queue_for_each_thread: usize) -> Self {
         let queue = options.queue.unwrap_or(queue_for_each_thread * threads);
         let places = Quota::new(threads + queue, threads + most_of(queue));
         Self { workers: Workers::new(threads), places }
@@ -65,7 +70,7 @@ impl ShortWorkQueue {
         let failed =
             |cause| Error::new(ErrorKind::System, format!("cannot start threads: {cause}"));
         Ok(Self {
-            queue: WorkQueue::new(options, SHORT_QUEUE),
+            queue: WorkQueue::new(options, threads, SHORT_QUEUE),
             pool: pool.map_err(failed)?,
             paid: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
             paid_batches: Arc::new(Semaphore::new(PAID_AHEAD * threads)),

@@ -2,6 +2,7 @@
 
 mod linear;
 pub(crate) mod tfhe;
+pub(crate) mod verifiable;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;

@@ -17,12 +17,28 @@ use crate::service::scheduling::quota::Held;
 use crate::service::shared::Shared;
 use crate::service::suites::{self, Evaluation};
 
+/// Whether the server proves that it evaluated honestly.
+enum Proving {
+    On,
+    Off,
+}
+
 pub(super) async fn evaluate(
     State(shared): State<Arc<Shared>>,
     Unpaid(caller, mut ticket): Unpaid,
 ) -> Result<Bytes, Refused> {
     let write = |_, key_id, response: &[u8]| write_evaluated(key_id, response);
-    let answer = answer(&shared, caller, &mut ticket, write).await;
+    let answer = answer(&shared, caller, &mut ticket, Proving::Off, write).await;
+    ticket.close(answer).await
+}
+
+/// An evaluation with the server's proof.
+pub(super) async fn verifiable(
+    State(shared): State<Arc<Shared>>,
+    Unpaid(caller, mut ticket): Unpaid,
+) -> Result<Bytes, Refused> {
+    let write = |_, key_id, response: &[u8]| write_evaluated(key_id, response);
+    let answer = answer(&shared, caller, &mut ticket, Proving::On, write).await;
     ticket.close(answer).await
 }
 
@@ -33,7 +49,7 @@ pub(super) async fn login(
 ) -> Result<Bytes, Refused> {
     let active = caller.ring.active()?.id(&caller.client.tenant);
     let write = |_, key_id, response: &[u8]| write_login(active, key_id, response);
-    let answer = answer(&shared, caller, &mut ticket, write).await;
+    let answer = answer(&shared, caller, &mut ticket, Proving::Off, write).await;
     ticket.close(answer).await
 }
 
@@ -47,7 +63,7 @@ pub(super) async fn counted_login(
         [&[spent.to_byte()], &write_login(active, key_id, response)[..]].concat()
     };
     ticket.count();
-    let answer = answer(&shared, caller, &mut ticket, write).await;
+    let answer = answer(&shared, caller, &mut ticket, Proving::Off, write).await;
     ticket.close(answer).await
 }
 
@@ -55,6 +71,7 @@ async fn answer(
     shared: &Arc<Shared>,
     Caller { client, ring, body }: Caller,
     ticket: &mut Ticket,
+    proving: Proving,
     write: impl FnOnce(Spent, KeyId, &[u8]) -> Vec<u8>,
 ) -> Result<Bytes, Refused> {
     let (bytes, memory) =
@@ -77,8 +94,11 @@ async fn answer(
     let context = proof_context(folder.identity(), client.id, key_id);
     let evaluation =
         Evaluation { server: key.for_tenant(tenant).server, request, tags, context, memory };
-    let (response, memory) =
-        suites::evaluate(shared, &client, evaluation, ticket.pay(&charge)).await?;
+    let pay = ticket.pay(&charge);
+    let (response, memory) = match proving {
+        Proving::On => suites::verifiable::evaluate(shared, &client, evaluation, pay).await?,
+        Proving::Off => suites::evaluate(shared, &client, evaluation, pay).await?,
+    };
     Ok(Bytes::from_owner(Unsent {
         bytes: write(ticket.spent(), key_id, &response),
         _memory: memory,

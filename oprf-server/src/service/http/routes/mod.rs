@@ -36,6 +36,7 @@ pub(crate) fn router(shared: Arc<Shared>) -> Router {
         .route(route::CLIENT_KEY, put(enrol::upload_key))
         .route(route::CLIENT_SUITE, put(enrol::change_suite))
         .route(route::EVALUATE, post(evaluate::evaluate))
+        .route(route::EVALUATE_VERIFIABLE, post(evaluate::verifiable))
         .route(route::LOGIN, post(evaluate::login))
         .route(route::PADS, post(pads::handle))
         .route(route::COUNTED_LOGIN, post(evaluate::counted_login))

@@ -19,7 +19,7 @@ pub(super) async fn health(State(shared): State<Arc<Shared>>) -> impl IntoRespon
 }
 
 pub(super) async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    let queues = [&shared.long_work, &shared.short_work.queue];
+    let queues = [&shared.long_work, &shared.short_work.queue, &shared.proof_work];
     let load = Load {
         requests_in_progress: queues.iter().map(|queue| queue.places.in_use()).sum(),
         busy_threads: queues.iter().map(|queue| queue.workers.busy()).sum(),
