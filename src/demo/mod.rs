@@ -26,6 +26,6 @@ pub(crate) fn run(args: &DemoArgs) -> Outcome {
         comparison::show(site, &password).await?;
         passwords::harden(&site.linear, &password).await?;
         malformed::show(site).await?;
-        cheating_server::show(&password)
+        cheating_server::show()
     }))
 }

@@ -24,7 +24,8 @@ fn the_demo_shows_both_suites_equal_outputs_and_keeps_a_piped_password_to_itself
     }
     for (server, without, with) in [
         ("  is honest", "right output", "right output"),
-        ("  shifts its answer", "wrong output", "refused: false proof"),
+        ("  probes a PIN whose bit is 0", "right output", "refused: false proof"),
+        ("  probes a PIN whose bit is 1", "wrong output", "refused: false proof"),
         ("  uses another key", "wrong output", "refused: not the pinned key"),
     ] {
         assert!(output(server).starts_with(without) && output(server).ends_with(with), "{stdout}");
