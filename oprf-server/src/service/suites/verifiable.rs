@@ -36,7 +36,8 @@ pub(crate) async fn evaluate(
     pay.await?;
 
     let shared = shared.clone();
-    turn.run(move |turn| {
+    // In the global pool, the prover would take every core.
+    turn.run_in_pool(move |turn| {
         let _held = (place, memory);
         let request = VerifiedLinearRequest::new(request, &tags, &context, shared.verifier)?;
         let progress = |done| {
