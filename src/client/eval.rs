@@ -1,15 +1,12 @@
 //! `client eval`: the oblivious evaluation.
 
-use std::time::Duration;
-
 use clap::Args;
-use oprf_client::Output;
-use oprf_client::checkpoints::{self, CheckedClient, SpotCheck};
-use oprf_client::http::{Assurance, ErrorKind, Evaluator, KeyId, PublicKey, Trust};
+use oprf_client::checkpoints::{self, CheckedClient};
+use oprf_client::http::{Assurance, Evaluator, HttpClient, KeyId, PublicKey, Trust};
 
-use super::{ClientArgs, failure};
+use super::{ClientArgs, each_line, failure};
 use crate::failure::Outcome;
-use crate::lines::{Lines, Printer, print_output};
+use crate::lines::{note_if_several, print_output};
 use crate::secret::SecretArgs;
 use crate::tag::TagArgs;
 
@@ -34,7 +31,7 @@ pub(crate) struct EvalArgs {
     /// Evaluate each line of standard input, and print its output on the same line
     ///
     /// An empty line is the empty secret. Each line counts against the tag's rate, and a wait of up
-    /// to a minute is waited out.
+    /// to a minute is waited out. The outputs come at the end, and none if any answer is refused.
     #[arg(long, conflicts_with_all = ["raw", "checkpoints"])]
     lines: bool,
     /// Hide N known answers in the request, and refuse the result if any is wrong
@@ -57,65 +54,36 @@ pub(super) async fn run(args: EvalArgs) -> Outcome {
         None => Trust::Pinned,
     };
     let mut evaluator = Evaluator::new(&client, key_id, &tag, trust).await.map_err(failure)?;
-    if args.lines {
-        let lines = Lines::of_stdin()?;
-        let mut printer = Printer::new();
-        let outcome = each_line(&mut evaluator, lines, &mut printer).await;
-        return printer.finish(outcome);
-    }
-
-    let input = args.secret.read("Input")?;
-    let output = match args.checkpoints {
-        0 => evaluator.evaluate(&input).await.map_err(failure)?,
-        count => {
-            let client = CheckedClient::new(client, args.client.dir.join("checkpoints"));
-            match client.spot_check(key_id, &tag, &[&input[..]], count.into()).await {
-                Ok(check) => spot_checked(&mut evaluator, check).await?,
-                Err(checkpoints::Error::Service(error)) => return Err(failure(error)),
-                Err(error) => return Err(error.into()),
-            }
-        }
+    let outcome = match args.lines {
+        true => each_line::run(&mut evaluator).await,
+        false => one(&args, client, key_id, &tag, &mut evaluator).await,
     };
+    // Also after a failure, since a key that it has pinned is never remarked on again.
     if let Some(remark) = remark(&evaluator) {
         eprintln!("{remark}");
     }
-    print_output(&output)
+    outcome
 }
 
-async fn each_line(
+async fn one(
+    args: &EvalArgs,
+    client: HttpClient,
+    key_id: KeyId,
+    tag: &[u8],
     evaluator: &mut Evaluator,
-    mut lines: Lines<impl std::io::Read>,
-    printer: &mut Printer,
 ) -> Outcome {
-    let mut is_first = true;
-    loop {
-        let batch = lines.next_batch(Evaluator::BATCH_LEN)?;
-        if batch.is_empty() {
-            return Ok(());
-        }
-        let mut rest = &batch[..];
-        while !rest.is_empty() {
-            let waiting = |cause, wait| printer.note(&wait_note(cause, wait));
-            let outputs = evaluator.next_batch(rest, waiting).await.map_err(failure)?;
-            if std::mem::take(&mut is_first)
-                && let Some(remark) = remark(evaluator)
-            {
-                printer.note(&remark);
-            }
-            printer.print(&outputs)?;
-            rest = &rest[outputs.len()..];
-        }
+    let input = args.secret.read("Input")?;
+    note_if_several(&input);
+    if args.checkpoints == 0 {
+        return print_output(&evaluator.evaluate(&input).await.map_err(failure)?);
     }
-}
-
-async fn spot_checked(evaluator: &mut Evaluator, check: SpotCheck) -> Outcome<Output> {
+    let client = CheckedClient::new(client, args.client.dir.join("checkpoints"));
+    let check = match client.spot_check(key_id, tag, &[&input[..]], args.checkpoints.into()).await {
+        Err(checkpoints::Error::Service(error)) => return Err(failure(error)),
+        check => check?,
+    };
     let outputs = evaluator.batch_evaluate(&Vec::from_iter(check.inputs())).await;
-    Ok(check.finish(&outputs.map_err(failure)?)?.remove(0))
-}
-
-fn wait_note(cause: ErrorKind, wait: Duration) -> String {
-    let cause = if cause == ErrorKind::Throttled { "throttled" } else { "the server is busy" };
-    format!("{cause}; waiting {} s", wait.as_secs())
+    print_output(&check.finish(&outputs.map_err(failure)?)?[0])
 }
 
 /// What the user should know of an output for which no key was given or pinned.

@@ -1,5 +1,6 @@
 //! `client`: enrolling with a server, and evaluating through it.
 
+mod each_line;
 mod eval;
 mod init;
 mod keys;

@@ -1,6 +1,6 @@
 //! `server eval` and `server public-key`: what a PRF key gives under one tag, with no client.
 
-use std::io::{Read, Write};
+use std::io::Write;
 
 use clap::Args;
 use oprf_server::service::{KeyId, ServerFolder, Tenant, TenantKey};
@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::clients::check_tenant;
 use super::{FolderArgs, failure};
 use crate::failure::Outcome;
-use crate::lines::{Lines, Printer, print_output};
+use crate::lines::{Lines, Progress, note_if_several, print_output};
 use crate::secret::SecretArgs;
 use crate::tag::TagArgs;
 
@@ -50,28 +50,33 @@ impl TagKeyArgs {
 pub(super) async fn run(EvalArgs { subject, lines, secret }: EvalArgs) -> Outcome {
     let tag = subject.tag.bytes()?;
     let key = subject.key(&subject.folder.open().await?).await?;
-    if !lines {
-        return print_output(&key.evaluate(&tag, &secret.read("Input")?).map_err(failure)?);
+    if lines {
+        return each_line(&key, &tag);
     }
-    let lines = Lines::of_stdin()?;
-    let mut printer = Printer::new();
-    let outcome = each_line(&key, &tag, lines, &mut printer);
-    printer.finish(outcome)
+    let input = secret.read("Input")?;
+    note_if_several(&input);
+    print_output(&key.evaluate(&tag, &input).map_err(failure)?)
 }
 
-fn each_line(
-    key: &TenantKey,
-    tag: &[u8],
-    mut lines: Lines<impl Read>,
-    printer: &mut Printer,
-) -> Outcome {
+/// Prints as it reads, since an operator's list may be larger than memory.
+fn each_line(key: &TenantKey, tag: &[u8]) -> Outcome {
+    let mut lines = Lines::of_stdin()?;
+    let mut progress = Progress::new(None);
+    let mut done = 0;
     loop {
-        let batch = lines.next_batch(BATCH_LEN)?;
+        let batch: Vec<_> = lines.by_ref().take(BATCH_LEN).collect::<Outcome<_>>()?;
         if batch.is_empty() {
+            drop(progress);
+            lines.note_oddities();
+            eprintln!("lines done: {done}");
             return Ok(());
         }
-        let outputs = batch.par_iter().map(|line| key.evaluate(tag, line));
-        printer.print(&outputs.collect::<Result<Vec<_>, _>>().map_err(failure)?)?;
+        let outputs: Result<Vec<_>, _> =
+            batch.par_iter().map(|line| key.evaluate(tag, line)).collect();
+        let outputs = outputs.map_err(failure)?;
+        progress.aside(|| outputs.iter().try_for_each(print_output))?;
+        done += outputs.len();
+        progress.reach(done);
     }
 }
 

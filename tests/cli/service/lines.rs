@@ -1,11 +1,8 @@
 //! `--lines`, of `client eval` and `server eval`.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
-
 use super::cheat::{Cheat, Conduct};
 use super::harness::Server;
-use crate::support::{command, dmoprf};
+use crate::support::dmoprf;
 
 const LINES: [&str; 5] = ["client", "eval", "--tag", "list", "--lines"];
 const UNVERIFIED: [&str; 6] = ["client", "eval", "--tag", "list", "--lines", "--unverified"];
@@ -25,7 +22,8 @@ fn each_line_gets_the_output_that_it_would_get_alone() {
     let client = server.enrol("shop");
     let text = format!("\u{feff}first\r\n\r\n{}last", numbered(15));
     let run = client.run(&server, &LINES, &text);
-    run.succeeds_saying("lines done: 18");
+    run.succeeds_saying("lines done: 18 of 18");
+    run.succeeds_saying("lines that are empty: 1.");
     assert_eq!(run.stderr.matches("pinned").count(), 1);
     let outputs: Vec<_> = run.stdout.split_inclusive('\n').collect();
     for (place, input) in [(0, "first"), (1, ""), (16, "line 15"), (17, "last")] {
@@ -35,9 +33,22 @@ fn each_line_gets_the_output_that_it_would_get_alone() {
     assert_eq!(server.metric("proofs_total"), 18);
     assert_eq!(client.run(&server, &LINES, "").success(), "");
 
-    let stopped = client.run(&server, &UNVERIFIED, format!("first\n{}\nlast", "x".repeat(65_536)));
-    stopped.fails(2, "line 2 is longer than the limit");
-    assert_eq!(stopped.stdout, outputs[0]);
+    client.eval(&server, "list", "first\nlast\n").succeeds_saying("add --lines");
+}
+
+#[test]
+fn a_bad_file_costs_no_evaluation() {
+    let server = Server::start(&[]);
+    let client = server.enrol("shop");
+    for (text, cause) in [
+        (numbered(20) + &"x".repeat(65_536), "line 21 is longer than the limit"),
+        ("\n".repeat((1 << 20) + 1), "split it"),
+    ] {
+        let run = client.run(&server, &LINES, text);
+        run.fails(2, cause);
+        assert_eq!(run.stdout, "");
+    }
+    assert_eq!(server.metric("evaluations_total"), 0);
 }
 
 #[test]
@@ -55,25 +66,14 @@ fn a_short_throttle_is_waited_out_and_a_long_one_says_where_to_resume() {
 }
 
 #[test]
-fn a_batch_with_one_false_proof_prints_nothing() {
+fn a_refusal_midway_prints_nothing() {
     let cheat = Cheat::start();
-    cheat.will(&[Conduct::Key(1), Conduct::Altered(|body| *body.last_mut().unwrap() ^= 1)]);
-    let run = cheat.eval(&["--lines"], &numbered(18));
-    run.fails(4, "did not prove");
-    assert_eq!(run.stdout.lines().count(), 16);
-}
-
-#[test]
-fn an_output_comes_before_the_next_line_is_written() {
-    let server = Server::start(&[]);
-    let client = server.enrol("shop");
-    let mut eval = command(&[&LINES[..], &["--dir", &client.dir]].concat());
-    eval.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = eval.spawn().unwrap();
-    let mut outputs = BufReader::new(child.stdout.take().unwrap()).lines();
-    for input in ["one", "two"] {
-        writeln!(child.stdin.as_ref().unwrap(), "{input}").unwrap();
-        assert_eq!(outputs.next().unwrap().unwrap() + "\n", server.plain("shop", "list", input));
+    let altered = Conduct::Altered(|body| *body.last_mut().unwrap() ^= 1);
+    for (second, cause) in [(altered, "did not prove"), (Conduct::Key(2), "key has changed")] {
+        cheat.will(&[Conduct::Key(1), second]);
+        let run = cheat.eval(&["--lines"], &numbered(17));
+        run.fails(4, cause);
+        assert_eq!(run.stdout, "");
     }
-    assert!(child.wait().unwrap().success());
+    assert_eq!(cheat.paths().len(), 4);
 }

@@ -190,3 +190,15 @@ fn the_facade_verifies_pins_and_sorts_its_errors() {
     let refused = evaluate(&[b"a"], EvaluateOptions::default()).unwrap_err();
     assert_eq!(refused.class, Class::ResponseRejected);
 }
+
+#[test]
+fn a_failure_after_a_new_key_id_was_pinned_still_warns_of_it() {
+    let cheat = Cheat::start();
+    cheat.eval(&[], "pw").success();
+    let client = facade::Client::open(&cheat.client.dir, facade::Options::default()).unwrap();
+    cheat.will(&[Conduct::Key(2), Conduct::Old]);
+    let options = EvaluateOptions { key_id: Some("ab".repeat(8)), ..Default::default() };
+    let inputs = (0..17).map(|_| b"pw"[..].into()).collect();
+    let error = block_on(client.evaluate(b"alice".into(), inputs, options, |_| ())).unwrap_err();
+    assert!(error.to_string().contains("this tag is pinned under the key id"), "{error}");
+}

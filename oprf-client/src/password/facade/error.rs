@@ -44,6 +44,11 @@ impl Error {
     pub(super) fn new(class: Class, message: impl Display) -> Self {
         Self { class, message: message.to_string(), retry_after: None }
     }
+
+    pub(super) fn adding(mut self, warning: Option<String>) -> Self {
+        self.message.extend(warning.map(|warning| format!(". Also, {warning}")));
+        self
+    }
 }
 
 impl From<password::Error> for Error {

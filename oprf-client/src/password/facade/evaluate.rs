@@ -61,9 +61,11 @@ impl Client {
         let mut outputs = Vec::with_capacity(inputs.len());
         while outputs.len() < inputs.len() {
             let batch = match inputs.len() {
-                ..=Evaluator::BATCH_LEN => evaluator.batch_evaluate(&inputs).await?,
-                _ => evaluator.next_batch(&inputs[outputs.len()..], |_, _| ()).await?,
+                ..=Evaluator::BATCH_LEN => evaluator.batch_evaluate(&inputs).await,
+                _ => evaluator.next_batch(&inputs[outputs.len()..], |_, _| ()).await,
             };
+            // A key that an earlier batch pinned is never warned of again.
+            let batch = batch.map_err(|error| Error::from(error).adding(evaluator.warning()))?;
             outputs.extend_from_slice(&batch);
             progress(outputs.len());
         }
