@@ -57,6 +57,15 @@ pub enum Error {
     /// The memory that the inner hash's costs call for could not be had.
     #[error("not enough memory for the inner hash at these costs")]
     OutOfMemory,
+    /// The record wraps a custom hash, and no function for those was given.
+    #[error(
+        "the record wraps a custom hash, which only the application's own function can check; give \
+         that function to the library"
+    )]
+    NeedsCustomHash,
+    /// The application's function failed, or gave a digest of another length than was wrapped.
+    #[error("the function for custom hashes failed: {0}")]
+    CustomHash(String),
 }
 
 /// Why a string is not a record, or not a hash that can be wrapped. It never quotes the string.
@@ -84,8 +93,45 @@ pub enum FormatError {
     /// The string is no hash of a kind that can be wrapped.
     #[error("not in a format that can be wrapped")]
     UnsupportedHash,
+    /// The text does not say what it is. It fits the [formats](super::HashFormat) of these names.
+    #[error(
+        "its text does not say how it was made, so name its format. It would fit {}",
+        .0.join(", ")
+    )]
+    NeedsFormat(Vec<&'static str>),
+    /// The named format has a salt, which is neither in the text nor given apart.
+    #[error("its format has a salt, which is not in its text; give the salt too")]
+    NeedsSalt,
+    /// A salt was given apart, which the named format would ignore.
+    #[error("its format takes no salt that is stored apart; name one that does, or give no salt")]
+    UnusedSalt,
+    /// The named format's rounds are not in the text, and nothing else gave them.
+    #[error(
+        "its column of algorithms is missing, or does not give rounds of PBKDF2-SHA-256; export that \
+         column too, or if all rows have the same rounds, put them after the format's name, as in \
+         discourse:64000"
+    )]
+    NeedsRounds,
+    /// Read as its start says, the digest would be other bytes, and match no password.
+    #[error(
+        "its digest is in hex, where its format has Base64, so no password would match. If it is \
+         PBKDF2-SHA-256 with the salt as text, name the format pbkdf2-hex; for Dovecot, add .HEX to \
+         its label; otherwise convert it"
+    )]
+    HexForBase64,
+    /// Checks of such hashes would all count against one rate, which anyone could use up.
+    #[error(
+        "it has no salt that could give it a rate of its own, so it verifies only as a record; wrap \
+         it first"
+    )]
+    MustBeWrapped,
+    /// A custom hash's setting has a control character.
+    #[error("its setting has a control character; write any raw bytes in hex or Base64")]
+    BadSetting,
     /// An Argon2 hash names a secret key, which a record does not keep.
-    #[error("it was made with a secret key (`keyid`), which a record cannot hold")]
+    #[error(
+        "it was made with a secret key (`keyid`), which a record cannot hold; wrap it as a custom hash"
+    )]
     SecretKey,
     /// The hash's salt is too long for a record.
     #[error(

@@ -3,21 +3,22 @@
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::inner::{HashScheme, InnerHash};
-use super::{FormatError, packed};
+use super::{FormatError, RecordForm, packed};
 use oprf_core::labels;
 
 /// A password hash that other software made, parsed from its usual string. It can become a record
 /// without its password.
 ///
-/// The formats are Argon2, bcrypt, PBKDF2 and scrypt as Django, Werkzeug, passlib and the PHC string
-/// format spell them; crypt's `$1$`, `$apr1$`, `$5$`, `$6$` and `$y$`; phpass and WordPress;
-/// ASP.NET Identity; and LDAP's salted SHA.
+/// `docs/spec/hash-formats.md` lists the formats. `parse` takes those whose text says what it is,
+/// [`read`](Self::read) also those that must be named, and [`custom`](Self::custom) any other.
 #[derive(Clone)]
 pub struct ExistingHash {
     pub(super) inner: InnerHash,
     pub(super) digest: Zeroizing<Vec<u8>>,
     format: &'static str,
     open_len: Option<usize>,
+    pub(super) may_be_cut: bool,
+    pub(super) form: RecordForm,
     /// `None` if no writer gives its text again.
     pub(super) spelling: Option<Spelling>,
 }
@@ -27,7 +28,7 @@ pub struct ExistingHash {
 pub(super) struct Spelling {
     /// One of the scheme's ways to write it.
     pub(super) style: u32,
-    /// The label's place in the list of labels, from 1, or 0 for none.
+    /// The label's place in the list of labels, from 1, or 0 for none. From 32, it is a layout.
     pub(super) label: u32,
     /// Bit i is set if the label's character i has the other case than in that list.
     pub(super) case: u32,
@@ -48,6 +49,17 @@ impl ExistingHash {
     /// other hashes of its table can show that.
     pub fn open_len(&self) -> Option<usize> {
         self.open_len
+    }
+
+    /// Its [`open_len`](Self::open_len), if no common library writes that length, and a cut would
+    /// spoil the hash. A narrow column cuts every row alike, so have the user confirm it.
+    pub fn unusual_len(&self) -> Option<usize> {
+        self.open_len.filter(|_| self.may_be_cut)
+    }
+
+    /// The form in which the framework that made this hash can store its record.
+    pub fn form(&self) -> RecordForm {
+        self.form
     }
 
     /// Says that C's `crypt`, or PHP's, made the hash, and so ignored all input from the first NUL.
@@ -78,7 +90,8 @@ impl ExistingHash {
     ) -> Result<Self, FormatError> {
         let inner = InnerHash::new(scheme, costs, salt, digest.len())?;
         packed::check_room(&inner)?;
-        Ok(Self { inner, digest, format, open_len: None, spelling: None })
+        let form = RecordForm::Plain;
+        Ok(Self { inner, digest, format, open_len: None, may_be_cut: false, form, spelling: None })
     }
 
     /// Marks a hash whose format does not fix the length of its digest, which comes last.

@@ -51,16 +51,19 @@
 // Some links lead to items that only `password` has.
 #![cfg_attr(not(feature = "password"), allow(rustdoc::broken_intra_doc_links))]
 
+mod custom;
 mod draft;
 mod error;
 mod existing;
 #[cfg(feature = "password")]
 pub mod facade;
+mod form;
 mod formats;
 mod inner;
 mod layers;
 mod limits;
 mod machine;
+mod named;
 mod packed;
 mod padded;
 mod query;
@@ -76,14 +79,17 @@ pub use oprf_core::pads::{Issued, Pad, PadId, Receipt, Stem, Update};
 pub use oprf_core::service::{Grant, Right};
 pub use oprf_core::{KeyId, KeyRing, ServerKey, Tenant};
 
+pub use self::custom::CustomDigest;
 pub use self::draft::Draft;
 pub use self::error::{Error, FormatError};
 pub use self::existing::ExistingHash;
+pub use self::form::RecordForm;
 pub use self::layers::{LayerDraft, LayeredAttempt, Match};
 pub use self::machine::{
     Hashing, KeysAtHand, Login, NotUnwrapped, Policy, Query, RecordKinds, Refund, Reply, Rewrapped,
     Step, Verified,
 };
+pub use self::named::{Apart, HashFormat, UnknownFormat};
 pub use self::padded::{PadDraft, PadError, Unwrapped};
 pub use self::record::{Record, Summary};
 #[cfg(feature = "password")]

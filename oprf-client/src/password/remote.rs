@@ -8,9 +8,10 @@ use oprf_core::service::wire::ReceiptBody;
 use oprf_core::{KeyId, check_batch};
 use tokio::sync::Semaphore;
 
+use super::custom::CustomHash;
 use super::{
-    Costs, Error, ExistingHash, Grant, Login, NotUnwrapped, Policy, Query, Record, RecordKinds,
-    Refund, Rewrapped, Step, Unwrapped, Verified,
+    Costs, CustomDigest, Error, ExistingHash, Grant, HashFormat, Login, NotUnwrapped, Policy,
+    Query, Record, RecordKinds, Refund, Rewrapped, Step, Unwrapped, Verified,
 };
 use crate::http::{self, HttpClient, fresh_rng, in_background};
 
@@ -74,6 +75,31 @@ impl Passwords {
     #[must_use]
     pub fn with_cut_at_nul(self, cut_at_nul: bool) -> Self {
         Self { policy: self.policy.with_cut_at_nul(cut_at_nul), ..self }
+    }
+
+    /// Names the format of plain hashes that do not name their own, as [`Policy::with_format`] does.
+    #[must_use]
+    pub fn with_format(self, format: HashFormat) -> Self {
+        Self { policy: self.policy.with_format(format), ..self }
+    }
+
+    /// Gives the application's function for custom hashes, as [`Policy::with_custom_hash`] does.
+    #[must_use]
+    pub fn with_custom_hash(
+        self,
+        function: impl Fn(&[u8], &str) -> CustomDigest + Send + Sync + 'static,
+    ) -> Self {
+        Self { policy: self.policy.with_custom_hash(function), ..self }
+    }
+
+    pub(super) fn with_custom(self, custom: CustomHash) -> Self {
+        Self { policy: self.policy.with_custom(custom), ..self }
+    }
+
+    /// Runs at most this many inner hashes at a time, in place of one for each core.
+    #[must_use]
+    pub fn with_hashes_at_once(self, count: NonZero<usize>) -> Self {
+        Self { cores: Arc::new(Semaphore::new(count.get().min(Semaphore::MAX_PERMITS))), ..self }
     }
 
     /// Refuses to verify plain hashes, as [`Policy::with_records_only`] does.

@@ -3,9 +3,10 @@
 use std::str::FromStr;
 
 use super::record::NONCE_LEN;
-use super::{ExistingHash, FormatError, Record};
+use super::{Apart, ExistingHash, FormatError, HashFormat, Record};
 
-/// A record, or a plain hash that is not wrapped yet. Read it with `parse`.
+/// A record, or a plain hash that is not wrapped yet. Read it with `parse`, which ignores space
+/// round it, such as a `CHAR` column adds.
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "the types say it")]
 pub enum Stored {
@@ -14,6 +15,22 @@ pub enum Stored {
 }
 
 impl Stored {
+    /// As `parse`, with the format of any hash whose text does not say what it is.
+    ///
+    /// # Errors
+    /// If it is neither a sound record nor a hash that [`ExistingHash::read`] takes.
+    pub fn read(text: &str, format: Option<HashFormat>) -> Result<Self, FormatError> {
+        match text.trim_ascii().parse() {
+            Err(FormatError::NotARecord | FormatError::NotWrapped) => {
+                match ExistingHash::read(text, format, Apart::default()) {
+                    Err(FormatError::UnsupportedHash) => Err(FormatError::Unrecognised),
+                    hash => hash.map(Self::Hash),
+                }
+            }
+            record => record.map(Self::Record),
+        }
+    }
+
     /// A record that takes as long to check as this does, for an unknown user to imitate.
     pub fn stand_in(&self) -> Record {
         match self {
@@ -29,12 +46,6 @@ impl FromStr for Stored {
     type Err = FormatError;
 
     fn from_str(text: &str) -> Result<Self, FormatError> {
-        match text.parse() {
-            Err(FormatError::NotARecord | FormatError::NotWrapped) => match text.parse() {
-                Err(FormatError::UnsupportedHash) => Err(FormatError::Unrecognised),
-                hash => hash.map(Self::Hash),
-            },
-            record => record.map(Self::Record),
-        }
+        Self::read(text, None)
     }
 }

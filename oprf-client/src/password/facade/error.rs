@@ -60,6 +60,8 @@ impl From<password::Error> for Error {
             Cause::PasswordEmpty => Self::new(Class::PasswordEmpty, error),
             Cause::PasswordCut => Self::new(Class::PasswordCut, error),
             Cause::OutOfMemory => Self::new(Class::OutOfMemory, error),
+            Cause::NeedsCustomHash => Self::new(Class::BadRecord, error),
+            Cause::CustomHash(_) => Self::new(Class::BadArgument, error),
             Cause::KeyPending => {
                 Self::new(Class::Refused, format_args!("{error}. `dmoprf server backup` does that"))
             }

@@ -5,18 +5,24 @@
 //!
 //! Each call owns its arguments, so its future can go straight to a runtime.
 
+mod custom;
 mod error;
 mod evaluate;
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use oprf_core::{MAX_BATCH, MAX_INPUT_LEN};
 use zeroize::Zeroizing;
 
+pub use self::custom::{custom_hash, custom_parts};
 pub use self::error::{Class, Error};
 pub use self::evaluate::{EvaluateOptions, Evaluated};
-use super::{Costs, ExistingHash, FormatError, NotUnwrapped, Passwords, Record, Stored};
+use super::{
+    Apart, Costs, ExistingHash, FormatError, HashFormat, NotUnwrapped, Passwords, Record,
+    RecordForm, Stored,
+};
 use crate::http::{self, Enroller, HttpClient};
 
 /// A password or a user's name. It is wiped on drop.
@@ -45,6 +51,7 @@ pub struct Options {
 pub struct Client {
     passwords: Passwords,
     http: HttpClient,
+    format: Option<HashFormat>,
 }
 
 /// The password was right.
@@ -98,7 +105,11 @@ pub async fn enrol(
 impl Client {
     /// Opens a client's folder. It makes no request.
     pub fn open(folder: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
-        let mut http = HttpClient::open(folder)?;
+        Self::new(HttpClient::open(folder)?, options)
+    }
+
+    /// Uses a client that is open already.
+    pub fn new(mut http: HttpClient, options: Options) -> Result<Self, Error> {
         if let Some(timeout) = options.timeout {
             http = http.with_timeout(timeout);
         }
@@ -119,7 +130,19 @@ impl Client {
         if let Some(hold_failures) = options.hold_failures {
             passwords = passwords.with_hold_failures(hold_failures);
         }
-        Ok(Self { passwords, http })
+        Ok(Self { passwords, http, format: None })
+    }
+
+    /// As [`Passwords::with_hashes_at_once`].
+    #[must_use]
+    pub fn with_hashes_at_once(self, count: NonZero<usize>) -> Self {
+        Self { passwords: self.passwords.with_hashes_at_once(count), ..self }
+    }
+
+    /// Names the [`HashFormat`] of plain hashes whose text does not say what they are.
+    pub fn with_format(self, name: &str) -> Result<Self, Error> {
+        let format = name.parse().map_err(bad_argument)?;
+        Ok(Self { passwords: self.passwords.with_format(format), format: Some(format), ..self })
     }
 
     /// The server's identity and the tenant. Clients that share both verify each other's records.
@@ -142,8 +165,12 @@ impl Client {
     ) -> Result<Verified, Error> {
         let passwords = self.passwords.with_cut_at_nul(cut_at_nul);
         let verified = passwords.verify(&password.0, &stored).await?;
+        let form = || match Stored::read(&stored, self.format) {
+            Ok(Stored::Hash(hash)) => hash.form(),
+            _ => RecordForm::of(&stored),
+        };
         Ok(Verified {
-            replacement: verified.replacement().map(Record::to_string),
+            replacement: verified.replacement().map(|record| written(form(), record)),
             replacement_error: verified.replacement_error().cloned().map(Error::from),
             sent_receipt: verified.sent_receipt(),
         })
@@ -160,7 +187,7 @@ impl Client {
     ) -> Result<(), Error> {
         let secret = secret.0[..].try_into();
         let secret = secret.map_err(|_| bad_argument("the secret must be 32 random bytes"))?;
-        let like = like.and_then(|like| Some(like.parse::<Stored>().ok()?.stand_in()));
+        let like = like.and_then(|like| self.stand_in(&like));
         match &like {
             Some(like) => {
                 self.passwords.verify_unknown_like(&password.0, &name.0, secret, like).await?
@@ -185,13 +212,14 @@ impl Client {
             return Ok(Vec::new());
         }
         let hashes = parse_all(&hashes, |text| {
-            let hash: ExistingHash = text.parse()?;
+            let hash = ExistingHash::read(text, self.format, Apart::default())?;
             let hash = if cut_at_nul { hash.cut_at_nul() } else { hash };
             // Here the error can name the index.
             hash.record_len()?;
             Ok(hash)
         })?;
-        Ok(self.passwords.wrap(&hashes).await?.iter().map(Record::to_string).collect())
+        let records = self.passwords.wrap(&hashes).await?;
+        Ok(hashes.iter().zip(&records).map(|(hash, record)| written(hash.form(), record)).collect())
     }
 
     /// Moves up to [`MAX_BATCH`] records to the active key. One of format 3 that must move takes a
@@ -202,7 +230,7 @@ impl Client {
         grant: Option<Text>,
     ) -> Result<Vec<Rewrapped>, Error> {
         let passwords = self.with_grant(grant)?;
-        let records: Vec<Record> = parse_all(&texts, str::parse)?;
+        let records: Vec<Record> = parse_all(&texts, |text| text.trim_ascii().parse())?;
         if records.is_empty() {
             return Ok(Vec::new());
         }
@@ -216,21 +244,22 @@ impl Client {
                 super::Rewrapped::MayBeExposed => ("may_be_exposed", true),
                 super::Rewrapped::KeyRetired => ("key_retired", true),
             };
-            let record = result.record().map_or(text, Record::to_string);
+            let record = result.record().map(|record| written(RecordForm::of(&text), record));
+            let record = record.unwrap_or(text);
             Rewrapped { record, outcome, needs_old_key }
         };
         Ok(results.into_iter().zip(records).zip(texts).map(describe).collect())
     }
 
-    /// Gives back the hashes of up to [`MAX_BATCH`] records, which takes a grant. A record without
-    /// its first `$`, as Django stores it, gives its hash as Django stores that.
+    /// Gives back the hashes of up to [`MAX_BATCH`] records, which takes a grant. A record in
+    /// Django's or Spring's [form](RecordForm) gives its hash as that framework stores it.
     pub async fn unwrap(
         self,
         texts: Vec<String>,
         grant: Option<Text>,
     ) -> Result<Vec<Unwrapped>, Error> {
         let passwords = self.with_grant(grant)?;
-        let records: Vec<Record> = parse_all(&texts, str::parse)?;
+        let records: Vec<Record> = parse_all(&texts, |text| text.trim_ascii().parse())?;
         if records.is_empty() {
             return Ok(Vec::new());
         }
@@ -242,13 +271,14 @@ impl Client {
                 Err(NotUnwrapped::MayBeExposed) => "may_be_exposed",
                 Err(NotUnwrapped::KeyRetired) => "key_retired",
             };
-            let hash = result.ok().map(|hash| match text.starts_with('$') {
-                true => hash.as_str().to_owned(),
-                false => hash.django_form().to_string(),
-            });
+            let hash = result.ok().map(|hash| hash.in_form(RecordForm::of(&text)).to_string());
             Unwrapped { hash, outcome }
         };
         Ok(results.into_iter().zip(texts).map(describe).collect())
+    }
+
+    fn stand_in(&self, stored: &str) -> Option<Record> {
+        Some(Stored::read(stored, self.format).ok()?.stand_in())
     }
 
     fn with_grant(self, grant: Option<Text>) -> Result<Passwords, Error> {
@@ -272,6 +302,14 @@ oprf_core::redacted_debug!(Secret);
 oprf_core::redacted_debug!(Verified);
 oprf_core::redacted_debug!(Rewrapped);
 oprf_core::redacted_debug!(Unwrapped);
+
+/// A record takes Spring's label. Django's own code takes the first `$` off.
+fn written(form: RecordForm, record: &Record) -> String {
+    match form {
+        RecordForm::Spring => RecordForm::Spring.write(record),
+        _ => record.to_string(),
+    }
+}
 
 fn bad_argument(message: impl std::fmt::Display) -> Error {
     Error::new(Class::BadArgument, message)

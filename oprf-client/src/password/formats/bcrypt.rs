@@ -32,7 +32,7 @@ static DJANGO: HashScheme =
 static WORDPRESS: HashScheme =
     HashScheme { code: b'F', name: |_| "wordpress-bcrypt", run: run_wordpress, ..BASE };
 
-const BASE: HashScheme = HashScheme {
+pub(super) const BASE: HashScheme = HashScheme {
     code: b'D',
     name: |_| "bcrypt",
     cost_names: &["cost"],
@@ -99,7 +99,11 @@ fn check(inner: &InnerHash) -> Result<(), FormatError> {
     }
 }
 
-fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
+pub(super) fn run(
+    inner: &InnerHash,
+    password: &[u8],
+    digest: &mut [u8],
+) -> Result<Coverage, Error> {
     // bcrypt's key is the password and a NUL, repeated or cut to 72 bytes.
     let mut key = Zeroizing::new([0; KEY_LEN]);
     for (byte, source) in key.iter_mut().zip(password.iter().chain(&[0]).cycle()) {

@@ -60,6 +60,13 @@ pub(super) fn hex(text: &str) -> Result<SecretBytes, FormatError> {
     Ok(bytes)
 }
 
+/// Whether this is hex, and too long for Base64 to look like that by chance.
+pub(super) fn is_hex(text: &str) -> bool {
+    text.len() >= 32
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && text.bytes().any(|byte| byte.is_ascii_digit())
+}
+
 /// A digest whose format fixes its length.
 pub(super) fn exactly(len: usize, digest: SecretBytes) -> Result<SecretBytes, FormatError> {
     if digest.len() == len { Ok(digest) } else { Err(BAD_DIGEST) }
@@ -105,6 +112,12 @@ pub(super) fn to_shuffled(digest: &[u8], places: &[usize]) -> SecretText {
 /// A salt that its format writes as it is. It may not break a table's line.
 pub(super) fn text_salt(salt: &[u8]) -> Option<&str> {
     str::from_utf8(salt).ok().filter(|text| !text.contains(char::is_control))
+}
+
+/// The mask for [`flip_case`] that turns `label` into the start of `text`.
+pub(super) fn case_of(label: &str, text: &str) -> u32 {
+    let differs = label.bytes().zip(text.bytes()).map(|(one, other)| u32::from(one != other));
+    (0..).zip(differs).map(|(place, bit)| bit << place).sum()
 }
 
 /// Changes the case of character i if bit i of `mask` is set. `None` unless each is a letter.

@@ -1,6 +1,8 @@
-//! scrypt, as Django, Werkzeug, passlib and the PHC string format spell it.
+//! scrypt, as Django, Werkzeug, passlib, Spring Security and the PHC string format spell it.
 
 use base64ct::Base64;
+use unicode_normalization::UnicodeNormalization;
+use zeroize::Zeroizing;
 
 use super::fields::{
     BAD_COSTS, SecretText, base64, encode, exactly, hex, join, named, number, required, split,
@@ -24,6 +26,10 @@ pub(super) static SCRYPT: HashScheme = HashScheme {
     run,
 };
 
+/// The same of the password in NFKC, as better-auth and Lucia have it.
+pub(super) static NFKC_SCRYPT: HashScheme = HashScheme { code: b'V', run: run_on_nfkc, ..SCRYPT };
+
+const SPRING_STYLE: u32 = 6;
 /// The length that Django and Werkzeug use.
 const DIGEST_LEN: usize = 64;
 const MAX_BLOCK_SIZE: usize = 256;
@@ -32,6 +38,19 @@ fn read(text: &str) -> Option<Parsed> {
     (text.strip_prefix("scrypt$").map(django))
         .or_else(|| text.strip_prefix("scrypt:").map(werkzeug))
         .or_else(|| text.strip_prefix("$scrypt$").map(modular))
+        .or_else(|| spring(text))
+}
+
+/// `$COSTS$SALT$DIGEST`, where the costs are the bytes log₂ N, r and p as one number in hex.
+fn spring(text: &str) -> Option<Parsed> {
+    let (costs, rest) = text.strip_prefix('$')?.split_once('$')?;
+    let costs = u32::from_str_radix(costs, 16).ok().filter(|_| matches!(costs.len(), 5 | 6))?;
+    let [_, costs @ ..] = costs.to_be_bytes().map(u32::from);
+    Some(split(rest, '$').and_then(|[salt, digest]| {
+        let salt = base64(salt)?;
+        Ok(ExistingHash::new("spring-scrypt", &SCRYPT, &costs, &salt, base64(digest)?)?
+            .open_ended())
+    }))
 }
 
 /// `scrypt$N$SALT$R$P$BASE64`
@@ -86,6 +105,10 @@ fn write(inner: &InnerHash, digest: &[u8], style: u32) -> Option<SecretText> {
             let [salt, digest] = [salt, digest].map(|bytes| to_base64(bytes, style >= 4));
             join(&[&format!("$scrypt${size},r={r},p={p}$"), &salt, "$", &digest])
         }
+        SPRING_STYLE => {
+            let [salt, digest] = [salt, digest].map(encode::<Base64>);
+            join(&[&format!("${log_n:x}{r:02x}{p:02x}$"), &salt, "$", &digest])
+        }
         _ => return None,
     })
 }
@@ -127,4 +150,15 @@ fn run(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage
     let params = scrypt::Params::new(log_n as u8, r, p).expect("they were checked");
     scrypt::scrypt(password, &inner.salt, &params, digest).expect("its length was checked");
     Ok(as_hmac_key(password))
+}
+
+fn run_on_nfkc(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<Coverage, Error> {
+    // ASCII skips the table look-ups, which are not constant time.
+    let Some(text) = str::from_utf8(password).ok().filter(|text| !text.is_ascii()) else {
+        return run(inner, password, digest);
+    };
+    // NFKC multiplies the bytes by 11 at most, so no unwiped copy is left by growing.
+    let mut normal = Zeroizing::new(String::with_capacity(11 * text.len()));
+    normal.extend(text.nfkc());
+    run(inner, normal.as_bytes(), digest)
 }

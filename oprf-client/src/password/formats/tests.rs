@@ -46,9 +46,10 @@ fn every_format_accepts_its_password_and_no_other() {
         }
         schemes_seen.insert(hash.inner.scheme.code);
     }
-    // Each scheme has its own letter, and all but that of new records are met.
+    schemes_seen.extend(layouts::tests::cases().map(|case| case.read().inner.scheme.code));
+    // Each scheme has its own letter, and all are met but those of new records and custom hashes.
     let all: HashSet<_> = schemes().map(std::ptr::from_ref).collect();
-    assert_eq!(schemes_seen.len() + 1, all.len());
+    assert_eq!(schemes_seen.len() + 2, all.len());
 }
 
 #[test]

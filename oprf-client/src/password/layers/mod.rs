@@ -93,17 +93,23 @@ impl LayeredAttempt {
     /// Runs the record's inner hash on the password, so it blocks.
     ///
     /// # Errors
-    /// [`Error::PasswordTooLong`] and [`Error::OutOfMemory`].
+    /// [`Error::PasswordTooLong`], [`Error::OutOfMemory`] and [`Error::NeedsCustomHash`].
     pub fn new(password: &[u8], record: &Record) -> Result<Self, Error> {
+        Ok(Self::of_digest(record.fields.inner.digest(password)?, record))
+    }
+
+    pub(super) fn of_digest(
+        (digest, coverage): (Zeroizing<Vec<u8>>, Coverage),
+        record: &Record,
+    ) -> Self {
         let fields = &record.fields;
-        let (digest, coverage) = fields.inner.digest(password)?;
         let input = match &fields.masked {
             // For the right password, this is the pad.
             Some(masked) => xor(&masked.digest, &mix(&masked.secret, &fields.inner, &digest)),
             None => input_of(&fields.nonce, &digest),
         };
         let output = Box::new([0; 32].into());
-        Ok(Self { record: record.clone(), input, digest, coverage, answers: 0, output })
+        Self { record: record.clone(), input, digest, coverage, answers: 0, output }
     }
 
     /// Whether, after a match, a new record of this password may replace the old one.

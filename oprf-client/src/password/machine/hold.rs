@@ -19,12 +19,16 @@ const MARGIN: u32 = 2;
 pub(super) const MAX_BUDGET: Duration = Duration::from_secs(5);
 /// Some hashes take longer on a longer password, but none beyond this length.
 const LONGEST_SAMPLED: usize = 1024;
+/// The application's own function states no costs, so it is taken to need at least this.
+pub(super) const LEAST_FOR_CUSTOM: Duration = Duration::from_millis(250);
 
 /// What a process has learnt of its table and its machine.
 #[derive(Debug, Default)]
 pub(super) struct Pace {
     kinds: Mutex<RecordKinds>,
     estimates: Mutex<HashMap<Sampled, Duration>>,
+    /// The longest that the application's own function has taken of late.
+    custom: Mutex<Duration>,
 }
 
 /// A hash's scheme, costs and digest's length, and a password's length.
@@ -39,6 +43,13 @@ impl Pace {
         }
     }
 
+    /// Takes the time of a run of the application's own function. A slow one fades, so that a moment
+    /// of load does not lengthen every hold for good.
+    pub(super) fn note_custom(&self, time: Duration) {
+        let mut longest = lock(&self.custom);
+        *longest = time.min(MAX_BUDGET).max(*longest - *longest / 64);
+    }
+
     /// Holds a failed check of the kind `met`, unless every known record is like an unknown user's
     /// decoy, which has the hash `usual` and `min_layers`.
     pub(super) async fn hold(
@@ -46,16 +57,20 @@ impl Pace {
         port: &Port,
         met: RecordKinds,
         (usual, min_layers): (&InnerHash, usize),
+        has_custom: bool,
         password_len: usize,
     ) {
         let Laps { hashing, first_login } = port.laps();
         let first_login = first_login.unwrap_or_else(|| Instant::now()..Instant::now());
         // Another process may have wrapped a table since the last failure.
         let kinds = self.exchange(port, met).await;
-        if kinds.hashes().next().is_none() && kinds.layers() <= min_layers {
+        if kinds.hashes().next().is_none() && kinds.layers() <= min_layers && !has_custom {
             return;
         }
-        let mut slowest = Duration::ZERO;
+        let mut slowest = match has_custom {
+            true => LEAST_FOR_CUSTOM.max(*lock(&self.custom)),
+            false => Duration::ZERO,
+        };
         for inner in kinds.hashes().chain([usual]) {
             slowest = slowest.max(self.estimate(port, inner, password_len).await);
         }

@@ -5,15 +5,16 @@ use oprf_core::pads::Receipt;
 use oprf_core::rand_core::{Rng, SeedableRng};
 use oprf_core::{KeyId, KeyRing, labels};
 use subtle::ConstantTimeEq;
+use zeroize::Zeroizing;
 
 use super::Policy;
 use super::kinds::RecordKinds;
 use super::outcome::Verified;
 use super::step::{Login, Port, Query, Refund};
-use crate::password::inner::Coverage;
+use crate::password::inner::{Coverage, InnerHash};
 use crate::password::{
     Costs, Error, ErrorKind, ExistingHash, LayeredAttempt, Match, PadDraft, PadError, Record,
-    ServiceError, formats,
+    ServiceError, custom, formats,
 };
 
 pub(super) struct Job {
@@ -89,8 +90,7 @@ impl Job {
         hash: &ExistingHash,
         rng: &mut ChaCha20Rng,
     ) -> Result<Verified, Error> {
-        let inner = hash.inner.clone();
-        let (digest, coverage) = self.port.hash(password, move |typed| inner.digest(typed)).await?;
+        let (digest, coverage) = self.digest(&hash.inner, password).await?;
         self.learn_keys().await?;
         self.idle(hash.tag()).await?;
         self.pad(&hash.tag(), 1, rng).await?;
@@ -124,10 +124,10 @@ impl Job {
         met: RecordKinds,
         password_len: usize,
     ) -> Result<Verified, Error> {
-        let Policy { hold_failures, min_layers, pace, .. } = &self.policy;
+        let Policy { hold_failures, min_layers, pace, custom, .. } = &self.policy;
         if outcome.is_err() && *hold_failures {
             let decoy = (&self.policy.usual_hash(), *min_layers);
-            pace.hold(&self.port, met, decoy, password_len).await;
+            pace.hold(&self.port, met, decoy, custom.is_some(), password_len).await;
         } else {
             self.note(met).await;
         }
@@ -153,6 +153,23 @@ impl Job {
         Ok(self.finish(vec![draft]).await?.remove(0))
     }
 
+    async fn digest(
+        &self,
+        inner: &InnerHash,
+        password: &[u8],
+    ) -> Result<(Zeroizing<Vec<u8>>, Coverage), Error> {
+        let function = self.policy.custom.clone().filter(|_| inner.is(&formats::custom::CUSTOM));
+        let spent = function.as_ref().map(|function| function.spent);
+        let inner = inner.clone();
+        let work = move |typed: &[u8]| custom::digest(function.as_ref(), &inner, typed);
+        let digest = self.port.hash(password, work).await?;
+        if let Some(spent) = spent {
+            self.port.count_as_hashing(spent);
+            self.policy.pace.note_custom(self.port.laps().hashing);
+        }
+        Ok(digest)
+    }
+
     /// Gives a match with the answer for the record's last layer.
     async fn check(
         &self,
@@ -161,9 +178,8 @@ impl Job {
         subject: Subject,
         rng: &mut ChaCha20Rng,
     ) -> Result<(Match, Login), Error> {
-        let copy = record.clone();
-        let attempt = self.port.hash(password, move |typed| LayeredAttempt::new(typed, &copy));
-        let mut attempt = attempt.await?;
+        let digest = self.digest(&record.fields.inner, password).await?;
+        let mut attempt = LayeredAttempt::of_digest(digest, record);
         self.learn_keys().await?;
         let layers = record.key_ids().len();
         let mut last_login = None;

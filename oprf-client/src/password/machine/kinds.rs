@@ -56,6 +56,10 @@ impl RecordKinds {
     }
 
     pub(super) fn add_hash(&mut self, inner: &InnerHash) -> bool {
+        // It has no costs, and only a process that has its function can time it.
+        if inner.is(&formats::custom::CUSTOM) {
+            return false;
+        }
         let name = (inner.scheme.name)(inner);
         let rank = |inner: &InnerHash| (work(inner), inner.digest_len);
         let is_costlier = self.hashes.get(name).is_none_or(|known| rank(inner) > rank(known));

@@ -13,6 +13,7 @@ mod step;
 mod tests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use chacha20::ChaCha20Rng;
 use oprf_core::KeyId;
@@ -26,9 +27,13 @@ use self::keys::KnownKeys;
 pub use self::kinds::RecordKinds;
 pub use self::outcome::{NotUnwrapped, Rewrapped, Verified};
 pub use self::step::{Hashing, Login, Query, Refund, Reply, Step};
-use super::formats::argon2;
+use super::custom::CustomHash;
+use super::formats::{self, argon2};
 use super::inner::InnerHash;
-use super::{Costs, Error, ExistingHash, FormatError, PadDraft, Record, Stored, Unwrapped};
+use super::{
+    Costs, CustomDigest, Error, ExistingHash, FormatError, HashFormat, PadDraft, Record, Stored,
+    Unwrapped,
+};
 use crate::stretch::check_length;
 
 /// An application's settings for passwords. Each job that it starts is a [`Step`] to drive.
@@ -40,6 +45,8 @@ pub struct Policy {
     costs: Option<Costs>,
     min_layers: usize,
     cut_at_nul: bool,
+    format: Option<HashFormat>,
+    custom: Option<CustomHash>,
     records_only: bool,
     hold_failures: bool,
     keys: Arc<KnownKeys>,
@@ -53,6 +60,8 @@ impl Policy {
             costs: None,
             min_layers: 1,
             cut_at_nul: false,
+            format: None,
+            custom: None,
             records_only: false,
             hold_failures: true,
             keys: Arc::new(KnownKeys::new(active_key)),
@@ -86,6 +95,34 @@ impl Policy {
     #[must_use]
     pub fn with_cut_at_nul(self, cut_at_nul: bool) -> Self {
         Self { cut_at_nul, ..self }
+    }
+
+    /// Names the format of plain hashes whose text does not say what they are, so that they verify.
+    /// One with no salt still ends in [`FormatError::MustBeWrapped`].
+    #[must_use]
+    pub fn with_format(self, format: HashFormat) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Gives the function that turns a password and the setting of a [custom
+    /// hash](ExistingHash::custom) into its digest. It runs as any inner hash does.
+    ///
+    /// It must give a digest for every password, since an error would show that the user exists. A
+    /// match yields an ordinary record of all that was typed. So if the function ignores part of a
+    /// password, do not store the replacement for such a password.
+    ///
+    /// Every failed check is then [held](Self::with_hold_failures) for twice the longest that the
+    /// function has taken of late, and for at least half a second.
+    #[must_use]
+    pub fn with_custom_hash(
+        self,
+        function: impl Fn(&[u8], &str) -> CustomDigest + Send + Sync + 'static,
+    ) -> Self {
+        self.with_custom(CustomHash { function: Arc::new(function), spent: Duration::ZERO })
+    }
+
+    pub(super) fn with_custom(self, custom: CustomHash) -> Self {
+        Self { custom: Some(custom), ..self }
     }
 
     /// Makes [`verify`](Self::verify) refuse a plain hash, with [`FormatError::NotWrapped`].
@@ -129,7 +166,7 @@ impl Policy {
         stored: &str,
         rng: &mut impl CryptoRng,
     ) -> Step<Verified> {
-        let stored = stored.parse();
+        let stored = Stored::read(stored, self.format);
         self.start_with(password, rng, |job, password, mut rng| async move {
             match stored.map_err(Error::BadRecord)? {
                 Stored::Record(record) => {
@@ -137,6 +174,9 @@ impl Policy {
                     job.conclude(outcome, job.policy.kinds_of([&record]), password.len()).await
                 }
                 Stored::Hash(_) if job.policy.records_only => Err(FormatError::NotWrapped.into()),
+                Stored::Hash(hash) if formats::may_lack_salt(&hash.inner) => {
+                    Err(FormatError::MustBeWrapped.into())
+                }
                 Stored::Hash(hash) => {
                     let hash = job.policy.as_made(&hash);
                     let outcome = job.verify_hash(&password, &hash, &mut rng).await;
@@ -167,6 +207,8 @@ impl Policy {
         rng: &mut impl CryptoRng,
     ) -> Step<Verified> {
         let key_id = self.keys.active();
+        let is_custom = |like: &Record| like.fields.inner.is(&formats::custom::CUSTOM);
+        let like = like.filter(|like| self.custom.is_some() || !is_custom(like));
         let usual = Record::dummy(secret, name, key_id, self.costs.unwrap_or_default());
         let decoy =
             Record::dummy_like(secret, name, key_id, like.unwrap_or(&usual), self.min_layers);
@@ -184,7 +226,7 @@ impl Policy {
     /// # Errors
     /// [`Error::BadRecord`].
     pub fn needs_rehash(&self, stored: &str) -> Result<bool, Error> {
-        Ok(match stored.parse()? {
+        Ok(match Stored::read(stored, self.format)? {
             Stored::Record(record) => !self.is_current(&record, self.keys.active()),
             Stored::Hash(_) => true,
         })

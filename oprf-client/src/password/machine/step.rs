@@ -226,8 +226,12 @@ impl Port {
         };
         let question = Question::Hash(Box::new(move || Box::new(timed())));
         let (outcome, time) = self.ask::<(A, Duration)>(question).await?;
-        self.exchange().laps.hashing += time;
+        self.count_as_hashing(time);
         Ok(outcome)
+    }
+
+    pub(super) fn count_as_hashing(&self, time: Duration) {
+        self.exchange().laps.hashing += time;
     }
 
     pub(super) async fn keys(&self) -> Result<KeyRing, Error> {

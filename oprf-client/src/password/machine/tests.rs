@@ -5,7 +5,7 @@ use std::time::Duration;
 use oprf_core::pads::{Issued, Pad, PadId, Stem, Update};
 use oprf_core::{KeyRing, MAX_INPUT_LEN, Output, ServerKey};
 
-use super::hold::MAX_BUDGET;
+use super::hold::{LEAST_FOR_CUSTOM, MAX_BUDGET};
 use super::*;
 use crate::password::tests::{self, cheap, evaluate_under, key, seed, tenant};
 use crate::password::{Draft, ErrorKind, ServiceError};
@@ -688,4 +688,118 @@ fn debug_shows_no_secret() {
     assert_eq!(format!("{step:?}"), "Hash(Hashing)");
     let Step::Hash(hashing) = step else { unreachable!() };
     assert!(format!("{:?}", hashing.run()).ends_with("), Query([redacted]), Reply)"));
+}
+
+/// A made-up format: SHA-256 of the setting, a pepper and the password.
+fn peppered(password: &[u8], setting: &str) -> CustomDigest {
+    use sha2::{Digest, Sha256};
+    Ok(Sha256::digest([setting.as_bytes(), b"pepper", password].concat()).to_vec())
+}
+
+fn custom_text(setting: &str) -> String {
+    format!("$custom${setting}${}", hex::encode(peppered(PASSWORD, setting).unwrap()))
+}
+
+#[test]
+fn a_custom_hash_verifies_by_the_applications_function_and_comes_back() {
+    let mut server = Server::default();
+    let ours = policy().with_custom_hash(peppered);
+    for setting in ["", "salt", "$odd$v=1,\"caf\u{e9}\": ", &"$".repeat(92)] {
+        let text = custom_text(setting);
+        let record = server.wrapped(&text);
+        let verified = server.verify(&ours, PASSWORD, &record).unwrap();
+        server.verify(&policy(), PASSWORD, verified.replacement().unwrap()).unwrap();
+        server.guess(&ours, &record);
+        let back = server.drive(policy().unwrap(&[record])).unwrap().remove(0).unwrap();
+        assert_eq!(back.as_str(), text);
+        let hash: ExistingHash = text.parse().unwrap();
+        assert_eq!(hash.custom_parts().unwrap().0, setting);
+    }
+    let len = |setting: usize, digest: usize| {
+        ExistingHash::custom(&"$".repeat(setting), &vec![1; digest])?.record_len()
+    };
+    assert!(len(59, 64).is_ok() && len(60, 64).is_err() && len(93, 32).is_err());
+    assert!(len(0, 10).is_ok() && len(0, 9).is_err());
+    assert_eq!(ExistingHash::custom("a\nb", &[1; 32]).unwrap_err(), FormatError::BadSetting);
+}
+
+#[test]
+fn a_missing_or_faulty_function_is_no_wrong_password_and_costs_no_guess() {
+    let mut server = Server::default();
+    let record = server.wrapped(&custom_text("salt"));
+    let failing = policy().with_custom_hash(|_, _| Err("no pepper".into()));
+    let in_hex = policy().with_custom_hash(|_, _| Ok(vec![b'0'; 64]));
+    for (policy, message) in
+        [(policy(), "give that function"), (failing, "no pepper"), (in_hex, "gave 64 bytes")]
+    {
+        let error = server.verify(&policy, PASSWORD, &record).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+        assert!(server.tags.is_empty());
+    }
+    server.unknown(&policy(), b"ann", Some(&record));
+}
+
+#[test]
+fn with_a_function_of_its_own_every_failure_is_held_for_that_functions_time() {
+    let mut server = Server::default();
+    let record = server.wrapped(&custom_text("salt"));
+    let ours = policy().with_custom_hash(peppered);
+    let real = server.guess(&ours, &record);
+    assert_eq!(server.unknown(&ours, b"ann", Some(&record)), real);
+    assert_eq!(server.unknown(&ours, b"ann", None), real);
+    assert!(server.held.unwrap() <= 2 * LEAST_FOR_CUSTOM);
+
+    // Time that a binding spent counts towards its own hold, and lengthens those of others.
+    let spent = Duration::from_secs(2);
+    let slow = ours.clone().with_custom(CustomHash { function: Arc::new(peppered), spent });
+    server.guess(&slow, &record);
+    assert!(server.held.unwrap() < spent + LEAST_FOR_CUSTOM);
+    server.unknown(&ours, b"ann", None);
+    assert!(server.held.unwrap() > spent + LEAST_FOR_CUSTOM);
+}
+
+#[test]
+fn a_hash_with_no_salt_verifies_only_as_a_record_with_a_rate_of_its_own() {
+    let mut server = Server::default();
+    let md5 = hex::encode(<md5::Md5 as md5::Digest>::digest(PASSWORD));
+    let ours = policy().with_format("md5".parse().unwrap()).with_custom_hash(peppered);
+    let pbkdf2 = format!("{{PBKDF2}}$1$$9${md5}00000000");
+    for text in [md5.clone(), format!("{{PLAIN-MD5}}{md5}"), pbkdf2, custom_text("salt")] {
+        let refusal = server.verify(&ours, PASSWORD, &text);
+        assert!(matches!(refusal, Err(Error::BadRecord(FormatError::MustBeWrapped))), "{text}");
+        assert!(server.asked.is_empty());
+    }
+    let text = format!("md5$${md5}");
+    let [one, other] = [0; 2].map(|_| server.wrapped(&text));
+    let hidden = |record: &Record| record.fields.masked.as_ref().unwrap().digest.clone();
+    assert!(one.tag() != other.tag() && hidden(&one) != hidden(&other));
+    assert_ne!(one.pad_id().unwrap().stem.hash(), other.pad_id().unwrap().stem.hash());
+    assert!(server.verify(&policy(), PASSWORD, &one).unwrap().replacement().is_some());
+    // It is quicker to check than an unknown user's decoy.
+    server.guess(&policy(), &one);
+    assert!(server.held.is_some());
+}
+
+#[test]
+fn a_named_hash_with_a_salt_verifies_unwrapped() {
+    let mut server = Server::default();
+    let md5 = <md5::Md5 as md5::Digest>::digest([b"salt", PASSWORD].concat());
+    let text = format!("{}:salt", hex::encode(md5));
+    let refusal = server.verify(&policy(), PASSWORD, &text);
+    assert!(matches!(refusal, Err(Error::BadRecord(FormatError::NeedsFormat(_)))));
+    let ours = policy().with_format("md5-salt-password".parse().unwrap());
+    assert!(server.verify(&ours, PASSWORD, &text).unwrap().replacement().is_some());
+    assert!(ours.needs_rehash(&text).unwrap());
+    server.guess(&ours, &text);
+}
+
+#[test]
+fn a_records_identity_outlasts_every_rewrap_and_no_replacement() {
+    let mut server = Server::default();
+    let older = older_record();
+    let padded = server.wrapped(PLAIN);
+    assert_eq!(server.layered(older.clone()).identity(), older.identity());
+    let moved = server.drive(policy().rewrap(std::slice::from_ref(&padded))).unwrap().remove(0);
+    assert_eq!(moved.record().unwrap().identity(), padded.identity());
+    assert_ne!(server.wrapped(PLAIN).identity(), padded.identity());
 }

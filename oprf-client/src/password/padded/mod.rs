@@ -2,7 +2,7 @@
 //! one of the calls in [`oprf_core::pads`].
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use oprf_core::pads::{Check, Issued, Pad, Stem, Update};
 use oprf_core::rand_core::CryptoRng;
@@ -15,7 +15,7 @@ use super::formats::{self, SecretText, argon2};
 use super::inner::InnerHash;
 use super::query::{mix, pad_len, stem_of, unmix, xor};
 use super::record::Masked;
-use super::{Costs, Error, ExistingHash, FormatError, Record};
+use super::{Costs, Error, ExistingHash, FormatError, Record, RecordForm};
 
 /// A record that still lacks the pad that the server issues for its [`stem`](Self::stem).
 ///
@@ -178,9 +178,18 @@ impl Unwrapped {
 
     /// The same with the label that Django needs before an Argon2 or bcrypt hash, if it lacks that.
     pub fn django_form(&self) -> Zeroizing<String> {
-        let label = match self.format {
-            "argon2" if self.text.starts_with('$') => "argon2",
-            "bcrypt" if self.text.starts_with('$') => "bcrypt$",
+        self.in_form(RecordForm::Django)
+    }
+
+    /// The same for a record that was stored in this form, with its framework's label.
+    pub fn in_form(&self, form: RecordForm) -> Zeroizing<String> {
+        let label = match (form, self.format) {
+            _ if !self.text.starts_with('$') => "",
+            (RecordForm::Django, "argon2") => "argon2",
+            (RecordForm::Django, "bcrypt") => "bcrypt$",
+            (RecordForm::Spring, "argon2") => "{argon2}",
+            (RecordForm::Spring, "bcrypt") => "{bcrypt}",
+            (RecordForm::Spring, "spring-scrypt") => "{scrypt}",
             _ => "",
         };
         Zeroizing::new([label, &self.text].concat())

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use base64ct::{Base64Bcrypt, Base64Unpadded, Encoding};
+use base64ct::{Base64, Base64Bcrypt, Base64Unpadded, Encoding};
 use oprf_core::pads::Receipt;
 use oprf_core::{ServerKey, labels};
 use rand::rngs::StdRng;
@@ -31,12 +31,12 @@ fn vector(name: &str) -> &'static str {
     vectors().find(|case| case["name"] == name).unwrap()["record"].as_str().unwrap()
 }
 
-fn server(number: usize) -> ServerKey {
+pub(in crate::password) fn server(number: usize) -> ServerKey {
     ServerKey::new_from_seed(&seed(number))
 }
 
 /// As it reads back from its text.
-fn issue(draft: PadDraft) -> Record {
+pub(in crate::password) fn issue(draft: PadDraft) -> Record {
     let issued = server(0).issue(&tenant(), draft.stem(), &mut rand::rng());
     draft.finish(key(0), &issued).unwrap().to_string().parse().unwrap()
 }
@@ -49,7 +49,7 @@ fn wrap(text: &str) -> Record {
     record
 }
 
-fn release(record: &Record, number: usize) -> Result<Unwrapped, PadError> {
+pub(in crate::password) fn release(record: &Record, number: usize) -> Result<Unwrapped, PadError> {
     record.unwrapped(&server(number).release(&tenant(), &record.pad_id().unwrap()))
 }
 
@@ -149,7 +149,11 @@ fn labels_in_any_case_and_rarer_spellings_come_back() {
     ];
     for label in formats::LABELS {
         for label in [label.into(), label.to_lowercase(), label.to_uppercase()] {
-            texts.extend([argon2, sample("yescrypt")].map(|text| format!("{label}{text}")));
+            let is_encoded = label.to_uppercase().ends_with(".B64}");
+            texts.extend([argon2, sample("yescrypt")].map(|text| match is_encoded {
+                true => format!("{label}{}", Base64::encode_string(text.as_bytes())),
+                false => format!("{label}{text}"),
+            }));
         }
     }
     for text in texts {
@@ -320,7 +324,7 @@ fn a_right_checksum_excuses_nothing() {
         ("django bcrypt", ",+fC/", ",+DC/A."),
         // A style, a label and a case that do not exist, and a label where none can stand.
         ("bcrypt", ",_DC/.", ",_DCv/."),
-        ("bcrypt", ",_DC/.", ",_DC/L."),
+        ("bcrypt", ",_DC/.", ",_DC/c."),
         ("bcrypt", ",_DC/.", ",_DC/H/"),
         ("ssha", ",_O..", ",_O.H."),
         // Django's spelling for a salt that is not text, and a digest past the longest pad.

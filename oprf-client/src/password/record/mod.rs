@@ -17,12 +17,15 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest, Sha256};
 
 use super::existing::Spelling;
+use super::form::SPRING_LABEL;
 use super::formats::argon2;
 use super::inner::{InnerHash, within};
 use super::limits::MAX_RECORD_LEN;
 use super::query::{layer_tag, stem_of};
-use super::{Costs, ExistingHash, FormatError};
+use super::{Costs, ExistingHash, FormatError, RecordForm};
 
+/// The width of Django's column, and of many others.
+const USUAL_COLUMN: usize = 128;
 const PREFIX: &str = "$dmoprf$";
 pub(super) const NONCE_LEN: usize = 16;
 /// The nonce's length in format 1. Dummy records keep it, so that their tags stay the same.
@@ -36,7 +39,7 @@ pub(super) const HASH_LEN: usize = 16;
 /// $dmoprf$v=3$k=KEY,PACKED
 /// ```
 ///
-/// `parse` also takes it without the first `$`, as Django stores it, and takes formats 1 and 2.
+/// `parse` also takes it in each [`RecordForm`], and takes formats 1 and 2.
 ///
 /// Format 3 has one key, which can be [swapped](Self::updated). The older formats take more
 /// [layers](super::LayerDraft) instead, each with a key and a tag of its own.
@@ -151,6 +154,19 @@ impl Record {
         (0..self.key_ids().len()).map(|layer| self.tag_of_layer(layer))
     }
 
+    /// Names this record through every rewrap, for a session that must end when the password changes.
+    /// It tests no guess, and the server cannot compute it.
+    pub fn identity(&self) -> [u8; 32] {
+        let Fields { inner, nonce, masked, .. } = &self.fields;
+        let secret = masked.as_ref().map_or(&[][..], |masked| &masked.secret);
+        let mut hash = Sha256::new_with_prefix("dmoprf record identity");
+        for part in [&inner.salt, secret, nonce] {
+            hash.update((part.len() as u16).to_be_bytes());
+            hash.update(part);
+        }
+        hash.finalize().into()
+    }
+
     /// The text without its first `$`, as Django stores it.
     pub fn django_form(&self) -> &str {
         &self.text[1..]
@@ -227,6 +243,24 @@ impl Record {
     }
 }
 
+impl RecordForm {
+    /// The record's text in this form.
+    pub fn write(self, record: &Record) -> String {
+        match self {
+            Self::Plain => record.to_string(),
+            Self::Django => record.django_form().to_owned(),
+            Self::Spring => format!("{SPRING_LABEL}{record}"),
+        }
+    }
+
+    /// How long a record in this form may grow by a layer: to `max_length`, if the column's width is
+    /// known. Otherwise one that fits 128 characters must go on fitting them.
+    pub fn width_for(self, record: &Record, max_length: Option<usize>) -> usize {
+        let fits_usual = self.len(record.text.len()) <= USUAL_COLUMN;
+        max_length.unwrap_or(if fits_usual { USUAL_COLUMN } else { usize::MAX })
+    }
+}
+
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
@@ -237,9 +271,10 @@ impl FromStr for Record {
     type Err = FormatError;
 
     fn from_str(text: &str) -> Result<Self, FormatError> {
-        let Some(rest) = text.strip_prefix(PREFIX).or(text.strip_prefix(&PREFIX[1..])) else {
-            let plain = text.parse::<ExistingHash>().is_ok();
-            return Err(if plain { FormatError::NotWrapped } else { FormatError::NotARecord });
+        let plain = text.strip_prefix(SPRING_LABEL).unwrap_or(text);
+        let Some(rest) = plain.strip_prefix(PREFIX).or(text.strip_prefix(&PREFIX[1..])) else {
+            let is_hash = text.parse::<ExistingHash>().is_ok();
+            return Err(if is_hash { FormatError::NotWrapped } else { FormatError::NotARecord });
         };
         // The version comes first, since nothing else is known about a later format.
         let version = rest.strip_prefix("v=").and_then(|rest| rest.split_once('$')?.0.parse().ok());

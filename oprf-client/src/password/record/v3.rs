@@ -46,7 +46,8 @@ macro_rules! shorthands {
 }
 
 /// New records, and then Django's hashers: `pbkdf2_sha256`, `pbkdf2_sha1`, `argon2` as Argon2id and
-/// as Argon2i, `scrypt`, `bcrypt` and `bcrypt_sha256`. Last, bcrypt from an older record.
+/// as Argon2i, `scrypt`, `bcrypt` and `bcrypt_sha256`. Then bcrypt from an older record, and Django's
+/// `md5` and `sha1`.
 const SHORTHANDS: &[Shorthand] = shorthands! {
     b'A' = b'A' [_ _ _ 0 0] CHECK_LEN;
     b'a' = b'G' [1 _ 22 1 0] SHORT_CHECK_LEN;
@@ -57,6 +58,8 @@ const SHORTHANDS: &[Shorthand] = shorthands! {
     b'f' = b'D' [_ _ 2 0] CHECK_LEN;
     b'g' = b'E' [_ _ 0] CHECK_LEN;
     b'h' = b'D' [_ 48 0] CHECK_LEN;
+    b'i' = b'R' [0 1 6 0 32 0] CHECK_LEN;
+    b'j' = b'R' [1 1 10 0 33 0] SHORT_CHECK_LEN;
 };
 
 pub(super) fn write(fields: &Fields, masked: &Masked) -> String {
