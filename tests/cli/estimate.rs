@@ -32,6 +32,7 @@ fn the_suite_is_the_default_and_has_no_warning() {
 fn the_linear_suite_has_a_table_json_and_sweeps() {
     let table = estimate(&["linear"]).success();
     assert!(row(&table, "Proof").contains("35,352 B"));
+    assert!(row(&table, "The worst noise that verifies").contains("95.2 %"));
     assert!(row(&table, "Restarts").contains("11.8 %"));
     assert!(!table.contains("WARNING"));
 

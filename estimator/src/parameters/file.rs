@@ -16,12 +16,15 @@ pub const MAX_FILE_LEN: usize = 64 * 1024;
 const VERSION: u64 = 1;
 const VERSION_KEY: &str = "format_version";
 const PRESET_KEY: &str = "set";
+/// Whole sets that users have saved lack the parameters that start so.
+const OPTIONAL_PREFIX: &str = "verifiable_";
 
 impl ParameterSet {
     /// Reads a parameter file, in TOML or JSON, as UTF-8 or as UTF-16 with a byte order mark.
     ///
     /// With a `base`, the file overrides any of that preset's values. Without one, it must hold
-    /// every parameter of the preset that its key `set` names, or else of [`Preset::Tfhe`].
+    /// every parameter of the preset that its key `set` names, or else of [`Preset::Tfhe`], but for
+    /// those of verifiable evaluation.
     ///
     /// # Errors
     /// If the file is malformed or longer than [`MAX_FILE_LEN`], or a parameter is unknown,
@@ -56,8 +59,10 @@ impl ParameterSet {
             set.set(name, number(name, value, spec.domain)?)?;
         }
 
-        let given = |name: &&str| entries.iter().any(|(key, _)| key == name);
-        let names: Vec<_> = set.entries().map(|(f, _)| f.name).filter(|n| !given(n)).collect();
+        let settled = |name: &&str| {
+            name.starts_with(OPTIONAL_PREFIX) || entries.iter().any(|(key, _)| key == name)
+        };
+        let names: Vec<_> = set.entries().map(|(f, _)| f.name).filter(|n| !settled(n)).collect();
         if base.is_none() && !names.is_empty() {
             return Err(Error::MissingParameters { names, preset: set.preset });
         }

@@ -28,6 +28,7 @@ fn printed_sets_read_back_exactly() {
 fn files_of_the_first_format_still_open() {
     for (text, preset, name, value) in [
         (include_str!("../fixtures/default-v1.toml"), Tfhe, "key_switch_dimension", 728.0),
+        (include_str!("../fixtures/linear-v1.json"), Linear, "queries", 44.0),
         (include_str!("../fixtures/paper-oprf-v1.json"), PaperOprf, "lwe_dimension", 656.0),
         (include_str!("../fixtures/paper-voprf-v1.toml"), PaperVoprf, "e_com", 4096.0),
     ] {

@@ -9,6 +9,7 @@ mod ranges;
 mod security;
 mod suite;
 mod sweep;
+mod verifiable;
 
 use oprf_estimator::{Options, ParameterSet, Preset, Report, estimate};
 

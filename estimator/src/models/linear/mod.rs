@@ -3,14 +3,17 @@
 mod noise;
 mod parameters;
 mod proof;
+mod proof_errors;
 mod sizes;
 mod soundness;
+mod verifiable;
 
 pub(crate) use parameters::LinearParameters;
 
 use super::findings::Findings;
 use super::lwe::{Distribution, Lwe};
 use super::secrets::{self, LweSecret};
+use super::tails::projection_log2;
 use super::{input_code, prf};
 use crate::error::Error;
 use crate::options::Options;
@@ -24,8 +27,10 @@ pub(crate) fn fill(
     suite.check()?;
     sizes::fill(findings, suite, options.batch as f64);
     noise::fill(findings, suite, options.evaluations as f64);
-    soundness::fill(findings, suite);
-    secrets::fill(findings, [secret(suite)?]);
+    let shrinking = projection_log2(suite.projection_rows, suite.projection_gain);
+    soundness::fill(findings, suite, shrinking);
+    verifiable::fill(findings, suite, options.batch as f64, shrinking);
+    secrets::fill(findings, [secret(suite)?, verifiable::blinding(suite)?]);
     input_code::add(findings, suite.input_bits, suite.parity_trits, "parity_trits");
     prf::check(findings, suite.input_bits, suite.hidden_bits, suite.output_trits);
     Ok(())

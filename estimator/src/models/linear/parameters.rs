@@ -1,15 +1,16 @@
-//! The parameters of the linear suite and of its proof.
+//! The parameters of the linear suite and of its proofs.
 
 use oprf_core::{linear, prf};
-use oprf_zk::linear_proof as shape;
+use oprf_zk::{linear_proof as shape, response_proof};
 
 use crate::error::Error;
 use crate::models::lwe::Distribution;
+use crate::models::wire::packed;
 use crate::parameter_spec::ValueDomain::{PowerOfTwo, Real, Whole};
 use crate::parameter_spec::parameters;
 
 parameters! {
-    /// The PRF's dimensions, the ring and the noise that evaluate it, and the shape of the proof.
+    /// The PRF's dimensions, the ring and the noise that evaluate it, and the shapes of the proofs.
     struct LinearParameters {
         /// The bits that an input is hashed to.
         input_bits: Whole(1, 1 << 16) => prf::INPUT_BITS,
@@ -57,6 +58,30 @@ parameters! {
         range_log_mask: Whole(2, 62) => (shape::RANGE_MASK_BOUND as f64).log2(),
         /// The prover restarts if the answer comes within 2^this of the mask's bound.
         range_log_slack: Whole(1, 61) => (shape::RANGE_SLACK as f64).log2(),
+        /// The bits that a verifiable response keeps of each coefficient.
+        verifiable_bits: Whole(2, 64) => linear::VERIFIABLE_BITS,
+        /// The binary polynomials that hide a tag's key in its commitment.
+        verifiable_blinding: Whole(2, 64) => response_proof::BLINDING_POLYNOMIALS,
+        /// The server's proof bounds the squared norm of a result's projected multipliers and key by this.
+        verifiable_fine_threshold: Whole(1, 1 << 48) => response_proof::THRESHOLDS[0],
+        /// The same for its rounding errors and quotients.
+        verifiable_coarse_threshold: Whole(1, 1 << 48) => response_proof::THRESHOLDS[1],
+        /// The bits that each entry of the projection of those projections must fit.
+        verifiable_range_bits: Whole(2, 62) => response_proof::RANGE_BITS,
+        /// The columns of the proof's first commitment, over the least power of two that holds a row.
+        verifiable_first_cosets: PowerOfTwo(2, 1024) =>
+            response_proof::COLUMNS[0] / response_proof::ROW_LEN.next_power_of_two(),
+        /// Its opened columns.
+        verifiable_first_queries: Whole(1, 1024) => response_proof::QUERIES[0],
+        /// The columns of the second commitment, over the least power of two that holds a strand.
+        verifiable_second_cosets: PowerOfTwo(2, 1024) => response_proof::COLUMNS[1]
+            / (response_proof::ROW_LEN / response_proof::STRANDS).next_power_of_two(),
+        /// Its opened columns.
+        verifiable_second_queries: Whole(1, 1024) => response_proof::QUERIES[1],
+        /// The server grinds this many bits before each choice of columns.
+        verifiable_query_grinding_bits: Whole(1, 64) => response_proof::QUERY_GRINDING_BITS,
+        /// It grinds this many before any other challenge.
+        verifiable_grinding_bits: Whole(1, 64) => response_proof::GRINDING_BITS,
     }
 }
 
@@ -96,10 +121,13 @@ impl LinearParameters {
         Distribution::TUniform { log_bound: self.key_noise_log_bound as u32 }
     }
 
+    pub(super) fn encoded_bits(&self) -> f64 {
+        self.input_bits + 2.0 * self.parity_trits
+    }
+
     /// A request's ciphertexts: those that hold the encoded input, and a public key.
     pub(super) fn blocks(&self) -> f64 {
-        let encoded_bits = self.input_bits + 2.0 * self.parity_trits;
-        (encoded_bits * self.result_phases / self.ring_degree).ceil() + 1.0
+        (self.encoded_bits() * self.result_phases / self.ring_degree).ceil() + 1.0
     }
 
     /// The coefficients of a request's bodies, each with its noise term.
@@ -121,5 +149,11 @@ impl LinearParameters {
     /// A response's ciphertexts.
     pub(super) fn results(&self) -> f64 {
         (self.phases() / self.result_phases).ceil()
+    }
+
+    /// The bytes of one input's results, at this many bits for each coefficient, and of G_out·ρ.
+    pub(super) fn reply_bytes(&self, bits: f64) -> f64 {
+        let coefficients = self.results() * self.ring_degree + self.phases();
+        packed(coefficients, bits) + packed(self.output_trits, 2.0)
     }
 }

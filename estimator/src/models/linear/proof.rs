@@ -9,6 +9,7 @@ use super::parameters::LinearParameters;
 
 /// The prime of the proof's field.
 pub(super) const FIELD_ORDER: f64 = shape::FIELD_ORDER as f64;
+pub(super) const ELEMENT_BYTES: f64 = (shape::FIELD_ORDER.ilog2() + 1).div_ceil(8) as f64;
 /// The degree of the extension that the proximity test is over.
 pub(super) const EXTENSION_DEGREE: f64 = shape::EXTENSION_DEGREE as f64;
 

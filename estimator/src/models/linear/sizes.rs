@@ -4,15 +4,14 @@ use oprf_core::Suite;
 use oprf_zk::linear_proof::{NONCE_LEN, ROOT_BYTES, ROUNDS, SALT_LEN};
 
 use super::parameters::LinearParameters;
-use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
+use super::proof::{ELEMENT_BYTES, EXTENSION_DEGREE};
 use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
 use crate::models::wire::{SEED_BYTES, messages, packed};
 
 pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, batch: f64) {
     let input = SEED_BYTES + packed(suite.noise_terms(), suite.ring_log_q);
-    let coefficients = suite.results() * suite.ring_degree + suite.phases();
-    let output = packed(coefficients, suite.response_bits) + packed(suite.output_trits, 2.0);
+    let output = suite.reply_bytes(suite.response_bits);
     let request_framing = Suite::Linear.request_len(0, 0) as f64;
     let response_framing = Suite::Linear.response_len(0) as f64;
 
@@ -45,13 +44,12 @@ fn proof_parts(suite: &LinearParameters) -> [(&'static str, &'static str, f64); 
     let responses = EXTENSION_DEGREE * suite.row_coefficients()
         + suite.merged_tests * (suite.test_coefficients() - 1.0);
     let padded = suite.projection_rows + suite.margin_bits();
-    let element_bytes = (FIELD_ORDER.log2() / 8.0).ceil();
     let range_bytes = ((suite.range_log_mask + 1.0) / 8.0).ceil();
     [
         ("paths", "Paths and root", hashes * ROOT_BYTES as f64),
-        ("columns", "Columns", opened * element_bytes),
-        ("responses", "Responses", responses * element_bytes),
-        ("padded_values", "Padded projection and margin", padded * element_bytes),
+        ("columns", "Columns", opened * ELEMENT_BYTES),
+        ("responses", "Responses", responses * ELEMENT_BYTES),
+        ("padded_values", "Padded projection and margin", padded * ELEMENT_BYTES),
         ("range", "Range test's answer", suite.range_rows * range_bytes),
         ("nonces", "Nonces", (ROUNDS * NONCE_LEN) as f64),
         ("salts", "Salts", suite.queries * SALT_LEN as f64),

@@ -5,67 +5,32 @@ use std::f64::consts::LN_2;
 
 use super::parameters::LinearParameters;
 use super::proof::{EXTENSION_DEGREE, FIELD_ORDER};
+use super::proof_errors::{
+    ListDecoding, MAX_HONEST_FAILURE_LOG2, UNIFORM_SQUARE_VARIANCE, add_errors,
+    over_threshold_log2, wrapped_projection_log2,
+};
 use crate::models::TARGET_BITS;
 use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
-use crate::models::tails::{chi_squared_tail_log2, log2_sum, over_gaussian, projection_log2};
+use crate::models::tails::{chi_squared_tail_log2, log2_sum};
 
-/// With m for this number, the analysis takes an agreement of 1 + 1/m times the Johnson bound.
-const JOHNSON_SLACK: f64 = 64.0;
-/// An honest prover may fail this often. It is never the user's fault, and shows no secret.
-const MAX_HONEST_FAILURE_LOG2: f64 = -64.0;
 const MAX_RESTART_RATE: f64 = 0.5;
 
-pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters) {
-    forgery(findings, suite);
+/// `shrinking` is how often a projection falls short of its gain over the integers.
+pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, shrinking: f64) {
+    forgery(findings, suite, shrinking);
     honest_prover(findings, suite);
     check_wrapping(findings, suite);
 }
 
-/// A Reed-Solomon code, decoded to a list just inside the Johnson bound.
-struct ListDecoding {
-    length: f64,
-    rate: f64,
-    agreement: f64,
-}
-
-impl ListDecoding {
-    fn of(suite: &LinearParameters) -> Self {
-        let length = suite.code_length();
-        let rate = (suite.row_coefficients() - 1.0) / length;
-        Self { length, rate, agreement: rate.sqrt() * (1.0 + 1.0 / JOHNSON_SLACK) }
-    }
-
-    /// The most codewords that can have this agreement with one word.
-    fn list_size(&self) -> f64 {
-        (self.agreement - self.rate) / (self.agreement.powi(2) - self.rate)
-    }
-
-    /// The challenges on a line that break mutual correlated agreement: eprint 2025/2055,
-    /// Theorem 4.6.
-    fn bad_challenges(&self) -> f64 {
-        let m = JOHNSON_SLACK + 0.5;
-        let distance = (1.0 - self.agreement).max(0.0);
-        (2.0 * m.powi(5) + 3.0 * m * distance * self.rate) / (3.0 * self.rate.powf(1.5))
-            * self.length
-            + m / self.rate.sqrt()
-    }
-
-    /// The same by eprint 2025/2110, Theorem 2. That writes the slack as 1/(2m) where the bound
-    /// above has 1/m, so its m is half as large.
-    fn older_bad_challenges(&self) -> f64 {
-        let m = JOHNSON_SLACK / 2.0 + 0.5;
-        m.powi(7) * self.length.powi(2) / (3.0 * self.rate.powf(1.5))
-    }
-}
-
-fn forgery(findings: &mut Findings, suite: &LinearParameters) {
-    let code = ListDecoding::of(suite);
+fn forgery(findings: &mut Findings, suite: &LinearParameters, shrinking: f64) {
+    let code = ListDecoding::new(suite.row_coefficients(), suite.code_length());
     let (list, spec) = (code.list_size().log2(), FIELD_ORDER.log2());
     let ground = |log2: f64| log2.min(0.0) - suite.grinding_bits;
     let proximity = |bad: f64| ground((suite.tested_rows() * bad).log2() - EXTENSION_DEGREE * spec);
-    let projection = projection_log2(suite.projection_rows, suite.projection_gain);
-    let projection = log2_sum([projection, wrapped_projection_log2(suite)]).min(0.0);
+    let wrapped =
+        wrapped_projection_log2(suite, suite.threshold(), suite.noise_terms(), suite.modulus());
+    let projection = log2_sum([shrinking, wrapped]).min(0.0);
     let errors = [
         (
             "queries",
@@ -98,21 +63,8 @@ fn forgery(findings: &mut Findings, suite: &LinearParameters) {
             "lower coset_points",
         ),
     ];
-    let total = log2_sum(errors.iter().map(|error| error.2)).min(0.0);
-    if total > -TARGET_BITS {
-        let worst = errors.iter().fold(&errors[0], |a, b| if b.2 > a.2 { b } else { a });
-        findings.warn(format!(
-            "A forged proof passes with probability up to 2^{total:.1} for each hash, above \
-             2^-{TARGET_BITS}: raise grinding_bits, or {}.",
-            worst.4
-        ));
-    }
-
     findings.section("soundness", "A forged proof passes, for each hash computed");
-    findings.push(Figure::new("total", "All errors together", total, Unit::Log2));
-    for (name, label, log2, remark, _) in errors {
-        findings.push(Figure::new(name, format!("  {label}"), log2, Unit::Log2).remark(remark));
-    }
+    add_errors(findings, "A forged proof", "raise grinding_bits", &errors);
     for (name, label, value, unit) in [
         ("list_size", "List size", code.list_size(), Unit::Count),
         ("each_projection", "Projection of one vector", projection, Unit::Log2),
@@ -132,19 +84,9 @@ fn forgery(findings: &mut Findings, suite: &LinearParameters) {
     );
 }
 
-/// How often reduction modulo q makes a long vector's projection short.
-///
-/// If the vector has an entry above 2√T, each row's sum is short with probability at most ½. If it
-/// has none, Hoeffding's bound shows that no row wraps round q.
-fn wrapped_projection_log2(suite: &LinearParameters) -> f64 {
-    let threshold = suite.threshold();
-    let room = (suite.modulus() - threshold.sqrt()).max(0.0);
-    let exponent = room * room / (4.0 * threshold * suite.noise_terms());
-    f64::max(-suite.projection_rows, (2.0 * suite.projection_rows).log2() - exponent / LN_2)
-}
-
 fn honest_prover(findings: &mut Findings, suite: &LinearParameters) {
-    let failure = over_threshold_log2(suite);
+    let spread = (UNIFORM_SQUARE_VARIANCE / suite.noise_terms()).sqrt();
+    let failure = over_threshold_log2(suite, suite.threshold_factor, spread);
     let accepted = (2.0 * suite.range_bound() + 1.0) / (2.0 * suite.range_log_mask.exp2() + 1.0);
     let restarts = 1.0 - accepted.powf(suite.range_rows);
     let leak = range_leak_log2(suite);
@@ -187,17 +129,6 @@ fn honest_prover(findings: &mut Findings, suite: &LinearParameters) {
              raise range_log_slack."
         ));
     }
-}
-
-/// Given the noise, Σ u² is about ‖e‖²/2 times a χ² variable, and ‖e‖² is itself about Gaussian.
-fn over_threshold_log2(suite: &LinearParameters) -> f64 {
-    // The square of a uniform variable has 4/5 of its squared mean as its variance.
-    let spread = (0.8 / suite.noise_terms()).sqrt();
-    let rows = suite.projection_rows;
-    over_gaussian(|sigmas| {
-        let energy = (1.0 + sigmas * spread).max(f64::EPSILON);
-        chi_squared_tail_log2(rows, rows * suite.threshold_factor / energy)
-    })
 }
 
 /// The mean squared norm of the vector g that the range test bounds: the projection u, its

@@ -111,7 +111,7 @@ impl LatticeProblem {
     }
 }
 
-fn log_delta(block: f64) -> f64 {
+pub(super) fn log_delta(block: f64) -> f64 {
     root_hermite_factor(block).log2()
 }
 
@@ -132,7 +132,7 @@ fn bkz(block: f64, d: f64) -> f64 {
 
 /// The least cost over block sizes, by bisection. The cost must be infinite or falling up to its
 /// minimum, and rise after it.
-fn minimise(largest_block: f64, cost: impl Fn(f64) -> f64) -> f64 {
+pub(super) fn minimise(largest_block: f64, cost: impl Fn(f64) -> f64) -> f64 {
     let (mut low, mut high) = (MIN_BLOCK, largest_block.floor());
     if high < low {
         return f64::INFINITY;

@@ -1,6 +1,7 @@
 //! How hard an LWE problem is.
 
 mod attacks;
+pub(crate) mod sis;
 
 use crate::error::Error;
 use crate::parameter_spec::{Number, ValueDomain};
