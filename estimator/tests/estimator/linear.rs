@@ -55,6 +55,30 @@ fn the_bounds_agree_with_an_independent_calculation() {
     }
 }
 
+/// The sums are from numpy: the true transforms on a grid, ideal by ideal, with the weight of each
+/// ‖τ‖₁ by convolution. A bound must not be below them. It is loosest where the multipliers have
+/// the least entropy to spare.
+#[test]
+fn the_masks_bound_is_a_little_above_a_numerical_sum() {
+    for (terms, log_width, sum, slack) in
+        [(16.0, 19.0, -110.2, 5.0), (14.0, 19.0, -109.4, 5.0), (12.0, 20.0, -112.8, 32.0)]
+    {
+        let changes =
+            [("multiplier_terms", terms), ("flood_terms", terms), ("flood_log_width", log_width)];
+        let report = report(Preset::Linear, &changes, Options::new());
+        assert_near(&report, "privacy.mask_distance_log2", sum + slack / 2.0, slack / 2.0);
+    }
+}
+
+/// With less entropy than a mask has bits, it cannot be near uniform, however well its noise hides.
+#[test]
+fn masks_that_are_too_long_for_their_randomness_get_no_bound() {
+    let changes = [("ring_log_q", 40.0), ("flood_log_width", 34.0)];
+    let report = report(Preset::Linear, &changes, Options::new());
+    assert_figures(&report, &[("privacy.mask_distance_log2", 0.0)]);
+    assert!(warns(&report, "distance of 2^0.0: raise multiplier_terms"), "{:?}", report.warnings());
+}
+
 #[test]
 fn at_the_key_proofs_gain_a_projection_fails_at_2_to_the_minus_121() {
     let report = report(Preset::Linear, &[("projection_gain", 30.0)], Options::new());

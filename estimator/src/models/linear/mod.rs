@@ -1,5 +1,6 @@
 //! Estimates for the linear suite, at the shipped parameters or at others.
 
+mod masks;
 mod noise;
 mod parameters;
 mod proof;

@@ -5,14 +5,15 @@
 
 use std::f64::consts::LN_2;
 
+use super::masks;
 use super::parameters::LinearParameters;
 use crate::models::TARGET_BITS;
 use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
-use crate::models::tails::{least, uniform_log_mgf};
+use crate::models::tails::{add, least, uniform_log_mgf};
 
 /// The greatest statistical distance allowed between all evaluations under a tag and ones whose
-/// noise is independent of the tag's key.
+/// noise and masks are independent of the tag's key.
 const MAX_DISTANCE_LOG2: f64 = -40.0;
 
 pub(super) fn fill(findings: &mut Findings, suite: &LinearParameters, evaluations: f64) {
@@ -85,14 +86,20 @@ fn failure_log2(suite: &LinearParameters) -> f64 {
 }
 
 fn privacy(findings: &mut Findings, suite: &LinearParameters, evaluations: f64) {
-    let each = distance_log2(suite);
-    let all = (each + evaluations.log2()).min(0.0);
+    let (noise, masks) = (distance_log2(suite), masks::distance_log2(suite));
+    let all = (add(noise, masks) + evaluations.log2()).min(0.0);
     let entropy = mask_entropy(suite);
 
     let title = "What a response shows of the server's key, under the worst request that verifies";
     findings.section("privacy", title);
-    findings.push(Figure::new("distance", "Statistical distance of the noise", each, Unit::Log2));
-    let label = format!("The same, over {evaluations} evaluations");
+    findings.push(Figure::new("distance", "Statistical distance of the noise", noise, Unit::Log2));
+    findings.push(Figure::new(
+        "mask_distance",
+        "Statistical distance of the masks",
+        masks,
+        Unit::Log2,
+    ));
+    let label = format!("Both, over {evaluations} evaluations");
     findings.push(Figure::new("lifetime_distance", label, all, Unit::Log2));
     findings.push(
         Figure::new("mask_entropy", "Randomness in a mask's coefficient", entropy, Unit::Bits)
@@ -100,10 +107,15 @@ fn privacy(findings: &mut Findings, suite: &LinearParameters, evaluations: f64) 
     );
 
     if all > MAX_DISTANCE_LOG2 {
+        let remedy = match noise >= masks {
+            true => "raise flood_log_width, or both flood_terms and multiplier_terms",
+            false => {
+                "raise multiplier_terms, key_noise_log_bound or flood_log_width, or lower ring_log_q"
+            }
+        };
         findings.warn(format!(
-            "The noise of {evaluations} evaluations under one tag hides its key only to a \
-             statistical distance of 2^{all:.1}: raise flood_log_width, or both flood_terms and \
-             multiplier_terms."
+            "{evaluations} evaluations under one tag hide its key only to a statistical distance \
+             of 2^{all:.1}: {remedy}."
         ));
     }
 }
