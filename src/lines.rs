@@ -20,8 +20,10 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const BUFFER_LEN: usize = BYTE_ORDER_MARK.len() + MAX_INPUT_LEN + "\r\n".len();
 const NOTE_INTERVAL: Duration = Duration::from_secs(10);
 
+type LineTest = fn(&[u8]) -> bool;
+
 /// Lines that count as they are, though whoever saved the file may not have meant them so.
-const ODDITIES: [(&str, fn(&[u8]) -> bool); 3] = [
+const ODDITIES: [(&str, LineTest); 3] = [
     ("are empty", <[u8]>::is_empty),
     ("begin or end with white space", |line| line.trim_ascii().len() < line.len()),
     ("are not UTF-8", |line| str::from_utf8(line).is_err()),

@@ -16,6 +16,8 @@ use crate::signals::stop_signal;
 /// The default lifetime cap of a tag.
 const MAX_LINES: usize = 1 << 20;
 const MAX_BYTES: usize = 256 << 20;
+const RATE_NOTE: &str = "note: each line counts against the rate. For long files, the operator can \
+                         raise a tenant's with `dmoprf server rate --tag-rate`.";
 
 pub(super) async fn run(evaluator: &mut Evaluator) -> Outcome {
     let inputs = read_all()?;
@@ -66,7 +68,12 @@ async fn evaluate(
             let cause = if cause == ErrorKind::Throttled { "throttled" } else { "server busy" };
             progress.aside(|| eprintln!("{cause}; waiting {} s", wait.as_secs()));
         });
-        outputs.extend_from_slice(&batch.await?);
+        let batch = batch.await.inspect_err(|error| {
+            if error.kind() == ErrorKind::Throttled {
+                progress.aside(|| eprintln!("{RATE_NOTE}"));
+            }
+        })?;
+        outputs.extend_from_slice(&batch);
         progress.reach(outputs.len());
     }
     Ok(())

@@ -154,8 +154,8 @@ impl Evaluator {
     /// For a long job: the outputs of as many of the first `inputs` as one request takes, which is
     /// at least one. Call it again with the rest.
     ///
-    /// It shrinks a batch that is more than a rate allows. It waits out a throttle or a busy server
-    /// for up to a minute, and tells `waiting` the cause and the time before each wait.
+    /// It shrinks a batch that is more than a rate has left. It waits out a throttle or a busy
+    /// server for up to a minute, and tells `waiting` the cause and the time before each wait.
     pub async fn next_batch(
         &mut self,
         inputs: &[impl AsRef<[u8]>],
@@ -168,11 +168,15 @@ impl Evaluator {
                 Ok(outputs) => return Ok(outputs),
                 Err(error) => error,
             };
+            let is_too_large = match error.kind() {
+                ErrorKind::Throttled => error.retry_after() > Some(LONGEST_WAIT),
+                kind => kind == ErrorKind::BatchExceedsRate,
+            };
+            if is_too_large && batch.len() > 1 {
+                self.batch_len = batch.len() / 2;
+                continue;
+            }
             let waited = match error.kind() {
-                ErrorKind::BatchExceedsRate if batch.len() > 1 => {
-                    self.batch_len = batch.len() / 2;
-                    continue;
-                }
                 ErrorKind::Throttled => Duration::ZERO,
                 ErrorKind::Unavailable => busy_since.get_or_insert_with(Instant::now).elapsed(),
                 _ => return Err(error),

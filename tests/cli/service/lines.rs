@@ -58,11 +58,11 @@ fn a_short_throttle_is_waited_out_and_a_long_one_says_where_to_resume() {
     let text = numbered(7);
     assert_eq!(client.run(&server, &UNVERIFIED, &text).success(), plain_lines(&server, &text));
 
-    server.run(&["--rate", "4/h"]);
+    server.run(&["--rate", "5/h"]);
     server.admin("unlock", &["--tag", "list"]).success();
     let stopped = client.run(&server, &UNVERIFIED, numbered(8));
-    stopped.fails(3, "`tail -n +5`");
-    assert_eq!(stopped.stdout, plain_lines(&server, &numbered(4)));
+    stopped.fails(3, "`tail -n +6`");
+    assert_eq!(stopped.stdout, plain_lines(&server, &numbered(5)));
 }
 
 #[test]
@@ -76,4 +76,26 @@ fn a_refusal_midway_prints_nothing() {
         assert_eq!(run.stdout, "");
     }
     assert_eq!(cheat.paths().len(), 4);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_hands_over_the_outputs_so_far() {
+    use std::process::{Command, Stdio};
+
+    let server = Server::start(&["--rate", "1/50s"]);
+    let client = server.enrol("shop");
+    let file = server.new_path();
+    std::fs::write(&file, numbered(99)).unwrap();
+    let mut eval = crate::support::command(&[&UNVERIFIED[..], &["--dir", &client.dir]].concat());
+    eval.stdin(std::fs::File::open(file).unwrap()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = eval.spawn().unwrap();
+    let throttled = r#"requests_total{route="/v1/evaluate",outcome="throttled"}"#;
+    super::harness::wait_until(|| server.metric(throttled) > 0);
+    assert!(Command::new("kill").arg(child.id().to_string()).status().unwrap().success());
+
+    let ended = child.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(4));
+    let stdout = String::from_utf8(ended.stdout).unwrap();
+    assert_eq!(stdout, plain_lines(&server, &numbered(stdout.lines().count().max(1))));
 }

@@ -29,7 +29,10 @@ fn a_tag_has_one_rate_over_its_tenants_clients() {
     assert_eq!(error.kind(), ErrorKind::Throttled);
     assert!(error.retry_after().unwrap() > Duration::from_secs(3000));
     // Each refusal was asked for once, and cost no work.
-    assert_eq!(server.metric(r#"requests_total{route="/v1/evaluate",outcome="throttled"}"#), 3);
+    for (route, count) in [("/v1/evaluate", 2), ("/v1/evaluate/verifiable", 1)] {
+        let series = format!(r#"requests_total{{route="{route}",outcome="throttled"}}"#);
+        assert_eq!(server.metric(&series), count);
+    }
     assert_eq!(server.metric("evaluations_total"), 2);
 
     assert_eq!(foreign.eval(&server, "alice", "pw").success(), server.plain("blog", "alice", "pw"));
