@@ -5,7 +5,7 @@ mod soundness;
 
 use oprf_core::verifiable::VerifiableResponse;
 
-use self::shape::Shape;
+use self::shape::{MULTIPLIER_GROWTH, Shape};
 use super::parameters::LinearParameters;
 use super::proof::{ELEMENT_BYTES, FIELD_ORDER};
 use crate::error::Error;
@@ -15,8 +15,6 @@ use crate::models::findings::Findings;
 use crate::models::lwe::{Distribution, Lwe, sis};
 use crate::models::secrets::LweSecret;
 
-/// ‖r‖ ≤ 2‖r′‖ + √2·‖A‖, so ‖r‖² is at most this many times the fine slots' squared norm.
-const MULTIPLIER_GROWTH: f64 = 6.0;
 /// The bytes that say which proof system follows, and how long its proof is.
 const PROOF_PREFIX_BYTES: f64 = 6.0;
 

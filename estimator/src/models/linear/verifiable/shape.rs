@@ -7,6 +7,9 @@ use crate::models::linear::parameters::LinearParameters;
 use crate::models::linear::proof::{ELEMENT_BYTES, EXTENSION_DEGREE};
 use crate::models::wire::packed;
 
+/// ‖r‖ ≤ 2‖r′‖ + √2·‖A‖, so ‖r‖² is at most this many times the fine slots' squared norm.
+pub(super) const MULTIPLIER_GROWTH: f64 = 6.0;
+
 /// Slots of a row that are projected together.
 pub(super) struct Group {
     pub(super) slots: f64,

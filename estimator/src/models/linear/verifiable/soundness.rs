@@ -4,8 +4,7 @@ use std::f64::consts::LN_2;
 
 use oprf_zk::response_proof::STRAND_ROUNDS;
 
-use super::MULTIPLIER_GROWTH;
-use super::shape::{Group, Shape, bit_len};
+use super::shape::{Group, MULTIPLIER_GROWTH, Shape, bit_len};
 use crate::models::figure::{Figure, Unit};
 use crate::models::findings::Findings;
 use crate::models::linear::parameters::LinearParameters;
