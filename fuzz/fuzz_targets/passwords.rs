@@ -13,14 +13,16 @@ use std::sync::LazyLock;
 use base64ct::{Base64Bcrypt, Encoding};
 use chacha20::ChaCha20Rng;
 use libfuzzer_sys::fuzz_target;
-use oprf_client::password::{Draft, ExistingHash, LayerDraft, PadDraft, Record, Stored};
+use oprf_client::password::{
+    Apart, Draft, ExistingHash, HashFormat, LayerDraft, PadDraft, Record, RecordForm, Stored,
+};
 use oprf_core::labels;
 use oprf_core::pads::{Issued, Pad, Stem, Update};
 use oprf_core::rand_core::SeedableRng;
 use oprf_tables::table::{self, Content, Hints, TableLayout};
 use serde_json::Value;
 
-fuzz_target!(init: { LazyLock::force(&HASHES); LazyLock::force(&RECORDS); }, |data: &[u8]| {
+fuzz_target!(init: { LazyLock::force(&RECORDS); LazyLock::force(&MORE_RECORDS); }, |data: &[u8]| {
     let Some(([mode, choice], data)) = data.split_first_chunk() else { return };
     let pick = |samples: &'static [String]| &samples[usize::from(*choice) % samples.len()];
     match mode {
@@ -31,8 +33,22 @@ fuzz_target!(init: { LazyLock::force(&HASHES); LazyLock::force(&RECORDS); }, |da
         4 => cut(&filled(data, pick(&HASHES), pick(&RECORDS)), None),
         5 => cut(&filled(data, pick(&HASHES), pick(&RECORDS)), Some("2")),
         6 => cut(&filled(data, pick(&HASHES), pick(&RECORDS)), Some("a.b")),
+        7 => parse(&edited(pick(&MORE_HASHES), data)),
+        8 => parse(&with_checksum(&edited(pick(&MORE_RECORDS), data))),
         _ => {}
     }
+});
+
+static MORE_HASHES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let cases = include_str!("../../oprf-client/fixtures/more-hashes.json");
+    let cases: Vec<Value> = serde_json::from_str(cases).unwrap();
+    let texts = cases.iter().map(|case| case["hash"].as_str().unwrap().to_owned());
+    // Each format comes once for each of two passwords.
+    texts.take(cases.len() / 2).chain([format!("$custom$salt${}", "5a".repeat(32))]).collect()
+});
+
+static MORE_RECORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    MORE_HASHES.iter().filter_map(|text| wrap_padded(&readings(text).last()?)).collect()
 });
 
 static HASHES: LazyLock<Vec<String>> = LazyLock::new(|| {
@@ -80,24 +96,35 @@ fn unwrap(record: &Record) -> Option<String> {
     Some(record.unwrapped(&pad(record.pad_id()?.stem)).ok()?.as_str().to_owned())
 }
 
+/// The hash that the text says it is, and the one of each named format that it fits.
+fn readings(text: &str) -> impl Iterator<Item = ExistingHash> {
+    let named = HashFormat::fitting(text).into_iter().filter_map(|name| {
+        let format: HashFormat = name.parse().unwrap();
+        let format = format!("{name}:9").parse().unwrap_or(format);
+        let apart = Apart { salt: format.takes_salt().then_some("5a17"), algorithm: None };
+        ExistingHash::read(text, Some(format), apart).ok()
+    });
+    text.parse().into_iter().chain(named)
+}
+
 fn parse(text: &str) {
+    let text = text.trim_ascii();
     let is_either = text.parse::<Record>().is_ok() || text.parse::<ExistingHash>().is_ok();
     assert_eq!(text.parse::<Stored>().is_ok(), is_either);
     if let Ok(record) = text.parse::<Record>() {
-        assert_eq!(record.to_string()[1..], *text.strip_prefix('$').unwrap_or(text));
+        assert_eq!(RecordForm::of(text).write(&record), text);
         assert!(!record.summary().inner_hash.is_empty());
         if let Some(draft) = LayerDraft::new(&record) {
             let layered = draft.finish([1; 8].into(), &[0; 32].into()).to_string();
             assert_eq!(layered.parse::<Record>().unwrap().tag(), record.tag());
         }
-        if let Some(hash) = unwrap(&record) {
-            hash.parse::<ExistingHash>().unwrap();
+        if unwrap(&record).is_some() {
             let update = Update { old_check: [0; 12], shift: pad(record.pad_id().unwrap().stem) };
             let updated = record.updated([1; 8].into(), &update).unwrap().to_string();
             assert_eq!(updated.parse::<Record>().unwrap().tag(), record.tag());
         }
     }
-    if let Ok(hash) = text.parse::<ExistingHash>() {
+    for hash in readings(text) {
         let hash = hash.cut_at_nul();
         wrap(&hash).parse::<Record>().unwrap();
         let record = wrap_padded(&hash);

@@ -29,6 +29,7 @@ mod destroy;
 mod enrolment;
 #[cfg(unix)]
 mod exactness;
+mod facade;
 mod folders;
 mod forgery;
 mod hostile;

@@ -258,3 +258,20 @@ fn the_rows_and_letters_that_records_name_never_change() {
     let starts = ["$S$", "U$S$", "U$P$", "$bcrypt-sha256$2", "$bcrypt-sha256$v", "{scrypt}"];
     assert_eq!(starts.map(inner), ["S[7]", "T[7]", "U[7]", "W[4]", "X[4]", "H[14, 8, 1]"]);
 }
+
+/// Worked out from `docs/spec/records.md`: the secret's mark, the letter and the numbers.
+#[test]
+fn records_start_as_the_specification_says() {
+    let by_start = |start| cases().find(|case| case.text.starts_with(start)).unwrap().read();
+    for (hash, start) in [
+        (by_start("md5$"), "_i"),
+        (by_start("sha1$"), "_j"),
+        (by_start("s2:"), "_VMO/0/.1/."),
+        (by_start("{SHA512-CRYPT.B64}"), "_Lm6C.T."),
+        (by_start("{scrypt}"), "_HMG/UEL."),
+        (ExistingHash::custom("salt", &[1; 32]).unwrap(), "_YU..salt"),
+    ] {
+        let record = wrap(&hash).to_string();
+        assert!(record.split_once(',').unwrap().1.starts_with(start), "{record}");
+    }
+}
