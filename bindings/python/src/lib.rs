@@ -21,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use crate::process::note_fork;
     #[pymodule_export]
-    use crate::records::{record_len, round_trip, summary};
+    use crate::records::{identity, is_hash, record_len, round_trip, summary};
 
     #[pymodule_export]
     const MAX_BATCH: usize = oprf_client::MAX_BATCH;

@@ -17,6 +17,18 @@ pub fn summary(record: TextArgument) -> Result<Summary, Failure> {
     Ok((keys, summary.inner_hash, summary.costs, summary.is_wrapped))
 }
 
+/// What tells the record from any other, stays in a rewrap, and tests no guess.
+#[pyfunction]
+pub fn identity(record: TextArgument) -> Result<[u8; 32], Failure> {
+    Ok(record.0.parse::<Record>()?.identity())
+}
+
+/// Whether it is a hash that `verify` can check.
+#[pyfunction]
+pub fn is_hash(text: TextArgument) -> bool {
+    text.0.parse::<ExistingHash>().is_ok()
+}
+
 /// How many characters the hash's record will have, with the first `$`.
 #[pyfunction]
 pub fn record_len(hash: TextArgument) -> Result<usize, Failure> {

@@ -10,11 +10,11 @@ class Browser:
     def __init__(self, port):
         self.port, self.cookies = port, SimpleCookie()
 
-    def request(self, method, path, body=None):
+    def request(self, method, path, body=None, **extra):
         headers = {
             "Cookie": "; ".join(f"{name}={each.value}" for name, each in self.cookies.items()),
             "Content-Type": "application/x-www-form-urlencoded",
-        }
+        } | {name.replace("_", "-"): value for name, value in extra.items()}
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             connection.request(method, path, body, headers)
             response = connection.getresponse()
@@ -22,9 +22,9 @@ class Browser:
                 self.cookies.load(cookie)
             return response.status, response.read().decode()
 
-    def log_in(self, path, name, password):
+    def log_in(self, path, name, password, field="username"):
         """Submits the form at this path, and gives the status."""
         self.request("GET", path)
         token = self.cookies["csrftoken"].value
-        form = urlencode({"username": name, "password": password, "csrfmiddlewaretoken": token})
+        form = urlencode({field: name, "password": password, "csrfmiddlewaretoken": token})
         return self.request("POST", path, form)[0]

@@ -18,8 +18,11 @@ RUN_HERE = "<!-- run by: bindings/python/tests/test_manual.py -->\n```sh"
 LOCAL = "127.0.0.1"
 
 
-def blocks(page, opening):
-    text = (PACKAGE.parents[1] / "docs/guide" / page).read_text()
+def read(page):
+    return (PACKAGE.parents[1] / "docs/guide" / page).read_text()
+
+
+def blocks(text, opening):
     found = re.findall(f"^{re.escape(opening)}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
     assert found
     return found
@@ -46,9 +49,9 @@ class Terminal:
         }
 
     @contextmanager
-    def following(self, page):
-        """Runs a page's blocks as one script, and afterwards stops whatever that left running."""
-        script = "".join(blocks(page, RUN_HERE))
+    def following(self, text):
+        """Runs the text's blocks as one script, and afterwards stops whatever that left running."""
+        script = "".join(blocks(text, RUN_HERE))
         script = re.sub("|".join(self.ports), lambda port: self.ports[port[0]], script)
         with self.log.open("a") as log:
             shell = subprocess.Popen(
@@ -79,14 +82,15 @@ class Terminal:
         raise AssertionError(self.log.read_text())
 
 
-def test_the_django_pages_lead_from_an_empty_folder_to_a_login(tmp_path):
+def test_the_django_page_leads_from_an_empty_folder_to_leaving(tmp_path):
     def stored():
         with closing(sqlite3.connect(tmp_path / "db.sqlite3")) as database:
             [[password]] = database.execute("SELECT password FROM auth_user")
         return password
 
     terminal = Terminal(tmp_path)
-    with terminal.following("django.md") as shell:
+    harden, rotate_and_leave = read("django.md").split("## Rotate")
+    with terminal.following(harden) as shell:
         terminal.wait_for_site(shell)
         assert all(said in terminal.log.read_text() for said in ("no issues", "1 wrapped"))
         wrapped = stored()
@@ -99,13 +103,14 @@ def test_the_django_pages_lead_from_an_empty_folder_to_a_login(tmp_path):
         assert "algorithm: dmoprf" in re.sub("<[^>]*>", "", page)
         assert stored() != wrapped
 
-        with terminal.following("django-wrap.md") as jobs:
+        with terminal.following(rotate_and_leave) as jobs:
             assert jobs.wait(240) == 0, terminal.log.read_text()
         assert all(said in terminal.log.read_text() for said in ("1 rewrapped", "1 unwrapped"))
         assert stored().startswith("argon2$argon2id$")
+        assert browser.request("GET", "/admin/")[0] == 200
 
 
 def test_the_python_page_s_programs_pass_their_assertions(server):
-    for program in blocks("python.md", "```python"):
+    for program in blocks(read("python.md"), "```python"):
         assert "\nassert " in program
         subprocess.run([sys.executable, "-c", program], cwd=server.folder, check=True)

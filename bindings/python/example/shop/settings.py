@@ -45,7 +45,7 @@ TEMPLATES = [
 ]
 
 DMOPRF_DIR = BASE_DIR / "client"
-# To leave, put this hasher last and run `manage.py dmoprf_wrap --unwrap --grant FILE`.
+# To leave, put this hasher last and run `manage.py dmoprf_unwrap --grant FILE`.
 PASSWORD_HASHERS = ["dmoprf.django.Hasher", *global_settings.PASSWORD_HASHERS]
 AUTHENTICATION_BACKENDS = ["dmoprf.django.Backend"]
 MIDDLEWARE += ["dmoprf.django.Middleware"]

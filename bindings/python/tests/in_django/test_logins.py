@@ -2,6 +2,7 @@ import asyncio
 import gc
 import hashlib
 from collections import Counter
+from threading import Thread
 from unittest import mock
 
 import bcrypt
@@ -9,19 +10,31 @@ import pytest
 from django.conf import settings
 from django.contrib.auth import aauthenticate, authenticate, user_login_failed
 from django.contrib.auth.hashers import check_password, get_hasher, make_password
-from django.contrib.auth.models import User
+from django.contrib.auth.models import User, UserManager
 from django.contrib.auth.tokens import default_token_generator
 from django.core import mail
 from django.core.management import CommandError, call_command
+from django.db import connection
 from django.test import AsyncClient, Client, override_settings
 from django.utils.http import urlsafe_base64_encode
 from django.views.debug import ExceptionReporter
 from older import older_pbkdf2, older_record
-from parts import PASSWORD, CheapHasher, add_user, log_in, stock_hash, stored
+from parts import (
+    PASSWORD,
+    CheapHasher,
+    add_user,
+    column_of,
+    is_logged_in,
+    log_in,
+    stock_hash,
+    stored,
+)
 from servers import command, recording
 
 import dmoprf
-from dmoprf.django._backend import _stand_in
+from dmoprf.django import _names
+from dmoprf.django._columns import Column
+from dmoprf.django._decoys import choose_stand_in
 from dmoprf.django._hasher import _Upgrade
 
 INVALID = b"Please enter a correct username and password"
@@ -88,13 +101,14 @@ def test_records_cross_to_the_command_and_back(server):
 
 
 @pytest.mark.parametrize("algorithm", ["pbkdf2_sha256", "md5"])
-def test_a_stock_hash_is_upgraded_with_no_evaluation(server, algorithm):
+def test_a_stock_hash_is_upgraded_after_its_one_charge(server, algorithm):
     add_user("ann", stock_hash(algorithm))
-    with server.spending(0):
+    with server.spending(1):
         assert log_in("ann").status_code == 302
     assert is_current(stored("ann")) and check_password(PASSWORD, stored("ann"))
 
 
+@column_of(255)  # For format 1.
 def test_whatever_is_out_of_date_is_upgraded_with_the_login_s_one_evaluation(server, passwords):
     def upgrades():
         before = stored("ann")
@@ -144,13 +158,18 @@ def test_a_failed_upgrade_keeps_the_login_and_the_record(server, passwords, capl
     assert stored("ann") == record and "not upgraded" in caplog.text
 
 
-def test_an_outage_keeps_the_login_and_the_hash_of_an_unwrapped_user(server):
-    before = add_user("ann", stock_hash()).password
-    add_user("sso", make_password(None))
-    server.stop()
-    assert log_in("ann").status_code == 302
-    assert stored("ann") == before
-    assert log_in("ann", "wrong").status_code == log_in("sso").status_code == 503
+def test_a_guess_at_an_unwrapped_hash_is_charged_on_every_path_before_it_is_checked(site):
+    site("--rate", "3/h")
+    user = add_user("ann", stock_hash())
+    assert not user.check_password("wrong") and not asyncio.run(user.acheck_password("wrong"))
+    own = lambda self, password: check_password(password, self.password)
+    with mock.patch.object(User, "check_password", own):
+        assert authenticate(username="ann", password="wrong") is None
+        with mock.patch.object(CheapHasher, "verify") as verify:
+            assert log_in("ann").status_code == 429
+    with pytest.raises(dmoprf.Throttled):
+        user.check_password("x" * 70000)
+    verify.assert_not_called()
 
 
 def test_the_empty_password_gets_no_record_but_its_stock_hash_logs_in(server):
@@ -160,12 +179,12 @@ def test_the_empty_password_gets_no_record_but_its_stock_hash_logs_in(server):
     assert authenticate(username="ann", password="") == user
 
 
-def test_a_wrong_guess_at_an_unwrapped_hash_is_reported_even_in_an_outage(server, failures):
+def test_an_outage_judges_no_guess_at_an_unwrapped_hash(server, failures):
     add_user("ann", stock_hash())
     assert authenticate(username="ann", password="\ud800") is None
     server.stop()
-    assert log_in("ann", "wrong").status_code == log_in("nobody").status_code == 503
-    assert failures.call_count == 2
+    assert log_in("ann").status_code == log_in("ann", "wrong").status_code == 503
+    assert log_in("nobody").status_code == 503 and failures.call_count == 1
 
 
 @pytest.mark.parametrize("is_wrapped", [False, True])
@@ -183,12 +202,30 @@ def test_an_upgrade_does_not_undo_a_reset_that_came_meanwhile(server, passwords,
     assert stored("ann") == reset and b"Hello, ann" not in client.get("/").content
 
 
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_both_of_a_first_login_that_is_sent_twice_work(server, passwords, is_wrapped):
+    add_user("ann", wrapped(passwords) if is_wrapped else stock_hash())
+    clients, swap = [Client(), Client()], Column.swap
+
+    def let_the_other_win(*arguments):
+        with mock.patch.object(Column, "swap", swap):
+            other = Thread(target=lambda: log_in("ann", client=clients[1]))
+            other.start()
+            other.join()
+        return swap(*arguments)
+
+    with mock.patch.object(Column, "swap", let_the_other_win):
+        assert log_in("ann", client=clients[0]).status_code == 302
+    assert all(map(is_logged_in, clients)) and is_current(stored("ann"))
+
+
 def test_a_user_model_with_its_own_check_keeps_its_say(server):
     add_user("ann")
     with mock.patch.object(User, "check_password", return_value=False):
         assert authenticate(username="ann", password=PASSWORD) is None
 
 
+@column_of(255)
 def test_a_match_on_part_of_a_password_replaces_nothing(server, passwords):
     old = bcrypt.hashpw(b"pw", bcrypt.gensalt(4)).decode()
     record = add_user("ann", passwords.wrap(old, cut_at_nul=True)[1:]).password
@@ -230,9 +267,7 @@ def test_every_kind_of_user_fails_alike(site, failures, name):
     response = log_in(name, "wrong")
     assert response.status_code == 429 and int(response["Retry-After"]) > 60
     assert b"<h1>Shop</h1>" in response.content and b"Too many attempts" in response.content
-    # An unwrapped hash has judged the throttled guess too.
-    assert failures.call_count == tries + (name == "unwrapped")
-    assert authenticate(username=name, password="x" * 70000) is None
+    assert log_in(name).status_code == 429 and failures.call_count == tries
 
 
 def test_an_inactive_user_s_right_password_fails(server):
@@ -244,11 +279,11 @@ def test_an_inactive_user_s_right_password_fails(server):
 def test_unknown_names_imitate_the_tables_own_mix(server, passwords):
     for number in range(4):
         add_user(f"user {number}", str(number))
-    names = [str(number).encode() for number in range(400)]
-    before = [_stand_in(User, name) for name in names]
+    names = [str(number) for number in range(400)]
+    before = [choose_stand_in(User, name) for name in names]
     assert len(Counter(before)) == 4 and min(Counter(before).values()) > 60
     add_user("newest", "4")
-    after = [_stand_in(User, name) for name in names]
+    after = [choose_stand_in(User, name) for name in names]
     assert {new for old, new in zip(before, after, strict=True) if new != old} == {"4"}
 
     record = older_record(server, PASSWORD)
@@ -266,6 +301,40 @@ def test_unknown_names_imitate_the_tables_own_mix(server, passwords):
         User.objects.update(password=damaged)
         with server.spending(1):
             assert authenticate(username="nobody", password=PASSWORD) is None
+
+
+def assert_spellings_show_nothing(spellings):
+    """Each spelling is throttled after the first, or not, whether or not that name is a user's."""
+    add_user("rosa")
+
+    def statuses(name):
+        credentials = [{"username": spell(name), "password": "wrong"} for spell in spellings]
+        return [Client().post("/bare/", each).status_code for each in credentials]
+
+    known = statuses("rosa")
+    assert statuses("rosb") == known
+    return known
+
+
+def test_the_database_s_collation_shows_no_name(site):
+    site("--rate", "1/h")
+    tails = " ", "\t", "\u00a0", "\u200b", "x"
+    spellings = [str, str.upper, lambda name: name.replace("o", "\u00f3")]
+    spellings += [lambda name: name.replace("s", "\u00df")]
+    spellings += [lambda name, tail=tail: name + tail for tail in tails]
+    known = assert_spellings_show_nothing(spellings)
+    assert known[:4] == ([200, 429, 429, 429] if connection.vendor == "mysql" else [200] * 4)
+
+
+def test_a_manager_that_ignores_case_shows_no_name(site):
+    site("--rate", "1/h")
+    with (
+        mock.patch.dict(_names._ignores_case, clear=True),
+        mock.patch.object(
+            UserManager, "get_by_natural_key", lambda self, name: self.get(username__iexact=name)
+        ),
+    ):
+        assert assert_spellings_show_nothing([str, str.upper, str.title]) == [200, 429, 429]
 
 
 @override_settings(AUTHENTICATION_BACKENDS=["parts.CaselessBackend"])
@@ -292,7 +361,7 @@ def test_an_outage_is_a_503_that_shows_no_password(server, failures, debug):
 def test_without_the_middleware_no_frame_shows_the_password(server, url):
     add_user("ann")
     server.stop()
-    with override_settings(MIDDLEWARE=settings.MIDDLEWARE[:-1]):
+    with override_settings(MIDDLEWARE=[m for m in settings.MIDDLEWARE if "dmoprf" not in m]):
         response = log_in("ann", url=url, client=Client(raise_request_exception=False))
     assert response.exc_info[0] is dmoprf.Unavailable
     frames = ExceptionReporter(None, *response.exc_info).get_traceback_frames()
@@ -378,6 +447,8 @@ def test_a_site_can_leave_or_test_without_the_hasher(server):
     add_user("ann")
     with override_settings(PASSWORD_HASHERS=["parts.CheapHasher", "dmoprf.django.Hasher"]):
         assert log_in("ann").status_code == 302
+        server.stop()
+        assert (log_in("ann").status_code, log_in("nobody").status_code) == (302, 200)
     assert stored("ann").startswith("pbkdf2_sha256$")
     with override_settings(PASSWORD_HASHERS=["parts.CheapHasher"], DMOPRF_DIR=None):
         assert (log_in("ann").status_code, log_in("nobody").status_code) == (302, 200)

@@ -1,4 +1,4 @@
-"""A hasher, a backend and a middleware for Django, and an app with checks and `dmoprf_wrap`."""
+"""A hasher, a backend and a middleware for Django, and an app with checks and the jobs."""
 
 from typing import TYPE_CHECKING
 

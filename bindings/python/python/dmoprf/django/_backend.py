@@ -1,24 +1,25 @@
 """Logins in which an unknown user costs what a known one does."""
 
-import random
-from contextlib import suppress
+from functools import partial
 from typing import Any
-from uuid import UUID
 
 from asgiref.sync import sync_to_async
-from django.contrib.auth import get_user_model, user_login_failed
-from django.contrib.auth.backends import ModelBackend
-from django.contrib.auth.base_user import AbstractBaseUser
-from django.contrib.auth.hashers import check_password, identify_hasher, make_password
-from django.db import router
+from django.contrib.auth import get_backends, get_user_model, user_login_failed
+from django.contrib.auth.backends import ModelBackend, RemoteUserBackend
+from django.contrib.auth.hashers import make_password
 from django.http import HttpRequest
-from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
 
-from .. import BadRecord, Error, Passwords, PasswordTooLong, WrongPassword
-from ._hasher import installed_hasher, is_record, logger
+from .. import BadRecord, Error
+from . import _names, _user
+from ._decoys import account_of_name, account_of_user, choose_stand_in, imitate
+from ._hasher import Hasher, installed_hasher, is_plain_hash, is_record
+from ._requests import after_view
 
-_BCRYPT_LIMIT = 72
+# The backends of these packages check no password.
+_BYSTANDERS = {"axes", "guardian", "oauth2_provider", "rules"}
+
+_user.extend_users()  # For a site that does not list the app.
 
 
 class Backend(ModelBackend):
@@ -27,12 +28,16 @@ class Backend(ModelBackend):
     An outage or a throttle raises, so it sends no `user_login_failed` and tries no other backend.
     """
 
+    __module__ = "dmoprf.django"  # allauth names a backend by this, and the settings must match.
+    _takes_empty_password = True
+
     def lookup_form(self, username: str) -> str:
         """The one spelling for all the names that would find the same user.
 
-        If your lookup ignores case, so must this, or the throttle shows which names exist.
+        It knows MySQL's collations, and any lookup that ignores case. If yours ignores more, so
+        must this, or the throttle shows which names exist.
         """
-        return username
+        return _names.lookup_form(get_user_model(), username)
 
     @sensitive_variables()
     def authenticate(
@@ -42,48 +47,35 @@ class Backend(ModelBackend):
         password: str | None = None,
         **kwargs: Any,
     ) -> Any:
+        if password is None or not (password or self._takes_empty_password):
+            return None
+        credentials = kwargs if username is None else {"username": username, **kwargs}
+        name, users = self._look_up(request, credentials)
+        if name is None:
+            return None
         hasher = installed_hasher()
         if hasher is None:  # As in a site's tests, with a fast hasher alone.
-            return super().authenticate(request, username, password, **kwargs)
-        model: Any = get_user_model()
-        if username is None:
-            username = kwargs.get(model.USERNAME_FIELD)
-        if username is None or password is None:
-            return None
+            if not users:
+                make_password(password)
+            matches = (user for user in users if user.check_password(password))
+            return next(filter(self._admits, matches), None)
 
-        name = self.lookup_form(str(username)).encode("utf-8", "surrogatepass")
         # Run for known users too, so that the queries do not show who exists.
-        stand_in = _stand_in(model, name)
+        stand_in = choose_stand_in(get_user_model(), name)
+        has_judged = False
         try:
-            user = model._default_manager.get_by_natural_key(username)
-        except model.DoesNotExist:
-            user = None
-        stored = (user.password or "") if user is not None else ""
-
-        if user is not None and is_record(stored):
-            if stored.startswith("$"):
-                raise BadRecord("Django needs a record without its first `$`: run dmoprf_wrap")
-            matches = _check(user, password)
-        elif user is not None and _is_unwrapped(stored):
-            # Only the site's own hasher knows whether it adds a pepper to a stock format.
-            matches = _check(user, password)
-            try:
-                if not matches:
-                    _charge(hasher.passwords, password, name, None)
-            except Error:
-                # A right password would have logged in, so the site's lock-out must count this
-                # guess.
-                credentials = {"username": username, model.USERNAME_FIELD: username}
-                user_login_failed.send(__name__, credentials=credentials, request=request)
-                raise
-        else:
-            if _is_unwrapped(stand_in):
-                # The stand-in is another user's hash, so damage to it must not fail this login.
-                with suppress(Exception):
-                    identify_hasher(stand_in).verify(password, stand_in)
-            _charge(hasher.passwords, password, name, stand_in if is_record(stand_in) else None)
-            matches = False
-        return user if matches and self.user_can_authenticate(user) else None
+            if not users:
+                imitate(hasher, password, account_of_name(name), stand_in)
+            for user in users:
+                if _check(hasher, user, password, stand_in) and self._admits(user):
+                    return user
+                has_judged = True
+        except Error:
+            if has_judged or self._follows_another_check():
+                # A right guess would have logged in, so the site's lock-out must count this one.
+                after_view(partial(_report_failure, request, credentials))
+            raise
+        return None
 
     @sensitive_variables()
     async def aauthenticate(
@@ -100,83 +92,47 @@ class Backend(ModelBackend):
 
         return await sync_to_async(authenticate)()
 
+    def _look_up(
+        self, request: HttpRequest | None, credentials: dict[str, Any]
+    ) -> tuple[str | None, list[Any]]:
+        """The name in its lookup form, if one is given, and the users that it finds."""
+        model: Any = get_user_model()
+        username = credentials.get("username", credentials.get(model.USERNAME_FIELD))
+        if username is None:
+            return None, []
+        try:
+            users = [model._default_manager.get_by_natural_key(username)]
+        except model.DoesNotExist:
+            users = []
+        return self.lookup_form(str(username)), users
 
-def _is_unwrapped(stored: str) -> bool:
-    """Whether another of the site's hashers reads it."""
-    try:
-        identify_hasher(stored)
-    except ValueError:
+    def _admits(self, user: Any) -> bool:
+        return self.user_can_authenticate(user)
+
+    def _follows_another_check(self) -> bool:
+        """Whether an earlier backend, such as one for LDAP, may have refused this password."""
+        for backend in get_backends():
+            if type(backend) is type(self):
+                break
+            package = backend.authenticate.__module__.partition(".")[0]
+            if package not in _BYSTANDERS and not isinstance(backend, RemoteUserBackend):
+                return True
         return False
-    return not is_record(stored)
 
 
 @sensitive_variables()
-def _check(user: Any, password: str) -> bool:
-    """As `user.check_password`, whose upgrade would overwrite a password that changed meanwhile."""
-    stored = user.password
-    if type(user).check_password is not AbstractBaseUser.check_password:
-        return bool(user.check_password(password))  # It may refuse for reasons of its own.
-
-    @sensitive_variables()
-    def upgrade(password: str) -> None:
-        if stored.startswith("bcrypt$") and len(password.encode()) >= _BCRYPT_LIMIT:
-            return  # The rest was not checked, so a typo there would become the password.
-        try:
-            record = make_password(password)
-        except Error as error:
-            logger.warning("A hash was not upgraded: %s", error)
-            return
-        # Through a child model, Django would select first and then update without the condition.
-        model = user._meta.get_field("password").model
-        users = model._base_manager.using(router.db_for_write(type(user), instance=user))
-        if users.filter(pk=getattr(user, model._meta.pk.attname), password=stored).update(
-            password=record
-        ):
-            user.password = record
-
-    try:
-        return check_password(password, stored, upgrade)
-    except UnicodeEncodeError:  # A lone surrogate, which no stock hash has.
-        return False
+def _check(hasher: Hasher, user: Any, password: str, stand_in: str) -> bool:
+    stored = user.password or ""
+    if is_record(stored) and stored.startswith("$"):
+        raise BadRecord("Django needs a record without its first `$`: run dmoprf_wrap")
+    if is_record(stored) or is_plain_hash(stored):
+        return _user.check_charged(user, password)
+    imitate(hasher, password, account_of_user(user), stand_in)
+    return False
 
 
-def _charge(passwords: Passwords, password: str, name: bytes, like: str | None) -> None:
-    """Spend what a wrong password for a record does, from the name's own rate."""
-    secret = _keyed("unknown users", b"")
-    with suppress(WrongPassword, PasswordTooLong):
-        passwords.verify_unknown(password, name, secret, like=like)
-
-
-def _keyed(purpose: str, value: bytes) -> bytes:
-    """32 bytes from SECRET_KEY, which all of a site's workers share."""
-    return salted_hmac(f"dmoprf.django {purpose}", value, algorithm="sha256").digest()
-
-
-def _stand_in(model: Any, name: bytes) -> str:
-    """The stored password of some user, whom only the name and SECRET_KEY choose.
-
-    A wrapped PBKDF2 takes several times as long as a new record. Unknown names imitate their
-    stand-ins, so their times are spread as real users' are, if primary keys are evenly spread.
-    """
-    rows = model._default_manager.order_by("pk").values_list("pk", "password")
-    first, last = rows.first(), rows.last()
-    if first is None or last is None:
-        return ""
-    seed = _keyed("stand-ins", name)
-    start: int | UUID
-    if isinstance(first[0], int):
-        start = first[0] + _steady_choice(seed, last[0] - first[0] + 1)
-    elif isinstance(first[0], UUID):
-        low, high = sorted((first[0].int, last[0].int))
-        start = UUID(int=low + _steady_choice(seed, high - low + 1))
-    else:
-        start = first[0]
-    return str((rows.filter(pk__gte=start).first() or first)[1] or "")
-
-
-def _steady_choice(seed: bytes, count: int) -> int:
-    """Jump consistent hashing: a number below `count` that seldom changes as `count` grows."""
-    draws, choice = random.Random(seed), 0
-    while (jump := int((choice + 1) / (1 - draws.random()))) < count:
-        choice = max(jump, choice + 1)
-    return min(choice, count - 1)
+def _report_failure(request: HttpRequest | None, credentials: dict[str, Any]) -> None:
+    model: Any = get_user_model()
+    names = {"username", "email", "phone", model.USERNAME_FIELD}
+    shown = {key: value for key, value in credentials.items() if key in names}
+    user_login_failed.send(__name__, credentials=shown, request=request)

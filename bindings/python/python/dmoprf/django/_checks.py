@@ -1,21 +1,21 @@
 """What `manage.py check` says of the settings. It does not call the server."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
-from django.contrib.auth import get_user_model
 from django.contrib.auth.hashers import get_hasher
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
-from django.utils.module_loading import import_string
+from django.db import DatabaseError
 
 from .. import Error
+from ._columns import STOCK_WIDTH, Column, password_field
 from ._hasher import Hasher, installed_hasher
 from ._middleware import Middleware
-
-STOCK_COLUMN = 128
+from ._settings import ALLAUTH_BACKEND, import_classes, is_kind_of
 
 
 def check_setup(**kwargs: Any) -> list[checks.CheckMessage]:
@@ -29,7 +29,7 @@ def check_setup(**kwargs: Any) -> list[checks.CheckMessage]:
                 id="dmoprf.W001",
             )
         ]
-    return [*_check_hasher(hasher), *_check_logins()]
+    return [*_check_hasher(hasher), *_check_column(), *_check_logins(), *_check_oauth()]
 
 
 def _check_hasher(hasher: Hasher) -> Iterator[checks.CheckMessage]:
@@ -50,12 +50,18 @@ def _check_hasher(hasher: Hasher) -> Iterator[checks.CheckMessage]:
             hint="Put it first, unless you are leaving dmoprf.",
             id="dmoprf.W002",
         )
-    field = get_user_model()._meta.get_field("password")
-    length = getattr(field, "max_length", None)
-    if length is not None and length < STOCK_COLUMN:
+
+
+def _check_column() -> Iterator[checks.CheckMessage]:
+    field = password_field()
+    width = getattr(field, "max_length", None)
+    if width is not None and width < STOCK_WIDTH:
+        with suppress(DatabaseError):  # As before the first migration.
+            width = Column(field).width
+    if width is not None and width < STOCK_WIDTH:
         yield checks.Error(
-            f"The password column holds {length} characters, and a record may need {STOCK_COLUMN}.",
-            hint="Raise its max_length.",
+            f"The password column holds {width} characters, and a record may need {STOCK_WIDTH}.",
+            hint="Raise its max_length, or widen it in the database.",
             obj=field,
             id="dmoprf.E004",
         )
@@ -66,27 +72,43 @@ def _check_logins() -> Iterator[checks.CheckMessage]:
 
     from ._backend import Backend
 
-    backends = _classes(settings.AUTHENTICATION_BACKENDS)
-    ours = [issubclass(each, Backend) for each in backends]
+    backends = import_classes(settings.AUTHENTICATION_BACKENDS)
+    ours = [each for each in backends if issubclass(each, Backend)]
+    others = [each for each in backends if each not in ours]
     # A subclass with its own `authenticate` may check no password, as RemoteUserBackend does.
-    is_stock = [
-        getattr(each, "authenticate", None) is ModelBackend.authenticate for each in backends
-    ]
-    if any(is_stock) or not any(ours):
+    has_stock = any(
+        getattr(each, "authenticate", None) is ModelBackend.authenticate for each in others
+    )
+    if any(is_kind_of(each, ALLAUTH_BACKEND) for each in others):
+        yield checks.Error(
+            "allauth's backend is throttled only for users who exist, which shows who they are.",
+            hint="In AUTHENTICATION_BACKENDS, put 'dmoprf.django.allauth.Backend' in place of "
+            "allauth's, ModelBackend and 'dmoprf.django.Backend'.",
+            id="dmoprf.E005",
+        )
+    elif ours and (has_stock or len(ours) > 1):
+        yield checks.Error(
+            "Two backends check each password, so a wrong one is charged twice, and the throttle "
+            "shows which users exist.",
+            hint="In AUTHENTICATION_BACKENDS, keep one of dmoprf's, and no ModelBackend. Sessions "
+            "stay open.",
+            id="dmoprf.E006",
+        )
+    elif not ours:
         yield checks.Warning(
             "ModelBackend, or a backend like it, shows by its time and throttling which users "
-            "exist, and beside dmoprf's it charges each wrong password twice.",
+            "exist.",
             hint="In AUTHENTICATION_BACKENDS, put 'dmoprf.django.Backend' in its place.",
             id="dmoprf.W003",
         )
-    elif not ours[-1]:
+    elif backends[-1] not in ours:
         yield checks.Warning(
             "A backend follows dmoprf's, so each login of its users is charged as a wrong password "
             "first, and fails in an outage.",
-            hint="Put 'dmoprf.django.Backend' last in AUTHENTICATION_BACKENDS.",
+            hint="Put dmoprf's backend last in AUTHENTICATION_BACKENDS.",
             id="dmoprf.W005",
         )
-    if not any(issubclass(each, Middleware) for each in _classes(settings.MIDDLEWARE)):
+    if not any(issubclass(each, Middleware) for each in import_classes(settings.MIDDLEWARE)):
         yield checks.Warning(
             "A throttled login or an outage would be a server error, not a 429 or a 503.",
             hint="Add 'dmoprf.django.Middleware' to MIDDLEWARE.",
@@ -94,9 +116,18 @@ def _check_logins() -> Iterator[checks.CheckMessage]:
         )
 
 
-def _classes(paths: Iterable[str]) -> list[type]:
-    found = []
-    for path in paths:
-        with suppress(ImportError):
-            found.append(import_string(path))
-    return [each for each in found if isinstance(each, type)]
+def _check_oauth() -> Iterator[checks.CheckMessage]:
+    if not apps.is_installed("oauth2_provider"):
+        return
+    name = getattr(settings, "OAUTH2_PROVIDER", {}).get("CLIENT_SECRET_HASHER", "default")
+    with suppress(ValueError):
+        if not isinstance(get_hasher(name), Hasher):
+            return
+    yield checks.Error(
+        "django-oauth-toolkit needs a stock hasher for its client secrets. As records they would "
+        "be throttled, and left behind by a rotation.",
+        hint="In OAUTH2_PROVIDER, set 'CLIENT_SECRET_HASHER' to one of PASSWORD_HASHERS, such as "
+        "'pbkdf2_sha256'. For secrets that are records already, run dmoprf_unwrap --model "
+        "oauth2_provider.Application --field client_secret.",
+        id="dmoprf.E007",
+    )

@@ -9,13 +9,14 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import get_user_model
-from django.contrib.auth.hashers import BasePasswordHasher, get_hashers
+from django.contrib.auth.hashers import BasePasswordHasher, get_hashers, identify_hasher
 from django.core.exceptions import AppRegistryNotReady, ImproperlyConfigured
 from django.db.models import IntegerField, UUIDField
 from django.utils.translation import gettext_noop as _
 from django.views.decorators.debug import sensitive_variables
 
 from .. import BadRecord, Costs, Error, Passwords, PasswordTooLong, WrongPassword, _native
+from ._columns import STOCK_WIDTH
 from ._errors import for_commands
 
 logger = logging.getLogger("dmoprf")
@@ -107,7 +108,7 @@ class Hasher(BasePasswordHasher):
             logger.warning("A record was not upgraded: %s", verified.replacement_error)
         record = (verified.replacement or "").removeprefix("$")
         # After a match on part of a password, the record holds the old hash and may be too long.
-        if record and (not verified.replacement_error or fits_column(len(record))):
+        if record and (not verified.replacement_error or len(record) <= STOCK_WIDTH):
             upgrade.is_due = True
             upgrade.password, upgrade.replacement = password, record
         return True
@@ -151,14 +152,15 @@ def installed_hasher() -> Hasher | None:
     return next((hasher for hasher in get_hashers() if isinstance(hasher, Hasher)), None)
 
 
-def fits_column(length: int) -> bool:
-    try:
-        room = getattr(get_user_model()._meta.get_field("password"), "max_length", None)
-    except (AppRegistryNotReady, ImproperlyConfigured):  # A script that only hashes.
-        return False
-    return room is None or length <= room
-
-
 def is_record(encoded: str) -> bool:
     """Whether it claims to be one, with or without the first `$`."""
     return encoded.removeprefix("$").startswith(f"{Hasher.algorithm}$")
+
+
+def is_plain_hash(encoded: str) -> bool:
+    """Whether another of the site's hashers reads it."""
+    try:
+        identify_hasher(encoded)
+    except ValueError:
+        return False
+    return not is_record(encoded)

@@ -2,7 +2,7 @@
 
 import math
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template import TemplateDoesNotExist, loader
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
@@ -20,19 +20,28 @@ from .. import (
     UnknownKey,
     WrongPassword,
 )
+from . import _requests
 from ._hasher import logger
 
 PAGE = (
     '<!DOCTYPE html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     "<title>{0}</title><p>{0}</p>"
 )
+CODES = {400: "invalid_password", 429: "throttled", 503: "unavailable"}
 
 
 class Middleware(MiddlewareMixin):
     """For MIDDLEWARE. It answers a view's throttle with 429, and its outage with 503.
 
-    The site's own `429.html` or `503.html` is used if there is one.
+    An API gets JSON. A page is the site's own `429.html` or `503.html`, if there is one.
     """
+
+    def process_request(self, request: HttpRequest) -> None:
+        _requests.begin(request)
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        _requests.end()
+        return response
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if not isinstance(exception, Error) or isinstance(exception, WrongPassword):
@@ -45,17 +54,42 @@ class Middleware(MiddlewareMixin):
         log = logger.error if status == 503 else logger.warning
         log("A password could not be checked or set: %s", exception)
 
-        try:
-            template = loader.get_template(f"{status}.html")
-        except TemplateDoesNotExist:
-            page: str = format_html(PAGE, message)
+        if _wants_json(request):
+            response = _json(status, message)
         else:
-            page = template.render({"message": message, "retry_after": retry_after}, request)
-        response = HttpResponse(page, status=status)
+            response = _page(request, status, message, retry_after)
         if retry_after is not None:
             response["Retry-After"] = retry_after
         add_never_cache_headers(response)
         return response
+
+
+def _wants_json(request: HttpRequest) -> bool:
+    """The first of the two that Accept names, or else whatever the request or its view speaks."""
+    for kind in request.accepted_types:
+        if kind.sub_type == "html":
+            return request.GET.get("format") == "json"  # REST Framework's way to ask.
+        if kind.sub_type.rpartition("+")[2] == "json":
+            return True
+    view = getattr(request.resolver_match, "func", None)
+    is_rest_framework = hasattr(getattr(view, "cls", None), "renderer_classes")
+    is_headless = hasattr(getattr(request, "allauth", None), "headless")
+    return is_rest_framework or is_headless or request.content_type == "application/json"
+
+
+def _json(status: int, message: str) -> HttpResponse:
+    """REST Framework's clients read `detail`, and headless allauth's the rest."""
+    errors = [{"code": CODES[status], "message": message}]
+    return JsonResponse({"detail": message, "status": status, "errors": errors}, status=status)
+
+
+def _page(request: HttpRequest, status: int, message: str, retry_after: int | None) -> HttpResponse:
+    try:
+        template = loader.get_template(f"{status}.html")
+    except TemplateDoesNotExist:
+        return HttpResponse(format_html(PAGE, message), status=status)
+    page = template.render({"message": message, "retry_after": retry_after}, request)
+    return HttpResponse(page, status=status)
 
 
 def _explain(error: Error, retry_after: int | None) -> tuple[int, str]:

@@ -1,4 +1,4 @@
-"""Changing a user table in place, while the site runs."""
+"""Changing a column in place, while the site runs."""
 
 import time
 from collections import Counter, defaultdict
@@ -8,7 +8,9 @@ from typing import Any
 from django.db import transaction
 
 from .. import Throttled, UnknownKey
+from ._columns import password_field
 from ._tasks import Fate, Task, left
+from ._traces import Traces
 
 EXAMPLES = 5
 
@@ -20,6 +22,7 @@ class Tally:
         self.done: Counter[str] = Counter()
         self.left: Counter[str] = Counter()
         self.needing_old_key = 0
+        self.traces: Counter[str] = Counter()
         self.examples: defaultdict[str, list[Any]] = defaultdict(list)
 
     def add(self, pk: Any, fate: Fate) -> None:
@@ -33,36 +36,35 @@ class Tally:
 
 
 class Table:
-    """One pass over the users. The table is the only state, so a pass may stop anywhere."""
+    """One pass over a column. The database is the only state, so a pass may stop anywhere."""
 
-    def __init__(
-        self,
-        field: Any,
-        database: str,
-        task: Task,
-        *,
-        batch: int,
-        say: Callable[[str], None],
-    ) -> None:
-        # Through a child model, Django would select and then update, which is not atomic.
-        self.users = field.model._base_manager.using(database)
+    def __init__(self, task: Task, *, batch: int, say: Callable[[str], None]) -> None:
+        self.column = task.column
         self.task = task
         self.batch = batch
         self.say = say
         self.tally = Tally()
+        has_traces = self.column.field == password_field() and not task.dry_run
+        self.traces = Traces(self.column, self.tally.traces) if has_traces else None
 
     def run(self) -> Iterator[None]:
         """Yield after each batch."""
-        rows = rest = self.users.order_by("pk").values_list("pk", "password")
+        if self.traces:
+            self.say("Reading the sessions")
+            self.traces.index()
+        rows = rest = self.column.rows.order_by("pk").values_list("pk", self.column.field.name)
         while page := list(rest[: self.batch]):
             rest = rows.filter(pk__gt=page[-1][0])
             if changed := self._change(page):
                 for pk in self._change(list(rows.filter(pk__in=changed))):
                     self.tally.add(pk, self.task.keeps_changing)
             yield
+        if self.traces:
+            self.say("Clearing old hashes from the sessions")
+            self.traces.sweep()
 
     def _change(self, rows: list[Row]) -> list[Any]:
-        """Return the users whose passwords changed meanwhile, and were not touched."""
+        """Return the keys of the rows that changed meanwhile, and were not touched."""
         settled, due = [], []
         for row in rows:
             if fate := self.task.without_server(row[1]):
@@ -100,13 +102,17 @@ class Table:
                 rows = rows[len(part) :]
 
     def _store(self, rows: list[tuple[Row, Fate]]) -> list[Any]:
-        changed = []
-        with transaction.atomic(using=self.users.db):
+        changed, replaced = [], {}
+        with transaction.atomic(using=self.column.database):
             for (pk, old), fate in rows:
                 if fate.value is None:
                     continue
-                if not self.users.filter(pk=pk, password=old).update(password=fate.value):
+                if self.column.swap(pk, old, fate.value):
+                    replaced[pk] = old
+                else:
                     changed.append(pk)
+            if self.traces and replaced:
+                self.traces.carry_over(replaced)
         for (pk, _), fate in rows:
             if pk not in changed:
                 self.tally.add(pk, fate)

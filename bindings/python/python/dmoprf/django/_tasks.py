@@ -1,13 +1,17 @@
 """What wrapping, rewrapping and unwrapping each make of a stored password."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from django.contrib.auth.hashers import get_hasher, identify_hasher, is_password_usable
+from django.contrib.auth.hashers import get_hasher, get_hashers, identify_hasher, is_password_usable
+from django.db.models import Q
 from django.utils.crypto import get_random_string
 
-from .. import BadRecord, Passwords, Rewrapped, Unwrapped, WrongPassword, _native
-from ._hasher import fits_column, is_record
+from .. import BadGrant, BadRecord, Passwords, Rewrapped, Unwrapped, WrongPassword, _native
+from ._columns import Column
+from ._hasher import Hasher, is_record
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,36 @@ UNCHANGED = {
     "may_be_exposed": left("the record does not match its key, and may be exposed; reset it"),
     "key_retired": left("the record's key is retired or destroyed; bring that back, or reset it"),
 }
+LAYER_LENGTH = 20
+# Django's hasher for each inner hash that it has one for.
+ALGORITHMS = {
+    "argon2id": "argon2",
+    "argon2i": "argon2",
+    "bcrypt": "bcrypt",
+    "django-bcrypt-sha256": "bcrypt_sha256",
+    "pbkdf2-sha1": "pbkdf2_sha1",
+    "pbkdf2-sha256": "pbkdf2_sha256",
+    "scrypt": "scrypt",
+    "md5": "md5",
+}
 
 
 class Task(ABC):
     keeps_changing = left("it keeps changing; run this again")
+    field_names = "password|secret|hash"
+    """Other columns are searched for work if their names match this."""
+    elsewhere: str
+    """What such work is."""
 
-    def __init__(self, passwords: Passwords, grant: str | None = None) -> None:
+    def __init__(
+        self, passwords: Passwords, column: Column, *, dry_run: bool, grant: str | None
+    ) -> None:
         self.passwords = passwords
+        self.column = column
+        self.dry_run = dry_run
         self.grant = grant
         self.trials: dict[str, Fate | None] = {}
+        self.forecasts: dict[tuple[str, ...], Fate] = {}
 
     def without_server(self, stored: str | None) -> Fate | None:
         """The row's fate, or None if that takes a request."""
@@ -64,11 +89,18 @@ class Task(ABC):
     @abstractmethod
     def request(self, stored: list[str]) -> list[Fate]: ...
 
+    @abstractmethod
+    def count_due(self, column: Column) -> int:
+        """How many rows of another column call for this task."""
+
+    def fitted(self, label: str, record: str) -> Fate:
+        record = record.removeprefix("$")
+        return Fate(label, record) if self.column.fits(len(record)) else TOO_LONG
+
 
 class Wrap(Task):
-    def __init__(self, passwords: Passwords, *, dry_run: bool) -> None:
-        super().__init__(passwords)
-        self.dry_run = dry_run
+    field_names = "password"
+    elsewhere = "hashes can still be guessed at"
 
     def for_hash(self, stored: str) -> Fate | None:
         try:
@@ -80,7 +112,7 @@ class Wrap(Task):
         if refusal := self.trials[algorithm]:
             return refusal
         try:
-            if not fits_column(_native.record_len(stored) - len("$")):
+            if not self.column.fits(_native.record_len(stored) - len("$")):
                 return TOO_LONG
         except BadRecord as error:
             return left(f"{algorithm}: {error}")
@@ -89,36 +121,105 @@ class Wrap(Task):
     def for_record(self, stored: str) -> Fate:
         if not stored.startswith("$"):
             return Fate("already hardened")
-        fate = _fitted("put in Django's form", stored)
+        fate = self.fitted("put in Django's form", stored)
         return replace(fate, value=None) if self.dry_run else fate
 
     def request(self, stored: list[str]) -> list[Fate]:
-        return [_fitted("wrapped", record) for record in self.passwords.wrap(stored)]
+        return [self.fitted("wrapped", record) for record in self.passwords.wrap(stored)]
+
+    def count_due(self, column: Column) -> int:
+        stock = [hasher for hasher in get_hashers() if not isinstance(hasher, Hasher)]
+        starts = [f"{hasher.algorithm}$" for hasher in stock]
+        return int(column.rows.filter(_starts_with(column, starts)).count()) if starts else 0
 
 
-class Rewrap(Task):
+class Granted(Task):
+    """A task on records that takes a grant. A dry run finds out all that it can without one."""
+
+    due: Fate
+
+    @abstractmethod
+    def call(self, records: list[str], grant: str | None) -> list[Fate]: ...
+
+    def request(self, stored: list[str]) -> list[Fate]:
+        return list(map(self.foresee, stored)) if self.dry_run else self.call(stored, self.grant)
+
+    def foresee(self, record: str) -> Fate:
+        """Records of one format under the same keys fare alike, so one is tried for all."""
+        kind = str(_is_padded(record)), *_native.summary(record)[0]
+        if kind not in self.forecasts:
+            try:
+                self.forecasts[kind] = replace(self.call([record], None)[0], value=None)
+            except BadGrant:
+                self.forecasts[kind] = self.due
+        return self.forecasts[kind]
+
+
+class Rewrap(Granted):
     keeps_changing = replace(Task.keeps_changing, needs_old_key=True)
+    elsewhere = "records still need an old key"
+    due = Fate("to rewrap", needs_old_key=True)
+
+    @cached_property
+    def active_key(self) -> str:
+        """That of a new record, which takes no grant and spends no rate."""
+        return _native.summary(self.passwords.hash(_sample_password()))[0][0]
 
     def for_hash(self, stored: str) -> Fate:
         return left("not wrapped; run this without --rewrap")
 
-    def request(self, stored: list[str]) -> list[Fate]:
-        return [self._fate(each) for each in self.passwords.rewrap(stored, grant=self.grant)]
+    def call(self, records: list[str], grant: str | None) -> list[Fate]:
+        return [self._fate(each) for each in self.passwords.rewrap(records, grant=grant)]
+
+    def foresee(self, record: str) -> Fate:
+        if _is_padded(record) or self.active_key in _native.summary(record)[0]:
+            return super().foresee(record)
+        # A layer takes no grant, so to try one would spend its record's rate.
+        fits = self.column.fits(len(record) + LAYER_LENGTH)
+        return replace(Fate("to rewrap with a layer") if fits else TOO_LONG, needs_old_key=True)
+
+    def count_due(self, column: Column) -> int:
+        records = column.rows.filter(_starts_with(column, ["dmoprf$"]))
+        if not records.exists():
+            return 0
+        # A record's oldest key comes first.
+        current = [f"dmoprf$v={version}$k={self.active_key}," for version in (1, 2, 3)]
+        return int(records.exclude(_starts_with(column, current)).count())
 
     def _fate(self, result: Rewrapped) -> Fate:
         label = "rewrapped" if result.outcome == "moved" else "rewrapped with a layer"
-        fate = UNCHANGED.get(result.outcome) or _fitted(label, result.record)
+        fate = UNCHANGED.get(result.outcome) or self.fitted(label, result.record)
         return replace(fate, needs_old_key=result.needs_old_key)
 
 
-class Unwrap(Task):
+class Unwrap(Granted):
+    elsewhere = "records still need the server"
+    due = Fate("to unwrap")
+
+    def missing_hashers(self) -> list[str]:
+        """Why the site could not check what this would store. New records always need Argon2."""
+        algorithms = {"argon2"}
+        for stored in self.column.rows.values_list(self.column.field.name, flat=True).iterator():
+            with suppress(BadRecord, KeyError):
+                if _is_padded(stored or ""):
+                    algorithms.add(ALGORITHMS[_native.summary(stored)[1]])
+        return [fate.label for fate in map(self._trial, sorted(algorithms)) if fate]
+
     def for_hash(self, stored: str) -> Fate:
         return Fate("already a plain hash")
 
-    def request(self, stored: list[str]) -> list[Fate]:
+    def call(self, records: list[str], grant: str | None) -> list[Fate]:
         # Only a record in Django's form gives its hash in that form.
-        records = [record.removeprefix("$") for record in stored]
-        return [self._fate(each) for each in self.passwords.unwrap(records, grant=self.grant)]
+        records = [record.removeprefix("$") for record in records]
+        return [self._fate(each) for each in self.passwords.unwrap(records, grant=grant)]
+
+    def count_due(self, column: Column) -> int:
+        return int(column.rows.filter(_starts_with(column, ["dmoprf$"])).count())
+
+    def _trial(self, algorithm: str) -> Fate | None:
+        if algorithm not in self.trials:
+            self.trials[algorithm] = _try_unwrapping(algorithm)
+        return self.trials[algorithm]
 
     def _fate(self, result: Unwrapped) -> Fate:
         """A hash that the site cannot check would lock its user out, so then the record stays."""
@@ -128,16 +229,17 @@ class Unwrap(Task):
             algorithm = str(identify_hasher(result.hash).algorithm)
         except ValueError:
             return left("no hasher in PASSWORD_HASHERS reads its hash; list one, and run again")
-        if algorithm not in self.trials:
-            self.trials[algorithm] = _try_unwrapping(algorithm)
-        if not fits_column(len(result.hash)):
+        if not self.column.fits(len(result.hash)):
             return left("its hash would not fit the column; widen that")
-        return self.trials[algorithm] or Fate("unwrapped", result.hash)
+        return self._trial(algorithm) or Fate("unwrapped", result.hash)
 
 
-def _fitted(label: str, record: str) -> Fate:
-    record = record.removeprefix("$")
-    return Fate(label, record) if fits_column(len(record)) else TOO_LONG
+def _is_padded(record: str) -> bool:
+    return record.removeprefix("$").startswith("dmoprf$v=3$")
+
+
+def _starts_with(column: Column, starts: list[str]) -> Q:
+    return Q(*[(f"{column.field.name}__startswith", start) for start in starts], _connector=Q.OR)
 
 
 def _try_wrapping(algorithm: str) -> Fate | None:
@@ -151,6 +253,8 @@ def _try_wrapping(algorithm: str) -> Fate | None:
 
 def _try_unwrapping(algorithm: str) -> Fate | None:
     """Refuse a hasher that would not verify what comes out of a record."""
+    if algorithm not in [hasher.algorithm for hasher in get_hashers()]:
+        return left(f"{algorithm}: PASSWORD_HASHERS has no hasher for it; list Django's")
     password = _sample_password()
     trial = _round_trip(algorithm, password)
     if isinstance(trial, Fate):
@@ -179,7 +283,7 @@ def _round_trip(algorithm: str, password: str) -> str | Fate:
 
 
 def _not_stock(algorithm: str) -> Fate:
-    return left(f"{algorithm}: this site's hasher is not the stock one; a login replaces it")
+    return left(f"{algorithm}: this site's hasher is not the stock one; a login replaces the row")
 
 
 def _sample_password() -> str:

@@ -1,7 +1,14 @@
 from django.apps import AppConfig
+from django.contrib.auth import user_logged_in
 from django.core import checks
+from django.core.signals import setting_changed
+from django.core.validators import MaxLengthValidator
 
 from ._checks import check_setup
+from ._columns import password_field
+from ._settings import accept_stock_backends, name_stock_backend
+
+LONGEST_RECORD = 255
 
 
 class DmoprfConfig(AppConfig):
@@ -9,4 +16,14 @@ class DmoprfConfig(AppConfig):
     label = "dmoprf"
 
     def ready(self) -> None:
+        from ._user import extend_users
+
         checks.register(check_setup, checks.Tags.security)
+        extend_users()
+        accept_stock_backends()
+        setting_changed.connect(accept_stock_backends)
+        user_logged_in.connect(name_stock_backend)
+        # Or the admin could not save a user whose record is in a column that was widened.
+        for validator in password_field().validators:
+            if isinstance(validator, MaxLengthValidator):
+                validator.limit_value = max(validator.limit_value, LONGEST_RECORD)
