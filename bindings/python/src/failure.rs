@@ -30,6 +30,12 @@ impl<'py> IntoPyObject<'py> for Failure {
     }
 }
 
+/// The `ResponseRejected` of a response that was checked without the service.
+pub fn rejected(cause: impl ToString) -> PyErr {
+    pyo3::import_exception!(dmoprf.exceptions, ResponseRejected);
+    ResponseRejected::new_err(cause.to_string())
+}
+
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
         Python::attach(|py| failure.into_pyobject(py).map_or_else(|error| error, Self::from_value))

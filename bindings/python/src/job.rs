@@ -5,6 +5,8 @@
 use std::net::Shutdown;
 use std::os::fd::{IntoRawFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use oprf_client::password::facade::Error;
 use pyo3::IntoPyObjectExt;
@@ -23,6 +25,7 @@ type Outcome = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
 pub struct Job {
     running: Option<Local<Running>>,
     socket: Option<UnixStream>,
+    done: Arc<AtomicUsize>,
 }
 
 struct Running {
@@ -50,7 +53,12 @@ impl Job {
             let _ = sender.send(Box::new(move |py| result?.into_py_any(py)));
         });
         let running = Running { task: task.abort_handle(), outcome: outcome.into() };
-        Ok(Self { running: Some(Local::new(running)), socket: Some(socket) })
+        Ok(Self { running: Some(Local::new(running)), socket: Some(socket), done: Arc::default() })
+    }
+
+    /// `done` is where the call counts its finished items.
+    pub fn counting(self, done: Arc<AtomicUsize>) -> Self {
+        Self { done, ..self }
     }
 }
 
@@ -60,6 +68,10 @@ impl Job {
     fn take_socket(&mut self) -> PyResult<RawFd> {
         let socket = self.socket.take().ok_or_else(|| PyRuntimeError::new_err("already taken"))?;
         Ok(socket.into_raw_fd())
+    }
+
+    fn done(&self) -> usize {
+        self.done.load(Relaxed)
     }
 
     fn result(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {

@@ -9,6 +9,7 @@ mod job;
 mod linear;
 mod process;
 mod records;
+mod verifiable;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
@@ -21,7 +22,11 @@ mod _native {
     #[pymodule_export]
     use crate::process::note_fork;
     #[pymodule_export]
-    use crate::records::{identity, is_hash, record_len, round_trip, summary};
+    use crate::records::{
+        custom_hash, custom_parts, identity, is_hash, record_len, round_trip, summary,
+    };
+    #[pymodule_export]
+    use crate::verifiable::{blind_batch, evaluate_with_proof, public_key, verify_and_finalize};
 
     #[pymodule_export]
     const MAX_BATCH: usize = oprf_client::MAX_BATCH;

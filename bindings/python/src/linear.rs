@@ -8,14 +8,14 @@ use pyo3::types::PyBytes;
 
 use crate::process::{build_tables, system_rng};
 
-type Bytes<'py> = Bound<'py, PyBytes>;
+pub type Bytes<'py> = Bound<'py, PyBytes>;
 
 fn step<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
     build_tables(py);
     py.detach(work).map_err(refused)
 }
 
-fn refused(error: Error) -> PyErr {
+pub fn refused(error: Error) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
@@ -42,7 +42,7 @@ pub fn finalize<'py>(py: Python<'py>, state: &[u8], response: &[u8]) -> PyResult
 }
 
 #[pyclass(frozen, module = "dmoprf._native")]
-pub struct LinearServer(oprf_linear_server::LinearServer);
+pub struct LinearServer(pub oprf_linear_server::LinearServer);
 
 #[pymethods]
 impl LinearServer {

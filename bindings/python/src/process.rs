@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use oprf_client::rand_core::{CryptoRng, UnwrapErr};
-use oprf_client::{Ligero, linear};
+use oprf_client::{Ligero, linear, verifiable};
+use oprf_linear_server::verifiable::VerifiableServer;
 use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
 use pyo3::prelude::*;
 use rand::rngs::SysRng;
@@ -102,6 +103,20 @@ pub fn build_tables(_: Python<'_>) {
         let (state, request) = linear::blind(b"", b"", b"", &Ligero, rng)?;
         let request = VerifiedLinearRequest::new(request, &[b""], b"", &Ligero)?;
         linear::finalize(&state, &LinearServer::new(rng).blind_evaluate(&request, rng)?)
+    };
+    BUILT.call_once(|| drop(round().expect("an honest round succeeds")));
+}
+
+/// The same for the server's proof, whose round is too slow to run for those who do not use it.
+pub fn build_proof_tables(_: Python<'_>) {
+    static BUILT: Once = Once::new();
+    let round = || {
+        let rng = &mut system_rng();
+        let server = VerifiableServer::new(rng);
+        let (state, request) = verifiable::blind(b"", b"", b"", &Ligero, rng)?;
+        let request = VerifiedLinearRequest::new(request, &[b""], b"", &Ligero)?;
+        let response = server.blind_evaluate(&request, rng)?;
+        verifiable::finalize(&state, &response, &server.public_key(b"")?)
     };
     BUILT.call_once(|| drop(round().expect("an honest round succeeds")));
 }

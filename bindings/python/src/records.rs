@@ -1,10 +1,12 @@
 //! Records and existing hashes, without the service.
 
-use oprf_client::password::{ExistingHash, Policy, Record, ServerKey, Tenant};
+use oprf_client::password::{ExistingHash, Policy, Record, ServerKey, Tenant, facade};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::arguments::TextArgument;
 use crate::failure::Failure;
+use crate::linear::Bytes;
 use crate::process::{build_tables, system_rng};
 
 type Summary = (Vec<String>, &'static str, Vec<(&'static str, u32)>, bool);
@@ -27,6 +29,16 @@ pub fn identity(record: TextArgument) -> Result<[u8; 32], Failure> {
 #[pyfunction]
 pub fn is_hash(text: TextArgument) -> bool {
     text.0.parse::<ExistingHash>().is_ok()
+}
+
+#[pyfunction]
+pub fn custom_hash(setting: &str, digest: &[u8]) -> Result<String, Failure> {
+    Ok(facade::custom_hash(setting, digest)?.to_string())
+}
+
+#[pyfunction]
+pub fn custom_parts(py: Python<'_>, hash: TextArgument) -> Option<(String, Bytes<'_>)> {
+    facade::custom_parts(&hash.0).map(|(setting, digest)| (setting, PyBytes::new(py, &digest)))
 }
 
 /// How many characters the hash's record will have, with the first `$`.

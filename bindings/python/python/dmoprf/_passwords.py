@@ -1,5 +1,6 @@
 """Hashing and verifying through the service."""
 
+import asyncio
 import os
 from collections.abc import Iterable
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn, Self, overload
 
 from . import _native
+from ._custom import CustomDigest, Digest, digest_of
 from ._jobs import run, wait
 from ._values import Costs, Rewrapped, Unwrapped, Verified
 
@@ -38,6 +40,8 @@ class _Client:
         min_layers: int = 1,
         records_only: bool = False,
         hold_failures: bool = True,
+        format: str | None = None,
+        custom_digest: CustomDigest | None = None,
     ) -> None:
         """Open an enrolled client's folder. This does not call the server.
 
@@ -48,7 +52,12 @@ class _Client:
 
         A failed check is held until the costliest known kind of record would have failed. Turn
         `hold_failures` off only if every `verify_unknown` passes `like`.
+
+        `format` names the format of plain hashes whose text does not say what they are.
+        `custom_digest(password, setting)` makes the digest for a record of `dmoprf.custom_hash`.
         """
+        if custom_digest is not None and not callable(custom_digest):
+            raise TypeError("custom_digest must be a function of the password and the setting")
         # Each process opens the folder for itself, perhaps from another directory.
         self._folder = os.fspath(Path(folder).absolute())
         self._options: dict[str, Any] = {
@@ -57,11 +66,13 @@ class _Client:
             "min_layers": min_layers,
             "records_only": records_only,
             "hold_failures": hold_failures,
+            "format": format,
+            "custom_digest": custom_digest,
         }
         numbers = None if costs is None else (costs.memory_kib, costs.passes, costs.lanes)
-        self._native = _native.Client(
-            self._folder, numbers, timeout, min_layers, records_only, hold_failures
-        )
+        settings = self._options | {"costs": numbers, "has_custom_hash": custom_digest is not None}
+        self._native = _native.Client(self._folder, timeout, settings)
+        self._custom_digest = custom_digest
 
     def needs_rehash(self, record: str) -> bool:
         """Whether a record or a hash is out of date, so that a match would replace it.
@@ -96,7 +107,8 @@ class Passwords(_Client):
         WrongPassword, and any other exception leaves the question open. `cut_at_nul` is as for
         `wrap`, and changes nothing for a record.
         """
-        return Verified(*wait(self._native.verify(password, record, cut_at_nul)))
+        digest = self._digest(password, record)
+        return Verified(*wait(self._native.verify(password, record, cut_at_nul, digest)))
 
     def verify_unknown(
         self, password: str | bytes, name: str | bytes, secret: bytes, *, like: str | None = None
@@ -107,8 +119,15 @@ class Passwords(_Client):
         all of your machines. With a record or a hash as `like`, it takes that one's time. An
         unreadable one is ignored.
         """
-        wait(self._native.verify_unknown(password, name, secret, like))
+        digest = self._digest(password, like)
+        wait(self._native.verify_unknown(password, name, secret, like, digest))
         raise AssertionError("an unknown user matched")
+
+    def _digest(self, password: str | bytes, stored: str | None) -> Digest | None:
+        if self._custom_digest is None or stored is None:
+            return None
+        setting = wait(self._native.custom_setting(password, stored))
+        return None if setting is None else digest_of(self._custom_digest, password, setting)
 
     @overload
     def wrap(self, hashes: str, /, *, cut_at_nul: bool = False) -> str: ...  # type: ignore[overload-overlap]
@@ -166,14 +185,25 @@ class AsyncPasswords(_Client):
         self, password: str | bytes, record: str, *, cut_at_nul: bool = False
     ) -> Verified:
         """See `Passwords.verify`."""
-        return Verified(*await run(lambda: self._native.verify(password, record, cut_at_nul)))
+        digest = await self._digest(password, record)
+        found = await run(lambda: self._native.verify(password, record, cut_at_nul, digest))
+        return Verified(*found)
 
     async def verify_unknown(
         self, password: str | bytes, name: str | bytes, secret: bytes, *, like: str | None = None
     ) -> NoReturn:
         """See `Passwords.verify_unknown`."""
-        await run(lambda: self._native.verify_unknown(password, name, secret, like))
+        digest = await self._digest(password, like)
+        await run(lambda: self._native.verify_unknown(password, name, secret, like, digest))
         raise AssertionError("an unknown user matched")
+
+    async def _digest(self, password: str | bytes, stored: str | None) -> Digest | None:
+        if self._custom_digest is None or stored is None:
+            return None
+        setting = await run(lambda: self._native.custom_setting(password, stored))
+        if setting is None:
+            return None
+        return await asyncio.to_thread(digest_of, self._custom_digest, password, setting)
 
     @overload
     async def wrap(self, hashes: str, /, *, cut_at_nul: bool = False) -> str: ...  # type: ignore[overload-overlap]

@@ -12,6 +12,7 @@ RewrapOutcome = Literal[
     "moved", "layered", "already_there", "full", "may_be_exposed", "key_retired"
 ]
 UnwrapOutcome = Literal["unwrapped", "older_format", "may_be_exposed", "key_retired"]
+Assurance = Literal["given", "pinned", "first_use", "unpinned", "unverified"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,3 +63,16 @@ class Unwrapped:
     """The hash to store, or None unless the outcome is "unwrapped"."""
     outcome: UnwrapOutcome
     """A record of an "older_format" holds no hash until a login replaces it."""
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """What `evaluate` gives."""
+
+    outputs: list[bytes] = field(repr=False)
+    """32 bytes for each input, in order."""
+    key_id: str
+    public_key: bytes | None
+    """The key that the server was held to."""
+    assurance: Assurance
+    """Where that key came from. "unpinned" is a first use that the folder could not store."""

@@ -56,6 +56,10 @@ class Refused(Error):
     """The service failed in a way that waiting will not mend, such as a revoked client."""
 
 
+class ResponseRejected(Error):
+    """The server's proof is false, or is for another public key. Nothing was decrypted."""
+
+
 class BadGrant(Error):
     """`rewrap` or `unwrap` has no grant, or one that has ended or is for something else."""
 

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from . import Passwords, PasswordTooLong, WrongPassword, _native
+from ._custom import as_bytes
 
 __all__ = ["Hasher"]
 
@@ -77,5 +78,4 @@ def _text(hash: str | bytes) -> str:
 
 def _tag(password: str | bytes) -> bytes:
     """Tells the password again without keeping it."""
-    data = password.encode("utf-8", "surrogatepass") if isinstance(password, str) else password
-    return hmac.digest(_KEY, data, "sha256")
+    return hmac.digest(_KEY, as_bytes(password), "sha256")
