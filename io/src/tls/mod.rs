@@ -1,5 +1,7 @@
 //! Which servers a TLS client trusts.
 
+pub mod pem;
+
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};

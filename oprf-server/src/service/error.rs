@@ -152,3 +152,12 @@ impl From<InvalidValue> for Error {
         Self::invalid(error.to_string())
     }
 }
+
+impl From<oprf_io::Error> for Error {
+    fn from(error: oprf_io::Error) -> Self {
+        match error {
+            oprf_io::Error::Invalid(message) => Self::invalid(message),
+            oprf_io::Error::Unreachable(message) => Self::database(message),
+        }
+    }
+}

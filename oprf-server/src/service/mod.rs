@@ -44,7 +44,6 @@ mod keys;
 mod metrics;
 mod name;
 mod options;
-mod pem;
 mod rate;
 mod scheduling;
 mod shared;

@@ -39,7 +39,7 @@ impl Drop for Database {
 
 /// Runs statements, and gives the first column of their rows.
 #[track_caller]
-pub(super) fn execute(url: &str, sql: &str) -> Vec<String> {
+pub(crate) fn execute(url: &str, sql: &str) -> Vec<String> {
     try_execute(url, sql).unwrap()
 }
 

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use oprf_io::tls::pem;
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs::default_provider;
 use tokio_rustls::TlsAcceptor;
 
-use crate::service::{Error, TlsFiles, pem};
+use crate::service::{Error, TlsFiles};
 
 /// The certificate that a [`Service`](crate::service::Service) presents.
 #[derive(Clone)]

@@ -42,6 +42,7 @@ use std::time::Duration;
 
 use deadpool::managed::{Pool, QueueMode};
 use oprf_core::service::ServerIdentity;
+use oprf_io::postgres::Target;
 use tokio::sync::{Semaphore, mpsc};
 
 pub(crate) use self::admission::{Admitted, Nonce, Rejection};
@@ -83,7 +84,7 @@ impl Store {
     }
 
     pub(crate) fn postgres(url: &str, root: RootSecret) -> Result<Arc<Self>, Error> {
-        Ok(Self::new(Location::Postgres(Arc::new(postgres::PostgresTarget::new(url)?)), root, 8, 8))
+        Ok(Self::new(Location::Postgres(Arc::new(Target::new(url)?)), root, 8, 8))
     }
 
     fn new(location: Location, root: RootSecret, connections: usize, writers: usize) -> Arc<Self> {

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
+use oprf_io::postgres::Target;
 
 use super::PATIENCE;
-use super::postgres::{PostgresConnection, PostgresTarget};
+use super::postgres::PostgresConnection;
 use super::sqlite::SqliteConnection;
 use crate::service::Error;
 
 pub(super) enum Location {
     Sqlite(Arc<Path>),
-    Postgres(Arc<PostgresTarget>),
+    Postgres(Arc<Target>),
 }
 
 impl Location {
@@ -33,7 +34,9 @@ impl Manager for Location {
     async fn create(&self) -> Result<Connection, Error> {
         match self {
             Self::Sqlite(path) => SqliteConnection::open(path).await.map(Connection::Sqlite),
-            Self::Postgres(target) => target.connect().await.map(Connection::Postgres),
+            Self::Postgres(target) => {
+                Ok(Connection::Postgres(PostgresConnection(target.connect().await?)))
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 use tokio::net::lookup_host;
 use tokio::time::timeout;
 
-use crate::service::Error;
+use crate::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Host {
@@ -153,7 +153,7 @@ impl Hosts {
             };
             failures.push(format!("at {host}: {failure}"));
         }
-        second_best.ok_or_else(|| Error::database(format!("PostgreSQL {}", failures.join("; "))))
+        second_best.ok_or_else(|| Error::Unreachable(format!("PostgreSQL {}", failures.join("; "))))
     }
 
     fn in_order(&self, mut hosts: Vec<Host>) -> Vec<Host> {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use oprf_io::tls::{Name, Trust};
 use rustls::ClientConfig;
 
-use crate::service::{Error, pem};
+use crate::Error;
+use crate::tls::{Name, Trust, pem};
 
 /// What the database's certificate must show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

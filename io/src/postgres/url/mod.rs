@@ -9,7 +9,7 @@ use tokio_postgres::config::{LoadBalanceHosts, SslMode};
 use super::hosts::{Host, Hosts, Wanted};
 use super::options::Options;
 use super::tls::{Check, Tls};
-use crate::service::Error;
+use crate::Error;
 
 const FORM: &str = "write it as postgres://USER@HOST:PORT/DATABASE, with ?sslmode=require for TLS";
 const DEFAULT_PORT: u16 = 5432;
@@ -106,7 +106,7 @@ fn take_tls(options: &mut Options, hosts: &[Host]) -> Result<(SslMode, Tls), Err
         }
         (Some("verify-ca"), _) => (SslMode::Require, Check::Certificate),
         (Some("disable"), _) => (SslMode::Disable, Check::NoTls),
-        // Falling back to plain text would let the network write to the store.
+        // Falling back to plain text would let the network read and write the database.
         (None | Some("allow" | "prefer"), _) if !hosts.iter().all(Host::is_local) => {
             return Err(Error::invalid(
                 "the database is on another machine: end its URL with ?sslmode=require, or with \
