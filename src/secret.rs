@@ -54,6 +54,14 @@ fn check_len(secret: SecretBytes) -> Outcome<SecretBytes> {
     Ok(secret)
 }
 
+/// Whether a database's URL has a password, and came as an argument, which other users can see.
+pub(crate) fn is_typed_with_password(url: &str) -> bool {
+    let user = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+    let has_password =
+        url.contains("password=") || user.is_some_and(|(user, _)| user.contains(':'));
+    has_password && std::env::args_os().any(|argument| argument.to_string_lossy().contains(url))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -141,7 +141,7 @@ fn parse(text: &str) {
 }
 
 fn cut(bytes: &[u8], column: Option<&str>) {
-    let hints = Hints { column, separator: None };
+    let hints = Hints { column, ..Hints::default() };
     let Ok((layout, _)) = TableLayout::detect(table::decoded(bytes), hints) else { return };
     let (mut whole, mut joined) = (Vec::new(), Vec::new());
     table::decoded(bytes).read_to_end(&mut whole).unwrap();

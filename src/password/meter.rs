@@ -16,15 +16,9 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    /// For a table of `length` bytes.
-    pub(super) fn new(heading: String, length: u64) -> Self {
-        let style = ProgressStyle::with_template("{wide_bar} {percent}% {msg}, {eta} left");
-        let bar = ProgressBar::new(length)
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-            .with_message("0 rows")
-            .with_finish(ProgressFinish::AndClear);
-        bar.tick();
-        Self { heading, bar, last_line: Instant::now() }
+    /// For a table of `length` bytes, if that is known.
+    pub(super) fn new(heading: String, length: Option<u64>) -> Self {
+        Self { heading, bar: bar(length), last_line: Instant::now() }
     }
 
     pub(super) fn show(&mut self, event: Event) {
@@ -39,10 +33,16 @@ impl Meter {
                 "starting afresh, since the earlier run's key is no longer the active one".into()
             }
             Event::Began => self.heading.clone(),
-            Event::Found(place, finding) => {
-                let level = if finding.is_warning() { "warning: " } else { "" };
-                format!("{level}{place}: {}", advice::on_row(&finding))
+            Event::Pass { number, size } => {
+                self.bar.finish_and_clear();
+                self.bar = bar(Some(size));
+                match number {
+                    1 => self.heading.clone(),
+                    _ => "reading the table again, for what has changed meanwhile".into(),
+                }
             }
+            Event::Found(place, finding) => format!("{place}: {}", advice::on_row(&finding)),
+            Event::Noted(place, finding) => format!("warning: {place}: {finding}"),
             Event::Resumed(rows) => format!("resuming after {rows} rows"),
             Event::Throttled(wait) => format!("throttled; waiting {:.0} s", wait.as_secs_f32()),
             Event::Busy(wait) => format!("the server is busy; waiting {:.0} s", wait.as_secs_f32()),
@@ -58,9 +58,29 @@ impl Meter {
         if !self.bar.is_hidden() {
             self.bar.set_message(format!("{total_rows} rows"));
         } else if self.last_line.elapsed() >= LINE_INTERVAL {
-            let percent = 100 * self.bar.position() / self.bar.length().unwrap_or(0).max(1);
-            eprintln!("{percent}%: {total_rows} rows, {} left", HumanDuration(self.bar.eta()));
+            match self.bar.length() {
+                None => eprintln!("{total_rows} rows read"),
+                Some(length) => {
+                    let percent = (100 * self.bar.position() / length.max(1)).min(100);
+                    let left = HumanDuration(self.bar.eta());
+                    eprintln!("{percent}%: {total_rows} rows, {left} left");
+                }
+            }
             self.last_line = Instant::now();
         }
     }
+}
+
+fn bar(length: Option<u64>) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(length) => (ProgressBar::new(length), "{wide_bar} {percent}% {msg}, {eta} left"),
+        None => (ProgressBar::no_length(), "{msg} read"),
+    };
+    let style = ProgressStyle::with_template(template);
+    let bar = bar
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message("0 rows")
+        .with_finish(ProgressFinish::AndClear);
+    bar.tick();
+    bar
 }

@@ -3,7 +3,9 @@
 mod advice;
 mod grant;
 mod hardener;
+mod in_place;
 mod meter;
+mod report;
 mod rewrap;
 mod table;
 mod unwrap;
@@ -36,12 +38,15 @@ pub(crate) enum PasswordCommand {
     Verify(verify::VerifyArgs),
     /// Turn a table of password hashes into one of records, without the passwords
     ///
-    /// Only the hashes change. A row that cannot be wrapped is reported and copied as it is, and
-    /// the exit status is then 2. After an interruption, the same command resumes.
+    /// It changes a live table with --in-place, or writes a new file. Only the hashes change. A row
+    /// that cannot be wrapped is reported and stays as it is, and the exit status is then 2. After
+    /// an interruption, the same command resumes.
     ///
-    /// The formats: Argon2 and bcrypt; PBKDF2 and scrypt from Django, Werkzeug, passlib and PHC
-    /// strings; Django's bcrypt_sha256; crypt's $1$, $apr1$, $5$, $6$ and $y$; phpass and
-    /// WordPress's $wp$; ASP.NET Identity v2 and v3; and LDAP's {SSHA}, {SSHA256} and {SSHA512}.
+    /// The formats: Argon2 and bcrypt; PBKDF2 and scrypt from Django, Werkzeug, passlib, Spring and
+    /// PHC strings; Django's and passlib's bcrypt-sha256; crypt's $1$, $apr1$, $5$, $6$ and $y$;
+    /// phpass, WordPress and Drupal; ASP.NET Identity; and the labelled MD5, SHA and PBKDF2 of
+    /// Django, LDAP, htpasswd and Dovecot. --format names those that have no label. For any other,
+    /// see docs/guide/other-hashes.md.
     Wrap(wrap::WrapArgs),
     /// Move a table of records to the active PRF key, without the passwords
     ///
@@ -50,7 +55,7 @@ pub(crate) enum PasswordCommand {
     /// key, up to 8 in all, and needs its earlier keys until its user logs in.
     ///
     /// Records under the active key are passed over. A row that cannot be rewrapped is reported and
-    /// copied as it is, and the exit status is then 2. After an interruption, the same command
+    /// stays as it is, and the exit status is then 2. After an interruption, the same command
     /// resumes, with a new grant if need be.
     Rewrap(rewrap::RewrapArgs),
     /// Turn a table of records back into ordinary hashes, which need no server
@@ -59,7 +64,7 @@ pub(crate) enum PasswordCommand {
     /// hash. Whoever gets the output can guess the passwords offline. Through the service this takes
     /// a grant from `server grant`.
     ///
-    /// A row that cannot be unwrapped, such as a record of format 1 or 2, is reported and copied as
+    /// A row that cannot be unwrapped, such as a record of format 1 or 2, is reported and stays as
     /// it is, and the exit status is then 2. After an interruption, the same command resumes, with a
     /// new grant if need be.
     Unwrap(unwrap::UnwrapArgs),

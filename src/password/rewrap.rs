@@ -5,14 +5,15 @@ use oprf_client::password::Record;
 use oprf_tables::Rewrap;
 
 use super::grant::GrantArgs;
-use super::table::{Report, TableArgs};
+use super::report::Report;
+use super::table::TableArgs;
 use crate::failure::Outcome;
 
 #[derive(Debug, Args)]
 pub(crate) struct RewrapArgs {
     /// The width of the database's column. A record of format 1 or 2 that would not fit with its
-    /// layer is reported, and stays as it is [default: 128 for a record in Django's form that fits
-    /// in 128 now, and otherwise 255]
+    /// layer is reported, and stays as it is [default: in place, the column's; otherwise 128 for a
+    /// record that fits in 128 now, and 255]
     #[arg(long, value_name = "CHARACTERS", value_parser = value_parser!(u32).range(1..))]
     #[arg(env = "DMOPRF_MAX_LENGTH")]
     max_length: Option<u32>,
@@ -25,7 +26,7 @@ pub(crate) struct RewrapArgs {
 pub(super) async fn run(args: &RewrapArgs) -> Outcome {
     let mut rewrap = Rewrap::default();
     rewrap.max_length = args.max_length;
-    args.table.run(rewrap, Some(&args.grant)).await
+    args.table.run(rewrap, None, Some(&args.grant)).await
 }
 
 impl Report for Rewrap {
@@ -33,13 +34,7 @@ impl Report for Rewrap {
     const LEFT_AS: &str = "is not hardened under this tenant's active key";
 
     fn warn(&self) {
-        let Self { perhaps_full, with_retired_key, with_old_key, .. } = self;
-        if *with_retired_key > 0 {
-            eprintln!(
-                "warning: {with_retired_key} records need a retired key, and verify only after \
-                 `dmoprf server retire --undo`, or never if it is destroyed"
-            );
-        }
+        let Self { perhaps_full, with_old_key, .. } = self;
         if *perhaps_full > 0 {
             eprintln!(
                 "warning: {perhaps_full} records have no room for another layer; see --max-length, and \

@@ -4,7 +4,8 @@ use clap::Args;
 use oprf_tables::Unwrap;
 
 use super::grant::GrantArgs;
-use super::table::{Report, TableArgs};
+use super::report::Report;
+use super::table::TableArgs;
 use crate::failure::Outcome;
 
 #[derive(Debug, Args)]
@@ -16,7 +17,7 @@ pub(crate) struct UnwrapArgs {
 }
 
 pub(super) async fn run(args: &UnwrapArgs) -> Outcome {
-    args.table.run(Unwrap::default(), Some(&args.grant)).await
+    args.table.run(Unwrap::default(), None, Some(&args.grant)).await
 }
 
 impl Report for Unwrap {
@@ -25,7 +26,7 @@ impl Report for Unwrap {
     const IS_GUESSABLE: bool = true;
 
     fn warn(&self) {
-        if let Some(count) = self.formats.get("django-scrypt-short") {
+        if let count @ 1.. = self.shortened {
             eprintln!(
                 "warning: {count} of Django's scrypt hashes have a shortened digest. Django reads \
                  them only with the subclass in docs/spec/hash-formats.md"
@@ -34,8 +35,7 @@ impl Report for Unwrap {
     }
 
     fn totals(&self) -> String {
-        let Self { records, formats, older, hashes, .. } = self;
-        let unwrapped: u64 = formats.values().sum();
+        let Self { records, unwrapped, older, hashes, .. } = self;
         let kept = older + records - unwrapped;
         format!("{unwrapped} unwrapped, {kept} still records, {hashes} already hashes")
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use clap::Args;
-use oprf_client::password::{Error, ExistingHash, FormatError, Stored};
+use oprf_client::password::{Error, ExistingHash, FormatError, HashFormat, Stored};
 use zeroize::Zeroizing;
 
 use super::{HashArgs, failure};
@@ -26,6 +26,9 @@ pub(crate) struct VerifyArgs {
     /// In place of RECORD, a file with a hash of any format that `wrap` takes, or with a record
     #[arg(long, value_name = "FILE")]
     unwrapped: Option<PathBuf>,
+    /// For a plain hash whose text does not say what it is: its format, as for `wrap`
+    #[arg(long, value_name = "NAME")]
+    format: Option<HashFormat>,
     /// For a plain hash: ignore what follows a NUL byte in the password, as C's and PHP's crypt did
     #[arg(long)]
     cut_at_nul: bool,
@@ -43,8 +46,11 @@ pub(super) async fn run(args: &VerifyArgs) -> Outcome {
         (None, None) => unreachable!("clap requires one or the other"),
     };
     // Before the prompt, so that nobody types a password in vain.
-    let stored = text.parse().map_err(|problem| unreadable(args, &problem))?;
-    let passwords = args.common.open()?;
+    let stored = Stored::read(&text, args.format).map_err(|problem| unreadable(args, &problem))?;
+    let mut passwords = args.common.open()?;
+    if let Some(format) = args.format {
+        passwords = passwords.with_format(format);
+    }
     let passwords = passwords.with_cut_at_nul(args.cut_at_nul).with_records_only(args.records_only);
     let password = args.common.secret.read("Password")?;
     let verified = passwords.verify(&password, &text).await;
@@ -75,6 +81,7 @@ fn unreadable(args: &VerifyArgs, problem: &FormatError) -> Failure {
     let advice = match (problem, &place) {
         (FormatError::Unrecognised, None) => "; in a shell, put it in single quotes",
         (FormatError::Unrecognised, Some(_)) => "; `dmoprf password wrap --help` lists the formats",
+        (FormatError::NeedsFormat(_), _) => ". --format NAME takes the name",
         _ => "",
     };
     let place = place.unwrap_or_default();

@@ -9,6 +9,7 @@ use oprf_server::service::Setup;
 use super::keys::report_pending;
 use super::{FolderArgs, backup, failure};
 use crate::failure::Outcome;
+use crate::secret::is_typed_with_password;
 
 #[derive(Args, Debug)]
 pub(crate) struct InitArgs {
@@ -107,11 +108,7 @@ pub(super) async fn join(args: JoinArgs) -> Outcome {
 
 fn with_database(setup: Setup, url: Option<&str>) -> Setup {
     let Some(url) = url else { return setup };
-    let user = url.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
-    let has_password =
-        url.contains("password=") || user.is_some_and(|(user, _)| user.contains(':'));
-    if has_password && std::env::args_os().any(|argument| argument.to_string_lossy().contains(url))
-    {
+    if is_typed_with_password(url) {
         eprintln!(
             "warning: other users can see a password in an argument. Put it in PGPASSWORD, or the \
              URL in --database-url-file."

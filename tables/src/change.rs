@@ -1,6 +1,6 @@
 //! What a run does to each hash or record.
 
-use oprf_client::password::{KeyId, Record};
+use oprf_client::password::{self, KeyId, Record, RecordForm};
 use oprf_core::KeyRing;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
@@ -22,9 +22,17 @@ pub trait Change: 'static {
     /// Counts a piece's hash or record, and decides about it. A survey has no keys.
     fn judge(&mut self, piece: &Piece, keys: Option<&KeyRing>) -> Verdict<Self::Old>;
 
+    /// Takes this as the column's width, unless the user gave one.
+    fn assume_width(&mut self, _width: u32) {}
+
     /// Whether replacing this takes an evaluation, which costs far more than a pad.
     fn takes_evaluation(_old: &Self::Old) -> bool {
         false
+    }
+
+    /// How long the new text will be, if that is known before it is made.
+    fn new_len(_wanted: &Replacement<Self::Old>) -> Option<usize> {
+        None
     }
 
     /// Gives one outcome for each item of the batch.
@@ -58,6 +66,7 @@ pub struct ChangeOptions {
     pub(crate) rewrap: bool,
     pub(crate) unwrap: bool,
     pub(crate) max_length: Option<u32>,
+    pub(crate) digest_lengths: Vec<usize>,
 }
 
 /// What becomes of a piece.
@@ -78,8 +87,8 @@ pub enum Verdict<Old> {
 pub struct Replacement<Old> {
     /// What it is made from.
     pub old: Old,
-    /// Whether it is spelled as Django stores it.
-    pub for_django: bool,
+    /// The form of the record, which a hash's label follows.
+    pub form: RecordForm,
 }
 
 impl ChangeOptions {
@@ -98,8 +107,21 @@ impl<Old: Clone> Replacement<Old> {
     }
 
     pub(crate) fn spell(&self, record: &Record) -> Zeroizing<String> {
-        if self.for_django { record.django_form().to_owned() } else { record.to_string() }.into()
+        self.form.write(record).into()
     }
+}
+
+/// The tenant's keys, as a run begins.
+pub(crate) async fn keys_for(
+    change: &impl Change,
+    hardener: &impl Hardener,
+) -> Result<KeyRing, Error> {
+    let keys = hardener.key_ring().await?;
+    // Before any row, since each would pass as being under the active key already.
+    if change.options().rewrap && keys.has_pending_key() {
+        return Err(password::Error::KeyPending.into());
+    }
+    Ok(keys)
 }
 
 /// Whether no client of the tenant can verify the record.

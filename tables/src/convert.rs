@@ -4,14 +4,14 @@ use std::path::Path;
 use std::slice;
 use std::sync::Arc;
 
-use oprf_client::password::{self, KeyId};
+use oprf_client::password::KeyId;
 
-use crate::change::{Change, Replacement};
+use crate::change::{Change, Replacement, keys_for};
 use crate::error::{Error, SourceError};
 use crate::event::Event;
 use crate::hardener::Hardener;
 use crate::partial::{PartialOutput, TableJob, refuse_existing};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Output, Pipeline};
 use crate::source::Source;
 use crate::table::Piece;
 use crate::tally::{Ledger, Tally};
@@ -29,12 +29,8 @@ pub async fn convert<C: Change>(
     report: &mut impl FnMut(Event),
 ) -> Result<Tally, Error> {
     refuse_existing(output)?;
-    let keys = hardener.key_ring().await?;
+    let keys = keys_for(change, &hardener).await?;
     let options = change.options();
-    // Before any row, since each would pass as being under the active key already.
-    if options.rewrap && keys.has_pending_key() {
-        return Err(password::Error::KeyPending.into());
-    }
     let active = keys.active();
     let needed = options.needed(Some(active));
     let job =
@@ -98,14 +94,14 @@ async fn is_done<C: Change>(
         Some(wanted) if is_unchanged => {
             let made = C::make(hardener, active, slice::from_ref(wanted)).await?;
             made.first().filter(|made| made.is_err()).map(|kept| {
-                ledger.settle(piece.place, &wanted.old, kept);
+                ledger.settle(&piece.place, &wanted.old, kept);
                 piece.bytes.len()
             })
         }
         Some(Replacement { old, .. }) => {
             let found = piece.read_back(&ahead, |text| C::may_yield(old, active, text));
             found.map(|(text, len)| {
-                ledger.settle(piece.place, old, &Ok(text));
+                ledger.settle(&piece.place, old, &Ok(text));
                 len
             })
         }
@@ -114,7 +110,7 @@ async fn is_done<C: Change>(
         Some(len) => output.accept(&ahead[..len]),
         None => {
             let is_damaged = !ahead.is_empty() && !is_unchanged;
-            output.cut_back(is_damaged.then_some(piece.place))?;
+            output.cut_back(is_damaged.then(|| piece.place.clone()))?;
             ledger.tell(Event::Resumed(output.rows()));
         }
     }

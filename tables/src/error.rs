@@ -9,11 +9,13 @@ use oprf_client::password;
 
 use crate::event::Place;
 
-/// Why [`convert`](crate::convert()) wrote no table. What it had done stays for the next run.
+/// Why [`convert`](crate::convert()) did not finish. What it had done stays for the next run.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Source(#[from] SourceError),
+    #[error(transparent)]
+    Database(#[from] DatabaseError),
     #[error("{0} exists")]
     OutputExists(PathBuf),
     #[error("cannot write {0}")]
@@ -53,6 +55,8 @@ pub enum SourceError {
          export it as UTF-8"
     )]
     Binary,
+    #[error("it is {0}")]
+    OtherKind(FileKind),
     #[error("it is not valid JSON at {0}: {1}")]
     InvalidJson(Place, String),
     #[error("',' and {0:?} split its rows equally well")]
@@ -61,6 +65,10 @@ pub enum SourceError {
     NoSuchColumn(String),
     #[error("it has no field named {0:?}")]
     NoSuchField(String),
+    #[error("it has no column or key {0:?} for the salts")]
+    NoSaltColumn(String),
+    #[error("the salts and the hashes cannot have one column")]
+    SaltsAreHashes,
     #[error("columns {0} and {1} both hold hashes")]
     TwoColumns(usize, usize),
     #[error("the fields {0:?} and {1:?} both hold hashes")]
@@ -69,6 +77,47 @@ pub enum SourceError {
     NoColumnOfHashes,
     #[error("no field holds hashes of a known format")]
     NoFieldOfHashes,
+}
+
+/// A file that holds hashes, but in no table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FileKind {
+    #[error("an SQL dump")]
+    SqlDump,
+    #[error("an SQLite database")]
+    Sqlite,
+    #[error("LDIF, from a directory")]
+    Ldif,
+    #[error("Keycloak's export of a realm")]
+    Keycloak,
+    #[error("Firebase's export of accounts")]
+    Firebase,
+}
+
+/// Why a table in a database cannot be changed, or not all of it.
+#[derive(Debug, thiserror::Error)]
+pub enum DatabaseError {
+    /// The URL, the table or the column is at fault.
+    #[error("{0}")]
+    Unusable(String),
+    /// The database cannot be reached, or refused a statement.
+    #[error("{0}")]
+    Failed(String),
+    #[error(
+        "the column holds {width} characters, and {misfits} records would have up to {longest}, so \
+         nothing was written"
+    )]
+    TooNarrow { width: usize, misfits: u64, longest: usize },
+    #[error(
+        "the database stored something other than it was given, so that write was rolled back; \
+         turn off the trigger or rule that changes the column"
+    )]
+    Altered,
+    #[error(
+        "each of {0} passes found more rows to change, so some are left; stop whatever writes such \
+         values or keeps their rows locked, and run again"
+    )]
+    Restless(u32),
 }
 
 /// Why a run cannot take up the partial output that is there.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use oprf_client::password::{FormatError, NotUnwrapped, Record};
 
-use crate::{DJANGO_COLUMN, MAX_CELLS, MAX_ROW_LEN};
+use crate::{MAX_CELLS, MAX_ROW_LEN};
 
 /// A step in a run.
 #[derive(Clone, Debug)]
@@ -14,8 +14,17 @@ pub enum Event {
     Restarted,
     /// The reading of rows begins.
     Began,
-    /// Something is wrong or doubtful at this place.
+    /// A pass through a database's table begins.
+    Pass {
+        /// Counted from 1.
+        number: u32,
+        /// About the bytes that it will advance by.
+        size: u64,
+    },
+    /// Something is wrong or doubtful at this place, so the [`Tally`](crate::Tally) is not clean.
     Found(Place, Finding),
+    /// Something is doubtful at this place, but the tally stays clean, as when the column is named.
+    Noted(Place, Finding),
     /// An earlier run has done this many more bytes of the source.
     Skipped(usize),
     /// The earlier run's work ends after this many rows.
@@ -36,12 +45,14 @@ pub enum Event {
 }
 
 /// A position in a table.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Place {
-    /// Counted from 1.
+    /// Counted from 1. In a database, the row's number in the order of its key.
     pub line: u64,
     /// Counted from 1, and given only if the line has several pieces.
     pub column: Option<u64>,
+    /// In a database, the row's primary key, as in `id=7`.
+    pub key: Option<String>,
 }
 
 /// What is wrong with a row. It never quotes a cell, which may be a password.
@@ -71,10 +82,22 @@ pub enum Finding {
     #[error("the hash cannot be wrapped: {0}")]
     Unfit(FormatError),
     #[error(
-        "its record would have {0} characters, and Django's column holds {DJANGO_COLUMN}; leave it \
+        "its salt is empty or not UTF-8, or has spaces around it or a backslash, and no quotes to \
+         show that they belong to it"
+    )]
+    BadSalt,
+    #[error(
+        "its digest has {0} bytes, which no common library writes. If a narrow column cut it, no \
+         password matches it"
+    )]
+    MayBeCut(usize),
+    #[error(
+        "its record would have {len} characters, and the column is taken to hold {width}; leave it \
          as it is, and its user's next login replaces it"
     )]
-    TooLongForDjango(usize),
+    RecordTooLong { len: usize, width: usize },
+    #[error("it would become {len} characters, and the column holds {width}")]
+    TooLong { len: usize, width: usize },
     /// Neither moving a record nor unwrapping it works without its pad.
     #[error(transparent)]
     Kept(NotUnwrapped),
@@ -86,8 +109,10 @@ pub enum Finding {
     ForeignKey,
     #[error("the row holds a second hash or record, which stays as it is")]
     SecondHash,
-    #[error("this value has the key of the hashes but another path, and stays as it is")]
+    #[error("by its name, a value outside the hashes may be a password, and stays as it is")]
     Namesake,
+    #[error("by its name and its looks, a value outside the hashes is one too, and stays as it is")]
+    DigestElsewhere,
     #[error("this is a plain hash")]
     PlainHash,
     #[error(
@@ -97,8 +122,10 @@ pub enum Finding {
         Record::MAX_LEN
     )]
     Full,
-    #[error("with a layer the record would have {len} characters, and {column} holds {width}")]
-    ColumnTooNarrow { len: usize, column: &'static str, width: usize },
+    #[error(
+        "with a layer the record would have {len} characters, and the column is taken to hold {width}"
+    )]
+    ColumnTooNarrow { len: usize, width: usize },
     #[error("a comment holds a hash, which stays as it is; delete it")]
     HashInComment,
     #[error(
@@ -114,16 +141,17 @@ pub enum Finding {
     TextAboveHeader,
 }
 
-impl Finding {
-    /// Whether this is only a doubt, which leaves the [`Tally`](crate::Tally) clean.
-    pub fn is_warning(&self) -> bool {
-        use Finding::{CommentLikeAccount, DoubtfulHeader, HashInComment, TextAboveHeader};
-        matches!(self, HashInComment | CommentLikeAccount | DoubtfulHeader | TextAboveHeader)
+impl Place {
+    pub(crate) fn line(line: u64) -> Self {
+        Self { line, column: None, key: None }
     }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(key) = &self.key {
+            return write!(f, "row {key}");
+        }
         write!(f, "line {}", self.line)?;
         self.column.map_or(Ok(()), |column| write!(f, ", column {column}"))
     }

@@ -1,10 +1,11 @@
-//! Hardens an exported table of password hashes, moves it to a new key, or gives its hashes back,
-//! all without the passwords.
+//! Hardens a table of password hashes, moves it to a new key, or gives its hashes back, all without
+//! the passwords.
 //!
 //! A [`Source`] gives the rows, a [`Change`] says what becomes of each hash or record, and a
 //! [`Hardener`] reaches the key: [`Oblivious`] through the service, or your own beside it.
 //! [`convert`] writes the new table, and [`survey`] only counts. Both stream, in memory that does
 //! not grow with the rows, and tell of their progress and of each doubtful row in [`Event`]s.
+//! With the feature `database`, the module of that name does the same to a table where it lives.
 //!
 //! ```
 //! use oprf_client::password::{Record, Step};
@@ -50,6 +51,8 @@
 
 mod change;
 mod convert;
+#[cfg(feature = "database")]
+pub mod database;
 mod error;
 mod event;
 mod hardener;
@@ -64,20 +67,18 @@ mod wrap;
 
 pub use self::change::{Change, ChangeOptions, Made, Replacement, Verdict};
 pub use self::convert::{convert, survey};
-pub use self::error::{Error, Obstacle, SourceError};
+pub use self::error::{DatabaseError, Error, FileKind, Obstacle, SourceError};
 pub use self::event::{Event, Finding, Place};
 pub use self::hardener::{Hardener, Oblivious};
 pub use self::rewrap::Rewrap;
 pub use self::source::Source;
-pub use self::table::Hints;
+pub use self::table::{Hints, Named};
 pub use self::tally::Tally;
 pub use self::unwrap::Unwrap;
-pub use self::wrap::{OddLength, Wrap};
+pub use self::wrap::Wrap;
 
 /// The longest row, in bytes.
 pub const MAX_ROW_LEN: usize = 1 << 20;
 /// The most cells in a row, as in a spreadsheet. Without a limit, a row of bare separators would
 /// take many times its length in memory.
 pub const MAX_CELLS: usize = 1 << 14;
-/// The width of Django's column of passwords.
-const DJANGO_COLUMN: usize = 128;

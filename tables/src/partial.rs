@@ -15,13 +15,14 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use crate::change::ChangeOptions;
+use crate::change::{ChangeOptions, Made};
 use crate::error::{Error, Obstacle};
 use crate::event::{Event, Place};
+use crate::pipeline::{Batch, Output};
 use crate::source::fingerprint;
 use crate::table::{Piece, TableLayout};
 
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
 /// What must stay the same for a job to resume.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,11 +109,6 @@ impl PartialOutput {
         }
     }
 
-    /// How many rows of the input are done.
-    pub(crate) fn rows(&self) -> u64 {
-        self.rows
-    }
-
     /// Enough of what an earlier run wrote next to hold whatever `piece` became. `None` once the
     /// checking is over.
     pub(crate) fn ahead(&mut self, piece: &Piece) -> Result<Option<Zeroizing<Vec<u8>>>, Error> {
@@ -143,7 +139,7 @@ impl PartialOutput {
     }
 
     /// Adds what `rows` rows of the input became.
-    pub(crate) fn append(&mut self, bytes: &[u8], rows: u64) -> Result<(), Error> {
+    fn append(&mut self, bytes: &[u8], rows: u64) -> Result<(), Error> {
         let start = self.journal.bytes;
         let resumes = self.claimed.take().is_some();
         self.rows += rows;
@@ -188,6 +184,16 @@ impl PartialOutput {
         let mut note = FileDraft::new(&beside(&self.path, "progress"), Access::Private)?;
         note.write_all(&serde_json::to_vec(&self.journal)?)?;
         note.replace()
+    }
+}
+
+impl Output for PartialOutput {
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    async fn write(&mut self, batch: &Batch, made: &mut [Made]) -> Result<(), Error> {
+        self.append(&batch.filled_with(made), batch.rows())
     }
 }
 

@@ -13,7 +13,6 @@ use crate::change::{Change, Made, Replacement};
 use crate::error::Error;
 use crate::event::Event;
 use crate::hardener::Hardener;
-use crate::partial::PartialOutput;
 use crate::table::Piece;
 use crate::tally::Ledger;
 
@@ -22,6 +21,15 @@ const MAX_BATCH_BYTES: usize = 1 << 20;
 const MAX_BATCH_ROWS: usize = 8 << 10;
 /// A longer wait for the client's rate, or for a place in the server's queue, ends the run.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Where finished batches go.
+pub(crate) trait Output {
+    /// How many rows are done.
+    fn rows(&self) -> u64;
+
+    /// Takes a batch with one outcome for each gap, and may turn one into a finding.
+    async fn write(&mut self, batch: &Batch, made: &mut [Made]) -> Result<(), Error>;
+}
 
 pub(crate) struct Pipeline<C: Change, H> {
     hardener: Arc<H>,
@@ -38,7 +46,7 @@ pub(crate) struct Pipeline<C: Change, H> {
 
 /// Rows that were read and are not yet written.
 #[derive(Default)]
-struct Batch {
+pub(crate) struct Batch {
     /// The bytes of those that need no change.
     text: Vec<u8>,
     gaps: Vec<Gap>,
@@ -79,7 +87,7 @@ impl<C: Change, H: Hardener> Pipeline<C, H> {
         &mut self,
         piece: Piece,
         wanted: Option<Replacement<C::Old>>,
-        output: &mut PartialOutput,
+        output: &mut impl Output,
         ledger: &mut Ledger<'_, C, impl FnMut(Event)>,
     ) -> Result<(), Error> {
         let batch = &mut self.filling;
@@ -104,7 +112,7 @@ impl<C: Change, H: Hardener> Pipeline<C, H> {
 
     pub(crate) async fn finish(
         mut self,
-        output: &mut PartialOutput,
+        output: &mut impl Output,
         ledger: &mut Ledger<'_, C, impl FnMut(Event)>,
     ) -> Result<(), Error> {
         self.launch();
@@ -136,7 +144,7 @@ impl<C: Change, H: Hardener> Pipeline<C, H> {
     /// Waits for the oldest batch, tries it again if it was refused for now, and writes it.
     async fn land(
         &mut self,
-        output: &mut PartialOutput,
+        output: &mut impl Output,
         ledger: &mut Ledger<'_, C, impl FnMut(Event)>,
     ) -> Result<(), Error> {
         let Some(Flight { batch, wanted, answer }) = self.in_flight.pop_front() else {
@@ -156,10 +164,10 @@ impl<C: Change, H: Hardener> Pipeline<C, H> {
             }
             (result, answered) = self.spawn(Arc::clone(&wanted)).await.map_err(panicked)?;
         }
-        let made = result.inspect_err(|_| ledger.tell(Event::Stopped(output.rows())))?;
-        output.append(&batch.filled_with(&made), batch.rows as u64)?;
-        for ((gap, wanted), made) in batch.gaps.iter().zip(&*wanted).zip(&made) {
-            ledger.settle(gap.piece.place, &wanted.old, made);
+        let mut made = result.inspect_err(|_| ledger.tell(Event::Stopped(output.rows())))?;
+        output.write(&batch, &mut made).await?;
+        for ((piece, wanted), made) in batch.pieces().zip(&*wanted).zip(&made) {
+            ledger.settle(&piece.place, &wanted.old, made);
         }
         ledger.tell(Event::Advanced { bytes: batch.bytes_read, total_rows: output.rows() });
         Ok(())
@@ -189,7 +197,16 @@ impl Batch {
             || self.rows >= MAX_BATCH_ROWS
     }
 
-    fn filled_with(&self, made: &[Made]) -> Zeroizing<Vec<u8>> {
+    pub(crate) fn rows(&self) -> u64 {
+        self.rows as u64
+    }
+
+    /// The pieces that are to change.
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.gaps.iter().map(|gap| &gap.piece)
+    }
+
+    pub(crate) fn filled_with(&self, made: &[Made]) -> Zeroizing<Vec<u8>> {
         assert_eq!(made.len(), self.gaps.len());
         // Room for quotes and an escape before every byte, since growing would leave copies.
         let added: usize = made.iter().flatten().map(|text| 2 * text.len() + 2).sum();

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use oprf_client::password::{KeyId, LayerDraft, NotUnwrapped, Policy, Record, Rewrapped};
-use oprf_core::{KeyRing, KeyState};
+use oprf_client::password::{
+    KeyId, LayerDraft, NotUnwrapped, Policy, Record, RecordForm, Rewrapped,
+};
+use oprf_core::KeyRing;
 
-use crate::DJANGO_COLUMN;
 use crate::change::{Change, ChangeOptions, Made, Replacement, Verdict, is_foreign};
 use crate::error::Error;
 use crate::event::Finding;
@@ -13,11 +14,11 @@ use crate::hardener::Hardener;
 use crate::table::{Content, Piece};
 
 /// Moves each record of format 3 to the active key, and gives an older one a layer under it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Rewrap {
-    /// The width of the database's column, which no layer may overflow. Without it, a record in
-    /// Django's form that fits in 128 characters must still do so.
+    /// The width of the database's column, which no layer may overflow. Without it, a record that
+    /// fits in 128 characters must still do so.
     pub max_length: Option<u32>,
     /// In a survey, counts the records by their keys.
     pub by_keys: BTreeMap<String, u64>,
@@ -31,25 +32,17 @@ pub struct Rewrap {
     pub perhaps_full: u64,
     /// Counts the plain hashes.
     pub hashes: u64,
-    /// Counts the records of formats 1 and 2 that need a retired key.
-    pub with_retired_key: u64,
     /// Counts the output's records that need another key than the active one.
     pub with_old_key: u64,
 }
 
 impl Rewrap {
     /// Why the record has no room for a layer, if it has none.
-    fn obstacle(&self, record: &Record, for_django: bool) -> Option<Finding> {
+    fn obstacle(&self, record: &Record, form: RecordForm) -> Option<Finding> {
         let Some(draft) = LayerDraft::new(record) else { return Some(Finding::Full) };
-        let (width, column) = match self.max_length {
-            Some(width) => (width as usize, "the column"),
-            None if for_django && record.django_form().len() <= DJANGO_COLUMN => {
-                (DJANGO_COLUMN, "Django's column")
-            }
-            None => return None,
-        };
-        let len = draft.record_len() - usize::from(for_django);
-        (len > width).then_some(Finding::ColumnTooNarrow { len, column, width })
+        let width = form.width_for(record, self.max_length.map(|width| width as usize));
+        let len = form.len(draft.record_len());
+        (len > width).then_some(Finding::ColumnTooNarrow { len, width })
     }
 }
 
@@ -61,8 +54,8 @@ impl Change for Rewrap {
     }
 
     fn judge(&mut self, piece: &Piece, keys: Option<&KeyRing>) -> Verdict<Record> {
-        let (record, for_django) = match &piece.content {
-            Content::Record(record, slot) => (record, slot.lacks_dollar),
+        let (record, form) = match &piece.content {
+            Content::Record(record, slot) => (record, slot.form),
             Content::Hash(..) => {
                 self.hashes += 1;
                 return Verdict::Unchangeable(Finding::PlainHash);
@@ -74,18 +67,14 @@ impl Change for Rewrap {
         }
         let ids = record.key_ids();
         let is_layered = Self::takes_evaluation(record);
-        let obstacle = if is_layered { self.obstacle(record, for_django) } else { None };
+        let obstacle = if is_layered { self.obstacle(record, form) } else { None };
         let Some(keys) = keys else {
             let ids: Vec<_> = ids.iter().map(KeyId::to_string).collect();
             *self.by_keys.entry(ids.join(", ")).or_default() += 1;
             self.perhaps_full += u64::from(obstacle.is_some());
             return Verdict::Keep;
         };
-        if is_layered {
-            let is_retired = |id: &KeyId| keys.state(*id) == Some(KeyState::Retired);
-            self.with_retired_key += u64::from(ids.iter().any(is_retired));
-            self.with_old_key += u64::from(ids != [keys.active()]);
-        }
+        self.with_old_key += u64::from(is_layered && ids != [keys.active()]);
         if ids.contains(&keys.active()) {
             self.already_there += 1;
             Verdict::Keep
@@ -93,12 +82,21 @@ impl Change for Rewrap {
             self.full += 1;
             Verdict::Unchangeable(obstacle)
         } else {
-            Verdict::Replace(Replacement { old: record.clone(), for_django })
+            Verdict::Replace(Replacement { old: record.clone(), form })
         }
+    }
+
+    fn assume_width(&mut self, width: u32) {
+        self.max_length.get_or_insert(width);
     }
 
     fn takes_evaluation(old: &Record) -> bool {
         old.format() < 3
+    }
+
+    fn new_len(wanted: &Replacement<Record>) -> Option<usize> {
+        let layered = Some(&wanted.old).filter(|old| Self::takes_evaluation(old));
+        Some(wanted.form.len(LayerDraft::new(layered?)?.record_len()))
     }
 
     async fn make(

@@ -19,9 +19,7 @@ pub struct Source {
     size: u64,
     pub(crate) sha256: String,
     pub(crate) doubts: Doubts,
-    /// If so, hashes in other columns are expected, and are no fault.
     pub(crate) is_column_named: bool,
-    /// Whether U+FFFD may stand for text that did not decode.
     pub(crate) is_lossy: bool,
 }
 

@@ -2,26 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use oprf_client::password::{ExistingHash, KeyId, Policy, Record};
+use oprf_client::password::{ExistingHash, KeyId, Policy, Record, RecordForm};
 use oprf_core::{KeyRing, KeyState};
 
-use crate::DJANGO_COLUMN;
 use crate::change::{Change, ChangeOptions, Made, Replacement, Verdict, is_foreign};
 use crate::error::Error;
-use crate::event::{Finding, Place};
+use crate::event::Finding;
 use crate::hardener::Hardener;
 use crate::table::{Content, Piece};
 
-/// Of the hashes with one odd length, this many are pointed out.
-const PLACES_SHOWN: usize = 5;
+/// The width of Django's column of passwords.
+const DJANGO_COLUMN: usize = 128;
 
 /// Turns each hash into a record, and keeps the records that are there.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Wrap {
-    /// Write records without their first `$`, as Django stores them, and none that its column
-    /// cannot hold.
+    /// Give every record Django's form, which otherwise only those of Django's own hashes get.
     pub django: bool,
+    /// The width of the database's column. Without it, a record in Django's form must fit in 128
+    /// characters.
+    pub max_length: Option<u32>,
+    /// The [unusual lengths](ExistingHash::unusual_len) that the user knows to be whole.
+    pub digest_lengths: Vec<usize>,
     /// See [`ExistingHash::cut_at_nul`].
     pub cut_at_nul: bool,
     /// Counts the hashes of each format.
@@ -30,30 +33,21 @@ pub struct Wrap {
     pub records: u64,
     /// Those of the new records, each of which takes whichever key is active.
     keys: Vec<KeyId>,
-    /// For each format whose digests may have any length, the hashes by that length.
-    lengths: BTreeMap<&'static str, BTreeMap<usize, OddLength>>,
-}
-
-/// The digests of one format and length. If they were cut short, no password matches them.
-#[derive(Debug, Default)]
-pub struct OddLength {
-    /// Their length in bytes.
-    pub len: usize,
-    /// How many there are.
-    pub count: u64,
-    /// Where the first few are.
-    pub places: Vec<Place>,
 }
 
 impl Wrap {
-    /// Each format with its usual length in this table, and digests that have another.
-    pub fn odd_lengths(&self) -> impl Iterator<Item = (&'static str, usize, &OddLength)> {
-        self.lengths.iter().flat_map(|(format, lengths)| {
-            // In a tie the longest is usual, since a narrow column can only have shortened a hash.
-            let usual = lengths.values().max_by_key(|seen| seen.count).map_or(0, |seen| seen.len);
-            let odd = lengths.values().filter(move |seen| seen.len != usual);
-            odd.map(move |seen| (*format, usual, seen))
-        })
+    fn replacement(&self, hash: &ExistingHash) -> Result<Replacement<ExistingHash>, Finding> {
+        let old = if self.cut_at_nul { hash.clone().cut_at_nul() } else { hash.clone() };
+        let form = if self.django { RecordForm::Django } else { hash.form() };
+        let len = form.len(old.record_len().map_err(Finding::Unfit)?);
+        if let Some(len) = hash.unusual_len().filter(|len| !self.digest_lengths.contains(len)) {
+            return Err(Finding::MayBeCut(len));
+        }
+        let usual = (form == RecordForm::Django).then_some(DJANGO_COLUMN);
+        match self.max_length.map(|width| width as usize).or(usual) {
+            Some(width) if len > width => Err(Finding::RecordTooLong { len, width }),
+            _ => Ok(Replacement { old, form }),
+        }
     }
 }
 
@@ -61,30 +55,24 @@ impl Change for Wrap {
     type Old = ExistingHash;
 
     fn options(&self) -> ChangeOptions {
-        ChangeOptions { django: self.django, cut_at_nul: self.cut_at_nul, ..Default::default() }
+        let Self { django, cut_at_nul, max_length, .. } = *self;
+        let digest_lengths = self.digest_lengths.clone();
+        ChangeOptions { django, cut_at_nul, max_length, digest_lengths, ..Default::default() }
+    }
+
+    fn assume_width(&mut self, width: u32) {
+        self.max_length.get_or_insert(width);
     }
 
     fn judge(&mut self, piece: &Piece, keys: Option<&KeyRing>) -> Verdict<ExistingHash> {
         match &piece.content {
-            Content::Hash(hash, _) => {
-                let old = if self.cut_at_nul { hash.clone().cut_at_nul() } else { hash.clone() };
-                match old.record_len() {
-                    Err(problem) => return Verdict::Bad(Finding::Unfit(problem)),
-                    Ok(len) if self.django && len - 1 > DJANGO_COLUMN => {
-                        return Verdict::Bad(Finding::TooLongForDjango(len - 1));
-                    }
-                    Ok(_) => {}
+            Content::Hash(hash, _) => match self.replacement(hash) {
+                Ok(wanted) => {
+                    *self.formats.entry(hash.format()).or_default() += 1;
+                    Verdict::Replace(wanted)
                 }
-                *self.formats.entry(hash.format()).or_default() += 1;
-                if let Some(len) = hash.open_len() {
-                    let lengths = self.lengths.entry(hash.format()).or_default();
-                    let seen =
-                        lengths.entry(len).or_insert(OddLength { len, ..Default::default() });
-                    seen.count += 1;
-                    seen.places.extend((seen.places.len() < PLACES_SHOWN).then_some(piece.place));
-                }
-                Verdict::Replace(Replacement { old, for_django: self.django })
-            }
+                Err(finding) => Verdict::Bad(finding),
+            },
             Content::Record(record, _) if is_foreign(record, keys) => {
                 Verdict::Bad(Finding::ForeignKey)
             }
@@ -94,6 +82,10 @@ impl Change for Wrap {
             }
             _ => Verdict::Keep,
         }
+    }
+
+    fn new_len(wanted: &Replacement<ExistingHash>) -> Option<usize> {
+        Some(wanted.form.len(wanted.old.record_len().ok()?))
     }
 
     async fn make(

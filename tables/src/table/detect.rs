@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::delimited::Delimited;
-use super::headings::{heading, is_datum, is_heading, is_known_heading};
+use super::headings::{heading, is_datum, is_heading, is_known_heading, is_suspect, names_secret};
 use super::piece::lock_len;
 use super::rows::{Row, Rows};
 use super::{Doubts, Hints, bare, hashes};
@@ -53,14 +53,28 @@ pub(super) fn layout(start: &[u8], hints: Hints<'_>) -> Result<(Delimited, Doubt
     };
     let mut doubts = Doubts::new();
     if let Some(HeaderRow { line, is_certain: false }) = header {
-        doubts.push((Place { line, column: None }, Finding::DoubtfulHeader));
+        doubts.push((Place::line(line), Finding::DoubtfulHeader));
     }
     let header_line = header.map_or(0, |header| header.line);
     if let Some(row) = sample.rows_filling(column).find(|row| row.line < header_line) {
-        doubts.push((Place { line: row.line, column: None }, Finding::TextAboveHeader));
+        doubts.push((Place::line(row.line), Finding::TextAboveHeader));
     }
     let width = sample.accounts.first().map_or(0, |(row, _)| row.texts().count());
-    Ok((Delimited { delimiter: sample.separator, column, header_line, width }, doubts))
+    let headings =
+        sample.preamble.iter().filter(|row| row.line == header_line).flat_map(Row::texts);
+    let suspects = headings.enumerate().filter(|(at, text)| *at != column && is_suspect(text));
+    let suspects = suspects.map(|(at, text)| (at, heading(text))).collect();
+    let locate = |name: &str| match (sample.find_name(name), name.parse::<usize>()) {
+        (Some((other, _)), _) => Ok(other),
+        (None, Ok(number @ 1..)) => Ok(number - 1),
+        _ => Err(SourceError::NoSaltColumn(name.into())),
+    };
+    let named = hints.named.map(|named| named.locate(locate)).transpose()?;
+    if named.as_ref().is_some_and(|named| named.columns[0] == Some(column)) {
+        return Err(SourceError::SaltsAreHashes);
+    }
+    let delimiter = sample.separator;
+    Ok((Delimited { delimiter, column, header_line, named, width, suspects }, doubts))
 }
 
 #[derive(Clone, Copy)]
@@ -154,10 +168,16 @@ impl FirstRows {
                 (None, None) => {}
             }
         }
-        match counts.into_iter().min_by_key(|(_, count)| Reverse(*count)) {
-            Some((column, _)) => Ok(column),
-            None => Err(SourceError::NoColumnOfHashes),
-        }
+        let commonest = counts.into_iter().min_by_key(|(_, count)| Reverse(*count));
+        let column = commonest.map(|(column, _)| column).or_else(|| self.only_secret_heading());
+        column.ok_or(SourceError::NoColumnOfHashes)
+    }
+
+    /// Bare digests look like salts, ids and tokens, so only a heading can point them out.
+    fn only_secret_heading(&self) -> Option<usize> {
+        let header = self.preamble.iter().find(|row| row.filled() > 1).or(self.preamble.first())?;
+        let mut columns = header.texts().enumerate().filter(|(_, text)| names_secret(text));
+        columns.next().filter(|_| columns.next().is_none()).map(|(column, _)| column)
     }
 
     /// The column with this heading, and the header's line.
@@ -185,19 +205,31 @@ impl FirstRows {
         })
     }
 
+    /// Whether each account begins with a number, where this row has a word.
+    fn heads_numbers(&self, row: &Row) -> bool {
+        let begins_with = |row: &Row, is_kind: fn(&u8) -> bool| {
+            row.texts().next().is_some_and(|text| !text.is_empty() && text.iter().all(is_kind))
+        };
+        !self.accounts.is_empty()
+            && begins_with(row, u8::is_ascii_alphabetic)
+            && self.accounts.iter().all(|(row, _)| begins_with(row, u8::is_ascii_digit))
+    }
+
     fn header(&self, column: usize) -> Option<HeaderRow> {
         // An htpasswd file has no header.
         if self.separator == b':' {
             return None;
         }
-        let full_width = self.accounts.first().map_or(0, |(row, _)| row.filled());
+        let account = self.accounts.first().map(|(row, _)| row).or(self.preamble.last());
+        let full_width = account.map_or(0, Row::filled);
         let (mut found, mut widest) = (None, 0);
         // Rows above the header go unchecked, so they must not be accounts. Accept a header only if
         // each row above it has fewer cells than the header and than an account.
         for row in self.rows_filling(column) {
             let cell = row.texts().nth(column)?;
             if row.filled() > widest && is_heading(cell) && !row.texts().any(is_datum) {
-                found = Some(HeaderRow { line: row.line, is_certain: is_known_heading(cell) });
+                let is_certain = is_known_heading(cell) || self.heads_numbers(row);
+                found = Some(HeaderRow { line: row.line, is_certain });
             }
             widest = widest.max(row.filled());
             if widest >= full_width || found.is_some_and(|header| header.is_certain) {

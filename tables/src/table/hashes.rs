@@ -8,7 +8,7 @@ use oprf_core::KeyId;
 /// The length of the shortest hash, which is MD5-crypt with no salt.
 const MIN_LEN: usize = 26;
 /// No hash has more of `$ { , :` than the longest record. The limit keeps the search linear.
-const MAX_MARKS: usize = 2 + 2 * Record::MAX_LAYERS;
+const MAX_MARKS: usize = 3 + 2 * Record::MAX_LAYERS;
 
 /// What every hash or record in a table should become.
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +92,8 @@ pub(super) fn any_stray(bytes: &[u8], needed: Option<Needed>) -> bool {
     })
 }
 
-fn is_record(text: &[u8]) -> bool {
+pub(super) fn is_record(text: &[u8]) -> bool {
+    let text = text.strip_prefix(b"{dmoprf}").unwrap_or(text);
     text.strip_prefix(b"$").unwrap_or(text).starts_with(b"dmoprf$")
 }
 

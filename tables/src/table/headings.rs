@@ -1,6 +1,7 @@
-//! Tells the cells of a header from those of an account.
+//! Tells the cells of a header from those of an account, and what a heading says of its cells.
 
-use super::piece::has_no_password;
+use super::piece::{Stray, has_no_password};
+use super::{bare, hashes};
 
 const HEADER_STEMS: [&str; 5] = ["pass", "hash", "pwd", "crypt", "digest"];
 /// A cell made of these words alone is certainly a heading. A longer word comes before its
@@ -20,6 +21,10 @@ const HEADER_WORDS: [&str; 13] = [
     "digest",
     "user",
 ];
+const PASSWORD_WORDS: [&str; 3] = ["password", "passwd", "pwd"];
+/// How the name of a password's digest ends, and that of its salt or its reset token does not.
+const DIGEST_WORDS: [&str; 8] =
+    ["hash", "digest", "value", "hex", "md5", "sha1", "sha256", "sha512"];
 /// The shortest digest in use, in hex. A heading seldom has so long a word.
 const MIN_DIGEST_LEN: usize = 16;
 
@@ -63,4 +68,34 @@ pub(super) fn is_known_heading(cell: &[u8]) -> bool {
 pub(super) fn heading(text: &[u8]) -> String {
     str::from_utf8(text)
         .map_or_else(|_| text.iter().copied().map(char::from).collect(), str::to_owned)
+}
+
+/// Whether [`suspect`] may find anything under this heading.
+pub(super) fn is_suspect(name: &[u8]) -> bool {
+    let bare = bare(&heading(name));
+    names_secret(name) || PASSWORD_WORDS.iter().any(|word| bare.contains(word))
+}
+
+/// What a value outside the hashes may be, by the heading or the path of keys that it is under.
+pub(super) fn suspect(name: &str, text: &[u8]) -> Option<Stray> {
+    let name = bare(name);
+    let last = name.rsplit('.').next().unwrap_or_default();
+    let is_in_digest = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_:$".contains(byte);
+    let is_digest = text.len() >= MIN_DIGEST_LEN
+        && text.iter().all(is_in_digest)
+        && text.iter().any(u8::is_ascii_digit)
+        && PASSWORD_WORDS.iter().any(|word| name.contains(word))
+        && DIGEST_WORDS.iter().chain(&PASSWORD_WORDS).any(|word| last.ends_with(word));
+    let stray = match is_digest {
+        true => Stray::Digest,
+        false => names_secret(last.as_bytes()).then_some(Stray::Namesake)?,
+    };
+    (!has_no_password(text) && hashes::find(text).next().is_none()).then_some(stray)
+}
+
+/// Whether a heading or key is that of passwords or their hashes, and of nothing else.
+pub(super) fn names_secret(name: &[u8]) -> bool {
+    let lower = heading(name).to_lowercase();
+    ["pass", "pw", "hash", "digest"].iter().any(|stem| lower.contains(stem))
+        && is_known_heading(name)
 }

@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::ops::Range;
 
 use oprf_client::password::ExistingHash;
 use serde::{Deserialize, Serialize};
 
-use super::bare;
 use super::hashes::{self, Needed};
+use super::headings::{names_secret, suspect};
+use super::named::{Beside, Located, Named};
 use super::piece::{Content, Piece, Quoting, Stray, lock_len, trimmed};
 use super::rows::BOM;
 use super::tokens::{Token, Tokens, text_of};
+use super::{Hints, bare, kinds};
 use crate::error::SourceError;
 use crate::event::Finding;
 
@@ -26,6 +29,8 @@ pub struct Json {
     pub(super) field: String,
     /// Whether `field` is only the end of the path, as when accounts are keyed by name.
     nested: bool,
+    #[serde(default)]
+    named: Option<Located<String>>,
 }
 
 /// What reading an export keeps from one piece to the next.
@@ -35,6 +40,8 @@ struct Trail {
     last_line: u64,
     /// The end of an unfinished token, where a hash may have begun.
     tail: Vec<u8>,
+    /// The salts and algorithms of the objects that are open: each one's depth, key and value.
+    apart: Vec<(usize, String, Vec<u8>)>,
 }
 
 /// Whether a file begins as JSON does, and not as `{SSHA}…`, `[Users]` or a row with JSON in a cell.
@@ -101,31 +108,51 @@ fn has_further_cells(text: &[u8]) -> bool {
 
 impl Json {
     /// Reads all of the export, so that a fault in it shows before any work is done.
-    pub(super) fn detect(table: impl Read, wanted: Option<&str>) -> Result<Self, SourceError> {
-        let wanted = wanted.map(|name| format!(".{}", name.trim()));
+    pub(super) fn detect(table: impl Read, hints: Hints<'_>) -> Result<Self, SourceError> {
+        let wanted = hints.column.map(|name| format!(".{}", name.trim()));
         let (mut tokens, mut bytes) = (Tokens::new(table), Vec::new());
         let (mut found, mut best_rank, mut hashes) = (None, 0, 0);
+        let (mut kind, mut by_name) = (None, None);
+        let mut missing = hints.named.map(Named::other_columns).unwrap_or_default();
         while let Some(token) = tokens.next(&mut bytes)? {
             let path = tokens.path();
+            if token == Token::String && hashes == 0 {
+                kind = kind.or(kinds::of_json_path(path));
+                if by_name.is_none() && names_secret(last_key(path).as_bytes()) {
+                    by_name = Some(Self::new(path, false));
+                }
+            }
+            missing.retain(|name| bare(name) != bare(last_key(path)));
+            let is_hash =
+                token == Token::String && hashes < SAMPLE_HASHES && holds_hash(&text_of(&bytes));
+            hashes += usize::from(is_hash);
             match (&wanted, token) {
                 (Some(wanted), Token::String | Token::Word | Token::Large) => {
-                    if let Some((rank, named)) = Self::named(path, wanted, best_rank) {
+                    if let Some((rank, named)) = Self::matching(path, wanted, best_rank) {
                         (found, best_rank) = (Some(named), rank);
                     }
                 }
-                (None, Token::String) if hashes < SAMPLE_HASHES && holds_hash(&text_of(&bytes)) => {
-                    hashes += 1;
-                    found = Some(Self::covering(found, path)?);
-                }
+                (None, _) if is_hash => found = Some(Self::covering(found, path)?),
                 _ => {}
             }
             bytes.clear();
         }
-        match (found, wanted) {
-            (Some(found), _) => Ok(found),
-            (None, Some(wanted)) => Err(SourceError::NoSuchField(wanted[1..].into())),
-            (None, None) => Err(SourceError::NoFieldOfHashes),
-        }
+        let found = match (found, wanted, kind) {
+            (.., Some(kind)) if hashes == 0 => Err(SourceError::OtherKind(kind)),
+            (Some(found), ..) => Ok(found),
+            (None, Some(wanted), _) => Err(SourceError::NoSuchField(wanted[1..].into())),
+            (None, None, _) => by_name.ok_or(SourceError::NoFieldOfHashes),
+        }?;
+        let locate = |name: &str| match name {
+            _ if missing.contains(&name) => Err(SourceError::NoSaltColumn(name.into())),
+            _ if bare(name) == bare(last_key(&found.field)) => Err(SourceError::SaltsAreHashes),
+            _ => Ok(bare(name)),
+        };
+        Ok(Self { named: hints.named.map(|named| named.locate(locate)).transpose()?, ..found })
+    }
+
+    fn new(field: &str, nested: bool) -> Self {
+        Self { field: field.into(), nested, named: None }
     }
 
     pub(super) fn pieces<'a>(
@@ -140,7 +167,7 @@ impl Json {
     /// The field and its rank, if `path` matches `wanted` and ranks above `to_beat`. The ranks are
     /// 4 for the whole path, 3 for its end, and 2 and 1 for the same when case and separators are
     /// ignored.
-    fn named(path: &str, wanted: &str, to_beat: u8) -> Option<(u8, Self)> {
+    fn matching(path: &str, wanted: &str, to_beat: u8) -> Option<(u8, Self)> {
         let (rank, field) = if path.ends_with(wanted) {
             (3, wanted)
         } else if to_beat < 2 {
@@ -151,18 +178,18 @@ impl Json {
         };
         let nested = field.len() < path.len();
         let rank = rank + u8::from(!nested);
-        (rank > to_beat).then(|| (rank, Self { field: field.into(), nested }))
+        (rank > to_beat).then(|| (rank, Self::new(field, nested)))
     }
 
     /// The longest field that covers both `so_far` and `path`. Accounts may be keyed by name.
     fn covering(so_far: Option<Self>, path: &str) -> Result<Self, SourceError> {
-        let Some(so_far) = so_far else { return Ok(Self { field: path.into(), nested: false }) };
+        let Some(so_far) = so_far else { return Ok(Self::new(path, false)) };
         if so_far.covers(path) {
             return Ok(so_far);
         }
         let mut ends = path.match_indices('.').map(|(start, _)| &path[start..]);
         match ends.find(|end| so_far.field.ends_with(end)) {
-            Some(end) => Ok(Self { field: end.into(), nested: true }),
+            Some(end) => Ok(Self::new(end, true)),
             None => Err(SourceError::TwoFields(name(&so_far.field).into(), name(path).into())),
         }
     }
@@ -181,7 +208,7 @@ impl Json {
         };
         is_filled
             && last_key(path).eq_ignore_ascii_case(last_key(&self.field))
-            && matches!(value(token, raw, 0), Content::Bad(_))
+            && matches!(value(token, raw, 0, &Beside::default()), Content::Bad(_))
     }
 
     fn piece(
@@ -191,14 +218,32 @@ impl Json {
     ) -> Result<Option<Piece>, SourceError> {
         let (mut bytes, mut content, mut stray) = (Vec::new(), Content::NoAccount, None);
         let mut place = tokens.place();
-        while matches!(content, Content::NoAccount)
-            && stray.is_none()
-            && bytes.len() < MAX_PIECE_LEN
+        // A value of the field, and its depth. Its salt may come later in its object.
+        let mut held: Option<(Token, Range<usize>, usize)> = None;
+        let keys = || self.named.iter().flat_map(|named| named.columns.iter().flatten());
+        while bytes.len() < MAX_PIECE_LEN
+            && match held {
+                Some((.., depth)) => keys().any(|key| trail.apart(depth, key).is_none()),
+                None => matches!(content, Content::NoAccount) && stray.is_none(),
+            }
         {
             let start = bytes.len();
-            place = tokens.place();
+            if held.is_none() {
+                place = tokens.place();
+            }
             let Some(token) = tokens.next(&mut bytes)? else { break };
-            let raw = &bytes[start..];
+            let (raw, depth) = (&bytes[start..], tokens.depth());
+            if held.as_ref().is_some_and(|(.., own)| depth < *own) {
+                break;
+            }
+            trail.apart.retain(|(own, ..)| *own <= depth);
+            if token == Token::String
+                && let Some(key) = keys().find(|key| **key == bare(last_key(tokens.path())))
+                && trail.apart(depth, key).is_none()
+            {
+                trail.apart.push((depth, key.clone(), text_of(raw).to_vec()));
+            }
+            let earlier_stray = stray;
             match token {
                 Token::Comment => {
                     content = Content::Comment;
@@ -207,15 +252,27 @@ impl Json {
                 // An export of bare hashes has no keys, and may start with a byte-order mark.
                 Token::Word if raw == BOM => {}
                 Token::String | Token::Word | Token::Large if self.covers(tokens.path()) => {
-                    content = value(token, raw, start);
+                    match held {
+                        None => held = Some((token, start..bytes.len(), depth)),
+                        Some(_) => stray = Some(Stray::Digest),
+                    }
                 }
                 _ if trail.holds_hash(raw, tokens) => stray = Some(Stray::InAnotherColumn),
-                _ if self.is_namesake(tokens.path(), token, raw) => {
-                    stray = Some(Stray::UnderSameKey);
+                _ => {
+                    let path = tokens.path();
+                    if token == Token::String && !matches!(trail.needed, Some(Needed::Hash)) {
+                        stray = suspect(path, text_of(raw).trim_ascii());
+                    }
+                    stray = stray.or(self.is_namesake(path, token, raw).then_some(Stray::Namesake));
                 }
-                _ => {}
             }
+            stray = earlier_stray.or(stray);
         }
+        if let Some((token, span, depth)) = held {
+            let beside = self.named.as_ref().map(|it| it.beside(|key| trail.apart(depth, key)));
+            content = value(token, &bytes[span.clone()], span.start, &beside.unwrap_or_default());
+        }
+        trail.apart.retain(|(own, ..)| *own <= tokens.depth());
         if std::mem::replace(&mut trail.last_line, place.line) != place.line {
             place.column = None;
         }
@@ -224,6 +281,11 @@ impl Json {
 }
 
 impl Trail {
+    fn apart(&self, depth: usize, key: &str) -> Option<Vec<u8>> {
+        let found = self.apart.iter().find(|(own, name, _)| *own == depth && name == key);
+        found.map(|(.., value)| value.clone())
+    }
+
     /// Whether the token that was just read, or this part of it, has a stray hash or record.
     fn holds_hash(&mut self, raw: &[u8], tokens: &Tokens<impl Read>) -> bool {
         let tail = std::mem::take(&mut self.tail);
@@ -278,14 +340,14 @@ fn holds_hash(text: &[u8]) -> bool {
 }
 
 /// Reads the field's value, which starts at `start` in its piece.
-fn value(token: Token, raw: &[u8], start: usize) -> Content {
+fn value(token: Token, raw: &[u8], start: usize, beside: &Beside) -> Content {
     match token {
         Token::Word if raw == b"null" => return Content::NoPassword,
         Token::String => {}
         _ => return Content::Bad(Finding::NotAString),
     }
     let (text, escaped) = (text_of(raw), &raw[1..raw.len() - 1]);
-    let mut content = Content::of_cell(&text, 0);
+    let mut content = Content::of_cell(&text, 0, beside);
     if let Some(slot) = content.slot_mut() {
         // Escapes within the hash are replaced with it. Escapes around it would shift its position
         // in `raw`, so they are refused.

@@ -9,6 +9,8 @@ mod detect;
 mod hashes;
 mod headings;
 mod json;
+mod kinds;
+mod named;
 mod piece;
 mod rows;
 #[cfg(test)]
@@ -24,6 +26,9 @@ use serde::{Deserialize, Serialize};
 pub use self::delimited::Delimited;
 pub use self::hashes::Needed;
 pub use self::json::Json;
+#[cfg(feature = "database")]
+pub(crate) use self::named::Located;
+pub use self::named::Named;
 pub use self::piece::{Content, Piece, RecordPlace, Stray};
 use crate::MAX_ROW_LEN;
 use crate::error::SourceError;
@@ -53,6 +58,8 @@ pub struct Hints<'a> {
     pub column: Option<&'a str>,
     /// What splits the cells.
     pub separator: Option<u8>,
+    /// How to read hashes that do not say what they are.
+    pub named: Option<Named<'a>>,
 }
 
 /// A table's bytes. UTF-16 with a byte-order mark becomes UTF-8, and all else passes through.
@@ -71,13 +78,15 @@ impl TableLayout {
         if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(SourceError::Workbook);
         }
+        if let Some(kind) = kinds::of_start(&start).filter(|_| hints.separator.is_none()) {
+            return Err(SourceError::OtherKind(kind));
+        }
         // Some hashes are padded with NULs, so those alone prove nothing.
         if start.contains(&0) && hashes::find(&start).next().is_none() {
             return Err(SourceError::Binary);
         }
         if hints.separator.is_none() && json::begins(&start) {
-            let json = Json::detect(start.chain(table), hints.column)?;
-            return Ok((Self::Json(json), Doubts::new()));
+            return Ok((Self::Json(Json::detect(start.chain(table), hints)?), Doubts::new()));
         }
         let (delimited, doubts) = detect::layout(&start, hints)?;
         Ok((Self::Delimited(delimited), doubts))

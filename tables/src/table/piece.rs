@@ -3,10 +3,11 @@
 use std::fmt;
 use std::ops::Range;
 
-use oprf_client::password::{ExistingHash, FormatError, Record};
+use oprf_client::password::{ExistingHash, FormatError, Record, RecordForm};
 use zeroize::Zeroizing;
 
 use super::hashes;
+use super::named::Beside;
 use crate::event::{Finding, Place};
 
 /// What Solaris and the BSDs put before a locked account's hash. Linux puts `!`.
@@ -52,8 +53,10 @@ pub enum Stray {
     InComment,
     /// A comment with an account's cells, and something unknown where the hash would be.
     CommentLikeAccount,
-    /// A JSON value with the field's last key, at another path.
-    UnderSameKey,
+    /// Text in another cell or field, whose name is a password's.
+    Namesake,
+    /// What looks like a bare digest in another cell or field, whose name is a password's.
+    Digest,
     /// Two stray quotes may have made several rows into one.
     AcrossLines,
 }
@@ -63,8 +66,8 @@ pub enum Stray {
 pub struct RecordPlace {
     pub(super) hash: Range<usize>,
     pub(super) quoting: Quoting,
-    /// For a record, whether it is in Django's form.
-    pub(crate) lacks_dollar: bool,
+    /// For a record, the form that it has.
+    pub(crate) form: RecordForm,
 }
 
 /// How a cell holds text. A salt may have any character that prints.
@@ -116,7 +119,7 @@ impl Content {
     }
 
     /// Reads a cell's text, which starts at `start` in its piece.
-    pub(super) fn of_cell(cell: &[u8], start: usize) -> Self {
+    pub(crate) fn of_cell(cell: &[u8], start: usize, beside: &Beside) -> Self {
         let span = trimmed(cell);
         let text = &cell[span.clone()];
         if has_no_password(text) {
@@ -125,29 +128,30 @@ impl Content {
         // A locked account's hash is as guessable as any, so it is wrapped behind its lock.
         let lock = lock_len(text);
         let (hash, text) = (start + span.start + lock..start + span.end, &text[lock..]);
-        let slot =
-            RecordPlace { hash, quoting: Quoting::Never, lacks_dollar: !text.starts_with(b"$") };
         let readable = String::from_utf8_lossy(text);
-        let problem = match readable.parse() {
+        let slot = RecordPlace { hash, quoting: Quoting::Never, form: RecordForm::of(&readable) };
+        if hashes::is_record(text) {
+            return match readable.parse() {
+                Ok(record) => Self::Record(record, slot),
+                Err(problem) => Self::Bad(Finding::BadRecord(problem)),
+            };
+        }
+        match beside.read(&readable) {
             // Some formats hash the salt as text. If it is not UTF-8, its original bytes are
             // unknown.
-            Ok(_) if readable.as_bytes() != text => {
-                return Self::Bad(Finding::NotUtf8);
-            }
-            Ok(parsed) => return Self::Hash(parsed, slot),
-            Err(problem) => problem,
-        };
-        match readable.parse::<Record>() {
-            Ok(record) => Self::Record(record, slot),
-            Err(FormatError::NotARecord)
-                if problem == FormatError::UnsupportedHash
-                    && hashes::find(text).next().is_some() =>
-            {
+            Ok(_) if readable.as_bytes() != text => Self::Bad(Finding::NotUtf8),
+            Ok(parsed) => Self::Hash(parsed, slot),
+            Err(FormatError::UnsupportedHash) if hashes::find(text).next().is_some() => {
                 Self::Bad(Finding::SharedCell)
             }
-            Err(FormatError::NotARecord) => Self::Bad(Finding::BadHash(problem)),
-            Err(problem) => Self::Bad(Finding::BadRecord(problem)),
+            Err(problem) => Self::Bad(beside.finding(problem)),
         }
+    }
+
+    /// Whether this is a hash that could be wrapped once its format is named.
+    pub(crate) fn is_unnamed_hash(&self) -> bool {
+        use FormatError::{HexForBase64, NeedsFormat};
+        matches!(self, Self::Bad(Finding::BadHash(NeedsFormat(_) | HexForBase64)))
     }
 }
 
@@ -176,17 +180,22 @@ impl Piece {
             written.extend(quoting.escape().filter(|escape| [b'"', *escape].contains(&byte)));
             written.push(byte);
         }
-        let (cell, quote) = match quoting {
-            Quoting::IfNeeded { cell, separator }
-                if written.contains(separator) || written.contains(&b'"') =>
-            {
-                (cell, &b"\""[..])
+        let needs_quotes = |separator| written.contains(separator) || written.contains(&b'"');
+        match quoting {
+            // Readers heed a quote only at a cell's start, and keep the spaces within it. So the
+            // spaces go.
+            Quoting::IfNeeded { cell, separator } if needs_quotes(separator) => {
+                let lock = self.lock(cell, hash);
+                [&bytes[..cell.start], b"\"", lock, &written, b"\"", &bytes[cell.end..]].concat()
             }
-            _ => (hash, &b""[..]),
-        };
-        let before = [&bytes[..cell.start], quote, &bytes[cell.start..hash.start]];
-        let after = [&bytes[hash.end..cell.end], quote, &bytes[cell.end..]];
-        [&before.concat()[..], &written, &after.concat()].concat().into()
+            _ => [&bytes[..hash.start], &written, &bytes[hash.end..]].concat(),
+        }
+        .into()
+    }
+
+    /// What a cell has between its first spaces and its hash.
+    fn lock(&self, cell: &Range<usize>, hash: &Range<usize>) -> &[u8] {
+        &self.bytes[cell.start + trimmed(&self.bytes[cell.clone()]).start..hash.start]
     }
 
     /// The text that `fits`, if `output` starts with this piece [`with`](Self::with) one, and the
@@ -196,11 +205,14 @@ impl Piece {
         output: &[u8],
         fits: impl Fn(&str) -> bool,
     ) -> Option<(Zeroizing<String>, usize)> {
-        let quoting = &self.content.slot()?.quoting;
-        let [before, after] = self.around_record()?;
-        let gained_quotes = matches!(quoting, Quoting::IfNeeded { cell, .. }
-            if output.get(cell.start) == Some(&b'"'));
-        let rest = output.get(before.len() + usize::from(gained_quotes)..)?;
+        let RecordPlace { hash, quoting, .. } = self.content.slot()?;
+        let start = match quoting {
+            Quoting::IfNeeded { cell, .. } if output.get(cell.start) == Some(&b'"') => {
+                cell.start + 1 + self.lock(cell, hash).len()
+            }
+            _ => hash.start,
+        };
+        let (rest, after) = (output.get(start..)?, &self.bytes[hash.end..]);
         // A hash may hold the very byte that follows it, so each such place is tried.
         let may_end = |at: &usize| {
             rest.get(*at).is_none_or(|byte| *byte == b'"' || Some(byte) == after.first())
@@ -239,8 +251,9 @@ pub(super) fn has_no_password(text: &[u8]) -> bool {
             && filler.iter().all(u8::is_ascii_alphanumeric)
             && !filler.iter().all(u8::is_ascii_hexdigit)
     });
-    lock_len(text) == text.len()
-        || is_djangos
-        || text.eq_ignore_ascii_case(b"null")
-        || text == b"\\N"
+    lock_len(text) == text.len() || is_djangos || is_null(text)
+}
+
+pub(super) fn is_null(text: &[u8]) -> bool {
+    text.eq_ignore_ascii_case(b"null") || text == b"\\N"
 }

@@ -62,12 +62,23 @@ pub(super) struct Rows<R> {
     line: u64,
     /// Within an overlong row, whether a quote is open.
     overlong: Option<bool>,
+    /// How many cells the last sound row had, if it had several.
+    width: Option<usize>,
 }
 
 impl<R: Read> Rows<R> {
     pub(super) fn new(source: R, delimiter: u8) -> Self {
         let buffer = Vec::with_capacity(BUFFER_LEN);
-        Self { source, delimiter, buffer, start: 0, exhausted: false, line: 1, overlong: None }
+        Self {
+            source,
+            delimiter,
+            buffer,
+            start: 0,
+            exhausted: false,
+            line: 1,
+            overlong: None,
+            width: None,
+        }
     }
 
     /// Keeps more than a longest row in the buffer, so that no row that fits is seen in part.
@@ -82,13 +93,29 @@ impl<R: Read> Rows<R> {
         Ok(())
     }
 
+    /// Databases print tab-separated rows with no quoting, so a cell may begin with a quote. Such a
+    /// row has the table's width on one line, and so has each line that the quote would swallow.
+    fn split(&self, window: &[u8], first: usize) -> Result<(usize, Cells), Finding> {
+        let quoted = split(window, first, self.delimiter, true);
+        if self.delimiter != b'\t' {
+            return quoted;
+        }
+        let Ok((end, Some(cells))) = split(window, first, b'\t', false) else { return quoted };
+        let has_width = |line: &[u8]| line.split(|byte| *byte == b'\t').count() == cells.len();
+        let mut lines =
+            window[end..quoted.as_ref().map_or(end, |(end, _)| *end)].split(is_line_end);
+        let is_unquoted = self.width.map_or(quoted.is_err(), |width| width == cells.len())
+            && lines.all(|line| line.is_empty() || has_width(line));
+        if is_unquoted && cells.len() > 1 { Ok((end, Some(cells))) } else { quoted }
+    }
+
     fn next_row(&mut self) -> Option<Row> {
         let rest = Some(&self.buffer[self.start..]).filter(|rest| !rest.is_empty())?;
         let window = &rest[..rest.len().min(MAX_ROW_LEN + 1)];
         let first = if self.line == 1 && window.starts_with(BOM) { BOM.len() } else { 0 };
         let split = match self.overlong {
             Some(_) => Err(Finding::RowTooLong),
-            None => split(window, first, self.delimiter).map_err(|flaw| {
+            None => self.split(window, first).map_err(|flaw| {
                 // A quote in a comment need not close.
                 let is_short = window.iter().any(is_line_end);
                 if is_short && is_comment(&window[first..]) { Finding::OpenQuote } else { flaw }
@@ -121,6 +148,7 @@ impl<R: Read> Rows<R> {
         };
         let row = Row { line: self.line, bytes: rest[..end + ending].to_vec(), cells };
         self.overlong = (ending == 0).then(|| self.overlong.unwrap_or(false));
+        self.width = row.cells.as_ref().ok().map(Vec::len).filter(|len| *len > 1).or(self.width);
         self.start += row.bytes.len();
         self.line += count_lines(&row.bytes);
         Some(row)
@@ -139,7 +167,12 @@ impl<R: Read> Iterator for Rows<R> {
 type Cells = Option<Vec<Range<usize>>>;
 
 /// Finds the cells of the row that starts at `at`, and the position of its line ending.
-fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Cells), Finding> {
+fn split(
+    bytes: &[u8],
+    mut at: usize,
+    delimiter: u8,
+    heeds_quotes: bool,
+) -> Result<(usize, Cells), Finding> {
     let ends_cell = |byte: &u8| *byte == delimiter || is_line_end(byte);
     let unclosed =
         || if bytes.len() > MAX_ROW_LEN { Finding::RowTooLong } else { Finding::OpenQuote };
@@ -147,7 +180,7 @@ fn split(bytes: &[u8], mut at: usize, delimiter: u8) -> Result<(usize, Cells), F
     loop {
         let start = at;
         at += spaces(&bytes[at..]);
-        if bytes.get(at) == Some(&b'"') {
+        if heeds_quotes && bytes.get(at) == Some(&b'"') {
             let quoted = &bytes[at..at + quoted_len(&bytes[at..]).ok_or_else(unclosed)?];
             at += quoted.len();
             // A stray quote pairs with some later one, and would swallow the rows between.

@@ -67,6 +67,11 @@ impl<R: Read> Tokens<R> {
         &self.path
     }
 
+    /// How many objects and arrays are open.
+    pub(super) fn depth(&self) -> usize {
+        self.open.len()
+    }
+
     /// Whether more of the last token is to come.
     pub(super) fn is_unfinished(&self) -> bool {
         self.unfinished.is_some()
@@ -74,7 +79,7 @@ impl<R: Read> Tokens<R> {
 
     /// Where the next token starts.
     pub(super) fn place(&self) -> Place {
-        Place { line: self.line, column: Some(self.column) }
+        Place { column: Some(self.column), ..Place::line(self.line) }
     }
 
     /// Appends the next token's bytes to `out`.

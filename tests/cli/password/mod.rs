@@ -3,8 +3,10 @@
 mod checkpoints;
 mod examples;
 mod grants;
+mod in_place;
 mod jobs;
 mod layers;
+mod named;
 mod receipts;
 mod records;
 mod rewrap;

@@ -5,13 +5,13 @@ use std::fs;
 use oprf_client::password::Costs;
 use serde_json::{Value, json};
 
-use super::wrap::{BCRYPT, beside_key, files, idle_server, read, wrappable};
+use super::wrap::{BCRYPT, SHORT_DIGESTS, beside_key, files, idle_server, read, wrappable};
 use super::{TENANT, active_key, costs, deployment, foreign, plainly_accepts, verify};
 use crate::service::harness::Server;
 use crate::support::{Run, dmoprf};
 
 /// Wraps a table beside the key, and gives the output's path too.
-fn wrap(server: &Server, table: &str, options: &[&str]) -> (Run, String) {
+pub(super) fn wrap(server: &Server, table: &str, options: &[&str]) -> (Run, String) {
     let (input, output) = files(server, table);
     (dmoprf(&[&beside_key(server, TENANT, &input, &output), options].concat(), ""), output)
 }
@@ -28,7 +28,8 @@ fn every_format_wraps_from_an_unquoted_table_and_a_login_replaces_it() {
     let cases = wrappable();
     let rows =
         cases.iter().map(|case| format!("{},{}\n", case["format"], case["hash"].as_str().unwrap()));
-    let (run, output) = wrap(&server, &format!("format,hash\n{}", rows.collect::<String>()), &[]);
+    let (run, output) =
+        wrap(&server, &format!("format,hash\n{}", rows.collect::<String>()), &[SHORT_DIGESTS]);
     assert!(run.stderr.contains(&format!("{} wrapped", cases.len())), "{run:#?}");
     run.success();
     let (rows, key) = (read(&output), active_key(&server));
@@ -60,7 +61,6 @@ fn a_django_dump_stays_json_and_fits_its_column() {
     let dump = format!("{:#}", Value::from_iter(users));
 
     let counts = dry_run(&dump);
-    assert!(counts.stderr.contains("--django"), "{counts:#?}");
     let counts = counts.success().split_whitespace().collect::<Vec<_>>().join(" ");
     assert_eq!(
         counts,
@@ -68,7 +68,7 @@ fn a_django_dump_stays_json_and_fits_its_column() {
          1 django-scrypt 0 already records 2 no password 0 comments 0 bad"
     );
 
-    let (run, output) = wrap(&server, &dump, &["--django", "--column", "password"]);
+    let (run, output) = wrap(&server, &dump, &[]);
     assert!(run.stderr.contains("6 wrapped, 0 already records, 0 bad, 2 with no password"));
     run.success();
     let wrapped = fs::read_to_string(output).unwrap();
@@ -107,17 +107,17 @@ fn a_shadow_file_exits_0_with_no_hash_left() {
 }
 
 #[test]
-fn a_digest_of_an_odd_length_draws_a_warning() {
+fn a_digest_that_may_be_cut_is_refused_until_its_length_is_confirmed() {
     let cases = foreign("default_costs");
     let whole = cases[2]["hash"].as_str().unwrap();
-    let table = |last: &str| format!("id,hash\n1,{whole}\n2,{whole}\n3,{last}\n");
-    assert!(!dry_run(table(whole)).stderr.contains("warning"));
-    let cut = table(&whole[..whole.len() - 11]);
-    for run in [wrap(&idle_server(), &cut, &[]).0, dry_run(&cut)] {
-        let warning = "warning: line 4: the argon2 digest has the odd length of 24 bytes";
-        assert!(run.stderr.contains(warning), "{run:#?}");
-        run.success();
+    let cut = format!("id,hash\n1,{0}\n2,{0}\n", &whole[..whole.len() - 11]);
+    let server = idle_server();
+    for run in [wrap(&server, &cut, &[]).0, dry_run(&cut)] {
+        run.fails(2, "line 3: its digest has 24 bytes");
+        run.fails(2, "give --digest-length 24");
     }
+    wrap(&server, &cut, &["--digest-length", "23"]).0.fails(2, "0 wrapped");
+    wrap(&server, &cut, &["--digest-length", "24"]).0.succeeds_saying("2 wrapped");
 }
 
 #[test]
@@ -128,7 +128,8 @@ fn batches_in_flight_land_in_order_and_wait_for_the_queue() {
         let cases: Vec<_> = wrappable().into_iter().step_by(4).take(20).collect();
         let rows = cases.iter().map(|case| format!("x,{}\n", case["hash"].as_str().unwrap()));
         let (input, output) = files(&server, &format!("id,hash\n{}", rows.collect::<String>()));
-        let words = ["password", "wrap", &input, "--output", &output, "--batch", "2"];
+        let words =
+            ["password", "wrap", &input, "--output", &output, "--batch", "2", SHORT_DIGESTS];
         client.run(&server, &words, "").success();
         let (rows, key) = (read(&output), active_key(&server));
         assert_eq!(rows.len(), cases.len());
@@ -141,17 +142,64 @@ fn batches_in_flight_land_in_order_and_wait_for_the_queue() {
 #[test]
 fn what_may_be_a_password_outside_the_hashes_is_named() {
     let keyed = json!({"al": {"password": "hunter2"}, "bo": {"password": BCRYPT}}).to_string();
-    dry_run(&keyed).fails(2, "has the key of the hashes but another path");
+    dry_run(&keyed).fails(2, "a value outside the hashes may be a password");
     let server = idle_server();
     wrap(&server, &keyed, &["--column", "password"])
         .0
         .fails(2, "1 wrapped, 0 already records, 1 bad");
-    for (run, warning) in [
-        (wrap(&server, &keyed, &["--column", "bo.password"]).0, "warning: 1 values"),
-        (dry_run(format!("#al,hunter2\nbo,{BCRYPT}\n")), "warning: line 1: this comment may be"),
+    wrap(&server, &keyed, &["--column", "bo.password"]).0.succeeds_saying("warning: 1 values");
+
+    let legacy =
+        json!({"legacy_password": {"hash": {"value": "5f4dcc3b5aa765d61d8327deb882cf99"}}});
+    let accounts = json!([{"password_hash": BCRYPT}, legacy]).to_string();
+    for options in [&[][..], &["--column", "password_hash"]] {
+        wrap(&server, &accounts, options).0.fails(2, "a value outside the hashes is one too");
+    }
+}
+
+#[test]
+fn a_doubt_exits_2_unless_the_column_settles_it() {
+    let server = idle_server();
+    for (table, column, doubt) in [
+        ("ann,hunter\nbo,H\n", "hunter", "line 1: the header could also be an account"),
+        ("id,hash\n#al,hunter2\nbo,H\n", "hash", "line 2: this comment may be an account"),
+        ("id,hash\n# was H\nbo,H\n", "2", "line 2: a comment holds a hash"),
     ] {
-        assert!(run.stderr.contains(warning) && !run.stderr.contains("hunter2"), "{run:#?}");
-        run.success();
+        let table = table.replace('H', BCRYPT);
+        let run = wrap(&server, &table, &[]).0;
+        run.fails(2, doubt);
+        assert!(!run.stderr.contains("hunter"), "{run:#?}");
+        wrap(&server, &table, &["--column", column]).0.success();
+    }
+    wrap(&server, &format!("ann,hunter\nbo,{BCRYPT}\n"), &["--column", "2"])
+        .0
+        .fails(2, "its heading");
+}
+
+#[test]
+fn a_record_under_a_retired_key_does_not_pass_as_done() {
+    let server = idle_server();
+    let table = fs::read_to_string(wrap(&server, BCRYPT, &[]).1).unwrap();
+    server.admin("rotate", &[]).success();
+    server.admin("retire", &["1", "--force"]).success();
+    wrap(&server, &table, &[]).0.fails(2, "line 1: the record's key is retired");
+}
+
+#[test]
+fn a_file_that_is_no_table_gets_one_message_with_its_kind_and_the_way() {
+    let secret = json!({"secretData": json!({"value": "AAAA", "salt": "AAAA"}).to_string()});
+    let realm = json!({"realm": "r", "users": [{"credentials": [secret]}]}).to_string();
+    let firebase = json!({"users": [{"localId": "1", "passwordHash": "AAAA"}]}).to_string();
+    let dump = format!("-- dump\nINSERT INTO `u` VALUES\n(1,'{BCRYPT}'),\n(2,'{BCRYPT}');\n");
+    for (file, kind, way) in [
+        (dump.as_str(), "an SQL dump", "--in-place"),
+        ("dn: uid=al,dc=example\nuserPassword:: e1NTSEF9\n", "LDIF", "as CSV"),
+        (&realm, "Keycloak", "CSV table"),
+        (&firebase, "Firebase", "general way"),
+    ] {
+        let run = dry_run(file);
+        run.fails(2, kind);
+        assert!(run.stderr.contains(way) && run.stderr.lines().count() == 1, "{run:#?}");
     }
 }
 
@@ -180,6 +228,4 @@ fn an_unclear_table_is_answered_with_the_option_that_settles_it() {
     ] {
         dry_run(table.replace('H', BCRYPT)).fails(2, advice);
     }
-    let doubtful = dry_run(format!("ann,letmein\nbob,{BCRYPT}\n"));
-    doubtful.succeeds_saying("warning: line 1: the header could also be an account");
 }

@@ -46,6 +46,9 @@ pub(super) fn read(path: &str) -> Vec<(String, String)> {
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
 }
 
+/// A few of the [`wrappable`] hashes have a digest this short.
+pub(super) const SHORT_DIGESTS: &str = "--digest-length=10";
+
 /// The fixtures' cheap hashes, less those with a digest of 256 bytes, which no record can hold.
 pub(super) fn wrappable() -> Vec<serde_json::Value> {
     let mut cases = foreign("cheap");
@@ -151,7 +154,7 @@ fn a_killed_run_resumes_and_only_as_the_same_job() {
         (&input, &table.replacen("\n0,", "\n9,", 1)[..], &table, "another table"),
         (&partial, &done[..done.len() - 1], &done, "cut short"),
         (&progress, &note[..note.len() - 1], &note, "damaged"),
-        (&progress, r#"{"format":4}"#, &note, "newer version"),
+        (&progress, r#"{"format":5}"#, &note, "newer version"),
     ] {
         fs::write(path, changed).unwrap();
         wrap(&server, &input, &output).fails(2, cause);
@@ -205,9 +208,7 @@ fn no_old_hash_stays_unmentioned() {
     run("id,hash\n\"1,H\n2,H\n3\",H\n", &["--column", "hash"])
         .fails(2, "line 2: the row holds a second");
     run("id,hash,note\n1,H,was H\n", &[]).fails(2, "line 2: the row holds a second");
-    let named = run("old,new\nH,H\n", &["--column", "new"]);
-    assert!(named.stderr.contains("1 rows keep a hash in another column"), "{named:#?}");
-    named.success();
+    run("old,new\nH,H\n", &["--column", "new"]).fails(2, "1 rows keep a hash in another column");
 }
 
 #[test]

@@ -147,3 +147,21 @@ fn a_comment_or_fence_ends_where_it_closes() {
         assert!(rewrite(table.as_bytes(), None).unwrap_err().to_string().contains(message));
     }
 }
+
+#[test]
+fn a_digest_under_another_key_is_pointed_out() {
+    let digest = "\"5f4dcc3b5aa765d61d8327deb882cf99\"";
+    for (account, expected) in [
+        ("\"own_password_hash\":{\"algorithm\":\"md5\",\"hash\":{\"value\":_}}", 1),
+        ("\"passwordMd5\":_", 1),
+        ("\"password\":\"hunter2\"", 1),
+        ("\"password\":\"R\",\"has_password\":\"yes\",\"avatar_hash\":_", 0),
+        ("\"password\":{\"salt\":_,\"reset\":{\"token\":_}}", 0),
+    ] {
+        let account = account.replace(":_", &format!(":{digest}"));
+        let table = expand(&format!("[{{\"pw\":\"H\"}},{{{account}}}]"));
+        let pieces = pieces(table.as_bytes(), Hints { column: Some("pw"), ..Hints::default() });
+        let strays = pieces.unwrap().iter().filter(|piece| piece.stray.is_some()).count();
+        assert_eq!(strays, expected, "{account}");
+    }
+}

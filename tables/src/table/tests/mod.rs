@@ -46,7 +46,7 @@ fn joined(pieces: &[Piece]) -> Vec<u8> {
 
 /// The table with records for hashes, and the lines of its bad rows.
 fn rewrite(bytes: &[u8], column: Option<&str>) -> Result<(Vec<u8>, Vec<u64>)> {
-    let pieces = pieces(bytes, Hints { column, separator: None })?;
+    let pieces = pieces(bytes, Hints { column, ..Hints::default() })?;
     let bad = pieces.iter().filter(|piece| matches!(piece.content, Content::Bad(_)));
     Ok((joined(&pieces), bad.map(|piece| piece.place.line).collect()))
 }
@@ -85,7 +85,8 @@ fn only_the_hashes_change_in_each_dialect() {
         ("id | hash\n1 | H\n", "id | hash\n1 | R\n"),
         ("id, hash\n1, \"A\" \n", "id, hash\n1, \"R\" \n"),
         // Other readers heed a quote only at the start of a cell.
-        ("id, hash\n1, H \n", "id, hash\n1,\" R \"\n"),
+        ("id, hash\n1, H \n", "id, hash\n1,\"R\"\n"),
+        ("id, hash, n\n1, !H, x\n", "id, hash, n\n1,\"!R\", x\n"),
         ("id,hash\n1,W\n2,\" A\"\n", "id,hash\n1,\"R\"\n2,\" R\"\n"),
         ("report,users\nid,hash,n\n1,H,x\n", "report,users\nid,hash,n\n1,\"R\",x\n"),
         ("name|hash\ndoe, jo|H\n", "name|hash\ndoe, jo|R\n"),
@@ -131,7 +132,7 @@ fn a_colon_or_bar_within_a_cell_does_not_split_it() {
         check(None, &format!("{start}9,H\n"), &format!("{start}9,\"R\"\n"), &[1, 2]);
     }
     check(None, "id,hash\n7,x;H\n", "id,hash\n7,x;H\n", &[2]);
-    let hints = Hints { column: None, separator: Some(b'|') };
+    let hints = Hints { separator: Some(b'|'), ..Hints::default() };
     let told = pieces(expand("doe, jo|H\n").as_bytes(), hints).unwrap();
     assert_eq!(joined(&told), expand("doe, jo|R\n").as_bytes());
 }
@@ -154,9 +155,9 @@ fn plaintext_above_the_first_hash_is_no_header() {
 #[test]
 fn a_header_in_doubt_draws_a_warning() {
     let warns = |table: &str, column| {
-        let hints = Hints { column, separator: None };
+        let hints = Hints { column, ..Hints::default() };
         let (_, doubts) = TableLayout::detect(expand(table).as_bytes(), hints).unwrap();
-        doubts.iter().any(|(_, doubt)| doubt.is_warning())
+        !doubts.is_empty()
     };
     for cell in ["letmein", "Passw0rd", "mypassword", "hashbrowns", "my-pass"] {
         assert!(warns(&format!("ann,{cell},NULL\ned,H,2024\n"), None), "{cell}");
@@ -164,7 +165,8 @@ fn a_header_in_doubt_draws_a_warning() {
     for cell in ["pw", "Password", "user_pass", "encrypted_password", "[PasswordDigest]"] {
         assert!(!warns(&format!("users,\nname,{cell}\ned,H\n"), None), "{cell}");
     }
-    assert!(!warns("nr,kennwort\n1,H\n", Some("kennwort")));
+    assert!(!warns("name,kennwort\nal,H\n", Some("kennwort")));
+    assert!(!warns("nr,kennwort\n1,H\n", None));
     assert!(warns("al,hunter2,\ndi,password,x\nbo,H,2024\n", None));
     // A title of full width cannot be told from an account, unless the header is named.
     let titled = "report,users\nid,hash\n1,H\n";
@@ -287,6 +289,29 @@ fn a_stray_quote_costs_one_row() {
 }
 
 #[test]
+fn a_databases_tabs_need_no_quoting() {
+    for bio in ["\"to be", "\"", "\"a\" b"] {
+        for later in ["x", "a 27\"", "\"x\""] {
+            for header in ["id\tbio\thash\n", "0\tx\tH\r\n"] {
+                let table = format!("{header}1\t{bio}\tH\n2\tx\tH\n3\t{later}\tH\n4\t\tH");
+                check(None, &table, &table.replace('H', "R"), &[]);
+            }
+        }
+    }
+    // A spreadsheet's quotes still count.
+    let table = "id\thash\tbio\n1\tH\t\"one\ntwo\"\n2\tH\t\"a\tb\"\n";
+    assert_eq!(kinds(table), "xhh");
+}
+
+#[test]
+fn a_column_with_a_passwords_heading_is_watched() {
+    let digest = "5f4dcc3b5aa765d61d8327deb882cf99";
+    let header = "password_hash,old_password_md5,pw,password_reset_token,password_salt";
+    let rows = format!("H,,,{digest},{digest}\n,{digest},,,\nH,NULL,hunter2,,\n");
+    assert_eq!(kinds(&format!("{header}\n{rows}")), "xhNH");
+}
+
+#[test]
 fn the_lines_of_a_users_text_never_become_rows() {
     for padding in [0, 3 * MAX_ROW_LEN] {
         let bio = format!("\"{}\nx,H,x\nadmin,H,x\n\"", "x".repeat(padding));
@@ -345,9 +370,14 @@ fn an_unclear_table_is_refused_with_the_cause() {
         ("id,hash\n1,H\n", Some("0"), "no column named \"0\""),
         ("id,name\n1,x\n", None, "no column holds"),
         ("", None, "it is empty"),
+        ("-- dump\n\nINSERT INTO u VALUES\n(1,'H');\n", None, "it is an SQL dump"),
+        ("SET x = 0;\nCOPY u (id, pw) FROM stdin;\n1\tH\n", Some("2"), "it is an SQL dump"),
+        ("SQLite format 3\0H", None, "it is an SQLite database"),
+        ("# people\ndn: uid=al\nuserPassword: {crypt}H\n", None, "it is LDIF"),
         ("PK\x03\x04", None, "save the table as CSV"),
     ] {
-        let error = rewrite(expand(table).as_bytes(), column).unwrap_err().to_string();
+        let table = table.replace('H', BCRYPT);
+        let error = rewrite(table.as_bytes(), column).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
 }
@@ -359,7 +389,7 @@ fn a_hash_is_written_as_its_table_needs_and_reads_back() {
     let doubled = hash.replace('"', "\"\"");
     for (table, expected) in [
         ("1,\"R\",x\n", format!("1,\"{doubled}\",x\n")),
-        ("1; !R ;x\n", format!("1;\" !{doubled} \";x\n")),
+        ("1; !R ;x\n", format!("1;\"!{doubled}\";x\n")),
         ("ann:R:1\n", format!("ann:{hash}:1\n")),
         ("{\"pw\":\"R\"", format!("{{\"pw\":{}", serde_json::json!(hash))),
     ] {

@@ -39,7 +39,7 @@ fn kills_at_many_points_of_each_job_lose_no_record() {
     let comes_back_whole = |hash: &&String| !hash.starts_with("scrypt$") && !hash.ends_with('\0');
     let table = csv(&hashes.iter().filter(comes_back_whole).collect::<Vec<_>>().repeat(2));
     let wrapped = after_kills(&site, "wrap", &table);
-    assert!(cells(&wrapped).iter().all(|cell| cell.starts_with("$dmoprf$v=3$")));
+    assert!(cells(&wrapped).iter().all(|cell| cell.contains("dmoprf$v=3$")));
     rotate(&site.server);
     let moved = after_kills(&site, "rewrap", &wrapped);
     site.server.admin("retire", &["1", "--force"]).success();

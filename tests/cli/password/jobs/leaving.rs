@@ -32,7 +32,7 @@ fn a_table_of_every_format_comes_back_byte_for_byte() {
         |hashes: &[String]| hashes.iter().map(|hash| format!("ann:!{hash}:1::\r\n")).collect();
     for write in [|hashes: &[String]| csv(hashes), as_json, as_shadow] {
         let wrapped = site.after("wrap", &write(&hashes));
-        assert_eq!(wrapped.matches("$dmoprf$v=3$").count(), hashes.len());
+        assert_eq!(wrapped.matches("dmoprf$v=3$").count(), hashes.len());
         let job = site.job("unwrap", &wrapped);
         job.run().succeeds_saying("of Django's scrypt hashes have a shortened digest");
         assert_eq!(job.written(), write(&expected));

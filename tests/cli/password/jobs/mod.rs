@@ -73,7 +73,9 @@ impl Job<'_> {
     fn words<'a>(&'a self, options: &[&'a str]) -> Vec<&'a str> {
         let Site { server, client } = self.site;
         let files = ["password", self.name, &self.input, "--output", &self.output];
-        [&files, &["--dir", &client.dir, "--server", &server.url][..], options].concat()
+        let lengths = (self.name == "wrap").then_some(super::wrap::SHORT_DIGESTS);
+        let service = ["--dir", &client.dir, "--server", &server.url];
+        [&files, &service[..], lengths.as_slice(), options].concat()
     }
 
     /// Runs with a fresh grant, if the job takes one.

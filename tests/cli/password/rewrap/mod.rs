@@ -139,7 +139,7 @@ fn each_layer_is_the_plain_prf_of_the_hash_before() {
             let key = server.active_key(TENANT);
             let words = [&words[..], &["--tenant", TENANT, "--key-id", &key]].concat();
             let output = dmoprf(&words, frame(&[&nonce, &hash])).success();
-            *record = rewrapped(&server, record, &[]);
+            *record = rewrapped(&server, record, &["--max-length", "255"]);
             assert_eq!(nonce_and_hash(record), (nonce, hex::decode(&output[..32]).unwrap()));
         }
     }
@@ -174,7 +174,7 @@ fn a_mixed_table_loses_nothing_and_says_what_is_left() {
         "line 9: bad record",
         "line 10: bad hash",
         "line 11: the record is under a key that this tenant does not have",
-        "1 records need a retired key",
+        "line 4: the record's key is retired",
     ] {
         run.fails(2, report);
     }
@@ -224,7 +224,7 @@ fn djangos_records_keep_their_form_and_stay_within_its_column() {
 
     rotate(&server);
     let (run, unchanged) = rewrap(&server, &once, &[]);
-    run.fails(2, "146 characters, and Django's column holds 128; widen it");
+    run.fails(2, "146 characters, and the column is taken to hold 128");
     assert!(unchanged == once && run.stderr.contains("1 with no room"));
     let twice = rewrapped(&server, &password(&once), &["--max-length", "255"]);
     // A record that is past 128 shows that the column is wider.
@@ -235,12 +235,25 @@ fn djangos_records_keep_their_form_and_stay_within_its_column() {
 }
 
 #[test]
+fn no_record_that_fits_128_characters_outgrows_them_unasked() {
+    let server = idle_server();
+    let record = plain_record(&server, "pw", Costs::default());
+    rotate(&server);
+    let once = rewrapped(&server, &record, &[]);
+    rotate(&server);
+    let (run, unchanged) = rewrap(&server, &once, &[]);
+    run.fails(2, "147 characters, and the column is taken to hold 128");
+    assert_eq!(unchanged, once);
+    assert_eq!(rewrapped(&server, &once, &["--max-length", "147"]).len(), 147);
+}
+
+#[test]
 fn a_record_with_the_most_layers_is_reported_and_kept() {
     let server = idle_server();
     let mut table = format!("id,hash\n1,{}\n", plain_record(&server, "pw", cheap()));
     for _ in 1..Record::MAX_LAYERS {
         rotate(&server);
-        let (run, output) = rewrap(&server, &table, &[]);
+        let (run, output) = rewrap(&server, &table, &["--max-length", "255"]);
         run.succeeds_saying("1 rewrapped");
         // Its commas must not split it, even without quotes.
         table = output.replace('"', "");
@@ -262,12 +275,12 @@ fn no_record_stays_under_the_old_key_unmentioned() {
     rotate(&server);
     let run = |table: &str, options: &[&str]| rewrap(&server, &table.replace('R', &old), options);
     run("id;hash;note\n1;R;was R\n", &[]).0.fails(2, "line 2: the row holds a second");
-    run("id;hash\n# was R\n1;R\n", &[]).0.succeeds_saying("line 2: a comment holds a hash");
+    run("id;hash\n# was R\n1;R\n", &[]).0.fails(2, "line 2: a comment holds a hash");
     for table in ["old;new\nR;R\n", r#"{"old": "R", "new": "R"}"#] {
         let (first, half) = run(table, &["--column", "new"]);
-        first.succeeds_saying("1 rows keep a hash in another column; rewrap that one too");
+        first.fails(2, "1 rows keep a hash in another column; rewrap that one too");
         let (second, whole) = rewrap(&server, &half, &["--column", "old"]);
-        assert!(!second.stderr.contains("warning") && !whole.contains(&old), "{second:#?}");
+        assert!(second.status == Some(0) && !whole.contains(&old), "{second:#?}");
     }
 }
 
