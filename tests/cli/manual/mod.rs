@@ -44,11 +44,14 @@ macro_rules! pages_that_need {
 pages_that_need! {
     backups: "needs age",
     containers: "needs PostgreSQL, curl and openssl",
+    leaving: "needs sqlite3",
     monitoring: "needs curl",
     rekeying: "needs openssl",
     replicas: "needs PostgreSQL",
+    rewrap: "needs sqlite3",
     root_secret: "needs age and openssl",
     tls: "needs curl and openssl",
+    wrap: "needs sqlite3",
 }
 
 #[test]

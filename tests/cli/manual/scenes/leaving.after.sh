@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-grep -qFx "bob,\"$bcrypt\"" hashes.csv
-grep '^alice,"[$]argon2id[$]v=19[$]' hashes.csv | cut -d '"' -f 2 >hash.txt
+test "$(sqlite3 site.db 'SELECT password FROM users WHERE id = 2')" = "$bcrypt"
+sqlite3 site.db 'SELECT password FROM users WHERE id = 1' | grep '^[$]argon2id[$]v=19[$]' >hash.txt
 echo 'correct horse' | dmoprf password verify --dir client --unwrapped hash.txt
-dmoprf password unwrap --dry-run hashes.csv | grep '^ *2  already hashes$'
+dmoprf password unwrap --dry-run --in-place sqlite:site.db --table users --column password |
+    grep '^ *2  already hashes$'

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-grep -q '^wrote rewrapped.csv: 2 rewrapped, 0 already there, 0 still need an old key, ' "$output"
-moved=$(grep '^alice,' rewrapped.csv | cut -d '"' -f 2)
+grep -q '^users.password: 2 rewrapped, ' "$output"
+moved=$(sqlite3 site.db 'SELECT password FROM users WHERE id = 1')
 test "${#moved}" = "${#record}"
 # A test cannot wait for the key to fall idle.
 dmoprf server retire --dir server 1 --force

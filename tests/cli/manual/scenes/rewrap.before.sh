@@ -1,4 +1,5 @@
 # shellcheck shell=bash
 start_site
 record=$(echo 'correct horse' | dmoprf password hash --dir client)
-printf 'name,password\nalice,"%s"\nbob,"%s"\n' "$record" "$record" >users.csv
+sqlite3 site.db "CREATE TABLE users (id INTEGER PRIMARY KEY, password TEXT);
+    INSERT INTO users VALUES (1, '$record'), (2, '$record')"

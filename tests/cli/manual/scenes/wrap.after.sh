@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-grep -q '^dry run: wrapping column 2, below the header on line 1$' "$output"
-grep -q '^ *2  bcrypt$' "$output"
+grep -q '^ *1  bcrypt$' "$output"
+grep -q '^users.password: 1 wrapped, ' "$output"
 # Each of the page's two checks printed a record.
 test "$(grep -c '^[$]dmoprf[$]v=3' "$output")" = 2
-for table in hardened.csv hardened-beside.csv; do
-    record=$(grep '^bob,' "$table" | cut -d '"' -f 2)
-    echo 'battery staple' | dmoprf password verify --dir client "$record"
+for account in 'bob,battery staple' 'cy,troubadour'; do
+    record=$(grep "^${account%,*}," hardened.csv | cut -d '"' -f 2)
+    echo "${account#*,}" | dmoprf password verify --dir client "$record"
 done
