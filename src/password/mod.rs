@@ -82,7 +82,7 @@ pub(crate) struct HashArgs {
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Argon2id costs of a new record")]
-struct CostArgs {
+pub(crate) struct CostArgs {
     /// Memory in KiB [default: 19456]
     #[arg(long, env = "DMOPRF_MEMORY", value_name = "KIB")]
     memory: Option<u32>,
@@ -117,18 +117,27 @@ async fn hash(args: &HashArgs) -> Outcome {
     Ok(writeln!(io::stdout(), "{record}")?)
 }
 
-impl HashArgs {
-    fn open(&self) -> Outcome<Passwords> {
-        let (CostArgs { memory, passes, lanes }, default) = (&self.costs, Costs::default());
+impl CostArgs {
+    pub(crate) fn chosen(&self) -> Outcome<Option<Costs>> {
+        let (CostArgs { memory, passes, lanes }, default) = (self, Costs::default());
         let costs = Costs::new(
             memory.unwrap_or(default.memory_kib()),
             passes.unwrap_or(default.passes()),
             lanes.unwrap_or(default.lanes()),
         )
         .map_err(Failure::bad_input)?;
+        Ok(memory.or(*passes).or(*lanes).map(|_| costs))
+    }
+}
+
+impl HashArgs {
+    fn open(&self) -> Outcome<Passwords> {
+        let costs = self.costs.chosen()?;
         let passwords = Passwords::new(self.client.open()?);
-        let chosen = memory.or(*passes).or(*lanes).is_some();
-        Ok(if chosen { passwords.with_costs(costs) } else { passwords })
+        Ok(match costs {
+            Some(costs) => passwords.with_costs(costs),
+            None => passwords,
+        })
     }
 }
 
