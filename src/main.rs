@@ -1,5 +1,6 @@
 //! The `dmoprf` command.
 
+mod agent;
 mod bench;
 mod client;
 mod completions;
@@ -58,6 +59,13 @@ enum Command {
     /// Make, check and migrate password records
     #[command(subcommand)]
     Password(password::PasswordCommand),
+    /// Hash and verify passwords for programs in any language, as JSON over HTTP on a Unix socket
+    ///
+    /// POST /v1/hash takes {"password"} and gives {"record"}. POST /v1/verify takes {"password",
+    /// "stored", "name"}, with null stored for an unknown user. Only a match is 200: a wrong password
+    /// is 401, a throttle 429 and an outage 503. POST /v1/eval gives the PRF itself. GET /openapi.json
+    /// describes every route.
+    Agent(agent::AgentArgs),
     /// Work out sizes, noise and security for a parameter set, without making keys
     Estimate(estimate::EstimateArgs),
     /// Encrypt a file compactly, so that a server can turn it into TFHE ciphertexts
@@ -84,6 +92,7 @@ fn run(command: Command) -> Outcome {
         Command::Server(command) => server::run(command),
         Command::Client(command) => client::run(command),
         Command::Password(command) => password::run(command),
+        Command::Agent(args) => agent::run(&args),
         Command::Estimate(args) => estimate::run(&args),
         Command::Transcipher(command) => transcipher::run(command),
         Command::Completions(args) => completions::run(&args),

@@ -1,5 +1,7 @@
 //! Tests through the `dmoprf` command, as a user runs it.
 
+#[cfg(unix)]
+mod agent;
 mod bench;
 mod demo;
 mod environment;

@@ -44,7 +44,7 @@ mod pins;
 mod proofs;
 mod proxies;
 #[cfg(target_os = "linux")]
-mod read_only_client;
+pub(crate) mod read_only_client;
 mod receipts;
 mod rekey;
 mod renewal;

@@ -7,7 +7,7 @@ use super::renewal::{files, twins};
 use crate::support::{Run, finish};
 
 /// Root ignores permission bits, but not a mount.
-pub(super) fn in_namespace(dir: &str, program: &str) -> Command {
+pub(crate) fn in_namespace(dir: &str, program: &str) -> Command {
     let script = r#"mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@""#;
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--mount", "sh", "-c", script, dir, program]);
