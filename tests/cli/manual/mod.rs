@@ -42,6 +42,7 @@ macro_rules! pages_that_need {
 }
 
 pages_that_need! {
+    agent: "needs curl",
     backups: "needs age",
     containers: "needs PostgreSQL, curl and openssl",
     leaving: "needs sqlite3",
