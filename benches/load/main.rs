@@ -3,6 +3,10 @@
 //! `cargo bench --bench load [-- PART...]` prints each figure, and fails if one misses its target.
 //! The parts `window` and `replicas` need PostgreSQL: run them under `.ci/with-postgres`.
 
+#[cfg(unix)]
+#[allow(dead_code, reason = "shared with the tests")]
+#[path = "../../tests/cli/agent/process.rs"]
+mod agent_process;
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../../tests/cli/service/harness.rs"]
 mod harness;
@@ -16,6 +20,8 @@ mod raw;
 #[path = "../../tests/cli/support.rs"]
 mod support;
 
+#[cfg(unix)]
+mod agent;
 mod callers;
 mod charges;
 mod linear;
@@ -36,9 +42,11 @@ const UNLIMITED: [&str; 2] = ["--threads=2", "--rate=1000000/h"];
 /// A name, and a measurement that says whether it met its targets.
 type Part = (&'static str, fn() -> bool);
 
-const PARTS: [Part; 7] = [
+const PARTS: &[Part] = &[
     ("logins", linear::logins),
     ("clients", linear::clients),
+    #[cfg(unix)]
+    ("agent", agent::logins),
     ("window", charges::window),
     ("replicas", charges::replicas),
     ("throughput", || tfhe::throughput(false)),
@@ -49,7 +57,8 @@ const PARTS: [Part; 7] = [
 fn main() -> ExitCode {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     if let Some(name) = chosen.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
-        eprintln!("{name} is none of {}", PARTS.map(|(name, _)| name).join(", "));
+        let names: Vec<_> = PARTS.iter().map(|(name, _)| *name).collect();
+        eprintln!("{name} is none of {}", names.join(", "));
         return ExitCode::FAILURE;
     }
     let wanted =
