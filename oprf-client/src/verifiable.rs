@@ -168,12 +168,14 @@ impl VerifiableState {
         let mut reader = Reader::open(Kind::VerifiableState, bytes)?;
         let mut part = || reader.u32().and_then(|len| reader.take(len as usize));
         let [secret, request, context] = [part()?, part()?, part()?];
+        let spliced = reader.damaged("its request is not the one that its secrets made");
         reader.finish_secret()?;
-        Ok(Self {
-            secret: BlindState::from_bytes(secret)?,
-            request: Request::from_bytes(request)?,
-            context: context.to_vec(),
-        })
+        let (secret, request) = (BlindState::from_bytes(secret)?, Request::from_bytes(request)?);
+        let tags: Vec<&[u8]> = secret.tags().collect();
+        if oprf_core::binding(&request, &Field::tags(&tags)?)? != secret.binding {
+            return Err(spliced);
+        }
+        Ok(Self { secret, request, context: context.to_vec() })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The linear suite's response with the server's proof, which `docs/spec/verifiable.md` specifies.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::codec::{self, Kind, Reader};
@@ -56,7 +57,8 @@ impl VerifiableResponse {
     }
 
     /// The public key that the server claims for each input, given their tags. A client that has no
-    /// key yet can finalize with these, and pin them if that succeeds.
+    /// key yet can finalize with these, and pin them if that succeeds. A tag gets its first claim in
+    /// all its places, so a server that answers it under two keys is refused.
     ///
     /// # Errors
     ///
@@ -65,8 +67,11 @@ impl VerifiableResponse {
         if tags.len() != self.replies.len() {
             return Err(Error::CountMismatch { inputs: self.replies.len(), given: tags.len() });
         }
-        let pairs = self.replies.iter().zip(Field::tags(tags)?);
-        Ok(pairs.map(|(proved, tag)| proved.commitment.public_key(tag)).collect())
+        let mut claims = BTreeMap::new();
+        let first_claim = |(proved, tag): (&ProvedReply, _)| {
+            *claims.entry(Field::bytes(tag)).or_insert_with(|| proved.commitment.public_key(tag))
+        };
+        Ok(self.replies.iter().zip(Field::tags(tags)?).map(first_claim).collect())
     }
 
     /// Encodes the response.

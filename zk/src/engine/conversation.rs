@@ -60,3 +60,41 @@ impl<'a> Receiver<'a> {
         Ok((message, self.transcript.challenge("challenge")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use oprf_core::labels;
+
+    use super::*;
+
+    fn start() -> Transcript {
+        Transcript::new(labels::LINEAR_PROOF)
+    }
+
+    fn challenge(proof: &[u8], bits: u32) -> Result<[u8; 32], Error> {
+        Ok(Receiver { transcript: start(), rest: proof }.round(1, bits)?.1)
+    }
+
+    /// Or a prover could fit its message to the challenge.
+    #[test]
+    fn a_challenge_follows_its_message() {
+        let challenges = [0, 1].map(|message| challenge(&[message, 0, 0, 0, 0], 0).unwrap());
+        assert_ne!(challenges[0], challenges[1]);
+    }
+
+    /// Or a forger would look at each challenge for free, and grind only for the lucky one.
+    #[test]
+    fn a_challenge_follows_its_nonce_and_the_sender_takes_the_first_that_passes() {
+        let proofs = (0..=255).map(|nonce| [7, nonce, 0, 0, 0]);
+        let passing = Vec::from_iter(proofs.filter(|proof| challenge(proof, 4).is_ok()));
+        assert!((6..30).contains(&passing.len()));
+        let challenges = passing.iter().map(|proof| challenge(proof, 4).unwrap());
+        assert_eq!(HashSet::<_>::from_iter(challenges).len(), passing.len());
+
+        let mut sender = Sender::new(start(), 0);
+        assert_eq!(Ok(sender.round(&[7], 4)), challenge(&passing[0], 4));
+        assert_eq!(sender.proof, passing[0]);
+    }
+}

@@ -36,7 +36,8 @@ impl Transcript {
     }
 
     /// Finds and absorbs the first nonce that [`Self::absorb_work`] accepts. `bits` must be far
-    /// below 32, for one to exist.
+    /// below 32, for one to exist. It must be the first: under a generator that repeats, another
+    /// nonce would set other challenges for the same masks, and the two proofs would show the witness.
     pub(crate) fn grind(&mut self, bits: u32) -> Nonce {
         let mut hasher = sha256::Hasher::new(WORK_LEN);
         let mut states = [[0; 32]; sha256::GROUP];

@@ -1,4 +1,5 @@
-//! The dimensions of proof system 3. A change here needs a new proof system's number.
+//! The dimensions of proof system 3. A change here needs a new proof system's number, and a new
+//! label for its transcript, from which the prover's masks are derived.
 
 use std::ops::Range;
 use std::sync::OnceLock;

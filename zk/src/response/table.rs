@@ -98,8 +98,8 @@ impl Table {
 }
 
 impl Form {
-    /// Slots that stay in the L1 cache while each row is summed over them.
-    const TILE: usize = 32;
+    /// Slots that each row is summed over at once. With more, the reads outrun the prefetcher.
+    const TILE: usize = 4;
 
     /// Appends the form's value on each row.
     fn apply(&self, rows: &Rows, column: &mut Vec<Cubic>) {

@@ -93,3 +93,17 @@ fn the_clients_secret_masks_and_noise_depend_on_each_thing_alone() {
     assert_eq!(masks.chunks(1024).collect::<HashSet<_>>().len(), 15);
     assert!((17 * 1024..26 * 1024).contains(&noise.iter().map(|noise| noise * noise).sum::<i32>()));
 }
+
+#[test]
+fn a_requests_public_seed_shows_nothing_of_its_coins_or_its_secret() {
+    let (encoded, coins) = (prf::encode(b"t".into(), b"i".into()), Seed([1; 32]));
+    let (input, secret, opening) = EncryptedInput::encrypt(&encoded, &coins);
+    let request = Request::from_linear(vec![input]).unwrap().to_bytes();
+    let public = Seed(*request[10..].first_chunk().unwrap());
+    assert_ne!(EncryptedInput::encrypt(&encoded, &public).1.0, secret.0);
+    let as_noise = Vec::from_iter(public.0.map(|byte| oprf_kernel::key_noise(byte) as i32));
+    for at in 0..=24 {
+        assert!(!secret.0.windows(8).any(|bytes| *bytes == public.0[at..][..8]));
+        assert!(!opening.noise.windows(8).any(|noise| *noise == as_noise[at..][..8]));
+    }
+}

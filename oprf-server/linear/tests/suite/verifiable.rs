@@ -172,6 +172,30 @@ fn one_false_proof_in_a_batch_gives_no_output() {
     }
 }
 
+#[test]
+fn a_first_use_refuses_two_keys_for_one_tag() {
+    let rng = &mut rand::rng();
+    let (state, request) = verifiable::batch_blind(&[(TAG, b"1"); 2], b"", &NoProof, rng).unwrap();
+    let [(binding, first), (_, second)] = [7, 8].map(|seed| {
+        let server = VerifiableServer::new_from_seed(&[seed; 32]);
+        replies(&server.blind_evaluate(&trust(&request, &[TAG; 2]), rng).unwrap(), 2)
+    });
+    let response =
+        VerifiableResponse::new(binding, vec![first[0].clone(), second[1].clone()]).unwrap();
+    let keys = response.claimed_public_keys(&[TAG; 2]).unwrap();
+    let result = verifiable::batch_finalize(&state, &response, &keys);
+    assert!(matches!(result, Err(Error::WrongPublicKey { .. })));
+}
+
+#[test]
+fn a_state_with_another_rounds_request_is_refused() {
+    let mut spliced = STATE.to_vec();
+    spliced[20_000] ^= 1;
+    let (summed, checksum) = spliced.split_at_mut(STATE.len() - 16);
+    checksum.copy_from_slice(&Sha256::digest(summed)[..16]);
+    assert!(matches!(VerifiableState::from_bytes(&spliced), Err(Error::Damaged { .. })));
+}
+
 /// A proof system whose proof is the statement's digest. It keeps each pad and first random word.
 #[derive(Default)]
 struct Echo(Mutex<Vec<Vec<u8>>>);

@@ -121,3 +121,40 @@ fn a_leaf_hashes_its_position_and_its_salt() {
         .map(|(at, salt)| SCHEME.leaf(at, &[salt; SALT_LEN], &[ZERO; ROWS]));
     assert_eq!(HashSet::from(leaves).len(), leaves.len());
 }
+
+/// A mask that stopped at the bound would make the edges of what is sent depend on R·g.
+#[test]
+fn the_range_mask_reaches_past_the_bound_on_both_sides() {
+    let (opening, randomness) = (honest_opening(), &mut Stream::new([1; 32]));
+    let witness = Witness::new(&instance_of(&opening), &opening);
+    let masks = (0..4_000).flat_map(|_| witness.slots(randomness).split_off(RANGE_ROW * WIDTH));
+    let masks = Vec::from_iter(masks.map(to_signed));
+    for sign in [1, -1] {
+        // One in 2,048 is past the bound on each side, and half of those by half the slack.
+        let past = |bound: i64| masks.iter().filter(|&&mask| sign * mask > bound).count();
+        assert!((190..310).contains(&past(RANGE_BOUND)));
+        assert!((85..165).contains(&past(RANGE_BOUND + (1 << 16))));
+    }
+}
+
+#[test]
+fn no_opened_salt_shows_a_pad_or_a_mask() {
+    let (opening, mut drawn) = (honest_opening(), HashSet::new());
+    let (instance, replay) = (instance_of(&opening), &mut rng());
+    for number in 0..8 {
+        let mut randomness = prover::run_randomness(&instance, &opening, number, replay);
+        let slots = Witness::new(&instance, &opening).slots(&mut randomness);
+        drawn.extend(slots.iter().copied());
+        masked_rows(&slots, || {
+            let pad = randomness.element();
+            drawn.insert(pad);
+            pad
+        });
+    }
+    let proof = prover::prove(&instance, &opening, &mut rng()).unwrap();
+    for opening in proof[OPENINGS_AT..].chunks(OPENING_BYTES) {
+        assert!(
+            read_elements(&opening[..SALT_LEN]).unwrap().iter().all(|word| !drawn.contains(word))
+        );
+    }
+}

@@ -284,3 +284,33 @@ fn the_two_tests_and_the_proximity_test_have_weights_of_their_own_on_every_row()
     weights.dedup();
     assert_eq!(weights.len(), 3 * 34 + 2 * (26 * WIDTH + 1 + 29) + 1);
 }
+
+/// With more columns than Π has rows, some set of errors of q/2 cancels in every row.
+#[test]
+fn noise_that_an_earlier_runs_projection_cannot_see_is_refused() {
+    let (instance, opening) = (instance_of(&honest_opening()), honest_opening());
+    let randomness = &mut Stream::new([0; 32]);
+    let slots = Witness::new(&instance, &opening).slots(randomness);
+    let rows = masked_rows(&slots, || randomness.element());
+    let commitment = Commitment::new(&SCHEME, vec![rows], SCHEME.draw_salts(randomness));
+    let earlier = Run::commit(&instance, slots, commitment).1;
+
+    // Elimination modulo 2. Each vector is a sum of columns, and then which columns those are.
+    let mut basis: Vec<Vec<i64>> = Vec::new();
+    let unseen = (0..=PROJECTION_LEN).find_map(|column| {
+        let unit = Vec::from_iter((0..COEFFICIENTS).map(|at| i64::from(at == column)));
+        let mut sum = [&earlier.apply(&unit), &unit[..=PROJECTION_LEN]].concat();
+        let pivot = |vector: &[i64]| vector.iter().position(|value| value & 1 == 1).unwrap();
+        for known in &basis {
+            let factor = sum[pivot(known)] & 1;
+            sum.iter_mut().zip(known).for_each(|(value, known)| *value ^= factor & known);
+        }
+        basis.push(sum.clone());
+        (pivot(&sum) >= PROJECTION_LEN).then(|| sum.split_off(PROJECTION_LEN))
+    });
+    let loud = changed(|o| {
+        o.noise.iter_mut().zip(unseen.unwrap()).for_each(|(e, bit)| *e += HALF * (bit as i32 & 1));
+    });
+    assert!(*Witness::new(&instance_of(&loud), &loud).project(&earlier).margin >= 0);
+    assert!(verdict(&loud).is_err());
+}

@@ -165,9 +165,10 @@ impl Server {
     /// equations true. A flood out of range overflows its top bit.
     pub(super) fn answer(&mut self, row: usize, noise: &Noise) {
         let doubled = |slot: usize| if slot < MESSAGE_BLOCKS * DEGREE { 2 } else { 1 };
-        let multiplier = |slot| to_signed(self.rows[slot].0[row] * from_signed(doubled(slot)));
+        let multiplier =
+            |slot: usize| to_signed(self.rows[slot].0[row] * from_signed(doubled(slot)));
         let mut multipliers = Vec::from_iter(MULTIPLIERS.map(multiplier));
-        let mut constants = [0; PHASES];
+        let mut constants = [0_i64; PHASES];
         for (phase, constant) in constants.iter_mut().enumerate() {
             let trit = |value: usize| self.get(row, PAD.start + phase / 2 * 3 + value);
             let slope = 1 - trit([2, 0][phase % 2]);
