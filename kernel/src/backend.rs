@@ -97,7 +97,7 @@ impl fmt::Display for Backend {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Choice::Avx512(_) => "AVX-512 (untested)",
+            Choice::Avx512(_) => "AVX-512",
             #[cfg(target_arch = "x86_64")]
             Choice::Avx2(_) => "AVX2",
             #[cfg(target_arch = "aarch64")]

@@ -22,6 +22,7 @@
 pub mod codec;
 mod error;
 mod ids;
+mod invalid_value;
 mod key_ring;
 pub mod labels;
 mod limits;
@@ -47,8 +48,9 @@ pub use rand_core;
 #[doc(hidden)]
 pub use {serde, serdect, zeroize};
 
-pub use crate::error::{Error, InvalidValue};
+pub use crate::error::Error;
 pub use crate::ids::KeyId;
+pub use crate::invalid_value::InvalidValue;
 pub use crate::key_ring::{KeyRing, KeyState};
 pub use crate::limits::{MAX_BATCH, MAX_INPUT_LEN, MAX_PROOF_LEN};
 pub use crate::output::Output;

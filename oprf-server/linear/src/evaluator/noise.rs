@@ -8,9 +8,8 @@ use zeroize::Zeroizing;
 const LARGEST_TERM: u32 = (1 << FLOOD_TERM_BITS) - 1;
 const FLOOD_MEAN: u32 = FLOOD_TERMS as u32 / 2 * LARGEST_TERM;
 
-/// Adds key noise to a result's mask. The last block carries no message, so the key fixes none of
-/// its multiplier's parities. With this noise, its product with that block's mask is a ring-LWE
-/// sample, which is assumed to hide the other multipliers.
+/// Adds key noise to a result's mask, which makes the mask close to uniform whatever the key. The
+/// argument needs this noise's parity to be exactly uniform, and the last block's multiplier to be free.
 pub(super) fn add_to_mask(mask: &mut [u32], coins: &Seed, result: usize) {
     let mut bytes = Zeroizing::new([0; DEGREE]);
     coins.fill(StreamLabel::MaskNoise, result, bytes.as_mut_slice());

@@ -112,6 +112,7 @@ fn a_pad_of_two_ones_or_with_another_trits_slope_is_refused() {
     };
     assert_eq!(verdict(0, 0, [0, 0, 1]), Ok(()));
     assert_eq!(verdict(0, 0, [-1, 1, 1]), BROKEN);
+    assert_eq!(verdict(0, 0, [1, -1, 1]), BROKEN);
     assert_eq!(verdict(1, 1, [0, 1, 1]), BROKEN);
     assert_eq!(verdict(2, 2, [1, 1, 0]), BROKEN);
     assert_eq!(verdict(LAST, 3, [0, 0, 0]), BROKEN);
