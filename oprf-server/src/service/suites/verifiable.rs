@@ -36,8 +36,7 @@ pub(crate) async fn evaluate(
     pay.await?;
 
     let shared = shared.clone();
-    // In the global pool, the prover would take every core.
-    turn.run_in_pool(move |turn| {
+    turn.run(move |turn| {
         let _held = (place, memory);
         let request = VerifiedLinearRequest::new(request, &tags, &context, shared.verifier)?;
         let progress = |done| {
