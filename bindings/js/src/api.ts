@@ -4,6 +4,8 @@ export * as client from "./client.js";
 export * as server from "./server.js";
 /** The oblivious PRF itself, without OPAQUE. */
 export * as linear from "./linear/index.js";
+/** The same PRF, with the server's proof that it evaluated honestly. */
+export * as verifiable from "./verifiable/index.js";
 
 export { DmoprfError, type ErrorCode } from "./error.js";
 export type { KeyStretching } from "./key-stretching.js";

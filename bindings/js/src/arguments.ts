@@ -6,8 +6,9 @@ import { DmoprfError } from "./error.js";
 
 /** The library's limit on a password, tag, input or context. */
 const MAX_TEXT_BYTES = 65_535;
-/** Over twice the longest message. */
-const MAX_ENCODED_LENGTH = 1 << 18;
+/** Over twice the longest message of one input, but for a verifiable response. */
+export const MAX_ENCODED_LENGTH = 1 << 18;
+const MAX_BATCH = 256;
 
 export function invalid(parameter: string, cause: string): DmoprfError {
   return new DmoprfError("invalid-argument", cause, parameter);
@@ -28,6 +29,18 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
 }
 
+/** A list as one array for WebAssembly, with each item behind its length in two bytes. */
+export function joined(items: Uint8Array[]): Uint8Array {
+  const list = new Uint8Array(items.reduce((sum, item) => sum + 2 + item.length, 0));
+  let at = 0;
+  for (const item of items) {
+    new DataView(list.buffer).setUint16(at, item.length);
+    list.set(item, at + 2);
+    at += 2 + item.length;
+  }
+  return list;
+}
+
 /** One call's object of named parameters. */
 export class Arguments<Params> {
   readonly #values: Record<string, unknown>;
@@ -45,8 +58,8 @@ export class Arguments<Params> {
   }
 
   /** A message, state or key. */
-  encoded(parameter: keyof Params & string): Uint8Array {
-    return utf8fromStringLoose(this.#string(parameter, MAX_ENCODED_LENGTH));
+  encoded(parameter: keyof Params & string, limit = MAX_ENCODED_LENGTH): Uint8Array {
+    return utf8fromStringLoose(this.#string(parameter, limit));
   }
 
   /** Text as UTF-8. */
@@ -73,6 +86,32 @@ export class Arguments<Params> {
     } catch {
       throw invalid(parameter, "its buffer is detached, as after a transfer to a worker");
     }
+  }
+
+  context(this: Arguments<{ context?: unknown }>): Uint8Array {
+    return this.#values.context === undefined ? new Uint8Array() : this.textOrBytes("context");
+  }
+
+  object<Inner>(parameter: keyof Params & string): Arguments<Inner> {
+    const value = this.#values[parameter];
+    if (!isObject(value)) throw wrongType(parameter, "an object", value);
+    return new Arguments(value as Inner);
+  }
+
+  /** A batch. `read` takes each item as a parameter of its own, with a name such as `tags[2]`. */
+  list<Item>(
+    parameter: keyof Params & string,
+    read: (item: Arguments<Record<string, unknown>>, name: string) => Item,
+  ): Item[] {
+    const items = this.#values[parameter];
+    if (!Array.isArray(items)) throw wrongType(parameter, "an array", items);
+    if (items.length < 1 || items.length > MAX_BATCH) {
+      throw invalid(parameter, `a batch takes 1 to ${MAX_BATCH} items, not ${items.length}`);
+    }
+    return Array.from(items, (item: unknown, index) => {
+      const name = `${parameter}[${index}]`;
+      return read(new Arguments({ [name]: item }), name);
+    });
   }
 
   string(parameter: keyof Params & string): string {

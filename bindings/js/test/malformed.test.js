@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
 
-import { client, linear, server } from "dmoprf";
+import { client, linear, server, verifiable } from "dmoprf";
 
 import { alice, logIn, refuses, register, stretching, toBytes, withGenerator } from "./support.js";
 
@@ -49,6 +49,8 @@ const CALLS = [
   [linear.client.finalize, raw, [], ["blindState", "response"]],
   [linear.server.blindEvaluate, raw, ["tag", "context"], ["serverKey", "request"]],
   [linear.server.evaluate, raw, ["tag", "input"], ["serverKey"]],
+  [verifiable.client.blind, raw, ["tag", "input", "context"], []],
+  [verifiable.server.publicKey, raw, ["tag"], ["serverKey"]],
 ];
 
 const WRONG_TYPES = [

@@ -10,7 +10,7 @@ test("the README's programs run, and what they say is equal is", () => {
   );
   const programs = [...readme.matchAll(/```js\n(.*?)```/gs)].map(([, program]) => program);
   const checked = programs.filter((program) => program.includes('from "dmoprf"'));
-  assert.equal(checked.length, 2);
+  assert.equal(checked.length, 3);
   for (const program of checked) {
     const yours = "const users = new Map(), limiter = { take: async () => true };";
     const input = yours + program.replace(/^\/\/ (\S+ === .*?)(, and .*)?$/m, "console.log($1)");

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
 
-import { client, linear, server } from "dmoprf";
+import { client, linear, server, verifiable } from "dmoprf";
 
 import { alice, fromHex, logIn, read, refuses, toBytes, withGenerator } from "./support.js";
 
@@ -53,6 +53,26 @@ test("the linear suite's messages", () => {
   });
   assert(toBytes(made[0].request).equals(read(`${folder}/request-v1.bin`)));
   assert(toBytes(made[0].response).equals(read(`${folder}/response-v1.bin`)));
+});
+
+test("the verifiable messages", () => {
+  const vectors = json("oprf-server/linear/tests/suite/fixtures/verifiable-v1.json");
+  assert(vectors.length > 0);
+  for (const vector of vectors) {
+    const [serverKey, [byte]] = [keyOf(hex(vector.seed)), hex(vector.random_byte)];
+    const queries = vector.queries.map(({ tag, input }) => ({ tag: hex(tag), input: hex(input) }));
+    const tags = queries.map(({ tag }) => tag);
+    const all = { serverKey, queries, tags, context: hex(vector.context), attemptAllowed: true };
+    const publicKeys = tags.map((tag) => verifiable.server.publicKey({ serverKey, tag }));
+    const { blindState, request } = stuck(byte, () => verifiable.client.batchBlind(all));
+    const { response } = stuck(byte, () =>
+      verifiable.server.batchBlindEvaluate({ ...all, request }),
+    );
+    assert.deepEqual(publicKeys, vector.public_keys);
+    assert.equal(sha256(toBytes(response)), vector.response_sha256);
+    const { outputs } = verifiable.client.batchFinalize({ blindState, response, publicKeys });
+    assert.deepEqual(outputs, vector.outputs.map(fromHex));
+  }
 });
 
 test("OPAQUE's messages, states and keys", () => {

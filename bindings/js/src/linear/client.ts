@@ -33,14 +33,14 @@ export function blind(params: BlindParams): BlindResult {
   const [blindState, request] = wasm().blind(
     given.textOrBytes("tag"),
     given.textOrBytes("input"),
-    params.context === undefined ? new Uint8Array() : given.textOrBytes("context"),
+    given.context(),
   );
   return { blindState, request };
 }
 
 /**
  * Decrypts the response. An altered one gives a wrong output and no error, and whoever altered it
- * learns a bit of the input's hash by seeing which. So authenticate responses.
+ * learns a bit of the input's hash by seeing which. So authenticate responses, or use `verifiable`.
  */
 export function finalize(params: FinalizeParams): FinalizeResult {
   const given = new Arguments(params);

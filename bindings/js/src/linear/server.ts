@@ -40,7 +40,7 @@ export function blindEvaluate(params: BlindEvaluateParams): BlindEvaluateResult 
   const response = wasm().blind_evaluate(
     given.encoded("serverKey"),
     given.textOrBytes("tag"),
-    params.context === undefined ? new Uint8Array() : given.textOrBytes("context"),
+    given.context(),
     given.encoded("request"),
   );
   return { response };

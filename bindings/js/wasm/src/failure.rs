@@ -17,6 +17,10 @@ pub fn invalid(parameter: &str, cause: impl ToString) -> DmoprfError {
     DmoprfError::new("invalid-argument", &cause.to_string(), Some(parameter))
 }
 
+pub fn rejected(cause: impl ToString) -> DmoprfError {
+    DmoprfError::new("response-rejected", &cause.to_string(), Some("response"))
+}
+
 /// For `map_err`. A failure that names no other parameter is put down to this one.
 pub fn blame<E: Into<opaque::Error>>(parameter: &str) -> impl Fn(E) -> DmoprfError {
     use opaque::Error::*;

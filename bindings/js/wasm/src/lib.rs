@@ -1,5 +1,5 @@
-//! The WebAssembly half of the npm package: OPAQUE and the linear suite. The TypeScript in `src/`
-//! checks each argument's type and size, and then calls this.
+//! The WebAssembly half of the npm package: OPAQUE, and the linear suite with and without the
+//! server's proof. The TypeScript in `src/` checks each argument's type and size, and then calls this.
 //!
 //! Text comes in as bytes and leaves as a `JsValue`, since wasm-bindgen would free its own copy of
 //! a `String` unwiped.
@@ -7,6 +7,7 @@
 mod failure;
 mod linear;
 mod opaque;
-mod prover;
+mod proofs;
 mod random;
 mod values;
+mod verifiable;

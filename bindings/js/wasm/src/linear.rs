@@ -1,18 +1,18 @@
 //! The linear suite's client and server.
 
-use oprf_client::{BlindState, Ligero, Request, Response, linear};
+use oprf_client::{BlindState, Request, Response, linear};
 use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
 use wasm_bindgen::prelude::*;
 
 use crate::failure::{Result, blame};
-use crate::prover::LinearProver;
+use crate::proofs::LinearProofs;
 use crate::random::platform;
 use crate::values::{SecretBytes, decode, encode};
 
 #[wasm_bindgen(unchecked_return_type = "[state: string, request: string]")]
 pub fn blind(tag: &[u8], input: Vec<u8>, context: &[u8]) -> Result<Vec<JsValue>> {
     let input = SecretBytes::new(input);
-    let (state, request) = linear::blind(tag, &input, context, &LinearProver, &mut platform()?)
+    let (state, request) = linear::blind(tag, &input, context, &LinearProofs, &mut platform()?)
         .map_err(blame("input"))?;
     Ok(vec![encode(&state.to_bytes()), encode(&request.to_bytes())])
 }
@@ -38,8 +38,8 @@ pub fn blind_evaluate(
 ) -> Result<JsValue> {
     let server = decode("serverKey", key.into(), LinearServer::from_bytes)?;
     let request = decode("request", request.into(), Request::from_bytes)?;
-    let request =
-        VerifiedLinearRequest::new(request, &[tag], context, &Ligero).map_err(blame("request"))?;
+    let request = VerifiedLinearRequest::new(request, &[tag], context, &LinearProofs)
+        .map_err(blame("request"))?;
     let response = server.blind_evaluate(&request, &mut platform()?).map_err(blame("request"))?;
     Ok(encode(&response.to_bytes()))
 }

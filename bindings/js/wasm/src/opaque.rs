@@ -8,7 +8,7 @@ use oprf_client::opaque::{
 use wasm_bindgen::prelude::*;
 
 use crate::failure::{Result, blame, invalid};
-use crate::prover::LinearProver;
+use crate::proofs::LinearProofs;
 use crate::random::platform;
 use crate::values::{SecretBytes, decode, encode};
 
@@ -49,7 +49,7 @@ pub fn client_start_registration(
 ) -> Result<Vec<JsValue>> {
     let password = SecretBytes::new(password);
     let (state, request) = client(tenant, costs)?
-        .start_registration(name, &password, &LinearProver, &mut platform()?)
+        .start_registration(name, &password, &LinearProofs, &mut platform()?)
         .map_err(blame("password"))?;
     Ok(vec![encode(&state.to_bytes()), encode(&request.to_bytes())])
 }
@@ -80,7 +80,7 @@ pub fn client_start_login(
 ) -> Result<Vec<JsValue>> {
     let password = SecretBytes::new(password);
     let (state, request) = client(tenant, costs)?
-        .start_login(name, &password, &LinearProver, &mut platform()?)
+        .start_login(name, &password, &LinearProofs, &mut platform()?)
         .map_err(blame("password"))?;
     Ok(vec![encode(&state.to_bytes()), encode(&request.to_bytes())])
 }

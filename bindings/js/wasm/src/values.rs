@@ -24,3 +24,14 @@ pub fn decode<T, E: Into<opaque::Error>>(
         Base64UrlUnpadded::decode_in_place(&mut text).map_err(|_| invalid(parameter, cause))?;
     from_bytes(bytes).map_err(blame(parameter))
 }
+
+/// The items of a list that `joined` made, each behind its length in two bytes.
+pub fn split(mut list: &[u8]) -> Vec<&[u8]> {
+    let mut items = Vec::new();
+    while let Some((length, rest)) = list.split_first_chunk() {
+        let (item, rest) = rest.split_at(u16::from_be_bytes(*length).into());
+        items.push(item);
+        list = rest;
+    }
+    items
+}

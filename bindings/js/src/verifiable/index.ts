@@ -1,0 +1,2 @@
+export * as client from "./client.js";
+export * as server from "./server.js";
