@@ -40,6 +40,23 @@ export interface Unwrapped {
   outcome: "unwrapped" | "older-format" | "may-be-exposed" | "key-retired";
 }
 
+/** What `evaluate` gives. */
+export interface Evaluated {
+  /** One for each input, in order: 64 hex digits, as `dmoprf client eval` prints them. */
+  outputs: string[];
+  /** The PRF key. */
+  keyId: string;
+  /** The key that the server was held to. */
+  publicKey?: string;
+  /**
+   * Where that key came from. At `"first-use"` it is the server's own, and now pinned. An
+   * `"unpinned"` one is too, but the folder could not save it.
+   */
+  assurance: "given" | "pinned" | "first-use" | "unpinned" | "unverified";
+  /** What the user must hear. It is also emitted as a process warning. */
+  warning?: string;
+}
+
 type Typed = string | Uint8Array;
 type Promised<Value> = Promise<Value | Failure>;
 
@@ -63,6 +80,18 @@ interface Addon {
     certificates: string | undefined,
     allowHttp: boolean,
   ): Promised<undefined>;
+  /** `options` has the fields of `EvaluateOptions` in native/src/evaluate.rs. */
+  evaluate(
+    client: Client,
+    tag: Typed,
+    inputs: Typed[],
+    options: object,
+    progress: (done: number) => void,
+  ): Promised<Evaluated>;
+  customHash(setting: string, digest: Uint8Array): string | Failure;
+  customParts(hash: string): { setting: string; digest: Uint8Array } | null;
+  customSetting(client: Client, password: Typed, stored: string): Promised<string | null>;
+  withCustomDigest(client: Client, digest: Uint8Array, spentMs: number): Client;
 }
 
 /** Node caches the addon after the first call. */

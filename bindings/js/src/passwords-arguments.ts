@@ -50,6 +50,13 @@ export function bytes(parameter: string, value: unknown): Uint8Array {
   return value;
 }
 
+export function callback<Callback>(): Check<Callback> {
+  return (parameter, value) => {
+    if (typeof value !== "function") throw wrongType(parameter, "a function", value);
+    return value as Callback;
+  };
+}
+
 /** Checks each property. It refuses any other, since a misspelt option would be ignored. */
 export function named<Values>(
   parameter: string,
@@ -69,7 +76,7 @@ export function named<Values>(
   return Object.fromEntries(checked) as Values;
 }
 
-/** A password or a name. */
+/** A password, a name, a tag or an input. */
 export function typed(parameter: string, value: unknown): string | Uint8Array {
   // This throws for an array that was transferred away, which would otherwise pass as empty.
   if (isUint8Array(value)) return value.subarray(0, MAX_COPIED);
@@ -81,9 +88,13 @@ export function typed(parameter: string, value: unknown): string | Uint8Array {
   return value.slice(0, MAX_COPIED);
 }
 
+export function list<Item>(parameter: string, value: unknown, check: Check<Item>): Item[] {
+  if (!Array.isArray(value)) throw wrongType(parameter, "an array", value);
+  return Array.from(value, (item, index) => check(`${parameter}[${index}]`, item));
+}
+
 export function batch(parameter: string, value: unknown): string[] {
   if (typeof value === "string") return [text(parameter, value)];
   if (!Array.isArray(value)) throw wrongType(parameter, "a string or an array", value);
-  const items = value.slice(0, MAX_BATCH + 1);
-  return Array.from(items, (item, index) => text(`${parameter}[${index}]`, item));
+  return list(parameter, value.slice(0, MAX_BATCH + 1), text);
 }

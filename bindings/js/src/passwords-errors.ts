@@ -64,6 +64,11 @@ export class Refused extends PasswordsError {
   override readonly name = "Refused";
 }
 
+/** In `evaluate`, the server's public key has changed, or its proof is false or missing. */
+export class ResponseRejected extends PasswordsError {
+  override readonly name = "ResponseRejected";
+}
+
 /** `rewrap` or `unwrap` has no grant, or one that has ended or is for something else. */
 export class BadGrant extends PasswordsError {
   override readonly name = "BadGrant";

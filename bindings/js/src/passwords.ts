@@ -3,15 +3,19 @@
 import {
   addon,
   type Client,
+  type Evaluated,
   orThrow,
   type Rewrapped,
   toError,
   type Unwrapped,
 } from "./passwords-addon.js";
 import * as check from "./passwords-arguments.js";
+import { checkWithDigest, type CustomDigest, unpooled } from "./passwords-custom.js";
+import { evaluate, type EvaluateOptions } from "./passwords-evaluate.js";
 
-export type { Rewrapped, Unwrapped };
+export type { CustomDigest, Evaluated, EvaluateOptions, Rewrapped, Unwrapped };
 export { MAX_BATCH } from "./passwords-arguments.js";
+export { customHash, customParts, type CustomParts } from "./passwords-custom.js";
 export * from "./passwords-errors.js";
 
 /** The costs of Argon2id. */
@@ -39,6 +43,10 @@ export interface PasswordsOptions {
    * only if every `verifyUnknown` passes `like`.
    */
   holdFailures?: boolean | undefined;
+  /** The format of existing hashes whose text does not say what they are, such as `"md5"`. */
+  format?: string | undefined;
+  /** Checks the passwords of what `customHash` made. What it throws, `verify` throws. */
+  customDigest?: CustomDigest | undefined;
 }
 
 export interface HashOptions {
@@ -99,17 +107,22 @@ export async function enrol(
 /** Hashes and verifies passwords with a server's help, off the event loop. Make one and keep it. */
 export class Passwords {
   readonly #client: Client;
+  readonly #customDigest: CustomDigest | undefined;
 
   /** Reads an enrolled client's folder. This does not call the server. */
   constructor(folder: string | URL, options: PasswordsOptions = {}) {
-    const checked = check.named("options", options, {
+    const { customDigest, ...checked } = check.named("options", options, {
       costs: check.optional(numbersOf),
       timeoutMs: check.optional(check.count),
       minLayers: check.optional(check.count),
       recordsOnly: check.flag,
       holdFailures: check.optional(check.flag),
+      format: check.optional(check.text),
+      customDigest: check.optional(check.callback<CustomDigest>()),
     });
-    this.#client = orThrow(addon().open(check.path("folder", folder), checked));
+    const settings = { ...checked, hasCustomDigest: customDigest !== undefined };
+    this.#client = orThrow(addon().open(check.path("folder", folder), settings));
+    this.#customDigest = customDigest;
   }
 
   /** Makes a record under the server's active key. */
@@ -129,7 +142,14 @@ export class Passwords {
     options: HashOptions = {},
   ): Promise<Verified> {
     const typed = check.typed("password", password);
-    const outcome = this.#client.verify(typed, check.text("record", record), cutAtNul(options));
+    const [stored, cut] = [check.text("record", record), cutAtNul(options)];
+    const outcome = checkWithDigest(
+      this.#client,
+      this.#customDigest,
+      typed,
+      stored,
+      (client, copy) => client.verify(copy, stored, cut),
+    );
     const { replacement, replacementError, sentReceipt } = orThrow(await outcome);
     return {
       replacement,
@@ -159,10 +179,14 @@ export class Passwords {
     options: UnknownOptions = {},
   ): Promise<never> {
     const typed = check.typed("password", password);
-    const user = check.typed("name", name);
-    const key = check.bytes("secret", secret);
+    // These are copies, since the check may wait for `customDigest`.
+    const user = unpooled(check.typed("name", name));
+    const key = unpooled(check.bytes("secret", secret));
     const { like } = check.named("options", options, { like: check.optional(check.text) });
-    throw toError(await this.#client.verifyUnknown(typed, user, key, like));
+    const outcome = checkWithDigest(this.#client, this.#customDigest, typed, like, (client, copy) =>
+      client.verifyUnknown(copy, user, key, like),
+    );
+    throw toError(await outcome.finally(() => key.fill(0)));
   }
 
   /** Turns an existing hash into a record, or up to `MAX_BATCH` of them, all or none. */
@@ -207,6 +231,19 @@ export class Passwords {
       await this.#client.unwrap(check.batch("records", records), grant(options)),
     );
     return typeof records === "string" ? done[0] : done;
+  }
+
+  /**
+   * The PRF of each input under `tag`, all or none. The server sees only the tag, and proves each
+   * output under the tag's public key, which the folder pins at first use. Another key or a false
+   * proof rejects with `ResponseRejected`.
+   */
+  evaluate(
+    tag: string | Uint8Array,
+    inputs: readonly (string | Uint8Array)[],
+    options: EvaluateOptions = {},
+  ): Promise<Evaluated> {
+    return evaluate(this.#client, tag, inputs, options);
   }
 }
 

@@ -21,12 +21,18 @@ function blocks(page, language) {
   return [...text.matchAll(fenced)].map(([, code]) => code);
 }
 
-/** Saves a page's one program, and gives the file's path. */
+/** Saves a page's programs, and gives the files' paths. */
+function programs(page) {
+  return blocks(page, "js").map((code, index) => {
+    const file = join(folder, `${page}-${index}.js`);
+    writeFileSync(file, code);
+    return file;
+  });
+}
+
 function program(page) {
-  const [code, ...untested] = blocks(page, "js");
+  const [file, ...untested] = programs(page);
   assert.deepEqual(untested, []);
-  const file = join(folder, `${page}.js`);
-  writeFileSync(file, code);
   return file;
 }
 
@@ -46,11 +52,11 @@ test("the login works with the example's server", async (t) => {
   await assert.rejects(logIn("", "right"), /answered 400/);
 });
 
-testWith(command)("the program with Passwords prints what it says", async (t) => {
+testWith(command)("the programs with Passwords print what they say", async (t) => {
   const { home } = await startEnrolled(t);
   const options = { cwd: home, env: { ...process.env, FORCE_COLOR: "0" } };
-  const [expected] = blocks("node", "text");
-  assert.equal(await output(process.execPath, [program("node")], options), expected);
+  const printed = programs("node").map((file) => output(process.execPath, [file], options));
+  assert.deepEqual(await Promise.all(printed), blocks("node", "text"));
 });
 
 test("the rotation prints what it says", async () => {

@@ -39,6 +39,8 @@ test("the types resolve, and follow the arguments", async () => {
     export const many: Promise<{ record: string }[]> = passwords.rewrap([""]);
     export const back: Promise<Unwrapped> = passwords.unwrap("", { grant: "" });
     export const wait = (error: unknown): number | undefined => error instanceof Throttled ? error.retryAfter : 0;
+    export const outputs: Promise<{ outputs: string[] }> = passwords.evaluate("", ["", new Uint8Array()]);
+    new Passwords("client", { customDigest: async (password, setting) => password.subarray(setting.length) });
     // @ts-expect-error
     passwords.verify("", null);`;
   const folder = newFolder();

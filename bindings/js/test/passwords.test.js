@@ -45,7 +45,7 @@ test("no error is a kind of another, and each has its class's name", () => {
   const kinds = Object.values(exported).filter(
     (value) => value.prototype instanceof PasswordsError,
   );
-  assert.equal(new Set(kinds).size, 12);
+  assert.equal(new Set(kinds).size, 13);
   for (const Kind of kinds) {
     assert.equal(Object.getPrototypeOf(Kind), PasswordsError);
     assert.equal(exported[new Kind("").name], Kind);

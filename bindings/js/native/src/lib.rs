@@ -2,13 +2,16 @@
 //!
 //! Each call copies its arguments, and does the rest on tokio's threads.
 
+pub mod custom;
+pub mod evaluate;
+
 use std::time::Duration;
 
 use napi::bindgen_prelude::{Either, Env, PromiseRaw, ToNapiValue, Uint8Array};
 use napi_derive::napi;
 use oprf_client::password::facade::{self, Error, Secret, Text};
 
-/// A password or a name.
+/// A password, a name, a tag or an input.
 type Typed = Either<String, Uint8Array>;
 /// A failure is returned and not thrown, so that the error's stack is the caller's.
 type Outcome<T> = Either<T, Failure>;
@@ -21,6 +24,8 @@ pub struct Options {
     pub min_layers: Option<u32>,
     pub records_only: bool,
     pub hold_failures: Option<bool>,
+    pub format: Option<String>,
+    pub has_custom_digest: bool,
 }
 
 #[napi(object, object_from_js = false)]
@@ -55,14 +60,19 @@ pub struct Client(facade::Client);
 
 #[napi(catch_unwind)]
 pub fn open(folder: String, options: Options) -> Outcome<Client> {
-    let options = facade::Options {
+    let settings = facade::Options {
         costs: options.costs,
         timeout: options.timeout_ms.map(|timeout| Duration::from_millis(timeout.into())),
         min_layers: options.min_layers.map(|layers| layers as usize),
         records_only: options.records_only,
         hold_failures: options.hold_failures,
     };
-    outcome(facade::Client::open(folder, options).map(Client))
+    outcome(facade::Client::open(folder, settings).and_then(|mut client| {
+        if let Some(name) = &options.format {
+            client = client.with_format(name)?;
+        }
+        Ok(Client(if options.has_custom_digest { client.with_custom_hash() } else { client }))
+    }))
 }
 
 #[napi]
