@@ -125,7 +125,7 @@ def test_a_live_site_is_hardened_rotates_twice_and_leaves(server, tmp_path):
     before = json.loads(site.shell(TABLE))
 
     site.configure(HARDENED)
-    assert "no issues" in site.manage("check")
+    assert "no issues" in site.manage("check", "--tag=security")  # Others warn of MariaDB.
     with site.under_gunicorn(1):
         everything_works()
         out = site.manage("dmoprf_wrap")

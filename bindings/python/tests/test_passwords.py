@@ -50,7 +50,7 @@ def test_records_cross_to_the_command_and_back(server, passwords):
 def test_bad_input_is_refused_before_any_evaluation(server, passwords):
     record = passwords.hash("x" * 65535)
     with server.spending(0):
-        for bad in "", record[:-1], record + " ", "\ud800", bcrypt_of(b"pw")[:-1], "x" * 70000:
+        for bad in "", record[:-1], record + "x", "\ud800", bcrypt_of(b"pw")[:-1], "x" * 70000:
             with pytest.raises(dmoprf.BadRecord):
                 passwords.verify("pw", bad)
             with pytest.raises(dmoprf.BadRecord):
