@@ -205,16 +205,6 @@ impl FirstRows {
         })
     }
 
-    /// Whether each account begins with a number, where this row has a word.
-    fn heads_numbers(&self, row: &Row) -> bool {
-        let begins_with = |row: &Row, is_kind: fn(&u8) -> bool| {
-            row.texts().next().is_some_and(|text| !text.is_empty() && text.iter().all(is_kind))
-        };
-        !self.accounts.is_empty()
-            && begins_with(row, u8::is_ascii_alphabetic)
-            && self.accounts.iter().all(|(row, _)| begins_with(row, u8::is_ascii_digit))
-    }
-
     fn header(&self, column: usize) -> Option<HeaderRow> {
         // An htpasswd file has no header.
         if self.separator == b':' {
@@ -228,8 +218,7 @@ impl FirstRows {
         for row in self.rows_filling(column) {
             let cell = row.texts().nth(column)?;
             if row.filled() > widest && is_heading(cell) && !row.texts().any(is_datum) {
-                let is_certain = is_known_heading(cell) || self.heads_numbers(row);
-                found = Some(HeaderRow { line: row.line, is_certain });
+                found = Some(HeaderRow { line: row.line, is_certain: is_known_heading(cell) });
             }
             widest = widest.max(row.filled());
             if widest >= full_width || found.is_some_and(|header| header.is_certain) {

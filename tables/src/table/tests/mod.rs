@@ -166,7 +166,7 @@ fn a_header_in_doubt_draws_a_warning() {
         assert!(!warns(&format!("users,\nname,{cell}\ned,H\n"), None), "{cell}");
     }
     assert!(!warns("name,kennwort\nal,H\n", Some("kennwort")));
-    assert!(!warns("nr,kennwort\n1,H\n", None));
+    assert!(warns("admin,sunshine\n1001,H\n", None));
     assert!(warns("al,hunter2,\ndi,password,x\nbo,H,2024\n", None));
     // A title of full width cannot be told from an account, unless the header is named.
     let titled = "report,users\nid,hash\n1,H\n";

@@ -85,10 +85,11 @@ fn json_is_byte_for_byte_what_its_writer_makes_of_the_records() {
 #[test]
 fn any_input_keeps_every_byte_but_its_hashes() {
     let (mut rng, record, mut wrapped) = (StdRng::seed_from_u64(3), record().to_string(), 0);
-    // Quotes come with a record, and noise has its own.
+    // Quotes come with a record, in place of the spaces around it, and noise has its own.
     let masked = |text: &str| {
         let hashes = [BCRYPT, ARGON2, WERKZEUG, &record];
-        hashes.iter().fold(text.replace('"', ""), |text, hash| text.replace(hash, "#"))
+        let text = hashes.iter().fold(text.replace('"', ""), |text, hash| text.replace(hash, "#"));
+        text.split('#').map(|part| part.trim_matches([' ', '\t'])).collect::<Vec<_>>().join("#")
     };
     for _ in 0..1000 {
         let input = noise(&mut rng, 30, true);
