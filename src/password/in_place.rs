@@ -99,11 +99,18 @@ impl InPlaceArgs {
     async fn open<C: Report>(&self, names: Names<'_>, access: Access) -> Outcome<LiveTable> {
         let url = self.url().map_err(Failure::bad_input)?;
         let opened = LiveTable::open(&url, names, access).await;
-        let table = opened.map_err(|error| self.failure::<C>(&error))?;
+        let mut table = opened.map_err(|error| self.failure::<C>(&error))?;
         if table.has_triggers() {
             eprintln!(
                 "warning: each changed row sets off the table's triggers. If one copies old values \
                  elsewhere, erase those afterwards"
+            );
+        }
+        if !C::IS_GUESSABLE && table.has_sibling("django_session").await {
+            eprintln!(
+                "warning: Django ties each session to its user's stored password. This job logs \
+                 them out, and django_session goes on testing guesses at the old values until you \
+                 empty it. `manage.py dmoprf_wrap` does neither: see docs/guide/django.md"
             );
         }
         Ok(table)

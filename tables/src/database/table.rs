@@ -109,6 +109,11 @@ impl LiveTable {
         self.has_triggers
     }
 
+    /// Whether the same database has a table of this name.
+    pub async fn has_sibling(&mut self, name: &str) -> bool {
+        matches!(self.connection.describe(None, name).await, Ok(Some(_)))
+    }
+
     /// The rows that follow `last`, which then becomes the last of them. None at the table's end.
     pub(super) async fn page(&mut self, last: &mut Option<Row>) -> Result<Vec<Row>> {
         let rows = self.query(self.statements.page(last.as_ref(), PAGE_LEN)).await?;

@@ -186,6 +186,9 @@ fn bad_rows_are_named_by_key_and_a_dry_run_writes_nothing(database: &Database) {
         "{counts:#?}"
     );
     assert_eq!(database.cells(), cells);
+    assert!(!counts.stderr.contains("Django"));
+    database.execute("CREATE TABLE django_session (id int PRIMARY KEY)");
+    dry_run(database, USERS).fails(2, "manage.py dmoprf_wrap");
     for run in [counts, run(&idle_server(), "wrap", database, USERS)] {
         run.fails(2, "row id=4: bad hash");
         assert_eq!(run.stderr.matches("row id=2: bad hash").count(), 1, "{run:#?}");
