@@ -57,7 +57,8 @@ pub(super) fn warn_if_unusable(ring: &KeyRing, own: Option<KeyId>) {
         Some(KeyState::Retired) => eprintln!(
             "note: this folder's key {own} is retired. That is normal for a password client, whose \
              records name their own keys. `client eval` needs another: `dmoprf client init --dir \
-             DIR --key-id {}` takes the active one, which gives other outputs.",
+             DIR --key-id {}` takes the active one, which gives other outputs. Get each tag's new \
+             public key from the operator, and give it with --public-key.",
             ring.active()
         ),
         Some(_) => {}

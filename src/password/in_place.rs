@@ -106,12 +106,12 @@ impl InPlaceArgs {
                  elsewhere, erase those afterwards"
             );
         }
-        if !C::IS_GUESSABLE && table.has_sibling("django_session").await {
-            eprintln!(
-                "warning: Django ties each session to its user's stored password. This job logs \
-                 them out, and django_session goes on testing guesses at the old values until you \
-                 empty it. `manage.py dmoprf_wrap` does neither: see docs/guide/django.md"
-            );
+        if !C::IS_GUESSABLE && table.has_filled_sibling("django_session").await {
+            return Err(Failure::bad_input(anyhow!(
+                "this is a Django database, whose sessions would go on testing guesses at the old \
+                 values. Use `manage.py dmoprf_wrap`, as in docs/guide/django.md, or empty \
+                 django_session first, which logs everyone out"
+            )));
         }
         Ok(table)
     }

@@ -144,7 +144,8 @@ impl Evaluator {
             return self.client.batch_evaluate(self.key_id, &queries).await;
         }
         for batch in queries.chunks(Self::BATCH_LEN) {
-            let (named, proved) = self.client.evaluate_proved(self.key_id, batch).await?;
+            let (named, proved) =
+                self.client.evaluate_proved(self.key_id, self.public_key, batch).await?;
             self.accept(named).await?;
             outputs.extend_from_slice(&proved);
         }

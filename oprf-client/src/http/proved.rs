@@ -13,10 +13,11 @@ use crate::verifiable::{self, PublicKey, VerifiableResponse};
 
 impl HttpClient {
     /// Gives the public key that the server names, and outputs that it has proved to be under that
-    /// key. The caller must compare the key before it lets any output go.
+    /// key. If that is not the key that it is `held` to, nothing is decrypted, and there are none.
     pub(super) async fn evaluate_proved(
         &self,
         key_id: KeyId,
+        held: Option<PublicKey>,
         queries: &[(&[u8], &[u8])],
     ) -> Result<(PublicKey, Vec<Output>), Error> {
         self.admit().await?;
@@ -38,11 +39,12 @@ impl HttpClient {
                 return Err(unproved(format_args!("it is under key {used}, not {key_id}")));
             }
             let response = VerifiableResponse::from_bytes(response).map_err(unproved)?;
-            // The inputs share a tag, so the first one's key must be that of them all.
-            let named = response.claimed_public_keys(&prf_tags).map_err(unproved)?[0];
-            let outputs =
-                verifiable::batch_finalize(&state, &response, &vec![named; prf_tags.len()]);
-            Ok((named, outputs.map_err(unproved)?))
+            let claimed = response.claimed_public_keys(&prf_tags).map_err(unproved)?;
+            let outputs = match held {
+                Some(held) if held != claimed[0] => Vec::new(),
+                _ => verifiable::batch_finalize(&state, &response, &claimed).map_err(unproved)?,
+            };
+            Ok((claimed[0], outputs))
         })
         .await?
     }

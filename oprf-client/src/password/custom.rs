@@ -6,7 +6,7 @@ use std::time::Duration;
 use zeroize::Zeroizing;
 
 use super::Error;
-use super::formats::custom;
+use super::formats::{bcrypt, custom};
 use super::inner::{Coverage, InnerHash};
 
 /// What the application's function gives: a digest, or why it has none.
@@ -39,7 +39,9 @@ pub(super) fn digest(
             inner.digest_len
         )));
     }
-    Ok((digest, Coverage::Whole))
+    // Many functions end in bcrypt or C's strings, and a typo that they ignore must not become the password.
+    let may_be_cut = password.len() >= bcrypt::KEY_LEN || password.contains(&0);
+    Ok((digest, if may_be_cut { Coverage::Cut } else { Coverage::Whole }))
 }
 
 oprf_core::redacted_debug!(CustomHash);

@@ -121,13 +121,19 @@ pub enum FormatError {
     HexForBase64,
     /// Checks of such hashes would all count against one rate, which anyone could use up.
     #[error(
-        "it has no salt that could give it a rate of its own, so it verifies only as a record; wrap \
-         it first"
+        "it has no salt that is long enough to give it a rate of its own, so it verifies only as a \
+         record; wrap it first"
     )]
     MustBeWrapped,
     /// A custom hash's setting has a control character.
     #[error("its setting has a control character; write any raw bytes in hex or Base64")]
     BadSetting,
+    /// A custom hash's setting holds its digest.
+    #[error(
+        "its setting holds the digest, which the record would then show; give only the salt and the \
+         costs, such as the first 29 characters of a bcrypt hash"
+    )]
+    DigestInSetting,
     /// An Argon2 hash names a secret key, which a record does not keep.
     #[error(
         "it was made with a secret key (`keyid`), which a record cannot hold; wrap it as a custom hash"

@@ -109,9 +109,11 @@ impl LiveTable {
         self.has_triggers
     }
 
-    /// Whether the same database has a table of this name.
-    pub async fn has_sibling(&mut self, name: &str) -> bool {
+    /// Whether the same database has a table of this name, with rows or with none that can be read.
+    pub async fn has_filled_sibling(&mut self, name: &str) -> bool {
+        let any_row = format!("SELECT '' FROM {} LIMIT 1", self.connection.dialect().quoted(name));
         matches!(self.connection.describe(None, name).await, Ok(Some(_)))
+            && !self.connection.query(&any_row, &[]).await.is_ok_and(|rows| rows.is_empty())
     }
 
     /// The rows that follow `last`, which then becomes the last of them. None at the table's end.

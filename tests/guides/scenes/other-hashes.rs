@@ -23,8 +23,11 @@ async fn check(
         block_1::wrap_and_log_in(passwords.clone(), hash.clone(), digest.clone(), typed).await
     };
     let password = password.as_bytes();
-    let replacement = log_in(password).await.unwrap().replacement().unwrap().to_string();
-    passwords.verify(password, &replacement).await.unwrap();
+    let verified = log_in(password).await.unwrap();
+    match verified.replacement() {
+        Some(record) => drop(passwords.verify(password, &record.to_string()).await.unwrap()),
+        None => assert!(password.len() >= 72),
+    }
     assert!(matches!(log_in(&password[..password.len() - 1]).await, Err(Error::WrongPassword)));
 }
 

@@ -24,7 +24,7 @@ const LOST_STYLE: u32 = 48;
 const DIGEST_LEN: usize = 23;
 const SALT_LEN: usize = 16;
 const SALT_DIGITS: usize = 22;
-const KEY_LEN: usize = 72;
+pub(in crate::password) const KEY_LEN: usize = 72;
 
 pub(in crate::password) static BCRYPT: HashScheme = HashScheme { in_crypt: true, ..BASE };
 static DJANGO: HashScheme =

@@ -1,8 +1,10 @@
 //! `$custom$SETTING$HEX`: a digest that only the application's own function can make.
 
+use base64ct::{Base64Bcrypt, Base64Unpadded, Base64UrlUnpadded};
+use subtle::{Choice, ConstantTimeEq};
 use zeroize::Zeroizing;
 
-use super::fields::{BAD_FIELD, SecretText, hex, join, text_salt, to_hex};
+use super::fields::{BAD_FIELD, SecretText, encode, hex, join, text_salt, to_hex};
 use super::{HashFamily, Parsed};
 use crate::password::existing::Spelling;
 use crate::password::inner::{DIGEST_LENS, HashScheme, InnerHash};
@@ -48,6 +50,26 @@ impl ExistingHash {
 
 pub(in crate::password) fn setting(inner: &InnerHash) -> Option<&str> {
     inner.is(&CUSTOM).then(|| text_salt(&inner.salt)).flatten()
+}
+
+/// Refuses a setting that visibly holds the digest, as the whole hash that `crypt` takes does. Its
+/// record would test guesses offline.
+pub(in crate::password) fn check_setting(hash: &ExistingHash) -> Result<(), FormatError> {
+    let Some((setting, digest)) = hash.custom_parts() else { return Ok(()) };
+    // Two groups of Base64, from the end, since a digest that is a hash's text starts as its setting does.
+    let piece = &digest[digest.len() / 3 * 3 - 6..][..6];
+    let holds = |text: &[u8], piece: &[u8]| {
+        text.windows(piece.len()).fold(Choice::from(0), |found, part| found | part.ct_eq(piece))
+    };
+    let mut found = holds(setting.as_bytes(), piece)
+        | holds(setting.to_ascii_lowercase().as_bytes(), to_hex(piece).as_bytes());
+    for encode in [encode::<Base64Unpadded>, encode::<Base64UrlUnpadded>, encode::<Base64Bcrypt>] {
+        found |= holds(setting.as_bytes(), encode(piece).as_bytes());
+    }
+    match bool::from(found) || setting.parse::<ExistingHash>().is_ok() {
+        true => Err(FormatError::DigestInSetting),
+        false => Ok(()),
+    }
 }
 
 pub(in crate::password) fn text_of(setting: &str, digest: &[u8]) -> SecretText {

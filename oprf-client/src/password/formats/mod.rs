@@ -341,9 +341,10 @@ pub(super) fn schemes() -> impl Iterator<Item = &'static HashScheme> {
     FAMILIES.iter().flat_map(|family| family.schemes).copied().chain(of_layouts)
 }
 
-/// Whether all hashes like it may have one salt, and so one rate until they are wrapped.
+/// Whether many hashes like it may have one salt, and so one rate until they are wrapped.
 pub(super) fn may_lack_salt(inner: &InnerHash) -> bool {
-    inner.is(&custom::CUSTOM) || inner.salt.is_empty()
+    let least = if inner.is(&digests::DIGEST) { 4 } else { 1 };
+    inner.is(&custom::CUSTOM) || inner.salt.len() < least
 }
 
 fn strip_label<'a>(text: &'a str, label: &str) -> Option<&'a str> {

@@ -160,5 +160,7 @@ fn run_on_nfkc(inner: &InnerHash, password: &[u8], digest: &mut [u8]) -> Result<
     // NFKC multiplies the bytes by 11 at most, so no unwiped copy is left by growing.
     let mut normal = Zeroizing::new(String::with_capacity(11 * text.len()));
     normal.extend(text.nfkc());
-    run(inner, normal.as_bytes(), digest)
+    let coverage = run(inner, normal.as_bytes(), digest)?;
+    // New records take NFC, so a full-width spelling must not replace the plain password.
+    Ok(if text.nfc().eq(normal.chars()) { coverage } else { Coverage::Cut })
 }

@@ -724,6 +724,49 @@ fn a_custom_hash_verifies_by_the_applications_function_and_comes_back() {
 }
 
 #[test]
+fn a_setting_that_shows_the_digest_is_never_wrapped() {
+    use base64ct::{Base64, Base64UrlUnpadded, Encoding};
+    let digest = peppered(PASSWORD, "salt").unwrap();
+    let bcrypt = formats::tests::sample("bcrypt");
+    for (setting, digest) in [
+        (format!("salt:{}", hex::encode_upper(&digest)), &digest[..]),
+        (format!("salt${}", Base64::encode_string(&digest)), &digest),
+        (Base64UrlUnpadded::encode_string(&digest), &digest),
+        (format!("v1:{bcrypt}"), bcrypt.as_bytes()),
+        (formats::tests::sample("md5-crypt").to_string(), &digest),
+    ] {
+        let hash = ExistingHash::custom(&setting, digest).unwrap();
+        let draft = PadDraft::wrap(&hash, &mut rand::rng());
+        assert_eq!(draft.err(), Some(FormatError::DigestInSetting), "{setting}");
+    }
+    assert!(ExistingHash::custom(&bcrypt[..29], bcrypt.as_bytes()).unwrap().record_len().is_ok());
+}
+
+#[test]
+fn a_typo_that_a_custom_function_ignores_never_becomes_the_password() {
+    let cutting = |typed: &[u8], salt: &str| peppered(&typed[..typed.len().min(72)], salt);
+    let (mut server, ours, real) =
+        (Server::default(), policy().with_custom_hash(cutting), [b'a'; 80]);
+    let record =
+        server.wrapped(&format!("$custom$s${}", hex::encode(cutting(&real, "s").unwrap())));
+    let verified = server.verify(&ours, &real[..79], &record).unwrap();
+    assert!(matches!(verified.replacement_error(), Some(Error::PasswordCut)));
+    server.verify(&ours, &real, verified.replacement().unwrap_or(&record)).unwrap();
+}
+
+#[test]
+fn a_full_width_spelling_never_replaces_a_password_that_was_hashed_in_nfkc() {
+    let (salt, mut digest) = ("0123456789abcdef".repeat(2), [0; 64]);
+    let costs = scrypt::Params::new(14, 16, 1).unwrap();
+    scrypt::scrypt(b"pass1", salt.as_bytes(), &costs, &mut digest).unwrap();
+    let (mut server, ours) =
+        (Server::default(), policy().with_format("better-auth".parse().unwrap()));
+    let stored = format!("{salt}:{}", hex::encode(digest));
+    let verified = server.verify(&ours, "\u{ff50}ass\u{ff11}".as_bytes(), &stored).unwrap();
+    server.verify(&ours, b"pass1", verified.replacement().unwrap()).unwrap();
+}
+
+#[test]
 fn a_missing_or_faulty_function_is_no_wrong_password_and_costs_no_guess() {
     let mut server = Server::default();
     let record = server.wrapped(&custom_text("salt"));
@@ -764,7 +807,10 @@ fn a_hash_with_no_salt_verifies_only_as_a_record_with_a_rate_of_its_own() {
     let md5 = hex::encode(<md5::Md5 as md5::Digest>::digest(PASSWORD));
     let ours = policy().with_format("md5".parse().unwrap()).with_custom_hash(peppered);
     let pbkdf2 = format!("{{PBKDF2}}$1$$9${md5}00000000");
-    for text in [md5.clone(), format!("{{PLAIN-MD5}}{md5}"), pbkdf2, custom_text("salt")] {
+    let short_salt = format!("{{MD5}}{{a}}{md5}");
+    for text in
+        [md5.clone(), format!("{{PLAIN-MD5}}{md5}"), short_salt, pbkdf2, custom_text("salt")]
+    {
         let refusal = server.verify(&ours, PASSWORD, &text);
         assert!(matches!(refusal, Err(Error::BadRecord(FormatError::MustBeWrapped))), "{text}");
         assert!(server.asked.is_empty());

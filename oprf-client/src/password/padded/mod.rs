@@ -88,7 +88,7 @@ impl PadDraft {
     /// Of a PBKDF2 or scrypt digest that cannot fit, it keeps the first 32 bytes.
     ///
     /// # Errors
-    /// [`FormatError::DoesNotFit`] and [`FormatError::OddSpelling`].
+    /// [`FormatError::DoesNotFit`], [`FormatError::OddSpelling`] and [`FormatError::DigestInSetting`].
     pub fn wrap(hash: &ExistingHash, rng: &mut impl CryptoRng) -> Result<Self, FormatError> {
         let (hash, spelling, _) = fitted(hash)?;
         Ok(Self::of_digest(hash.inner, &hash.digest, spelling, rng))
@@ -204,6 +204,7 @@ impl Unwrapped {
 /// The hash as a record keeps it, its spelling, and that record's length.
 fn fitted(hash: &ExistingHash) -> Result<(ExistingHash, Spelling, usize), FormatError> {
     hash.spelling.ok_or(FormatError::OddSpelling)?;
+    formats::custom::check_setting(hash)?;
     let fit = |hash: ExistingHash| {
         let spelling = hash.spelling.filter(|_| hash.digest.len() <= Stem::MAX_PAD_LEN)?;
         let secret = vec![0; formats::secret_len(&hash.inner, spelling)];

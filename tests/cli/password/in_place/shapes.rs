@@ -188,7 +188,10 @@ fn bad_rows_are_named_by_key_and_a_dry_run_writes_nothing(database: &Database) {
     assert_eq!(database.cells(), cells);
     assert!(!counts.stderr.contains("Django"));
     database.execute("CREATE TABLE django_session (id int PRIMARY KEY)");
-    dry_run(database, USERS).fails(2, "manage.py dmoprf_wrap");
+    database.execute("INSERT INTO django_session VALUES (1)");
+    run(&idle_server(), "wrap", database, USERS).fails(2, "manage.py dmoprf_wrap");
+    assert_eq!(database.cells(), cells);
+    database.execute("DELETE FROM django_session");
     for run in [counts, run(&idle_server(), "wrap", database, USERS)] {
         run.fails(2, "row id=4: bad hash");
         assert_eq!(run.stderr.matches("row id=2: bad hash").count(), 1, "{run:#?}");
