@@ -119,11 +119,15 @@ mod tests {
 
     #[test]
     fn every_instruction_set_gives_the_chacha20_crates_stream() {
-        let mut ways: Vec<Fill> = vec![fill];
-        #[cfg(target_arch = "x86_64")]
-        ways.extend(pulp::x86::V3::is_available().then_some::<Fill>(|key, nonce, first, bytes| {
-            sliced::fill(pulp::x86::V3::try_new().unwrap(), key, nonce, first, bytes);
-        }));
+        let ways: &[Fill] = &[
+            fill,
+            fill_from_crate,
+            #[cfg(target_arch = "x86_64")]
+            |key, nonce, first, bytes| match pulp::x86::V3::try_new() {
+                Some(avx2) => sliced::fill(avx2, key, nonce, first, bytes),
+                None => fill(key, nonce, first, bytes),
+            },
+        ];
         let (key, nonce) = (std::array::from_fn(|at| at as u8), *b"twelve bytes");
         let mut expected = vec![0; 5_000];
         ChaCha20::new(&key.into(), &nonce.into()).write_keystream(&mut expected);

@@ -30,7 +30,9 @@ pub(super) fn read_or_make(path: &Path) -> anyhow::Result<Zeroizing<[u8; 32]>> {
             })?,
         }
     }
-    Ok(read_hex(path)?)
+    let secret = read_hex(path)?;
+    super::warn_if_open_to_all(path)?;
+    Ok(secret)
 }
 
 fn make(path: &Path) -> io::Result<()> {

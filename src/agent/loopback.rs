@@ -31,10 +31,7 @@ impl Token {
              as `openssl rand -hex 32` prints",
             path.display()
         );
-        #[cfg(unix)]
-        if std::os::unix::fs::MetadataExt::mode(&path.metadata()?) & 0o004 != 0 {
-            tracing::warn!(file = %path.display(), "any user may read the token: run `chmod o-r`");
-        }
+        super::warn_if_open_to_all(path)?;
         Ok(Self::of(token))
     }
 

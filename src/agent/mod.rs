@@ -187,3 +187,11 @@ impl AgentArgs {
         Ok(())
     }
 }
+
+fn warn_if_open_to_all(secret: &std::path::Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::mode(&secret.metadata()?) & 0o006 != 0 {
+        tracing::warn!(file = %secret.display(), "any user may use this secret: run `chmod o-rw`");
+    }
+    Ok(())
+}

@@ -122,7 +122,8 @@ impl Fields for Verify {
 async fn verify(State(agent): Shared, Queued(fields): Queued<Verify>) -> Answer {
     let Verify { password, stored, name, like } = fields;
     let client = agent.client.clone();
-    let Some(stored) = stored else {
+    let Some(stored) = stored.filter(|stored| !oprf_client::password::facade::is_unusable(stored))
+    else {
         let secret = agent.secret[..].into();
         let failed = client.verify_unknown(password.into(), name.into(), secret, like).await;
         return Err(failed.expect_err("an unknown user never matches").into());

@@ -86,7 +86,11 @@ fn check_path(path: &Path) -> anyhow::Result<()> {
     }
     let absolute = std::path::absolute(path)?;
     let folder = absolute.parent().context("it is in no folder")?;
-    create_dir(folder, Access::Public).context("its folder cannot be made")?;
+    if !folder.exists() {
+        create_dir(folder, Access::Public).context("its folder cannot be made")?;
+        // Whatever the umask, the socket's own mode decides who connects.
+        fs::set_permissions(folder, Permissions::from_mode(0o755))?;
+    }
     let mode = folder.metadata()?.mode();
     if mode & (WRITABLE_BY_ALL | STICKY) == WRITABLE_BY_ALL {
         bail!("any user could replace a socket in that folder; choose one that only you can write");

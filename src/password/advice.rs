@@ -27,6 +27,7 @@ pub(super) fn on_row(finding: &Finding) -> String {
             "; remove that, or if the cells were split wrongly, give --separator"
         }
         Finding::Namesake => "; remove it, or if it is none, name the hashes with --column",
+        Finding::SaltGone => "; put the salt back, or name its column with --salt-column",
         Finding::DigestElsewhere => "; wrap it too, with its --column and its --format",
         Finding::DoubtfulHeader => "; if it is the header, give --column its heading",
         Finding::HashInComment | Finding::CommentLikeAccount | Finding::TextAboveHeader => {

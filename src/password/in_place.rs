@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{ArgGroup, Args};
-use oprf_tables::database::{Access, InPlace, LiveTable, Names, convert, survey};
+use oprf_tables::database::{Access, InPlace, LiveTable, Names, Salts, convert, survey};
 use oprf_tables::{DatabaseError, Error, Named, Tally};
 use zeroize::Zeroizing;
 
@@ -45,8 +45,9 @@ impl InPlaceArgs {
         &'a self,
         column: Option<&'a str>,
         named: Option<Named<'a>>,
+        salts: Option<Salts<'a>>,
     ) -> Names<'a> {
-        Names { table: self.table(), column: column.expect("clap requires it"), named }
+        Names { table: self.table(), column: column.expect("clap requires it"), named, salts }
     }
 
     pub(super) async fn count<C: Report>(&self, names: Names<'_>, mut change: C) -> Outcome {

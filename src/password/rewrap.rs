@@ -26,7 +26,7 @@ pub(crate) struct RewrapArgs {
 pub(super) async fn run(args: &RewrapArgs) -> Outcome {
     let mut rewrap = Rewrap::default();
     rewrap.max_length = args.max_length;
-    args.table.run(rewrap, None, Some(&args.grant)).await
+    args.table.run(rewrap, None, None, Some(&args.grant)).await
 }
 
 impl Report for Rewrap {

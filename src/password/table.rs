@@ -45,12 +45,13 @@ impl TableArgs {
         &self,
         change: C,
         named: Option<Named<'_>>,
+        salts: Option<oprf_tables::database::Salts<'_>>,
         grant: Option<&GrantArgs>,
     ) -> Outcome {
         let column = self.column.as_deref();
         let hardener = async || self.hardener.open(grant).await;
         let Some(file) = &self.file else {
-            let names = self.in_place.names(column, named);
+            let names = self.in_place.names(column, named, salts);
             return match self.dry_run {
                 true => self.in_place.count(names, change).await,
                 false => self.in_place.convert(names, change, hardener).await,

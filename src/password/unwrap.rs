@@ -2,6 +2,7 @@
 
 use clap::Args;
 use oprf_tables::Unwrap;
+use oprf_tables::database::Salts;
 
 use super::grant::GrantArgs;
 use super::report::Report;
@@ -10,6 +11,10 @@ use crate::failure::Outcome;
 
 #[derive(Debug, Args)]
 pub(crate) struct UnwrapArgs {
+    /// With --in-place: the column of salts that `wrap` read. A record stays if its salt is gone
+    /// from there [default: each column with "salt" in its name]
+    #[arg(long, value_name = "NAME", requires = "url")]
+    salt_column: Option<String>,
     #[command(flatten)]
     grant: GrantArgs,
     #[command(flatten)]
@@ -17,7 +22,8 @@ pub(crate) struct UnwrapArgs {
 }
 
 pub(super) async fn run(args: &UnwrapArgs) -> Outcome {
-    args.table.run(Unwrap::default(), None, Some(&args.grant)).await
+    let salts = args.salt_column.as_deref().map_or(Salts::Usual, Salts::In);
+    args.table.run(Unwrap::default(), None, Some(salts), Some(&args.grant)).await
 }
 
 impl Report for Unwrap {

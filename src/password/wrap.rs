@@ -53,7 +53,7 @@ pub(super) async fn run(args: &WrapArgs) -> Outcome {
              sha256-salt-password, or leave out --salt-column"
         )));
     }
-    args.table.run(wrap, args.format.map(|format| Named { format, salt_column }), None).await
+    args.table.run(wrap, args.format.map(|format| Named { format, salt_column }), None, None).await
 }
 
 fn format_help() -> String {

@@ -86,6 +86,10 @@ pub enum Finding {
          show that they belong to it"
     )]
     BadSalt,
+    #[error("its hash would need a salt that the row no longer has, so it stays a record")]
+    SaltGone,
+    #[error("it is MySQL's PASSWORD(), a double SHA-1, which only a custom hash can wrap")]
+    MySqlPassword,
     #[error(
         "its digest has {0} bytes, which no common library writes. If a narrow column cut it, no \
          password matches it"

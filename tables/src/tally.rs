@@ -52,7 +52,7 @@ impl Tally {
 impl<'a, C: Change, R: FnMut(Event)> Ledger<'a, C, R> {
     pub(crate) fn new(change: &'a mut C, report: &'a mut R) -> Self {
         let tally = Tally { is_lenient: change.options().unwrap, ..Tally::default() };
-        Self { change, report, is_column_named: false, is_lossy: false, tally }
+        Self { change, report, is_column_named: true, is_lossy: false, tally }
     }
 
     /// For a file.

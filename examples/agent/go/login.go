@@ -11,7 +11,8 @@ import (
 
 // Users is your table.
 type Users interface {
-	// Stored gives a user's record or hash, or nil if there is no such user.
+	// Stored gives a user's record or hash, or nil if there is no such user. The name must match
+	// byte for byte: if "bób" found bob, their shared rate would show that he exists.
 	Stored(ctx context.Context, name string) (*string, error)
 	// Replace stores record only where old is still stored, so that it undoes no change of password.
 	Replace(ctx context.Context, name, old, record string) error

@@ -23,7 +23,7 @@ final class LoginTest extends TestCase
     {
         $this->agent = new Agent(getenv('AGENT_SOCKET'));
         $this->database = new \PDO('sqlite::memory:');
-        $this->database->exec('CREATE TABLE users (name TEXT, password TEXT)');
+        $this->database->exec('CREATE TABLE users (name TEXT COLLATE RTRIM, password TEXT)');
         $this->add('alice', password_hash('hunter2', PASSWORD_BCRYPT));
     }
 
@@ -43,6 +43,13 @@ final class LoginTest extends TestCase
         $this->assertSame(401, $this->logIn('bob', "caf\xe8"));
         $this->assertSame(401, $this->logIn('bob', str_repeat('x', 70_000)));
         $this->assertSame(401, $this->logIn('bob', str_repeat('x', 270_000)));
+    }
+
+    public function testALockedAccountAndAnotherSpellingAreUnknownUsers(): void
+    {
+        $this->add('carol', '!');
+        $this->assertSame(401, $this->logIn('carol', 'guess'));
+        $this->assertSame(401, $this->logIn('alice ', 'hunter2'));
     }
 
     public function testAnUnknownUserIsThrottled(): void

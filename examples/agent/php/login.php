@@ -8,9 +8,11 @@ namespace Example;
 function logIn(Agent $agent, \PDO $database, string $name, #[\SensitiveParameter] string $password): int
 {
     $name = strtolower($name);
-    $find = $database->prepare('SELECT password FROM users WHERE name = ?');
+    $find = $database->prepare('SELECT name, password FROM users WHERE name = ?');
     $find->execute([$name]);
-    $stored = $find->fetchColumn() ?: null;
+    $user = $find->fetch(\PDO::FETCH_ASSOC);
+    // A collation may find bob for bób, and their shared rate would show that he exists.
+    $stored = $user && strtolower($user['name']) === $name ? $user['password'] : null;
     try {
         $replacement = $agent->verify($name, $password, $stored);
     } catch (AgentException $refusal) {

@@ -10,4 +10,4 @@ mod statement;
 mod table;
 
 pub use self::passes::{InPlace, convert, survey};
-pub use self::table::{Access, LiveTable, Names};
+pub use self::table::{Access, LiveTable, Names, Salts};

@@ -26,8 +26,9 @@ const TABLE: &str = "SELECT
             WHEN row_security_active(oid) THEN 'guarded'
             WHEN relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits) THEN 'inherited'
         END,
-        (SELECT count(*) FROM pg_trigger
-            WHERE tgrelid = pg_class.oid AND NOT tgisinternal AND tgtype & 16 <> 0)::text
+        ((SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal AND tgtype & 16 <> 0
+                AND tgrelid IN (SELECT pg_class.oid UNION SELECT relid FROM pg_partition_tree(pg_class.oid)))
+            + (SELECT count(*) FROM pg_rewrite WHERE ev_class = pg_class.oid AND ev_type = '2'))::text
     FROM pg_class WHERE oid = to_regclass($1)";
 
 /// A domain stands for the type beneath it.

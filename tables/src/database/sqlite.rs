@@ -63,6 +63,13 @@ impl Sqlite {
                 )));
             }
         }
+        let key = columns.iter().filter(|column| column.key_rank.is_some());
+        let key = Vec::from_iter(key.map(|column| DIALECT.quoted(&column.name))).join(", ");
+        let twins =
+            format!("SELECT 1 FROM {} GROUP BY {key} HAVING count(*) > 1", DIALECT.quoted(table));
+        if !key.is_empty() && !self.query(&format!("{twins} LIMIT 1"), &[])?.is_empty() {
+            return Err(unusable("two rows have one key by its columns' collation; export it"));
+        }
         Ok(Some(Shape { columns, has_triggers: !self.query(TRIGGERS, &name[1..])?.is_empty() }))
     }
 

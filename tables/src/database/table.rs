@@ -7,7 +7,7 @@ use super::driver::{Column, Result, Row, Shape, Value, unusable};
 use super::statement::{MAX_CELL_LEN, Statement, Statements};
 use crate::error::{DatabaseError, SourceError};
 use crate::event::{Finding, Place};
-use crate::table::{Content, Located, Named, Piece};
+use crate::table::{Content, Located, Named, Piece, is_suspect, stray_under};
 
 const PAGE_LEN: usize = 1000;
 
@@ -20,6 +20,10 @@ pub struct LiveTable {
     key_names: Vec<String>,
     /// With places in a row.
     named: Option<Located<usize>>,
+    /// The names of the columns that end a row: those that may hold salts if `unwraps`, and
+    /// otherwise those that may hold more hashes.
+    others: Vec<String>,
+    unwraps: bool,
     pub(super) width: Option<usize>,
     has_triggers: bool,
 }
@@ -33,6 +37,18 @@ pub struct Names<'a> {
     pub column: &'a str,
     /// How to read hashes that do not say what they are.
     pub named: Option<Named<'a>>,
+    /// For an unwrap, where the salts are that were stored apart. A record whose salt is gone from
+    /// there is kept, since it has the only copy.
+    pub salts: Option<Salts<'a>>,
+}
+
+/// The columns in which to look for a row's salt.
+#[derive(Clone, Copy, Debug)]
+pub enum Salts<'a> {
+    /// Each with "salt" in its name.
+    Usual,
+    /// This one.
+    In(&'a str),
 }
 
 /// What a table is opened for.
@@ -87,6 +103,18 @@ impl LiveTable {
             Ok(key.len() + cells.len() - 1)
         };
         let named = names.named.map(|named| named.locate(locate)).transpose()?;
+        let is_wanted = |other: &&Column| match names.salts {
+            Some(_) => other.name.to_lowercase().contains("salt"),
+            None => is_suspect(other.name.as_bytes()),
+        };
+        let others = match names.salts {
+            Some(Salts::In(name)) => vec![column_named(&columns, name)?],
+            _ => columns.iter().filter(is_wanted).filter(|it| it.as_cell.is_some()).collect(),
+        };
+        let others = Vec::from_iter(others.into_iter().filter(|other| other.name != column.name));
+        for other in &others {
+            cells.push(cell(other, "read a salt from; export it as text")?);
+        }
         let statements = Statements {
             dialect,
             table,
@@ -99,6 +127,8 @@ impl LiveTable {
             name: format!("{}.{}", names.table, column.name),
             key_names: key.iter().map(|column| column.name.clone()).collect(),
             named,
+            others: others.iter().map(|other| other.name.clone()).collect(),
+            unwraps: names.salts.is_some(),
             width: column.width,
             has_triggers,
         })
@@ -133,8 +163,22 @@ impl LiveTable {
             MAX_CELL_LEN.. => Content::Bad(Finding::NotAString),
             _ => Content::of_cell(&bytes, 0, &beside.unwrap_or_default()),
         };
-        let place = Place { key: Some(key), ..Place::line(number) };
-        Piece { place, bytes, content, stray: None }
+        let mut others = self.others.iter().zip(&row[row.len() - self.others.len()..]);
+        let mut lacks = |salt: &[u8]| {
+            let in_hex = hex::encode(salt);
+            let holds = |cell: &[u8]| cell == salt || cell.eq_ignore_ascii_case(in_hex.as_bytes());
+            !others.any(|(_, value)| holds(value.bytes()))
+        };
+        let (content, stray) = match content {
+            Content::Record(record, _)
+                if self.unwraps && record.salt_apart().is_some_and(&mut lacks) =>
+            {
+                (Content::Bad(Finding::SaltGone), None)
+            }
+            content if self.unwraps => (content, None),
+            content => (content, others.find_map(|(name, value)| stray_under(name, value.bytes()))),
+        };
+        Piece { place: Place { key: Some(key), ..Place::line(number) }, bytes, content, stray }
     }
 
     pub(super) fn edit(&self, old: Row, cell: Vec<u8>) -> Edit {
@@ -162,7 +206,7 @@ impl LiveTable {
         }
         self.query(self.statements.update(&new)).await?;
         let stored = self.query(self.statements.lock(&new)).await?;
-        if !new.iter().all(|row| stored.contains(row)) {
+        if stored.len() != new.len() || !new.iter().all(|row| stored.contains(row)) {
             return Err(DatabaseError::Altered);
         }
         Ok(new.len())

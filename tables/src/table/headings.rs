@@ -71,7 +71,7 @@ pub(super) fn heading(text: &[u8]) -> String {
 }
 
 /// Whether [`suspect`] may find anything under this heading.
-pub(super) fn is_suspect(name: &[u8]) -> bool {
+pub(crate) fn is_suspect(name: &[u8]) -> bool {
     let bare = bare(&heading(name));
     names_secret(name) || PASSWORD_WORDS.iter().any(|word| bare.contains(word))
 }
@@ -91,6 +91,13 @@ pub(super) fn suspect(name: &str, text: &[u8]) -> Option<Stray> {
         false => names_secret(last.as_bytes()).then_some(Stray::Namesake)?,
     };
     (!has_no_password(text) && hashes::find(text).next().is_none()).then_some(stray)
+}
+
+/// The same for a database's other column, where only a hash or a digest counts.
+#[cfg(feature = "database")]
+pub(crate) fn stray_under(name: &str, text: &[u8]) -> Option<Stray> {
+    let digest = || suspect(name, text).filter(|stray| *stray == Stray::Digest);
+    hashes::any_stray(text, None).then_some(Stray::InAnotherColumn).or_else(digest)
 }
 
 /// Whether a heading or key is that of passwords or their hashes, and of nothing else.

@@ -25,6 +25,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::delimited::Delimited;
 pub use self::hashes::Needed;
+#[cfg(feature = "database")]
+pub(crate) use self::headings::{is_suspect, stray_under};
 pub use self::json::Json;
 #[cfg(feature = "database")]
 pub(crate) use self::named::Located;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::piece::is_null;
 use crate::event::Finding;
 
-const USUAL_SALT_COLUMNS: [&str; 2] = ["salt", "password_salt"];
+const USUAL_SALT_COLUMNS: [&str; 7] =
+    ["salt", "password_salt", "PasswordSalt", "pass_salt", "pw_salt", "pwd_salt", "user_salt"];
 
 /// The format of a table's hashes that do not say what they are.
 #[derive(Clone, Copy, Debug)]
@@ -15,8 +16,8 @@ pub struct Named<'a> {
     pub format: HashFormat,
     /// The column of salts, if those are stored apart. In JSON, a key beside the hash's.
     ///
-    /// A format with no such salt refuses a row that has one under the name `salt` or
-    /// `password_salt`, unless this is empty.
+    /// A format with no such salt refuses a row that has one under a usual name such as `salt`,
+    /// unless this is empty.
     pub salt_column: Option<&'a str>,
 }
 

@@ -125,6 +125,10 @@ impl Content {
         if has_no_password(text) {
             return Self::NoPassword;
         }
+        let is_hex = |rest: &[u8]| rest.len() == 40 && rest.iter().all(u8::is_ascii_hexdigit);
+        if text.strip_prefix(b"*").is_some_and(is_hex) {
+            return Self::Bad(Finding::MySqlPassword);
+        }
         // A locked account's hash is as guessable as any, so it is wrapped behind its lock.
         let lock = lock_len(text);
         let (hash, text) = (start + span.start + lock..start + span.end, &text[lock..]);

@@ -35,7 +35,10 @@ fn records_are_the_commands_and_only_a_match_is_200() {
     };
     assert_eq!(["636166e9", "636166e8"].map(check), [200, 401]);
 
-    for stored in ["", "null", "hunter2", &record[..60]] {
+    for stored in ["", "!", "*", &format!("!{record}")] {
+        agent.verify(password, stored).refuses(401, "wrong_password");
+    }
+    for stored in ["null", "hunter2", &record[..60]] {
         agent.verify(password, stored).refuses(422, "bad_record");
     }
     let foreign = server.enrol("other").run(&server, &["password", "hash"], password).success();

@@ -109,11 +109,11 @@ mod x86 {
 
         /// Returns what is left over.
         #[inline(always)]
-        fn butterflies<'a, const INVERSE: bool>(
+        fn butterflies<const INVERSE: bool>(
             self,
-            [a, b]: [&'a mut [Element]; 2],
+            [a, b]: [&mut [Element]; 2],
             w: Element,
-        ) -> [&'a mut [Element]; 2] {
+        ) -> [&mut [Element]; 2] {
             let twiddle = [self.load([w.value; N]), self.load([w.value >> 32; N])];
             let ((a, a_rest), (b, b_rest)) = (a.as_chunks_mut::<N>(), b.as_chunks_mut::<N>());
             for (a, b) in a.iter_mut().zip(b) {

@@ -102,6 +102,12 @@ pub async fn enrol(
     Ok(enroller.enrol(|_| ()).await.map(drop)?)
 }
 
+/// Whether a table's value is the usual mark of an account that no password opens: nothing, or any
+/// text after `!` or `*`. Check it as an unknown user, since an error would show that it exists.
+pub fn is_unusable(stored: &str) -> bool {
+    matches!(stored.trim_ascii_start().as_bytes(), [] | [b'!' | b'*', ..])
+}
+
 impl Client {
     /// Opens a client's folder. It makes no request.
     pub fn open(folder: impl AsRef<Path>, options: Options) -> Result<Self, Error> {

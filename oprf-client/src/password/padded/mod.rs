@@ -158,6 +158,14 @@ impl Record {
         Ok(Unwrapped { text, format })
     }
 
+    /// The salt that its hash was [read with](super::Apart::salt), if any. The hash that it unwraps to
+    /// lacks that, so the table must still have it, as it is or in hex.
+    pub fn salt_apart(&self) -> Option<&[u8]> {
+        let spelling = self.fields.masked.as_ref()?.spelling;
+        let layout = formats::layouts::of(spelling)?;
+        layout.leaves_salt_apart(spelling).then_some(&self.fields.inner.salt)
+    }
+
     fn masked_under(&self, check: &Check) -> Result<&Masked, PadError> {
         let masked = self.fields.masked.as_deref().ok_or(PadError::OlderFormat)?;
         let ours = &self.fields.hash;

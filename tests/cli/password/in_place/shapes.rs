@@ -12,6 +12,7 @@ on_each_database!(
     each_kind_of_column_takes_records_and_gives_its_hashes_back,
     a_narrow_column_is_refused_before_the_first_write,
     salts_come_from_their_own_column,
+    a_hash_in_another_column_or_of_mysql_itself_is_reported,
     a_trigger_that_changes_the_value_spoils_nothing,
     bad_rows_are_named_by_key_and_a_dry_run_writes_nothing,
     a_table_that_does_not_suit_is_refused_with_the_cause,
@@ -152,8 +153,36 @@ fn salts_come_from_their_own_column(database: &Database) {
     finish(wrap, "").succeeds_saying("3 wrapped");
     let key = active_key(&server);
     assert!(database.cells().iter().all(|record| plainly_accepts(&key, record, "pw")));
-    run(&server, "unwrap", database, USERS).succeeds_saying("3 unwrapped");
+    database.execute("UPDATE users SET salt = NULL WHERE id = 1");
+    run(&server, "unwrap", database, USERS).fails(2, "row id=1: its hash would need a salt");
+    assert!(plainly_accepts(&key, &database.cells()[0], "pw"));
+    database.execute("UPDATE users SET salt = 'abc' WHERE id = 1");
+    database.execute("ALTER TABLE users RENAME COLUMN salt TO spice");
+    let mut unwrap = beside_key(&server, job("unwrap", database, USERS));
+    unwrap.args(["--salt-column", "spice"]);
+    finish(unwrap, "").succeeds_saying("1 unwrapped");
     assert_eq!(database.cells(), before);
+}
+
+fn a_hash_in_another_column_or_of_mysql_itself_is_reported(database: &Database) {
+    let server = idle_server();
+    database.execute("CREATE TABLE users (id int PRIMARY KEY, pw text, old_password_hash text)");
+    database.insert("users", [format!("1, NULL, '{BCRYPT}'")]);
+    run(&server, "wrap", database, USERS).fails(2, "1 rows keep a hash in another column");
+    run(&server, "wrap", database, ["users", "old_password_hash"]).succeeds_saying("1 wrapped");
+    run(&server, "wrap", database, USERS).success();
+    database.execute(&format!("UPDATE users SET pw = '*{}'", "2470C0C06D".repeat(4)));
+    dry_run(database, USERS).fails(2, "MySQL's PASSWORD()");
+}
+
+#[test]
+fn a_key_whose_column_takes_two_rows_for_one_is_refused() {
+    let database = Database::sqlite();
+    database.execute(
+        "CREATE TABLE users (id text COLLATE NOCASE, pw text, PRIMARY KEY (id COLLATE BINARY))",
+    );
+    database.insert("users", [format!("'ann', '{BCRYPT}'"), "'Ann', NULL".into()]);
+    run(&idle_server(), "wrap", &database, USERS).fails(2, "two rows have one key");
 }
 
 fn a_trigger_that_changes_the_value_spoils_nothing(database: &Database) {

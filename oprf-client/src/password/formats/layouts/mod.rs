@@ -107,7 +107,7 @@ pub(in crate::password) fn fit(name: &str, text: &str) -> Option<Fit> {
 }
 
 /// The layout that a spelling names, if it names one.
-pub(super) fn of(spelling: Spelling) -> Option<&'static Layout> {
+pub(in crate::password) fn of(spelling: Spelling) -> Option<&'static Layout> {
     LAYOUTS.get(spelling.label.checked_sub(FIRST_LABEL)? as usize)
 }
 
@@ -127,6 +127,12 @@ impl Layout {
 
     pub(in crate::password) fn takes_salt(&self) -> bool {
         matches!(self.salt, Salt::Apart | Salt::ApartInHex)
+    }
+
+    /// Whether a text of this spelling lacks its salt.
+    pub(in crate::password) fn leaves_salt_apart(&self, spelling: Spelling) -> bool {
+        let template = self.templates.get(spelling.style as usize / 2);
+        self.takes_salt() && template.is_some_and(|template| !template.contains("<salt>"))
     }
 
     /// The style is twice the template's place, plus 1 for hex in capitals.

@@ -51,7 +51,9 @@ public final class AgentAuthenticationProvider implements AuthenticationProvider
 
   private UserDetails find(String name) {
     try {
-      return users.loadUserByUsername(name);
+      // A collation may find a name by another spelling, whose shared rate would show it exists.
+      var user = users.loadUserByUsername(name);
+      return user.getUsername().toLowerCase(Locale.ROOT).equals(name) ? user : null;
     } catch (UsernameNotFoundException unknown) {
       return null;
     }
