@@ -16,9 +16,9 @@
 //! The feature `records` gives the state machine beneath it, with no HTTP, TLS or async runtime. A
 //! [`Policy`] starts a job, and each [`Step`] says what the job needs next. The machine decides
 //! everything: what to evaluate, how to imitate an unknown user, how long to hold a failure, and
-//! when to replace a record. It reads the monotonic clock, and touches nothing else. Your
-//! transport must authenticate the server's answers and keep [its pads](oprf_core::pads) secret, and
-//! the server must throttle each tag.
+//! when to replace a record. It reads the monotonic clock, which `wasm32-unknown-unknown` lacks, and
+//! touches nothing else. Your transport must authenticate the server's answers and keep
+//! [its pads](oprf_core::pads) secret, and the server must throttle each tag.
 //!
 //! [`Step::run`] drives a job over [`KeysAtHand`], and [`Step::run_under`] over a single key:
 //!
@@ -43,7 +43,8 @@
 //! ```
 //!
 //! For a server elsewhere, match on each [`Step`] yourself.
-//! `docs/guide/passwords-in-rust.md` has such a driver.
+//! The repository's `examples/own_transport.rs` is such a driver, and
+//! `docs/guide/passwords-in-rust.md` lists its duties.
 //!
 //! The machine is built from [`PadDraft`], [`LayeredAttempt`] and [`LayerDraft`], which do a record's
 //! arithmetic and decide nothing.

@@ -22,3 +22,11 @@ fn the_nibbles_of_each_byte_are_multiplied() {
         products.iter().map(|value| secret.decrypt_value(value).unwrap()).collect();
     assert_eq!(nibbles, [15 * 13 / 16, 15 * 13 % 16, 0, 2 * 3]);
 }
+
+#[test]
+fn the_dice_decrypt_to_their_values_in_the_clear() {
+    let secret = SecretKey::new(Cipher::Lwr, &mut rand::rng());
+    let mut public = Vec::new();
+    secret.write_evaluation_key(&mut public).unwrap();
+    block_2::roll(&EvaluationKey::read(&public[..]).unwrap(), &secret).unwrap();
+}

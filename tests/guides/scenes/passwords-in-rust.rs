@@ -21,7 +21,5 @@ fn a_login_through_the_service_runs() {
     block_1::main().unwrap();
 }
 
-#[test]
-fn a_transport_of_ones_own_runs() {
-    block_2::main().unwrap();
-}
+#[path = "../../../examples/own_transport.rs"]
+mod own_transport;
