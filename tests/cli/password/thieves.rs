@@ -1,4 +1,4 @@
-//! Each thief of the table in `docs/guide/passwords.md` tries, and gets no more than it says.
+//! Each thief of the table in `SECURITY.md` tries, and gets no more than it says.
 
 use std::slice;
 use std::time::{Duration, SystemTime};

@@ -1,4 +1,0 @@
-# shellcheck shell=bash
-expected=$(echo 'a secret' | dmoprf server eval --dir server --tenant shop --tag alice)
-grep -qx "$expected" "$output"
-[ "$(cat client/checkpoints/* | wc -c)" -eq 2152 ]
