@@ -5,8 +5,9 @@ from io import BytesIO, StringIO, TextIOWrapper
 from unittest import mock
 
 import packages
+from allauth.account.adapter import DefaultAccountAdapter
 from django.contrib.auth import aauthenticate, authenticate
-from django.contrib.auth.backends import BaseBackend
+from django.contrib.auth.backends import BaseBackend, ModelBackend
 from django.contrib.auth.hashers import Argon2PasswordHasher, PBKDF2PasswordHasher, make_password
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
@@ -66,6 +67,22 @@ class CaselessBackend(Backend):
 class DirectoryBackend(BaseBackend):
     def authenticate(self, request, username=None, password=None):
         return User.objects.get(username=username) if password == "from the directory" else None
+
+
+class EmailBackend(ModelBackend):
+    def authenticate(self, request, username=None, password=None):
+        user = User.objects.filter(email=username).first()
+        return user if user and user.check_password(password) else None
+
+
+class LinkBackend(ModelBackend):
+    def authenticate(self, request, link):
+        return None
+
+
+class PhoneAdapter(DefaultAccountAdapter):
+    def get_user_by_phone(self, phone):
+        return User.objects.filter(last_name=phone).first()
 
 
 class StaffOnlyBackend(Backend):

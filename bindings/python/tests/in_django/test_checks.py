@@ -31,6 +31,7 @@ def test_the_example_passes_without_its_server(server):
         ({"PASSWORD_HASHERS": ["parts.CheapHasher", "dmoprf.django.Hasher"]}, "W002"),
         ({"AUTHENTICATION_BACKENDS": [STOCK_BACKEND]}, "W003"),
         ({"AUTHENTICATION_BACKENDS": ["dmoprf.django.Backend", STOCK_BACKEND]}, "E006"),
+        ({"AUTHENTICATION_BACKENDS": ["parts.EmailBackend", "dmoprf.django.Backend"]}, "E006"),
         ({"AUTHENTICATION_BACKENDS": [ALLOW_ALL, "dmoprf.django.Backend"]}, "E006"),
         ({"AUTHENTICATION_BACKENDS": ["dmoprf.django.Backend", OUR_ALLAUTH]}, "E006"),
         ({"AUTHENTICATION_BACKENDS": [ALLAUTH_BACKEND, "dmoprf.django.Backend"]}, "E005"),
@@ -45,6 +46,18 @@ def test_the_example_passes_without_its_server(server):
 def test_each_wrong_setting_is_named(server, change, expected):
     with override_settings(**change):
         assert found() == [f"dmoprf.{expected}"]
+
+
+@pytest.mark.parametrize("other", [REMOTE, "parts.LinkBackend", "axes.backends.AxesBackend"])
+def test_a_model_backend_that_checks_no_password_passes(server, other):
+    with override_settings(AUTHENTICATION_BACKENDS=[other, "dmoprf.django.Backend"]):
+        assert found() == []
+
+
+@override_settings(OAUTH2_PROVIDER={})
+def test_the_step_that_unwraps_client_secrets_takes_a_grant(server):
+    [hint] = [message.hint for message in run_checks() if message.id == "dmoprf.E007"]
+    assert "--field client_secret --grant -" in hint
 
 
 def test_a_short_column_and_bad_options_are_errors(server):

@@ -29,6 +29,7 @@ from parts import (
     unwrap,
     wrap,
 )
+from rest_framework_simplejwt import serializers
 from rest_framework_simplejwt.token_blacklist.models import OutstandingToken
 from rest_framework_simplejwt.tokens import RefreshToken
 
@@ -123,6 +124,32 @@ def test_allauth_shows_no_name_by_another_spelling(site, suffix):
     unknown = statuses("katb")
     assert statuses("kate") == unknown and unknown[:3] == [200, 429, 429]
     assert not suffix or statuses("kati") == unknown
+
+
+@override_settings(AUTHENTICATION_BACKENDS=[OURS], ACCOUNT_ADAPTER="parts.PhoneAdapter")
+@pytest.mark.parametrize(
+    ("methods", "name", "spent", "tried"),
+    [
+        ({"phone", "email"}, "ann", {"username": "{}"}, {"phone": "{}"}),
+        ({"phone", "email"}, "ann", {"username": "phone {}"}, {"phone": "{}"}),
+        ({"phone", "username"}, "ann", {"username": "{}"}, {"username": "{}", "phone": "{}"}),
+        ({"phone"}, "+15550001", {"username": "{}"}, {"phone": "{}"}),
+        ({"username", "email"}, "+15550001", {"email": "{}"}, {"username": "{}"}),
+    ],
+)
+def test_allauth_shows_no_user_by_a_second_kind_of_lookup(site, methods, name, spent, tried):
+    def status(fields, number):
+        filled = {key: value.format(number) for key, value in fields.items()}
+        return Client().post("/bare/", filled | {"password": "wrong"}).status_code
+
+    site("--rate", "1/h")
+    add_user(name, last_name="+15550001")
+    with override_settings(ACCOUNT_LOGIN_METHODS=methods):
+        known, unknown = (
+            [status(fields, number) for fields in (spent, tried, tried)]
+            for number in ("+15550001", "+15550002")
+        )
+    assert known == unknown and known[-1] == 429
 
 
 @with_allauth
@@ -223,18 +250,30 @@ def test_an_api_is_answered_in_json(site, status):
         assert response.status_code == status and "text/html" in response["Content-Type"]
 
 
-def test_simplejwt_s_tokens_end_and_its_table_keeps_no_old_hash(server):
-    def claims():
-        texts = filter(None, OutstandingToken.objects.values_list("token", flat=True))
-        return repr([jwt.decode(text, options={"verify_signature": False}) for text in texts])
+def claims():
+    texts = filter(None, OutstandingToken.objects.values_list("token", flat=True))
+    return repr([jwt.decode(text, options={"verify_signature": False}) for text in texts])
 
+
+def test_a_refresh_after_the_wrap_stores_no_old_hash(server, monkeypatch):
+    monkeypatch.setattr(serializers.api_settings, "ROTATE_REFRESH_TOKENS", True)
+    user = add_user("ann", stock_hash())
+    token, leak = RefreshToken.for_user(user), md5(user.password.encode()).hexdigest().upper()
+    assert token["hash_password"] == leak
+    wrap()
+    assert serializers.TokenRefreshSerializer(data={"refresh": str(token)}).is_valid()
+    assert claims().count("jti") == 2 and leak not in claims()
+
+
+def test_simplejwt_s_tokens_end_and_its_table_keeps_no_old_hash(server):
     def status(token):
         return Client().get("/api/me/", headers={"authorization": f"Bearer {token}"}).status_code
 
     user = add_user("ann", stock_hash())
     live, expired = RefreshToken.for_user(user), RefreshToken.for_user(user)
     expired["exp"] = 1
-    OutstandingToken.objects.filter(jti=expired["jti"]).update(token=str(expired))
+    for token in live, expired:  # As they were stored before the app was listed.
+        OutstandingToken.objects.filter(jti=token["jti"]).update(token=str(token))
     leak = md5(user.password.encode()).hexdigest().upper()
     assert claims().count(leak) == 2 and status(live.access_token) == 200
     assert "2 stored tokens cleared" in wrap()
@@ -250,6 +289,15 @@ def test_oauth_clients_never_meet_the_server(server):
     add_application("secret")
     server.stop()
     assert {request_token() for _ in range(35)} == {200} and request_token("wrong") == 401
+
+
+def test_a_record_in_a_column_of_any_name_is_pointed_out(server):
+    add_user("ann", last_name=make_password("1234"))
+    server.admin("rotate")
+    advice = "run this with --model auth.User --field last_name"
+    assert advice in rewrap(grant=server.grant("rewrap"), status=2)
+    with override_settings(PASSWORD_HASHERS=LEAVING):
+        assert advice in unwrap("--dry-run", status=2)
 
 
 def test_client_secrets_that_are_records_are_pointed_out_moved_and_unwrapped(server):

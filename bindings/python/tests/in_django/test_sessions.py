@@ -10,6 +10,7 @@ import pytest
 from allauth.idp.oidc.models import Token
 from django.conf import settings
 from django.contrib.auth import HASH_SESSION_KEY
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
 from django.contrib.sessions.models import Session
@@ -187,6 +188,56 @@ def test_a_job_with_the_wrong_secret_key_changes_nothing(server):
     with override_settings(SECRET_KEY="another site's"):
         assert "SECRET_KEY opens no live session" in wrap(status=2)
     assert stored("ann") == user.password and is_logged_in(client)
+
+
+@pytest.mark.parametrize("place", ["cache", "token"])
+def test_a_job_with_the_wrong_secret_key_erases_nothing_that_is_unsigned(server, place):
+    with engine("cache" if place == "cache" else "signed_cookies"), cache_in_the_database():
+        cache.clear()
+        user = add_user("ann")
+        client = visitor(user)
+        data = {"user_auth_hash": sha256(user.get_session_auth_hash().encode()).hexdigest()}
+        if place == "token":
+            Token.objects.create(user=user, type=Token.Type.REFRESH_TOKEN, hash="a", data=data)
+        with override_settings(SECRET_KEY="another site's"):
+            assert "SECRET_KEY opens no live session" in wrap(status=2)
+        wrap()
+        assert is_logged_in(client) and all(token.is_valid() for token in Token.objects.all())
+
+
+def inner_hash_with_nonce(self, secret=None):
+    return salted_hmac(
+        "own", self.password + self.first_name, secret, algorithm="sha256"
+    ).hexdigest()
+
+
+def outer_hash_with_nonce(self):
+    base = AbstractBaseUser.get_session_auth_hash(self)
+    return sha256((base + self.first_name).encode()).hexdigest() if self.first_name else base
+
+
+@pytest.mark.parametrize("has_new_key", [False, True])
+@pytest.mark.parametrize(
+    "own",
+    [
+        ("_get_session_auth_hash", inner_hash_with_nonce),
+        ("get_session_auth_hash", outer_hash_with_nonce),
+    ],
+)
+def test_a_model_s_own_nonce_still_ends_its_sessions(server, monkeypatch, own, has_new_key):
+    monkeypatch.setattr(User, *own)
+    user = add_user("ann")
+    kept, revoked = visitor(user), [visitor(user)]
+    keys = {"SECRET_KEY": "a new key", "SECRET_KEY_FALLBACKS": [settings.SECRET_KEY]}
+    if not has_new_key:
+        revoked.append(of_an_earlier_release(user))
+    with override_settings(**keys if has_new_key else {}):
+        assert is_logged_in(kept)
+        User.objects.update(first_name="a new nonce")
+        assert not any(map(is_logged_in, [kept, *revoked]))
+        later = visitor(User.objects.get())
+        rotate_and_rewrap(server)
+        assert is_logged_in(later)
 
 
 def test_a_session_that_begins_during_the_job_is_carried_over(server):

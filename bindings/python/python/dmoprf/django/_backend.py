@@ -1,5 +1,6 @@
 """Logins in which an unknown user costs what a known one does."""
 
+import inspect
 from functools import partial
 from typing import Any
 
@@ -114,10 +115,18 @@ class Backend(ModelBackend):
         for backend in get_backends():
             if type(backend) is type(self):
                 break
-            package = backend.authenticate.__module__.partition(".")[0]
-            if package not in _BYSTANDERS and not isinstance(backend, RemoteUserBackend):
+            if may_check_password(type(backend)):
                 return True
         return False
+
+
+def may_check_password(backend: Any) -> bool:
+    """Django gives a password to any backend whose signature takes one."""
+    package = backend.authenticate.__module__.partition(".")[0]
+    if package in _BYSTANDERS or issubclass(backend, RemoteUserBackend):
+        return False
+    parameters = inspect.signature(backend.authenticate).parameters.values()
+    return any(each.name == "password" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
 @sensitive_variables()

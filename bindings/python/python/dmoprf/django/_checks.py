@@ -70,15 +70,12 @@ def _check_column() -> Iterator[checks.CheckMessage]:
 def _check_logins() -> Iterator[checks.CheckMessage]:
     from django.contrib.auth.backends import ModelBackend
 
-    from ._backend import Backend
+    from ._backend import Backend, may_check_password
 
     backends = import_classes(settings.AUTHENTICATION_BACKENDS)
     ours = [each for each in backends if issubclass(each, Backend)]
     others = [each for each in backends if each not in ours]
-    # A subclass with its own `authenticate` may check no password, as RemoteUserBackend does.
-    has_stock = any(
-        getattr(each, "authenticate", None) is ModelBackend.authenticate for each in others
-    )
+    rivals = [it for it in others if issubclass(it, ModelBackend) and may_check_password(it)]
     if any(is_kind_of(each, ALLAUTH_BACKEND) for each in others):
         yield checks.Error(
             "allauth's backend is throttled only for users who exist, which shows who they are.",
@@ -86,12 +83,14 @@ def _check_logins() -> Iterator[checks.CheckMessage]:
             "allauth's, ModelBackend and 'dmoprf.django.Backend'.",
             id="dmoprf.E005",
         )
-    elif ours and (has_stock or len(ours) > 1):
+    elif ours and (rivals or len(ours) > 1):
         yield checks.Error(
             "Two backends check each password, so a wrong one is charged twice, and the throttle "
             "shows which users exist.",
-            hint="In AUTHENTICATION_BACKENDS, keep one of dmoprf's, and no ModelBackend. Sessions "
-            "stay open.",
+            hint="In AUTHENTICATION_BACKENDS, keep one of dmoprf's, and no ModelBackend. To find "
+            "users in another way, subclass dmoprf's. If this backend never checks the password "
+            "field, put dmoprf.E006 in SILENCED_SYSTEM_CHECKS.",
+            obj=(rivals or ours)[0].__name__,
             id="dmoprf.E006",
         )
     elif not ours:
@@ -128,6 +127,7 @@ def _check_oauth() -> Iterator[checks.CheckMessage]:
         "be throttled, and left behind by a rotation.",
         hint="In OAUTH2_PROVIDER, set 'CLIENT_SECRET_HASHER' to one of PASSWORD_HASHERS, such as "
         "'pbkdf2_sha256'. For secrets that are records already, run dmoprf_unwrap --model "
-        "oauth2_provider.Application --field client_secret.",
+        "oauth2_provider.Application --field client_secret --grant -, and pipe in a grant for "
+        "unwrap.",
         id="dmoprf.E007",
     )

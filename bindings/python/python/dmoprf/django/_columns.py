@@ -7,6 +7,7 @@ from django.contrib.auth import get_user_model
 from django.db import connections, router
 
 STOCK_WIDTH = 128
+_TOO_NARROW = 32
 
 
 class Column:
@@ -29,6 +30,10 @@ class Column:
 
     def fits(self, length: int) -> bool:
         return self.width is None or length <= self.width
+
+    def may_hold_hashes(self) -> bool:
+        """SQLite stores a value of any length."""
+        return connections[self.database].vendor == "sqlite" or self.fits(_TOO_NARROW + 1)
 
     def swap(self, pk: Any, old: str, new: str) -> bool:
         """Store `new`, unless the row has changed meanwhile."""

@@ -11,7 +11,7 @@ from typing import Any
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.contrib.sessions.backends import cache, file
-from django.core.exceptions import FieldDoesNotExist, FieldError, ImproperlyConfigured
+from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError
 from django.db import connections, router
 from django.db.models import CharField, TextField
@@ -175,10 +175,9 @@ def _work_elsewhere(task: Task, database: str | None) -> Iterator[str]:
             if not is_other or not re.search(task.field_names, field.name, re.IGNORECASE):
                 continue
             column = Column(field, database)
-            with suppress(FieldError):  # An encrypted field cannot be searched.
-                if exists(column.rows) and (count := task.count_due(column)):
-                    options = f"--model {model._meta.label} --field {field.name}"
-                    yield f"{count:>8} other {task.elsewhere}: run this with {options}"
+            if exists(column.rows) and column.may_hold_hashes() and (due := task.count_due(column)):
+                options = f"--model {model._meta.label} --field {field.name}"
+                yield f"{due:>8} other {task.elsewhere}: run this with {options}"
 
 
 def _read_grant(path: str | None) -> str | None:

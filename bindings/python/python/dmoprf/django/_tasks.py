@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from django.contrib.auth.hashers import get_hasher, get_hashers, identify_hasher, is_password_usable
-from django.db.models import Q
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast, Left
+from django.db.models.lookups import Exact
 from django.utils.crypto import get_random_string
 
 from .. import BadGrant, BadRecord, Passwords, Rewrapped, Unwrapped, WrongPassword, _native
@@ -53,8 +55,8 @@ ALGORITHMS = {
 
 class Task(ABC):
     keeps_changing = left("it keeps changing; run this again")
-    field_names = "password|secret|hash"
-    """Other columns are searched for work if their names match this."""
+    field_names = ""
+    """Other columns are searched for work if their names match this, as all do by default."""
     elsewhere: str
     """What such work is."""
 
@@ -239,7 +241,9 @@ def _is_padded(record: str) -> bool:
 
 
 def _starts_with(column: Column, starts: list[str]) -> Q:
-    return Q(*[(f"{column.field.name}__startswith", start) for start in starts], _connector=Q.OR)
+    """Without LIKE, which PostgreSQL refuses under a collation that ignores case."""
+    text = Cast(column.field.name, TextField())
+    return Q(*[Exact(Left(text, len(start)), start) for start in starts], _connector=Q.OR)
 
 
 def _try_wrapping(algorithm: str) -> Fate | None:

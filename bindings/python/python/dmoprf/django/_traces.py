@@ -7,7 +7,6 @@ lets a thief test guesses.
 import copy
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -42,10 +41,9 @@ class Traces:
 
     def index(self) -> None:
         """Note each user's sessions, which no index of the database finds."""
+        self._check_secret_key()
         for place in self.places:
             self.rows_by_user[place] = defaultdict(set)
-            if isinstance(place, Sessions):
-                _check_secret_key(place)
             self._index(place, place.rows)
 
     def carry_over(self, changes: dict[Any, str]) -> None:
@@ -79,6 +77,34 @@ class Traces:
         if apps.is_installed("rest_framework_simplejwt.token_blacklist"):
             self._sweep_tokens()
 
+    def _check_secret_key(self) -> None:
+        """A sweep erases what it cannot match, so a job with the wrong key must not get there."""
+        is_doubted = False
+        for place in self.places:
+            for fits in self._try_secret_key(place):
+                if fits:
+                    return
+                is_doubted = True
+        if is_doubted:
+            raise CommandError(
+                "SECRET_KEY opens no live session or token. Run this with the site's own settings. "
+                "If the key is new, put the old one in SECRET_KEY_FALLBACKS, or log in once.",
+                returncode=2,
+            )
+
+    def _try_secret_key(self, place: Place) -> Iterator[bool]:
+        """Whether it fits each signature, or in unsigned rows each session hash."""
+        if isinstance(place, Sessions):
+            live = place.rows.filter(expire_date__gt=timezone.now()).order_by("-expire_date")
+            yield from (data is not None for data in map(place.read, live[:PAGE]) if data != {})
+            return
+        for page in pages(place.rows):
+            marks = [mark for row in page for mark in place.marks(row, place.read(row) or {})]
+            users = self.users.in_bulk({mark.user for mark in marks} - {None})
+            for mark in marks:
+                if mark.user in users and mark.holder.get(mark.key):
+                    yield _accepts(users[mark.user], mark)
+
     def _index(self, place: Place, rows: Any) -> None:
         for page in pages(rows):
             for row in page:
@@ -103,25 +129,14 @@ class Traces:
         return changed
 
     def _sweep_tokens(self) -> None:
-        """simplejwt keeps its refresh tokens, each with an MD5 of the field if it revokes them."""
-        from rest_framework_simplejwt.exceptions import TokenBackendError
-        from rest_framework_simplejwt.settings import api_settings
-        from rest_framework_simplejwt.state import token_backend
-        from rest_framework_simplejwt.utils import get_md5_hash_password
+        from ._tokens import without_claim
 
-        claim = api_settings.REVOKE_TOKEN_CLAIM
         tokens = rows_of(apps.get_model("token_blacklist.OutstandingToken"), self.database)
-        for page in pages(tokens.select_related("user")) if exists(tokens) else []:
+        for page in pages(tokens) if exists(tokens) else []:
             for row in page:
-                digest = _claims(row.token).get(claim)
-                if not digest or row.user and digest == get_md5_hash_password(row.user.password):
-                    continue
-                # Sites read a token back to blacklist it. With an empty claim it admits nobody.
-                token = ""
-                with suppress(TokenBackendError):
-                    token = token_backend.encode(token_backend.decode(row.token) | {claim: ""})
-                tokens.filter(pk=row.pk).update(token=token)
-                self.done["stored tokens cleared of an old hash"] += 1
+                if (token := without_claim(row.token)) != row.token:
+                    tokens.filter(pk=row.pk).update(token=token)
+                    self.done["stored tokens cleared of an old hash"] += 1
 
 
 def pages(rows: Any) -> Iterator[list[Any]]:
@@ -129,18 +144,6 @@ def pages(rows: Any) -> Iterator[list[Any]]:
     while page := list(rest[:PAGE]):
         yield page
         rest = rows.filter(pk__gt=page[-1].pk)
-
-
-def _check_secret_key(place: Sessions) -> None:
-    """A sweep deletes what it cannot read, so a job with the wrong key must not get that far."""
-    newest = place.rows.filter(expire_date__gt=timezone.now()).order_by("-expire_date")[:PAGE]
-    opened = [place.read(row) for row in newest]
-    if None in opened and not any(opened):
-        raise CommandError(
-            "SECRET_KEY opens no live session. Run this with the site's own settings. If the key "
-            "is new, put the old one in SECRET_KEY_FALLBACKS, or log in once.",
-            returncode=2,
-        )
 
 
 def _revise(place: Place, keys: list[Any], edit: Callable[[Opened], Opened]) -> int:
@@ -169,18 +172,12 @@ def _carried(place: Place, pairs: dict[Any, tuple[Any, Any]], opened: Opened) ->
 
 def _renew(mark: Mark, before: Any, after: Any) -> bool:
     """Give it the hash of `after`, if `before` would accept it."""
-    accepted = before.get_session_auth_hash(), *before.get_session_auth_fallback_hash()
-    if mark.holder.get(mark.key) not in [mark.form_of(each) for each in accepted]:
+    if not _accepts(before, mark):
         return False
     mark.holder[mark.key] = mark.form_of(after.get_session_auth_hash())
     return True
 
 
-def _claims(token: str) -> Data:
-    """Unverified, since a thief can read an expired token too."""
-    import jwt
-
-    try:
-        return dict(jwt.decode(token, options={"verify_signature": False}))
-    except jwt.InvalidTokenError:
-        return {}
+def _accepts(user: Any, mark: Mark) -> bool:
+    accepted = user.get_session_auth_hash(), *user.get_session_auth_fallback_hash()
+    return mark.holder.get(mark.key) in [mark.form_of(each) for each in accepted]

@@ -18,7 +18,7 @@ from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.sessions.backends import db
 from django.core.exceptions import SynchronousOnlyOperation
 from django.db import router
-from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.crypto import constant_time_compare
 from django.utils.encoding import force_bytes
 from django.views.decorators.debug import sensitive_variables
 
@@ -51,17 +51,20 @@ def get_session_auth_hash(self: Any) -> str:
     """Django's is an HMAC of the whole field. That changes in a rewrap, and the old one then tests
     guesses for a thief with the old key. This one is of the record's random parts alone.
     """
-    return _hash_of_record(self.password, settings.SECRET_KEY) or _stock_hash(self)
+    return _hash_of_record(self) or _stock_hash(self)
 
 
 def get_session_auth_fallback_hash(self: Any) -> Iterator[str]:
     """Django asks only when a session's hash is not the user's, and renews it on a match."""
     yield from _stock_fallbacks(self)
-    if not (current := _hash_of_record(self.password, settings.SECRET_KEY)):
+    if not (base := _hash_of_record(self)):
         return
-    yield _stock_hash(self)  # Sessions from before this hash was in use.
-    for secret in settings.SECRET_KEY_FALLBACKS:
-        yield _hash_of_record(self.password, secret)
+    current = self.get_session_auth_hash()
+    # A model that mixes in more, such as a nonce, does so to end the sessions that lack it.
+    if current == base:
+        yield _stock_hash(self)  # Sessions from before this hash was in use.
+        for secret in settings.SECRET_KEY_FALLBACKS:
+            yield _hash_of_record(self, secret)
     # A job may have moved the session since this request, or this worker's cache, read it.
     session = current_session()
     if isinstance(session, db.SessionStore) and (stale := session.get(HASH_SESSION_KEY)):
@@ -71,13 +74,15 @@ def get_session_auth_fallback_hash(self: Any) -> Iterator[str]:
                 yield stale
 
 
-def _hash_of_record(stored: str | None, secret: str | bytes) -> str:
-    """Empty for anything but a record."""
+def _hash_of_record(user: Any, secret: str | bytes | None = None) -> str:
+    """The model's own hash, with the record's identity as the field. Empty without a record."""
     try:
-        identity = _native.identity(stored or "")
+        identity = _native.identity(user.password or "")
     except BadRecord:
         return ""
-    return salted_hmac("dmoprf.django session", identity, secret, algorithm="sha256").hexdigest()
+    stand_in = copy.copy(user)
+    stand_in.password = f"dmoprf identity {identity.hex()}"
+    return str(stand_in._get_session_auth_hash(secret=secret))
 
 
 @sensitive_variables()

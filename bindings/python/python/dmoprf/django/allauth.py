@@ -3,10 +3,13 @@
 from typing import Any
 
 from allauth.account import app_settings
+from allauth.account.adapter import get_adapter
 from allauth.account.auth_backends import AuthenticationBackend
+from django.contrib.auth import get_user_model
 from django.http import HttpRequest
 
 from . import _backend
+from ._names import SAMPLES
 
 __all__ = ["Backend"]
 
@@ -20,6 +23,14 @@ class _Finder(AuthenticationBackend):  # type: ignore[misc]
     def _check_password(self, user: Any, password: str) -> None:
         if user is not None:
             self.users.append(user)
+
+
+def _names_are_phones() -> bool:
+    """Try it on one of the first users, since only the site's adapter knows where numbers lie."""
+    for user in get_user_model()._default_manager.order_by("pk")[:SAMPLES]:
+        if (name := str(user.get_username())).startswith("+"):
+            return bool(get_adapter().get_user_by_phone(name) == user)
+    return False
 
 
 class Backend(_backend.Backend, AuthenticationBackend):  # type: ignore[misc]
@@ -46,13 +57,20 @@ class Backend(_backend.Backend, AuthenticationBackend):  # type: ignore[misc]
 
         typed = next(iter(lowered.values()), "")
         methods, method = app_settings.LOGIN_METHODS, app_settings.LoginMethod
-        if "@" in typed and method.EMAIL in methods:
-            name, users = typed, [user for user in users if user.get_username().lower() == typed]
-        elif typed and method.USERNAME in methods:
+        phone = credentials.get("phone") if method.PHONE in methods else None
+        # Lookups of different kinds find different users, so they must not share a rate.
+        kind = "name"
+        if phone and _names_are_phones():
+            name = self.lookup_form(str(phone))
+        elif phone:
+            kind, name = "phone", str(phone)
+        elif "@" in typed and method.EMAIL in methods:
+            kind, name = "email", typed
+            users = [user for user in users if user.get_username().lower() == typed]
+        elif "username" in lowered and method.USERNAME in methods:
             name = typed if name is None else self.lookup_form(typed)
-        else:
-            name = credentials.get("phone") or name
-        return name, list(dict.fromkeys([*users, *finder.users]))
+        found = list(dict.fromkeys([*users, *finder.users]))
+        return None if name is None else f"{kind} {name}", found
 
     def _admits(self, user: Any) -> bool:
         if self.user_can_authenticate(user):
