@@ -64,6 +64,9 @@ class Client(_Client):
         first use. A changed key or a false proof raises ResponseRejected. `public_key` gives the
         key from elsewhere, `unverified` asks for no proof, and `key_id` names another PRF key than
         the folder's. `progress` is told how many inputs are done.
+
+        A pin that cannot be saved gives a RuntimeWarning. A long list waits out throttles of up to
+        a minute.
         """
         return _evaluated(*wait(self._start(tag, inputs, public_key, key_id, unverified), progress))
 

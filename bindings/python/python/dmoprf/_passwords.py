@@ -55,6 +55,7 @@ class _Client:
 
         `format` names the format of plain hashes whose text does not say what they are.
         `custom_digest(password, setting)` makes the digest for a record of `dmoprf.custom_hash`.
+        It gets the password as `bytes`, and `AsyncPasswords` runs it on a thread.
         """
         if custom_digest is not None and not callable(custom_digest):
             raise TypeError("custom_digest must be a function of the password and the setting")

@@ -1,4 +1,7 @@
-"""Every result but success. Only WrongPassword says anything about the password."""
+"""Every result but success. Only WrongPassword says anything about the password.
+
+None is a kind of another, and all can be pickled. A bad argument raises TypeError or ValueError.
+"""
 
 
 class Error(Exception):
@@ -53,7 +56,10 @@ class Unavailable(Error):
 
 
 class Refused(Error):
-    """The service failed in a way that waiting will not mend, such as a revoked client."""
+    """The service failed in a way that waiting will not mend, as for a revoked client.
+
+    It also covers a spent invitation, and the wrong server.
+    """
 
 
 class ResponseRejected(Error):
