@@ -343,7 +343,7 @@ pub(super) fn schemes() -> impl Iterator<Item = &'static HashScheme> {
 
 /// Whether many hashes like it may have one salt, and so one rate until they are wrapped.
 pub(super) fn may_lack_salt(inner: &InnerHash) -> bool {
-    let least = if inner.is(&digests::DIGEST) { 4 } else { 1 };
+    let least = if inner.is(&digests::DIGEST) { 3 } else { 1 };
     inner.is(&custom::CUSTOM) || inner.salt.len() < least
 }
 

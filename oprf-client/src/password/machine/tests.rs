@@ -807,7 +807,7 @@ fn a_hash_with_no_salt_verifies_only_as_a_record_with_a_rate_of_its_own() {
     let md5 = hex::encode(<md5::Md5 as md5::Digest>::digest(PASSWORD));
     let ours = policy().with_format("md5".parse().unwrap()).with_custom_hash(peppered);
     let pbkdf2 = format!("{{PBKDF2}}$1$$9${md5}00000000");
-    let short_salt = format!("{{MD5}}{{a}}{md5}");
+    let short_salt = format!("md5$ab${md5}");
     for text in
         [md5.clone(), format!("{{PLAIN-MD5}}{md5}"), short_salt, pbkdf2, custom_text("salt")]
     {
