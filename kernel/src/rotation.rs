@@ -1,7 +1,10 @@
 //! Blind rotation of a batch: how its accumulators are shared among lanes, caches and threads.
 //!
-//! A *group* is the accumulators that fill the lanes once. A *tile* is the groups that one task
-//! takes through the whole key. An *entry* of the key is one GGSW ciphertext.
+//! A *group* is the accumulators that fill the lanes once. A *tile* is the groups that go through
+//! the key together. An *entry* of the key is one GGSW ciphertext.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
 
 use p3_maybe_rayon::prelude::*;
 
@@ -13,7 +16,7 @@ use super::lanes::{Buffer, Lanes};
 use super::spectra::{self, ROUNDER};
 use super::step::{self, Factors, OneBit, Step};
 
-/// The most groups of lanes that share one pass over the key. Their states stay in the L3 cache.
+/// The most groups for each thread that share one pass over the key. Their states stay in the L3 cache.
 const TILE_GROUPS: usize = 16;
 /// Entries that one group goes through before the next group's turn. Meanwhile its state stays in
 /// the L2 cache, and the entries stay in L3 for the other groups.
@@ -46,68 +49,75 @@ impl FourierKey {
         assert_eq!(accumulators.len(), count * self.shape.ciphertext_len());
         assert_eq!(exponents.len(), count * self.bits());
 
-        let tile_len = self.tile_len(count);
-        accumulators
-            .par_chunks_mut(tile_len * self.shape.ciphertext_len())
-            .zip(exponents.par_chunks(tile_len * self.bits()))
-            .with_max_len(1)
-            .for_each(|(accumulators, exponents)| {
-                self.backend.dispatch(Tile { key: self, step, accumulators, exponents, order });
-            });
-    }
-
-    /// The accumulators in each tile, for a batch of `count` on the current rayon pool.
-    fn tile_len(&self, count: usize) -> usize {
-        let width = self.backend.width();
+        let (width, threads) = (self.backend.width(), current_num_threads());
         let groups = count.div_ceil(width).max(1);
-        let tiles = groups.div_ceil(TILE_GROUPS).next_multiple_of(current_num_threads());
-        groups.div_ceil(tiles) * width
+        let tile_len = groups.div_ceil(groups.div_ceil(TILE_GROUPS * threads)) * width;
+        let tiles = accumulators.chunks_mut(tile_len * self.shape.ciphertext_len());
+        for (accumulators, exponents) in tiles.zip(exponents.chunks(tile_len * self.bits())) {
+            self.backend.dispatch(Tile {
+                key: self,
+                step,
+                accumulators,
+                exponents,
+                order,
+                threads,
+            });
+        }
     }
 
     /// Rotates on the calling thread alone.
     pub(super) fn rotate_tile(&self, accumulators: &mut [u64], exponents: &[u16], order: &[usize]) {
-        self.backend.dispatch(Tile { key: self, step: OneBit, accumulators, exponents, order });
+        let tile = Tile { key: self, step: OneBit, accumulators, exponents, order, threads: 1 };
+        self.backend.dispatch(tile);
     }
 }
 
-/// One thread's share of a batch.
 struct Tile<'a, S> {
     key: &'a FourierKey,
     step: S,
     accumulators: &'a mut [u64],
     exponents: &'a [u16],
     order: &'a [usize],
+    threads: usize,
 }
 
 impl<S: Step> Job for Tile<'_, S> {
     type Output = ();
 
     fn run<L: Lanes>(self, lanes: L) {
-        let Self { key, step, accumulators, exponents, order } = self;
-        let group_len = L::WIDTH * key.shape.ciphertext_len();
-        let state_len = step::state_len(key);
-        let mut buffer = Buffer::zeroed(accumulators.len().div_ceil(group_len) * state_len);
-        let states = buffer.as_mut_slice();
-        let mut factors: Vec<_> = (0..step.entries()).map(|_| Factors::new(&key.plan)).collect();
-
-        for (state, group) in states.chunks_mut(state_len).zip(accumulators.chunks(group_len)) {
-            load(lanes, key, state, group);
-        }
-        for run in order.chunks(RUN_ENTRIES.div_ceil(step.entries())) {
-            for (state, rows) in
-                states.chunks_mut(state_len).zip(exponents.chunks(L::WIDTH * key.bits()))
-            {
+        let Self { key, step, accumulators, exponents, order, threads } = self;
+        let groups = accumulators.chunks_mut(L::WIDTH * key.shape.ciphertext_len());
+        let groups = groups.zip(exponents.chunks(L::WIDTH * key.bits()));
+        let runs = order.chunks(RUN_ENTRIES.div_ceil(step.entries()));
+        // Threads take the groups in turn, for one run each. With fixed shares, they would all wait
+        // for the one whose core is slowest or busiest.
+        let queue =
+            Mutex::new(VecDeque::from_iter(groups.map(|group| (group, None, runs.clone()))));
+        let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let work = |_| {
+            let mut factors: Vec<_> =
+                (0..step.entries()).map(|_| Factors::new(&key.plan)).collect();
+            loop {
+                let Some(((group, rows), state, mut runs)) = queue().pop_front() else { return };
+                let mut state = state.unwrap_or_else(|| {
+                    let mut state = Buffer::zeroed(step::state_len(key));
+                    load(lanes, key, state.as_mut_slice(), group);
+                    state
+                });
+                let Some(run) = runs.next() else {
+                    store(lanes, key, state.as_mut_slice(), group);
+                    continue;
+                };
                 for &first in run {
                     for (entry, factors) in (first..).zip(&mut factors) {
                         factors.set(&key.plan, rows.chunks(key.bits()).map(|row| row[entry]));
                     }
-                    step.run(lanes, key, first, &factors, state);
+                    step.run(lanes, key, first, &factors, state.as_mut_slice());
                 }
+                queue().push_back(((group, rows), Some(state), runs));
             }
-        }
-        for (state, group) in states.chunks_mut(state_len).zip(accumulators.chunks_mut(group_len)) {
-            store(lanes, key, state, group);
-        }
+        };
+        if threads == 1 { work(0) } else { (0..threads).into_par_iter().for_each(work) }
     }
 }
 

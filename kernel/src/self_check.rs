@@ -151,4 +151,12 @@ mod tests {
             assert!(passes(backend), "{backend}");
         }
     }
+
+    /// Every aarch64 processor has it, so the other tests there must not be on a portable back end.
+    #[cfg(target_arch = "aarch64")]
+    #[test]
+    fn neon_is_chosen() {
+        let chosen = [Backend::detect(), Backend::for_products()];
+        assert!(chosen.iter().all(|backend| backend.to_string().starts_with("NEON")));
+    }
 }

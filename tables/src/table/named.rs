@@ -3,7 +3,6 @@
 use oprf_client::password::{Apart, ExistingHash, FormatError, HashFormat};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::piece::is_null;
 use crate::event::Finding;
 
 const USUAL_SALT_COLUMNS: [&str; 7] =
@@ -87,6 +86,10 @@ impl Beside {
             problem => Finding::BadHash(problem),
         }
     }
+}
+
+pub(super) fn is_null(text: &[u8]) -> bool {
+    text.eq_ignore_ascii_case(b"null") || text == b"\\N"
 }
 
 fn write_name<S: Serializer>(format: &HashFormat, serializer: S) -> Result<S::Ok, S::Error> {

@@ -7,7 +7,7 @@ use oprf_client::password::{ExistingHash, FormatError, Record, RecordForm};
 use zeroize::Zeroizing;
 
 use super::hashes;
-use super::named::Beside;
+use super::named::{Beside, is_null};
 use crate::event::{Finding, Place};
 
 /// What Solaris and the BSDs put before a locked account's hash. Linux puts `!`.
@@ -256,8 +256,4 @@ pub(super) fn has_no_password(text: &[u8]) -> bool {
             && !filler.iter().all(u8::is_ascii_hexdigit)
     });
     lock_len(text) == text.len() || is_djangos || is_null(text)
-}
-
-pub(super) fn is_null(text: &[u8]) -> bool {
-    text.eq_ignore_ascii_case(b"null") || text == b"\\N"
 }
