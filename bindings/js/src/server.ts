@@ -33,7 +33,7 @@ export interface FinishRegistrationParams {
   userIdentifier: string;
   /** From `client.finishRegistration`. */
   registrationRecord: string;
-  /** From `createRegistrationResponse`. Only a server that never rotates may leave it out. */
+  /** From `createRegistrationResponse`. A setup of several keys demands it. */
   keyId?: string | undefined;
 }
 
@@ -63,7 +63,7 @@ export interface LoginFinishResult {
   sessionKey: string;
 }
 
-export interface RetireKeyParams {
+export interface SetupAndKey {
   serverSetup: string;
   keyId: string;
 }
@@ -78,7 +78,7 @@ export function getPublicKey(serverSetup: string): string {
   return wasm().server_public_key(new Arguments({ serverSetup }).encoded("serverSetup"));
 }
 
-/** The ids of the setup's PRF keys, from the active one to the oldest. */
+/** The ids of the setup's PRF keys, the active one first. */
 export function getKeyIds(serverSetup: string): string[] {
   return wasm().server_key_ids(new Arguments({ serverSetup }).encoded("serverSetup"));
 }
@@ -88,13 +88,25 @@ export function getRecordKeyId(registrationRecord: string): string {
   return wasm().record_key_id(new Arguments({ registrationRecord }).encoded("registrationRecord"));
 }
 
-/** Gives the setup with a new active PRF key. Its earlier keys go on serving their records. */
-export function rotateKey(serverSetup: string): string {
-  return wasm().server_rotate_key(new Arguments({ serverSetup }).encoded("serverSetup"));
+/**
+ * Gives the setup with one more PRF key, and that key's id. No record takes the key yet: give this
+ * setup to every machine, and only then call `activateKey`.
+ */
+export function addKey(serverSetup: string): SetupAndKey {
+  const [added, keyId] = wasm().server_add_key(
+    new Arguments({ serverSetup }).encoded("serverSetup"),
+  );
+  return { serverSetup: added, keyId };
 }
 
-/** Gives the setup without an earlier key, whose users it then answers as unknown ones. */
-export function retireKey(params: RetireKeyParams): string {
+/** Gives the setup in which new records take this key. The others go on serving theirs. */
+export function activateKey(params: SetupAndKey): string {
+  const given = new Arguments(params);
+  return wasm().server_activate_key(given.encoded("serverSetup"), given.string("keyId"));
+}
+
+/** Gives the setup without an inactive key, whose users it then answers as unknown ones. */
+export function retireKey(params: SetupAndKey): string {
   const given = new Arguments(params);
   return wasm().server_retire_key(given.encoded("serverSetup"), given.string("keyId"));
 }
@@ -128,7 +140,8 @@ export function finishRegistration(params: FinishRegistrationParams): FinishRegi
  * Checks the request's proof, and answers it.
  *
  * An error whose `parameter` is `"registrationRecord"` shows that the user exists, as when your
- * lookup ignores case. Log it, and answer the client as for an unknown user.
+ * lookup ignores case or this machine has missed an `addKey`. Log it, and answer the client as for
+ * an unknown user.
  */
 export function startLogin(params: LoginStartParams): LoginStartResult {
   const given = new Arguments(params).requireAllowedAttempt();

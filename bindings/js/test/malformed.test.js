@@ -12,7 +12,10 @@ const raw = { serverKey: linear.server.createKey(), tag: "t", input: "i", attemp
 Object.assign(raw, linear.client.blind(raw));
 Object.assign(raw, linear.server.blindEvaluate(raw));
 const uploaded = { ...registered, registrationRecord: registered.upload };
-const retiring = { ...registered, serverSetup: server.rotateKey(registered.serverSetup) };
+const retiring = {
+  ...registered,
+  serverSetup: server.activateKey(server.addKey(registered.serverSetup)),
+};
 
 /** Each call, with parameters that it accepts, the names of its texts, and those of its encodings. */
 const CALLS = [
@@ -28,8 +31,9 @@ const CALLS = [
   [server.createSetup, {}, ["tenant"], []],
   [(params) => server.getPublicKey(params.serverSetup), login, [], ["serverSetup"]],
   [(params) => server.getKeyIds(params.serverSetup), login, [], ["serverSetup"]],
-  [(params) => server.rotateKey(params.serverSetup), login, [], ["serverSetup"]],
+  [(params) => server.addKey(params.serverSetup), login, [], ["serverSetup"]],
   [(params) => server.getRecordKeyId(params.registrationRecord), login, [], ["registrationRecord"]],
+  [server.activateKey, retiring, [], ["serverSetup"]],
   [server.retireKey, retiring, [], ["serverSetup"]],
   [
     server.createRegistrationResponse,

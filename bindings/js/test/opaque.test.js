@@ -105,18 +105,20 @@ test("classical options that would have no effect are refused", () => {
   }
 });
 
+const rotate = (setup) => server.activateKey(server.addKey(setup));
+
 test("a record logs in through rotations until its key is retired, and then looks unknown", () => {
-  const rotated = server.rotateKey(server.rotateKey(serverSetup));
+  const rotated = rotate(rotate(serverSetup));
   const ids = server.getKeyIds(rotated);
-  assert.deepEqual([new Set(ids).size, ids[2]], [3, registered.keyId]);
-  assert.equal(server.getRecordKeyId(registered.registrationRecord), ids[2]);
+  assert.deepEqual([new Set(ids).size, ids[1]], [3, registered.keyId]);
+  assert.equal(server.getRecordKeyId(registered.registrationRecord), ids[1]);
   assert.equal(server.getPublicKey(rotated), server.getPublicKey(serverSetup));
   assert.equal(logIn({ ...registered, serverSetup: rotated }).exportKey, registered.exportKey);
 
   const again = register(rotated);
   assert.equal(server.getRecordKeyId(again.registrationRecord), ids[0]);
-  const retired = server.retireKey({ serverSetup: rotated, keyId: ids[2] });
-  assert.deepEqual(server.getKeyIds(retired), ids.slice(0, 2));
+  const retired = server.retireKey({ serverSetup: rotated, keyId: ids[1] });
+  assert.deepEqual(server.getKeyIds(retired), [ids[0], ids[2]]);
   assert.equal(logIn({ ...again, serverSetup: retired }).exportKey, again.exportKey);
   const [left, unknown] = [registered, {}].map((user) => logIn({ ...user, serverSetup: retired }));
   assert.equal(left.finished, undefined);
@@ -124,7 +126,7 @@ test("a record logs in through rotations until its key is retired, and then look
 });
 
 test("a rotation between the steps of a registration loses no user", () => {
-  const rotated = server.rotateKey(serverSetup);
+  const rotated = rotate(serverSetup);
   const late = { ...registered, serverSetup: rotated, registrationRecord: registered.upload };
   const finish = (change) => () => server.finishRegistration({ ...late, ...change });
   assert.equal(finish({})().registrationRecord, registered.registrationRecord);
@@ -132,9 +134,33 @@ test("a rotation between the steps of a registration loses no user", () => {
   refuses(finish({ serverSetup: server.retireKey(late) }), "invalid-argument", "keyId", /no key/);
 });
 
-test("only an earlier key can be retired", () => {
+test("a machine may lag by one step of a rotation, and says so at two", () => {
+  const added = server.addKey(serverSetup);
+  const activated = server.activateKey(added);
+  const finishAt = (serverSetup, made, keyId) =>
+    server.finishRegistration({ ...made, serverSetup, registrationRecord: made.upload, keyId });
+
+  const early = register(added.serverSetup);
+  const stored = { ...early, ...finishAt(serverSetup, early), serverSetup };
+  assert.equal(logIn(stored).exportKey, early.exportKey);
+
+  const made = register(activated);
+  assert.equal(made.keyId, added.keyId);
+  refuses(() => finishAt(added.serverSetup, made), "invalid-argument", "keyId", /several keys/);
+  const record = finishAt(added.serverSetup, made, made.keyId);
+  for (const serverSetup of [added.serverSetup, activated]) {
+    assert.equal(logIn({ ...made, ...record, serverSetup }).exportKey, made.exportKey);
+  }
+
+  const missed = new RegExp(`out of date: it never held the key ${added.keyId}`);
+  refuses(() => logIn({ ...made, serverSetup }), "invalid-argument", "registrationRecord", missed);
+  const unheld = { ...added, serverSetup };
+  refuses(() => server.activateKey(unheld), "invalid-argument", "keyId", /has no key/);
+});
+
+test("only an inactive key can be retired", () => {
   for (const [keyId, message] of [
-    [registered.keyId, /rotate before/],
+    [registered.keyId, /activate another/],
     ["0".repeat(16), /has no key 0{16}/],
     ["0", /16 hex digits/],
     [undefined, /expected a string/],

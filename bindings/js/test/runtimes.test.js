@@ -72,7 +72,7 @@ test("workerd runs both sides, and logs in a client of Node's", async (t) => {
   assert.equal(await post("round"), "same keys");
 
   const stored = register(await post("createSetup", {}));
-  const serverSetup = await post("rotateKey", stored.serverSetup);
+  const serverSetup = await post("activateKey", await post("addKey", stored.serverSetup));
   assert.equal(server.getKeyIds(serverSetup)[1], stored.keyId);
   const started = client.startLogin(alice);
   const answered = await post("startLogin", { ...stored, ...started, serverSetup });

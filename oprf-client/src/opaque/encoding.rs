@@ -28,17 +28,24 @@ pub(super) fn read<T: Encodable>(reader: &mut Reader<'_>) -> Result<T, Error> {
     T::decode(reader.take(length as usize)?, reader.damaged("one of its fields is not valid"))
 }
 
+/// Reads as many key ids as fit in `len` bytes, each as a field.
+pub(super) fn read_key_ids(reader: &mut Reader<'_>, len: usize) -> Result<Vec<KeyId>, Error> {
+    (0..len / (size_of::<u32>() + size_of::<KeyId>())).map(|_| read(reader)).collect()
+}
+
 /// Gives a struct `to_bytes`, `from_bytes`, serde and a `Debug` that shows none of it.
 ///
-/// A field after the semicolon is there exactly if `oprf` is of the linear suite.
+/// A field after the semicolon is there exactly if `oprf` is of the linear suite. The key ids
+/// after `and any` come last, and take no bytes if there are none.
 macro_rules! encoded {
-    ($name:ident as $kind:ident { $($field:ident),* $(; $linear:ident)? }) => {
+    ($name:ident as $kind:ident { $($field:ident),* $(; $linear:ident)? } $(and any $list:ident)?) => {
         impl $name {
             /// Encodes this value.
             pub fn to_bytes(&self) -> zeroize::Zeroizing<Vec<u8>> {
                 use $crate::opaque::encoding::{Encodable, write};
                 let parts = [$(Some(Encodable::encode(&self.$field)),)* $(self.$linear.as_ref().map(Encodable::encode))?];
-                write(oprf_core::codec::Kind::$kind, parts.into_iter().flatten().collect())
+                let parts = parts.into_iter().flatten()$(.chain(self.$list.iter().map(Encodable::encode)))?;
+                write(oprf_core::codec::Kind::$kind, parts.collect())
             }
 
             /// Decodes what [`to_bytes`](Self::to_bytes) wrote.
@@ -50,7 +57,12 @@ macro_rules! encoded {
                 use oprf_core::codec::{Kind, Reader};
                 use $crate::opaque::encoding::read;
                 let mut reader = Reader::open(Kind::$kind, bytes)?;
-                let value = Self { $($field: read(&mut reader)?,)* $($linear: None)? };
+                let value = Self { $($field: read(&mut reader)?,)* $($linear: None,)? $($list: Vec::new())? };
+                $(
+                    let surplus = bytes.len().saturating_sub(value.to_bytes().len());
+                    let $list = $crate::opaque::encoding::read_key_ids(&mut reader, surplus)?;
+                    let value = Self { $list, ..value };
+                )?
                 $(
                     let linear = value.oprf.suite() == oprf_core::Suite::Linear;
                     let $linear = linear.then(|| read(&mut reader)).transpose()?;

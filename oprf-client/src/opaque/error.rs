@@ -31,8 +31,11 @@ pub enum Error {
     #[error("the server has no key {0}: it was retired, or this copy of the keys is out of date")]
     NoSuchKey(KeyId),
     /// The active key cannot be retired.
-    #[error("the key {0} is the active one; rotate before you retire it")]
+    #[error("the key {0} is the active one; activate another before you retire it")]
     ActiveKey(KeyId),
+    /// A `LinearLoginServer` could not tell which key began a registration.
+    #[error("these keys have several PRF keys; load them as a RotatingLoginServer")]
+    SeveralKeys,
     /// The registration was made with another `HybridServer`, or for another name.
     #[error("the registration belongs to another name or another OPAQUE server key; check both")]
     ForeignRegistration,

@@ -29,6 +29,7 @@ mod kem;
 mod keys;
 mod linear_server;
 mod messages;
+mod rotating_server;
 mod server;
 mod states;
 #[cfg(test)]
@@ -46,6 +47,7 @@ pub use self::messages::{
     LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
     RegistrationResponse, RegistrationUpload,
 };
+pub use self::rotating_server::RotatingLoginServer;
 pub use self::server::HybridServer;
 pub use self::states::{ClientLogin, ClientRegistration, ServerLogin};
 pub use crate::stretch::{Costs, InvalidCosts};

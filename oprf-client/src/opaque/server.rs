@@ -21,14 +21,16 @@ use super::{
 pub struct HybridServer {
     pub(super) tenant: Tenant,
     setup: ServerSetup<OpaqueSuite>,
+    /// Tells a PRF key that was dropped on purpose from one that this machine has missed.
+    pub(super) retired: Vec<KeyId>,
 }
 
-encoded!(HybridServer as OpaqueServer { tenant, setup });
+encoded!(HybridServer as OpaqueServer { tenant, setup } and any retired);
 
 impl HybridServer {
     /// New secrets for the application that `tenant` names.
     pub fn new<R: CryptoRng + ?Sized>(tenant: Tenant, rng: &mut R) -> Self {
-        Self { tenant, setup: ServerSetup::new(&mut OpaqueRng(rng)) }
+        Self { tenant, setup: ServerSetup::new(&mut OpaqueRng(rng)), retired: Vec::new() }
     }
 
     /// The tag under which to verify, throttle and evaluate this user's requests. Registration

@@ -40,7 +40,14 @@ pub fn blame<E: Into<opaque::Error>>(parameter: &str) -> impl Fn(E) -> DmoprfErr
             Some(parameter),
         ),
         error @ (PasswordTooLong | PasswordChanged) => invalid("password", error),
-        error @ (UnknownKey { .. } | ForeignRegistration) => invalid(
+        UnknownKey { needed, .. } => invalid(
+            "registrationRecord",
+            format_args!(
+                "it was made for another userIdentifier or serverSetup, or this serverSetup is out \
+                 of date: it never held the key {needed}"
+            ),
+        ),
+        error @ ForeignRegistration => invalid(
             "registrationRecord",
             format_args!("it was made for another userIdentifier or serverSetup ({error})"),
         ),

@@ -1,16 +1,15 @@
 //! OPAQUE's client and server, on the linear suite.
 
-use oprf_client::opaque::{
-    ClientLogin, ClientRegistration, Costs, Error, HybridClient, KeyId, LinearLoginServer,
-    LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
-    RegistrationResponse, RegistrationUpload, ServerLogin, Tenant,
-};
-use wasm_bindgen::prelude::*;
-
 use crate::failure::{Result, blame, invalid};
 use crate::proofs::LinearProofs;
 use crate::random::platform;
 use crate::values::{SecretBytes, decode, encode};
+use oprf_client::opaque::{
+    ClientLogin, ClientRegistration, Costs, Error, HybridClient, KeyId, LinearLoginServer,
+    LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,
+    RegistrationResponse, RegistrationUpload, RotatingLoginServer, ServerLogin, Tenant,
+};
+use wasm_bindgen::prelude::*;
 
 const DEFAULT_TENANT: &str = "default";
 
@@ -36,8 +35,8 @@ fn any_client() -> Result<HybridClient> {
     client(None, &[])
 }
 
-fn server(setup: Vec<u8>) -> Result<LinearLoginServer> {
-    decode("serverSetup", setup.into(), LinearLoginServer::from_bytes)
+fn server(setup: Vec<u8>) -> Result<RotatingLoginServer> {
+    decode("serverSetup", setup.into(), RotatingLoginServer::from_bytes)
 }
 
 #[wasm_bindgen(unchecked_return_type = "[state: string, request: string]")]
@@ -128,10 +127,17 @@ pub fn record_key_id(record: Vec<u8>) -> Result<String> {
     Ok(decode("registrationRecord", record.into(), Registration::from_bytes)?.key_id().into())
 }
 
-#[wasm_bindgen(unchecked_return_type = "string")]
-pub fn server_rotate_key(setup: Vec<u8>) -> Result<JsValue> {
+#[wasm_bindgen(unchecked_return_type = "[setup: string, keyId: string]")]
+pub fn server_add_key(setup: Vec<u8>) -> Result<Vec<JsValue>> {
     let mut server = server(setup)?;
-    server.rotate(&mut platform()?);
+    let key_id = server.add_key(&mut platform()?);
+    Ok(vec![encode(&server.to_bytes()), key_id.to_string().into()])
+}
+
+#[wasm_bindgen(unchecked_return_type = "string")]
+pub fn server_activate_key(setup: Vec<u8>, key_id: &str) -> Result<JsValue> {
+    let mut server = server(setup)?;
+    server.activate(parse_key_id(key_id)?).map_err(blame("keyId"))?;
     Ok(encode(&server.to_bytes()))
 }
 
@@ -172,7 +178,7 @@ pub fn server_finish_registration(
         (None, &[only]) => only,
         (None, _) => return Err(invalid("keyId", unsure)),
     };
-    let record = server.finish_registration_under(name, upload, key_id).map_err(blame("keyId"))?;
+    let record = server.finish_registration(name, upload, key_id).map_err(blame("keyId"))?;
     Ok(encode(&record.to_bytes()))
 }
 

@@ -55,28 +55,55 @@ fn a_stored_registration_keeps_its_export_key_on_the_whole_server() {
     assert_eq!(pending.finish(&confirmation), Ok(keys.session_key));
 }
 
+/// The export key that a login gives.
+fn log_in_at(server: &RotatingLoginServer, stored: &Registration) -> Result<String, Error> {
+    let (state, request) = start();
+    let (_, response) = server.answer_login(NAME, Some(stored), &request, &mut rng())?;
+    Ok(hex::encode(end(&state, &response)?.1.export_key.as_bytes()))
+}
+
 #[test]
 fn a_registration_logs_in_through_rotations_until_its_key_is_retired() {
-    let log_in = |server: &LinearLoginServer| {
-        let (state, request) = start();
-        let answer = server.answer_login(NAME, Some(&saved("registration")), &request, &mut rng());
-        end(&state, &answer.unwrap().1).map(|(_, keys)| hex::encode(keys.export_key.as_bytes()))
-    };
-    let mut server = whole_server();
+    let stored: Registration = saved("registration");
+    let mut server = RotatingLoginServer::from(whole_server());
     assert_eq!(server.retire(key_id()), Err(Error::ActiveKey(key_id())));
-    server.rotate(&mut rng());
-    server.rotate(&mut rng());
-    let (ids, mut server) = (server.key_ids(), sent(server));
-    assert_eq!((server.key_ids(), ids.len(), ids[2]), (ids.clone(), 3, key_id()));
-    assert_eq!(log_in(&server).unwrap(), FIXTURE["export_key"]);
+    let added = [server.add_key(&mut rng()), server.add_key(&mut rng())];
+    assert_eq!(server.active_key_id(), key_id());
+    server.activate(added[1]).unwrap();
+    let mut server = sent(server);
+    assert_eq!(server.key_ids(), [added[1], added[0], key_id()]);
+    assert_eq!(log_in_at(&server, &stored).unwrap(), FIXTURE["export_key"]);
 
     server.retire(key_id()).unwrap();
-    assert_eq!(server.key_ids(), ids[..2]);
-    assert_eq!(log_in(&server), Err(Error::LoginFailed));
+    let mut server = sent(server);
+    assert_eq!(server.key_ids(), [added[1], added[0]]);
+    assert_eq!(log_in_at(&server, &stored), Err(Error::LoginFailed));
     assert_eq!(server.retire(key_id()), Err(Error::NoSuchKey(key_id())));
-    let upload = saved::<Registration>("registration").upload;
-    let late = server.finish_registration_under(NAME, upload, key_id());
+    assert_eq!(server.activate(key_id()), Err(Error::NoSuchKey(key_id())));
+    let late = server.finish_registration(NAME, stored.upload, key_id());
     assert_eq!(late.unwrap_err(), Error::NoSuchKey(key_id()));
+}
+
+#[test]
+fn a_machine_may_lag_by_one_step_of_a_rotation_and_says_so_at_two() {
+    let mut added = RotatingLoginServer::from(whole_server());
+    let needed = added.add_key(&mut rng());
+    assert_eq!(LinearLoginServer::from_bytes(&added.to_bytes()).unwrap_err(), Error::SeveralKeys);
+    let mut activated = added.clone();
+    activated.activate(needed).unwrap();
+
+    let client = keyless();
+    let (state, request) = client.start_registration(NAME, PASSWORD, &Ligero, &mut rng()).unwrap();
+    let early = added.answer_registration(NAME, &request, &mut rng()).unwrap();
+    let response = activated.answer_registration(NAME, &request, &mut rng()).unwrap();
+    assert_eq!([early.key_id(), response.key_id()], [key_id(), needed]);
+    let (upload, key) = client.finish_registration(state, PASSWORD, &response, &mut rng()).unwrap();
+    let stored = added.finish_registration(NAME, upload, needed).unwrap();
+    for server in [&added, &activated] {
+        assert_eq!(log_in_at(server, &stored), Ok(hex::encode(key.as_bytes())));
+    }
+    let missed = log_in_at(&whole_server(), &stored);
+    assert_eq!(missed, Err(Error::UnknownKey { needed, used: key_id() }));
 }
 
 #[test]
@@ -232,9 +259,10 @@ fn saved_keys_and_states_refuse_damage() {
     }
     let (state, request) = start();
     check(&whole_server().to_bytes(), LinearLoginServer::from_bytes);
-    let mut rotated = whole_server();
-    rotated.rotate(&mut rng());
-    check(&rotated.to_bytes(), LinearLoginServer::from_bytes);
+    let mut rotated = RotatingLoginServer::from(whole_server());
+    let added = [rotated.add_key(&mut rng()), rotated.add_key(&mut rng())];
+    rotated.retire(added[0]).unwrap();
+    check(&rotated.to_bytes(), RotatingLoginServer::from_bytes);
     check(&state.to_bytes(), ClientLogin::from_bytes);
     check(&respond(&request).0.to_bytes(), ServerLogin::from_bytes);
     let refusal = LinearLoginServer::from_bytes(&LinearServer::new_from_seed(&SEED).to_bytes());
