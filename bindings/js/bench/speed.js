@@ -23,6 +23,8 @@ const STEPS = [
   ["client.startLogin"],
   ["server.startLogin", 4],
   ["client.finishLogin"],
+  ["verifiable.server.blindEvaluate"],
+  ["verifiable.client.finalize"],
 ];
 
 function laps(round) {
@@ -44,6 +46,15 @@ function evaluate(time) {
   assert.deepEqual(time(client.finalize, { ...blinded, ...answered }), server.evaluate(query));
 }
 
+function evaluateWithProof(time) {
+  const { client, server } = dmoprf.verifiable;
+  const query = { serverKey: server.createKey(), tag: "alice", input: "correct horse" };
+  const blinded = { ...client.blind(query), publicKey: server.publicKey(query) };
+  const answered = time(server.blindEvaluate, { ...query, ...blinded, attemptAllowed: true });
+  const expected = server.evaluate(query);
+  assert.deepEqual(time(client.finalize, { ...blinded, ...answered }), expected);
+}
+
 const peer = spawn(join(target, "release/dmoprf-native-bench"), { stdio: ["pipe", "pipe", 2] });
 const answers = createInterface(peer.stdout)[Symbol.asyncIterator]();
 
@@ -56,7 +67,8 @@ const samples = { wasm: [], native: [], classical: [] };
 for (let round = 0; round < WARM_UP + rounds; round++) {
   peer.stdin.write("\n");
   samples.native.push(JSON.parse((await answers.next()).value));
-  samples.wasm.push([...laps(evaluate), ...laps((time) => logIn(dmoprf, ours, time))]);
+  const parts = [evaluate, (time) => logIn(dmoprf, ours, time), evaluateWithProof];
+  samples.wasm.push(parts.flatMap(laps));
   samples.classical.push([NaN, NaN, NaN, ...laps((time) => logIn(classical, theirs, time))]);
 }
 peer.stdin.end();

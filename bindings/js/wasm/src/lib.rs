@@ -4,10 +4,8 @@
 //! Text comes in as bytes and leaves as a `JsValue`, since wasm-bindgen would free its own copy of
 //! a `String` unwiped.
 
-mod failure;
 mod linear;
-mod opaque;
-mod proofs;
-mod random;
-mod values;
 mod verifiable;
+
+// Links its exports.
+use dmoprf_wasm_opaque as _;

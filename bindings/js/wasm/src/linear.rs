@@ -1,13 +1,12 @@
 //! The linear suite's client and server.
 
+use dmoprf_wasm_common::failure::{Result, blame};
+use dmoprf_wasm_common::proofs::LinearProofs;
+use dmoprf_wasm_common::random::platform;
+use dmoprf_wasm_common::values::{SecretBytes, decode, encode};
 use oprf_client::{BlindState, Request, Response, linear};
 use oprf_linear_server::{LinearServer, VerifiedLinearRequest};
 use wasm_bindgen::prelude::*;
-
-use crate::failure::{Result, blame};
-use crate::proofs::LinearProofs;
-use crate::random::platform;
-use crate::values::{SecretBytes, decode, encode};
 
 #[wasm_bindgen(unchecked_return_type = "[state: string, request: string]")]
 pub fn blind(tag: &[u8], input: Vec<u8>, context: &[u8]) -> Result<Vec<JsValue>> {

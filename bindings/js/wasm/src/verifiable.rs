@@ -2,16 +2,15 @@
 
 use std::ops::ControlFlow;
 
+use dmoprf_wasm_common::failure::{Result, blame, invalid, rejected};
+use dmoprf_wasm_common::proofs::LinearProofs;
+use dmoprf_wasm_common::random::platform;
+use dmoprf_wasm_common::values::{SecretBytes, decode, encode, split};
 use oprf_client::verifiable::{self, PublicKey, VerifiableResponse, VerifiableState};
 use oprf_client::{Error, Request};
 use oprf_linear_server::VerifiedLinearRequest;
 use oprf_linear_server::verifiable::VerifiableServer;
 use wasm_bindgen::prelude::*;
-
-use crate::failure::{Result, blame, invalid, rejected};
-use crate::proofs::LinearProofs;
-use crate::random::platform;
-use crate::values::{SecretBytes, decode, encode, split};
 
 fn server(key: Vec<u8>) -> Result<VerifiableServer> {
     decode("serverKey", key.into(), VerifiableServer::from_bytes)

@@ -1,9 +1,9 @@
 //! OPAQUE's client and server, on the linear suite.
 
-use crate::failure::{Result, blame, invalid};
-use crate::proofs::LinearProofs;
-use crate::random::platform;
-use crate::values::{SecretBytes, decode, encode};
+use dmoprf_wasm_common::failure::{Result, blame, invalid};
+use dmoprf_wasm_common::proofs::LinearProofs;
+use dmoprf_wasm_common::random::platform;
+use dmoprf_wasm_common::values::{SecretBytes, decode, encode};
 use oprf_client::opaque::{
     ClientLogin, ClientRegistration, Costs, Error, HybridClient, KeyId, LinearLoginServer,
     LoginConfirmation, LoginRequest, LoginResponse, Registration, RegistrationRequest,

@@ -19,10 +19,13 @@ pub fn decode<T, E: Into<opaque::Error>>(
     mut text: SecretBytes,
     from_bytes: fn(&[u8]) -> std::result::Result<T, E>,
 ) -> Result<T> {
+    from_bytes(decode_text(parameter, &mut text)?).map_err(blame(parameter))
+}
+
+/// Not generic, so that it is built for speed whichever crate calls it.
+fn decode_text<'a>(parameter: &str, text: &'a mut [u8]) -> Result<&'a [u8]> {
     let cause = "it is not base64url without padding; pass it on exactly as it was made";
-    let bytes =
-        Base64UrlUnpadded::decode_in_place(&mut text).map_err(|_| invalid(parameter, cause))?;
-    from_bytes(bytes).map_err(blame(parameter))
+    Base64UrlUnpadded::decode_in_place(text).map_err(|_| invalid(parameter, cause))
 }
 
 /// The items of a list that `joined` made, each behind its length in two bytes.
