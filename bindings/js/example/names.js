@@ -1,4 +1,6 @@
-// Which names the server takes.
+// Which names the server takes. A new one must pass SASLprep (RFC 4013) unchanged, and have no blank
+// character. That rules out invisible and direction characters, and all that came after Unicode 3.2,
+// such as most emoji. It does not tell a Cyrillic letter from a Latin one that looks the same.
 import saslprep from "@mongodb-js/saslprep";
 
 import { canonicalName, MAX_NAME_CHARACTERS } from "./public/shared.js";

@@ -1,5 +1,7 @@
 // node server.js [--port 8080] [--host 127.0.0.1] [--data FOLDER]
 //
+// Under `npm run example`, options follow `--`. The data is in example/data unless --data moves it.
+//
 // Serves the page and the routes. Beyond loopback, put it behind a proxy that adds TLS and limits each address.
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";

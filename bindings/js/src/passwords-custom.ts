@@ -5,7 +5,8 @@ import * as check from "./passwords-arguments.js";
 
 /**
  * Makes the digest that was wrapped, from a password and the setting that was wrapped with it.
- * `password` is a `Buffer` of what was typed, which is wiped when the check ends.
+ * `password` is a `Buffer` of what was typed, which is wiped when the check ends. Make a slow
+ * function `async`.
  */
 export type CustomDigest = (
   password: Uint8Array,

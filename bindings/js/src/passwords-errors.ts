@@ -1,6 +1,6 @@
 // Every result but success. Only WrongPassword says anything about the password.
 
-/** The base of the errors of `dmoprf/passwords`. No message holds a secret. */
+/** The base of the errors of `dmoprf/passwords`. None extends another, or shows a secret. */
 export class PasswordsError extends Error {
   override readonly name: string = "PasswordsError";
 }

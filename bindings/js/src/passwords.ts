@@ -36,7 +36,7 @@ export interface PasswordsOptions {
    * older records have gained layers.
    */
   minLayers?: number | undefined;
-  /** `verify` refuses a hash that is not wrapped. */
+  /** `verify` refuses a hash that is not wrapped. Set it once all are. */
   recordsOnly?: boolean | undefined;
   /**
    * A failed check is held until the costliest known kind of record would have failed. Give `false`
@@ -104,7 +104,16 @@ export async function enrol(
   );
 }
 
-/** Hashes and verifies passwords with a server's help, off the event loop. Make one and keep it. */
+/**
+ * Hashes and verifies passwords with the help of a server, which never sees them. Make one and keep
+ * it.
+ *
+ * Calls run on the addon's own threads, so they hold up neither the event loop nor libuv's pool, and
+ * work in worker threads and clusters. They wait for a core without limit, and outside `timeoutMs`.
+ * A folder of the `tfhe` suite works too, and proves on one thread.
+ *
+ * A bad argument gives a `TypeError` or a `RangeError`, and any other failure a `PasswordsError`.
+ */
 export class Passwords {
   readonly #client: Client;
   readonly #customDigest: CustomDigest | undefined;
@@ -189,7 +198,7 @@ export class Passwords {
     throw toError(await outcome.finally(() => key.fill(0)));
   }
 
-  /** Turns an existing hash into a record, or up to `MAX_BATCH` of them, all or none. */
+  /** Turns an existing hash into a record, or up to `MAX_BATCH` (256) of them, all or none. */
   wrap(hash: string, options?: HashOptions): Promise<string>;
   wrap(hashes: readonly string[], options?: HashOptions): Promise<string[]>;
   async wrap(
@@ -234,9 +243,9 @@ export class Passwords {
   }
 
   /**
-   * The PRF of each input under `tag`, all or none. The server sees only the tag, and proves each
-   * output under the tag's public key, which the folder pins at first use. Another key or a false
-   * proof rejects with `ResponseRejected`.
+   * The PRF of any number of inputs under `tag`, all or none. The server sees only the tag, and
+   * proves each output under the tag's public key, which the folder pins at first use. Another key
+   * or a false proof rejects with `ResponseRejected`.
    */
   evaluate(
     tag: string | Uint8Array,
