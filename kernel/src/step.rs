@@ -33,6 +33,15 @@ pub struct Factors<L: Lanes> {
     blocks: Vec<Complex<L>>,
 }
 
+/// The exponents may be secret.
+impl<L: Lanes> Drop for Factors<L> {
+    fn drop(&mut self) {
+        for factors in [&mut self.slots[..], &mut self.blocks] {
+            zeroize::Zeroize::zeroize(bytemuck::cast_slice_mut::<_, f64>(factors));
+        }
+    }
+}
+
 impl<L: Lanes> Factors<L> {
     pub(super) fn new(plan: &Plan) -> Self {
         let zero: Complex<L> = bytemuck::Zeroable::zeroed();

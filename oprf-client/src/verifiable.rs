@@ -168,7 +168,7 @@ impl VerifiableState {
         let mut reader = Reader::open(Kind::VerifiableState, bytes)?;
         let mut part = || reader.u32().and_then(|len| reader.take(len as usize));
         let [secret, request, context] = [part()?, part()?, part()?];
-        let spliced = reader.damaged("its request is not the one that its secrets made");
+        let spliced = reader.damaged("its request and its blind state are from different rounds");
         reader.finish_secret()?;
         let (secret, request) = (BlindState::from_bytes(secret)?, Request::from_bytes(request)?);
         let tags: Vec<&[u8]> = secret.tags().collect();

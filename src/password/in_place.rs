@@ -20,6 +20,9 @@ use crate::secret::is_typed_with_password;
 
 /// The options that exclude those of a file.
 pub(super) const IN_PLACE: [&str; 3] = ["in_place", "in_place_file", "table"];
+/// Where Django, simplejwt and allauth keep hashes of the stored password.
+const DJANGO_TRACES: [&str; 3] =
+    ["django_session", "token_blacklist_outstandingtoken", "allauth_idp_oidc_token"];
 const MAX_FILE_LEN: u64 = 16 << 10;
 
 #[derive(Args)]
@@ -107,12 +110,19 @@ impl InPlaceArgs {
                  elsewhere, erase those afterwards"
             );
         }
-        if !C::IS_GUESSABLE && table.has_filled_sibling("django_session").await {
-            return Err(Failure::bad_input(anyhow!(
-                "this is a Django database, whose sessions would go on testing guesses at the old \
-                 values. Use `manage.py dmoprf_wrap`, as in docs/guide/django.md, or empty \
-                 django_session first, which logs everyone out"
-            )));
+        for name in DJANGO_TRACES.into_iter().filter(|_| !C::IS_GUESSABLE) {
+            if table.has_filled_sibling(name).await {
+                return Err(Failure::bad_input(anyhow!(
+                    "this is a Django database, whose table {name} would go on testing guesses at \
+                     the old values. Use `manage.py dmoprf_wrap`, as in docs/guide/django.md"
+                )));
+            }
+        }
+        if !C::IS_GUESSABLE && table.has_filled_sibling("django_migrations").await {
+            eprintln!(
+                "warning: Django's sessions and tokens hash the stored password. Any in a cache or \
+                 another table still test guesses until you run `manage.py dmoprf_wrap`"
+            );
         }
         Ok(table)
     }

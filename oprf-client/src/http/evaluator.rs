@@ -144,8 +144,8 @@ impl Evaluator {
             return self.client.batch_evaluate(self.key_id, &queries).await;
         }
         for batch in queries.chunks(Self::BATCH_LEN) {
-            let (named, proved) =
-                self.client.evaluate_proved(self.key_id, self.public_key, batch).await?;
+            let held = self.public_key.or_else(|| self.client.pins.unsaved(&self.pin_path));
+            let (named, proved) = self.client.evaluate_proved(self.key_id, held, batch).await?;
             self.accept(named).await?;
             outputs.extend_from_slice(&proved);
         }
@@ -229,7 +229,8 @@ impl Evaluator {
         Ok(())
     }
 
-    /// Takes the key under which a batch has been proved, and pins it if it is the first.
+    /// Refuses any key but the one that the server is held to. If there is none, `named` has been
+    /// proved, and is pinned.
     async fn accept(&mut self, named: PublicKey) -> Result<(), Error> {
         match self.public_key {
             Some(given) if given != named && self.assurance == Assurance::Given => {

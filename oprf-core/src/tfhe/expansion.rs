@@ -58,7 +58,7 @@ impl Seed {
     }
 
     fn words<const LEN: usize>(&self, label: Label, row: usize, shape: Shape, mask: &mut [u64]) {
-        // ChaCha20 is several times faster on whole groups of four blocks.
+        // The `chacha20` crate is several times faster on whole groups of four blocks.
         let mut stream = vec![0; (mask.len() * LEN).next_multiple_of(256)];
         self.fill(label, row, &mut stream);
         for (value, word) in mask.iter_mut().zip(stream.as_chunks::<LEN>().0) {

@@ -105,6 +105,10 @@ impl LiveTable {
         let named = names.named.map(|named| named.locate(locate)).transpose()?;
         let is_wanted = |other: &&Column| match names.salts {
             Some(_) => other.name.to_lowercase().contains("salt"),
+            // A hashed token is random, so it tests no guess.
+            None if ["reset", "token"].iter().any(|it| other.name.to_lowercase().contains(it)) => {
+                false
+            }
             None => is_suspect(other.name.as_bytes()),
         };
         let others = match names.salts {
@@ -206,7 +210,10 @@ impl LiveTable {
         }
         self.query(self.statements.update(&new)).await?;
         let stored = self.query(self.statements.lock(&new)).await?;
-        if stored.len() != new.len() || !new.iter().all(|row| stored.contains(row)) {
+        // A trigger may well change the other columns, such as `password_changed_at`.
+        let own = ..=self.key_names.len();
+        let is_stored = |row: &&Row| stored.iter().any(|stored| stored[own] == row[own]);
+        if stored.len() != new.len() || !new.iter().all(is_stored) {
             return Err(DatabaseError::Altered);
         }
         Ok(new.len())

@@ -93,8 +93,12 @@ mod tests {
         let challenges = passing.iter().map(|proof| challenge(proof, 4).unwrap());
         assert_eq!(HashSet::<_>::from_iter(challenges).len(), passing.len());
 
-        let mut sender = Sender::new(start(), 0);
-        assert_eq!(Ok(sender.round(&[7], 4)), challenge(&passing[0], 4));
-        assert_eq!(sender.proof, passing[0]);
+        for message in 0..32 {
+            let mut proofs = (0..=255).map(|nonce| [message, nonce, 0, 0, 0]);
+            let first = proofs.find(|proof| challenge(proof, 2).is_ok()).unwrap();
+            let mut sender = Sender::new(start(), 0);
+            assert_eq!(Ok(sender.round(&[message], 2)), challenge(&first, 2));
+            assert_eq!(sender.proof, first);
+        }
     }
 }

@@ -85,6 +85,11 @@ class PhoneAdapter(DefaultAccountAdapter):
         return User.objects.filter(last_name=phone).first()
 
 
+class SignOnBackend(ModelBackend):
+    def authenticate(self, request, **claims):
+        return None
+
+
 class StaffOnlyBackend(Backend):
     def user_can_authenticate(self, user):
         return user.is_staff

@@ -40,6 +40,7 @@ def test_the_example_passes_without_its_server(server):
         ({"OAUTH2_PROVIDER": {"CLIENT_SECRET_HASHER": "dmoprf"}}, "E007"),
         ({"OAUTH2_PROVIDER": {"CLIENT_SECRET_HASHER": "unlisted"}}, "E007"),
         ({"AUTHENTICATION_BACKENDS": ["dmoprf.django.Backend", REMOTE]}, "W005"),
+        ({"AUTHENTICATION_BACKENDS": ["parts.SignOnBackend", "dmoprf.django.Backend"]}, "W006"),
         ({"MIDDLEWARE": [m for m in settings.MIDDLEWARE if "dmoprf" not in m]}, "W004"),
     ],
 )

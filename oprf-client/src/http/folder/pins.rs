@@ -75,6 +75,11 @@ impl Pins {
         Ok(Pin { key, unsaved: Some(failed("write", path, &error)) })
     }
 
+    /// A pin that this client could not save.
+    pub(in crate::http) fn unsaved(&self, path: &Path) -> Option<PublicKey> {
+        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner).get(path).copied()
+    }
+
     /// The other PRF keys under which the same tag has a pin.
     pub(in crate::http) fn siblings(path: &Path) -> Vec<KeyId> {
         let files = path.parent().and_then(|dir| fs::read_dir(dir).ok()).into_iter().flatten();

@@ -2,6 +2,7 @@
 
 use super::server::Q;
 use super::*;
+use crate::engine::Sender;
 use crate::primitives::field::vector_bytes;
 use crate::response::prover::{Folded, Strands, fold};
 use crate::response::sumcheck::Claim;
@@ -93,7 +94,7 @@ fn a_rounds_message_that_is_tuned_to_an_earlier_runs_point_is_refused() {
             if rounds != 2 {
                 return sender.round(message, GRINDING_BITS);
             }
-            let mut earlier = crate::engine::Sender::new(sender.transcript.clone(), 0);
+            let mut earlier = Sender::new(sender.transcript.clone(), 0);
             let point: Cubic = Stream::new(earlier.round(message, GRINDING_BITS)).vector();
             let mut message: Vec<Cubic> = crate::primitives::field::read_vectors(message).unwrap();
             message[0] -= divide(excess * point, Cubic::ONE - point - point);
@@ -168,4 +169,77 @@ fn a_proof_that_is_cut_extended_or_altered_in_any_field_is_refused() {
         outside[PROOF_LEN - OPENING_BYTES[1]..][..8].fill(0xff);
         assert_eq!(verify(statement, &outside), Err(Error::Encoding));
     });
+}
+
+/// Each message's length, the bits of work after it, and the bytes of openings after those.
+fn messages() -> Vec<(usize, u32, usize)> {
+    let plain = |len| (len, 12, 0);
+    let openings = |level: usize| QUERIES[level] * OPENING_BYTES[level];
+    let parts = [
+        [32 * CAPS[0], LATE_BYTES].map(plain).to_vec(),
+        vec![plain(3 * CUBIC_LEN); TABLE_ROUNDS],
+        vec![plain(CUBIC_LEN), plain(2 * CUBIC_LEN), (32 * CAPS[1], 14, openings(0))],
+        vec![plain(2 * CUBIC_LEN); STRAND_ROUNDS],
+        vec![(ROW_LEN / STRANDS * CUBIC_LEN, 14, openings(1))],
+    ];
+    parts.concat()
+}
+
+#[test]
+fn a_nonce_that_is_one_bit_short_is_refused_in_every_round() {
+    Server::honest().with_statement(|statement| {
+        let honest = prove(statement, &server::witness(), &mut StdRng::seed_from_u64(1)).unwrap();
+        for short in 0..=MESSAGES {
+            let (mut sender, mut rest) = (Sender::new(statement.transcript(), 0), &honest[..]);
+            for (round, (len, bits, openings)) in messages().into_iter().enumerate() {
+                if round == short {
+                    sender.send("message", &rest[..len]);
+                    let passes = |nonce, bits| sender.transcript.clone().absorb_work(nonce, bits);
+                    let mut nonces = (0..).map(u32::to_le_bytes);
+                    let nonce = nonces.find(|&n| passes(n, bits - 1) && !passes(n, bits)).unwrap();
+                    assert!(sender.transcript.absorb_work(nonce, bits - 1));
+                    sender.proof.extend(nonce);
+                } else {
+                    sender.round(&rest[..len], bits);
+                }
+                sender.proof.extend(&rest[len + NONCE_LEN..][..openings]);
+                rest = &rest[len + NONCE_LEN + openings..];
+            }
+            let expected = if short < MESSAGES { Err(Error::Work) } else { Ok(()) };
+            assert_eq!(verify(statement, &sender.proof), expected, "{short}");
+        }
+    });
+}
+
+/// A forger who knew them could add a polynomial that vanishes at the columns, or hide from a matrix.
+#[test]
+fn no_two_runs_share_a_matrix_or_their_opened_columns() {
+    let server = Server::honest();
+    let [first, second] = [0, 1].map(|seed| {
+        server.with_statement(|statement| {
+            let (run, late, _) = server.start(statement, seed);
+            let proof = run.finish(statement, &late).unwrap();
+            assert_eq!(verify(statement, &proof), Ok(()));
+            let Matrices { projections: [fine, coarse], range } = &late.matrices;
+            let matrices = [(fine, SHORT[0].len()), (coarse, SHORT[1].len()), (range, 1 << 15)];
+            let mut seen =
+                matrices.map(|(matrix, len)| matrix.apply(&vec![1; len]).to_vec()).to_vec();
+
+            // A leaf hashes its column's number, so only that column leads to the cap.
+            let (mut at, mut caps) = (0, Vec::new());
+            for (len, _, openings) in messages() {
+                caps.extend(CAPS.contains(&(len / 32)).then(|| &proof[at..][..len]));
+                at += len + NONCE_LEN + openings;
+                let Some(level) = (openings > 0).then_some(seen.len() - 3) else { continue };
+                let (scheme, bytes) =
+                    (&SCHEMES[level], &proof[at - openings..][..OPENING_BYTES[level]]);
+                let opening = scheme.read_opening(bytes, [ROWS, STRAND_LANES][level]).unwrap();
+                let node = |column: usize| caps[level].as_chunks().0[column >> opening.path.len()];
+                let column = (0..COLUMNS[level]).find(|&at| scheme.climb(at, &opening) == node(at));
+                seen.push(vec![column.unwrap() as i64]);
+            }
+            seen
+        })
+    });
+    assert!(first.len() == 5 && first.iter().zip(&second).all(|(first, second)| first != second));
 }

@@ -1,5 +1,6 @@
 """What `manage.py check` says of the settings. It does not call the server."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -75,7 +76,8 @@ def _check_logins() -> Iterator[checks.CheckMessage]:
     backends = import_classes(settings.AUTHENTICATION_BACKENDS)
     ours = [each for each in backends if issubclass(each, Backend)]
     others = [each for each in backends if each not in ours]
-    rivals = [it for it in others if issubclass(it, ModelBackend) and may_check_password(it)]
+    suspects = [it for it in others if issubclass(it, ModelBackend) and may_check_password(it)]
+    rivals = [it for it in suspects if "password" in inspect.signature(it.authenticate).parameters]
     if any(is_kind_of(each, ALLAUTH_BACKEND) for each in others):
         yield checks.Error(
             "allauth's backend is throttled only for users who exist, which shows who they are.",
@@ -88,8 +90,7 @@ def _check_logins() -> Iterator[checks.CheckMessage]:
             "Two backends check each password, so a wrong one is charged twice, and the throttle "
             "shows which users exist.",
             hint="In AUTHENTICATION_BACKENDS, keep one of dmoprf's, and no ModelBackend. To find "
-            "users in another way, subclass dmoprf's. If this backend never checks the password "
-            "field, put dmoprf.E006 in SILENCED_SYSTEM_CHECKS.",
+            "users in another way, subclass dmoprf's.",
             obj=(rivals or ours)[0].__name__,
             id="dmoprf.E006",
         )
@@ -99,6 +100,14 @@ def _check_logins() -> Iterator[checks.CheckMessage]:
             "exist.",
             hint="In AUTHENTICATION_BACKENDS, put 'dmoprf.django.Backend' in its place.",
             id="dmoprf.W003",
+        )
+    elif suspects:
+        yield checks.Warning(
+            "If this backend checks the password field too, a wrong password is charged twice, and "
+            "the throttle shows which users exist.",
+            hint="If so, subclass dmoprf's instead. If not, as for single sign-on, silence this.",
+            obj=suspects[0].__name__,
+            id="dmoprf.W006",
         )
     elif backends[-1] not in ours:
         yield checks.Warning(

@@ -178,6 +178,7 @@ def _work_elsewhere(task: Task, database: str | None) -> Iterator[str]:
             if exists(column.rows) and column.may_hold_hashes() and (due := task.count_due(column)):
                 options = f"--model {model._meta.label} --field {field.name}"
                 yield f"{due:>8} other {task.elsewhere}: run this with {options}"
+                yield f"{'':>8} If your code stores no hashes there, clear those values instead."
 
 
 def _read_grant(path: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """What wrapping, rewrapping and unwrapping each make of a stored password."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -181,12 +182,7 @@ class Rewrap(Granted):
         return replace(Fate("to rewrap with a layer") if fits else TOO_LONG, needs_old_key=True)
 
     def count_due(self, column: Column) -> int:
-        records = column.rows.filter(_starts_with(column, ["dmoprf$"]))
-        if not records.exists():
-            return 0
-        # A record's oldest key comes first.
-        current = [f"dmoprf$v={version}$k={self.active_key}," for version in (1, 2, 3)]
-        return int(records.exclude(_starts_with(column, current)).count())
+        return sum(keys != {self.active_key} for keys in _keys_of_records(column))
 
     def _fate(self, result: Rewrapped) -> Fate:
         label = "rewrapped" if result.outcome == "moved" else "rewrapped with a layer"
@@ -216,7 +212,7 @@ class Unwrap(Granted):
         return [self._fate(each) for each in self.passwords.unwrap(records, grant=grant)]
 
     def count_due(self, column: Column) -> int:
-        return int(column.rows.filter(_starts_with(column, ["dmoprf$"])).count())
+        return sum(1 for _ in _keys_of_records(column))
 
     def _trial(self, algorithm: str) -> Fate | None:
         if algorithm not in self.trials:
@@ -238,6 +234,14 @@ class Unwrap(Granted):
 
 def _is_padded(record: str) -> bool:
     return record.removeprefix("$").startswith("dmoprf$v=3$")
+
+
+def _keys_of_records(column: Column) -> Iterator[set[str]]:
+    """Only of values that parse, since any user can write a comment that starts like a record."""
+    rows = column.rows.filter(_starts_with(column, ["dmoprf$"]))
+    for stored in rows.values_list(column.field.name, flat=True).iterator():
+        with suppress(BadRecord):
+            yield set(_native.summary(stored)[0])
 
 
 def _starts_with(column: Column, starts: list[str]) -> Q:

@@ -88,7 +88,8 @@ class Traces:
         if is_doubted:
             raise CommandError(
                 "SECRET_KEY opens no live session or token. Run this with the site's own settings. "
-                "If the key is new, put the old one in SECRET_KEY_FALLBACKS, or log in once.",
+                "If the key is new, put the old one in SECRET_KEY_FALLBACKS, or log in or issue a "
+                "token once.",
                 returncode=2,
             )
 
