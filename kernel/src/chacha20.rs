@@ -86,8 +86,21 @@ mod sliced {
         for (vector, addend) in state.iter_mut().zip(initial) {
             *vector = simd.add(*vector, addend);
         }
-        simd.transpose(&mut state, 16);
-        output.copy_from_slice(bytemuck::cast_slice(&state));
+        let mut state = dealt::<W>(state);
+        simd.transpose(&mut state, W::LANES);
+        output.copy_from_slice(bytemuck::cast_slice(&dealt::<W>(state)));
+    }
+
+    /// One vector from each run of `W::LANES` in turn. Whole vectors move for free, and this leaves
+    /// the shuffles only square matrices to transpose.
+    #[inline(always)]
+    fn dealt<W: Words>(vectors: [W::Vector; 16]) -> [W::Vector; 16] {
+        let runs = 16 / W::LANES;
+        let mut dealt = vectors;
+        for (place, vector) in dealt.iter_mut().enumerate() {
+            *vector = vectors[place % runs * W::LANES + place / runs];
+        }
+        dealt
     }
 
     /// Four quarter rounds, step by step together, so that each step has others to overlap with.

@@ -115,15 +115,7 @@ fn load<L: Lanes>(lanes: L, poly: &mut [Complex<L>], inputs: &[[i16; INTERLEAVED
         #[inline(always)]
         || {
             for ((value, low), high) in poly.iter_mut().zip(low).zip(high) {
-                for (vector, integers) in value.iter_mut().zip([low, high]) {
-                    let mut floats: L::Vector = bytemuck::Zeroable::zeroed();
-                    let slots: &mut [f64] =
-                        bytemuck::cast_slice_mut(std::slice::from_mut(&mut floats));
-                    for (slot, &integer) in slots.iter_mut().zip(&integers[first..][..L::WIDTH]) {
-                        *slot = integer.into();
-                    }
-                    *vector = floats;
-                }
+                *value = [lanes.convert(&low[first..]), lanes.convert(&high[first..])];
             }
         },
     );

@@ -24,6 +24,16 @@ pub trait Lanes: Copy + Send + Sync {
     /// c - a·b
     fn mul_sub(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
 
+    /// The first `WIDTH` integers.
+    #[inline(always)]
+    fn convert(self, integers: &[i16]) -> Self::Vector {
+        let mut vector = self.splat(0.0);
+        for (index, &integer) in integers[..Self::WIDTH].iter().enumerate() {
+            *lane(&mut vector, index) = integer.into();
+        }
+        vector
+    }
+
     /// sums + weight·words, modulo 2^32.
     #[inline(always)]
     fn add_multiple(self, sums: &mut Words, weight: u32, words: &Words) {

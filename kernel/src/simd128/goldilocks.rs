@@ -1,6 +1,7 @@
 //! Arithmetic modulo p = 2^64 − 2^32 + 1, on two residues at once. Inputs and results are below p.
 
 use std::arch::wasm32::*;
+use std::hint::black_box;
 
 const MODULUS: u64 = 0xffff_ffff_0000_0001;
 const HALF: u64 = 0xffff_ffff;
@@ -19,10 +20,21 @@ pub fn add(a: v128, b: v128) -> v128 {
     sub(a, u64x2_sub(u64x2_splat(MODULUS), b))
 }
 
+/// A residue's two halves, each in every lane.
+#[derive(Clone, Copy)]
+pub struct Factor([v128; 2]);
+
+impl Factor {
+    #[inline(always)]
+    pub fn new(value: u64) -> Self {
+        // If it sees a splat, the compiler takes 64-bit products, which cost three times as much.
+        Self([value as u32, (value >> 32) as u32].map(|half| black_box(u32x4_splat(half))))
+    }
+}
+
 /// Uses 2^64 = 2^32 − 1 and 2^96 = −1.
 #[inline(always)]
-pub fn mul(x: v128, factor: u64) -> v128 {
-    let (w_low, w_high) = (u32x4_splat(factor as u32), u32x4_splat((factor >> 32) as u32));
+pub fn mul(x: v128, Factor([w_low, w_high]): Factor) -> v128 {
     let (halves, mask) = (u32x4_shuffle::<0, 2, 1, 3>(x, x), u64x2_splat(HALF));
     let bottom = u64x2_extmul_low_u32x4(halves, w_low);
     // Neither sum carries: (2^32 − 1)² + 2^32 − 1 is below 2^64.
@@ -34,6 +46,28 @@ pub fn mul(x: v128, factor: u64) -> v128 {
     // At most p − 2^32, so the last step lands below p even when `lower` does not start there.
     let middle = u64x2_sub(u64x2_shl(upper, 32), v128_and(upper, mask));
     add(sub(lower, high(upper)), middle)
+}
+
+/// The sum of up to 2^30 products, reduced once at the end.
+#[inline(always)]
+pub fn dot(terms: impl Iterator<Item = (v128, u64)>) -> v128 {
+    // For the products of halves at 2^0, 2^32 and 2^64: their wrapped sum, and that of their high halves.
+    let mut sums = [[u64x2_splat(0); 2]; 3];
+    for (x, factor) in terms {
+        let halves = u32x4_shuffle::<0, 2, 1, 3>(x, x);
+        for (place, w) in Factor::new(factor).0.into_iter().enumerate() {
+            let products = [u64x2_extmul_low_u32x4(halves, w), u64x2_extmul_high_u32x4(halves, w)];
+            for ([wrapped, highs], product) in sums[place..].iter_mut().zip(products) {
+                *wrapped = u64x2_add(*wrapped, product);
+                *highs = u64x2_add(*highs, high(product));
+            }
+        }
+    }
+    let [first, second, third] =
+        sums.map(|[wrapped, highs]| [u64x2_sub(wrapped, u64x2_shl(highs, 32)), highs]);
+    let at_32 = mul(u64x2_add(first[1], second[0]), Factor::new(1 << 32));
+    let at_64 = mul(u64x2_add(second[1], third[0]), Factor::new(HALF));
+    add(sub(first[0], third[1]), add(at_32, at_64))
 }
 
 #[inline(always)]

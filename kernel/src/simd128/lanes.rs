@@ -45,4 +45,10 @@ impl Lanes for Simd128 {
     fn mul_sub(self, a: v128, b: v128, c: v128) -> v128 {
         f64x2_sub(c, f64x2_mul(a, b))
     }
+
+    #[inline(always)]
+    fn convert(self, integers: &[i16]) -> v128 {
+        let pair = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&integers[..2]));
+        f64x2_convert_low_i32x4(i32x4_extend_low_i16x8(u32x4_splat(pair)))
+    }
 }

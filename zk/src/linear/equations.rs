@@ -5,9 +5,7 @@
 //! g is linear in the committed values, so its weights pass back through R and Π to theirs. A name
 //! such as `on_noise` means the weights on those values.
 
-use std::sync::LazyLock;
-
-use oprf_core::linear::{BLOCKS, DEGREE, MODULUS_BITS, message_position};
+use oprf_core::linear::{MODULUS_BITS, message_position};
 use oprf_core::prf::{ENCODED_BITS, INPUT_BITS};
 
 use super::instance::Instance;
@@ -15,8 +13,9 @@ use super::parameters::{
     HIGH_ROWS, LOW_ROWS, MARGIN_BITS, MARGIN_ROW, PROJECTION_LEN, PROJECTION_ROWS, RANGE_LEN,
     RANGE_ROW, SECRET_ROWS, TESTED_ROWS, TESTS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
 };
+use super::secret_weights::on_secret;
 use crate::primitives::field::{Cubic, Element, ONE, Vector, ZERO, dot, from_signed};
-use crate::primitives::ntt::{Domain, subgroup};
+use crate::primitives::ntt::subgroup;
 use crate::primitives::ternary::Ternary;
 use crate::primitives::transcript::Stream;
 
@@ -30,8 +29,6 @@ pub(super) type TestWeights = Vector<{ TESTS * (WITNESS_ROWS + 1) }>;
 pub(super) const PADDED_ROWS: usize = MARGIN_ROW + 1 - PROJECTION_ROWS.start;
 /// One gate for each row of bits, and one for each pair of a low and a high row.
 const GATES: usize = HIGH_ROWS.end + 1 + (LOW_ROWS.end - LOW_ROWS.start);
-
-static RING: LazyLock<Domain> = LazyLock::new(|| Domain::negacyclic(DEGREE));
 
 /// The random weights of the merged tests and of the proximity test.
 pub(super) struct Tests {
@@ -68,7 +65,8 @@ impl Tests {
 
         // Row after row, with the gates' weights as a last row.
         let mut slots = vec![PerTest::ZERO; WITNESS_ROWS * WIDTH];
-        for (slot, weight) in row(&mut slots, SECRET_ROWS.start).zip(on_secret(instance, &on_noise))
+        for (slot, weight) in
+            row(&mut slots, SECRET_ROWS.start).zip(on_secret(&instance.masks, &on_noise))
         {
             *slot -= weight;
         }
@@ -152,32 +150,6 @@ fn divided(weights: &[PerTest], divisor: i64) -> Vec<PerTest> {
 
 fn weighted_sum(weights: &[PerTest], values: &[i64]) -> PerTest {
     Vector::dot(weights, &values.iter().map(|&value| from_signed(value)).collect::<Vec<_>>())
-}
-
-/// The weights on s, given those on the noise. Multiplying by a(1/X) is the transpose of
-/// multiplying by a(X), so they are Σ a_i(1/X) times block i of the noise's weights, for the masks
-/// a_i.
-fn on_secret(instance: &Instance, on_noise: &[PerTest]) -> Vec<PerTest> {
-    // Each block's mask, then each block's weight in each test, all in one transform.
-    let lanes = |power: usize| {
-        let mut lanes = Vector::<{ BLOCKS * (1 + TESTS) }>::ZERO;
-        for (block, mask) in instance.masks.chunks(DEGREE).enumerate() {
-            let reversed = if power == 0 { mask[0] } else { -mask[DEGREE - power] };
-            lanes.0[block] = from_signed(reversed.into());
-            for (test, &weight) in on_noise[block * DEGREE + power].0.iter().enumerate() {
-                lanes.0[(1 + test) * BLOCKS + block] = weight;
-            }
-        }
-        lanes
-    };
-    let mut spectra: Vec<_> = (0..DEGREE).map(lanes).collect();
-    RING.evaluate_scrambled(&mut spectra);
-    let product = |lanes: &[[Element; BLOCKS]]| {
-        Vector(std::array::from_fn(|test| dot(&lanes[0], &lanes[1 + test])))
-    };
-    let mut sums: Vec<_> = spectra.iter().map(|lanes| product(lanes.0.as_chunks().0)).collect();
-    RING.interpolate_scrambled(&mut sums);
-    sums
 }
 
 fn interpolate_weights(slots: &[PerTest]) -> Vec<TestWeights> {

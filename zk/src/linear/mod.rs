@@ -22,6 +22,7 @@ mod instance;
 mod masks;
 pub mod parameters;
 mod prover;
+mod secret_weights;
 mod statement;
 #[cfg(test)]
 mod tests;

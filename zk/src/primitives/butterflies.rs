@@ -44,16 +44,17 @@ impl Butterflies for Simd128Butterflies {
 
     #[inline(always)]
     fn apply<const INVERSE: bool>(self, a: &mut [Element], b: &mut [Element], w: Element) {
-        use oprf_kernel::simd128::goldilocks::{add, mul, sub};
+        use oprf_kernel::simd128::goldilocks::{Factor, add, mul, sub};
 
+        let twiddle = Factor::new(w.value);
         let load = |[first, second]: &[Element; 2]| pulp::cast([first.value, second.value]);
         let store = |vector| pulp::cast::<_, [u64; 2]>(vector).map(Element::from_raw);
         let ((a, a_rest), (b, b_rest)) = (a.as_chunks_mut(), b.as_chunks_mut());
         for (a, b) in a.iter_mut().zip(b) {
             let (x, y) = (load(a), load(b));
-            let y = if INVERSE { y } else { mul(y, w.value) };
+            let y = if INVERSE { y } else { mul(y, twiddle) };
             *a = store(add(x, y));
-            *b = store(if INVERSE { mul(sub(x, y), w.value) } else { sub(x, y) });
+            *b = store(if INVERSE { mul(sub(x, y), twiddle) } else { sub(x, y) });
         }
         PortableButterflies.apply::<INVERSE>(a_rest, b_rest, w);
     }

@@ -8,7 +8,7 @@ use std::ops::{Add, AddAssign, Mul, MulAssign, Sub, SubAssign};
 
 use ark_ff::{BigInt, Field, SmallFp, SmallFpConfig, SqrtPrecomputation, Zero};
 #[cfg(target_feature = "simd128")]
-use oprf_kernel::simd128::goldilocks::wide_product;
+use oprf_kernel::simd128::goldilocks::{self, wide_product};
 use zeroize::Zeroize;
 
 use crate::error::Error;
@@ -211,6 +211,25 @@ impl<const N: usize> Vector<N> {
     pub(crate) const ZERO: Self = Self([ZERO; N]);
 
     /// The sum of `vectors[i] · scalars[i]`, reduced once at the end.
+    #[cfg(target_feature = "simd128")]
+    pub(crate) fn dot(vectors: &[Self], scalars: &[Element]) -> Self {
+        let mut result = Self::ZERO;
+        for first in (0..N).step_by(2) {
+            // An odd length takes one coordinate twice.
+            let first = first.min(N.saturating_sub(2));
+            let places = [first, first + usize::from(N > 1)];
+            let pairs =
+                vectors.iter().map(|vector| pulp::cast(places.map(|at| vector.0[at].value)));
+            let sums = goldilocks::dot(pairs.zip(scalars.iter().map(|scalar| scalar.value)));
+            for (at, sum) in places.into_iter().zip(pulp::cast::<_, [u64; 2]>(sums)) {
+                result.0[at] = Element::from_raw(sum);
+            }
+        }
+        result
+    }
+
+    /// The sum of `vectors[i] · scalars[i]`, reduced once at the end.
+    #[cfg(not(target_feature = "simd128"))]
     #[inline]
     pub(crate) fn dot(vectors: &[Self], scalars: &[Element]) -> Self {
         // Three sums at a time stay in registers.

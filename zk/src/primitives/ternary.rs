@@ -95,6 +95,7 @@ impl Ternary {
             let entries = match &self.seed {
                 Some(seed) => {
                     seed.fill(0_u32, band, drawn.as_flattened_mut());
+                    drawn.iter_mut().for_each(clear_pairs);
                     &drawn
                 }
                 None => &PARITY_CODE[band * self.columns..][..self.columns],
@@ -109,12 +110,12 @@ fn entry(byte: usize, row: usize) -> i64 {
     (byte >> (2 * row) & 1) as i64 - (byte >> (2 * row + 1) & 1) as i64
 }
 
-/// A column's bytes, each as a place in a table. An entry with both bits set is 0. Clearing such pairs
-/// leaves 81 of a table's 256 places in use, few enough to stay in the L1 cache.
-#[inline(always)]
-fn places(entries: BandColumn) -> [usize; BAND_BYTES] {
-    let word = u32::from_le_bytes(entries);
-    (word ^ (3 * (word & word >> 1 & 0x5555_5555))).to_le_bytes().map(usize::from)
+/// An entry with both bits set is 0. Clearing such pairs leaves 81 of a table's 256 places in use, few
+/// enough to stay in the L1 cache.
+fn clear_pairs(entries: &mut BandColumn) {
+    let word = u32::from_le_bytes(*entries);
+    let both = word & word >> 1 & 0x5555_5555;
+    *entries = (word ^ both ^ both << 1).to_le_bytes();
 }
 
 pub(crate) trait Integer: Copy + Default + AddAssign + SubAssign + Zeroize {}
@@ -136,9 +137,10 @@ impl<T: Integer, const N: usize> pulp::WithSimd for MultiplyBand<'_, T, N> {
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, _: S) {
         let buckets = &mut self.buckets[..BAND_BYTES];
-        for (&entries, &values) in self.band.iter().zip(self.vectors) {
-            for (buckets, place) in buckets.iter_mut().zip(places(entries)) {
-                buckets[place].iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        for (entries, &values) in self.band.iter().zip(self.vectors) {
+            for (buckets, &byte) in buckets.iter_mut().zip(entries) {
+                let sums = buckets[usize::from(byte)].iter_mut();
+                sums.zip(values).for_each(|(sum, value)| *sum += value);
             }
         }
         for (products, buckets) in self.products.chunks_mut(BYTE_ROWS).zip(buckets) {
@@ -207,10 +209,10 @@ impl<const N: usize> pulp::WithSimd for AddBand<'_, N> {
                 }
             }
         }
-        for (sum, &entries) in self.sums.iter_mut().zip(self.band) {
+        for (sum, entries) in self.sums.iter_mut().zip(self.band) {
             let mut total = *sum;
-            for (table, place) in self.tables.iter().zip(places(entries)) {
-                total = total.plus(1, &table[place]);
+            for (table, &byte) in self.tables.iter().zip(entries) {
+                total = total.plus(1, &table[usize::from(byte)]);
             }
             *sum = total;
         }

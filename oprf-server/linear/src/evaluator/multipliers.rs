@@ -75,13 +75,22 @@ impl<'a> Sampler<'a> {
 /// A coefficient of any parity: the sum of 16 bits, less their mean, from −8 to 8.
 #[inline(always)]
 pub(super) fn free(word: u16) -> i16 {
-    word.count_ones() as i16 - MEAN
+    ones(word) as i16 - MEAN
 }
 
 /// As [`free`], given that the result has the lowest bit of `parity`. It sums 15 bits, and sets the
 /// 16th to fit.
 #[inline(always)]
 pub(super) fn conditioned(word: u16, parity: u16) -> i16 {
-    let sum = (word & 0x7fff).count_ones() as u16;
+    let sum = ones(word & 0x7fff);
     (sum + ((sum ^ parity) & 1)) as i16 - MEAN
+}
+
+/// `count_ones`, which for WebAssembly would take each word out of its vector.
+#[inline(always)]
+fn ones(word: u16) -> u16 {
+    let pairs = word - (word >> 1 & 0x5555);
+    let nibbles = (pairs & 0x3333) + (pairs >> 2 & 0x3333);
+    let bytes = (nibbles + (nibbles >> 4)) & 0x0f0f;
+    (bytes & 0xff) + (bytes >> 8)
 }

@@ -5,7 +5,7 @@ use std::hint::black_box;
 
 use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher};
-use oprf_kernel::simd128::goldilocks;
+use oprf_kernel::simd128::goldilocks::{self, Factor};
 use oprf_kernel::{Backend, PolyMatrix, sha256};
 use sha2::{Digest, Sha256};
 
@@ -63,10 +63,17 @@ fn residues_match_wide_integers() {
             let [x, y, p] = black_box([a, b, P]).map(u128::from);
             assert!(lanes(goldilocks::add(left, right)) == residues([x + y; 2]));
             assert!(lanes(goldilocks::sub(left, right)) == residues([x + p - y, y + p - x]));
-            assert!(lanes(goldilocks::mul(left, b)) == residues([x * y, y * y]));
+            assert!(lanes(goldilocks::mul(left, Factor::new(b))) == residues([x * y, y * y]));
+            let sums = goldilocks::dot(std::iter::repeat_n((left, b), 9));
+            assert!(lanes(sums) == residues([x * y % p * 9, y * y % p * 9]));
             assert!(goldilocks::wide_product(a, b) == x * y);
         }
     }
+    let terms = samples.iter().cycle().zip(samples[1..].iter().cycle()).take(1 << 16);
+    let product = |a: u64, b: u64| u128::from(a) * u128::from(b) % u128::from(P);
+    let expected =
+        terms.clone().fold([0; 2], |[x, y], (&a, &b)| [x + product(a, b), y + product(b, b)]);
+    assert!(lanes(goldilocks::dot(terms.map(|(&a, &b)| (u64x2(a, b), b)))) == residues(expected));
 }
 
 #[inline(never)]
