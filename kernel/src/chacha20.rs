@@ -78,10 +78,14 @@ mod sliced {
 
         let mut state = initial;
         for _ in 0..10 {
-            let columns = [[0, 4, 8, 12], [1, 5, 9, 13], [2, 6, 10, 14], [3, 7, 11, 15]];
-            half_round(simd, &mut state, columns);
-            let diagonals = [[0, 5, 10, 15], [1, 6, 11, 12], [2, 7, 8, 13], [3, 4, 9, 14]];
-            half_round(simd, &mut state, diagonals);
+            quarter_round(simd, &mut state, [0, 4, 8, 12]);
+            quarter_round(simd, &mut state, [1, 5, 9, 13]);
+            quarter_round(simd, &mut state, [2, 6, 10, 14]);
+            quarter_round(simd, &mut state, [3, 7, 11, 15]);
+            quarter_round(simd, &mut state, [0, 5, 10, 15]);
+            quarter_round(simd, &mut state, [1, 6, 11, 12]);
+            quarter_round(simd, &mut state, [2, 7, 8, 13]);
+            quarter_round(simd, &mut state, [3, 4, 9, 14]);
         }
         for (vector, addend) in state.iter_mut().zip(initial) {
             *vector = simd.add(*vector, addend);
@@ -103,24 +107,12 @@ mod sliced {
         dealt
     }
 
-    /// Four quarter rounds, step by step together, so that each step has others to overlap with.
     #[inline(always)]
-    fn half_round<W: Words>(simd: W, state: &mut [W::Vector; 16], quarters: [[usize; 4]; 4]) {
-        macro_rules! step {
-            ($sum:literal += $term:literal, $mixed:literal, $bits:literal) => {
-                step!($sum, $term, $mixed, $bits; 0 1 2 3);
-            };
-            ($sum:literal, $term:literal, $mixed:literal, $bits:literal; $($quarter:literal)*) => {$(
-                let at = quarters[$quarter];
-                state[at[$sum]] = simd.add(state[at[$sum]], state[at[$term]]);
-                let mixed = simd.xor(state[at[$mixed]], state[at[$sum]]);
-                state[at[$mixed]] = simd.rotate_left(mixed, $bits);
-            )*};
+    fn quarter_round<W: Words>(simd: W, state: &mut [W::Vector; 16], [a, b, c, d]: [usize; 4]) {
+        for (sum, term, mixed, bits) in [(a, b, d, 16), (c, d, b, 12), (a, b, d, 8), (c, d, b, 7)] {
+            state[sum] = simd.add(state[sum], state[term]);
+            state[mixed] = simd.rotate_left(simd.xor(state[mixed], state[sum]), bits);
         }
-        step!(0 += 1, 3, 16);
-        step!(2 += 3, 1, 12);
-        step!(0 += 1, 3, 8);
-        step!(2 += 3, 1, 7);
     }
 }
 

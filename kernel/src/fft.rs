@@ -90,6 +90,36 @@ impl Plan {
         self.inner::<L, true>(lanes, poly);
     }
 
+    /// The forward transform of degree 1,024, depth first, so that the work stays in L1. `input` gives
+    /// each value, and `visit` takes each finished block with its number. Both must be inlined.
+    #[inline(always)]
+    pub(crate) fn forward_by_blocks<L: Lanes>(
+        &self,
+        lanes: L,
+        poly: &mut [Complex<L>; 512],
+        input: impl Fn(usize) -> Complex<L>,
+        mut visit: impl FnMut(usize, &[Complex<L>; BLOCK]),
+    ) {
+        let [whole, halves, eighths] = &self.passes[..] else { panic!("another degree") };
+        let twiddle = lanes.broadcast(&whole.twiddles[0][0]);
+        for index in 0..256 {
+            [poly[index], poly[256 + index]] =
+                lanes.butterfly(input(index), lanes.product(input(256 + index), twiddle));
+        }
+        for (eighth, twiddles) in eighths.twiddles[..8].iter().enumerate() {
+            if eighth % 4 == 0 {
+                let twiddles = broadcast(lanes, &halves.twiddles[eighth / 4]);
+                radix4_pass::<L, true>(lanes, &mut poly[64 * eighth..][..256], twiddles);
+            }
+            let values = &mut poly[64 * eighth..][..64];
+            radix4_pass::<L, true>(lanes, values, broadcast(lanes, twiddles));
+            for (number, block) in (4 * eighth..).zip(values.as_chunks_mut().0) {
+                self.blocks[number].transform::<L, true>(lanes, std::slice::from_mut(block), 1, 0);
+                visit(number, block);
+            }
+        }
+    }
+
     /// The whole inverse transform, times M.
     pub fn inverse<L: Lanes>(&self, lanes: L, poly: &mut [Complex<L>]) {
         self.inner::<L, false>(lanes, poly);

@@ -11,6 +11,8 @@ use super::fft::{BLOCK, Plan};
 use super::lanes::{Buffer, Lanes};
 use super::spectra::{Interleave, nearest};
 
+const DEGREE: usize = 1024;
+
 /// Vectors in a group. Every lane width divides it, so all back ends see the same layout.
 pub const INTERLEAVED: usize = 8;
 
@@ -25,11 +27,11 @@ pub trait Interleaved {
     fn products(&mut self, group: usize, column: usize, coefficients: &[[i64; INTERLEAVED]]);
 }
 
-/// Public pairs of integer polynomials, such as the masks and bodies of ciphertexts.
+/// Public pairs of integer polynomials of degree 1,024, such as the masks and bodies of ciphertexts.
 ///
-/// Products are exact if the degree is at most 2^10, there are at most 16 pairs, and no
-/// product of two coefficients exceeds 2^27: sums then stay within 2^41, and the transforms' error
-/// below 2^-4. The vectors may be secret: the work does not depend on them, and copies are wiped.
+/// Products are exact if there are at most 16 pairs, and no product of two coefficients exceeds 2^27:
+/// sums then stay within 2^41, and the transforms' error below 2^-4. The vectors may be secret: the
+/// work does not depend on them, and copies are wiped.
 pub struct PolyPairs {
     backend: Backend,
     plan: &'static Plan,
@@ -39,12 +41,12 @@ pub struct PolyPairs {
 
 impl PolyPairs {
     /// Takes each column's polynomials end to end.
-    pub fn new(backend: Backend, degree: usize, [first, second]: [&[i32]; 2]) -> Self {
-        assert!(degree <= 1 << 10 && first.len() <= 16 * degree && first.len() == second.len());
-        let plan = Plan::shared(degree);
+    pub fn new(backend: Backend, [first, second]: [&[i32]; 2]) -> Self {
+        assert!(first.len() <= 16 * DEGREE && first.len() == second.len());
+        let plan = Plan::shared(DEGREE);
         let scale = 1.0 / plan.frequencies() as f64;
         let mut spectra = vec![[[0.0; 2]; 2]; first.len() / 2];
-        let pairs = first.chunks(degree).zip(second.chunks(degree));
+        let pairs = first.chunks(DEGREE).zip(second.chunks(DEGREE));
         for (spectra, (first, second)) in spectra.chunks_mut(plan.frequencies()).zip(pairs) {
             let polys: Vec<f64> =
                 first.iter().chain(second).map(|&value| f64::from(value) * scale).collect();
@@ -86,9 +88,7 @@ impl<V: Interleaved> Job for PairProducts<'_, V> {
                     || vectors.polynomials(group, row, &mut inputs),
                 );
                 for (part, sums) in sums.chunks_mut(frequencies).enumerate() {
-                    load(lanes, poly, &inputs, part);
-                    plan.outer::<L, true>(lanes, poly);
-                    finish_and_add(lanes, plan, poly, spectra, sums);
+                    transform_and_add(lanes, plan, poly, &inputs, part, spectra, sums);
                 }
             }
             for column in 0..2 {
@@ -106,49 +106,46 @@ impl<V: Interleaved> Job for PairProducts<'_, V> {
     }
 }
 
-/// Loads part number `part` of a group, `L::WIDTH` vectors, into the lanes. Coefficient j + N/2
-/// becomes the imaginary part of value j, as the FFT expects.
-fn load<L: Lanes>(lanes: L, poly: &mut [Complex<L>], inputs: &[[i16; INTERLEAVED]], part: usize) {
-    let (low, high) = inputs.split_at(poly.len());
-    let first = part * L::WIDTH % INTERLEAVED;
-    lanes.vectorize(
-        #[inline(always)]
-        || {
-            for ((value, low), high) in poly.iter_mut().zip(low).zip(high) {
-                *value = [lanes.convert(&low[first..]), lanes.convert(&high[first..])];
-            }
-        },
-    );
-}
-
-/// The transform's last passes and the products with one row, block by block while each is in L1.
-fn finish_and_add<L: Lanes>(
+/// Adds the products of one row with part number `part` of a group, which is `L::WIDTH` vectors.
+/// Coefficient j + N/2 becomes the imaginary part of value j, as the FFT expects.
+fn transform_and_add<L: Lanes>(
     lanes: L,
     plan: &Plan,
     poly: &mut [Complex<L>],
+    inputs: &[[i16; INTERLEAVED]],
+    part: usize,
     row: &[[Scalar; 2]],
     sums: &mut [[Complex<L>; 2]],
 ) {
-    let blocks = poly.as_chunks_mut::<BLOCK>().0.iter_mut().zip(&plan.blocks);
-    let products = row.as_chunks::<BLOCK>().0.iter().zip(sums.as_chunks_mut::<BLOCK>().0);
     lanes.vectorize(
         #[inline(always)]
         || {
-            for ((block, plan), (row, sums)) in blocks.zip(products) {
-                plan.transform::<L, true>(lanes, std::slice::from_mut(block), 1, 0);
-                for slot in 0..BLOCK {
-                    let (value, [first, second], sums) = (block[slot], &row[slot], &mut sums[slot]);
-                    *sums = [
-                        lanes.product_sum(value, lanes.broadcast(first), sums[0]),
-                        lanes.product_sum(value, lanes.broadcast(second), sums[1]),
-                    ];
-                }
-            }
+            let (low, high) = inputs[..DEGREE].split_at(DEGREE / 2);
+            let first = part % (INTERLEAVED / L::WIDTH) * L::WIDTH;
+            let (row, sums) = (row.as_chunks::<BLOCK>().0, sums.as_chunks_mut::<BLOCK>().0);
+            plan.forward_by_blocks(
+                lanes,
+                poly.try_into().unwrap(),
+                #[inline(always)]
+                |index| [lanes.convert(&low[index][first..]), lanes.convert(&high[index][first..])],
+                #[inline(always)]
+                |number, block| {
+                    let (row, sums) = (&row[number], &mut sums[number]);
+                    for slot in 0..BLOCK {
+                        let (value, [first, second], sums) =
+                            (block[slot], &row[slot], &mut sums[slot]);
+                        *sums = [
+                            lanes.product_sum(value, lanes.broadcast(first), sums[0]),
+                            lanes.product_sum(value, lanes.broadcast(second), sums[1]),
+                        ];
+                    }
+                },
+            );
         },
     );
 }
 
-/// The inverse of [`load`], rounding to exact integers.
+/// Moves one part's products out of the lanes, rounding them to exact integers.
 fn store<L: Lanes>(lanes: L, poly: &[Complex<L>], outputs: &mut [[i64; INTERLEAVED]], part: usize) {
     let (low, high) = outputs.split_at_mut(poly.len());
     let first = part * L::WIDTH % INTERLEAVED;
@@ -171,7 +168,6 @@ fn store<L: Lanes>(lanes: L, poly: &[Complex<L>], outputs: &mut [[i64; INTERLEAV
 mod tests {
     use super::*;
 
-    const DEGREE: usize = 1024;
     const ROWS: usize = 16;
 
     /// Lane l has the magnitude 8 throughout, and changes its sign every 2^l coefficients.
@@ -214,7 +210,7 @@ mod tests {
             columns.map(|column| Vec::from_iter((0..DEGREE).map(column)).repeat(ROWS));
         for backend in Backend::native().into_iter().chain(Backend::portable()) {
             let mut vectors = Extreme(Vec::new());
-            PolyPairs::new(backend, DEGREE, [&first, &second]).multiply(1, &mut vectors);
+            PolyPairs::new(backend, [&first, &second]).multiply(1, &mut vectors);
             assert!(vectors.0 == schoolbook, "{backend}");
         }
     }

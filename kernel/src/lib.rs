@@ -10,7 +10,7 @@
 //! | `PolyMatrix` | Exact products modulo X^N + 1, for encryption |
 //! | `PolyPairs` | The same for many short vectors that are made on the fly |
 //!
-//! `chacha20` and `sha256` run several blocks or messages at once.
+//! `chacha20`, `sha256` and `sha512` run several blocks or messages at once.
 //!
 //! The arithmetic never mixes lanes, so one body that is generic in `lanes::Lanes` serves all
 //! widths and instruction sets. Sizes are the caller's to get right: a mismatch panics.
@@ -31,6 +31,9 @@ mod poly_matrix;
 mod rotation;
 mod self_check;
 pub mod sha256;
+#[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]
+mod sha2_constants;
+pub mod sha512;
 mod shape;
 #[cfg(target_feature = "simd128")]
 pub mod simd128;

@@ -107,7 +107,7 @@ fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
         }
     }
     let ((polys, limbs), mut found) = (polynomials(4, degree), Monomials(Vec::new()));
-    PolyPairs::new(backend, degree, limbs.split_at(2 * degree).into()).multiply(1, &mut found);
+    PolyPairs::new(backend, limbs.split_at(2 * degree).into()).multiply(1, &mut found);
     let product = |column: &[u64], index, lane| {
         let terms = column.chunks(degree).enumerate();
         let terms = terms.map(|(row, poly)| rotated(poly, power(row, lane), index) as i64);

@@ -19,17 +19,17 @@ pub(crate) trait Words: Copy {
     fn shift_right(self, words: Self::Vector, bits: u32) -> Self::Vector;
     fn rotate_left(self, words: Self::Vector, bits: u32) -> Self::Vector;
     fn swap_bytes(self, words: Self::Vector) -> Self::Vector;
-    /// The words of `a` and `b` in turn.
-    fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+    /// One stage of [`Self::transpose`]. In most instruction sets, the words of `a` and `b` in turn.
+    fn zip(self, stage: u32, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
 
-    /// Reads `vectors` as a matrix of `rows` rows, a power of two, and transposes it.
+    /// Reads `vectors` as a matrix of `rows` rows, which is 8 or `LANES`, and transposes it.
     #[inline(always)]
     fn transpose<const N: usize>(self, vectors: &mut [Self::Vector; N], rows: usize) {
-        for _ in 0..rows.ilog2() {
+        for stage in 0..rows.ilog2() {
             let before = *vectors;
             for index in 0..N / 2 {
                 [vectors[2 * index], vectors[2 * index + 1]] =
-                    self.zip(before[index], before[N / 2 + index]);
+                    self.zip(stage, before[index], before[N / 2 + index]);
             }
         }
     }
@@ -90,13 +90,16 @@ mod x86 {
             self.avx2._mm256_shuffle_epi8(words, cast([SWAPPED; 2]))
         }
 
+        /// Halves first and then words within them, which is half the shuffles for 8 rows.
         #[inline(always)]
-        fn zip(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        fn zip(self, stage: u32, a: __m256i, b: __m256i) -> [__m256i; 2] {
             let simd = self.avx2;
-            let (low, high) = (simd._mm256_unpacklo_epi32(a, b), simd._mm256_unpackhi_epi32(a, b));
+            if stage > 0 {
+                return [simd._mm256_unpacklo_epi32(a, b), simd._mm256_unpackhi_epi32(a, b)];
+            }
             [
-                simd._mm256_permute2x128_si256::<0x20>(low, high),
-                simd._mm256_permute2x128_si256::<0x31>(low, high),
+                simd._mm256_permute2x128_si256::<0x20>(a, b),
+                simd._mm256_permute2x128_si256::<0x31>(a, b),
             ]
         }
     }
@@ -145,7 +148,7 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn zip(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
+        fn zip(self, _: u32, a: __m512i, b: __m512i) -> [__m512i; 2] {
             let low = cast([0_u32, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23]);
             let high = self.add(low, self.splat(8));
             let simd = self.avx512f;

@@ -17,7 +17,7 @@
 
 use std::sync::LazyLock;
 
-use oprf_kernel::bits;
+use oprf_kernel::{bits, sha512};
 use sha2::{Digest, Sha256, Sha512};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
@@ -125,30 +125,25 @@ fn labelled<D: Digest>(label: DomainLabel, fields: &[Field<'_>]) -> D {
     hasher
 }
 
-/// An endless stream of 64-byte blocks: SHA-512 in counter mode, under a hash of the label and the
-/// fields.
-fn stream(
-    label: DomainLabel,
-    fields: &[Field<'_>],
-) -> impl Iterator<Item = Zeroizing<[u8; 64]>> + use<> {
+/// The first `len` bytes of SHA-512 in counter mode, under a hash of the label and the fields.
+fn stream(label: DomainLabel, fields: &[Field<'_>], len: usize) -> Vec<u8> {
     let root = Zeroizing::new(<[u8; 64]>::from(labelled::<Sha512>(label, fields).finalize()));
-    (0_u32..).map(move |counter| {
-        let hasher = Sha512::new_with_prefix(root.as_slice()).chain_update(counter.to_be_bytes());
-        Zeroizing::new(hasher.finalize().into())
-    })
+    let mut bytes = vec![0; len];
+    sha512::fill(&root, &mut bytes);
+    bytes
 }
 
 /// XORs the start of a `stream` into `bytes`.
 pub fn xor_stream(label: DomainLabel, fields: &[Field<'_>], bytes: &mut [u8]) {
-    for (chunk, block) in bytes.chunks_mut(64).zip(stream(label, fields)) {
-        chunk.iter_mut().zip(block.iter()).for_each(|(byte, key)| *byte ^= key);
-    }
+    let keys = Zeroizing::new(stream(label, fields, bytes.len()));
+    bytes.iter_mut().zip(keys.iter()).for_each(|(byte, key)| *byte ^= key);
 }
 
 fn ternary_matrix<const COLUMNS: usize>(label: DomainLabel, rows: usize) -> Vec<[u8; COLUMNS]> {
-    let bytes = stream(label, &[]).flat_map(|block| *block).filter(|&byte| byte != 255);
-    let trits: Vec<u8> = bytes.map(|byte| byte % 3).take(rows * COLUMNS).collect();
-    trits.as_chunks().0.to_vec()
+    // One byte in 256 is skipped, which in these fixed streams leaves more than enough.
+    let bytes = stream(label, &[], rows * COLUMNS / 64 * 65).into_iter();
+    let trits: Vec<u8> = bytes.filter(|&byte| byte != 255).map(|byte| byte % 3).collect();
+    trits.as_chunks().0[..rows].to_vec()
 }
 
 /// The quotient by 3 of a magnitude below 2^30, rounded down. It is a product, since some targets
@@ -173,11 +168,11 @@ fn dot_mod3(trits: &[u8], bits: &[u8]) -> u8 {
 
 /// The encoding y of a tag and an input.
 pub fn encode(tag: Field<'_>, input: Field<'_>) -> Encoded {
-    let hashed = stream(labels::INPUT, &[tag, input]).next().expect("a stream has no end");
+    let hashed = Zeroizing::new(stream(labels::INPUT, &[tag, input], INPUT_BITS / 8));
     let mut encoded = Zeroizing::new([0; ENCODED_BITS]);
     let (x, parity) = encoded.split_at_mut(INPUT_BITS);
     for (index, bit) in x.iter_mut().enumerate() {
-        *bit = bits::bit(hashed.as_slice(), index);
+        *bit = bits::bit(&hashed, index);
     }
     for (pair, row) in parity.as_chunks_mut().0.iter_mut().zip(INPUT_CODE.iter()) {
         let trit = dot_mod3(row, x);
@@ -195,11 +190,7 @@ crate::redacted_debug!(TagKey);
 impl TagKey {
     /// Expands the server's seed for a tag.
     pub fn derive(seed: &[u8; 32], tag: Field<'_>) -> Self {
-        let mut rows = vec![0; HIDDEN_BITS * KEY_ROW_LEN];
-        for (chunk, block) in rows.chunks_mut(64).zip(stream(labels::KEY, &[seed.into(), tag])) {
-            chunk.copy_from_slice(&block[..chunk.len()]);
-        }
-        Self(rows)
+        Self(stream(labels::KEY, &[seed.into(), tag], HIDDEN_BITS * KEY_ROW_LEN))
     }
 
     /// The packed rows. Bit [`ENCODED_BITS`] of each is its constant term.

@@ -1,7 +1,5 @@
 //! SHA-256 of many messages of one length, several at a time.
 
-#[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]
-mod constants;
 #[cfg(target_arch = "x86_64")]
 mod paired;
 #[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]

@@ -4,8 +4,8 @@ use std::arch::x86_64::*;
 
 use pulp::cast;
 
-use super::constants::{INITIAL, ROUND_CONSTANTS};
 use super::{Block, Hash};
+use crate::sha2_constants::{INITIAL_256, ROUND_CONSTANTS_256};
 
 /// Exists only where the processor has the instructions.
 #[derive(Clone, Copy, Debug)]
@@ -29,9 +29,9 @@ impl ShaExtensions {
 #[target_feature(enable = "sha,ssse3")]
 fn hash_pair(messages: [&[Block]; 2]) -> [Hash; 2] {
     let big_endian: __m128i = cast([3_u8, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12]);
-    let constants = ROUND_CONSTANTS.as_chunks::<4>().0;
+    let constants = ROUND_CONSTANTS_256.as_chunks::<4>().0;
     // The instructions hold the state's words in this order.
-    let [a, b, c, d, e, f, g, h] = INITIAL;
+    let [a, b, c, d, e, f, g, h] = INITIAL_256;
     let mut states: [[__m128i; 2]; 2] = cast([[f, e, b, a, h, g, d, c]; 2]);
     for (&first, &second) in messages[0].iter().zip(messages[1]) {
         let mut schedules: [[__m128i; 4]; 2] = cast([first, second]);

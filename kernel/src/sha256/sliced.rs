@@ -1,7 +1,7 @@
 //! One message in each lane of a vector.
 
-use super::constants::{INITIAL, ROUND_CONSTANTS};
 use super::{Block, Hash};
+use crate::sha2_constants::{INITIAL_256, ROUND_CONSTANTS_256};
 use crate::words::Words;
 
 pub(super) fn hash<W: Words>(simd: W, messages: &[&[Block]], hashes: &mut [Hash]) {
@@ -16,7 +16,7 @@ pub(super) fn hash<W: Words>(simd: W, messages: &[&[Block]], hashes: &mut [Hash]
 #[inline(always)]
 fn hash_lanes<W: Words>(simd: W, messages: &[&[Block]], hashes: &mut [Hash]) {
     let mut state = [simd.splat(0); 8];
-    for (vector, word) in state.iter_mut().zip(INITIAL) {
+    for (vector, word) in state.iter_mut().zip(INITIAL_256) {
         *vector = simd.splat(word);
     }
     for block in 0..messages[0].len() {
@@ -39,7 +39,7 @@ fn hash_lanes<W: Words>(simd: W, messages: &[&[Block]], hashes: &mut [Hash]) {
 #[inline(always)]
 fn compress<W: Words>(simd: W, state: &mut [W::Vector; 8], mut schedule: [W::Vector; 16]) {
     let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = *state;
-    for (pass, constants) in ROUND_CONSTANTS.as_chunks::<16>().0.iter().enumerate() {
+    for (pass, constants) in ROUND_CONSTANTS_256.as_chunks::<16>().0.iter().enumerate() {
         macro_rules! rounds {
             ($($t:literal)*) => {
                 if pass > 0 {$(

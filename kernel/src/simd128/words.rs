@@ -49,7 +49,7 @@ impl Words for Simd128 {
     }
 
     #[inline(always)]
-    fn zip(self, a: v128, b: v128) -> [v128; 2] {
+    fn zip(self, _: u32, a: v128, b: v128) -> [v128; 2] {
         [u32x4_shuffle::<0, 4, 1, 5>(a, b), u32x4_shuffle::<2, 6, 3, 7>(a, b)]
     }
 }

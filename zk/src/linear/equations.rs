@@ -16,7 +16,7 @@ use super::parameters::{
 use super::secret_weights::on_secret;
 use crate::primitives::field::{Cubic, Element, ONE, Vector, ZERO, dot, from_signed};
 use crate::primitives::ntt::subgroup;
-use crate::primitives::ternary::Ternary;
+use crate::primitives::ternary::{PARITY_CODE, Ternary};
 use crate::primitives::transcript::Stream;
 
 /// One value for each test.
@@ -74,7 +74,7 @@ impl Tests {
             slots[slot_of(bit)] -=
                 on_noise[message_position(bit)] * from_signed(1 << (MODULUS_BITS - 1));
         }
-        for (bit, weight) in Ternary::PARITY_CODE.fold(&on_parities).into_iter().enumerate() {
+        for (bit, weight) in PARITY_CODE.fold(&on_parities).into_iter().enumerate() {
             slots[slot_of(bit)] += weight;
         }
         for (trit, &weight) in on_parities.iter().enumerate() {

@@ -87,7 +87,7 @@ impl<'a> Run<'a> {
     ) -> (Self, Ternary) {
         let mut sender = Sender::new(instance.transcript.clone(), PROOF_LEN);
         let root = merkle::root(commitment.tree.cap());
-        let projection = projection_matrix(sender.round(&root, GRINDING_BITS));
+        let projection = projection_matrix(sender.round(&root, GRINDING_BITS)).held();
         (Self { instance, slots, commitment, padded: Vec::new(), sender }, projection)
     }
 

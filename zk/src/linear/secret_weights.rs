@@ -32,7 +32,7 @@ pub(super) fn on_secret(masks: &[i32], on_noise: &[PerTest]) -> Vec<PerTest> {
     low.iter_mut().zip(&high).for_each(|(low, high)| *low -= high << LOW_BITS);
 
     let mut limbs = Limbs { on_noise, on_secret: vec![PerTest::ZERO; DEGREE] };
-    PolyPairs::new(Backend::for_products(), DEGREE, [&low, &high]).multiply(1, &mut limbs);
+    PolyPairs::new(Backend::for_products(), [&low, &high]).multiply(1, &mut limbs);
     limbs.on_secret
 }
 

@@ -11,7 +11,7 @@ use super::parameters::{
 };
 use crate::primitives::field::{Element, ZERO, from_signed};
 use crate::primitives::secret;
-use crate::primitives::ternary::Ternary;
+use crate::primitives::ternary::{PARITY_CODE, Ternary};
 use crate::primitives::transcript::Stream;
 
 /// The values of the witness rows, row after row.
@@ -39,7 +39,7 @@ impl<'a> Witness<'a> {
         let residues =
             secret(instance.bodies.iter().zip(noiseless.iter()).map(|(b, rest)| b - rest));
         let (input, pairs) = opening.encoded.split_at(INPUT_BITS);
-        let sums = Ternary::PARITY_CODE.apply(&secret(input.iter().map(|&bit| bit.into())));
+        let sums = PARITY_CODE.apply(&secret(input.iter().map(|&bit| bit.into())));
         let trits = pairs.as_chunks().0.iter().map(|&[low, high]| i64::from(low + 2 * high));
         let parity_quotients =
             secret(sums.iter().zip(trits).map(|(sum, trit)| prf::third(sum - trit)));

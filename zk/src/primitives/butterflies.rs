@@ -63,6 +63,7 @@ impl Butterflies for Simd128Butterflies {
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::{__m256i, __m512i};
+    use std::hint::black_box;
 
     use pulp::x86::{V3, V4};
 
@@ -115,7 +116,8 @@ mod x86 {
             [a, b]: [&mut [Element]; 2],
             w: Element,
         ) -> [&mut [Element]; 2] {
-            let twiddle = [self.load([w.value; N]), self.load([w.value >> 32; N])];
+            // If it sees a splat, the compiler takes 64-bit products, which cost twice as much.
+            let twiddle = black_box([self.load([w.value; N]), self.load([w.value >> 32; N])]);
             let ((a, a_rest), (b, b_rest)) = (a.as_chunks_mut::<N>(), b.as_chunks_mut::<N>());
             for (a, b) in a.iter_mut().zip(b) {
                 let (mut x, mut y) = ([0; N], [0; N]);

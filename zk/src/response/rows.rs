@@ -109,7 +109,7 @@ fn write_errors(rows: &mut Rows, statement: &ResponseStatement<'_>, witness: &Re
         sums: Zeroizing::new(vec![[0; DEGREE + PHASES]; RESULTS]),
     };
     let input = statement.input();
-    let blocks = PolyPairs::new(Backend::for_products(), DEGREE, [&input.masks(), &input.bodies()]);
+    let blocks = PolyPairs::new(Backend::for_products(), [&input.masks(), &input.bodies()]);
     blocks.multiply(RESULTS / INTERLEAVED, &mut products);
 
     let mut errors = Zeroizing::new([0; DEGREE]);

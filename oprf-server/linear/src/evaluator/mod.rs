@@ -71,7 +71,7 @@ fn exact_results(
         sampler: Sampler::new(map, coins),
         results: Zeroizing::new(vec![[0; DEGREE + PHASES]; RESULTS]),
     };
-    PolyPairs::new(backend, DEGREE, [masks, bodies]).multiply(RESULTS / INTERLEAVED, &mut sums);
+    PolyPairs::new(backend, [masks, bodies]).multiply(RESULTS / INTERLEAVED, &mut sums);
 
     for (index, result) in sums.results.iter_mut().enumerate() {
         let (mask, bodies) = result.split_at_mut(DEGREE);

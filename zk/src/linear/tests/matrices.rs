@@ -15,7 +15,7 @@ fn entries(matrix: &Ternary, columns: usize) -> Vec<Vec<i64>> {
 
 #[test]
 fn a_drawn_entry_is_the_difference_of_two_bits_of_its_band() {
-    let (rows, columns) = (48, 300);
+    let (rows, columns) = (96, 300);
     let found = entries(&Ternary::drawn([1; 32], rows, columns), columns);
     for row in 0..rows {
         let mut band = vec![0; 4 * columns];
@@ -30,7 +30,7 @@ fn a_drawn_entry_is_the_difference_of_two_bits_of_its_band() {
 
 #[test]
 fn the_parity_code_is_the_prfs_and_folding_is_the_transpose() {
-    let columns = entries(&Ternary::PARITY_CODE, 256);
+    let columns = entries(&PARITY_CODE, 256);
     for (row, trits) in INPUT_CODE.iter().enumerate() {
         assert!(
             trits
@@ -39,13 +39,15 @@ fn the_parity_code_is_the_prfs_and_folding_is_the_transpose() {
                 .eq(columns.iter().map(|column| column[row]))
         );
     }
-    for (matrix, rows) in [(Ternary::PARITY_CODE, 768), (Ternary::drawn([2; 32], 256, 256), 256)] {
+    let drawn = || Ternary::drawn([2; 32], 256, 256);
+    assert_eq!(entries(&drawn(), 256), entries(&drawn().held(), 256));
+    for (matrix, rows) in [(&*PARITY_CODE, 768), (&drawn(), 256), (&drawn().held(), 256)] {
         let mut weights: Vec<Vector<TESTS>> = Stream::new([3; 32]).vectors(rows);
         weights[..16].fill(Vector([-ONE; TESTS]));
         let sum = |column: &Vec<i64>| {
             Vector::dot(&weights, &Vec::from_iter(column.iter().map(|&x| from_signed(x))))
         };
-        assert!(entries(&matrix, 256).iter().map(sum).eq(matrix.fold(&weights)));
+        assert!(entries(matrix, 256).iter().map(sum).eq(matrix.fold(&weights)));
     }
 }
 

@@ -18,7 +18,7 @@ use super::*;
 use crate::engine::merkle::Tree;
 use crate::engine::{Commitment, Sender};
 use crate::primitives::field::{Element, ONE, Vector, ZERO, from_signed, powers, to_signed};
-use crate::primitives::ternary::Ternary;
+use crate::primitives::ternary::{PARITY_CODE, Ternary};
 use crate::primitives::transcript::Stream;
 
 fn rng() -> StdRng {

@@ -50,7 +50,7 @@ fn a_wrong_trit_is_refused_with_a_rounded_quotient_or_the_true_one() {
 
         let trit = (low - INPUT_BITS) / 2;
         let input: Vec<i64> = opening.encoded[..INPUT_BITS].iter().map(|&bit| bit.into()).collect();
-        let quotient = from_signed(Ternary::PARITY_CODE.apply(&input)[trit] - 1) / from_signed(3);
+        let quotient = from_signed(PARITY_CODE.apply(&input)[trit] - 1) / from_signed(3);
         let bounded = |g: &mut [Element]| g[2 * PROJECTION_LEN + trit] = quotient;
         let cheat = Cheat { bounded: Some(&bounded), ..Cheat::default() };
         // A third of p does not fit the response's 32 bits, so it is out of range or cut short.
@@ -186,9 +186,8 @@ fn committed_bits_must_be_the_encrypted_ones() {
     // The parities are the other input's too, so only the encryption is false.
     let input: Vec<i64> = other[..INPUT_BITS].iter().map(|&bit| bit.into()).collect();
     let parities = |projected: &mut ProjectedWitness| {
-        for (quotient, sum) in projected.bounded[2 * PROJECTION_LEN..]
-            .iter_mut()
-            .zip(Ternary::PARITY_CODE.apply(&input).iter())
+        for (quotient, sum) in
+            projected.bounded[2 * PROJECTION_LEN..].iter_mut().zip(PARITY_CODE.apply(&input).iter())
         {
             *quotient = sum.div_euclid(3);
         }
