@@ -10,7 +10,7 @@
 //! | `PolyMatrix` | Exact products modulo X^N + 1, for encryption |
 //! | `PolyPairs` | The same for many short vectors that are made on the fly |
 //!
-//! `chacha20`, `sha256` and `sha512` run several blocks or messages at once.
+//! `chacha`, `sha256` and `sha512` run several blocks or messages at once.
 //!
 //! The arithmetic never mixes lanes, so one body that is generic in `lanes::Lanes` serves all
 //! widths and instruction sets. Sizes are the caller's to get right: a mismatch panics.
@@ -20,7 +20,7 @@
 
 mod backend;
 pub mod bits;
-pub mod chacha20;
+pub mod chacha;
 pub mod complex;
 pub mod fft;
 mod fourier_key;

@@ -1,5 +1,5 @@
-//! Every label that keeps one use of a hash apart from the others. Stored data depends on them, so
-//! none is ever changed or reused. The transcipher shares no code with this crate, and all its
+//! Every label that keeps one use of a hash apart from the others. Stored data depends on most, and
+//! those never change. None is reused. The transcipher shares no code with this crate, and all its
 //! hashes start with `dmoprf-v1 transcipher`.
 
 /// One of this module's constants. There is no other way to make one.
@@ -42,7 +42,9 @@ labels! {
     RANDOMNESS = "randomness";
     LINEAR_BLINDING = "linear blinding";
     LINEAR_PROVING = "linear proving";
-    LINEAR_EVALUATION = "linear evaluation";
+    // Its number changes with any use of the coins. Otherwise a generator that repeats could give two
+    // versions the same flood over other multipliers.
+    LINEAR_EVALUATION = "linear evaluation 2";
     BINDING = "binding";
 
     // Verifiable responses: `docs/spec/verifiable.md`.

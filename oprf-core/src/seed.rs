@@ -1,6 +1,7 @@
 //! Expansion of a 32-byte seed by ChaCha20 (RFC 8439), each row under its own nonce.
 
 use chacha20::ChaCha20Rng;
+use oprf_kernel::chacha::{self, Rounds};
 use rand_core::{CryptoRng, SeedableRng};
 use zeroize::ZeroizeOnDrop;
 
@@ -44,7 +45,7 @@ impl Seed {
         let mut nonce = [0; 12];
         nonce[..4].copy_from_slice(&label.into().to_le_bytes());
         nonce[4..].copy_from_slice(&(row as u64).to_le_bytes());
-        oprf_kernel::chacha20::fill(&self.0, &nonce, 0, bytes);
+        chacha::fill(Rounds::Twenty, &self.0, &nonce, 0, bytes);
     }
 }
 

@@ -110,7 +110,7 @@ mod tests {
     #[test]
     fn every_instruction_set_gives_the_sha2_crates_hashes() {
         let mut source = vec![0; 40 * 300];
-        crate::chacha20::fill(&[1; 32], &[0; 12], 0, &mut source);
+        crate::chacha::fill(crate::chacha::Rounds::Twenty, &[1; 32], &[0; 12], 0, &mut source);
         for (way, len) in Way::available().flat_map(|way| (0..300).map(move |len| (way, len))) {
             let message = |index: usize| &source[index * len..][..len];
             let mut hashes = vec![[0; 32]; (len + 20) % 40];

@@ -52,7 +52,7 @@ pub enum StreamLabel {
     Noise = 0x403,
     /// The server's pad.
     Pad = 0x500,
-    /// The server's multipliers.
+    /// The key of the server's multipliers.
     Multipliers = 0x501,
     /// The noise on a result's mask.
     MaskNoise = 0x502,

@@ -232,6 +232,13 @@ impl<const N: usize> Vector<N> {
     #[cfg(not(target_feature = "simd128"))]
     #[inline]
     pub(crate) fn dot(vectors: &[Self], scalars: &[Element]) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if N >= 8
+            && vectors.len() <= super::x86::MAX_TERMS
+            && let Some(avx2) = pulp::x86::V3::try_new()
+        {
+            return super::x86::dot(avx2, vectors, scalars);
+        }
         // Three sums at a time stay in registers.
         let mut result = Self::ZERO;
         for (first, coordinates) in (0..N).step_by(3).zip(result.0.chunks_mut(3)) {
@@ -372,6 +379,17 @@ pub(crate) mod tests {
     fn delayed_reduction_agrees_with_eager() {
         let values = samples();
         assert_eq!(dot(&values, &values), values.iter().map(|&v| v * v).sum());
+        // The longest sum that vector instructions take, and one that they leave.
+        for (len, step) in [(512, 0), (513, 0), (512, 1), (100, 7), (0, 0)] {
+            let value = |index: usize| values[(1 + step * index) % values.len()];
+            let vectors = Vec::from_iter(
+                (0..len).map(|at| Vector::<11>(std::array::from_fn(|lane| value(at + lane * 3)))),
+            );
+            let scalars = Vec::from_iter((0..len).map(|at| value(5 * at)));
+            let eager =
+                vectors.iter().zip(&scalars).fold(Vector::ZERO, |sum, (&v, &s)| sum + v * s);
+            assert_eq!(Vector::dot(&vectors, &scalars), eager);
+        }
     }
 
     #[test]

@@ -6,6 +6,8 @@ pub(crate) mod field;
 pub(crate) mod ntt;
 pub(crate) mod ternary;
 pub(crate) mod transcript;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use zeroize::{Zeroize, Zeroizing};
 

@@ -1,7 +1,8 @@
 //! The Fiat-Shamir transcript, and the streams that its challenges expand to.
 
 use oprf_core::labels::DomainLabel;
-use oprf_kernel::{chacha20, sha256};
+use oprf_kernel::chacha::{self, Rounds};
+use oprf_kernel::sha256;
 use rand_core::CryptoRng;
 use sha2::{Digest, Sha256};
 use zeroize::{ZeroizeOnDrop, Zeroizing};
@@ -116,7 +117,13 @@ impl Stream {
     pub(crate) fn fill(&mut self, mut bytes: &mut [u8]) {
         while !bytes.is_empty() {
             if self.used == self.buffer.len() {
-                chacha20::fill(&self.seed, &[0; 12], self.next_block, &mut self.buffer);
+                chacha::fill(
+                    Rounds::Twenty,
+                    &self.seed,
+                    &[0; 12],
+                    self.next_block,
+                    &mut self.buffer,
+                );
                 (self.next_block, self.used) = (self.next_block + Self::BLOCKS as u32, 0);
             }
             let (part, rest) = bytes.split_at_mut(bytes.len().min(self.buffer.len() - self.used));

@@ -55,6 +55,16 @@ fn a_stored_registration_keeps_its_export_key_on_the_whole_server() {
     assert_eq!(pending.finish(&confirmation), Ok(keys.session_key));
 }
 
+#[test]
+fn a_login_that_an_earlier_release_left_pending_still_finishes() {
+    let stored = include_str!("../../../fixtures/opaque-linear-pending-v1.json");
+    let stored: Value = serde_json::from_str(stored).unwrap();
+    let pending: ServerLogin = serde_json::from_value(stored["server_login"].clone()).unwrap();
+    let confirmation = serde_json::from_value(stored["login_confirmation"].clone()).unwrap();
+    let key = pending.finish(&confirmation).unwrap();
+    assert_eq!(hex::encode(key.as_bytes()), stored["session_key"]);
+}
+
 /// The export key that a login gives.
 fn log_in_at(server: &RotatingLoginServer, stored: &Registration) -> Result<String, Error> {
     let (state, request) = start();

@@ -6,6 +6,7 @@ use oprf_core::linear::{
     BLOCK_BITS, BLOCKS, DEGREE, MESSAGE_BLOCKS, MULTIPLIER_BITS, PHASES, StreamLabel,
 };
 use oprf_kernel::INTERLEAVED;
+use oprf_kernel::chacha::{self, Rounds};
 use zeroize::Zeroizing;
 
 use super::affine::{AffineMap, BLOCK_WORDS};
@@ -21,7 +22,8 @@ const WORD_BITS: usize = u16::BITS as usize;
 
 pub(super) struct Sampler<'a> {
     map: &'a AffineMap<'a>,
-    coins: &'a Seed,
+    /// The tape is two megabytes, so it takes ChaCha12, under a key that serves nothing else.
+    tape_key: Seed,
     /// A random word for each coefficient.
     tape: Zeroizing<Vec<u16>>,
     /// The block's part of M, word by word, in the order of a stripe.
@@ -29,16 +31,19 @@ pub(super) struct Sampler<'a> {
 }
 
 impl<'a> Sampler<'a> {
-    pub(super) fn new(map: &'a AffineMap<'a>, coins: &'a Seed) -> Self {
+    pub(super) fn new(map: &'a AffineMap<'a>, coins: &Seed) -> Self {
+        let mut tape_key = Seed([0; 32]);
+        coins.fill(StreamLabel::Multipliers, 0, &mut tape_key.0);
         let tape = Zeroizing::new(vec![0; DEGREE * INTERLEAVED]);
-        Self { map, coins, tape, parities: Zeroizing::new([[0; _]; _]) }
+        Self { map, tape_key, tape, parities: Zeroizing::new([[0; _]; _]) }
     }
 
     /// One block's multipliers for a group of results, by coefficient and then by result.
     #[inline(always)]
     pub(super) fn draw(&mut self, group: usize, block: usize, output: &mut [[i16; INTERLEAVED]]) {
+        let first = (group * BLOCKS + block) * size_of_val(&self.tape[..]) / chacha::BLOCK_LEN;
         let tape = bytemuck::cast_slice_mut(&mut self.tape);
-        self.coins.fill(StreamLabel::Multipliers, group * BLOCKS + block, tape);
+        chacha::fill(Rounds::Twelve, &self.tape_key.0, &[0; 12], first as u32, tape);
         let output = output.as_flattened_mut();
         if block == MESSAGE_BLOCKS {
             for (coefficient, &word) in output.iter_mut().zip(self.tape.iter()) {

@@ -3,8 +3,9 @@
 use std::arch::wasm32::{u64x2, u64x2_extract_lane, v128};
 use std::hint::black_box;
 
-use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher};
+use chacha20::{ChaCha12, ChaCha20};
+use oprf_kernel::chacha::{self, Rounds};
 use oprf_kernel::simd128::goldilocks::{self, Factor};
 use oprf_kernel::{Backend, PolyMatrix, sha256};
 use sha2::{Digest, Sha256};
@@ -34,8 +35,11 @@ fn key_streams_match_the_chacha20_crate() {
         let source = noise(44 + len);
         let (key, nonce) = (source.first_chunk().unwrap(), source.last_chunk().unwrap());
         let mut bytes = vec![0xff; len];
-        oprf_kernel::chacha20::fill(key, nonce, 3, &mut bytes);
+        chacha::fill(Rounds::Twenty, key, nonce, 3, &mut bytes);
         assert!(bytes == scalar_stream(key, nonce, 192 + len)[192..]);
+        chacha::fill(Rounds::Twelve, key, nonce, 0, &mut bytes);
+        ChaCha12::new(key.into(), nonce.into()).apply_keystream(&mut bytes);
+        assert!(bytes.iter().all(|&byte| byte == 0));
     }
 }
 

@@ -1,5 +1,7 @@
 //! The evaluation again, straight from its specification, on the same random tape.
 
+use chacha20::ChaCha12;
+use chacha20::cipher::{KeyIvInit, StreamCipher};
 use oprf_kernel::bits::bit;
 
 use super::*;
@@ -35,14 +37,17 @@ fn results(masks: &[i32], bodies: &[i32], coins: &Seed) -> Vec<Vec<i64>> {
     let key_bit = |row: usize, column| bit(&key.rows()[row / 2], column);
     let entry = |row, column| bit_of_v(row, 0) ^ bit_of_v(row, key_bit(row, column));
 
+    let mut stream = vec![0; 2 * 64 * 15 * 1024];
+    ChaCha12::new_from_slices(&tape(coins, 0x501, 0, 32), &[0; 12])
+        .unwrap()
+        .write_keystream(&mut stream);
+
     let result = |o: usize| {
         let (mut mask, mut body) = (vec![0; 1024], vec![0; 8]);
         for i in 0..15 {
-            let words = tape(coins, 0x501, o / 8 * 15 + i, 2 * 8 * 1024);
+            let words = &stream[(o / 8 * 15 + i) * 2 * 8 * 1024..];
             let sum = |power: usize, bits| -> i32 {
-                (0..bits)
-                    .map(|index| i32::from(bit(&words, 16 * (8 * power + o % 8) + index)))
-                    .sum()
+                (0..bits).map(|index| i32::from(bit(words, 16 * (8 * power + o % 8) + index))).sum()
             };
             let mut r: Vec<i32> = (0..1024).map(|power| sum(power, 16) - 8).collect();
             for (t, j) in (0..8).flat_map(|t| (0..128).map(move |j| (t, j))).filter(|_| i < 14) {

@@ -1,42 +1,54 @@
-//! ChaCha20 (RFC 8439), with one block in each lane.
+//! ChaCha20 (RFC 8439) and ChaCha12, with one block in each lane.
 
-use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher, StreamCipherSeek};
+use chacha20::{ChaCha12, ChaCha20};
 
-const BLOCK_LEN: usize = 64;
+pub const BLOCK_LEN: usize = 64;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Rounds {
+    Twelve = 12,
+    Twenty = 20,
+}
 
 /// The key stream from block `first` on. Multiples of 1,024 bytes are fastest.
-pub fn fill(key: &[u8; 32], nonce: &[u8; 12], first: u32, bytes: &mut [u8]) {
+pub fn fill(rounds: Rounds, key: &[u8; 32], nonce: &[u8; 12], first: u32, bytes: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = pulp::x86::V4::try_new() {
-        return sliced::fill(avx512, key, nonce, first, bytes);
+        return sliced::fill(avx512, rounds, key, nonce, first, bytes);
     } else if let Some(avx2) = pulp::x86::V3::try_new() {
-        return sliced::fill(avx2, key, nonce, first, bytes);
+        return sliced::fill(avx2, rounds, key, nonce, first, bytes);
     }
     #[cfg(target_feature = "simd128")]
     if true {
-        return sliced::fill(crate::simd128::lanes::Simd128, key, nonce, first, bytes);
+        return sliced::fill(crate::simd128::lanes::Simd128, rounds, key, nonce, first, bytes);
     }
-    fill_from_crate(key, nonce, first, bytes);
+    fill_from_crate(rounds, key, nonce, first, bytes);
 }
 
-fn fill_from_crate(key: &[u8; 32], nonce: &[u8; 12], first: u32, bytes: &mut [u8]) {
-    let mut cipher = ChaCha20::new(key.into(), nonce.into());
-    cipher.seek(u64::from(first) * BLOCK_LEN as u64);
-    cipher.write_keystream(bytes);
+fn fill_from_crate(rounds: Rounds, key: &[u8; 32], nonce: &[u8; 12], first: u32, bytes: &mut [u8]) {
+    fn write(mut cipher: impl StreamCipher + StreamCipherSeek, first: u32, bytes: &mut [u8]) {
+        cipher.seek(u64::from(first) * BLOCK_LEN as u64);
+        cipher.write_keystream(bytes);
+    }
+    match rounds {
+        Rounds::Twelve => write(ChaCha12::new(key.into(), nonce.into()), first, bytes),
+        Rounds::Twenty => write(ChaCha20::new(key.into(), nonce.into()), first, bytes),
+    }
 }
 
 #[cfg(any(target_arch = "x86_64", target_feature = "simd128"))]
 mod sliced {
     use zeroize::Zeroizing;
 
-    use super::BLOCK_LEN;
+    use super::{BLOCK_LEN, Rounds};
     use crate::words::Words;
 
     const LANE_NUMBERS: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
     pub(super) fn fill<W: Words>(
         simd: W,
+        rounds: Rounds,
         key: &[u8; 32],
         nonce: &[u8; 12],
         first: u32,
@@ -51,7 +63,7 @@ mod sliced {
         let mut next = |group: &mut [u8]| {
             simd.vectorize(
                 #[inline(always)]
-                || blocks(simd, &words, group),
+                || blocks(simd, rounds, &words, group),
             );
             words[12] = words[12].strict_add(W::LANES as u32);
         };
@@ -68,7 +80,7 @@ mod sliced {
 
     /// Writes one block for each lane.
     #[inline(always)]
-    fn blocks<W: Words>(simd: W, words: &[u32; 16], output: &mut [u8]) {
+    fn blocks<W: Words>(simd: W, rounds: Rounds, words: &[u32; 16], output: &mut [u8]) {
         let mut initial = [simd.splat(0); 16];
         for (vector, &word) in initial.iter_mut().zip(words) {
             *vector = simd.splat(word);
@@ -77,7 +89,7 @@ mod sliced {
         initial[12] = simd.add(initial[12], lanes);
 
         let mut state = initial;
-        for _ in 0..10 {
+        for _ in 0..rounds as u8 / 2 {
             quarter_round(simd, &mut state, [0, 4, 8, 12]);
             quarter_round(simd, &mut state, [1, 5, 9, 13]);
             quarter_round(simd, &mut state, [2, 6, 10, 14]);
@@ -120,7 +132,7 @@ mod sliced {
 mod tests {
     use super::*;
 
-    type Fill = fn(&[u8; 32], &[u8; 12], u32, &mut [u8]);
+    type Fill = fn(Rounds, &[u8; 32], &[u8; 12], u32, &mut [u8]);
 
     #[test]
     fn every_instruction_set_gives_the_chacha20_crates_stream() {
@@ -128,18 +140,21 @@ mod tests {
             fill,
             fill_from_crate,
             #[cfg(target_arch = "x86_64")]
-            |key, nonce, first, bytes| match pulp::x86::V3::try_new() {
-                Some(avx2) => sliced::fill(avx2, key, nonce, first, bytes),
-                None => fill(key, nonce, first, bytes),
+            |rounds, key, nonce, first, bytes| match pulp::x86::V3::try_new() {
+                Some(avx2) => sliced::fill(avx2, rounds, key, nonce, first, bytes),
+                None => fill(rounds, key, nonce, first, bytes),
             },
         ];
         let (key, nonce) = (std::array::from_fn(|at| at as u8), *b"twelve bytes");
-        let mut expected = vec![0; 5_000];
-        ChaCha20::new(&key.into(), &nonce.into()).write_keystream(&mut expected);
+        let (mut twelve, mut twenty) = (vec![0; 5_000], vec![0; 5_000]);
+        ChaCha12::new(&key.into(), &nonce.into()).write_keystream(&mut twelve);
+        ChaCha20::new(&key.into(), &nonce.into()).write_keystream(&mut twenty);
         for (way, len) in ways.iter().flat_map(|way| (0..2_100).map(move |len| (way, len))) {
-            let (first, mut bytes) = (len % 37, vec![0xff; len]);
-            way(&key, &nonce, first as u32, &mut bytes);
-            assert!(bytes == expected[first * BLOCK_LEN..][..len], "{len}");
+            for (rounds, expected) in [(Rounds::Twelve, &twelve), (Rounds::Twenty, &twenty)] {
+                let (first, mut bytes) = (len % 37, vec![0xff; len]);
+                way(rounds, &key, &nonce, first as u32, &mut bytes);
+                assert!(bytes == expected[first * BLOCK_LEN..][..len], "{rounds:?}, {len}");
+            }
         }
     }
 }
