@@ -42,13 +42,13 @@ labels! {
     RANDOMNESS = "randomness";
     LINEAR_BLINDING = "linear blinding";
     LINEAR_PROVING = "linear proving";
-    // Its number changes with any use of the coins. Otherwise a generator that repeats could give two
-    // versions the same flood over other multipliers.
+    // The next two change whenever the coins are used in another way. Otherwise a generator that repeats
+    // could give two versions the same flood over other multipliers.
     LINEAR_EVALUATION = "linear evaluation 2";
+    VERIFIABLE_EVALUATION = "verifiable evaluation 2";
     BINDING = "binding";
 
     // Verifiable responses: `docs/spec/verifiable.md`.
-    VERIFIABLE_EVALUATION = "verifiable evaluation";
     COMMITMENT_BASES = "commitment bases";
     COMMITMENT_BLINDING = "commitment blinding";
     TAG_PUBLIC_KEY = "tag public key";
