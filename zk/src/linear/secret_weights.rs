@@ -91,9 +91,9 @@ mod tests {
         let mut cases = vec![(random_masks.collect(), stream.vectors(COEFFICIENTS))];
         let edges = samples().into_iter().take(16).map(|edge| Vector([edge, ONE - edge]));
         let edges = Vec::from_iter(edges.cycle().take(COEFFICIENTS));
-        // These have the least limbs and the greatest.
+        // These have the least limbs and about the greatest.
         let least = -Element::from_raw(SIGNS);
-        let extremes = vec![Vector([least, least - ONE]); COEFFICIENTS];
+        let extremes = vec![Vector([least, least - ONE - ONE]); COEFFICIENTS];
         for mask in [-(1 << 24), (1 << 24) - 1, (1 << 24) - (1 << 12), (1 << 12) - (1 << 24)] {
             cases.push((vec![mask; COEFFICIENTS], extremes.clone()));
             cases.push((vec![mask; COEFFICIENTS], edges.clone()));

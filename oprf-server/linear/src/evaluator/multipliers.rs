@@ -25,7 +25,7 @@ pub(super) struct Sampler<'a> {
     /// The tape is two megabytes, so it takes ChaCha12, under a key that serves nothing else.
     tape_key: Seed,
     /// A random word for each coefficient.
-    tape: Zeroizing<Vec<u16>>,
+    pub(super) tape: Zeroizing<Vec<u16>>,
     /// The block's part of M, word by word, in the order of a stripe.
     parities: Zeroizing<[[u16; STRIPE]; BLOCK_WORDS]>,
 }

@@ -78,6 +78,19 @@ fn unit_masks_expose_multipliers_of_variance_4_with_no_correlation() {
 }
 
 #[test]
+fn no_run_of_the_tape_comes_twice_in_two_evaluations() {
+    let (key, pad, mut runs) = (key(), affine::draw_pad(&seed(7)), HashSet::new());
+    let map = AffineMap::new(&key, &pad);
+    for coins in [seed(7), seed(8)] {
+        let mut sampler = Sampler::new(&map, &coins);
+        for number in 0..RESULTS / INTERLEAVED * BLOCKS {
+            sampler.draw(number / BLOCKS, number % BLOCKS, &mut [[0; INTERLEAVED]; DEGREE]);
+            assert!(sampler.tape.as_chunks::<8>().0.iter().all(|&run| runs.insert(run)));
+        }
+    }
+}
+
+#[test]
 fn zero_masks_expose_fresh_key_noise() {
     let results = [exposed(ZEROS, ZEROS, &seed(4)), exposed(ZEROS, ZEROS, &seed(5))].concat();
     let masks: Vec<&[i32]> = results.iter().map(|result| &result[..DEGREE]).collect();
