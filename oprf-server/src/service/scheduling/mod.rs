@@ -1,5 +1,6 @@
 //! Who gets the threads and the memory, and in what order.
 
+mod lots;
 pub(crate) mod memory;
 pub(crate) mod queues;
 pub(crate) mod quota;

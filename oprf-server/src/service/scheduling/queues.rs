@@ -11,6 +11,7 @@ use oprf_core::service::ClientId;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
+use super::lots::Lots;
 use super::quota::{Held, Quota, most_of};
 use super::workers::{Turn, Workers, acquire};
 use crate::service::http::refused::{Refused, or_busy};
@@ -34,9 +35,9 @@ pub(crate) struct ShortWorkQueue {
     pub(crate) queue: WorkQueue,
     /// Runs the jobs that have one input.
     pool: rayon::ThreadPool,
-    paid: Arc<Semaphore>,
+    paid: Arc<Lots>,
     /// Batches keep their permit while they let others go first, so they have permits of their own.
-    paid_batches: Arc<Semaphore>,
+    paid_batches: Arc<Lots>,
     long_steps: Arc<Semaphore>,
     patience: Duration,
 }
@@ -72,8 +73,8 @@ impl ShortWorkQueue {
         Ok(Self {
             queue: WorkQueue::new(options, threads, SHORT_QUEUE),
             pool: pool.map_err(failed)?,
-            paid: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
-            paid_batches: Arc::new(Semaphore::new(PAID_AHEAD * threads)),
+            paid: Lots::new(PAID_AHEAD * threads, PAID_AHEAD / 2 * threads),
+            paid_batches: Lots::new(PAID_AHEAD * threads, 1),
             long_steps: Arc::new(Semaphore::new(threads.div_ceil(2))),
             patience: options.queue_timeout,
         })
@@ -90,7 +91,7 @@ impl ShortWorkQueue {
     ) -> Result<T, Refused> {
         let place = self.queue.place(client)?;
         let room = if steps == 1 { &self.paid } else { &self.paid_batches };
-        let paid = or_busy(Instant::now() + self.patience, acquire(room, 1)).await?;
+        let paid = or_busy(Instant::now() + self.patience, room.take()).await?;
         pay.await?;
         let holding_places = move |turn: &mut Turn| {
             let _held = (place, paid);
