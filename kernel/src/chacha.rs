@@ -60,34 +60,41 @@ mod sliced {
         state[16..48].copy_from_slice(key);
         state[52..].copy_from_slice(nonce);
         words[12] = first;
-        let mut next = |group: &mut [u8]| {
-            simd.vectorize(
-                #[inline(always)]
-                || blocks(simd, rounds, &words, group),
-            );
-            words[12] = words[12].strict_add(W::LANES as u32);
-        };
-        let mut groups = bytes.chunks_exact_mut(W::LANES * BLOCK_LEN);
-        groups.by_ref().for_each(&mut next);
-        let rest = groups.into_remainder();
+        let group_len = W::LANES * BLOCK_LEN;
+        let (whole, rest) = bytes.split_at_mut(bytes.len() / group_len * group_len);
+        groups(simd, rounds, &mut words, whole);
         if !rest.is_empty() {
             let mut last = Zeroizing::new([0_u64; 16 * BLOCK_LEN / 8]);
-            let last = &mut bytemuck::cast_slice_mut(last.as_mut_slice())[..W::LANES * BLOCK_LEN];
-            next(last);
+            let last = &mut bytemuck::cast_slice_mut(last.as_mut_slice())[..group_len];
+            groups(simd, rounds, &mut words, last);
             rest.copy_from_slice(&last[..rest.len()]);
         }
     }
 
-    /// Writes one block for each lane.
-    #[inline(always)]
-    fn blocks<W: Words>(simd: W, rounds: Rounds, words: &[u32; 16], output: &mut [u8]) {
-        let mut initial = [simd.splat(0); 16];
-        for (vector, &word) in initial.iter_mut().zip(words) {
-            *vector = simd.splat(word);
-        }
-        let lanes = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&LANE_NUMBERS[..W::LANES]));
-        initial[12] = simd.add(initial[12], lanes);
+    /// Writes whole groups, of one block for each lane, and moves the counter past them.
+    #[inline(never)]
+    fn groups<W: Words>(simd: W, rounds: Rounds, words: &mut [u32; 16], bytes: &mut [u8]) {
+        let end = words[12].strict_add((bytes.len() / BLOCK_LEN).try_into().expect("under 256 GB"));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut initial = [simd.splat(0); 16];
+                for (vector, &word) in initial.iter_mut().zip(&*words) {
+                    *vector = simd.splat(word);
+                }
+                let lanes = bytemuck::cast_slice(&LANE_NUMBERS[..W::LANES]);
+                initial[12] = simd.add(initial[12], bytemuck::pod_read_unaligned(lanes));
+                for group in bytes.chunks_exact_mut(W::LANES * BLOCK_LEN) {
+                    blocks(simd, rounds, initial, group);
+                    initial[12] = simd.add(initial[12], simd.splat(W::LANES as u32));
+                }
+            },
+        );
+        words[12] = end;
+    }
 
+    #[inline(always)]
+    fn blocks<W: Words>(simd: W, rounds: Rounds, initial: [W::Vector; 16], output: &mut [u8]) {
         let mut state = initial;
         for _ in 0..rounds as u8 / 2 {
             quarter_round(simd, &mut state, [0, 4, 8, 12]);

@@ -8,8 +8,8 @@ use zeroize::Zeroizing;
 use super::backend::{Backend, Job};
 use super::complex::{Complex, ComplexLanes, Scalar};
 use super::fft::{BLOCK, Plan};
-use super::lanes::{Buffer, Lanes};
-use super::spectra::{Interleave, nearest};
+use super::lanes::{Buffer, Lanes, lane};
+use super::spectra::{load, nearest};
 
 const DEGREE: usize = 1024;
 
@@ -20,6 +20,9 @@ pub const INTERLEAVED: usize = 8;
 ///
 /// Mark both methods `#[inline(always)]`, and they are compiled for the back end's instructions.
 pub trait Interleaved {
+    /// How many coefficients are wanted of the products with each column.
+    const WANTED: [usize; 2] = [DEGREE; 2];
+
     /// Writes the polynomials with which a group's vectors multiply one row.
     fn polynomials(&mut self, group: usize, row: usize, coefficients: &mut [[i16; INTERLEAVED]]);
 
@@ -44,21 +47,45 @@ impl PolyPairs {
     pub fn new(backend: Backend, [first, second]: [&[i32]; 2]) -> Self {
         assert!(first.len() <= 16 * DEGREE && first.len() == second.len());
         let plan = Plan::shared(DEGREE);
-        let scale = 1.0 / plan.frequencies() as f64;
-        let mut spectra = vec![[[0.0; 2]; 2]; first.len() / 2];
-        let pairs = first.chunks(DEGREE).zip(second.chunks(DEGREE));
-        for (spectra, (first, second)) in spectra.chunks_mut(plan.frequencies()).zip(pairs) {
-            let polys: Vec<f64> =
-                first.iter().chain(second).map(|&value| f64::from(value) * scale).collect();
-            let spectra = spectra.as_flattened_mut();
-            backend.dispatch(Interleave { plan, polys: &polys, spectra });
-        }
+        let spectra = backend.dispatch(PairSpectra { plan, columns: [first, second] });
         Self { backend, plan, spectra }
     }
 
     /// Multiplies `groups` groups of row vectors by the matrix.
     pub fn multiply(&self, groups: usize, vectors: &mut impl Interleaved) {
         self.backend.dispatch(PairProducts { matrix: self, groups, vectors });
+    }
+}
+
+struct PairSpectra<'a> {
+    plan: &'a Plan,
+    columns: [&'a [i32]; 2],
+}
+
+impl Job for PairSpectra<'_> {
+    type Output = Vec<[Scalar; 2]>;
+
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output {
+        let Self { plan, columns } = self;
+        let scale = 1.0 / plan.frequencies() as f64;
+        let mut spectra = vec![[[0.0; 2]; 2]; columns[0].len() / 2];
+        let mut poly = Buffer::zeroed(plan.frequencies());
+        let poly = poly.as_mut_slice();
+        let places =
+            Vec::from_iter((0..columns[0].len() / DEGREE).flat_map(|row| [(row, 0), (row, 1)]));
+        for places in places.chunks(L::WIDTH) {
+            for (index, &(row, column)) in places.iter().enumerate() {
+                let coefficients = &columns[column][row * DEGREE..][..DEGREE];
+                load::<L, _>(poly, index, coefficients, |value| f64::from(value) * scale);
+            }
+            plan.forward(lanes, poly);
+            for (index, &(row, column)) in places.iter().enumerate() {
+                for (pair, [re, im]) in spectra[row * DEGREE / 2..].iter_mut().zip(&mut *poly) {
+                    pair[column] = [*lane(re, index), *lane(im, index)];
+                }
+            }
+        }
+        spectra
     }
 }
 
@@ -91,15 +118,15 @@ impl<V: Interleaved> Job for PairProducts<'_, V> {
                     transform_and_add(lanes, plan, poly, &inputs, part, spectra, sums);
                 }
             }
-            for column in 0..2 {
+            for (column, wanted) in V::WANTED.into_iter().enumerate() {
                 for (part, sums) in sums.chunks(frequencies).enumerate() {
                     poly.iter_mut().zip(sums).for_each(|(value, sums)| *value = sums[column]);
                     plan.inverse(lanes, poly);
-                    store(lanes, poly, &mut outputs, part);
+                    store(lanes, &poly[..wanted.min(frequencies)], &mut outputs, part);
                 }
                 lanes.vectorize(
                     #[inline(always)]
-                    || vectors.products(group, column, &outputs),
+                    || vectors.products(group, column, &outputs[..wanted]),
                 );
             }
         }
@@ -147,7 +174,7 @@ fn transform_and_add<L: Lanes>(
 
 /// Moves one part's products out of the lanes, rounding them to exact integers.
 fn store<L: Lanes>(lanes: L, poly: &[Complex<L>], outputs: &mut [[i64; INTERLEAVED]], part: usize) {
-    let (low, high) = outputs.split_at_mut(poly.len());
+    let (low, high) = outputs.split_at_mut(DEGREE / 2);
     let first = part * L::WIDTH % INTERLEAVED;
     lanes.vectorize(
         #[inline(always)]

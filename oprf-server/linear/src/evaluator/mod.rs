@@ -91,6 +91,10 @@ struct Sums<'a> {
 }
 
 impl Interleaved for Sums<'_> {
+    // Column 0 is the mask, and column 1 the body. Only the body's first coefficients are flooded, so
+    // the others must never leave the server.
+    const WANTED: [usize; 2] = [DEGREE, PHASES];
+
     #[inline(always)]
     fn polynomials(&mut self, group: usize, block: usize, multipliers: &mut [[i16; INTERLEAVED]]) {
         self.sampler.draw(group, block, multipliers);
@@ -98,12 +102,9 @@ impl Interleaved for Sums<'_> {
 
     #[inline(always)]
     fn products(&mut self, group: usize, column: usize, sums: &[[i64; INTERLEAVED]]) {
-        // Column 0 is the mask, and column 1 the body. Only the body's first coefficients are
-        // flooded, so the others must never leave the server.
-        let kept = if column == 0 { 0..DEGREE } else { DEGREE..DEGREE + PHASES };
         let results = &mut self.results[group * INTERLEAVED..][..INTERLEAVED];
         for (lane, result) in results.iter_mut().enumerate() {
-            for (value, sum) in result[kept.clone()].iter_mut().zip(sums) {
+            for (value, sum) in result[column * DEGREE..].iter_mut().zip(sums) {
                 *value = sum[lane] as u32;
             }
         }

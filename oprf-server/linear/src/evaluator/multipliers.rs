@@ -94,6 +94,9 @@ pub(super) fn conditioned(word: u16, parity: u16) -> i16 {
 /// `count_ones`, which for WebAssembly would take each word out of its vector.
 #[inline(always)]
 fn ones(word: u16) -> u16 {
+    if !cfg!(target_family = "wasm") {
+        return word.count_ones() as u16;
+    }
     let pairs = word - (word >> 1 & 0x5555);
     let nibbles = (pairs & 0x3333) + (pairs >> 2 & 0x3333);
     let bytes = (nibbles + (nibbles >> 4)) & 0x0f0f;
