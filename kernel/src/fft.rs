@@ -91,14 +91,14 @@ impl Plan {
     }
 
     /// The forward transform of degree 1,024, depth first, so that the work stays in L1. `input` gives
-    /// each value, and `visit` takes each finished block with its number. Both must be inlined.
+    /// each value, and `output` takes each result from its registers. Both must be inlined.
     #[inline(always)]
-    pub(crate) fn forward_by_blocks<L: Lanes>(
+    pub(crate) fn forward_fused<L: Lanes>(
         &self,
         lanes: L,
         poly: &mut [Complex<L>; 512],
         input: impl Fn(usize) -> Complex<L>,
-        mut visit: impl FnMut(usize, &[Complex<L>; BLOCK]),
+        mut output: impl FnMut(usize, Complex<L>),
     ) {
         let [whole, halves, eighths] = &self.passes[..] else { panic!("another degree") };
         let twiddle = lanes.broadcast(&whole.twiddles[0][0]);
@@ -113,9 +113,16 @@ impl Plan {
             }
             let values = &mut poly[64 * eighth..][..64];
             radix4_pass::<L, true>(lanes, values, broadcast(lanes, twiddles));
-            for (number, block) in (4 * eighth..).zip(values.as_chunks_mut().0) {
-                self.blocks[number].transform::<L, true>(lanes, std::slice::from_mut(block), 1, 0);
-                visit(number, block);
+            for (number, block) in (4 * eighth..).zip(values.as_chunks_mut::<BLOCK>().0) {
+                let plan = &self.blocks[number];
+                radix4_pass::<L, true>(lanes, block, broadcast(lanes, &plan.whole));
+                for (quarter, twiddles) in plan.quarters.iter().enumerate() {
+                    let values =
+                        split4(lanes, block.as_chunks().0[quarter], broadcast(lanes, twiddles));
+                    for (slot, value) in values.into_iter().enumerate() {
+                        output(BLOCK * number + 4 * quarter + slot, value);
+                    }
+                }
             }
         }
     }

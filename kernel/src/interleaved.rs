@@ -7,7 +7,7 @@ use zeroize::Zeroizing;
 
 use super::backend::{Backend, Job};
 use super::complex::{Complex, ComplexLanes, Scalar};
-use super::fft::{BLOCK, Plan};
+use super::fft::Plan;
 use super::lanes::{Buffer, Lanes, lane};
 use super::spectra::{load, nearest};
 
@@ -149,23 +149,19 @@ fn transform_and_add<L: Lanes>(
         || {
             let (low, high) = inputs[..DEGREE].split_at(DEGREE / 2);
             let first = part % (INTERLEAVED / L::WIDTH) * L::WIDTH;
-            let (row, sums) = (row.as_chunks::<BLOCK>().0, sums.as_chunks_mut::<BLOCK>().0);
-            plan.forward_by_blocks(
+            let (row, sums) = (&row[..DEGREE / 2], &mut sums[..DEGREE / 2]);
+            plan.forward_fused(
                 lanes,
                 poly.try_into().unwrap(),
                 #[inline(always)]
                 |index| [lanes.convert(&low[index][first..]), lanes.convert(&high[index][first..])],
                 #[inline(always)]
-                |number, block| {
-                    let (row, sums) = (&row[number], &mut sums[number]);
-                    for slot in 0..BLOCK {
-                        let (value, [first, second], sums) =
-                            (block[slot], &row[slot], &mut sums[slot]);
-                        *sums = [
-                            lanes.product_sum(value, lanes.broadcast(first), sums[0]),
-                            lanes.product_sum(value, lanes.broadcast(second), sums[1]),
-                        ];
-                    }
+                |frequency, value| {
+                    let ([first, second], sums) = (&row[frequency], &mut sums[frequency]);
+                    *sums = [
+                        lanes.product_sum(value, lanes.broadcast(first), sums[0]),
+                        lanes.product_sum(value, lanes.broadcast(second), sums[1]),
+                    ];
                 },
             );
         },

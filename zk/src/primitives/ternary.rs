@@ -250,8 +250,10 @@ impl<const N: usize> pulp::WithSimd for AddBand<'_, N> {
         }
         for (sum, entries) in self.sums.iter_mut().zip(self.band) {
             let mut total = *sum;
-            for (table, &byte) in self.tables.iter().zip(entries) {
-                total = total.plus(1, &table[usize::from(byte)]);
+            // One load for all the bytes, since loads are what limits this loop.
+            let word = u64::from_le_bytes(*entries);
+            for (index, table) in self.tables.iter().enumerate() {
+                total = total.plus(1, &table[usize::from((word >> (8 * index)) as u8)]);
             }
             *sum = total;
         }
