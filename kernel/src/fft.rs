@@ -90,8 +90,8 @@ impl Plan {
         self.inner::<L, true>(lanes, poly);
     }
 
-    /// The forward transform of degree 1,024, depth first, so that the work stays in L1. `input` gives
-    /// each value, and `output` takes each result from its registers. Both must be inlined.
+    /// The forward transform of degree 1,024, depth first, so that its later passes stay in L1. `input`
+    /// gives each value, and `output` takes each result from its registers. Both must be inlined.
     #[inline(always)]
     pub(crate) fn forward_fused<L: Lanes>(
         &self,

@@ -46,6 +46,7 @@ impl PolyPairs {
     /// Takes each column's polynomials end to end.
     pub fn new(backend: Backend, [first, second]: [&[i32]; 2]) -> Self {
         assert!(first.len() <= 16 * DEGREE && first.len() == second.len());
+        assert!(first.len().is_multiple_of(DEGREE));
         let plan = Plan::shared(DEGREE);
         let spectra = backend.dispatch(PairSpectra { plan, columns: [first, second] });
         Self { backend, plan, spectra }

@@ -91,12 +91,14 @@ pub(super) fn conditioned(word: u16, parity: u16) -> i16 {
     (sum + ((sum ^ parity) & 1)) as i16 - MEAN
 }
 
-/// `count_ones`, which for WebAssembly would take each word out of its vector.
 #[inline(always)]
 fn ones(word: u16) -> u16 {
-    if !cfg!(target_family = "wasm") {
-        return word.count_ones() as u16;
-    }
+    // In WebAssembly, `count_ones` would take each word out of its vector.
+    if cfg!(target_family = "wasm") { ones_by_halves(word) } else { word.count_ones() as u16 }
+}
+
+#[inline(always)]
+pub(super) fn ones_by_halves(word: u16) -> u16 {
     let pairs = word - (word >> 1 & 0x5555);
     let nibbles = (pairs & 0x3333) + (pairs >> 2 & 0x3333);
     let bytes = (nibbles + (nibbles >> 4)) & 0x0f0f;

@@ -23,6 +23,8 @@ const SHORT_QUEUE: usize = 128;
 /// For each thread, how many short jobs may be charged ahead of their turn, so that the database's
 /// commits overlap other jobs' work.
 const PAID_AHEAD: usize = 8;
+/// Logins get this many more for each thread, which come back together.
+const LOT: usize = 4;
 
 pub(crate) struct WorkQueue {
     pub(crate) workers: Workers,
@@ -73,7 +75,7 @@ impl ShortWorkQueue {
         Ok(Self {
             queue: WorkQueue::new(options, threads, SHORT_QUEUE),
             pool: pool.map_err(failed)?,
-            paid: Lots::new(PAID_AHEAD * threads, PAID_AHEAD / 2 * threads),
+            paid: Lots::new((PAID_AHEAD + LOT) * threads, LOT * threads),
             paid_batches: Lots::new(PAID_AHEAD * threads, 1),
             long_steps: Arc::new(Semaphore::new(threads.div_ceil(2))),
             patience: options.queue_timeout,

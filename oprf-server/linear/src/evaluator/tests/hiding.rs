@@ -42,6 +42,9 @@ fn a_coefficient_is_exactly_binomial_given_its_parity() {
     let count = |draw: &dyn Fn(u16) -> i16, k| {
         (0..=u16::MAX).filter(|&word| draw(word) + 8 == k).count() as i64
     };
+    assert!(
+        (0..=u16::MAX).all(|word| multipliers::ones_by_halves(word) == word.count_ones() as u16)
+    );
     for k in 0..=16 {
         assert_eq!(count(&multipliers::free, k), binomial(k));
         for parity in [0, 1] {
