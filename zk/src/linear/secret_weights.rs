@@ -7,9 +7,10 @@
 use oprf_core::linear::{DEGREE, MODULUS_BITS};
 use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyPairs};
 
-use super::equations::PerTest;
 use super::parameters::TESTS;
-use crate::primitives::field::{Element, dot, from_signed};
+use crate::primitives::field::{Element, Vector, dot, from_signed};
+
+type PerTest = Vector<TESTS>;
 
 /// A weight's limbs, of 16 bits each.
 const LIMBS: usize = 4;
@@ -70,8 +71,8 @@ mod tests {
     use oprf_core::linear::{COEFFICIENTS, centred};
 
     use super::*;
+    use crate::primitives::field::ONE;
     use crate::primitives::field::tests::samples;
-    use crate::primitives::field::{ONE, Vector};
     use crate::primitives::transcript::Stream;
 
     /// The weighted sum of the coefficients of each block's mask·X^power.

@@ -6,6 +6,7 @@ pub(crate) mod field;
 pub(crate) mod ntt;
 pub(crate) mod ternary;
 pub(crate) mod transcript;
+mod vector_dot;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
