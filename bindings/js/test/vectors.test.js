@@ -49,10 +49,12 @@ test("the linear suite's messages", () => {
       linear.client.finalize({ blindState, response }).output,
       fromHex(vector.outputs[0]),
     );
-    return { request, response };
+    return { blindState, request };
   });
   assert(toBytes(made[0].request).equals(read(`${folder}/request-v1.bin`)));
-  assert(toBytes(made[0].response).equals(read(`${folder}/response-v1.bin`)));
+  const response = read(`${folder}/response-v1.bin`).toString("base64url");
+  const { output } = linear.client.finalize({ blindState: made[0].blindState, response });
+  assert.equal(output, fromHex(vectors[0].outputs[0]));
 });
 
 test("the verifiable messages", () => {

@@ -6,6 +6,8 @@ impl<const N: usize> Vector<N> {
     /// The sum of `vectors[i] · scalars[i]`, reduced once at the end.
     #[cfg(target_feature = "simd128")]
     pub(crate) fn dot(vectors: &[Self], scalars: &[Element]) -> Self {
+        use oprf_kernel::simd128::goldilocks;
+
         let mut result = Self::ZERO;
         for first in (0..N).step_by(2) {
             // An odd length takes one coordinate twice.
@@ -13,9 +15,7 @@ impl<const N: usize> Vector<N> {
             let places = [first, first + usize::from(N > 1)];
             let pairs =
                 vectors.iter().map(|vector| pulp::cast(places.map(|at| vector.0[at].value)));
-            let sums = oprf_kernel::simd128::goldilocks::dot(
-                pairs.zip(scalars.iter().map(|scalar| scalar.value)),
-            );
+            let sums = goldilocks::dot(pairs.zip(scalars.iter().map(|scalar| scalar.value)));
             for (at, sum) in places.into_iter().zip(pulp::cast::<_, [u64; 2]>(sums)) {
                 result.0[at] = Element::from_raw(sum);
             }
