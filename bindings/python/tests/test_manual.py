@@ -46,6 +46,7 @@ class Terminal:
             "PATH": os.pathsep.join(map(str, path)),
             "DMOPRF_LISTEN": f"{LOCAL}:{server_port}",
             "no_proxy": LOCAL,
+            "PYTHONUNBUFFERED": "1",
         }
 
     @contextmanager
@@ -70,13 +71,11 @@ class Terminal:
                 os.killpg(shell.pid, signal.SIGKILL)
             shell.wait()
 
-    def wait_for_site(self, shell):
+    def wait_for_site(self, shell, starts=1):
+        """Django prints this line once it listens, and starts again when its settings change."""
         deadline = time.monotonic() + 240
         while shell.poll() is None and time.monotonic() < deadline:
-            with (
-                suppress(ConnectionRefusedError),
-                socket.create_connection((LOCAL, self.site_port)),
-            ):
+            if self.log.read_text().count("Quit the server with") >= starts:
                 return
             time.sleep(0.1)
         raise AssertionError(self.log.read_text())
@@ -107,6 +106,7 @@ def test_the_django_page_leads_from_an_empty_folder_to_leaving(tmp_path):
             assert jobs.wait(240) == 0, terminal.log.read_text()
         assert all(said in terminal.log.read_text() for said in ("1 rewrapped", "1 unwrapped"))
         assert stored().startswith("argon2$argon2id$")
+        terminal.wait_for_site(shell, starts=2)
         assert browser.request("GET", "/admin/")[0] == 200
 
 
