@@ -11,7 +11,7 @@ use super::fft::Plan;
 use super::lanes::{Buffer, Lanes, lane};
 use super::spectra::{load, nearest};
 
-const DEGREE: usize = 1024;
+pub(crate) const DEGREE: usize = 1024;
 
 /// Vectors in a group. Every lane width divides it, so all back ends see the same layout.
 pub const INTERLEAVED: usize = 8;

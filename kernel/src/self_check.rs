@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use super::backend::Backend;
 use super::fourier_key::FourierKey;
-use super::interleaved::{INTERLEAVED, Interleaved, PolyPairs};
+use super::interleaved::{self, INTERLEAVED, Interleaved, PolyPairs};
 use super::poly_matrix::PolyMatrix;
 use super::word_matrix::WordMatrix;
 use crate::{Gadget, Shape};
@@ -48,7 +48,7 @@ fn passes(backend: Backend) -> bool {
 fn multiplies(backend: Backend) -> bool {
     // Only the larger degree's FFT has a pass of radix 2.
     [DEGREE, 2 * DEGREE].into_iter().all(|degree| multiplies_polynomials(backend, degree))
-        && multiplies_pairs(backend, 2 * DEGREE)
+        && multiplies_pairs(backend)
 }
 
 fn pattern(len: usize) -> Vec<u64> {
@@ -91,7 +91,7 @@ fn multiplies_polynomials(backend: Backend, degree: usize) -> bool {
 }
 
 /// Checks `PolyPairs` by multiplying two rows by monomials, which differ from lane to lane.
-fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
+fn multiplies_pairs(backend: Backend) -> bool {
     struct Monomials(Vec<[i64; INTERLEAVED]>);
     fn power(row: usize, lane: usize) -> usize {
         131 * lane + 7 * row
@@ -106,6 +106,7 @@ fn multiplies_pairs(backend: Backend, degree: usize) -> bool {
             self.0.extend(products);
         }
     }
+    let degree = interleaved::DEGREE;
     let ((polys, limbs), mut found) = (polynomials(4, degree), Monomials(Vec::new()));
     PolyPairs::new(backend, limbs.split_at(2 * degree).into()).multiply(1, &mut found);
     let product = |column: &[u64], index, lane| {

@@ -10,17 +10,14 @@ use oprf_core::prf::{ENCODED_BITS, INPUT_BITS};
 
 use super::instance::Instance;
 use super::parameters::{
-    HIGH_ROWS, LOW_ROWS, MARGIN_BITS, MARGIN_ROW, PROJECTION_LEN, PROJECTION_ROWS, RANGE_LEN,
-    RANGE_ROW, SECRET_ROWS, TESTED_ROWS, TESTS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
+    HIGH_ROWS, LOW_ROWS, MARGIN_BITS, MARGIN_ROW, PROJECTION_LEN, PROJECTION_ROWS, PerTest,
+    RANGE_LEN, RANGE_ROW, SECRET_ROWS, TESTED_ROWS, TESTS, THRESHOLD, WIDTH, WITNESS_ROWS, slot_of,
 };
 use super::secret_weights::on_secret;
 use crate::primitives::field::{Cubic, Element, ONE, Vector, ZERO, dot, from_signed};
 use crate::primitives::ntt::subgroup;
 use crate::primitives::ternary::{PARITY_CODE, Ternary};
 use crate::primitives::transcript::Stream;
-
-/// One value for each test.
-pub(super) type PerTest = Vector<TESTS>;
 
 /// For each test, a weight on each witness row and then one on the gates.
 pub(super) type TestWeights = Vector<{ TESTS * (WITNESS_ROWS + 1) }>;

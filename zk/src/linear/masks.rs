@@ -2,10 +2,9 @@
 
 use zeroize::Zeroizing;
 
-use super::equations::PerTest;
 use super::parameters::{
-    COSETS, DIMENSION, MASK_PIECES, RESPONSE_LEN, ROWS, TESTED_ROWS, TESTS, WIDTH, WITNESS_ROWS,
-    mask_row,
+    COSETS, DIMENSION, MASK_PIECES, PerTest, RESPONSE_LEN, ROWS, TESTED_ROWS, TESTS, WIDTH,
+    WITNESS_ROWS, mask_row,
 };
 use crate::primitives::field::{Element, Vector};
 use crate::primitives::ntt::subgroup;

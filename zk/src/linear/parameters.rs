@@ -111,6 +111,8 @@ pub(super) const PADDED_LEN: usize = PROJECTION_LEN + MARGIN_BITS;
 
 /// Independent repetitions of the merged test.
 pub const TESTS: usize = 2;
+/// One value for each test.
+pub(super) type PerTest = field::Vector<TESTS>;
 /// Coefficients in a test's response: a row of weights times the product of two rows.
 pub(super) const RESPONSE_LEN: usize = WIDTH + 2 * DIMENSION - 2;
 /// Rows m_j in a test's mask Σ X^(WIDTH·j)·m_j.

@@ -5,12 +5,13 @@ use oprf_core::linear::InputOpening;
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
-use super::equations::{PerTest, TestWeights, Tests, unpadded, unpadding};
+use super::equations::{TestWeights, Tests, unpadded, unpadding};
 use super::instance::Instance;
 use super::masks::{masked_rows, test_masks};
 use super::parameters::{
-    DIMENSION, GRINDING_BITS, PROJECTION_ROWS, PROOF_LEN, RANGE_BOUND, RANGE_ROW, RESPONSE_BYTES,
-    RESPONSE_LEN, ROWS, SCHEME, TESTED_ROWS, WIDTH, opened_rows, projection_matrix, range_matrix,
+    DIMENSION, GRINDING_BITS, PROJECTION_ROWS, PROOF_LEN, PerTest, RANGE_BOUND, RANGE_ROW,
+    RESPONSE_BYTES, RESPONSE_LEN, ROWS, SCHEME, TESTED_ROWS, WIDTH, opened_rows, projection_matrix,
+    range_matrix,
 };
 use super::witness::{Slots, Witness};
 use crate::engine::{Commitment, Sender, merkle};

@@ -7,10 +7,8 @@
 use oprf_core::linear::{DEGREE, MODULUS_BITS};
 use oprf_kernel::{Backend, INTERLEAVED, Interleaved, PolyPairs};
 
-use super::parameters::TESTS;
-use crate::primitives::field::{Element, Vector, dot, from_signed};
-
-type PerTest = Vector<TESTS>;
+use super::parameters::{PerTest, TESTS};
+use crate::primitives::field::{Element, dot, from_signed};
 
 /// A weight's limbs, of 16 bits each.
 const LIMBS: usize = 4;
@@ -71,8 +69,8 @@ mod tests {
     use oprf_core::linear::{COEFFICIENTS, centred};
 
     use super::*;
-    use crate::primitives::field::ONE;
     use crate::primitives::field::tests::samples;
+    use crate::primitives::field::{ONE, Vector};
     use crate::primitives::transcript::Stream;
 
     /// The weighted sum of the coefficients of each block's mask·X^power.

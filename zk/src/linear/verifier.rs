@@ -1,11 +1,11 @@
 //! The verifier of one input's proof.
 
-use super::equations::{PADDED_ROWS, PerTest, Tests, unpadded, unpadding};
+use super::equations::{PADDED_ROWS, Tests, unpadded, unpadding};
 use super::instance::Instance;
 use super::parameters::{
     COSETS, DIMENSION, EXTENSION_DEGREE, GRINDING_BITS, MASK_PIECES, OPENED_LEN, OPENING_BYTES,
-    PADDED_BYTES, PROOF_LEN, RANGE_BOUND, RANGE_BYTES, RESPONSE_BYTES, RESPONSE_LEN, ROOT_BYTES,
-    ROWS, SCHEME, TESTED_ROWS, TESTS, WIDTH, mask_row, opened_rows, projection_matrix,
+    PADDED_BYTES, PROOF_LEN, PerTest, RANGE_BOUND, RANGE_BYTES, RESPONSE_BYTES, RESPONSE_LEN,
+    ROOT_BYTES, ROWS, SCHEME, TESTED_ROWS, TESTS, WIDTH, mask_row, opened_rows, projection_matrix,
     range_matrix,
 };
 use crate::engine::{Receiver, merkle};
